@@ -1,0 +1,39 @@
+-- name: upsert
+with found as (
+    select f.*, sha256(convert_to(jsonb_build_array(resource_id, "check", key)::text, 'utf8')) as input_hash
+    from jsonb_to_recordset(%(found)s) as f (
+        resource_id text, "check" text, key text, severity dqops.severity, message jsonb, cause text, owner text,
+        alert text
+    )
+)
+insert into dqops.ingestion_findings as stored (
+    resource_id, mode, detector, finding_key, input_hash, episode, severity, code, params, cause, owner, alert
+)
+select
+    resource_id, %(mode)s, "check", key, input_hash,
+    (
+        select coalesce(max(past.episode), 0) + 1 from dqops.ingestion_findings as past
+        where past.mode = %(mode)s and past.input_hash = found.input_hash
+    ),
+    severity, message ->> 'code', message -> 'params', coalesce(cause, resource_id), owner, alert
+from found
+on conflict (mode, input_hash) where resolved_at is null do update
+set severity = excluded.severity, code = excluded.code, params = excluded.params, cause = excluded.cause,
+    owner = excluded.owner, alert = excluded.alert, last_seen_at = now()
+returning stored.xmax = 0 as opened;
+
+-- name: resolve
+update dqops.ingestion_findings as f set resolved_at = now()
+where mode = %(mode)s and resolved_at is null and resource_id = any(%(resources)s::text[])
+    and (resource_id, detector, finding_key) not in (
+        select * from jsonb_to_recordset(%(found)s) as seen (resource_id text, "check" text, key text)
+    )
+    and not exists (
+        select from jsonb_to_recordset(%(unevaluated)s) as gap (resource_id text, "check" text, key text)
+        where gap.resource_id = f.resource_id
+            and coalesce(gap."check", f.detector) = f.detector
+            and coalesce(gap.key, f.finding_key) = f.finding_key
+    );
+
+-- name: resources_with_findings
+select distinct resource_id from dqops.ingestion_findings where mode = %(mode)s and resolved_at is null order by 1;

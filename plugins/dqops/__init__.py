@@ -1,0 +1,1 @@
+"""dqops keeps a PostgreSQL warehouse honest from Airflow."""

@@ -1,0 +1,3 @@
+from dqops.cli import main
+
+main(prog_name="dqops")

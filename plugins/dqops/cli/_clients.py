@@ -1,0 +1,45 @@
+"""The command line takes its connections from Airflow, which is imported only when one is needed."""
+
+import os
+import sys
+from contextlib import redirect_stdout
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dqops.core.context import Channel
+from dqops.core.database import Warehouse
+from dqops.core.errors import DqopsError
+
+if TYPE_CHECKING:
+    from dqops.operators.connections import AirflowClients
+
+
+def _airflow_is_set_up() -> bool:
+    """Importing Airflow where it is not would take seconds, and create its home folder."""
+    return any(name.startswith("AIRFLOW_") for name in os.environ) or Path("~/airflow").expanduser().is_dir()
+
+
+class CommandClients:
+    @cached_property
+    def _airflow(self) -> "AirflowClients":
+        with redirect_stdout(sys.stderr):  # Airflow's log binds to standard output, which is for the result
+            from dqops.operators.connections import AirflowClients
+        return AirflowClients()
+
+    def warehouse(self, *, writable: bool) -> Warehouse:
+        if not _airflow_is_set_up():
+            raise DqopsError("No warehouse was given. Pass --dsn, or set DQOPS_DSN.")
+        return self._airflow.warehouse(writable=writable)
+
+    def database(self, conn_id: str) -> Warehouse:
+        return self._airflow.database(conn_id)
+
+    def channel(self) -> Channel | None:
+        return self._airflow.channel() if _airflow_is_set_up() else None
+
+    def aws(self, service: str) -> Any:
+        return self._airflow.aws(service)
+
+    def link(self, page: str) -> str | None:
+        return self._airflow.link(page) if _airflow_is_set_up() else None

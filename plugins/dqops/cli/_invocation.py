@@ -1,0 +1,81 @@
+"""What every command shares: `--json`, `--no-persist`, its context, and the exit codes."""
+
+import functools
+import getpass
+import logging
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import psycopg
+
+from dqops.cli._clients import CommandClients
+from dqops.core.context import Context, open_context
+from dqops.core.database import Warehouse, to_json
+from dqops.core.errors import DqopsError, Refusal
+
+log = logging.getLogger(__name__)
+
+GATE_FAILED = 1
+COULD_NOT_WORK = 2
+
+
+@dataclass(frozen=True)
+class Invocation:
+    root: Path
+    dsn: str | None
+    as_json: bool
+    persist: bool
+
+    @property
+    def user(self) -> str:
+        return getpass.getuser()
+
+    def context(self, *, needs_schema: bool = True) -> Context:
+        """Connect to the warehouse, until the command ends."""
+        clients = CommandClients()
+        if self.dsn:
+            warehouse = Warehouse.from_dsn(self.dsn, writable=self.persist)
+        else:
+            warehouse = clients.warehouse(writable=self.persist)
+        opened = open_context(warehouse, self.root, clients, needs_schema=needs_schema)
+        return click.get_current_context().with_resource(opened)
+
+    def report(self, document: Mapping[str, Any], text: str, *, exit_code: int = 0) -> None:
+        """Print the result, as JSON or for a person, and end the command unless `exit_code` is 0."""
+        click.echo(to_json(document, indent=2) if self.as_json else text)
+        if exit_code:
+            sys.exit(exit_code)
+
+    def confirm(self, text: str, **document: Any) -> None:
+        """Report a decision, or that a dry run did not carry it out."""
+        self.report({"persist": self.persist, **document}, text if self.persist else f"Dry run, not done: {text}")
+
+
+def invoked(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared options, and an `Invocation` as its first argument."""
+
+    @click.option("--no-persist", is_flag=True, help="Say what would happen, and leave no trace.")
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+    @functools.wraps(function)
+    def command(*, as_json: bool, no_persist: bool, **arguments: Any) -> None:
+        options = click.get_current_context().find_root().params
+        logging.basicConfig(format="%(levelname)s %(message)s")
+        logging.getLogger("dqops").setLevel(logging.INFO if options["verbose"] else logging.WARNING)
+        try:
+            function(Invocation(options["project"], options["dsn"], as_json, not no_persist), **arguments)
+        except (click.ClickException, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            expected = isinstance(error, DqopsError | psycopg.Error | OSError)
+            if options["verbose"] or not expected:
+                log.exception("The command failed")
+            if as_json:
+                click.echo(to_json({"error": str(error)}, indent=2))
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(GATE_FAILED if isinstance(error, Refusal) else COULD_NOT_WORK)
+
+    return command

@@ -1,0 +1,53 @@
+"""Results laid out for a terminal."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import click
+
+from dqops.core.summary import Summary
+from dqops.core.triage import OpenFinding
+
+COLOURS = {"critical": "red", "warn": "yellow", "info": "blue"}
+
+
+def printable(value: object) -> str:
+    """Text from data stays text: it cannot move the cursor or start a new line."""
+    return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(value))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "Nothing to show.") -> str:
+    body = [[printable(value) for value in row] for row in rows]
+    if not body:
+        return empty
+    lines = [[name.upper() for name in header], *body]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def summary_line(summary: Summary) -> str:
+    """The counts of a summary that are not zero."""
+    counts = [f"{key.replace('_', ' ')} {n:,}" for key, n in summary.items() if type(n) is int and n]
+    return ", ".join(counts) or "nothing to do"
+
+
+def findings_text(findings: Sequence[OpenFinding]) -> str:
+    blocks = []
+    for (resource, hits), group in groupby(findings, key=lambda finding: (finding.resource_id, finding.hits_30d)):
+        title = click.style(printable(resource), bold=True) + (f"  {hits:,} queries in 30 days" if hits else "")
+        blocks.append("\n".join([title, *map(_finding_text, group)]))
+    return "\n\n".join(blocks) or "No open findings."
+
+
+def _finding_text(finding: OpenFinding) -> str:
+    severity = click.style(f"{finding.severity:<8}", fg=COLOURS[finding.severity])
+    paragraphs = [finding.message, finding.remediation and f"→ {finding.remediation}"]
+    if finding.muted_until:
+        paragraphs.append(f"Muted until {finding.muted_until:%Y-%m-%d}: {finding.mute_reason}")
+    width, indent = min(shutil.get_terminal_size((110, 24)).columns, 110), " " * 11
+    wrapper = textwrap.TextWrapper(width, indent, indent, break_long_words=False, break_on_hyphens=False)
+    body = [wrapper.fill(printable(paragraph)) for paragraph in paragraphs if paragraph]
+    return "\n".join([f"  {severity} {finding.check}  #{finding.id}", *body])

@@ -1,0 +1,36 @@
+"""Run the chain, or some of its stages, without Airflow."""
+
+import logging
+
+import click
+
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
+from dqops.cli._text import printable, summary_line
+from dqops.core.errors import describe
+from dqops.core.stage import run_stage
+from dqops.core.summary import Summary
+from dqops.stages import CHAIN, load_stage
+
+log = logging.getLogger(__name__)
+
+
+@click.command("run")
+@click.argument("stages", nargs=-1, type=click.Choice(CHAIN), metavar="[STAGE]...")
+@invoked
+def command(cli: Invocation, stages: tuple[str, ...]) -> None:
+    ctx = cli.context()
+    summaries: dict[str, Summary] = {}
+    crashed = False
+    for name in CHAIN:
+        if stages and name not in stages:
+            continue
+        try:
+            summaries[name] = run_stage(load_stage(name), ctx)
+        except Exception as error:  # the chain still reaches the alert
+            log.info("Stage %s crashed", name, exc_info=True)
+            summaries[name], crashed = {"error": describe(error)}, True
+        outcome = summaries[name]
+        line = f"crashed: {printable(outcome['error'])}" if "error" in outcome else summary_line(outcome)
+        click.echo(f"{name:<13}{line}", err=cli.as_json)
+    closing = "Run `dqops findings` to see what is open." if cli.persist else "Dry run: nothing was changed or sent."
+    cli.report({"persist": cli.persist, "stages": summaries}, closing, exit_code=COULD_NOT_WORK if crashed else 0)

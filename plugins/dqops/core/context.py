@@ -1,0 +1,61 @@
+"""Everything that a job is handed, so that it needs to know nothing of Airflow or the command line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+from uuid import uuid4
+
+from dqops.core import schema
+from dqops.core.database import Warehouse
+from dqops.core.settings import Settings, load_settings
+
+
+class Channel(Protocol):
+    """Somewhere that a person reads."""
+
+    def send(self, text: str) -> None:
+        """Deliver plain text once, or raise a `DqopsError` that names the cause and holds no secret."""
+
+
+class Clients(Protocol):
+    """The outside services. Each is looked up only when a job asks for it."""
+
+    def database(self, conn_id: str) -> Warehouse:
+        """Another PostgreSQL database, for reading. The caller closes it."""
+
+    def channel(self) -> Channel | None:
+        """Where alerts go besides the log, if anywhere."""
+
+    def aws(self, service: str) -> Any:
+        """A boto3 client."""
+
+    def link(self, page: str) -> str | None:
+        """The address of a page of the board, if Airflow's address is known."""
+
+
+@dataclass(frozen=True)
+class Context:
+    warehouse: Warehouse
+    root: Path
+    settings: Settings
+    clients: Clients
+    run_id: str = field(default_factory=lambda: f"cli__{uuid4().hex}")
+
+    @property
+    def persist(self) -> bool:
+        return self.warehouse.writable
+
+
+@contextmanager
+def open_context(
+    warehouse: Warehouse, root: Path, clients: Clients, *, needs_schema: bool = True, **fields: str
+) -> Iterator[Context]:
+    try:
+        settings = load_settings(root)
+        if needs_schema:
+            schema.require_current(warehouse)
+        yield Context(warehouse, root, settings, clients, **fields)
+    finally:
+        warehouse.close()

@@ -1,0 +1,28 @@
+"""The two ways in which dqops says no."""
+
+from dqops.core.messages import Message, message
+
+
+class DqopsError(Exception):
+    """dqops could not do the work. The text names the cause and, where there is one, the fix."""
+
+
+class Refusal(DqopsError):
+    """The input failed a gate. Trying again with the same input cannot help."""
+
+    def __init__(self, reason: Message) -> None:
+        super().__init__(reason)
+        self.message = reason
+
+    def __str__(self) -> str:
+        return self.message.text()
+
+
+def refusal(code: str, /, **params: object) -> Refusal:
+    return Refusal(message(code, **params))
+
+
+def describe(error: BaseException) -> str:
+    """One line on what went wrong, without the statement and the row values that PostgreSQL appends."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:500] if lines else type(error).__name__

@@ -1,0 +1,26 @@
+"""`dqops.yaml`. Each job declares its keys and its tunable checks in a module of this package."""
+
+from pathlib import Path
+
+from dqops.core.errors import DqopsError
+from dqops.core.messages import Language
+from dqops.core.settings import alerts, chain, contracts, intake, marts
+from dqops.core.yaml_file import YamlFile
+
+
+class Checks(marts.Checks, contracts.Checks, intake.Checks, chain.Checks):
+    def enabled(self, check: str) -> bool:
+        return check not in type(self).model_fields or bool(getattr(self, check).enabled)
+
+
+class Settings(chain.Keys, marts.Keys, alerts.Keys, contracts.Keys, intake.Keys):
+    language: Language = "en"
+    watch: tuple[str, ...] = ()
+    checks: Checks = Checks.model_construct()
+
+
+def load_settings(root: Path) -> Settings:
+    if not root.is_dir():
+        raise DqopsError(f"The project folder {root} does not exist.")
+    path = root / "dqops.yaml"
+    return YamlFile.read(path).parse(Settings) if path.exists() else Settings.model_construct()

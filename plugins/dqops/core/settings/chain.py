@@ -1,0 +1,48 @@
+"""Settings of the chain: what starts it, and when it counts as silent."""
+
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, PositiveFloat
+
+from dqops.core.settings.switch import Switch
+from dqops.core.yaml_file import Strict
+
+
+def _valid_cron(expression: str) -> str:
+    from croniter import croniter  # slow to import, and most projects keep the default
+
+    if not croniter.is_valid(expression):
+        raise ValueError("is not a cron expression, such as '0 6 * * *'")
+    return expression
+
+
+def _valid_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("is not a time zone, such as Europe/Madrid") from None
+    return name
+
+
+Cron = Annotated[str, AfterValidator(_valid_cron)]
+Zone = Annotated[str, AfterValidator(_valid_zone)]
+
+
+class Schedule(Strict):
+    cron: Cron = "0 6 * * *"
+    timezone: Zone = "UTC"
+    assets: tuple[str, ...] = ()
+    """When given, an update of any of these Airflow assets starts the chain, and the clock does not."""
+
+
+class Silence(Switch):
+    grace_hours: PositiveFloat = 4
+
+
+class Keys(Strict):
+    schedule: Schedule = Schedule.model_construct()
+
+
+class Checks(Strict):
+    chain_silent: Silence = Silence.model_construct()

@@ -1,0 +1,58 @@
+"""The shape that the suite's DAGs share."""
+
+from datetime import timedelta
+from typing import Any
+
+from airflow.sdk import DAG, Asset, AssetAny, CronTriggerTimetable, Param
+from airflow.sdk.definitions.timetables.assets import AssetTriggeredTimetable
+
+from dqops.operators.operator import CHAIN_ASSET_PREFIX
+from dqops.operators.project import project_root
+from dqops.operators.stage import PublishOperator, StageOperator
+from dqops.stages import CHAIN
+
+
+def suite_dag(name: str, *, doc: str | None, params: dict[str, Param] | None = None, **options: Any) -> DAG:
+    """The DAG `dqops_<name>`, with the `persist` param. Options are those of Airflow's `DAG`."""
+    persist = Param(True, type="boolean", description="Off makes a dry run, which leaves no trace.")
+    defaults: dict[str, Any] = {
+        "description": (doc or "").partition("\n")[0],
+        "doc_md": doc,
+        "tags": {"dqops"},
+        "catchup": False,
+        "max_active_runs": 1,
+        "default_args": {"owner": "dqops", "execution_timeout": timedelta(hours=6)},
+    }
+    return DAG(f"dqops_{name}", params={"persist": persist, **(params or {})}, **(defaults | options))
+
+
+def chain_dag(stage: str, *, doc: str | None) -> DAG:
+    """The DAG of a stage. The stage before it starts it, and the project's schedule starts the first."""
+    if stage == CHAIN[0]:
+        return suite_dag(stage, doc=doc, schedule=_project_schedule())
+    # Unbatched, or one run could get a dry and a real event. Unpaused, because a paused DAG loses its events.
+    after_previous = AssetTriggeredTimetable(assets=previous_asset(stage), batch_asset_events=False)
+    return suite_dag(stage, doc=doc, schedule=after_previous, is_paused_upon_creation=False)
+
+
+def stage_tasks(stage: str) -> None:
+    """Run the stage and publish its asset. As a teardown, `publish` runs after a failure and leaves the run red."""
+    work = StageOperator(task_id=stage, stage=stage)
+    work >> PublishOperator(task_id="publish", stage=stage, outlets=[stage_asset(stage)]).as_teardown()
+
+
+def stage_asset(stage: str) -> Asset:
+    return Asset(f"{CHAIN_ASSET_PREFIX}{stage}", group="dqops")
+
+
+def previous_asset(stage: str) -> Asset:
+    return stage_asset(CHAIN[CHAIN.index(stage) - 1])
+
+
+def _project_schedule() -> Any:
+    from dqops.core.settings import load_settings  # only the first DAG pays for reading dqops.yaml
+
+    schedule = load_settings(project_root()).schedule
+    if schedule.assets:
+        return AssetAny(*(Asset.ref(uri=name) if "://" in name else Asset.ref(name=name) for name in schedule.assets))
+    return CronTriggerTimetable(schedule.cron, timezone=schedule.timezone)

@@ -1,0 +1,93 @@
+"""What every dqops operator shares: its connection, its project, and the dry run."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseOperator
+from airflow.sdk import Context as TaskContext
+from airflow.sdk.exceptions import AirflowFailException
+
+from dqops.core.errors import Refusal
+from dqops.core.summary import Summary
+from dqops.operators.project import project_root
+
+if TYPE_CHECKING:
+    from dqops.core.context import Context
+
+log = logging.getLogger(__name__)
+
+CHAIN_ASSET_PREFIX = "dqops_stage_"
+
+
+class DqopsOperator(BaseOperator):
+    """Opens the project and the warehouse, and hands them to `run`. Its summary becomes the task's XCom.
+
+    :param conn_id: The warehouse's Postgres connection.
+    :param project: The project folder. By default `DQOPS_PROJECT`, or else Airflow's home.
+    :param persist: False makes a dry run. So does a false `persist` param of the DAG run, or a dry run upstream.
+    """
+
+    template_fields: Sequence[str] = ("conn_id", "project")
+    ui_color = "#d7eee6"
+
+    def __init__(
+        self, *, conn_id: str = "dqops_warehouse", project: str | None = None, persist: bool = True, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.conn_id = conn_id
+        self.project = project
+        self.persist = persist
+
+    def run(self, ctx: "Context", context: TaskContext) -> Summary:
+        """Do the work. Import the job here, so that DAG files parse without it."""
+        raise NotImplementedError
+
+    def needs_schema(self, persist: bool) -> bool:
+        return True
+
+    def execute(self, context: TaskContext) -> Summary:
+        from dqops.core.context import open_context
+        from dqops.operators.connections import AirflowClients
+
+        persist = self.persists(context)
+        clients = AirflowClients()
+        warehouse = clients.warehouse(self.conn_id, writable=persist)
+        root = Path(self.project) if self.project else project_root()
+        run_id = f"{self.dag_id}/{context['run_id']}"
+        try:
+            with open_context(warehouse, root, clients, needs_schema=self.needs_schema(persist), run_id=run_id) as ctx:
+                return self.run(ctx, context)
+        except Refusal as refused:  # a retry would meet the same input
+            raise AirflowFailException(str(refused)) from None
+
+    def persists(self, context: TaskContext) -> bool:
+        """Whether this run is for real. A run whose conf may be a misspelt `persist` fails."""
+        if unknown := self.unknown_conf(context):
+            raise AirflowFailException(
+                f"Unknown conf keys: {', '.join(unknown)}. This DAG takes: {', '.join(self.dag.params)}."
+            )
+        asked = context["params"].get("persist", True)
+        if not isinstance(asked, bool):
+            raise AirflowFailException(f"persist must be true or false, not {asked!r}.")
+        return self.persist and asked and all(map(_was_for_real, chain_events(context)))
+
+    def unknown_conf(self, context: TaskContext) -> list[str]:
+        """Only the suite's own DAGs are this strict: in anyone else's, the conf is theirs."""
+        conf = context["dag_run"].conf or {}
+        return sorted(set(conf) - set(self.dag.params)) if self.dag_id.startswith("dqops_") else []
+
+
+def chain_events(context: TaskContext) -> list[Any]:
+    """The events of our own stages that started this run."""
+    triggers = context.get("triggering_asset_events") or {}
+    return [
+        event for events in triggers.values() for event in events if event.asset.name.startswith(CHAIN_ASSET_PREFIX)
+    ]
+
+
+def _was_for_real(event: Any) -> bool:
+    if "persist" not in event.extra:
+        log.warning("The event of %s does not say whether to persist, so this is a dry run", event.asset.name)
+    return event.extra.get("persist") is True
