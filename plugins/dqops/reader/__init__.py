@@ -1,0 +1,5 @@
+"""The Reader and the Header: a file as people save it becomes a table of untouched records with row numbers.
+
+`table.open_table` reads a file, `values.TypedColumns` reads declared types from its batches, `header.find_header`
+finds the header among rows from anywhere, and `health.judge` says whether column names are healthy.
+"""

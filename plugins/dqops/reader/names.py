@@ -1,0 +1,63 @@
+"""From header cells to column names that PostgreSQL accepts and that a person recognises."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+ROW = "_row"
+"""The column that holds the row number a spreadsheet shows."""
+
+_MAX_BYTES = 63
+_RESERVED = frozenset({ROW, "tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"})
+_INVISIBLE = re.compile("[\x00\u200b\ufeff]")
+_PLACEHOLDER = re.compile(r"(?:col_|column[_ ]?|unnamed:?[_ ]?|field_|_duplicated_|_c|\.\.\.)\d+|", re.IGNORECASE)
+
+
+def tidy(cell: str | None) -> str:
+    """The name as typed, without padding, line breaks or invisible characters."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell or "")).split())
+
+
+def match_key(name: str | None) -> str:
+    """What two spellings of one name share: `Paid On`, `paid_on` and ` PAID-ON ` have the same key."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold())
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether a program made the name up, as in `col_3` or `Unnamed: 3`."""
+    return bool(_PLACEHOLDER.fullmatch(name.strip()))
+
+
+def column_names(labels: Sequence[str | None]) -> tuple[str, ...]:
+    """Distinct names of at most 63 bytes: `col_3` for an empty third label, `total_2` for a second `total`."""
+    wanted = [tidy(label) or f"col_{number}" for number, label in enumerate(labels, 1)]
+    beginnings = Counter(_first_bytes(label, _MAX_BYTES) for label in set(wanted))
+    wanted = [_shorten(label, keep_end=beginnings[_first_bytes(label, _MAX_BYTES)] > 1) for label in wanted]
+    taken = set(wanted) | _RESERVED
+    seen = set(_RESERVED)
+    names = []
+    for label in wanted:
+        name = _numbered(label, taken) if label in seen else label
+        seen.add(label)
+        taken.add(name)
+        names.append(name)
+    return tuple(names)
+
+
+def _shorten(label: str, *, keep_end: bool) -> str:
+    """Long labels that begin alike differ at their end, so those lose their middle."""
+    if keep_end and len(label.encode()) > _MAX_BYTES:
+        return _first_bytes(label, 16) + "~" + label.encode()[-46:].decode(errors="ignore")
+    return _first_bytes(label, _MAX_BYTES).rstrip()
+
+
+def _numbered(label: str, taken: set[str]) -> str:
+    number = 2
+    while (name := f"{_first_bytes(label, _MAX_BYTES - 1 - len(str(number)))}_{number}") in taken:
+        number += 1
+    return name
+
+
+def _first_bytes(text: str, size: int) -> str:
+    return text.encode()[:size].decode(errors="ignore")

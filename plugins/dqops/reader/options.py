@@ -1,0 +1,29 @@
+"""What a source may declare about its file, and the limits that hold for every file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    """Anything left as None is worked out from the file."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    """Counted from 1, as a spreadsheet does."""
+    header_rows: int = 1
+    """How many rows the header spans from `header_row` on."""
+    expected: tuple[str, ...] = ()
+    """Names that help to recognise the header row."""
+    footnotes: bool = True
+    """Whether notes below the table are set aside."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    file_bytes: int = 10 * 2**30
+    workbook_bytes: int = 512 * 2**20
+    """Once unzipped. A sheet is held in memory, unlike text."""
+    columns: int = 1500
+    cell_chars: int = 1_000_000

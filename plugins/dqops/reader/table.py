@@ -1,0 +1,224 @@
+"""A file as a table: its header, and its untouched records in batches, each with the row a spreadsheet shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from dqops.core.errors import refusal
+from dqops.reader import workbook
+from dqops.reader.cells import Row, at, is_blank
+from dqops.reader.delimited import DelimitedText
+from dqops.reader.footer import footnotes_start, second_table
+from dqops.reader.header import Header, find_header, header_at, is_units_row
+from dqops.reader.names import ROW, column_names
+from dqops.reader.options import Limits, Options
+from dqops.reader.records import HEAD_ROWS, Block, Records
+
+FIELDS = "_fields"
+"""The column that holds how many fields a record has. Empty fields past the last column are not counted."""
+
+_OTHER_FORMATS = {b"%PDF": "PDF", b"\x1f\x8b": "gzip", b"PAR1": "Parquet", b"\x89PNG": "PNG", b"\xff\xd8\xff": "JPEG"}
+_TAIL_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Aside:
+    """A row of the file that is not data."""
+
+    row: int
+    reason: str
+    """preamble, units, footnote, repeated_header or too_many_fields."""
+    cells: Row
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Every record of a stretch of the file, but for the header, is in exactly one of `rows`, `aside` and `blank`."""
+
+    rows: pl.DataFrame
+    """`_row`, `_fields` and a text column for each of `Table.keys`. An empty or absent field is null."""
+    aside: Sequence[Aside] = ()
+    blank: Sequence[int] = ()
+
+
+class Table:
+    """Opening reads only the head of the file. `batches` streams the rest, as often as it is called."""
+
+    def __init__(self, records: Records, options: Options, limits: Limits) -> None:
+        self._records = records
+        self._options = options
+        self._limits = limits
+        head = records.head()
+        self.header = _header_of(head, options)
+        self.raw_header = tuple(head[self.header.start : self.header.stop])
+        body = head[self.header.stop :]
+        guessing = options.header_row is None
+        self._units = guessing and len(body) > 1 and is_units_row(body[0], body[1:])
+        body = body[self._units :]
+        self._positions = _used_positions(self.header, body)
+        if len(self._positions) > limits.columns:
+            raise refusal("reader.too_many_columns", columns=len(self._positions), limit=limits.columns)
+        if guessing and (other := second_table(body, self.header.labels)) is not None:
+            raise refusal("reader.several_tables", row=self.header.stop + self._units + other + 1)
+        if guessing and len(self._positions) == 2 and body and at(body[0], self._positions[0]).endswith(":"):
+            raise refusal("reader.key_value", row=self.header.stop + 1)
+
+        self.labels = tuple(self.header.labels[position] for position in self._positions)
+        """The header's text for each column, empty and repeated ones included."""
+        self.names = column_names(self.labels)
+        """Distinct names that PostgreSQL accepts."""
+        self.keys = tuple(f"c{position}" for position in self._positions)
+        """What the columns are called in a batch, since polars reads some names as patterns."""
+        self.sample = [[at(row, position) for position in self._positions] for row in body if not is_blank(row)]
+        """The first rows, for `health.judge`."""
+        self.width = self._positions[-1] + 1
+        """A row whose `_fields` is lower has too few fields."""
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """How the file turned out to be laid out."""
+        rows = list(range(self.header.start + 1, self.header.stop + 1))
+        return {**self._records.found, "header_rows": rows, "labels": list(self.labels)}
+
+    def batches(self) -> Iterator[Batch]:
+        """Each batch is held back until the next is read, because only the end of the file can hold footnotes."""
+        first = 1
+        held: Batch | None = None
+        for block in self._records.blocks(len(self.header.labels)):
+            batch = self._sort(block, first)
+            first += len(block)
+            if held is not None and batch.rows.height < _TAIL_ROWS:
+                batch = Batch(held.rows.vstack(batch.rows), [*held.aside, *batch.aside], [*held.blank, *batch.blank])
+            elif held is not None:
+                yield held
+            held = batch
+        if held is not None:
+            yield self._without_footnotes(held) if self._options.footnotes else held
+
+    def _sort(self, block: Block, first: int) -> Batch:
+        """Tell the data of a block from its preamble, its blank rows and its rows that do not fit."""
+        above = max(0, self.header.stop + self._units - first + 1)
+        top = block.head(above).rows() if isinstance(block, pl.DataFrame) else block[:above]
+        aside = [
+            Aside(number, "preamble" if number <= self.header.start else "units", row)
+            for number, row in enumerate(top, first)
+            if not is_blank(row) and not self.header.start < number <= self.header.stop
+        ]
+        blank = [number for number, row in enumerate(top, first) if is_blank(row)]
+        rest, first = block[above:], first + len(top)
+        frame, overlong = _framed(rest, first, len(self.header.labels))
+        self._refuse_long_cells(frame)
+
+        cells = [f"c{position}" for position in range(len(self.header.labels))]
+        # Rows are suspected by their first column, so that the other columns are looked at for few of them.
+        lead = pl.col(self.keys[0]).str.strip_chars().fill_null("")
+        suspect = (lead == "") | (lead == at(self.raw_header[-1], self._positions[0]))
+        if unnamed := [key for key in cells if key not in self.keys]:
+            suspect |= pl.any_horizontal(pl.col(unnamed).str.strip_chars() != "").fill_null(False)
+        suspects = frame.filter(suspect)
+        odd = self._odd_rows(suspects, cells, unnamed) if suspects.height else []
+        blank += [row.row for row in odd if row.reason == "blank"]
+        aside += [*overlong, *(row for row in odd if row.reason != "blank")]
+        if odd:
+            frame = frame.filter(~pl.col(ROW).is_in([row.row for row in odd]))
+        return Batch(frame.select(ROW, FIELDS, *self.keys), sorted(aside, key=lambda row: row.row), blank)
+
+    def _odd_rows(self, suspects: pl.DataFrame, cells: list[str], unnamed: list[str]) -> list[Aside]:
+        text = {key: pl.col(key).str.strip_chars().fill_null("") for key in cells}
+        repeats = [text[key] == at(self.raw_header[-1], position) for position, key in enumerate(cells)]
+        reason = (
+            pl.when(pl.all_horizontal(value == "" for value in text.values()))
+            .then(pl.lit("blank"))
+            .when(pl.any_horizontal(False, *(text[key] != "" for key in unnamed)))
+            .then(pl.lit("too_many_fields"))
+            .when(pl.all_horizontal(len(self.keys) > 1, *repeats))
+            .then(pl.lit("repeated_header"))
+        )
+        odd = suspects.select(ROW, reason.alias("reason"), *cells).drop_nulls("reason")
+        return [Aside(row[0], row[1], row[2:]) for row in odd.iter_rows()]
+
+    def _refuse_long_cells(self, frame: pl.DataFrame) -> None:
+        limit = self._limits.cell_chars
+        if frame.estimated_size() <= limit:
+            return
+        longest = frame.select(pl.col(self.keys).str.len_bytes().max()).row(0)
+        for key, name in compress(zip(self.keys, self.names, strict=True), [(size or 0) > limit for size in longest]):
+            if rows := frame.filter(pl.col(key).str.len_chars() > limit)[ROW].to_list():
+                raise refusal("reader.cell_too_long", row=rows[0], column=name, limit=limit)
+
+    def _without_footnotes(self, batch: Batch) -> Batch:
+        tail: dict[int, Row] = {row[0]: row[2 : 2 + row[1]] for row in batch.rows.tail(_TAIL_ROWS).iter_rows()}
+        earliest = min(tail, default=0)
+        overlong = {row.row: row.cells for row in batch.aside if row.reason == "too_many_fields" and row.row > earliest}
+        tail |= overlong | {number: () for number in batch.blank if number > earliest}
+        numbers = sorted(tail)
+        notes = numbers[footnotes_start([tail[number] for number in numbers], len(self.keys)) :]
+        if not notes:
+            return batch
+        aside = [row for row in batch.aside if row.row not in notes]
+        aside += [Aside(number, "footnote", tail[number]) for number in notes if tail[number]]
+        return replace(batch, rows=batch.rows.filter(pl.col(ROW) < notes[0]), aside=aside)
+
+
+def open_table(path: Path, options: Options = Options(), limits: Limits = Limits()) -> Table:  # noqa: B008
+    """Open delimited text or a workbook, told apart by content. Raises a `Refusal` that names the cause."""
+    return Table(open_records(path, options, limits), options, limits)
+
+
+def open_records(path: Path, options: Options, limits: Limits) -> Records:
+    if (size := path.stat().st_size) > limits.file_bytes:
+        raise refusal("reader.too_large", size=size, limit=limits.file_bytes)
+    with path.open("rb") as file:
+        start = file.read(4)
+    for signature, name in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise refusal("reader.other_format", format=name)
+    return workbook.Workbook(path, options, limits) if start in workbook.SIGNATURES else DelimitedText(path, options)
+
+
+def _header_of(head: Sequence[Row], options: Options) -> Header:
+    if all(map(is_blank, head)):
+        raise refusal("reader.empty")
+    if options.header_row is None:
+        header = find_header(head, options.expected)
+    elif (stop := options.header_row - 1 + options.header_rows) <= len(head):
+        header = header_at(head, options.header_row - 1, stop)
+    else:
+        header = None
+    if header is None or not header.labels:
+        raise refusal("reader.no_such_row", row=options.header_row, limit=HEAD_ROWS)
+    return header
+
+
+def _used_positions(header: Header, body: Sequence[Row]) -> list[int]:
+    """Spreadsheets save columns that have neither a name nor a value."""
+    labelled = enumerate(header.labels)
+    return [position for position, label in labelled if label or any(at(row, position) for row in body)] or [0]
+
+
+def _framed(block: Block, first: int, width: int) -> tuple[pl.DataFrame, list[Aside]]:
+    """The block as a numbered frame, without the rows that say more than the header has room for."""
+    keys = [f"c{position}" for position in range(width)]
+    overlong = []
+    if isinstance(block, pl.DataFrame):
+        frame = block.with_columns(pl.lit(width, pl.Int64).alias(FIELDS))
+    else:
+        rows = list(block)
+        for index, row in enumerate(block):
+            if len(row) != width:
+                rows[index] = [*row[:width], *[None] * (width - len(row))]
+                if not is_blank(row[width:]):
+                    overlong.append(Aside(first + index, "too_many_fields", row))
+        columns = zip(*rows, strict=True) if rows else [()] * width
+        series = [pl.Series(key, column, pl.String) for key, column in zip(keys, columns, strict=True)]
+        frame = pl.DataFrame([*series, pl.Series(FIELDS, [min(len(row), width) for row in block], pl.Int64)])
+    frame = frame.with_columns(
+        pl.int_range(first, first + frame.height).alias(ROW), pl.when(pl.col(keys) != "").then(pl.col(keys))
+    )
+    if overlong:
+        frame = frame.filter(~pl.col(ROW).is_in([row.row for row in overlong]))
+    return frame, overlong

@@ -1,0 +1,141 @@
+"""Read declared types from a table's batches. Each column has one spelling, which its own values must show."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from dqops.core.errors import refusal
+from dqops.reader.names import ROW
+from dqops.reader.spellings import SPELLINGS, Spelling, is_iso_date
+from dqops.reader.table import Table
+
+TypeName = Literal["text", "integer", "number", "boolean", "date", "time", "timestamp"]
+
+SQL_TYPES: dict[TypeName, str] = {
+    "text": "text",
+    "integer": "bigint",
+    "number": "numeric",
+    "boolean": "boolean",
+    "date": "date",
+    "time": "time",
+    "timestamp": "timestamptz",
+}
+_ERRORS = {ROW: pl.Int64, "key": pl.String, "value": pl.String}
+_DEPENDS_ON_SPELLING = {
+    "integer": r"[.,]",
+    "number": r"[.,\uff0c\uff0e]",
+    "date": r"^\s*\d{1,2}[-/.]\d",
+    "timestamp": r"^\s*\d{1,2}[-/.]\d",
+}
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    name: TypeName
+    spelling: str | None = None
+    """The decimal mark (`.` or `,`) or the date order (`dmy` or `mdy`), where it is declared."""
+
+
+@dataclass(frozen=True)
+class Typed:
+    rows: pl.DataFrame
+    """The rows that were given. Typed columns hold text that PostgreSQL reads exactly; a cell in error is null."""
+    errors: pl.DataFrame
+    """`_row`, `key` and `value` of each cell that is not of its column's type."""
+
+
+class TypedColumns:
+    """`types` is keyed by `Table.keys`. `missing` are the lower-case words that stand for no value, such as `n/a`."""
+
+    def __init__(self, table: Table, types: Mapping[str, ColumnType], missing: Collection[str] = ()) -> None:
+        self._table = table
+        self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
+        self._missing = ["", *missing]
+        self.spellings = {key: kind.spelling for key, kind in types.items() if kind.spelling}
+        """The spelling of each column that has needed one so far."""
+
+    def read(self, rows: pl.DataFrame) -> Typed:
+        """Raises a `Refusal` if a column's values can be read in two ways and none of them says which."""
+        self._settle(rows)
+        plain = rows.select(self._is_plain(key).alias(key) for key in self._types)
+        errors = [pl.DataFrame(schema=_ERRORS)]
+        for key in self._types:
+            if plain[key].all():
+                continue
+            others = rows.select(ROW, key).with_row_index().filter(~plain[key])
+            rivals = SPELLINGS[self._types[key]]
+            read = self._read_distinct(others[key], rivals[self.spellings.get(key, next(iter(rivals)))])
+            others = others.join(read, left_on=key, right_on="value", how="left", maintain_order="left")
+            wrong = others.filter(pl.col("read").is_null() & ~pl.col("missing"))
+            errors.append(wrong.select(ROW, key=pl.lit(key), value=pl.col(key)))
+            rows = rows.with_columns(rows[key].scatter(others["index"], others["read"]))
+        return Typed(rows, pl.concat(errors).sort(ROW, maintain_order=True))
+
+    def _is_plain(self, key: str) -> pl.Expr:
+        """Most values are already as PostgreSQL reads them, which is far cheaper to see than to spell them out."""
+        text = pl.col(key)
+        match self._types[key]:
+            case "number" if self.spellings.get(key) != ",":
+                plain = text.str.contains(r"^-?[0-9]{1,30}(?:\.[0-9]{1,30})?$")
+            case "number" | "integer":
+                plain = text.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$")
+            case "date":
+                plain = is_iso_date(text)
+            case "timestamp":
+                clock = text.str.contains(r"^[0-9-]{10} (?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]$")
+                plain = clock & is_iso_date(text.str.head(10))
+            case _:
+                plain = text.is_null()
+        return plain | text.is_null()
+
+    def _read_distinct(self, values: pl.Series, spell: Spelling) -> pl.DataFrame:
+        text = pl.col("value").str.strip_chars()
+        distinct = values.unique(maintain_order=True).to_frame("value").lazy()  # lazy shares repeated expressions
+        return distinct.with_columns(read=spell(text), missing=text.str.to_lowercase().is_in(self._missing)).collect()
+
+    def _settle(self, rows: pl.DataFrame) -> None:
+        """Decide each column that has come to need a spelling, reading ahead in the file only as far as it takes."""
+        waiting = [key for key in self._types if key not in self.spellings and len(self._telling(key, rows))]
+        doubts: dict[str, tuple[int, str]] = {}
+        for batch in self._table.batches() if waiting else ():
+            for key in waiting:
+                self._weigh(key, batch.rows, doubts)
+            if not (waiting := [key for key in waiting if key not in self.spellings]):
+                return
+        for key in waiting:
+            if key in doubts and not (self._is_numeric(key) and self._table.layout["format"] == "workbook"):
+                row, value = doubts[key]
+                column = self._table.names[self._table.keys.index(key)]
+                code = "reader.ambiguous_number" if self._is_numeric(key) else "reader.ambiguous_date"
+                raise refusal(code, column=column, row=row, value=value)
+            self.spellings[key] = next(iter(SPELLINGS[self._types[key]]))
+
+    def _weigh(self, key: str, rows: pl.DataFrame, doubts: dict[str, tuple[int, str]]) -> None:
+        """The spelling that reads more of the values wins. Values that both read, but differently, are doubts."""
+        values = self._telling(key, rows)
+        if values.is_empty():
+            return
+        if self._types[key] == "integer" and self._table.layout.get("separator", ",") == ",":
+            self.spellings[key] = "."  # whole numbers such as "51,603", where commas part the fields too
+            return
+        # 3.141 among whole numbers may well be a mistake, so it must not vouch for points between thousands.
+        rivals = SPELLINGS["number" if self._is_numeric(key) else self._types[key]]
+        one, other = rivals
+        for sample in (values.head(1000), values):
+            first, second = (self._read_distinct(sample, spell) for spell in rivals.values())
+            lead = second["read"].null_count() - first["read"].null_count()
+            if abs(lead) > (0 if sample is values else 10):
+                self.spellings[key] = one if lead > 0 else other
+                return
+        for value in first.filter(first["read"].ne_missing(second["read"]))["value"].head(1):
+            doubts.setdefault(key, (rows.filter(pl.col(key) == value)[ROW][0], value))
+
+    def _telling(self, key: str, rows: pl.DataFrame) -> pl.Series:
+        """The values whose reading may depend on the spelling."""
+        pattern = _DEPENDS_ON_SPELLING.get(self._types[key])
+        return rows[key].filter(rows[key].str.contains(pattern)) if pattern else rows[key].clear()
+
+    def _is_numeric(self, key: str) -> bool:
+        return self._types[key] in ("integer", "number")

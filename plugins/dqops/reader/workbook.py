@@ -1,0 +1,98 @@
+"""Excel and OpenDocument workbooks, read as the text that their cells hold."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from dqops.core.errors import refusal
+from dqops.reader.cells import Row
+from dqops.reader.options import Limits, Options
+from dqops.reader.records import HEAD_ROWS, Block, in_blocks
+
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MAX_SPAN_CELLS = 100_000_000
+_LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+class Workbook:
+    def __init__(self, path: Path, options: Options, limits: Limits) -> None:
+        try:
+            if zipfile.is_zipfile(path):
+                _refuse_oversized(path, limits)
+            with path.open("rb") as file:  # by content: evidence and downloads have no extension
+                self._sheet = _pick_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
+        except (CalamineError, zipfile.BadZipFile) as error:
+            raise refusal("reader.bad_workbook", detail=str(error)) from error
+
+    @property
+    def found(self) -> Mapping[str, str | None]:
+        return {"format": "workbook", "sheet": self._sheet.name}
+
+    def head(self) -> list[Row]:
+        return list(islice(self._rows(), HEAD_ROWS))
+
+    def blocks(self, width: int) -> Iterator[Block]:
+        return in_blocks(self._rows(), width)
+
+    def _rows(self) -> Iterator[Row]:
+        if self._sheet.height:
+            for row in self._sheet.iter_rows():
+                yield [cell if isinstance(cell, str) else as_text(cell) for cell in row]
+
+
+def as_text(value: object) -> str:
+    """A typed value as a person would type it: 12 rather than 12.0, and no more digits than a spreadsheet keeps."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "true" if value else "false"
+        case float() if value.is_integer() and abs(value) <= 2**53:
+            return str(int(value))
+        case float():
+            return format(Decimal(f"{value:.15g}"), "f")
+        case datetime():
+            return value.isoformat(" ")
+        case timedelta():
+            minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
+            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case _:
+            return str(value)
+
+
+def _refuse_oversized(path: Path, limits: Limits) -> None:
+    """The library allocates the whole rectangle that a sheet spans, so one far cell can exhaust memory."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        if size > limits.workbook_bytes:
+            raise refusal("reader.too_large", size=size, limit=limits.workbook_bytes)
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and (last := _LAST_CELL.search(archive.open(name).read(4096))):
+                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last[1])))
+                if columns * int(last[2]) > _MAX_SPAN_CELLS:
+                    raise refusal("reader.sheet_too_wide", cell=(last[1] + last[2]).decode())
+
+
+def _pick_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
+    if wanted is not None:
+        if wanted not in book.sheet_names:
+            raise refusal("reader.no_such_sheet", sheet=wanted, sheets=book.sheet_names)
+        return book.get_sheet_by_name(wanted, load_merged_cells=False)
+    sheets = [
+        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        for sheet in book.sheets_metadata
+        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+    ]
+    used = [sheet for sheet in sheets if sheet.height]
+    tables = [sheet for sheet in used if sheet.height > 1 and sheet.width > 1] or used  # not covers and notes
+    if not tables:
+        raise refusal("reader.empty")
+    if len(tables) > 1:
+        raise refusal("reader.several_sheets", sheets=[sheet.name for sheet in tables])
+    return tables[0]
