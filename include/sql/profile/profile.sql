@@ -1,0 +1,63 @@
+-- name: statistics
+-- A parent's statistics cover its partitions or children; a partitioned table's rows are those of its leaves.
+select
+    n.nspname as schema, c.relname as name, size.rows,
+    pg_stat_get_mod_since_analyze(c.oid) > 0.2 * greatest(c.reltuples, 0) as stale,
+    (
+        select coalesce(json_agg(json_build_array(
+            a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory,
+            (
+                select json_build_array(
+                    s.null_frac, s.n_distinct,
+                    -- Arrays of arrays would nest, so only their shares and counts are kept.
+                    case when t.typcategory <> 'A' then s.most_common_vals::text::text[] end,
+                    s.most_common_freqs,
+                    case when t.typcategory <> 'A' then s.histogram_bounds::text::text[] end
+                )
+                from pg_catalog.pg_stats s
+                where s.schemaname = n.nspname and s.tablename = c.relname and s.attname = a.attname
+                order by s.inherited desc limit 1
+            )
+        ) order by a.attnum), '[]')
+        from pg_catalog.pg_attribute a
+        join pg_catalog.pg_type t on t.oid = a.atttypid
+        where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+    ) as columns
+from unnest(%(schemas)s::name[], %(tables)s::name[]) as wanted (schema_name, table_name)
+join pg_catalog.pg_namespace n on n.nspname = wanted.schema_name
+join pg_catalog.pg_class c on c.relnamespace = n.oid and c.relname = wanted.table_name
+cross join lateral (
+    select case
+        when c.relkind = 'p' then (
+            with recursive part as (
+                select c.oid, c.relkind, c.reltuples
+                union all
+                select child.oid, child.relkind, child.reltuples from part
+                join pg_catalog.pg_inherits i on i.inhparent = part.oid
+                join pg_catalog.pg_class child on child.oid = i.inhrelid
+            )
+            select sum(reltuples::bigint) from part where relkind <> 'p' having min(reltuples) >= 0
+        )
+        when c.relkind <> 'v' and c.reltuples >= 0 then c.reltuples::bigint
+    end::bigint as rows
+) size
+where c.relkind in ('r', 'p', 'v', 'm', 'f');
+
+-- name: relation
+-- `pages` is NULL for what TABLESAMPLE cannot read.
+select
+    (
+        select coalesce(json_agg(
+            json_build_array(a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory) order by a.attnum
+        ), '[]')
+        from pg_catalog.pg_attribute a
+        join pg_catalog.pg_type t on t.oid = a.atttypid
+        where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+    ) as columns,
+    case
+        when c.relkind in ('r', 'm') then pg_relation_size(c.oid)
+        when c.relkind = 'p' then (select sum(pg_relation_size(relid))::bigint from pg_partition_tree(c.oid))
+    end / current_setting('block_size')::int as pages
+from pg_catalog.pg_class c
+join pg_catalog.pg_namespace n on n.oid = c.relnamespace
+where n.nspname = %(schema)s and c.relname = %(table)s and c.relkind in ('r', 'p', 'v', 'm', 'f');

@@ -1,0 +1,76 @@
+"""A profile from a small read-only sample. It sees the caller's own uncommitted tables, and takes no write lock."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from psycopg import sql
+from psycopg.rows import tuple_row
+
+from dqops.core.database import Tx
+from dqops.core.errors import DqopsError
+from dqops.core.queries import queries
+from dqops.profile.model import MAX_CHARACTERS, Column, Profile, Values, summarise
+
+SQL = queries("profile/profile")
+
+SAMPLE_ROWS = 2000
+MAX_CELLS = 200_000
+# Past this many pages (32 MB) a sample reads a share of them, and no longer looks at every row.
+PAGES_READ = 4000
+
+Row = tuple[str | None, ...]
+
+
+def from_sample(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> Profile:
+    """The same table gives the same profile. Of a view, which cannot be sampled, it is the first rows that are read."""
+    empty, rows = sample_rows(tx, schema, table, size=size)
+    columns = tuple(
+        replace(column, values=of_values([row[index] for row in rows], column.category, empty.rows))
+        for index, column in enumerate(empty.columns)
+    )
+    return replace(empty, columns=columns, source="sample" if rows else "none", sampled_rows=len(rows))
+
+
+def sample_rows(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> tuple[Profile, list[Row]]:
+    """The table's columns and row count, and up to `size` of its rows as text. A wide table gives fewer."""
+    found = tx.execute(SQL["relation"], {"schema": schema, "table": table}).fetchone()
+    if found is None:
+        raise DqopsError(f"There is no table or view {schema}.{table}.")
+    columns = tuple(Column(*column) for column in found.columns)
+    size = min(size, MAX_CELLS // max(len(columns), 1))
+    relation = sql.Identifier(schema, table)
+    # concat() prints a value as pg_stats does, where a cast would not: a boolean is `t`.
+    cell = sql.SQL("case when {0} is distinct from null then left(concat({0}), {1}) end")
+    cells = sql.SQL(", ").join(cell.format(sql.Identifier(column.name), MAX_CHARACTERS) for column in columns)
+    source: sql.Composable = relation
+    total = None
+    if found.pages is not None:
+        share = min(1.0, PAGES_READ / max(found.pages, 1))
+        source = sql.SQL("{} tablesample system ({}) repeatable (0)").format(relation, 100 * share)
+        [(read,)] = tx.execute(sql.SQL("select count(*) from {}").format(source)).fetchall()
+        total = round(read / share)
+        if read > size:  # hashing the address spreads the sample over the table, wherever a scan happens to start
+            spread = sql.SQL("hashtidextended(ctid, 0) & 2147483647")
+            source = sql.SQL("{0} where {1} < {2} order by {1}").format(
+                source, spread, round(1.2 * size / read * 2**31)
+            )
+    query = sql.SQL("select {} from {} limit {}").format(cells, source, size)
+    rows = tx.cursor(row_factory=tuple_row).execute(query).fetchall()
+    if total is None and len(rows) < size:
+        total = len(rows)
+    return Profile(schema, table, columns, "none", total), rows
+
+
+def of_values(sample: Sequence[str | None], category: str = "S", rows: int | None = None) -> Values | None:
+    """The summary of a sample of one column, from a table of `rows` rows. An empty sample has none."""
+    if not sample:
+        return None
+    counts = Counter(text for text in sample if text is not None)
+    seen = counts.total()
+    population = seen * max(rows or 0, len(sample)) / len(sample)
+    singles = sum(count == 1 for count in counts.values())
+    # Haas and Stokes' estimator, which ANALYZE uses too.
+    distinct = seen * len(counts) / (seen - singles + singles * seen / population) if seen else 0
+    repeated = [text for text, count in counts.items() if count > 1 or seen == population]
+    return summarise(counts, repeated, 1 - seen / len(sample), round(distinct), category)
