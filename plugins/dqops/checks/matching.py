@@ -1,0 +1,54 @@
+"""The SQL that matches a pattern: a regular expression, or cheaper tests that give exactly its answer."""
+
+from dqops.checks import patterns, types
+from dqops.checks.catalog import Column
+from dqops.checks.patterns import Term
+from dqops.checks.quoting import literal
+from dqops.checks.values import as_text
+
+# Trimming searches the set for each byte, so past this size the regular expression is the faster.
+MAX_TRIMMED_SET = 40
+
+
+def matches(column: Column, pattern: str) -> str:
+    branches = patterns.parse(pattern)
+    if column.base in types.TEXT and len(branches) == 1 and _is_positional(branches[0]):
+        return _by_position(column, branches[0][1:-1])
+    return f"{as_text(column)} ~ {literal(patterns.spelled(branches))}"
+
+
+def _is_positional(terms: tuple[Term, ...]) -> bool:
+    """Anchored runs of small ASCII sets, of fixed width but for the last: the shape of most codes and identifiers."""
+    if len(terms) < 3 or terms[0].atom != "^" or terms[-1].atom != "$":
+        return False
+    runs = terms[1:-1]
+    return all(map(_members, runs)) and all(run.least == run.most for run in runs[:-1])
+
+
+def _members(run: Term) -> str:
+    """The characters of a run, or nothing if they are not a few printable ASCII ones."""
+    if not run.characters or run.characters[0][0] < ord(" ") or run.characters[-1][1] > ord("~"):
+        return ""
+    members = "".join(chr(point) for low, high in run.characters for point in range(low, high + 1))
+    return members if len(members) <= MAX_TRIMMED_SET else ""
+
+
+def _by_position(column: Column, runs: tuple[Term, ...]) -> str:
+    """Test the length, the literal characters with LIKE, and each run by trimming its set from its bytes."""
+    skeleton, trims, start = "", [], 1
+    for run in runs:
+        members, fixed = _members(run), run.least == run.most
+        if len(members) == 1 and fixed:
+            skeleton += (f"\\{members}" if members in r"\%_" else members) * run.least
+        else:
+            skeleton += "_" * run.least
+            span = f"{start}, {run.least}" if fixed else str(start)
+            member_bytes = literal(members.replace("\\", "\\\\"))
+            trims.append(f"rtrim(substr(textsend({column.sql}), {span}), {member_bytes}) = ''")
+        start += run.least
+    shortest, last = start - 1, runs[-1]
+    length = f">= {shortest}" if last.most is None else f"between {shortest} and {shortest - last.least + last.most}"
+    tests = [f"octet_length({column.sql}) {f'= {shortest}' if last.least == last.most else length}"]
+    if skeleton.strip("_"):
+        tests.append(f"{as_text(column)} like {literal(skeleton + '%')}")
+    return " and ".join(tests + trims)
