@@ -1,12 +1,16 @@
 """SQL that a user wrote: its placeholders filled, its tables qualified, and nothing else in it changed."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import traverse_scope
 
+from dqops.checks import rules
+from dqops.checks.catalog import Column, Table
+from dqops.checks.model import Suite
 from dqops.checks.quoting import identifier, literal
 from dqops.checks.scope import Scope, existing
 from dqops.core.errors import refusal
@@ -64,6 +68,18 @@ def counted_condition(text: str, scope: Scope, column: str | None) -> str | None
         return None
     # A name written with its schema means the whole table, filter or no filter.
     return shaped[1].strip() if scope.row_filter is None else None
+
+
+def vet(rule: rules.Expect | rules.Scalar | rules.FailingRows, objects: Collection[str]) -> None:
+    """Raise the refusal that the rule would meet on any table, by trying it on imaginary ones."""
+    relation = rules.Relation("schema", "table")
+    columns = {rule.column: Column(rule.column, "text", "text", bytewise=True)} if rule.column else {}
+    table = Table(relation, columns, addressable=False, pages=None, primary_key=(), unique_keys=())
+    scope = Scope(Suite(relation, (), objects=dict.fromkeys(objects, relation)), table, {relation: table})
+    if isinstance(rule, rules.Expect):
+        condition(rule.expression, scope, rule.column)
+    else:
+        query(rule.query, scope, rule.column)
 
 
 def _filled(text: str, scope: Scope, column: str | None, own_table: str) -> str:

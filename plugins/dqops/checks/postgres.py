@@ -68,7 +68,7 @@ class PostgresExecutor:
         pending = []
         for position, check in enumerate(suite.checks):
             if isinstance(check.rule, rules.Unsupported):
-                found[position] = verdicts.unevaluated(check, check.rule.reason)
+                found[position] = verdicts.unevaluated(check)
                 continue
             try:
                 probe = probes.probe(position, check, scope)

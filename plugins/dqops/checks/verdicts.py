@@ -9,7 +9,8 @@ from dqops.core.messages import Message, message
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
-def unevaluated(check: Check, reason: Message) -> Result:
+def unevaluated(check: Check, reason: Message | None = None) -> Result:
+    """An error, unless the check was never going to run."""
     if isinstance(check.rule, rules.Unsupported):
         return Result(check, "skipped", message=check.rule.reason)
     return Result(check, "error", message=reason)

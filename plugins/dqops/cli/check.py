@@ -1,0 +1,88 @@
+"""Run ODCS contracts now.
+
+CONTRACT is a file, or the id or name of a contract in the project. Exits 1 when a run needs review.
+"""
+
+from datetime import UTC, datetime
+
+import click
+
+from dqops.cli._invocation import COULD_NOT_WORK, GATE_FAILED, Invocation, invoked
+from dqops.cli._results import result_text
+from dqops.cli._text import printable
+from dqops.contracts.files import find_contract
+from dqops.contracts.record import store
+from dqops.contracts.runs import Run, evaluate
+from dqops.contracts.schedules import Interval
+from dqops.core.errors import DqopsError
+from dqops.core.messages import Language
+from dqops.core.settings.contracts import MAX_SAMPLES
+
+
+@click.command("check")
+@click.argument("contracts", nargs=-1, required=True, metavar="CONTRACT...")
+@click.option("--samples", type=click.IntRange(0, MAX_SAMPLES), help="How many failing rows to keep for each check.")
+@click.option("--object", "objects", multiple=True, metavar="NAME", help="Check only this object. Repeatable.")
+@click.option(
+    "--interval",
+    nargs=2,
+    type=datetime.fromisoformat,
+    metavar="START END",
+    help="The data interval for row filters; UTC unless it says otherwise.",
+)
+@invoked
+def command(
+    cli: Invocation,
+    contracts: tuple[str, ...],
+    samples: int | None,
+    objects: tuple[str, ...],
+    interval: tuple[datetime, datetime] | None,
+) -> None:
+    window = (
+        Interval(*(moment if moment.tzinfo else moment.replace(tzinfo=UTC) for moment in interval))
+        if interval
+        else None
+    )
+    if window and window.start >= window.end:
+        raise click.UsageError("The interval must start before it ends.")
+    ctx = cli.context(needs_schema=cli.persist)
+    runs, problems = [], []
+    for name in contracts:
+        try:
+            contract = find_contract(ctx, name)
+            run = evaluate(ctx, contract, objects=objects, intervals=contract.everywhere(window), samples=samples)
+            runs.append(store(ctx, run, "manual"))
+        except DqopsError as error:
+            problems.append(str(error))
+            click.echo(f"Error: {error}", err=True)
+    language = ctx.settings.language
+    checks = [
+        {"contract": run.contract.id} | each.document(language) for run in runs for each in run.outcomes if cli.as_json
+    ]
+    document = {"runs": [run.summary for run in runs], "checks": checks}
+    cli.report(
+        document | ({"error": "\n".join(problems)} if problems else {}),
+        "" if cli.as_json else "\n\n".join(_text(run, language) for run in runs),
+        exit_code=COULD_NOT_WORK if problems else GATE_FAILED * any(run.needs_review for run in runs),
+    )
+
+
+def _text(run: Run, language: Language) -> str:
+    lines = []
+    for outcome in run.outcomes:
+        result, check = outcome.result, outcome.result.check
+        if result.message:
+            prefix = f"{outcome.object.name}." if outcome.object else ""
+            name, reason = prefix + check.id.removeprefix(prefix), result.message.text(language)
+            lines.append(result_text(result.status, check.severity, name, reason, outcome.column, result.samples))
+    summary = run.summary
+    totals = "{passed:,} passed, {failed:,} failed, {errors:,} not evaluated, {skipped:,} skipped.".format_map(summary)
+    if summary["score"] is not None:
+        dimensions = ", ".join(f"{name} {score:g}" for name, score in summary["dimensions"].items())
+        totals += f" Score {summary['score']:g} ({dimensions})."
+    lines.append(printable(f"{run.contract.name}: {totals}"))
+    if run.review_id:
+        lines.append(
+            printable(f"Review {run.review_id} is open for {run.contract.owner or 'anyone: there is no owner'}.")
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""ODCS data contracts: read, translated into checks, run when due, scored and reviewed."""

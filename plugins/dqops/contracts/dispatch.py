@@ -1,0 +1,107 @@
+"""The dispatcher runs what is due, or what it is asked for."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psycopg
+
+from dqops.contracts import record
+from dqops.contracts.files import declared_contract, project_contracts
+from dqops.contracts.model import Contract
+from dqops.contracts.runs import Run, evaluate
+from dqops.contracts.schedules import Interval
+from dqops.core import findings
+from dqops.core.context import Context
+from dqops.core.database import Tx, try_lock
+from dqops.core.errors import DqopsError, describe
+from dqops.core.findings import Evaluation, Finding
+from dqops.core.messages import message
+from dqops.core.queries import queries
+from dqops.core.summary import Summary, merge
+
+log = logging.getLogger(__name__)
+SQL = queries("contracts/dispatch")
+
+MODE = "contract_files"
+RETIRED = "retired"
+
+
+def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
+    """Run each object whose window has ended. A contract that cannot run becomes a finding, and stays due."""
+    now = now or datetime.now(UTC)
+    contracts, invalid = project_contracts(ctx)
+    problems = {path: error.problems[0] for path, error in invalid.items()}
+    live = [contract for contract in contracts if str(contract.document.get("status")).lower() != RETIRED]
+    runs = []
+    for contract in live:
+        try:
+            if run := _run_if_due(ctx, contract, now):
+                runs.append(run)
+        except (psycopg.Error, DqopsError) as error:
+            problems[contract.path] = describe(error)
+    if ctx.persist:
+        with ctx.warehouse.write() as tx:
+            _record_problems(ctx, tx, problems)
+            if not invalid:  # a file that cannot be read may be any contract
+                _forget_others(tx, live)
+            record.forget_old(ctx, tx)
+    for problem in problems.values():
+        log.error("Not run: %s", problem)
+    return merge(_summary(runs), {"not_run": len(problems), "not_run_reasons": list(problems.values())})
+
+
+def run_now(ctx: Context, names: Sequence[str]) -> Summary:
+    """Run whole contracts of the project, due or not. Their schedules are not moved."""
+    contracts = [declared_contract(ctx, name) for name in names]
+    return _summary([record.store(ctx, evaluate(ctx, contract), "manual") for contract in contracts])
+
+
+def due_intervals(tx: Tx, contract: Contract, now: datetime) -> dict[str, Interval]:
+    ran_until = dict(tx.execute(SQL["ran_until"], {"contract": contract.id}).fetchall())
+    due = {each.name: each.schedule.due(ran_until.get(each.name), now) for each in contract.objects if each.schedule}
+    return {name: interval for name, interval in due.items() if interval}
+
+
+def _run_if_due(ctx: Context, contract: Contract, now: datetime) -> Run | None:
+    """The claim is a lock that ends with the transaction that stores the run, so a killed dispatcher leaves it due."""
+    transaction = ctx.warehouse.write if ctx.persist else ctx.warehouse.read
+    with transaction(idle_in_transaction_session_timeout="0") as tx:
+        if ctx.persist and not try_lock(tx, f"dispatch:{contract.id}"):
+            return None
+        due = due_intervals(tx, contract, now)
+        if not due:
+            return None
+        run = evaluate(ctx, contract, objects=due, intervals=due)
+        if not ctx.persist:
+            return run
+        run = record.record(ctx, tx, run, "schedule")
+        ends = [interval.end for interval in due.values()]
+        tx.execute(SQL["advance"], {"contract": contract.id, "objects": list(due), "ends": ends})
+        return run
+
+
+def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str]) -> None:
+    found = []
+    for path, problem in problems.items():
+        file = str(path.relative_to(ctx.root))
+        said = message("contracts.not_run", file=file, problem=problem.removeprefix(f"{ctx.root}/"))
+        found.append(Finding(f"file::{file}", "contract_not_run", "critical", said, alert="now"))
+    findings.record(tx, Evaluation(MODE, findings.resources_with_findings(tx, MODE), found))
+
+
+def _forget_others(tx: Tx, live: Sequence[Contract]) -> None:
+    """Resolve the findings of scheduled contracts that were deleted or retired, which no run ever will."""
+    gone = tx.execute(SQL["forget_others"], {"contracts": [contract.id for contract in live]}).fetchall()
+    resources = [record.object_resource(*row) for row in gone] + [f"contract::{row.contract_id}" for row in gone]
+    if resources:
+        findings.record(tx, Evaluation(record.MODE, resources, []))
+
+
+def _summary(runs: Sequence[Run]) -> Summary:
+    summaries = [run.summary for run in runs]
+    counts = {key: sum(summary[key] for summary in summaries) for key in ("passed", "failed", "errors", "skipped")}
+    flagged = [run.contract.id for run in runs if run.needs_review]
+    listed = {"contracts": [run.contract.id for run in runs], "with_review": flagged}
+    return merge({"runs": len(runs), **counts, "reviews": len(flagged), **listed})
