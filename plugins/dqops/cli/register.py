@@ -1,34 +1,36 @@
 """Register tables that your own loader made."""
 
 from datetime import datetime
+from pathlib import Path
+from typing import Any
 
 import click
 
 from dqops.cli._invocation import Invocation, invoked
-from dqops.registry.register import Load, loads_from_query, register, split_name
+from dqops.cli._text import printable
+from dqops.intake.provenance import register_query, register_table
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("register")
 @click.argument("table", required=False, metavar="[SCHEMA.TABLE]")
 @click.option("--as", "identity", metavar="PORTAL::ID", help="The resource that the table is a version of.")
+@click.option("--parser", type=FILE, metavar="FILE.py", help="The code that parsed it, to be fingerprinted.")
+@click.option("--source", type=FILE, help="The file that it was loaded from, to be kept as evidence.")
 @click.option("--loaded-at", type=datetime.fromisoformat, metavar="TIME", help="When it was loaded, if not just now.")
 @click.option("--query", metavar="SQL", help="Register each row: resource_identity, schema_name, table_name, ...")
 @invoked
-def command(
-    cli: Invocation, table: str | None, identity: str | None, loaded_at: datetime | None, query: str | None
-) -> None:
-    if query and not table:
-        ctx = cli.context()
-        results = register(ctx, loads_from_query(ctx, query))
-        new = sum(result.new for result in results)
-        cli.report({"tables": len(results), "new_versions": new}, f"{len(results):,} tables, {new:,} new versions.")
+def command(cli: Invocation, table: str | None, identity: str | None, query: str | None, **provenance: Any) -> None:
+    if query and not (table or identity or any(provenance.values())):
+        counts = register_query(cli.context(), query)
+        cli.report(counts, "{tables:,} tables, {new_versions:,} new versions, {rejected:,} rejected.".format(**counts))
     elif table and identity and not query:
         ctx = cli.context()
-        with ctx.warehouse.read() as tx:
-            load = Load(identity, *split_name(tx, table), loaded_at=loaded_at)
-        [result] = register(ctx, [load])
-        cli.report(
-            vars(result), f"{table} is {'' if result.new else 'already '}version {result.version} of {identity}."
-        )
+        result = register_table(ctx, table, identity, **provenance)
+        reason = result.rejection and result.rejection.text(ctx.settings.language)
+        text = f"{table} is {'' if result.new else 'already '}version {result.version} of {identity}"
+        text += f", which is rejected and not live. {reason}" if reason else "."
+        cli.report(vars(result) | {"rejection": reason}, printable(text))
     else:
-        raise click.UsageError("Give SCHEMA.TABLE with --as, or --query.")
+        raise click.UsageError("Give SCHEMA.TABLE with --as, or else --query alone.")

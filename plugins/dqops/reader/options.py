@@ -1,6 +1,9 @@
 """What a source may declare about its file, and the limits that hold for every file."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+TypeName = Literal["text", "integer", "number", "boolean", "date", "time", "timestamp"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class Options:
     """Names that help to recognise the header row."""
     footnotes: bool = True
     """Whether notes below the table are set aside."""
+    drop_total: bool = False
+    """Whether a last row that reads as a total is set aside."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from dqops.core.errors import refusal
 from dqops.reader import workbook
 from dqops.reader.cells import Row, at, is_blank
 from dqops.reader.delimited import DelimitedText
-from dqops.reader.footer import footnotes_start, second_table
+from dqops.reader.footer import footnotes_start, is_total, second_table
 from dqops.reader.header import Header, find_header, header_at, is_units_row
 from dqops.reader.names import ROW, column_names
 from dqops.reader.options import Limits, Options
@@ -31,7 +31,7 @@ class Aside:
 
     row: int
     reason: str
-    """preamble, units, footnote, repeated_header or too_many_fields."""
+    """preamble, units, total, footnote, repeated_header or too_many_fields."""
     cells: Row
 
 
@@ -97,7 +97,7 @@ class Table:
                 yield held
             held = batch
         if held is not None:
-            yield self._without_footnotes(held) if self._options.footnotes else held
+            yield self._without_footer(held)
 
     def _sort(self, block: Block, first: int) -> Batch:
         """Tell the data of a block from its preamble, its blank rows and its rows that do not fit."""
@@ -150,18 +150,22 @@ class Table:
             if rows := frame.filter(pl.col(key).str.len_chars() > limit)[ROW].to_list():
                 raise refusal("reader.cell_too_long", row=rows[0], column=name, limit=limit)
 
-    def _without_footnotes(self, batch: Batch) -> Batch:
+    def _without_footer(self, batch: Batch) -> Batch:
         tail: dict[int, Row] = {row[0]: row[2 : 2 + row[1]] for row in batch.rows.tail(_TAIL_ROWS).iter_rows()}
         earliest = min(tail, default=0)
         overlong = {row.row: row.cells for row in batch.aside if row.reason == "too_many_fields" and row.row > earliest}
         tail |= overlong | {number: () for number in batch.blank if number > earliest}
         numbers = sorted(tail)
         notes = numbers[footnotes_start([tail[number] for number in numbers], len(self.keys)) :]
-        if not notes:
+        reasons = {number: "footnote" for number in notes if tail[number] and self._options.footnotes}
+        last = max((number for number in numbers if tail[number] and number not in reasons), default=None)
+        if self._options.drop_total and last is not None and is_total(tail[last]):
+            reasons[last] = "total"
+        if not reasons:
             return batch
-        aside = [row for row in batch.aside if row.row not in notes]
-        aside += [Aside(number, "footnote", tail[number]) for number in notes if tail[number]]
-        return replace(batch, rows=batch.rows.filter(pl.col(ROW) < notes[0]), aside=aside)
+        aside = [row for row in batch.aside if row.row not in reasons]
+        aside += [Aside(number, reason, tail[number]) for number, reason in sorted(reasons.items())]
+        return replace(batch, rows=batch.rows.filter(pl.col(ROW) < min(reasons)), aside=aside)
 
 
 def open_table(path: Path, options: Options = Options(), limits: Limits = Limits()) -> Table:  # noqa: B008

@@ -2,16 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import polars as pl
 
 from dqops.core.errors import refusal
 from dqops.reader.names import ROW
+from dqops.reader.options import TypeName
 from dqops.reader.spellings import SPELLINGS, Spelling, is_iso_date
 from dqops.reader.table import Table
-
-TypeName = Literal["text", "integer", "number", "boolean", "date", "time", "timestamp"]
 
 SQL_TYPES: dict[TypeName, str] = {
     "text": "text",

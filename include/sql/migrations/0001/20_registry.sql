@@ -13,6 +13,13 @@ create table dqops.raw_table_versions (
     source_file_hash text,
     parser_version text,
     normalization_version text,
+    parse_settings jsonb, -- what the source declared
+    layout jsonb, -- what the file itself forced: format, encoding, separator or sheet, header_rows, labels, spellings
+    source_location text,
+    evidence_address text, -- where the bytes of source_file_hash are kept
+    row_count bigint,
+    rejection jsonb, -- the gate's message
+    doubts jsonb not null default '[]', -- messages about a version that passed the gate
     unique (resource_identity, version)
 );
 create index on dqops.raw_table_versions (schema_name, table_name);

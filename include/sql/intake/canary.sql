@@ -1,0 +1,30 @@
+-- name: last_headers
+select distinct on (resource_identity) resource_identity, layout
+from dqops.raw_table_versions
+where resource_identity = any(%(identities)s) and layout ? 'labels'
+order by resource_identity, version desc;
+
+-- name: deliveries
+-- When each source last gave new bytes that passed the gate. Loading the same bytes again is no delivery.
+select wanted.identity, now() - coalesce(delivered.at, state.first_tried_at) as age
+from unnest(%(identities)s::text[]) as wanted (identity)
+left join dqops.source_states as state on state.resource_identity = wanted.identity
+cross join lateral (
+    select max(loaded_at) filter (where is_new) as at
+    from (
+        select loaded_at, coalesce(source_file_hash <> lag(source_file_hash) over (order by version), true) as is_new
+        from dqops.raw_table_versions
+        where resource_identity = wanted.identity and status = 'accepted'
+    ) as accepted
+) as delivered;
+
+-- name: probes
+select * from dqops.canary_probes;
+
+-- name: record
+insert into dqops.canary_probes (portal, resource_identity, verdict, problem, failures)
+select * from jsonb_to_recordset(%(probes)s)
+    as probe (portal text, resource text, verdict text, problem jsonb, failures integer)
+on conflict (portal) do update
+set resource_identity = excluded.resource_identity, verdict = excluded.verdict, problem = excluded.problem,
+    failures = excluded.failures, probed_at = now();

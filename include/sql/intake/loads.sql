@@ -1,0 +1,53 @@
+-- name: known_versions
+-- The live version, and the latest whose bytes are known, if their tables still exist.
+select v.*, live.version as live_version
+from dqops.raw_table_versions as v
+left join dqops.live_tables as live using (resource_identity)
+where v.resource_identity = %(identity)s
+    and v.version in (live.version, (
+        select max(version) from dqops.raw_table_versions
+        where resource_identity = %(identity)s and source_file_hash is not null
+    ))
+    and pg_catalog.to_regclass(quote_ident(v.schema_name) || '.' || quote_ident(v.table_name)) is not null
+order by v.version is not distinct from live.version desc;
+
+-- name: states
+select * from dqops.source_states where resource_identity = any(%(identities)s);
+
+-- name: start
+insert into dqops.source_states as state (resource_identity, outcome)
+select identity, 'running' from unnest(%(identities)s::text[]) as identity order by identity
+on conflict (resource_identity) do update
+set outcome = 'running', failures = state.failures + (state.outcome = 'running')::integer;
+
+-- name: finish
+update dqops.source_states
+set outcome = %(outcome)s, recipe = %(recipe)s, problem = %(problem)s, our_fault = %(our_fault)s, tried_at = now(),
+    unchanged_at = case when %(outcome)s = 'unchanged' then now() when %(outcome)s = 'failed' then unchanged_at end,
+    failures = case when %(outcome)s = 'failed' then failures + 1 else 0 end
+where resource_identity = %(identity)s;
+
+-- name: rejected
+-- Latest versions that were refused, unless the source has since gone back to the bytes that are live.
+select v.resource_identity, v.version, v.rejection, live.version as live_version
+from dqops.raw_table_versions as v
+left join dqops.live_tables as live using (resource_identity)
+left join dqops.source_states as state using (resource_identity)
+where v.status = 'rejected' and v.version > coalesce(live.version, 0)
+    and not exists (
+        select from dqops.raw_table_versions as later
+        where later.resource_identity = v.resource_identity and later.version > v.version and later.status = 'rejected'
+    )
+    and not coalesce(state.unchanged_at > v.registered_at, false);
+
+-- name: doubtful
+select v.resource_identity, v.doubts
+from dqops.live_versions as live
+join dqops.raw_table_versions as v on v.id = live.version_id
+where v.doubts <> '[]';
+
+-- name: evidence
+select * from dqops.raw_table_versions
+where resource_identity = %(identity)s and version = coalesce(%(version)s, version) and evidence_address is not null
+order by version desc
+limit 1;

@@ -1,0 +1,64 @@
+"""Load one file as a new version of a resource.
+
+What sources/*.yaml declares for that resource applies, under the options given here.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dqops.cli._invocation import COULD_NOT_WORK, GATE_FAILED, Invocation, invoked
+from dqops.cli._text import printable
+from dqops.intake.ingest import Ingested
+from dqops.intake.sweep import ingest_file
+
+
+@click.command("ingest")
+@click.argument("location", metavar="FILE_OR_URL")
+@click.option(
+    "--as", "identity", required=True, metavar="PORTAL::ID", help="The resource that the file is a version of."
+)
+@click.option("--parser", metavar="MODULE:FUNCTION", help="Your own parser, instead of the built-in reader.")
+@click.option("--encoding", help="Such as cp1251.")
+@click.option("--separator", help="One character, or tab.")
+@click.option("--sheet", help="The sheet of a workbook.")
+@click.option("--header-row", type=int, help="The row that holds the names, counted from 1.")
+@click.option("--header-rows", type=int, help="How many rows the header spans.")
+@click.option("--footnotes", type=click.Choice(["drop", "keep"]), help="Notes below the table.")
+@click.option("--totals", type=click.Choice(["keep", "drop"]), help="A last row that is a total.")
+@click.option("--long-rows", type=click.Choice(["reject", "drop"]), help="Rows with more fields than the header.")
+@click.option("--type", "types", multiple=True, metavar="COLUMN=TYPE", help="Such as amount=number. May be repeated.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of typed columns.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How typed columns write 01/02/2024.")
+@click.option("--timezone", help="Of timestamps that name none.")
+@invoked
+def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...], **settings: Any) -> None:
+    ctx = cli.context()
+    location = location if "://" in location else str(Path(location).absolute())
+    declared = {column: kind for column, _, kind in (each.rpartition("=") for each in types)}
+    result = ingest_file(ctx, identity, location, types=declared or None, **settings)
+    language = ctx.settings.language
+    document = {name: getattr(result, name) for name in ("resource", "status", "version", "table", "rows", "columns")}
+    document["reason"] = result.reason and result.reason.text(language)
+    document["remedy"] = result.reason and result.reason.remedy(language)
+    document["warnings"] = [f"{doubt.text(language)} {doubt.remedy(language)}" for doubt in result.doubts]
+    lines = [_headline(result, persist=cli.persist), document["reason"], document["remedy"], *document["warnings"]]
+    exit_code = {"rejected": GATE_FAILED, "failed": COULD_NOT_WORK}.get(result.status, 0)
+    if exit_code and cli.as_json:
+        click.echo(printable(f"{document['reason']} {document['remedy']}"), err=True)
+    cli.report(document, "\n".join(printable(line) for line in lines if line), exit_code=exit_code)
+
+
+def _headline(result: Ingested, *, persist: bool) -> str:
+    version = f"version {result.version} of {result.resource}"
+    match result.status:
+        case "loaded":
+            size = f"{result.rows:,} rows and {len(result.columns) - 1} columns"
+            return f"{'Loaded' if persist else 'Would load'} {size} into {result.table}, as {version}."
+        case "unchanged":
+            return f"Unchanged: {version} is live in {result.table}."
+        case "rejected":
+            return f"{'Rejected' if persist else 'Would reject'} {version}. What was live stays live."
+        case "failed":
+            return f"Could not load {result.resource}."

@@ -1,0 +1,1 @@
+"""Intake: from a declared source to a live version, with its provenance and evidence."""

@@ -1,0 +1,46 @@
+"""COPY frames into a table at the server's own pace, in memory that does not grow with the file."""
+
+import io
+import selectors
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+from psycopg import sql
+
+from dqops.core.database import Tx
+
+_PIECE_BYTES = 2**17
+_STALL_SECONDS = 600
+
+
+def copy_frames(
+    tx: Tx, table: sql.Identifier, columns: Sequence[str], frames: Iterable[pl.DataFrame], *, freeze: bool = False
+) -> None:
+    """`frames` is consumed in another thread, so the next is prepared while the server takes this one.
+
+    `freeze` spares later readers a rewrite of every page, and needs a table made in the same (sub)transaction.
+    """
+    statement = sql.SQL("copy {} ({}) from stdin (format csv, freeze {})").format(
+        table, sql.SQL(", ").join(map(sql.Identifier, columns)), freeze
+    )
+    encoded = map(_as_csv, frames)
+    with ThreadPoolExecutor(1) as ahead, tx.cursor().copy(statement) as copy, selectors.DefaultSelector() as socket:
+        socket.register(tx.fileno(), selectors.EVENT_WRITE)
+        coming = ahead.submit(next, encoded, None)
+        while (data := coming.result()) is not None:
+            coming = ahead.submit(next, encoded, None)
+            for piece in _pieces(data):
+                copy.write(piece)
+                while tx.pgconn.flush():  # libpq would otherwise buffer all that the server has not yet taken
+                    if not socket.select(_STALL_SECONDS):
+                        tx.close()  # the next call raises a lost connection
+
+
+def _as_csv(frame: pl.DataFrame) -> memoryview:
+    frame.write_csv(out := io.BytesIO(), include_header=False)
+    return out.getbuffer()
+
+
+def _pieces(data: memoryview) -> Iterator[memoryview]:
+    return (data[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES))

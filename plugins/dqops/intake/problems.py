@@ -1,0 +1,70 @@
+"""Intake's findings. They are read off the stored state, so that whatever mends it also resolves them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dqops.core import findings
+from dqops.core.context import Context
+from dqops.core.database import Tx, lock
+from dqops.core.findings import Finding, Severity, Unevaluated
+from dqops.core.messages import Message, message
+from dqops.core.queries import queries
+from dqops.core.summary import Summary
+from dqops.intake.sources import Sources
+
+SQL = queries("intake/loads")
+MODE = "ingest"
+
+
+def report(ctx: Context, sources: Sources) -> Summary:
+    """Open and resolve the findings about loads. A dry run counts those of the state as it stands."""
+    with ctx.warehouse.change() as tx:
+        if ctx.persist:
+            lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
+        states = tx.execute(SQL["states"], {"identities": list(sources.by_id)}).fetchall()
+        found = [*_invalid_files(sources), *_failures(ctx, states), *_rejections(tx), *_doubts(tx)]
+        known = findings.resources_with_findings(tx, MODE)
+        gaps = [
+            Unevaluated(identity, "its source file may be one that is invalid", "load_failed")
+            for identity in known
+            if sources.problems and identity not in sources.by_id and not identity.startswith("source::")
+        ]
+        seen = findings.evaluation(ctx, MODE, {*known, *(finding.resource_id for finding in found)}, found, gaps)
+        counts = {"findings": len(seen.findings), "invalid_files": len(sources.problems)}
+        return counts | (findings.record(tx, seen) if ctx.persist else {})
+
+
+def _invalid_files(sources: Sources) -> Iterator[Finding]:
+    for path, problems in sources.problems.items():
+        reason = message("intake.invalid_file", path=path, problems=list(problems))
+        yield Finding(f"source::{path}", "source_invalid", "critical", reason)
+
+
+def _failures(ctx: Context, states: list[Any]) -> Iterator[Finding]:
+    """A first failure is shown, but nobody is alerted to what may be a blip."""
+    for state in states:
+        if state.failures:
+            severity: Severity = "warn" if state.failures >= ctx.settings.checks.load_failed.after else "info"
+            reason = Message(**state.problem) if state.problem else message("intake.interrupted")
+            portal = state.resource_identity.partition("::")[0]
+            yield Finding(state.resource_identity, "load_failed", severity, reason, cause=portal_cause(portal))
+
+
+def _rejections(tx: Tx) -> Iterator[Finding]:
+    for row in tx.execute(SQL["rejected"]):
+        reason = Message(**row.rejection) if row.rejection else message("registry.no_rows")
+        cause = portal_cause(row.resource_identity.partition("::")[0]) if reason.code.endswith(".html") else None
+        yield Finding(
+            row.resource_identity, "load_rejected", "warn" if row.live_version else "critical", reason, cause=cause
+        )
+
+
+def _doubts(tx: Tx) -> Iterator[Finding]:
+    for row in tx.execute(SQL["doubtful"]):
+        for doubt in row.doubts:
+            yield Finding(row.resource_identity, "load_doubtful", "warn", Message(**doubt), doubt["code"].split(".")[1])
+
+
+def portal_cause(portal: str) -> str:
+    """A portal that is down is one item of an alert, however many of its resources failed."""
+    return f"portal::{portal}"

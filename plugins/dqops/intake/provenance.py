@@ -1,0 +1,49 @@
+"""Register what the user's own loader made, with as much provenance as they can give."""
+
+import shutil
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from dqops.core.context import Context
+from dqops.core.summary import Summary
+from dqops.intake.evidence import archive, evidence_store, temporary_file
+from dqops.intake.problems import report
+from dqops.intake.sources import load_sources
+from dqops.registry.fingerprint import file_hash, fingerprint
+from dqops.registry.register import Load, Registered, loads_from_query, register, split_name
+
+
+def register_table(
+    ctx: Context,
+    table: str,
+    identity: str,
+    *,
+    parser: Path | None = None,
+    source: Path | None = None,
+    loaded_at: datetime | None = None,
+) -> Registered:
+    """`parser` is fingerprinted, and `source` is hashed and kept as evidence. What is not given stays NULL."""
+    with ctx.warehouse.read() as tx:
+        load = Load(identity, *split_name(tx, table), loaded_at=loaded_at)
+    if parser:
+        load = replace(load, parser_version=fingerprint([parser]))
+    if source:
+        with temporary_file("") as copy:  # the loader may overwrite the file between hashing and archiving
+            shutil.copyfile(source, copy)
+            digest = file_hash(copy)
+            address = archive(evidence_store(ctx), copy, digest) if ctx.persist else None
+        load = replace(load, source_file_hash=digest, evidence_address=address)
+    [result] = register(ctx, [load])
+    report(ctx, load_sources(ctx.root))
+    return result
+
+
+def register_query(ctx: Context, query: str) -> Summary:
+    results = register(ctx, loads_from_query(ctx, query))
+    report(ctx, load_sources(ctx.root))
+    return {
+        "tables": len(results),
+        "new_versions": sum(result.new for result in results),
+        "rejected": sum(result.status == "rejected" for result in results),
+    }

@@ -1,0 +1,1 @@
+"""Files kept outside the warehouse, in a local folder or in S3."""
