@@ -1,0 +1,51 @@
+"""`migrations/<name>.yaml`: a source query, its key, a transform and a target table."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from dqops.core.errors import DqopsError
+from dqops.core.yaml_file import Strict, YamlFile, yaml_files
+from dqops.intake.user_code import valid_reference
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _function_or_reference(value: Any) -> Any:
+    return value if callable(value) else valid_reference(str(value))
+
+
+Transform = Annotated[Any, BeforeValidator(_function_or_reference)]
+Columns = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+
+
+class Migration(Strict):
+    description: str = ""
+    source: str
+    key: Columns = Field(min_length=1)
+    transform: Transform
+    """`module:function`. An operator may hand in the function itself."""
+    target: str
+    target_id: Columns = ()
+    """What the ledger calls a target row. By default the table's primary key."""
+    connection: str | None = None
+    """The Airflow connection of the source's database, if that is not the warehouse."""
+    batch_size: int = Field(2000, ge=1, le=100_000)
+
+
+def migration_files(root: Path) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for path in yaml_files(root / "migrations"):
+        if files.setdefault(path.stem, path) != path:
+            raise DqopsError(f"{files[path.stem]} and {path} have one name, so they would share one ledger.")
+    return files
+
+
+def read_migration(root: Path, name: str) -> Migration:
+    files = migration_files(root)
+    if name not in files:
+        raise DqopsError(f"There is no migration {name}. The project has: {', '.join(files) or 'none'}.")
+    return YamlFile.read(files[name]).parse(Migration)
