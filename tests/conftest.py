@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import psycopg
 import pytest
+import yaml
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 from psycopg.rows import namedtuple_row
@@ -22,6 +23,7 @@ from dqops.core.context import Context
 from dqops.core.database import Warehouse
 from dqops.core.settings import load_settings
 from dqops.local.postgres import embedded_postgres
+from dqops.registry.register import Load, register
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -188,3 +190,43 @@ def project(tmp_path, dsn):
 @pytest.fixture
 def ctx(project):
     return project.context()
+
+
+@pytest.fixture
+def mart(project):
+    """Write a mart's file."""
+
+    def write(name, sql, **keys):
+        return project.write(f"marts/{name}.yaml", yaml.safe_dump({"id": name, "sql": sql, **keys}))
+
+    return write
+
+
+@pytest.fixture
+def source(ctx, db):
+    """Load a table as the user's own loader would, and register it."""
+
+    def load(identity, table, query, **provenance):
+        db.execute(f'create table raw."{table}" as {query}')
+        register(ctx, [Load(identity, "raw", table, **provenance)])
+
+    return load
+
+
+@pytest.fixture
+def build(project):
+    """Run `dqops build`, and return each mart's result."""
+
+    def run(*arguments, exit_code=0):
+        return {each["id"]: each for each in project.json("build", *arguments, exit_code=exit_code)["marts"]}
+
+    return run
+
+
+@pytest.fixture
+def role(db):
+    """A role that is dropped afterwards: roles belong to the server, not to the test's database."""
+    name = f"reader_{db.info.dbname}"
+    db.execute(f"create role {name}")
+    yield name
+    db.execute(f"reset role; drop owned by {name}; drop role {name}")

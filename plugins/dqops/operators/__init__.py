@@ -1,5 +1,7 @@
 """Operators for anyone's DAG. They hold no logic: each calls the same function as the command of its name."""
 
+from dqops.operators.alerts import AlertOperator
+from dqops.operators.marts import BuildMartsOperator
 from dqops.operators.stage import StageOperator
 
-__all__ = ["StageOperator"]
+__all__ = ["AlertOperator", "BuildMartsOperator", "StageOperator"]

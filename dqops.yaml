@@ -1,0 +1,6 @@
+# The example project, which `dqops demo` runs on generated data. docs/configuration.md lists every key.
+language: en
+
+schedule:
+  cron: "0 6 * * *"
+  timezone: UTC

@@ -1,0 +1,82 @@
+-- name: marts
+with sources as (
+    select
+        s.mart_id, count(*) as sources,
+        case when bool_and(c.reltuples >= 0) then sum(c.reltuples::bigint)::bigint end as source_rows,
+        array_agg(label order by label) filter (where s.state = 'lost') as lost,
+        array_agg(label order by label) filter (where s.state = 'superseded') as superseded
+    from dqops.mart_source_states as s
+    cross join lateral (select coalesce(s.resource_identity, s.schema_name || '.' || s.table_name)) as named (label)
+    left join pg_catalog.pg_class as c on c.oid = s.live_oid and c.relkind <> 'v'
+    group by s.mart_id
+)
+select
+    m.mart_id, m.last_row_count, m.last_refresh_status, m.last_refreshed_at is not null as built,
+    m.mart_id in (select mart_id from dqops.blocked_marts) as blocked,
+    -- The resolved macros can run to megabytes, and only their markers are needed.
+    split_part(m.sql_definition, %(authored)s, -1) as sql,
+    array(
+        select regexp_match(left(marker, 40), '^(\d+) of (\d+)')::bigint[]
+        from unnest((string_to_array(m.sql_definition, 'macro_coverage: kept '))[2:]) as marker
+        where left(marker, 40) ~ '^\d+ of \d+'
+    ) as coverage,
+    (
+        select coalesce(json_agg(json_build_array(c.name, c.type, dqops.type_named(c.type)::bigint)), '[]')
+        from jsonb_to_recordset(m.canonical_columns) as c (name text, type text)
+    ) as canonical_columns,
+    coalesce(s.sources, 0) as sources, s.source_rows, s.lost, s.superseded
+from dqops.mart_definitions as m
+left join sources as s using (mart_id);
+
+-- name: relations
+with relation as (
+    select
+        c.*, n.nspname,
+        n.nspname = any(%(watch)s::name[]) and not (
+            n.nspname in ('mart', 'dqops_store') and c.relname in (select mart_id::name from dqops.mart_definitions)
+        ) as watched,
+        c.oid in (
+            select relation from pg_catalog.pg_locks
+            where locktype = 'relation' and mode = 'AccessExclusiveLock'
+                and database = (select oid from pg_catalog.pg_database where datname = current_database())
+        ) as busy
+    from pg_catalog.pg_class as c
+    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+    where n.nspname = any(%(watch)s::name[] || '{mart,dqops_store}'::name[])
+        and c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition
+)
+select
+    r.nspname::text as schema_name, r.relname::text as name, r.watched, r.busy, r.relispopulated as populated,
+    exists (select from pg_catalog.pg_index where indrelid = r.oid and indisprimary) as has_primary_key,
+    case
+        when r.relkind = 'p' then (
+            select case when bool_and(p.reltuples >= 0) then sum(p.reltuples::bigint)::bigint end
+            from dqops.partitions(r.oid) as p where p.relkind <> 'p'
+        )
+        -- A zero may be from before the last load, which the write counters would show.
+        when r.reltuples = 0 and r.watched then pg_catalog.pg_stat_get_live_tuples(r.oid)
+        when r.reltuples >= 0 and r.relkind <> 'v' then r.reltuples::bigint
+    end as estimated_rows,
+    (
+        select coalesce(json_agg(json_build_array(
+            a.attname, format_type(a.atttypid, a.atttypmod), a.atttypid::bigint,
+            (select t.typcategory = 'S' from pg_catalog.pg_type as t where t.oid = a.atttypid)
+        ) order by a.attnum), '[]')
+        from pg_catalog.pg_attribute as a where a.attrelid = r.oid and a.attnum > 0 and not a.attisdropped
+    ) as columns,
+    rule.aggregates,
+    case when rule.aggregates and not r.busy then dqops.view_definition(r.oid) end as sql
+from relation as r
+cross join lateral (
+    -- Only a view that aggregates can filter before it does, so only those are fetched and parsed.
+    select r.watched and r.relhasrules and exists (
+        select from pg_catalog.pg_rewrite where ev_class = r.oid and ev_action::text ~ ':hasAggs true|:groupClause \('
+    )
+    offset 0
+) as rule (aggregates);
+
+-- name: missing_schemas
+select unnest(%(watch)s::text[]) as name except select nspname from pg_catalog.pg_namespace;
+
+-- name: traffic
+select relation, count(*) from dqops.query_analytics where queried_at > now() - interval '30 days' group by relation;

@@ -1,0 +1,1 @@
+"""Tell a person, once, about what nothing could fix."""

@@ -1,0 +1,64 @@
+"""What `demo` and `up` share: run the chain on a local Airflow, show what came of it, and stay up."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+
+from dqops.alerts.outbox import sent_messages
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation
+from dqops.cli._text import findings_text
+from dqops.core.context import Context
+from dqops.core.triage import open_findings
+from dqops.local.airflow import USER, LocalAirflow
+from dqops.stages import CHAIN
+
+once = click.option("--once", is_flag=True, help="Stop when the chain has run.")
+port = click.option("--port", default=8080, show_default=True, help="Airflow's port. If it is taken, a free one.")
+
+
+def say(text: str) -> None:
+    click.secho(text, err=True, dim=True)
+
+
+@contextmanager
+def until_interrupted() -> Iterator[None]:
+    """Ctrl-C, a kill or a closed terminal unwinds the block, so that everything it started is stopped."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    if not logging.getLogger("dqops").isEnabledFor(logging.INFO):
+        logging.getLogger("dqops").setLevel(logging.ERROR)  # the findings are printed at the end
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def run_chain(airflow: LocalAirflow, *, persist: bool) -> dict[str, str]:
+    say("Running the chain through the scheduler:")
+    states = {}
+    for run in airflow.run_chain(CHAIN, {"persist": persist}):
+        states[run["dag_id"]] = run["state"]
+        say(f"  {run['dag_id']:<20}{run['state']}")
+    return states
+
+
+def conclude(
+    cli: Invocation, ctx: Context, airflow: LocalAirflow, states: dict[str, str], *, once: bool, **story: list[str]
+) -> None:
+    found, alerts = open_findings(ctx), sent_messages(ctx, since=airflow.started_at)
+    sections = {title: "\n".join(lines) for title, lines in story.items() if lines}
+    sections |= {"Open findings": findings_text(found), "The alert": "\n\n".join(alerts) or "Nothing new to tell."}
+    document: dict[str, Any] = {"dags": states, "story": story, "findings": found, "alerts": alerts}
+    if not once:
+        document |= {"url": airflow.url, "user": USER, "password": airflow.password}
+        sections["Airflow"] = f"{airflow.url}\nLog in as {USER}, password {airflow.password}. Ctrl-C stops everything."
+    text = "\n".join(
+        f"\n{click.style(f'── {title} '.ljust(80, '─'), bold=True)}\n{body}" for title, body in sections.items()
+    )
+    cli.report(document, text, exit_code=COULD_NOT_WORK if once and "failed" in states.values() else 0)
+    while not once:
+        airflow.check_services()
+        time.sleep(1)

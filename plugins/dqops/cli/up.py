@@ -1,0 +1,39 @@
+"""Run your project on a local Airflow, against your own database.
+
+Upgrades the dqops schema and runs the chain once. Airflow then stays up, on loopback,
+and keeps to the project's schedule. Its files are in the project's .dqops folder. Connections given as AIRFLOW_CONN_*
+variables are passed on.
+"""
+
+import os
+
+import click
+
+from dqops.cli import _local
+from dqops.cli._invocation import Invocation, invoked
+from dqops.core import schema
+from dqops.core.errors import DqopsError
+from dqops.local.airflow import local_airflow
+from dqops.local.connection import warehouse_variable
+
+
+@click.command("up")
+@_local.once
+@_local.port
+@invoked
+def command(cli: Invocation, once: bool, port: int) -> None:
+    if not cli.dsn:
+        raise DqopsError("`dqops up` starts its own Airflow, so it needs the warehouse: pass --dsn, or set DQOPS_DSN.")
+    if not cli.persist:
+        raise DqopsError("Airflow's schedules would run for real. For a dry run, use `dqops run --no-persist`.")
+    ctx = cli.context(needs_schema=False)
+    schema.upgrade(ctx.warehouse)
+    connections = {name: value for name, value in os.environ.items() if name.startswith("AIRFLOW_CONN_")}
+    environment = connections | warehouse_variable(cli.dsn) | {"DQOPS_PROJECT": str(ctx.root.resolve())}
+    _local.say("Starting Airflow.")
+    with _local.until_interrupted(), local_airflow(ctx.root.resolve() / ".dqops/airflow", environment, port) as airflow:
+        airflow.wait_until_ready()
+        states = _local.run_chain(airflow, persist=True)
+        if not once:
+            airflow.unpause_all()
+        _local.conclude(cli, ctx, airflow, states, once=once)

@@ -1,0 +1,39 @@
+"""Three marts that are wrong while every stored signal calls them healthy, beside one that is right and one blocked."""
+
+from contextlib import ExitStack
+
+from dqops.core.context import Context
+from dqops.core.queries import queries
+from dqops.demo.scene import Scene
+from dqops.marts.build import build_marts
+from dqops.marts.guard import guard
+from dqops.registry.register import loads_from_query, register
+
+SQL = queries("demo/marts")
+MARTS = (
+    "presupuesto_nacional_ejecutado",
+    "presupuesto_consolidado",
+    "mediaciones_prejudiciales",
+    "poblacion_por_provincia",
+    "pobreza_por_region",
+)
+
+
+def prepare(ctx: Context, _: ExitStack) -> None:
+    with ctx.warehouse.write() as tx:
+        tx.execute(SQL["tables"])
+    register(ctx, loads_from_query(ctx, SQL["loads"]))
+    build_marts(ctx, MARTS)
+    with ctx.warehouse.write() as tx:
+        tx.execute(SQL["as_found"])
+
+
+def tell(ctx: Context) -> list[str]:
+    lines = []
+    for query in ("select * from mart.pobreza_por_region", "select * from mart.poblacion_por_provincia"):
+        verdict = guard(ctx.warehouse, query, ctx.settings)
+        lines += [query, f"  allowed. {verdict.notice}" if verdict.allowed else f"  refused. {verdict.reason}"]
+    return lines
+
+
+SCENE = Scene("The guard", prepare, tell)

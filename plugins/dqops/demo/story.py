@@ -1,0 +1,58 @@
+"""The demo's scenes, played on a copy of the example project."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from dqops.core import schema
+from dqops.core.context import Context, open_context
+from dqops.core.database import Warehouse
+from dqops.core.errors import DqopsError
+from dqops.core.paths import SHIPPED
+from dqops.demo import marts
+from dqops.local.airflow import LocalAirflow
+
+SCENES = (marts.SCENE,)
+EXAMPLE_FOLDERS = ("marts",)
+
+
+class NoClients:
+    """The demo uses none of this machine's connections."""
+
+    def database(self, conn_id: str) -> NoReturn:
+        raise DqopsError(f"The demo has no connection {conn_id}.")
+
+    def aws(self, service: str) -> NoReturn:
+        raise DqopsError("The demo has no AWS connection.")
+
+    def channel(self) -> None:
+        return None
+
+    def link(self, page: str) -> None:
+        return None
+
+
+@contextmanager
+def demo_context(dsn: str, root: Path) -> Iterator[Context]:
+    for folder in EXAMPLE_FOLDERS:
+        shutil.copytree(SHIPPED / folder, root / folder)
+    shutil.copy(SHIPPED / "dqops.yaml", root)
+    with open_context(Warehouse.from_dsn(dsn), root, NoClients(), needs_schema=False) as ctx:
+        yield ctx
+
+
+def prepare(ctx: Context, stack: ExitStack) -> None:
+    schema.upgrade(ctx.warehouse)
+    for scene in SCENES:
+        scene.prepare(ctx, stack)
+
+
+def play(ctx: Context, airflow: LocalAirflow) -> None:
+    def trigger(dag_id: str, conf: dict[str, Any] | None = None) -> None:
+        airflow.run(dag_id, conf)
+
+    for scene in SCENES:
+        if scene.dag_runs:
+            scene.dag_runs(ctx, trigger)

@@ -1,0 +1,164 @@
+"""Build marts in dependency order. Each build is one transaction, so a failure leaves the old data served."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import psycopg
+
+from dqops.core import findings
+from dqops.core.context import Context
+from dqops.core.database import Tx, jsonb, lock, reason_of, set_local
+from dqops.core.errors import DqopsError, Refusal, refusal
+from dqops.core.findings import Evaluation, Finding
+from dqops.core.messages import Message, message
+from dqops.core.queries import queries
+from dqops.core.summary import Summary, merge
+from dqops.marts import catalog, store
+from dqops.marts.definition import Mart, MartFiles, load_marts, resource_id
+from dqops.marts.resolve import AUTHORED, resolved_sql
+from dqops.marts.sources import LiveTables, columns_of
+
+log = logging.getLogger(__name__)
+SQL = queries("marts/build")
+
+
+@dataclass(frozen=True)
+class Build:
+    id: str
+    status: Literal["built", "build_failed", "refresh_failed", "planned", "not_evaluated"]
+    """`build_failed` when there is no earlier build to serve. The last two are a dry run's."""
+    rows: int | None = None
+    """The rows being served, which after a failure are the earlier build's."""
+    error: Message | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.status.endswith("_failed")
+
+
+def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: bool = False) -> list[Build]:
+    """Build the given marts, or all, and first any that they read and that was never built."""
+    files = load_marts(ctx.root)
+    if unknown := sorted(set(ids or ()) - files.marts.keys() - files.problems.keys()):
+        raise DqopsError(f"There is no file for {', '.join(unknown)} in {ctx.root / 'marts'}.")
+    if ctx.persist:
+        catalog.declare(ctx, files)
+    with ctx.warehouse.read() as tx:
+        live = LiveTables(tx)
+        served = {row.mart_id: row.last_row_count for row in tx.execute(SQL["served_rows"])}
+
+    wanted = _with_unbuilt_upstream(files, {*files.marts, *files.problems} if ids is None else set(ids), set(served))
+    builds = [
+        _failure(name, served.get(name), message("marts.file_invalid", problems=problems))
+        for name, problems in files.problems.items()
+        if name in wanted
+    ]
+    for mart in files.marts.values():
+        if mart.id in wanted:
+            builds.append(_attempt(ctx, mart, live, served.get(mart.id), allow_empty))
+            log.info("%s: %s (%d of %d)", mart.id, builds[-1].status, len(builds), len(wanted))
+    return builds
+
+
+def summarise(builds: Sequence[Build]) -> Summary:
+    errors = [f"{build.id}: {build.error.text()}" for build in builds if build.error]
+    return merge({"marts": len(builds), **Counter(build.status for build in builds), "errors": errors})
+
+
+def _with_unbuilt_upstream(files: MartFiles, ids: set[str], built: set[str]) -> set[str]:
+    wanted = set(ids)
+    for mart in reversed(files.marts.values()):
+        if mart.id in wanted:
+            wanted |= (mart.template.upstream & files.marts.keys()) - built
+    return wanted
+
+
+def _attempt(ctx: Context, mart: Mart, live: LiveTables, served_rows: int | None, allow_empty: bool) -> Build:
+    try:
+        return _build(ctx, mart, live, allow_empty) if ctx.persist else _plan(ctx, mart, live, served_rows)
+    except Refusal as refused:
+        reason = refused.message
+    except psycopg.errors.LockNotAvailable:
+        reason = message("marts.locked")
+    except psycopg.Error as error:
+        reason = message("marts.sql_failed", error=f"{mart.file.path}: {reason_of(error)}")
+    failure = _failure(mart.id, served_rows, reason)
+    if ctx.persist:
+        _record_failure(ctx, failure, live.inputs_hash(mart))
+    elif reason.code in ("marts.upstream_not_built", "marts.locked"):
+        return Build(mart.id, "not_evaluated", served_rows, reason)
+    return failure
+
+
+def _plan(ctx: Context, mart: Mart, live: LiveTables, served_rows: int | None) -> Build:
+    with ctx.warehouse.read() as tx:
+        _run(tx, mart, "explain", _resolve(tx, mart, live))
+    return Build(mart.id, "planned", served_rows)
+
+
+def _build(ctx: Context, mart: Mart, live: LiveTables, allow_empty: bool) -> Build:
+    timeout = f"{ctx.settings.build_timeout_minutes}min"
+    with ctx.warehouse.write(statement_timeout=timeout, lock_timeout=timeout) as tx:
+        lock(tx, resource_id(mart.id))
+        set_local(tx, lock_timeout=store.LOCK_TIMEOUT)
+        started = time.monotonic()
+        served = store.Served(*tx.execute(SQL["served"], {"mart": mart.id}).fetchone() or ())
+        query = _resolve(tx, mart, live)
+        staged = store.stage(tx, lambda create: _run(tx, mart, create, query))
+        if served.rows and not staged.rows and not allow_empty:
+            raise refusal("marts.would_empty", mart=mart.id, rows=served.rows)
+        tx.execute(SQL["forget_sources"], {"mart": mart.id})
+        tx.execute(SQL["record_sources"], {"mart": mart.id, "staged": staged.name})
+        shape_version = store.publish(tx, mart.definition, staged, served)
+
+        set_local(tx, lock_timeout="30s")
+        outcome = {
+            "mart": mart.id,
+            "sql": query,
+            "inputs_hash": live.inputs_hash(mart),
+            "unique_index": list(mart.definition.refresh.unique_index),
+            "shape_version": shape_version,
+            "rows": staged.rows,
+            "seconds": time.monotonic() - started,
+        }
+        tx.execute(SQL["record_success"], outcome)
+        if shape_version != served.shape_version:
+            catalog.grant_readers(tx, ctx.settings.reader_roles)
+        findings.record(tx, Evaluation("mart_build", [resource_id(mart.id)], []))
+    return Build(mart.id, "built", staged.rows)
+
+
+def _resolve(tx: Tx, mart: Mart, live: LiveTables) -> str:
+    matches = [live.matching(macro) for macro in mart.template.macros]
+    return resolved_sql(mart.template, matches, columns_of(tx, [source for found in matches for source in found]))
+
+
+def _run(tx: Tx, mart: Mart, command: str, query: str) -> int:
+    """Run a command on the mart's query. PostgreSQL's complaint is given its line in the mart's file."""
+    statement = f"{command} {query}"
+    try:
+        return tx.execute(statement, binary=True).rowcount
+    except (psycopg.ProgrammingError, psycopg.DataError) as error:
+        if not error.diag.statement_position:
+            raise
+        lines_before = statement.count("\n", statement.rindex(AUTHORED) + 1, int(error.diag.statement_position))
+        raise refusal("marts.sql_failed", error=mart.problem(lines_before + 1, reason_of(error))) from None
+
+
+def _failure(mart_id: str, served_rows: int | None, reason: Message) -> Build:
+    return Build(mart_id, "build_failed" if served_rows is None else "refresh_failed", served_rows, reason)
+
+
+def _record_failure(ctx: Context, build: Build, inputs_hash: str) -> None:
+    assert build.error
+    resource = resource_id(build.id)
+    upstream = build.error.params.get("upstream")
+    found = Finding(resource, "mart_build_failed", "warn", build.error, cause=upstream and resource_id(upstream))
+    with ctx.warehouse.write() as tx:
+        attempt = {"mart": build.id, "status": build.status, "inputs_hash": inputs_hash, "error": jsonb(build.error)}
+        tx.execute(SQL["record_failure"], attempt)
+        findings.record(tx, Evaluation("mart_build", [resource], [found]))

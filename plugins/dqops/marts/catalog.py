@@ -1,0 +1,73 @@
+"""`dqops.mart_definitions`: what the mart files declare, and who may read the marts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dqops.core import findings
+from dqops.core.context import Context
+from dqops.core.database import Tx, jsonb, lock, scalar
+from dqops.core.decisions import record_decision
+from dqops.core.errors import DqopsError
+from dqops.core.findings import Evaluation, Finding
+from dqops.core.messages import message
+from dqops.core.queries import queries
+from dqops.marts import store
+from dqops.marts.definition import Definition, MartFiles, mart_paths, resource_id
+
+SQL = queries("marts/catalog")
+
+
+def declare(ctx: Context, files: MartFiles) -> None:
+    """Store what the files say. It commits before any build, so a block takes effect even if the SQL fails."""
+    invalid = [
+        Finding(resource_id(name), "mart_file_invalid", "warn", message("marts.file_invalid", problems=problems))
+        for name, problems in files.problems.items()
+    ]
+    with ctx.warehouse.write() as tx:
+        lock(tx, "mart_definitions")
+        tx.execute(SQL["declare"], {"marts": jsonb([_row(definition) for definition in files.definitions.values()])})
+        findings.record(tx, Evaluation("mart_file", findings.resources_with_findings(tx, "mart_file"), invalid))
+    with ctx.warehouse.write() as tx:
+        grant_readers(tx, ctx.settings.reader_roles)
+
+
+def grant_readers(tx: Tx, roles: Sequence[str]) -> None:
+    if not roles:
+        return
+    if unknown := scalar(tx, SQL["unknown_roles"], {"roles": list(roles)}):
+        raise DqopsError(f"reader_roles in dqops.yaml names roles that do not exist: {', '.join(unknown)}.")
+    lock(tx, "mart_grants")  # two GRANTs on one object at once fail
+    for row in tx.execute(SQL["missing_grants"], {"roles": list(roles)}).fetchall():
+        tx.execute(row.statement)
+
+
+def list_marts(ctx: Context) -> list[Any]:
+    with ctx.warehouse.read() as tx:
+        return tx.execute(SQL["list"]).fetchall()
+
+
+def drop_mart(ctx: Context, user: str, mart_id: str) -> None:
+    """Remove a mart whose file is gone. Its build history stays."""
+    if any(path.stem == mart_id for path in mart_paths(ctx.root)):
+        raise DqopsError(f"The file of {mart_id} is still there, so it would be built again. Delete that first.")
+    with ctx.warehouse.change() as tx:
+        readers = scalar(tx, SQL["downstream"], {"mart": mart_id})
+        if readers is None:
+            raise DqopsError(f"There is no mart {mart_id}.")
+        if readers:  # they would lose a block that they inherit
+            raise DqopsError(f"{', '.join(readers)} hold data of {mart_id}. Rebuild or drop them first.")
+        if ctx.persist:
+            lock(tx, resource_id(mart_id))
+            store.drop(tx, mart_id)
+            tx.execute(SQL["forget"], {"mart": mart_id, "resource": resource_id(mart_id)})
+            record_decision(tx, user, "drop", resource_id(mart_id))
+
+
+def _row(mart: Definition) -> dict[str, Any]:
+    return mart.model_dump(exclude={"sql"}) | {
+        "mart_id": mart.id,
+        "sources": mart.sources or [],
+        "refresh_policy": mart.refresh.policy,
+        "serving_blocked": mart.serving.blocked,
+        "serving_blocked_reason": (mart.serving.blocked_reason or "").strip() or None,
+    }

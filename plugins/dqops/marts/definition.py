@@ -1,0 +1,166 @@
+"""A mart's file, `marts/<id>.yaml`."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, NonNegativeInt, field_validator, model_validator
+
+from dqops.core.errors import Refusal
+from dqops.core.user_sql import parse_query
+from dqops.core.yaml_file import FileError, Strict, YamlFile, yaml_files
+from dqops.marts.template import Template, TemplateError, parse_template
+
+MAX_ID_BYTES = 63  # PostgreSQL would cut a longer name short
+
+Columns = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class CanonicalColumn(Strict):
+    name: str
+    type: str | None = None
+    description: str | None = None
+
+
+class Refresh(Strict):
+    policy: Literal["manual", "hourly", "daily", "on_upstream_change"] = "on_upstream_change"
+    unique_index: Columns = ()
+
+
+class Serving(Strict):
+    blocked: bool = False
+    blocked_reason: str | None = None
+
+    @model_validator(mode="after")
+    def _has_reason(self) -> Self:
+        if self.blocked and not (self.blocked_reason or "").strip():
+            raise ValueError("a blocked mart needs a blocked_reason")
+        return self
+
+
+class Expectations(Strict):
+    min_rows: NonNegativeInt | None = None
+    not_null: Columns = ()
+    business_key: Columns = ()
+
+
+class Definition(Strict):
+    id: str
+    sql: str
+    version: str | int | float | None = None
+    description: str | None = None
+    domain: str | None = None
+    sources: list[Any] | dict[str, Any] | None = None
+    canonical_columns: tuple[CanonicalColumn, ...] = ()
+    refresh: Refresh = Refresh.model_construct()
+    serving: Serving = Serving.model_construct()
+    expectations: Expectations = Expectations.model_construct()
+
+    @field_validator("id")
+    @classmethod
+    def _is_a_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[^\W_][\w-]*", name) or len(name.encode()) > MAX_ID_BYTES:
+            raise ValueError(f"must be letters, digits, - and _, not start with either, and fit {MAX_ID_BYTES} bytes")
+        return name
+
+
+@dataclass(frozen=True)
+class Mart:
+    definition: Definition
+    file: YamlFile
+    template: Template
+
+    @property
+    def id(self) -> str:
+        return self.definition.id
+
+    def problem(self, sql_line: int, cause: str) -> str:
+        return _sql_problem(self.file, sql_line, cause)
+
+
+@dataclass(frozen=True)
+class MartFiles:
+    """A project's marts. A file whose SQL is wrong still has its definition, so that its block takes effect."""
+
+    definitions: dict[str, Definition]
+    marts: dict[str, Mart]
+    """Those that can be built, each after the marts that it reads."""
+    problems: dict[str, list[str]]
+
+
+def resource_id(mart_id: str) -> str:
+    return f"mart::{mart_id}"
+
+
+def mart_paths(root: Path) -> list[Path]:
+    return yaml_files(root / "marts")
+
+
+def load_marts(root: Path) -> MartFiles:
+    return read_marts(mart_paths(root))
+
+
+def read_marts(paths: Iterable[Path]) -> MartFiles:
+    definitions: dict[str, Definition] = {}
+    marts: dict[str, Mart] = {}
+    problems: dict[str, list[str]] = {}
+    for path in paths:
+        try:
+            file = YamlFile.read(path)
+            definition = file.parse(Definition)
+            if definition.id != path.stem:
+                raise FileError(file.problem(["id"], f"must be the file's name, {path.stem}"))
+            if definition.id in definitions:
+                raise FileError(file.problem(["id"], "another file declares this mart too"))
+            definitions[path.stem] = definition
+            marts[path.stem] = Mart(definition, file, parse_template(definition.sql))
+        except TemplateError as error:
+            problems[path.stem] = [_sql_problem(file, error.line, str(error))]
+        except FileError as error:
+            problems[path.stem] = list(error.problems)
+            marts.pop(path.stem, None)
+    problems |= _unknown_refs(marts, known={*definitions, *problems})
+    ordered, cycles = _in_build_order({name: mart for name, mart in marts.items() if name not in problems})
+    return MartFiles(definitions, ordered, problems | cycles)
+
+
+def lint_marts(paths: Iterable[Path]) -> dict[str, list[str]]:
+    """The problems of each mart that has any, as far as they can be told without a database."""
+    files = read_marts(paths)
+    problems = dict(files.problems)
+    for mart in files.marts.values():
+        try:
+            parse_query(mart.template.text)
+        except Refusal as refused:
+            if refused.message.code != "core.sql_function":  # a mart may use crosstab or dblink
+                problems[mart.id] = [mart.problem(refused.message.params.get("line", 1), str(refused))]
+    return problems
+
+
+def _unknown_refs(marts: dict[str, Mart], known: set[str]) -> dict[str, list[str]]:
+    return {
+        mart.id: [mart.problem(macro.line, f"there is no mart {macro.argument}")]
+        for mart in marts.values()
+        for macro in mart.template.macros
+        if macro.name == "ref" and macro.argument not in known
+    }
+
+
+def _in_build_order(marts: dict[str, Mart]) -> tuple[dict[str, Mart], dict[str, list[str]]]:
+    cycles: dict[str, list[str]] = {}
+    while True:
+        names = marts.keys() - cycles.keys()
+        graph = {name: sorted(marts[name].template.upstream & names) for name in sorted(names)}
+        try:
+            return {name: marts[name] for name in TopologicalSorter(graph).static_order()}, cycles
+        except CycleError as error:
+            cause = f"marts read each other in a circle: {' → '.join(error.args[1])}"
+            cycles |= {name: [marts[name].problem(1, cause)] for name in error.args[1]}
+
+
+def _sql_problem(file: YamlFile, sql_line: int, cause: str) -> str:
+    starts_below_key = getattr(file.node(["sql"]), "style", None) in ("|", ">")
+    return f"{file.path}:{file.line(['sql']) + starts_below_key + sql_line - 1}: {cause}"

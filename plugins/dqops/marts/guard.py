@@ -1,0 +1,107 @@
+"""Decide whether a query may run, before it is sent: for a SQL sandbox, a chat, or a data API."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import psycopg
+from sqlglot import exp
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+
+from dqops.core.database import Warehouse
+from dqops.core.errors import Refusal, describe
+from dqops.core.messages import Message, message
+from dqops.core.queries import queries
+from dqops.core.settings import Settings
+from dqops.core.user_sql import RUNS_SQL, parse_query
+
+log = logging.getLogger(__name__)
+SQL = queries("marts/guard")
+DEFAULTS = Settings.model_construct()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    allowed: bool
+    reason: str | None = None
+    marts: Sequence[str] = ()
+    """The marts that the query reaches."""
+    notice: str | None = None
+    """How old the data is, when it is old. A fact to show quietly beside the answer, not a warning."""
+
+
+def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, record: bool = False) -> Verdict:
+    """Refuse a query that reaches a blocked mart, or of which that cannot be told.
+
+    With `record`, an allowed query counts as traffic for what it reads.
+    """
+    try:
+        tree = normalize_identifiers(parse_query(query), dialect="postgres")
+    except Refusal as refused:
+        return Verdict(False, refused.message.text(settings.language))
+    tables = [table for table in tree.find_all(exp.Table) if table.name and not _names_a_cte(table)]
+    params = {
+        "schemas": [table.db or None for table in tables],
+        "tables": [table.name for table in tables],
+        "functions": _possible_functions(tree),
+        "runs_sql": RUNS_SQL.pattern,
+    }
+    with warehouse.read() as tx:
+        reached = tx.execute(SQL["reached"], params).fetchall()
+    marts = sorted({row.mart_id for row in reached if row.mart_id})
+    if objection := _objection(reached):
+        return Verdict(False, objection.text(settings.language), marts)
+    if record and warehouse.writable:
+        _count(warehouse, reached, settings)
+    return Verdict(True, marts=marts, notice=data_age_notice(warehouse, marts, settings))
+
+
+def data_age_notice(warehouse: Warehouse, marts: Sequence[str], settings: Settings = DEFAULTS) -> str | None:
+    """A sentence on the oldest source behind these marts, if it is old. A failure costs only the notice."""
+    if not marts:
+        return None
+    try:
+        with warehouse.read(statement_timeout="1s") as tx:
+            oldest = tx.execute(SQL["oldest"], {"marts": list(marts), "days": settings.data_age_notice_days}).fetchone()
+    except psycopg.Error as error:
+        log.warning("The age of the data could not be read: %s", describe(error))
+        return None
+    return message("marts.data_age", **oldest._asdict()).text(settings.language) if oldest else None
+
+
+def _objection(reached: Sequence[Any]) -> Message | None:
+    for row in reached:
+        if row.blocked_by and row.blocked_by == row.mart_id:
+            return message("marts.blocked", mart=row.mart_id, reason=row.reason)
+        if row.blocked_by:
+            return message("marts.blocked_upstream", mart=row.mart_id, upstream=row.blocked_by, reason=row.reason)
+    return next((message("marts.opaque", name=row.name) for row in reached if row.opaque), None)
+
+
+def _count(warehouse: Warehouse, reached: Sequence[Any], settings: Settings) -> None:
+    relations = {f"mart.{row.mart_id}" for row in reached if row.mart_id}
+    relations |= {row.name for row in reached if row.schema_name in settings.watch}
+    with warehouse.write(synchronous_commit="off") as tx:
+        tx.execute(SQL["record"], {"relations": list(relations)})
+
+
+def _names_a_cte(table: exp.Table) -> bool:
+    """Inside a WITH that is not recursive, a CTE sees only those before it; other names are real tables."""
+    inner: exp.Expr = table
+    while not table.db and (outer := inner.parent):
+        if isinstance(outer, exp.With):
+            visible = outer.expressions if outer.recursive else outer.expressions[: inner.index]
+        else:
+            visible = outer.ctes if isinstance(outer, exp.Query) and not isinstance(inner, exp.With) else []
+        if any(cte.alias == table.name for cte in visible):
+            return True
+        inner = outer
+    return False
+
+
+def _possible_functions(tree: exp.Expr) -> list[str]:
+    """Every name counts, since `row.f` calls a function too."""
+    names = {node.name for node in tree.find_all(exp.Identifier, exp.Anonymous)}
+    names |= {name for function in tree.find_all(exp.Func) for name in function.sql_names()}
+    return list(names | {name.lower() for name in names})

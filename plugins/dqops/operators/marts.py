@@ -1,0 +1,41 @@
+"""Build marts."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Context as TaskContext
+
+from dqops.core.errors import refusal
+from dqops.core.summary import Summary
+from dqops.operators.operator import DqopsOperator
+
+if TYPE_CHECKING:
+    from dqops.core.context import Context
+
+
+class BuildMartsOperator(DqopsOperator):
+    """Builds marts in dependency order. If any fails, the rest are still built, and then the task fails.
+
+    :param marts: The ids of the marts to build. By default, all.
+    :param only_due: In a scheduled run, build just the hourly and daily marts whose time has come.
+    """
+
+    template_fields: Sequence[str] = (*DqopsOperator.template_fields, "marts")
+
+    def __init__(self, *, marts: Sequence[str] | str | None = None, only_due: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.marts = marts
+        self.only_due = only_due
+
+    def run(self, ctx: "Context", context: TaskContext) -> Summary:
+        from dqops.marts.build import build_marts, summarise
+        from dqops.marts.due import scheduled_marts
+
+        if self.only_due and context["dag_run"].run_type == "scheduled":
+            builds = build_marts(ctx, scheduled_marts(ctx))
+        else:
+            builds = build_marts(ctx, [self.marts] if isinstance(self.marts, str) else self.marts or None)
+        summary = summarise(builds)
+        if any(build.failed for build in builds):
+            raise refusal("marts.builds_failed", errors=summary["errors"])
+        return summary

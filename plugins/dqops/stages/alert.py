@@ -1,0 +1,45 @@
+"""The end of the chain, and the timer that sends what cannot wait for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dqops.alerts.outbox import Outgoing, deliver, outgoing
+from dqops.alerts.watchdog import HEARD, watch_chain
+from dqops.core import findings
+from dqops.core.context import Context
+from dqops.core.findings import Evaluation
+from dqops.core.stage import Stage
+from dqops.core.summary import Summary
+
+
+@dataclass(frozen=True)
+class AlertPlan:
+    watchdog: Evaluation
+    mail: Outgoing
+    urgent_only: bool
+
+    @property
+    def summary(self) -> Summary:
+        return self.mail.summary | {"chain_silent": len(self.watchdog.findings)}
+
+
+def _units(ctx: Context) -> list[str]:
+    return ["outbox"]
+
+
+def _plan_all(ctx: Context, _: Sequence[str]) -> AlertPlan:
+    return AlertPlan(HEARD, outgoing(ctx, urgent_only=False), urgent_only=False)
+
+
+def _plan_urgent(ctx: Context, _: Sequence[str]) -> AlertPlan:
+    return AlertPlan(watch_chain(ctx), outgoing(ctx, urgent_only=True), urgent_only=True)
+
+
+def _apply(ctx: Context, plan: AlertPlan) -> Summary:
+    """What is pending is read again under the outbox's lock, since another worker may have sent it meanwhile."""
+    findings.store(ctx, plan.watchdog)
+    return plan.summary | deliver(ctx, urgent_only=plan.urgent_only)
+
+
+STAGE = Stage("alert", _units, _plan_all, _apply)
+TIMER = Stage("alert_timer", _units, _plan_urgent, _apply)

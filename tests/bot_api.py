@@ -1,0 +1,68 @@
+"""A local stand-in for Telegram's Bot API."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
+
+TOKEN = "123456:SECRET-token-of-the-test-bot"
+FAULTS = {
+    "flood": (429, {"description": "Too Many Requests: retry after 7", "parameters": {"retry_after": 7}}),
+    "down": (500, {"description": "Internal Server Error"}),
+    "moved": (400, {"description": "Bad Request: group chat was upgraded", "parameters": {"migrate_to_chat_id": -1009}}),
+    "revoked": (401, {"description": "Unauthorized"}),
+}
+
+
+@dataclass
+class BotApi:
+    url: str = ""
+    messages: list = field(default_factory=list)
+    requests: int = 0
+    faults: list = field(default_factory=list)
+    """What to do with the next requests: a key of FAULTS, "slow", or None to accept one."""
+
+    def connection(self, **extra):
+        fields = {"conn_type": "telegram", "password": TOKEN, "host": "-100"}
+        return json.dumps(fields | {"extra": {"base_url": self.url, **extra}})
+
+    def answer(self, path, form):
+        self.requests += 1
+        fault = self.faults.pop(0) if self.faults else None
+        if fault == "slow":
+            time.sleep(1)
+            return FAULTS["down"]
+        if fault:
+            return FAULTS[fault]
+        if path != f"/bot{TOKEN}/sendMessage":
+            return 404, {"description": "Not Found"}
+        if "parse_mode" in form or not 0 < len(form["text"].strip().encode("utf-16-le")) // 2 <= 4096:
+            return 400, {"description": "Bad Request: not a valid plain message"}
+        self.messages.append(form["text"])
+        return 200, {"result": {"message_id": self.requests, "date": 0, "chat": {"id": -100, "type": "group"}}}
+
+
+@contextmanager
+def bot_api():
+    api = BotApi()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+            status, body = api.answer(self.path, form)
+            with suppress(OSError):  # the client may have timed out
+                self.send_response(status)
+                self.end_headers()
+                self.wfile.write(json.dumps({"ok": status == 200, "error_code": status, **body}).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        api.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield api
+        server.shutdown()

@@ -1,0 +1,76 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from dqops.marts.due import State, is_scheduled, marts_to_retry, needs_retry, scheduled_marts
+
+NOW = datetime(2026, 3, 10, 6, 0, 30, tzinfo=UTC)
+
+
+def state(policy, minutes_ago, **fields):
+    then = NOW - timedelta(minutes=minutes_ago)
+    return State(policy, **{"built_at": then, "attempted_at": then, "inputs_moved": False} | fields)
+
+
+@pytest.mark.parametrize(
+    ("mart", "due"),
+    [
+        (State("manual"), True),
+        (state("manual", 9999, inputs_moved=True), False),
+        (state("daily", 1, inputs_moved=True), True),
+        (state("on_upstream_change", 9999), False),
+        (state("on_upstream_change", 31, setbacks=1), True),
+        (state("on_upstream_change", 31, setbacks=2), False),
+        (state("on_upstream_change", 8 * 1440, setbacks=5000), True),
+    ],
+)
+def test_retries_back_off(mart, due):
+    assert needs_retry(mart, NOW) is due
+
+
+@pytest.mark.parametrize(
+    ("mart", "due"),
+    [
+        (state("hourly", 1), True),
+        (state("hourly", 0), False),
+        (state("daily", 300), False),
+        (state("daily", 400), True),
+    ],
+)
+def test_the_clock(mart, due):
+    assert is_scheduled(mart, NOW) is due
+
+
+def test_a_new_source_version_makes_its_marts_and_theirs_due(ctx, mart, source, build):
+    source("p::a", "a1", "select 1 as n")
+    mart("base", "select * from {{ live_tables_by_portal('p') }}", refresh={"policy": "daily"})
+    mart("top", "select * from {{ ref('base') }}")
+    mart("apart", "select 1 as n")
+    assert scheduled_marts(ctx) == ["base"]
+    build()
+    assert marts_to_retry(ctx) == scheduled_marts(ctx) == []
+
+    source("p::a", "a2", "select 2 as n")
+    assert marts_to_retry(ctx) == ["base", "top"]
+    build("base")
+    assert marts_to_retry(ctx) == ["top"]
+
+
+def test_a_table_that_another_tool_replaces_makes_its_mart_due(ctx, mart, build, db):
+    db.execute("create table public.t as select 1 as n; select pg_stat_force_next_flush()")
+    mart("m", "select * from public.t")
+    build()
+    assert marts_to_retry(ctx) == []
+    db.execute("drop table public.t; create table public.t as select 2 as n")
+    assert marts_to_retry(ctx) == ["m"]
+
+
+def test_a_mart_that_would_shrink_waits_for_a_person(ctx, mart, source, build, db):
+    source("p::a", "a", "select 1 as n")
+    source("p::b", "b", "select 2 as n")
+    mart("m", "select * from {{ live_tables_by_portal('p') }}")
+    build()
+    db.execute("drop table raw.b")
+    source("p::a", "a2", "select 3 as n")
+    assert marts_to_retry(ctx) == []
+    assert build()["m"]["rows"] == 1
