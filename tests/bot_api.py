@@ -12,7 +12,10 @@ TOKEN = "123456:SECRET-token-of-the-test-bot"
 FAULTS = {
     "flood": (429, {"description": "Too Many Requests: retry after 7", "parameters": {"retry_after": 7}}),
     "down": (500, {"description": "Internal Server Error"}),
-    "moved": (400, {"description": "Bad Request: group chat was upgraded", "parameters": {"migrate_to_chat_id": -1009}}),
+    "moved": (
+        400,
+        {"description": "Bad Request: group chat was upgraded", "parameters": {"migrate_to_chat_id": -1009}},
+    ),
     "revoked": (401, {"description": "Unauthorized"}),
 }
 

@@ -116,6 +116,7 @@ class LocalClients:
     inbox: object = field(default_factory=Inbox)
     databases: dict = field(default_factory=dict)
     aws_endpoint: str | None = None
+    language_model: object = None
 
     def database(self, conn_id):
         return Warehouse.from_dsn(self.databases[conn_id], writable=False)
@@ -128,6 +129,9 @@ class LocalClients:
 
         assert self.aws_endpoint, "set project.clients.aws_endpoint to a local moto server"
         return boto3.client(service, endpoint_url=self.aws_endpoint)
+
+    def model(self):
+        return self.language_model
 
     def link(self, page):
         return None

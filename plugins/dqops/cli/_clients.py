@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dqops.core.context import Channel
 from dqops.core.database import Warehouse
 from dqops.core.errors import DqopsError
+from dqops.core.language_model import LanguageModel
 
 if TYPE_CHECKING:
     from dqops.operators.connections import AirflowClients
@@ -40,6 +41,9 @@ class CommandClients:
 
     def aws(self, service: str) -> Any:
         return self._airflow.aws(service)
+
+    def model(self) -> LanguageModel | None:
+        return self._airflow.model() if _airflow_is_set_up() else None
 
     def link(self, page: str) -> str | None:
         return self._airflow.link(page) if _airflow_is_set_up() else None

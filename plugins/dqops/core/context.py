@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from dqops.core import schema
 from dqops.core.database import Warehouse
+from dqops.core.language_model import LanguageModel
 from dqops.core.settings import Settings, load_settings
 
 
@@ -30,6 +31,9 @@ class Clients(Protocol):
 
     def aws(self, service: str) -> Any:
         """A boto3 client."""
+
+    def model(self) -> LanguageModel | None:
+        """The language model, if a connection to one is set up."""
 
     def link(self, page: str) -> str | None:
         """The address of a page of the board, if Airflow's address is known."""

@@ -30,6 +30,9 @@ class NoClients:
     def channel(self) -> None:
         return None
 
+    def model(self) -> None:
+        return None
+
     def link(self, page: str) -> None:
         return None
 

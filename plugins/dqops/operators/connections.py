@@ -9,6 +9,7 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from dqops.core.context import Channel
 from dqops.core.database import CONNECTION_DEFAULTS, Tx, Warehouse
 from dqops.core.errors import DqopsError
+from dqops.core.language_model import LanguageModel
 
 WAREHOUSE = "dqops_warehouse"
 TELEGRAM = "dqops_telegram"
@@ -50,6 +51,9 @@ class AirflowClients:
         from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
 
         return AwsBaseHook(AWS if optional_connection(AWS) else None, client_type=service).get_conn()
+
+    def model(self) -> LanguageModel | None:
+        return None
 
     def link(self, page: str) -> str | None:
         base_url = conf.get("api", "base_url", fallback="") or ""

@@ -4,16 +4,18 @@ from pathlib import Path
 
 from dqops.core.errors import DqopsError
 from dqops.core.messages import Language
-from dqops.core.settings import alerts, chain, contracts, intake, marts
+from dqops.core.settings import alerts, chain, contracts, intake, marts, repair, submissions, suggest
 from dqops.core.yaml_file import YamlFile
 
 
-class Checks(marts.Checks, contracts.Checks, intake.Checks, chain.Checks):
+class Checks(marts.Checks, contracts.Checks, intake.Checks, repair.Checks, chain.Checks):
     def enabled(self, check: str) -> bool:
         return check not in type(self).model_fields or bool(getattr(self, check).enabled)
 
 
-class Settings(chain.Keys, marts.Keys, alerts.Keys, contracts.Keys, intake.Keys):
+class Settings(
+    chain.Keys, marts.Keys, alerts.Keys, contracts.Keys, intake.Keys, repair.Keys, submissions.Keys, suggest.Keys
+):
     language: Language = "en"
     watch: tuple[str, ...] = ()
     checks: Checks = Checks.model_construct()

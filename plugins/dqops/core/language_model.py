@@ -1,0 +1,19 @@
+"""What jobs know of a language model. They reach it only through the model port, which holds consent and caps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    input_tokens: int
+    output_tokens: int
+
+
+class LanguageModel(Protocol):
+    name: str
+
+    def complete(self, prompt: str, *, schema: Mapping[str, Any], max_tokens: int, timeout: float) -> Completion:
+        """Ask once for JSON of the given schema, or raise a `DqopsError` that holds no secret."""

@@ -1,0 +1,7 @@
+"""Settings of submissions."""
+
+from dqops.core.yaml_file import Strict
+
+
+class Keys(Strict):
+    pass

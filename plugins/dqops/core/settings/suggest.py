@@ -1,0 +1,7 @@
+"""Settings of suggest."""
+
+from dqops.core.yaml_file import Strict
+
+
+class Keys(Strict):
+    pass
