@@ -1,0 +1,50 @@
+"""Reload what failed through our own fault or would now be read differently, then build the marts that need it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dqops.core.context import Context
+from dqops.core.stage import Stage
+from dqops.core.summary import Summary
+from dqops.intake import problems, sweep
+from dqops.intake.sources import load_sources
+from dqops.marts.build import build_marts, summarise
+from dqops.marts.definition import load_marts
+from dqops.marts.due import marts_to_retry
+
+MART = "mart::"
+
+
+@dataclass(frozen=True)
+class RetryPlan:
+    """Which marts are due is known only once the sources are reloaded, so the plan looks when it is asked."""
+
+    ctx: Context
+    units: Sequence[str]
+
+    @property
+    def summary(self) -> Summary:
+        summary = run(self.ctx, self)
+        return (
+            summary | {"not_evaluated_reasons": ["the marts that read the reloaded sources"]}
+            if summary["sources"]
+            else summary
+        )
+
+
+def units(ctx: Context) -> list[str]:
+    """All that may be retried. Most will turn out not to need it."""
+    return [*load_sources(ctx.root).by_id, *(MART + name for name in load_marts(ctx.root).marts)]
+
+
+def run(ctx: Context, planned: RetryPlan) -> Summary:
+    declared, wanted = load_sources(ctx.root), set(planned.units)
+    sources = sweep.to_retry(ctx, [source for source in declared.by_id.values() if source.id in wanted])
+    loads = sweep.summarise(sweep.ingest_all(ctx, sources))
+    reported = problems.report(ctx, declared)  # also resolves what the rescue stage has just mended
+    builds = build_marts(ctx, [name for name in marts_to_retry(ctx) if MART + name in wanted])
+    recovered = sum(build.status == "built" and bool(build.rows) for build in builds)
+    return loads | reported | summarise(builds) | {"recovered": recovered}
+
+
+STAGE = Stage("retry", units, RetryPlan, run)
