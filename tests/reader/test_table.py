@@ -187,7 +187,10 @@ def test_any_block_size_and_either_parser_give_what_was_written(tmp_path_factory
         patch.setattr(delimited, "BLOCK_CHARS", block)
         patch.setattr(delimited, "SMALL_BLOCK_CHARS", 0)
         table = open_table(path, Options("utf-8", ",", header_row=1, footnotes=False))
-        found = [row for batch in table.batches() for row in batch.rows.rows()]
+        batches = list(table.batches())
+    found = [row for batch in batches for row in batch.rows.rows()]
+    tidy = [cell for batch in batches if batch.tidy for row in batch.rows.rows() for cell in row[2:] if cell]
+    assert all(cell == cell.strip() and "\ufeff" not in cell for cell in tidy)
     assert found == [
         (number, min(len(row), 3), *(cell or None for cell in [*row, ""][:3]))
         for number, row in enumerate(rows, 2)

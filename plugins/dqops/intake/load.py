@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 import psycopg
 from psycopg import sql
 
@@ -72,7 +71,7 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
 def _fill(table: Table, source: Source, fault: Message | None, target: Target | None) -> Loaded:
     types = {} if fault else declared_types(table, source)
     normalize, account = Normalizer(table, types), _Account(table.width)
-    frames = (normalize(account.take(batch, source).drop(FIELDS)) for batch in table.batches())
+    frames = (normalize(account.take(batch, source)) for batch in table.batches())
     if target:
         kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
         try:
@@ -109,7 +108,7 @@ class _Account:
     counts: Counter[str] = field(default_factory=Counter)
     listed: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
 
-    def take(self, batch: Batch, source: Source) -> pl.DataFrame:
+    def take(self, batch: Batch, source: Source) -> Batch:
         for aside in batch.aside:
             if aside.reason == "too_many_fields" and source.long_rows == "reject":
                 raise refusal("intake.too_many_fields", row=aside.row, fields=len(aside.cells), columns=self.width)
@@ -119,7 +118,7 @@ class _Account:
         if batch.rows.height:
             self.rows += batch.rows.height
             self.last_row = batch.rows.row(-1)
-        return batch.rows
+        return batch
 
     def changes(self) -> list[Change]:
         return [Change(None, None, [], [step], count, self.listed[step]) for step, count in self.counts.items()]

@@ -10,7 +10,7 @@ from dqops.intake.sources import ParseSettings
 from dqops.ledger.attempts import Change, SourceValue
 from dqops.reader.cells import MISSING
 from dqops.reader.names import ROW, match_key
-from dqops.reader.table import Table
+from dqops.reader.table import FIELDS, Batch, Table
 from dqops.reader.values import ColumnType, TypedColumns
 
 EXAMPLES = 3
@@ -45,8 +45,11 @@ class Normalizer:
         self._counts: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], list[dict[str, object]]] = defaultdict(list)
 
-    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def __call__(self, batch: Batch) -> pl.DataFrame:
+        rows = batch.rows.drop(FIELDS)
         rows = self._read_types(rows) if self._types else rows
+        if batch.tidy:
+            return rows
         text = [key for key in self._names if key not in self._types]
         untidy = rows.select(pl.col(text).str.contains(_UNTIDY).any())
         if keys := [key for key in text if untidy[key].item()]:

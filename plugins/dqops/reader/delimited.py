@@ -19,14 +19,15 @@ from dqops.core.errors import refusal
 from dqops.reader.cells import Row, is_blank
 from dqops.reader.health import is_html
 from dqops.reader.options import Options
-from dqops.reader.records import HEAD_ROWS, Block
+from dqops.reader.records import HEAD_ROWS, Block, Regular
 
-BLOCK_CHARS = 4 * 2**20
+BLOCK_CHARS = 2 * 2**20
 SMALL_BLOCK_CHARS = 32 * 2**10
 _SAMPLE_BYTES = 2**18
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]  # left free, the library misreads real files
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it also occurs in numbers and prose
 _NO_SEPARATOR = "\x1f"
+_PLAIN_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
 _MAX_LINE_CHARS = 16 * 2**20
 _OTHER_FORMATS = {"JSON": r'\s*(?:\{\s*"|\[\s*[\[{\]])', "XML": r"\s*<\?xml"}
 
@@ -70,13 +71,16 @@ class DelimitedText:
         separator = self._separator
         if len(chunk) < SMALL_BLOCK_CHARS or width < 2 or self._padded or not separator or not separator.isascii():
             return None
-        mark = f"\\x{ord(separator):02x}"
-        field = f'(?:[^"{mark}\\n]*|"(?:[^"]|"")*")'
         chunk = chunk if chunk.endswith("\n") else chunk + "\n"
-        if not pl.Series([chunk]).str.contains(rf"\A(?:{field}(?:{mark}{field}){{{width - 1}}}\n)*\z").item():
-            return None
-        header = separator.join(f"c{position}" for position in range(width))
-        return pl.read_csv(f"{header}\n{chunk}".encode(), separator=separator, infer_schema=False)
+        text = pl.Series([chunk])
+        for tidy in (True, False):
+            if text.str.contains(_regular_pattern(separator, width, tidy=tidy)).item():
+                names = [f"c{position}" for position in range(width)]
+                # A line of our own comes first, or the start of a field could pass for a BOM or a compressed file.
+                data = f"{separator.join(names)}\n{chunk}".encode()
+                frame = pl.read_csv(data, separator=separator, schema=dict.fromkeys(names, pl.String), null_values="")
+                return Regular(frame, tidy)
+        return None
 
     def _irregular(self, chunk: str, text: TextIO, before: int) -> Block:
         """The chunk's records one by one. The last may run on into the text that follows."""
@@ -130,6 +134,16 @@ class DelimitedText:
         with suppress(UnicodeError), self._path.open(encoding=self._encoding, errors="replace") as text:
             return next((number for number, line in enumerate(text, 1) if "\ufffd" in line), 1)
         return 1
+
+
+def _regular_pattern(separator: str, width: int, *, tidy: bool) -> str:
+    mark = f"\\x{ord(separator):02x}"
+    field = f'[^"{mark}\\n]*|"(?:[^"]|"")*"'
+    if tidy:
+        bare, quoted = f'[{_PLAIN_LETTERS}--["{mark}]]', f'(?:[{_PLAIN_LETTERS}--"]|"")'
+        spaces = "" if separator == " " else " *"
+        field = f'(?:{bare}(?:{spaces}{bare})*)?|"(?:{quoted}(?: *{quoted})*)?"'
+    return rf"\A(?:(?:{field})(?:{mark}(?:{field})){{{width - 1}}}\n)*\z"
 
 
 def _declared(encoding: str) -> str:

@@ -1,6 +1,7 @@
 """Records as the file holds them, before anyone knows which of them is the header."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol
 
@@ -8,8 +9,21 @@ import polars as pl
 
 from dqops.reader.cells import Row
 
-Block = Sequence[Row] | pl.DataFrame
-"""Consecutive records: a frame of text when all are as wide as was asked, otherwise row by row."""
+
+@dataclass(frozen=True)
+class Regular:
+    """Records that are all as wide as was asked: a text column for each field, null where it is empty."""
+
+    frame: pl.DataFrame
+    tidy: bool
+    """Whether it is known that no field has space at its ends, or a character that may need normalizing."""
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+
+Block = Sequence[Row] | Regular
+"""Consecutive records."""
 
 HEAD_ROWS = 200
 _BLOCK_CELLS = 400_000

@@ -16,7 +16,7 @@ from dqops.reader.footer import footnotes_start, is_total, second_table
 from dqops.reader.header import Header, find_header, header_at, is_units_row
 from dqops.reader.names import ROW, column_names
 from dqops.reader.options import Limits, Options
-from dqops.reader.records import HEAD_ROWS, Block, Records
+from dqops.reader.records import HEAD_ROWS, Block, Records, Regular
 
 FIELDS = "_fields"
 """The column that holds how many fields a record has. Empty fields past the last column are not counted."""
@@ -43,6 +43,8 @@ class Batch:
     """`_row`, `_fields` and a text column for each of `Table.keys`. An empty or absent field is null."""
     aside: Sequence[Aside] = ()
     blank: Sequence[int] = ()
+    tidy: bool = False
+    """True spares a caller the trimming of every value: see `Regular.tidy`."""
 
 
 class Table:
@@ -92,7 +94,12 @@ class Table:
             batch = self._sort(block, first)
             first += len(block)
             if held is not None and batch.rows.height < _TAIL_ROWS:
-                batch = Batch(held.rows.vstack(batch.rows), [*held.aside, *batch.aside], [*held.blank, *batch.blank])
+                batch = Batch(
+                    held.rows.vstack(batch.rows),
+                    [*held.aside, *batch.aside],
+                    [*held.blank, *batch.blank],
+                    held.tidy and batch.tidy,
+                )
             elif held is not None:
                 yield held
             held = batch
@@ -102,15 +109,15 @@ class Table:
     def _sort(self, block: Block, first: int) -> Batch:
         """Tell the data of a block from its preamble, its blank rows and its rows that do not fit."""
         above = max(0, self.header.stop + self._units - first + 1)
-        top = block.head(above).rows() if isinstance(block, pl.DataFrame) else block[:above]
+        top = block.frame.head(above).rows() if isinstance(block, Regular) else block[:above]
         aside = [
             Aside(number, "preamble" if number <= self.header.start else "units", row)
             for number, row in enumerate(top, first)
             if not is_blank(row) and not self.header.start < number <= self.header.stop
         ]
         blank = [number for number, row in enumerate(top, first) if is_blank(row)]
-        rest, first = block[above:], first + len(top)
-        frame, overlong = _framed(rest, first, len(self.header.labels))
+        rest = replace(block, frame=block.frame.slice(len(top))) if isinstance(block, Regular) else block[above:]
+        frame, overlong = _framed(rest, first + len(top), len(self.header.labels))
         self._refuse_long_cells(frame)
 
         cells = [f"c{position}" for position in range(len(self.header.labels))]
@@ -125,7 +132,8 @@ class Table:
         aside += [*overlong, *(row for row in odd if row.reason != "blank")]
         if odd:
             frame = frame.filter(~pl.col(ROW).is_in([row.row for row in odd]))
-        return Batch(frame.select(ROW, FIELDS, *self.keys), sorted(aside, key=lambda row: row.row), blank)
+        tidy = isinstance(block, Regular) and block.tidy
+        return Batch(frame.select(ROW, FIELDS, *self.keys), sorted(aside, key=lambda row: row.row), blank, tidy)
 
     def _odd_rows(self, suspects: pl.DataFrame, cells: list[str], unnamed: list[str]) -> list[Aside]:
         text = {key: pl.col(key).str.strip_chars().fill_null("") for key in cells}
@@ -143,8 +151,6 @@ class Table:
 
     def _refuse_long_cells(self, frame: pl.DataFrame) -> None:
         limit = self._limits.cell_chars
-        if frame.estimated_size() <= limit:
-            return
         longest = frame.select(pl.col(self.keys).str.len_bytes().max()).row(0)
         for key, name in compress(zip(self.keys, self.names, strict=True), [(size or 0) > limit for size in longest]):
             if rows := frame.filter(pl.col(key).str.len_chars() > limit)[ROW].to_list():
@@ -207,22 +213,19 @@ def _used_positions(header: Header, body: Sequence[Row]) -> list[int]:
 def _framed(block: Block, first: int, width: int) -> tuple[pl.DataFrame, list[Aside]]:
     """The block as a numbered frame, without the rows that say more than the header has room for."""
     keys = [f"c{position}" for position in range(width)]
-    overlong = []
-    if isinstance(block, pl.DataFrame):
-        frame = block.with_columns(pl.lit(width, pl.Int64).alias(FIELDS))
-    else:
-        rows = list(block)
-        for index, row in enumerate(block):
-            if len(row) != width:
-                rows[index] = [*row[:width], *[None] * (width - len(row))]
-                if not is_blank(row[width:]):
-                    overlong.append(Aside(first + index, "too_many_fields", row))
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        series = [pl.Series(key, column, pl.String) for key, column in zip(keys, columns, strict=True)]
-        frame = pl.DataFrame([*series, pl.Series(FIELDS, [min(len(row), width) for row in block], pl.Int64)])
-    frame = frame.with_columns(
-        pl.int_range(first, first + frame.height).alias(ROW), pl.when(pl.col(keys) != "").then(pl.col(keys))
-    )
+    numbers = pl.int_range(first, first + len(block)).alias(ROW)
+    if isinstance(block, Regular):
+        return block.frame.with_columns(numbers, pl.lit(width, pl.Int64).alias(FIELDS)), []
+    rows, overlong = list(block), []
+    for index, row in enumerate(block):
+        if len(row) != width:
+            rows[index] = [*row[:width], *[None] * (width - len(row))]
+            if not is_blank(row[width:]):
+                overlong.append(Aside(first + index, "too_many_fields", row))
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    series = [pl.Series(key, column, pl.String) for key, column in zip(keys, columns, strict=True)]
+    frame = pl.DataFrame([*series, pl.Series(FIELDS, [min(len(row), width) for row in block], pl.Int64)])
+    frame = frame.with_columns(numbers, pl.when(pl.col(keys) != "").then(pl.col(keys)))
     if overlong:
         frame = frame.filter(~pl.col(ROW).is_in([row.row for row in overlong]))
     return frame, overlong

@@ -1,6 +1,6 @@
 """Read declared types from a table's batches. Each column has one spelling, which its own values must show."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -56,12 +56,13 @@ class TypedColumns:
 
     def read(self, rows: pl.DataFrame) -> Typed:
         """Raises a `Refusal` if a column's values can be read in two ways and none of them says which."""
-        self._settle(rows)
+        # Plain whole numbers and ISO dates read the same in every spelling; 1.234 does not.
+        self._settle(rows, [key for key, name in self._types.items() if name == "number"])
         plain = rows.select(self._is_plain(key).alias(key) for key in self._types)
+        spelt = [key for key in self._types if not plain[key].all()]
+        self._settle(rows, spelt)
         errors = [pl.DataFrame(schema=_ERRORS)]
-        for key in self._types:
-            if plain[key].all():
-                continue
+        for key in spelt:
             others = rows.select(ROW, key).with_row_index().filter(~plain[key])
             rivals = SPELLINGS[self._types[key]]
             read = self._read_distinct(others[key], rivals[self.spellings.get(key, next(iter(rivals)))])
@@ -93,9 +94,9 @@ class TypedColumns:
         distinct = values.unique(maintain_order=True).to_frame("value").lazy()  # lazy shares repeated expressions
         return distinct.with_columns(read=spell(text), missing=text.str.to_lowercase().is_in(self._missing)).collect()
 
-    def _settle(self, rows: pl.DataFrame) -> None:
+    def _settle(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
         """Decide each column that has come to need a spelling, reading ahead in the file only as far as it takes."""
-        waiting = [key for key in self._types if key not in self.spellings and len(self._telling(key, rows))]
+        waiting = [key for key in keys if key not in self.spellings and len(self._telling(key, rows))]
         doubts: dict[str, tuple[int, str]] = {}
         for batch in self._table.batches() if waiting else ():
             for key in waiting:

@@ -15,7 +15,6 @@ from dqops.core.database import Tx, jsonb, lock, reason_of, scalar, set_local
 from dqops.core.errors import DqopsError
 from dqops.core.messages import Message
 from dqops.core.queries import queries
-from dqops.core.user_sql import parse_query
 from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
 from dqops.reader.cells import Row
 from dqops.reader.names import ROW
@@ -69,6 +68,8 @@ def split_name(tx: Tx, name: str) -> tuple[str, str]:
 
 
 def loads_from_query(ctx: Context, query: str) -> list[Load]:
+    from dqops.core.user_sql import parse_query  # sqlglot is slow to import, and ingest needs none of it
+
     parse_query(query)
     with ctx.warehouse.read() as tx:
         cursor = tx.execute(query, binary=True)
