@@ -14,6 +14,7 @@ from dqops.core.language_model import LanguageModel
 WAREHOUSE = "dqops_warehouse"
 TELEGRAM = "dqops_telegram"
 AWS = "dqops_aws"
+LLM = "dqops_llm"
 
 
 def optional_connection(conn_id: str) -> Connection | None:
@@ -53,7 +54,10 @@ class AirflowClients:
         return AwsBaseHook(AWS if optional_connection(AWS) else None, client_type=service).get_conn()
 
     def model(self) -> LanguageModel | None:
-        return None
+        from dqops.operators.llm import ProviderModel
+
+        connection = optional_connection(LLM)
+        return ProviderModel(connection) if connection else None
 
     def link(self, page: str) -> str | None:
         base_url = conf.get("api", "base_url", fallback="") or ""

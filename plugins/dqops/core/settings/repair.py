@@ -1,11 +1,41 @@
-"""Settings of repair."""
+"""Settings of drift, repair and the model port."""
 
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from dqops.core.settings.switch import Switch
 from dqops.core.yaml_file import Strict
+
+ON = Switch.model_construct()
+
+
+class Drift(Strict):
+    sample_seconds: NonNegativeFloat = 300
+    """How long one sweep may spend on sampling the tables that have no usable statistics."""
+
+
+class Repair(Strict):
+    recurrence_days: PositiveInt = 30
+    recurrence_threshold: PositiveInt | None = None
+    """A signature seen in this many resources also goes to the code lane. Unset, recurrence is only reported."""
+    use_model: bool = False
+
+
+class Model(Strict):
+    max_calls_per_run: NonNegativeInt = 20
+    max_tokens_per_run: NonNegativeInt = 100_000
+    timeout_seconds: PositiveFloat = 60
 
 
 class Keys(Strict):
-    pass
+    drift: Drift = Drift.model_construct()
+    repair: Repair = Repair.model_construct()
+    model: Model = Model.model_construct()
 
 
 class Checks(Strict):
-    pass
+    schema_drift: Switch = ON
+    semantic_drift: Switch = ON
+    parser_regression: Switch = ON
+    mart_held: Switch = ON
+    repair_waiting: Switch = ON
+    code_lane: Switch = ON
