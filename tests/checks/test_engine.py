@@ -142,6 +142,11 @@ def test_a_bare_name_means_the_suites_schema(db, run):
         (Scalar("select 1; commit; delete from t"), "core.sql_not_one_query"),
         (Scalar("select count(*) from t where n > 0 group by n having n = 1"), 1),
         (Scalar("select count(*) from t where n > 0 union all select 1 where false"), 2),
+        (Scalar("select count(*) from (select distinct 1 from t where n > 0) q"), 1),
+        (Scalar("select count(*) from (select n from t where n > 0 limit 1) q"), 1),
+        (Scalar("select count(*) from (select n from t where n > 0 union select 1) q"), 2),
+        (Scalar("select count(*) from (select nope from t where n > 0) q"), "checks.database_error"),
+        (Scalar("select count(*) from (select n from t where n > 0) a, (select n from t where n > 0) b"), 4),
         (Expect("n = 1) or (true"), "core.sql_syntax"),
         (Expect("true from t"), "checks.not_an_expression"),
         (Expect("pg_advisory_lock(1) is null"), "core.sql_function"),
@@ -156,9 +161,10 @@ def test_users_sql(db, run, rule, expected):
     assert values(run(rule)) == [expected]
 
 
-def test_a_count_query_shows_the_rows_it_counts(db, run):
+@pytest.mark.parametrize("source", ["${object} WHERE n > 2", "(select n from t where (n > 2)) as q"])
+def test_a_count_query_shows_the_rows_it_counts(db, run, source):
     db.execute("create table t as select generate_series(1, 3) as n")
-    [result] = run(Scalar("SELECT COUNT(*) AS bad FROM ${object} WHERE n > 2"))
+    [result] = run(Scalar(f"SELECT COUNT(*) AS bad FROM {source}"))
     assert (result.value, result.samples) == (1, ({"n": "3"},))
 
 

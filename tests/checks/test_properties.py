@@ -44,6 +44,7 @@ def test_every_rule_counts_what_a_loop_counts(db, run, rows, listed, low, high, 
         Invalid("v", tuple(listed)): lambda v, n: v is not None and v not in listed,
         OutOfRange("n", str(low), exclusive_maximum=str(high)): lambda v, n: n is not None and not low <= n < high,
         WrongLength("v", abs(low), abs(high)): lambda v, n: v is not None and not abs(low) <= len(v) <= abs(high),
+        Scalar("select count(*) from (select v from t where n > 1) q"): lambda v, n: (n or 0) > 1,
         Expect("length(v) > n"): lambda v, n: None not in (v, n) and len(v) <= n,
         Scalar("select count(*) from t where n = 1 or v is null"): lambda v, n: n == 1 or v is None,
         Orphans(("v", "n"), Relation("public", "parent"), ("v", "n")): lambda *row: (
@@ -54,6 +55,7 @@ def test_every_rule_counts_what_a_loop_counts(db, run, rows, listed, low, high, 
     expected[Duplicates(("v",))] = repeated((v,) for v, _ in rows)
     expected[Duplicates(("n",))] = repeated((n,) for _, n in rows)
     expected[Duplicates(("v", "n"))] = repeated(rows)
+    assert [(result.value, result.failed_rows) for result in run(*expected, samples=0)] == list(expected.values())
     for result in run(*expected, samples=3):
         rule = result.check.rule
         assert (result.value, result.failed_rows) == expected[rule], rule

@@ -28,7 +28,9 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_COUNT_WHERE = r"select\s+count\s*\(\s*[*1]\s*\)[\w\s]*?\sfrom\s+(?:\"(?:[^\"]|\"\")*\"|[\w.])+\s+where\b(.*)"
+_COUNT_FROM = r"select\s+count\s*\(\s*[*1]\s*\)[\w\s]*?\sfrom\s+(.*)"
+_SUBQUERY = r"\(\s*select\s[\w\s,*]+?\sfrom\s+(.*)\)[\w\s]*"
+_TABLE_WHERE = r'(?:"(?:[^"]|"")*"|[\w.])+\s+where\b(.*)'
 
 
 @dataclass(frozen=True)
@@ -60,14 +62,24 @@ def query(text: str, scope: Scope, column: str | None = None) -> str:
 def counted_condition(text: str, scope: Scope, column: str | None) -> str | None:
     """The condition of a query that only counts the object's rows that meet it. Such a query can share the scan."""
     vetted, tree = _vetted(_filled(text, scope, column, scope.table.sql), scope, keep_bare=None)
-    shaped = re.fullmatch(_COUNT_WHERE, vetted, re.IGNORECASE | re.DOTALL)
-    if not shaped or _clauses(tree) != {"expressions", "from_", "where"} or tree.args["where"].find(exp.Query):
+    counted = re.fullmatch(_COUNT_FROM, vetted, re.IGNORECASE | re.DOTALL)
+    # Under a row filter, the table's name may mean the filtered rows or, with its schema, all of them.
+    if not counted or scope.row_filter is not None:
         return None
-    source, relation = tree.args["from_"].this, scope.table.relation
-    if (source.db or relation.schema, source.name) != (relation.schema, relation.name):
+    source = counted[1]
+    if _clauses(tree) == {"expressions", "from_"} and (inner := re.fullmatch(_SUBQUERY, source, re.I | re.DOTALL)):
+        tree, source = tree.args["from_"].this.this, inner[1]
+        if not all(name == "*" or name in scope.table.columns for name in getattr(tree, "named_selects", [""])):
+            return None
+    where = re.fullmatch(_TABLE_WHERE, source, re.IGNORECASE | re.DOTALL)
+    if not where or _clauses(tree) != {"expressions", "from_", "where"} or tree.args["where"].find(exp.Query):
         return None
-    # A name written with its schema means the whole table, filter or no filter.
-    return shaped[1].strip() if scope.row_filter is None else None
+    table = tree.args["from_"].this
+    return where[1].strip() if rules.Relation(table.db, table.name) in _own_names(scope) else None
+
+
+def _own_names(scope: Scope) -> tuple[rules.Relation, ...]:
+    return scope.table.relation, rules.Relation("", scope.table.relation.name)
 
 
 def vet(rule: rules.Expect | rules.Scalar | rules.FailingRows, objects: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """The executor for PostgreSQL: few statements, on a bounded number of connections, each failure kept to its check."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -11,7 +12,7 @@ from psycopg.rows import tuple_row
 
 from dqops.checks import catalog, probes, rules, samples, types, verdicts
 from dqops.checks.catalog import Table
-from dqops.checks.model import Result, Suite
+from dqops.checks.model import Check, Result, Suite
 from dqops.checks.probes import Known, Probe
 from dqops.checks.rules import Relation
 from dqops.checks.scope import Scope, existing
@@ -22,12 +23,15 @@ from dqops.core.messages import Message, message
 
 # Under 4 MB, planning and round trips cost more than reading, so all of a table's own checks make one statement.
 SMALL_TABLE_PAGES = 500
+# A row holds at most 1,664 values, and a parallel count returns one for each check.
+MAX_BATCH = 1000
 
 SETTINGS = {"work_mem": "64MB"}
 # The planner expects most rows to fail one of many conditions, and would not gather that many from workers.
 SCAN_SETTINGS = {"parallel_tuple_cost": "0"}
 # Keys are expected to be unique, and a hash table with an entry for each is four times slower than sorting them.
-KEY_SETTINGS = {"enable_hashagg": "off", "enable_mergejoin": "off"}
+# Parallel workers would each repeat that sort.
+KEY_SETTINGS = {"enable_hashagg": "off", "enable_mergejoin": "off", "max_parallel_workers_per_gather": "0"}
 
 Batch = tuple[Compiler, list[Probe]]
 
@@ -58,29 +62,28 @@ class PostgresExecutor:
             pool.shutdown(cancel_futures=True)
         return [[found[position] for position in sorted(found)] for found in results]
 
-    def _plan(self, suite: Suite, tables: Mapping[Relation, Table], found: dict[int, Result]) -> list[Batch]:
-        """The batches to run. Checks that need no statement go straight into `found`."""
+    def _plan(self, suite: Suite, tables: Mapping[Relation, Table], found: dict[int, Result]) -> Iterator[Batch]:
+        """The batches to run, each as soon as it is known. Checks that need no statement go straight into `found`."""
         try:
             scope = _scope(suite, tables)
         except Refusal as refused:
             found.update(enumerate(verdicts.unevaluated(check, refused.message) for check in suite.checks))
-            return []
-        pending = []
-        for position, check in enumerate(suite.checks):
-            if isinstance(check.rule, rules.Unsupported):
-                found[position] = verdicts.unevaluated(check)
-                continue
-            try:
-                probe = probes.probe(position, check, scope)
-            except Refusal as refused:
-                found[position] = verdicts.unevaluated(check, refused.message)
-                continue
-            if isinstance(probe, Known):
-                found[position] = verdicts.known(check, probe.value, probe.message)
-            else:
-                pending.append(probe)
+            return
         compiler = Compiler(scope, self.samples)
-        return [(compiler, batch) for batch in _batches(pending, scope.table) if batch]
+        is_small = scope.table.pages is not None and scope.table.pages < SMALL_TABLE_PAGES
+        shared: dict[str, list[Probe]] = defaultdict(list)
+        for position, check in enumerate(suite.checks):
+            probe = _probe_or_result(position, check, scope)
+            if isinstance(probe, Result):
+                found[position] = probe
+            elif is_small and probe.shape in ("row", "total", "duplicates"):
+                shared["everything"].append(probe)
+            elif name := compiler.pass_of(probe):
+                shared[name].append(probe)
+            else:
+                yield compiler, [probe]
+        for batch in shared.values():
+            yield from ((compiler, batch[start : start + MAX_BATCH]) for start in range(0, len(batch), MAX_BATCH))
 
     def _evaluate(self, compiler: Compiler, batch: list[Probe]) -> dict[int, Result]:
         try:
@@ -138,13 +141,14 @@ def _scope(suite: Suite, tables: Mapping[Relation, Table]) -> Scope:
     return replace(scope, row_filter=authored.condition(suite.row_filter, scope).sql)
 
 
-def _batches(pending: list[Probe], table: Table) -> list[list[Probe]]:
-    """The slowest kinds come first, so that the connections finish together."""
-    is_small = table.pages is not None and table.pages < SMALL_TABLE_PAGES
-    shared = [("row", "total", "duplicates")] if is_small else [("row",), ("total",)]
-    together = [[probe for probe in pending if probe.shape in shapes] for shapes in shared]
-    alone = [[probe] for probe in pending if not any(probe.shape in shapes for shapes in shared)]
-    return [together[0], *alone, *together[1:]]
+def _probe_or_result(position: int, check: Check, scope: Scope) -> Probe | Result:
+    if isinstance(check.rule, rules.Unsupported):
+        return verdicts.unevaluated(check)
+    try:
+        probe = probes.probe(position, check, scope)
+    except Refusal as refused:
+        return verdicts.unevaluated(check, refused.message)
+    return verdicts.known(check, probe.value, probe.message) if isinstance(probe, Known) else probe
 
 
 def _settings(batch: list[Probe]) -> dict[str, str]:

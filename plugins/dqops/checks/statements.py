@@ -13,6 +13,8 @@ from dqops.checks.catalog import Column
 from dqops.checks.probes import Probe, keyed
 from dqops.checks.scope import Scope
 
+# As a range, the planner expects few such keys, and sizes the join's hash table to fit the processor's cache.
+_REPEATED = f"count(*) between 2 and {2**63 - 1}"
 _COPIES = "count(*) over _dq_key as _dq_copies, row_number() over _dq_key as _dq_copy"
 
 
@@ -28,11 +30,15 @@ class Compiler:
     def sampled_columns(self, probe: Probe) -> list[Column]:
         return self.context + self._own_columns(probe)
 
+    def pass_of(self, probe: Probe) -> str | None:
+        """The pass over the table that a probe shares, if any. With no rows to keep, counting is one more total."""
+        return {"row": "scan" if self.max_samples else "totals", "total": "totals"}.get(probe.shape)
+
     def statement(self, probes: Sequence[Probe], masked_outputs: Sequence[bool] = ()) -> str:
         """`masked_outputs` says, for each column that a query of failing rows returns, whether to hide it."""
-        rows = [probe for probe in probes if probe.shape == "row"]
-        totals = [probe for probe in probes if probe.shape == "total"]
-        parts = [self._alone(probe, masked_outputs) for probe in probes if probe.shape not in ("row", "total")]
+        rows = [probe for probe in probes if self.pass_of(probe) == "scan"]
+        totals = [probe for probe in probes if self.pass_of(probe) == "totals"]
+        parts = [self._alone(probe, masked_outputs) for probe in probes if self.pass_of(probe) is None]
         if rows:
             parts.append(self._scan(rows))
         if totals:
@@ -55,15 +61,21 @@ class Compiler:
             group by _dq_check"""
 
     def _totals(self, probes: Sequence[Probe]) -> str:
-        measures = samples.as_array([f"({probe.sql})::text" for probe in probes])
+        positions = [probe.position for probe in probes]
+        of_rows = [probe.position for probe in probes if probe.shape == "row"]
+        measures = [f"count(*) filter (where {probe.sql})" if probe.shape == "row" else probe.sql for probe in probes]
+        texts = samples.as_array([f"({measure})::text" for measure in measures])
         return f"""
-            select unnest(array{[probe.position for probe in probes]}), unnest(_dq_values),
-                null::bigint, null::bigint, null::json
-            from (select {measures} as _dq_values from {self.scope.rows()}) as _dq_totals"""
+            select _dq_check, _dq_value, case when _dq_check = any(array{of_rows}::int[]) then _dq_value::bigint end,
+                _dq_all, null::json
+            from (select {texts} as _dq_values, count(*) as _dq_all from {self.scope.rows()}) as _dq_totals,
+                unnest(array{positions}, _dq_values) as _dq_each (_dq_check, _dq_value)"""
 
     def _alone(self, probe: Probe, masked_outputs: Sequence[bool]) -> str:
         if probe.shape == "scalar":
             return f"select {probe.position}, ({probe.sql})::text, null::bigint, null::bigint, null::json"
+        if probe.shape == "duplicates" and not self.max_samples and _is_own_hash(probe.columns):
+            return self._repeated_keys(probe)
         value = "count(*) filter (where _dq_copy = 1)" if probe.shape == "duplicates" else "count(*)"
         if probe.shape == "query":
             bad, shown = self._query(probe, masked_outputs)
@@ -80,10 +92,18 @@ class Compiler:
     def _duplicates(self, probe: Probe) -> str:
         """Sorting 8-byte hashes is several times faster than sorting keys. Rows that share one are compared exactly."""
         hashed, present = _hashed(probe.columns), keyed(probe.columns)
-        repeated = f"select {hashed} from {self.scope.rows(present)} group by 1 having count(*) > 1"
+        repeated = f"select {hashed} from {self.scope.rows(present)} group by 1 having {_REPEATED}"
         suspects = self.scope.rows(f"{present} and {hashed} in ({repeated})")
         counted = f"select {self._carried}, {_COPIES} from {suspects} window _dq_key as (partition by {probe.sql})"
         return f"select * from ({counted}) as _dq_counted where _dq_copies > 1"
+
+    def _repeated_keys(self, probe: Probe) -> str:
+        """Counts need no second look at the rows when the key itself is what is sorted."""
+        present = self.scope.rows(keyed(probe.columns))
+        return f"""
+            select {probe.position}, count(*)::text, coalesce(sum(_dq_n), 0)::bigint,
+                {self._all_rows([probe])}, null::json
+            from (select count(*) as _dq_n from {present} group by {probe.sql} having {_REPEATED}) as _dq_keys"""
 
     def _query(self, probe: Probe, masked_outputs: Sequence[bool]) -> tuple[str, str]:
         names = [f"_dq_{index}" for index in range(len(masked_outputs))]  # a query may repeat a name
@@ -126,9 +146,13 @@ class Compiler:
         return f"(select count(*) from {self.scope.rows()})" if needed else "null::bigint"
 
 
+def _is_own_hash(columns: Sequence[Column]) -> bool:
+    return len(columns) == 1 and columns[0].base in types.INTEGER | types.MOMENT
+
+
 def _hashed(columns: Sequence[Column]) -> str:
     [first, *others] = columns
-    if not others and first.base in types.INTEGER | types.MOMENT:
+    if _is_own_hash(columns):
         return first.sql
     if not others and first.base in types.TEXT:
         return f"hashtextextended({values.comparable(first)}, 0)"
