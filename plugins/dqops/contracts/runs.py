@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from dqops.checks import rules, verdicts
-from dqops.checks.model import Check, Executor, Result, Suite
+from dqops.checks.model import Check, Result, Suite
 from dqops.checks.postgres import PostgresExecutor
 from dqops.contracts import scores
 from dqops.contracts.accepted import with_accepted_rules
@@ -21,6 +21,8 @@ from dqops.core.context import Context
 from dqops.core.errors import DqopsError, Refusal
 from dqops.core.messages import Language, message
 from dqops.core.summary import MAX_LISTED, Summary
+
+TRANSIENT = {"checks.busy", "checks.timed_out"}
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,20 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Database:
+    host: str
+    port: int
+    name: str
+
+
+@dataclass(frozen=True)
 class Run:
     """`id` and `review_id` are set once the run is stored."""
 
     contract: Contract
     objects: tuple[ContractObject, ...]
     outcomes: tuple[Outcome, ...]
+    database: Database
     started_at: datetime
     needs_review: bool
     id: int | None = None
@@ -120,15 +130,27 @@ def evaluate(
         checks = each.checks if ctx.settings.schema_checks == "enforce" else tuple(map(_unless_flag, each.checks))
         suites[each.name] = Suite(each.relation, checks, each.key, row_filter=row_filter, **shared)
     with executor(ctx, contract.server, samples) as engine:
+        with engine.read() as tx:
+            database = Database(tx.info.host, tx.info.port, tx.info.dbname)
         results.update(zip(suites, engine.run(list(suites.values())), strict=True))
     outcomes = [Outcome(each, result) for each in chosen for result in results[each.name]]
     outcomes += [Outcome(None, verdicts.unevaluated(check)) for check in contract.unplaced]
     flagged = scores.needs_review([outcome.result for outcome in outcomes], ctx.settings.contracts.review_below_score)
-    return Run(contract, chosen, tuple(outcomes), started, flagged)
+    return Run(contract, chosen, tuple(outcomes), database, started, flagged)
+
+
+def gate_error(run: Run) -> DqopsError:
+    """Why a run stops a pipeline: a `Refusal`, unless all that stood in the way was a lock or a timeout."""
+    summary = run.summary
+    said = message(
+        "contracts.gate_failed", contract=run.contract.name, score=summary["score"], checks=summary["failing"]
+    )
+    reasons = {result.message.code for result in run.results if result.message and scores.blocks(result)}
+    return DqopsError(said.text()) if reasons and reasons <= TRANSIENT else Refusal(said)
 
 
 @contextmanager
-def executor(ctx: Context, server: str | None = None, samples: int | None = None) -> Iterator[Executor]:
+def executor(ctx: Context, server: str | None = None, samples: int | None = None) -> Iterator[PostgresExecutor]:
     """The engine on the warehouse, or on the connection that the project gives that server. A host is never dialled."""
     settings = ctx.settings.contracts
     limits = settings.samples if samples is None else samples, settings.connections, settings.timeout_seconds

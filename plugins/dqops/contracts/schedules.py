@@ -54,6 +54,11 @@ class Schedule:
                 return tick
 
 
+def interval_between(start: datetime | None, end: datetime | None) -> Interval | None:
+    """None for an empty span, as Airflow's trigger timetables give: it would filter out every row, and so pass."""
+    return Interval(start, end) if start and end and start < end else None
+
+
 def schedule_problem(schedule: Schedule) -> str | None:
     try:
         ZoneInfo(schedule.timezone)

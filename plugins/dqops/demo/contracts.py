@@ -1,0 +1,34 @@
+"""A contract comes due, one of its checks fails, and its owner gets one review and one notice."""
+
+from contextlib import ExitStack
+
+from dqops.contracts.reviews import list_reviews, run_results
+from dqops.core.context import Context
+from dqops.core.queries import queries
+from dqops.demo.scene import Scene, Trigger
+
+SQL = queries("contracts/demo")
+
+
+def prepare(ctx: Context, _: ExitStack) -> None:
+    with ctx.warehouse.write() as tx:
+        tx.execute(SQL["shop"])
+
+
+def dag_runs(ctx: Context, trigger: Trigger) -> None:
+    trigger("dqops_contracts")
+
+
+def tell(ctx: Context) -> list[str]:
+    lines = []
+    for review in list_reviews(ctx):
+        lines.append(f"Review {review.id} of {review.contract_id}, score {review.score:g}, is for {review.assignee}.")
+        for result in run_results(ctx, review.run):
+            lines.append(f"  {result.check_id} ({result.severity}): {result.reason(ctx.settings.language)}")
+            lines += [
+                "    " + ", ".join(f"{name}={value}" for name, value in row.items()) for row in result.samples[:1]
+            ]
+    return lines
+
+
+SCENE = Scene("A contract", prepare, tell, dag_runs)

@@ -1,0 +1,97 @@
+"""Gate a pipeline on a contract, and dispatch the contracts that are due."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Context as TaskContext
+from airflow.sdk.exceptions import AirflowFailException
+
+from dqops.core.summary import Summary
+from dqops.operators.operator import DqopsOperator
+
+if TYPE_CHECKING:
+    from airflow.providers.openlineage.extractors import OperatorLineage
+
+    from dqops.contracts.runs import Run
+    from dqops.core.context import Context
+
+
+class ContractOperator(DqopsOperator):
+    """Runs an ODCS contract, and fails if the run needs review.
+
+    Bad data or a bad contract fails the task without a retry. A lost connection, a lock or a timeout is retried as the
+    task's `retries` say. The summary is the task's XCom, also when it fails. Row filters get the run's data interval.
+
+    :param contract: A contract file, or the id or name of one in the project.
+    :param objects: The objects to check. By default, all.
+    :param samples: How many failing rows to keep for each check. By default, as `dqops.yaml` says.
+    :param gate: False reports and stores the run, and lets the pipeline go on whatever the data is like.
+    """
+
+    template_fields: Sequence[str] = (*DqopsOperator.template_fields, "contract", "objects")
+
+    def __init__(
+        self,
+        *,
+        contract: str,
+        objects: Sequence[str] = (),
+        samples: int | None = None,
+        gate: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.contract = contract
+        self.objects = objects
+        self.samples = samples
+        self.gate = gate
+        self._checked: Run | None = None
+
+    def needs_schema(self, persist: bool) -> bool:
+        return persist
+
+    def run(self, ctx: "Context", context: TaskContext) -> Summary:
+        from dqops.contracts import files, record, runs, schedules
+        from dqops.core.yaml_file import FileError
+
+        try:
+            contract = files.find_contract(ctx, str(self.contract))
+        except FileError as error:
+            raise AirflowFailException(str(error)) from None
+        interval = schedules.interval_between(context.get("data_interval_start"), context.get("data_interval_end"))
+        objects = [self.objects] if isinstance(self.objects, str) else self.objects
+        run = runs.evaluate(
+            ctx, contract, objects=objects, intervals=contract.everywhere(interval), samples=self.samples
+        )
+        self._checked = run = record.store(ctx, run, "operator")
+        for result in run.results:
+            if result.message:
+                self.log.info("%s %s: %s", result.status, result.check.id, result.message.text(ctx.settings.language))
+        if self.gate and run.needs_review:
+            context["ti"].xcom_push("return_value", run.summary)
+            raise runs.gate_error(run)
+        return run.summary
+
+    def get_openlineage_facets_on_complete(self, task_instance: Any) -> "OperatorLineage[Any, Any] | None":
+        """The OpenLineage provider calls this, after a failure too."""
+        from dqops.operators.lineage import assertions
+
+        return assertions(self._checked) if self._checked else None
+
+
+class DispatchContractsOperator(DqopsOperator):
+    """Runs the project's contracts that are due. Failing checks open reviews, and do not fail the task.
+
+    :param contracts: The ids or names of contracts to run now, in place of those that are due.
+    """
+
+    template_fields: Sequence[str] = (*DqopsOperator.template_fields, "contracts")
+
+    def __init__(self, *, contracts: Sequence[str] | str = (), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.contracts = contracts
+
+    def run(self, ctx: "Context", context: TaskContext) -> Summary:
+        from dqops.contracts.dispatch import dispatch, run_now
+
+        names = [self.contracts] if isinstance(self.contracts, str) else self.contracts
+        return run_now(ctx, names) if names else dispatch(ctx)
