@@ -6,6 +6,7 @@ The server is the embedded one, or the one that DQOPS_TEST_DSN names (as a super
 import json
 import os
 import textwrap
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
@@ -31,6 +32,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that need a scheduler go to one worker, which starts it once."""
+    for item in items:
+        if "airflow" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("airflow"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -65,18 +74,23 @@ def server_dsn():
             yield server.dsn()
 
 
-def database(server_dsn, template="template0"):
-    name = f"dqops_test_{uuid4().hex[:12]}"
-    with psycopg.connect(server_dsn, autocommit=True) as admin:
-        admin.execute(f"create database {name} template {template}")
-    yield f"{server_dsn.rpartition('/')[0]}/{name}"
-    with psycopg.connect(server_dsn, autocommit=True) as admin:
-        admin.execute(f"drop database {name} with (force)")
+@pytest.fixture(scope="session")
+def new_database(server_dsn):
+    @contextmanager
+    def database(template="template0", name=None):
+        name = name or f"dqops_test_{uuid4().hex[:12]}"
+        with psycopg.connect(server_dsn, autocommit=True) as admin:
+            admin.execute(f"create database {name} template {template}")
+        yield f"{server_dsn.rpartition('/')[0]}/{name}"
+        with psycopg.connect(server_dsn, autocommit=True) as admin:
+            admin.execute(f"drop database {name} with (force)")
+
+    return database
 
 
 @pytest.fixture(scope="session")
-def template(server_dsn):
-    for dsn in database(server_dsn):
+def template(new_database):
+    with new_database() as dsn:
         warehouse = Warehouse.from_dsn(dsn)
         schema.upgrade(warehouse)
         warehouse.close()
@@ -84,14 +98,16 @@ def template(server_dsn):
 
 
 @pytest.fixture
-def dsn(server_dsn, template):
-    yield from database(server_dsn, template)
+def dsn(new_database, template):
+    with new_database(template) as dsn:
+        yield dsn
 
 
 @pytest.fixture
-def bare_dsn(server_dsn):
+def bare_dsn(new_database):
     """A database that dqops has never seen."""
-    yield from database(server_dsn)
+    with new_database() as dsn:
+        yield dsn
 
 
 @pytest.fixture
@@ -183,8 +199,13 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path, dsn):
-    project = Project(tmp_path / "project", dsn)
+def project_root(tmp_path):
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def project(project_root, dsn):
+    project = Project(project_root, dsn)
     project.root.mkdir()
     yield project
     for warehouse in project.warehouses:

@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dqops.contracts.lint import lint as lint_contract
 from dqops.core.errors import DqopsError
 from dqops.core.settings import Settings
 from dqops.core.yaml_file import FileError, YamlFile, yaml_files
+from dqops.intake.sources import read_source_file
 from dqops.marts.definition import lint_marts
+from dqops.migrate.definition import Migration
 
-FOLDERS = ("marts",)
+FOLDERS = ("marts", "contracts", "sources", "migrations")
+# A file from outside a project is known by a key that only its kind has.
+TELLING_KEYS = {"sql": "marts", "resources": "sources", "transform": "migrations"}
 
 
 def project_files(root: Path) -> list[Path]:
@@ -20,16 +25,33 @@ def project_files(root: Path) -> list[Path]:
 def lint_files(paths: Sequence[Path]) -> list[str]:
     """Each problem reads `path:line: cause`."""
     problems: list[str] = []
-    marts = []
+    marts: list[Path] = []
+    sources: set[str] = set()
     for path in paths:
         try:
-            if path.name == "dqops.yaml":
-                YamlFile.read(path).parse(Settings)
-            else:
-                marts.append(path)
+            match _kind(path):
+                case "settings":
+                    YamlFile.read(path).parse(Settings)
+                case "marts":
+                    marts.append(path)
+                case "sources":
+                    sources.update(read_source_file(path, taken=sources))
+                case "migrations":
+                    YamlFile.read(path).parse(Migration)
+                case _:
+                    problems += lint_contract(path)
         except FileError as error:
             problems += error.problems
     return problems + _mart_problems(marts)
+
+
+def _kind(path: Path) -> str:
+    if path.name == "dqops.yaml":
+        return "settings"
+    if path.resolve().parent.name in FOLDERS:
+        return path.resolve().parent.name
+    data = YamlFile.read(path).data
+    return next((kind for key, kind in TELLING_KEYS.items() if isinstance(data, dict) and key in data), "contracts")
 
 
 def _mart_problems(paths: Sequence[Path]) -> list[str]:

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import signal
 import subprocess
 import sys
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
+import psutil
 
 from dqops.core.errors import DqopsError
 from dqops.core.paths import DAGS
@@ -22,7 +22,6 @@ from dqops.local.ports import free_port
 
 T = TypeVar("T")
 USER = "admin"
-DAG_IDS = {path.stem for path in DAGS.glob("dqops_*.py")}
 # Not `standalone`: its log servers listen on every interface, and it takes twice as long to start.
 SERVICES = (("api-server",), ("dag-processor",), ("scheduler", "--skip-serve-logs"))
 
@@ -33,21 +32,22 @@ class LocalAirflow:
     url: str
     password: str
     api: httpx.Client
+    dag_ids: set[str]
     services: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def get(self, path: str, **params: Any) -> Any:
         return self.api.get(f"/api/v2/{path}", params=params).raise_for_status().json()
 
-    def unpause(self, dag_id: str) -> None:
-        self.api.patch(f"/api/v2/dags/{dag_id}", json={"is_paused": False}).raise_for_status()
+    def set_paused(self, dag_id: str, paused: bool) -> None:
+        self.api.patch(f"/api/v2/dags/{dag_id}", json={"is_paused": paused}).raise_for_status()
 
     def unpause_all(self) -> None:
-        for dag_id in DAG_IDS:
-            self.unpause(dag_id)
+        for dag_id in self.dag_ids:
+            self.set_paused(dag_id, False)
 
     def trigger(self, dag_id: str, conf: Mapping[str, Any] | None = None) -> str:
-        self.unpause(dag_id)
+        self.set_paused(dag_id, False)
         started = self.api.post(f"/api/v2/dags/{dag_id}/dagRuns", json={"logical_date": None, "conf": conf or {}})
         return str(started.raise_for_status().json()["dag_run_id"])
 
@@ -110,7 +110,7 @@ class LocalAirflow:
         if errors := self.get("importErrors")["import_errors"]:
             raise DqopsError(f"{errors[0]['filename']} does not load:\n{errors[0]['stack_trace']}")
         parsed = {dag["dag_id"] for dag in self.get("dags", limit=100)["dags"]}
-        return parsed >= DAG_IDS
+        return parsed >= self.dag_ids
 
 
 @contextmanager
@@ -125,21 +125,24 @@ def local_airflow(home: Path, environment: Mapping[str, str], port: int = 8080) 
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
     env = inherited | _settings(home, url) | dict(environment)
 
+    processes: list[subprocess.Popen[bytes]] = []
     with ExitStack() as stack:
+        stack.callback(_stop, processes)
 
         def start(*command: str) -> subprocess.Popen[bytes]:
             with (home / f"{command[0]}.log").open("wb") as log:
                 process = subprocess.Popen(
                     [sys.executable, "-m", "airflow", *command], env=env, stdout=log, stderr=log, start_new_session=True
                 )
-            stack.callback(_stop, process)
+            processes.append(process)
             return process
 
         if start("db", "migrate").wait():
             raise DqopsError(f"Airflow's database could not be set up:\n{_last_lines(home / 'db.log')}")
         api = stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
         services = {command[0]: start(*command) for command in SERVICES}
-        yield LocalAirflow(home, url, json.loads(passwords.read_text())[USER], api, services)
+        dag_ids = {path.stem for path in Path(env["AIRFLOW__CORE__DAGS_FOLDER"]).glob("*.py")}
+        yield LocalAirflow(home, url, json.loads(passwords.read_text())[USER], api, dag_ids, services)
 
 
 def _settings(home: Path, url: str) -> dict[str, str]:
@@ -158,13 +161,16 @@ def _settings(home: Path, url: str) -> dict[str, str]:
     }
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(10)
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)  # the workers that it started
+def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+    """Task workers leave their parent's process group, so they are found by descent."""
+    running = [psutil.Process(process.pid) for process in processes if process.poll() is None]
+    family = [*running, *(child for parent in running for child in parent.children(recursive=True))]
+    for ask in (psutil.Process.terminate, psutil.Process.kill):
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                ask(member)
+        _, family = psutil.wait_procs(family, timeout=3)
+    for process in processes:
         process.wait()
 
 

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test test-system lint pins
+
+demo: .venv/demo.installed
+	$(BIN)/dqops demo $(ARGS)
+
+test: .venv/dev.installed
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+test-system: .venv/dev.installed
+	$(INSTALL) --editable '.[demo,dev,embeddings]'
+	$(BIN)/pytest tests/system $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. Run it after changing the dependencies in pyproject.toml.
+pins:
+	uv pip compile --quiet --universal --no-annotate --no-header --all-extras pyproject.toml -o constraints.txt
+	uv pip compile --quiet --no-deps --no-annotate --no-header -c constraints.txt pyproject.toml -o requirements.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv. The first time takes a few minutes."
+	$(INSTALL) --editable '.[demo]'
+	touch $@
+
+.venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[demo,dev]'
+	touch $@ .venv/demo.installed

@@ -1,0 +1,72 @@
+"""What the benchmarks share: a scratch database with its project, and the timing of whole processes."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import psycopg
+from psycopg.conninfo import make_conninfo
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    megabytes: float
+    output: str
+    exit_code: int
+
+
+def timed(command, folder=None):
+    started = time.perf_counter()
+    with subprocess.Popen([str(part) for part in command], cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    return Timing(time.perf_counter() - started, usage.ru_maxrss / 1024, output, os.waitstatus_to_exitcode(status))
+
+
+def median_seconds(work, repeats=3):
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+@dataclass(frozen=True)
+class Scratch:
+    dsn: str
+    root: Path
+    db: psycopg.Connection
+
+    def dqops(self, *arguments, exit_codes=(0,)):
+        timing = timed([sys.executable, "-m", "dqops", "--project", self.root, "--dsn", self.dsn, *arguments])
+        assert timing.exit_code in exit_codes, (arguments, timing.output[-2000:])
+        return timing
+
+    def write(self, name, text):
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def scratch(server_dsn):
+    """A new, upgraded database on that server, and an empty project. Both are deleted on exit."""
+    name = f"dqops_bench_{uuid4().hex[:8]}"
+    dsn = make_conninfo(server_dsn, dbname=name)
+    with psycopg.connect(server_dsn, autocommit=True) as admin, tempfile.TemporaryDirectory() as root:
+        admin.execute(f"create database {name}")
+        try:
+            with psycopg.connect(dsn, autocommit=True) as db:
+                bench = Scratch(dsn, Path(root), db)
+                bench.dqops("db", "upgrade")
+                yield bench
+        finally:
+            admin.execute(f"drop database {name} with (force)")
