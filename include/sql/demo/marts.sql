@@ -8,7 +8,7 @@ do $$ begin
             case when n <= 32 then format($columns$
                 case when %1$s = 7 then '2.022' else (2015 + %1$s %% 10)::text end as ejercicio,
                 'Jurisdicción ' || i as jurisdiccion,
-                case when %1$s %% 2 = 0 then i || '.234,56' else i || '234.56' end as credito_devengado
+                case when %1$s %% 2 = 0 then i + %1$s || '.234,56' else i + %1$s || '234.56' end as credito_devengado
             $columns$, n) else $columns$i::text as programa_id, 'Programa ' || i as programa_desc$columns$ end
         );
     end loop;

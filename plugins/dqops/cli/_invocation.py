@@ -46,7 +46,7 @@ class Invocation:
 
     def report(self, document: Mapping[str, Any], text: str, *, exit_code: int = 0) -> None:
         """Print the result, as JSON or for a person, and end the command unless `exit_code` is 0."""
-        click.echo(to_json(document, indent=2) if self.as_json else text)
+        click.echo(to_json(document, indent=2 if sys.stdout.isatty() else None) if self.as_json else text)
         if exit_code:
             sys.exit(exit_code)
 
@@ -74,7 +74,7 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
             if options["verbose"] or not expected:
                 log.exception("The command failed")
             if as_json:
-                click.echo(to_json({"error": str(error)}, indent=2))
+                click.echo(to_json({"error": str(error)}))
             click.echo(f"Error: {error}", err=True)
             sys.exit(GATE_FAILED if isinstance(error, Refusal) else COULD_NOT_WORK)
 

@@ -11,11 +11,11 @@ from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse
 from dqops.core.errors import DqopsError
 from dqops.core.paths import SHIPPED
-from dqops.demo import marts
+from dqops.demo import contracts, intake, marts
 from dqops.local.airflow import LocalAirflow
 
-SCENES = (marts.SCENE,)
-EXAMPLE_FOLDERS = ("marts",)
+SCENES = (marts.SCENE, contracts.SCENE, intake.SCENE)
+EXAMPLE_FOLDERS = ("marts", "contracts", "sources", "migrations")
 
 
 class NoClients:
