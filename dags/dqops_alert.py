@@ -15,4 +15,4 @@ schedule = AssetOrTimeSchedule(
 )
 
 with suite_dag("alert", doc=__doc__, schedule=schedule, is_paused_upon_creation=False) as dag:
-    AlertOperator(task_id="alert", on_timer=True)
+    AlertOperator(task_id="alert", on_timer=True, pool="default_pool")  # it must not queue behind a sweep

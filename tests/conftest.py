@@ -137,7 +137,11 @@ class LocalClients:
     def database(self, conn_id):
         return Warehouse.from_dsn(self.databases[conn_id], writable=False)
 
-    def channel(self):
+    def channel(self, destination):
+        if destination.notifier:
+            from dqops.operators.notifier import NotifierChannel
+
+            return NotifierChannel(destination.notifier, destination)
         return self.inbox
 
     def aws(self, service):

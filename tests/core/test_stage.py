@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dqops.core import findings
-from dqops.core.stage import Stage, run_stage
+from dqops.core.stage import Stage, count_shards, run_shard, run_stage
 from dqops.core.summary import merge
 from dqops.core.triage import open_findings
 
@@ -22,6 +22,14 @@ def stage(units, broken=False):
 @pytest.mark.parametrize("count", [0, 1, 5])
 def test_the_summaries_of_batches_are_merged(ctx, count):
     assert run_stage(stage([f"r::{n}" for n in range(count)]), ctx)["evaluated"] == count
+
+
+@pytest.mark.parametrize(("units", "shards"), [(0, 1), (3, 1), (7, 3), (100, 4)])
+def test_shards_are_bounded_and_cover_each_unit_once(project, units, shards):
+    project.write("dqops.yaml", "scale: {units_per_task: 3, max_tasks: 4}")
+    ctx, many = project.context(), stage([f"r::{n}" for n in range(units)])
+    assert count_shards(many, ctx) == shards
+    assert sum(run_shard(many, ctx, index, shards)["evaluated"] for index in range(shards)) == units
 
 
 def test_a_crash_is_raised_and_is_a_finding_until_the_stage_runs(ctx):

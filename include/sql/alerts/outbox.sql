@@ -1,14 +1,26 @@
--- name: pending
-select * from dqops.pending_alerts where not %(urgent)s or status = 'queued' or (alert = 'now' and status is null);
+-- name: alertable
+-- With what each channel has had of it: told (at this severity or a worse one), queued or held.
+select f.*, coalesce(d.deliveries, '{}') as deliveries
+from dqops.alertable_findings as f
+cross join lateral (
+    select
+        jsonb_object_agg(
+            channel, case when delivered_at is null then status else 'told' end order by delivered_at nulls first
+        ) as deliveries,
+        bool_or(status = 'queued') as queued
+    from dqops.alert_outbox as o
+    where o.finding_id = f.id and (o.severity = f.severity or (o.severity > f.severity and delivered_at is not null))
+) as d
+where not %(urgent)s or f.alert = 'now' or d.queued;
 
 -- name: mark
-insert into dqops.alert_outbox (finding_id, severity, status, delivered_at)
-select id, severity, %(status)s, case when %(status)s in ('sent', 'counted') then now() end
+insert into dqops.alert_outbox (finding_id, severity, channel, status, delivered_at)
+select id, severity, %(channel)s, %(status)s, case when %(status)s in ('sent', 'counted') then now() end
 from unnest(%(ids)s::bigint[], %(severities)s::dqops.severity[]) as marked (id, severity)
-on conflict (finding_id, severity) do update set status = excluded.status, delivered_at = excluded.delivered_at;
+on conflict (finding_id, severity, channel) do update set status = excluded.status, delivered_at = excluded.delivered_at;
 
 -- name: keep_message
-insert into dqops.alert_messages (text) values (%(text)s);
+insert into dqops.alert_messages (channel, text) values (%(channel)s, %(text)s);
 
 -- name: messages
 select text from dqops.alert_messages where sent_at >= %(since)s order by id;

@@ -11,6 +11,7 @@ from dqops.core.context import Channel
 from dqops.core.database import Warehouse
 from dqops.core.errors import DqopsError
 from dqops.core.language_model import LanguageModel
+from dqops.core.settings.alerts import Destination
 
 if TYPE_CHECKING:
     from dqops.operators.connections import AirflowClients
@@ -36,8 +37,8 @@ class CommandClients:
     def database(self, conn_id: str) -> Warehouse:
         return self._airflow.database(conn_id)
 
-    def channel(self) -> Channel | None:
-        return self._airflow.channel() if _airflow_is_set_up() else None
+    def channel(self, destination: Destination) -> Channel | None:
+        return self._airflow.channel(destination) if _airflow_is_set_up() else None
 
     def aws(self, service: str) -> Any:
         return self._airflow.aws(service)

@@ -13,6 +13,7 @@ import click
 import psycopg
 
 from dqops.cli._clients import CommandClients
+from dqops.cli._logging import log_to_terminal
 from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse, to_json
 from dqops.core.errors import DqopsError, Refusal
@@ -63,8 +64,7 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def command(*, as_json: bool, no_persist: bool, **arguments: Any) -> None:
         options = click.get_current_context().find_root().params
-        logging.basicConfig(format="%(levelname)s %(message)s")
-        logging.getLogger("dqops").setLevel(logging.INFO if options["verbose"] else logging.WARNING)
+        log_to_terminal(verbose=options["verbose"])
         try:
             function(Invocation(options["project"], options["dsn"], as_json, not no_persist), **arguments)
         except (click.ClickException, click.Abort, BrokenPipeError):

@@ -11,6 +11,7 @@ from dqops.core import schema
 from dqops.core.database import Warehouse
 from dqops.core.language_model import LanguageModel
 from dqops.core.settings import Settings, load_settings
+from dqops.core.settings.alerts import Destination
 
 
 class Channel(Protocol):
@@ -26,8 +27,8 @@ class Clients(Protocol):
     def database(self, conn_id: str) -> Warehouse:
         """Another PostgreSQL database, for reading. The caller closes it."""
 
-    def channel(self) -> Channel | None:
-        """Where alerts go besides the log, if anywhere."""
+    def channel(self, destination: Destination) -> Channel | None:
+        """The channel, or None if its connection is not set up here."""
 
     def aws(self, service: str) -> Any:
         """A boto3 client."""

@@ -1,11 +1,12 @@
 """A stage lists its units, plans a batch of them without changing anything, and applies the plan."""
 
-import logging
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Generic, Protocol, TypeVar
+from zlib import crc32
 
 import psycopg
 
@@ -15,10 +16,10 @@ from dqops.core.database import jsonb
 from dqops.core.errors import describe
 from dqops.core.findings import Evaluation, Finding
 from dqops.core.messages import message
+from dqops.core.progress import progress
 from dqops.core.queries import queries
 from dqops.core.summary import Summary, merge
 
-log = logging.getLogger(__name__)
 SQL = queries("core/stage_runs")
 
 
@@ -43,29 +44,43 @@ class Stage(Generic[P]):
 
 
 def run_stage(stage: Stage[P], ctx: Context, units: Sequence[str] | None = None) -> Summary:
-    """Run a stage on the given units, or on all of its own. A crash becomes a finding, and is raised."""
+    """Run a stage on the given units, or on all of its own, and record the run."""
     started = datetime.now(UTC)
-    try:
-        summary = merge(*(run_batch(stage, ctx, batch) for batch in batches(stage, ctx, units)))
-    except Exception as error:
-        with suppress(psycopg.Error):  # the database may be what failed
-            record_run(ctx, stage.name, started, {}, error=describe(error))
-        raise
+    summary = _run(stage, ctx, lambda: stage.units(ctx) if units is None else units)
     record_run(ctx, stage.name, started, summary)
     return summary
 
 
-def batches(stage: Stage[P], ctx: Context, units: Sequence[str] | None = None) -> list[Sequence[str]]:
-    """There is always one, so that a stage with no units still gives its summary."""
-    units = stage.units(ctx) if units is None else units
-    size = stage.batch_size or len(units) or 1
-    return [units[start : start + size] for start in range(0, len(units) or 1, size)]
+def count_shards(stage: Stage[P], ctx: Context) -> int:
+    """How many workers the stage's units are worth."""
+    scale = ctx.settings.scale
+    return min(math.ceil(len(stage.units(ctx)) / scale.units_per_task) or 1, scale.max_tasks)
 
 
-def run_batch(stage: Stage[P], ctx: Context, units: Sequence[str]) -> Summary:
-    log.info("%s: %s %d units", stage.name, "running" if ctx.persist else "planning", len(units))
-    plan = stage.plan(ctx, units)
-    return stage.apply(ctx, plan) if ctx.persist else plan.summary
+def run_shard(stage: Stage[P], ctx: Context, index: int, count: int) -> Summary:
+    """Run one worker's share. Whoever merges the shards records the run.
+
+    A unit's shard follows from its name alone, so workers need no list, and agree even while units come and go.
+    """
+    return _run(stage, ctx, lambda: [unit for unit in stage.units(ctx) if crc32(unit.encode()) % count == index])
+
+
+def _run(stage: Stage[P], ctx: Context, list_units: Callable[[], Sequence[str]]) -> Summary:
+    """A crash becomes a finding, and is raised."""
+    started = datetime.now(UTC)
+    summary: Summary = {}
+    try:
+        units = list_units()
+        size = stage.batch_size or len(units) or 1
+        for start in range(0, len(units) or 1, size):  # a stage with no units still gives its summary
+            plan = stage.plan(ctx, units[start : start + size])
+            summary = merge(summary, stage.apply(ctx, plan) if ctx.persist else plan.summary)
+            progress(stage.name, min(start + size, len(units)), len(units))
+    except Exception as error:
+        with suppress(psycopg.Error):  # the database may be what failed
+            record_run(ctx, stage.name, started, summary, error=describe(error))
+        raise
+    return summary
 
 
 def record_run(ctx: Context, stage: str, started: datetime, summary: Summary, error: str | None = None) -> None:

@@ -11,6 +11,7 @@ from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse
 from dqops.core.errors import DqopsError
 from dqops.core.paths import SHIPPED
+from dqops.core.settings.alerts import Destination
 from dqops.demo import contracts, intake, marts
 from dqops.local.airflow import LocalAirflow
 
@@ -27,7 +28,7 @@ class NoClients:
     def aws(self, service: str) -> NoReturn:
         raise DqopsError("The demo has no AWS connection.")
 
-    def channel(self) -> None:
+    def channel(self, destination: Destination) -> None:
         return None
 
     def model(self) -> None:

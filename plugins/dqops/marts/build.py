@@ -1,6 +1,5 @@
 """Build marts in dependency order. Each build is one transaction, so a failure leaves the old data served."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from dqops.core.database import Tx, jsonb, lock, reason_of, set_local
 from dqops.core.errors import DqopsError, Refusal, refusal
 from dqops.core.findings import Evaluation, Finding
 from dqops.core.messages import Message, message
+from dqops.core.progress import progress
 from dqops.core.queries import queries
 from dqops.core.summary import Summary, merge
 from dqops.marts import catalog, store
@@ -22,7 +22,6 @@ from dqops.marts.definition import Mart, MartFiles, load_marts, resource_id
 from dqops.marts.resolve import AUTHORED, resolved_sql
 from dqops.marts.sources import LiveTables, columns_of
 
-log = logging.getLogger(__name__)
 SQL = queries("marts/build")
 
 
@@ -60,7 +59,7 @@ def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: 
     for mart in files.marts.values():
         if mart.id in wanted:
             builds.append(_attempt(ctx, mart, live, served.get(mart.id), allow_empty))
-            log.info("%s: %s (%d of %d)", mart.id, builds[-1].status, len(builds), len(wanted))
+            progress("marts", len(builds), len(wanted))
     return builds
 
 

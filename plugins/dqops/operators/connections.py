@@ -10,6 +10,8 @@ from dqops.core.context import Channel
 from dqops.core.database import CONNECTION_DEFAULTS, Tx, Warehouse
 from dqops.core.errors import DqopsError
 from dqops.core.language_model import LanguageModel
+from dqops.core.settings.alerts import Destination
+from dqops.operators.notifier import NotifierChannel
 
 WAREHOUSE = "dqops_warehouse"
 TELEGRAM = "dqops_telegram"
@@ -40,7 +42,9 @@ class AirflowClients:
     def database(self, conn_id: str) -> Warehouse:
         return self.warehouse(conn_id, writable=False)
 
-    def channel(self) -> Channel | None:
+    def channel(self, destination: Destination) -> Channel | None:
+        if destination.notifier:
+            return NotifierChannel(destination.notifier, destination)
         connection = optional_connection(TELEGRAM)
         if connection is None:
             return None

@@ -3,12 +3,12 @@
 from datetime import timedelta
 from typing import Any
 
-from airflow.sdk import DAG, Asset, AssetAny, CronTriggerTimetable, Param
+from airflow.sdk import DAG, Asset, AssetAny, CronTriggerTimetable, Param, conf
 from airflow.sdk.definitions.timetables.assets import AssetTriggeredTimetable
 
 from dqops.operators.operator import CHAIN_ASSET_PREFIX
 from dqops.operators.project import project_root
-from dqops.operators.stage import PublishOperator, StageOperator
+from dqops.operators.stage import SPLIT, PublishOperator, SplitOperator, StageOperator
 from dqops.stages import CHAIN
 
 
@@ -21,7 +21,13 @@ def suite_dag(name: str, *, doc: str | None, params: dict[str, Param] | None = N
         "tags": {"dqops"},
         "catchup": False,
         "max_active_runs": 1,
-        "default_args": {"owner": "dqops", "execution_timeout": timedelta(hours=6)},
+        # Both bound the load on the warehouse. A pool is not the default, as tasks wait for ever if it does not exist.
+        "max_active_tasks": conf.getint("dqops", "max_active_tasks", fallback=4),
+        "default_args": {
+            "owner": "dqops",
+            "execution_timeout": timedelta(hours=6),
+            "pool": conf.get("dqops", "pool", fallback="default_pool"),
+        },
     }
     return DAG(f"dqops_{name}", params={"persist": persist, **(params or {})}, **(defaults | options))
 
@@ -35,10 +41,14 @@ def chain_dag(stage: str, *, doc: str | None) -> DAG:
     return suite_dag(stage, doc=doc, schedule=after_previous, is_paused_upon_creation=False)
 
 
-def stage_tasks(stage: str) -> None:
+def stage_tasks(stage: str, *, fan_out: bool = False) -> None:
     """Run the stage and publish its asset. As a teardown, `publish` runs after a failure and leaves the run red."""
-    work = StageOperator(task_id=stage, stage=stage)
-    work >> PublishOperator(task_id="publish", stage=stage, outlets=[stage_asset(stage)]).as_teardown()
+    publish = PublishOperator(task_id="publish", stage=stage, sharded=fan_out, outlets=[stage_asset(stage)])
+    if fan_out:
+        shards = SplitOperator(task_id=SPLIT, stage=stage).output
+        StageOperator.partial(task_id=stage, stage=stage).expand(shard=shards) >> publish.as_teardown()
+    else:
+        StageOperator(task_id=stage, stage=stage) >> publish.as_teardown()
 
 
 def stage_asset(stage: str) -> Asset:

@@ -10,7 +10,6 @@ from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
 from dqops.core.errors import Refusal
-from dqops.core.summary import Summary
 from dqops.operators.project import project_root
 
 if TYPE_CHECKING:
@@ -40,14 +39,14 @@ class DqopsOperator(BaseOperator):
         self.project = project
         self.persist = persist
 
-    def run(self, ctx: "Context", context: TaskContext) -> Summary:
+    def run(self, ctx: "Context", context: TaskContext) -> Any:
         """Do the work. Import the job here, so that DAG files parse without it."""
         raise NotImplementedError
 
     def needs_schema(self, persist: bool) -> bool:
         return True
 
-    def execute(self, context: TaskContext) -> Summary:
+    def execute(self, context: TaskContext) -> Any:
         from dqops.core.context import open_context
         from dqops.operators.connections import AirflowClients
 

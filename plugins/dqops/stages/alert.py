@@ -3,24 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dqops.alerts.outbox import Outgoing, deliver, outgoing
+from dqops.alerts.outbox import deliver
+from dqops.alerts.routing import Mail, outgoing
 from dqops.alerts.watchdog import HEARD, watch_chain
 from dqops.core import findings
 from dqops.core.context import Context
 from dqops.core.findings import Evaluation
 from dqops.core.stage import Stage
-from dqops.core.summary import Summary
+from dqops.core.summary import Summary, merge
 
 
 @dataclass(frozen=True)
 class AlertPlan:
     watchdog: Evaluation
-    mail: Outgoing
+    mail: Sequence[Mail]
     urgent_only: bool
 
     @property
     def summary(self) -> Summary:
-        return self.mail.summary | {"chain_silent": len(self.watchdog.findings)}
+        return merge(*(each.summary for each in self.mail), {"chain_silent": len(self.watchdog.findings)})
 
 
 def _units(ctx: Context) -> list[str]:

@@ -1,9 +1,9 @@
-"""Settings of the chain: what starts it, and when it counts as silent."""
+"""Settings of the chain: what starts it, how it fans out, and when it counts as silent."""
 
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, PositiveFloat
+from pydantic import AfterValidator, PositiveFloat, PositiveInt
 
 from dqops.core.settings.switch import Switch
 from dqops.core.yaml_file import Strict
@@ -40,7 +40,13 @@ class Silence(Switch):
     grace_hours: PositiveFloat = 4
 
 
+class Scale(Strict):
+    units_per_task: PositiveInt = 250
+    max_tasks: PositiveInt = 16
+
+
 class Keys(Strict):
+    scale: Scale = Scale.model_construct()
     schedule: Schedule = Schedule.model_construct()
 
 

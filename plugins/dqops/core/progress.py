@@ -1,0 +1,10 @@
+"""Long work says how far it is. A task logs that, and a terminal shows it on one line."""
+
+import logging
+
+log = logging.getLogger(__name__)
+
+
+def progress(what: str, done: int, total: int) -> None:
+    if total > 1:
+        log.info("%s: %d of %d", what, done, total, extra={"finished": done == total})
