@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import psycopg
 import pytest
@@ -97,6 +99,14 @@ def test_the_operators_work_in_anyones_dag(airflow, mart, db, bot):
     mart("sales", "select * from {{ live_table('shop::sales') }}")
     assert airflow.run("users_pipeline", {"name": "sales"})["state"] == "success"
     assert ["mart::sales" in text for text in bot.messages] == [True]
+
+
+def test_the_command_line_takes_airflows_connections_and_the_doctor_sees_paused_dags(airflow, bot):
+    command = [sys.executable, "-m", "dqops", "doctor", "--send-test", "--json"]
+    done = subprocess.run(command, env=airflow.environment, capture_output=True, text=True, check=False)
+    failures = [each["fix"] for each in json.loads(done.stdout)["checks"] if each["status"] == "fail"]
+    assert (done.returncode, failures) == (2, ["airflow dags unpause dqops_ingest"])
+    assert len(bot.messages) == 1
 
 
 def test_airflows_own_database_audits_clean(airflow, project):

@@ -13,13 +13,8 @@ with sources as (
 select
     m.mart_id, m.last_row_count, m.last_refresh_status, m.last_refreshed_at is not null as built,
     m.mart_id in (select mart_id from dqops.blocked_marts) as blocked,
-    -- The resolved macros can run to megabytes, and only their markers are needed.
-    split_part(m.sql_definition, %(authored)s, -1) as sql,
-    array(
-        select regexp_match(left(marker, 40), '^(\d+) of (\d+)')::bigint[]
-        from unnest((string_to_array(m.sql_definition, 'macro_coverage: kept '))[2:]) as marker
-        where left(marker, 40) ~ '^\d+ of \d+'
-    ) as coverage,
+    split_part(m.sql_definition, %(authored)s, -1) as sql, -- without the resolved macros, which can run to megabytes
+    m.coverage,
     (
         select coalesce(json_agg(json_build_array(c.name, c.type, dqops.type_named(c.type)::bigint)), '[]')
         from jsonb_to_recordset(m.canonical_columns) as c (name text, type text)

@@ -48,10 +48,10 @@ join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
 left join dqops.mart_definitions as m on n.nspname in ('mart', 'dqops_store') and m.mart_id = c.relname
 left join dqops.blocked_marts as b using (mart_id)
 union all
-select null, p.proname, null, null, null, true
+select null, p.proname, null, null, null, p.prosrc ~* ('\m(execute|' || %(runs_sql)s || ')\M')
 from reached
 join pg_catalog.pg_proc as p on p.tableoid = reached.catalog and p.oid = reached.oid
-where p.pronamespace <> 'dqops'::regnamespace and p.prosrc ~* ('\m(execute|' || %(runs_sql)s || ')\M');
+where p.pronamespace <> 'dqops'::regnamespace;
 
 -- name: oldest
 select mart_id as mart, source_data_oldest::date::text as date, data_age_days as days

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal
 
 from dqops.core.settings.marts import AmountNames
@@ -34,6 +35,7 @@ AMOUNTS_AFTER = _vocabulary("line item list account period month quarter week gr
 QUALIFIERS = frozenset({"por", "en", "by", "per", "in"})
 
 
+@lru_cache(maxsize=100_000)  # thousands of tables share their column names
 def meaning(name: str, extra: AmountNames) -> Literal["amount", "year"] | None:
     words = _words(name)
     words = words[: next((n for n, word in enumerate(words) if n and word in QUALIFIERS), len(words))]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dqops.operators.connections import AirflowClients
 
 
-def _airflow_is_set_up() -> bool:
+def airflow_is_set_up() -> bool:
     """Importing Airflow where it is not would take seconds, and create its home folder."""
     return any(name.startswith("AIRFLOW_") for name in os.environ) or Path("~/airflow").expanduser().is_dir()
 
@@ -30,7 +30,7 @@ class CommandClients:
         return AirflowClients()
 
     def warehouse(self, *, writable: bool) -> Warehouse:
-        if not _airflow_is_set_up():
+        if not airflow_is_set_up():
             raise DqopsError("No warehouse was given. Pass --dsn, or set DQOPS_DSN.")
         return self._airflow.warehouse(writable=writable)
 
@@ -38,13 +38,13 @@ class CommandClients:
         return self._airflow.database(conn_id)
 
     def channel(self, destination: Destination) -> Channel | None:
-        return self._airflow.channel(destination) if _airflow_is_set_up() else None
+        return self._airflow.channel(destination) if airflow_is_set_up() else None
 
     def aws(self, service: str) -> Any:
         return self._airflow.aws(service)
 
     def model(self) -> LanguageModel | None:
-        return self._airflow.model() if _airflow_is_set_up() else None
+        return self._airflow.model() if airflow_is_set_up() else None
 
     def link(self, page: str) -> str | None:
-        return self._airflow.link(page) if _airflow_is_set_up() else None
+        return self._airflow.link(page) if airflow_is_set_up() else None

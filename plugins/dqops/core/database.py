@@ -128,7 +128,7 @@ def scalar(tx: Tx, query: Any, params: Any = None) -> Any:
 
 def jsonb(value: object) -> Jsonb:
     """A jsonb parameter. Dataclasses become objects, and other values that JSON lacks become text."""
-    return Jsonb(value, dumps=_storable_json)
+    return Jsonb(_storable_json(value), dumps=str)  # once, however many statements it goes to
 
 
 def to_json(value: object, indent: int | None = None) -> str:

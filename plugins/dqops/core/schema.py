@@ -5,6 +5,7 @@ from dqops.core.errors import DqopsError
 from dqops.core.paths import PACKAGE, SQL
 
 MIGRATIONS = SQL / "migrations"
+SCHEMAS = ("dqops", "dqops_staging", "dqops_store", "mart", "raw")
 
 
 def latest_version() -> str:

@@ -33,6 +33,8 @@ class LocalAirflow:
     password: str
     api: httpx.Client
     dag_ids: set[str]
+    environment: Mapping[str, str]
+    """What makes a command, Airflow's or ours, see this Airflow."""
     services: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -142,7 +144,7 @@ def local_airflow(home: Path, environment: Mapping[str, str], port: int = 8080) 
         api = stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
         services = {command[0]: start(*command) for command in SERVICES}
         dag_ids = {path.stem for path in Path(env["AIRFLOW__CORE__DAGS_FOLDER"]).glob("*.py")}
-        yield LocalAirflow(home, url, json.loads(passwords.read_text())[USER], api, dag_ids, services)
+        yield LocalAirflow(home, url, json.loads(passwords.read_text())[USER], api, dag_ids, env, services)
 
 
 def _settings(home: Path, url: str) -> dict[str, str]:

@@ -47,7 +47,8 @@ def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, re
         "functions": _possible_functions(tree),
         "runs_sql": RUNS_SQL.pattern,
     }
-    with warehouse.read() as tx:
+    # The planner expects a recursion to reach thousands of objects, and would scan whole catalogs for them.
+    with warehouse.read(enable_hashjoin="off", enable_mergejoin="off") as tx:
         reached = tx.execute(SQL["reached"], params).fetchall()
     marts = sorted({row.mart_id for row in reached if row.mart_id})
     if objection := _objection(reached):

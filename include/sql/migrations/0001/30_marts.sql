@@ -1,3 +1,12 @@
+-- The kept and candidate tables of each macro that left a marker in a mart's resolved SQL.
+create function dqops.macro_coverage(resolved text) returns bigint[] language sql immutable as $$
+    select array(
+        select regexp_match(left(marker, 40), '^(\d+) of (\d+)')::bigint[]
+        from unnest((string_to_array(resolved, 'macro_coverage: kept '))[2:]) as marker
+        where left(marker, 40) ~ '^\d+ of \d+'
+    )
+$$;
+
 create table dqops.mart_definitions (
     -- As the mart's file declares it.
     mart_id text primary key,
@@ -12,6 +21,7 @@ create table dqops.mart_definitions (
     serving_blocked_reason text,
     -- As the data being served was built.
     sql_definition text, -- with its macros resolved
+    coverage bigint[] generated always as (dqops.macro_coverage(sql_definition)) stored,
     inputs_hash text,
     unique_index text[] not null default '{}',
     shape_version integer not null default 0,
