@@ -2,13 +2,17 @@ import datetime
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from uuid import uuid4
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dqops.core.errors import Refusal
 from dqops.intake.evidence import retrieved, version_with_evidence
 from dqops.intake.parsers import load_parser, replay
 from dqops.intake.sweep import ingest_file
+from dqops.reader import delimited
 from dqops.registry.gate import gate_table
 
 GOOD = "id,name,amount\n007,Ana,12.50\n008,Bo,7\n"
@@ -108,6 +112,28 @@ def test_a_large_file_keeps_every_row_and_its_number(ingest, db):
     table = ingest("n,text,pad\n" + "\n".join(lines))["table"]
     counts = db.execute(f"select count(*) as rows, count(*) filter (where n::int = _row) as numbered from {table}")
     assert counts.fetchone() == (99_997, 99_997)
+
+
+@settings(max_examples=12)
+@given(
+    st.sampled_from(",;\t"),
+    st.dictionaries(
+        st.integers(0, 1499),
+        st.sampled_from(["a,b,c", '"a",b,c', ",,", '"",,""', "", ' x,é ,"q""r"', '"",\\N,"1,2"', "1,2", "Total,1,2"]),
+        max_size=8,
+    ),
+)
+def test_lines_sent_as_they_are_give_the_table_that_parsing_gives(ctx, db, monkeypatch, separator, odd):
+    lines = ["a,b,c", *(odd.get(n, f'{n},"x y",') for n in range(1500)), "Source: us,,"]
+    (ctx.root / "file.csv").write_text("\n".join(lines).replace(",", separator), encoding="utf-8")
+    monkeypatch.setattr(delimited, "BLOCK_CHARS", 1500)
+    tables = []
+    for small in (0, 10**9):  # below this size, no block is tried as a whole
+        monkeypatch.setattr(delimited, "SMALL_BLOCK_CHARS", small)
+        result = ingest_file(ctx, f"a::{uuid4()}", "file.csv", header_row=1)
+        tables.append((result.rows, result.doubts, db.execute(f"table {result.table} order by 1").fetchall()))
+    assert tables[0] == tables[1]
+    assert tables[0][0] == len(tables[0][2]) > 1400
 
 
 def test_a_raised_limit_lets_a_rejected_file_in(ingest, project):

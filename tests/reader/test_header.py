@@ -27,6 +27,8 @@ BODY = [["Salta", "12", "3.5"], ["Jujuy", "7", "1.25"]]
         (["Ana", "ana@example.org"], [["Bo", "bo@example.org"]], "header_as_data"),
         (["a;b;c"], [["1;2;3"]], "delimiter_collapsed"),
         (["a b"], [["1\t2"]], "delimiter_collapsed"),
+        (["a b c"], [["x 1 2"]], "delimiter_collapsed"),
+        (["date of birth"], [["1 Jan 2000"]], None),
         (["Amount, net"], [["12"], ["13"]], None),
         (["aÃ±o", "count", "rate"], BODY, "mojibake_header"),
         (["<!DOCTYPE html>"], [["<html>"]], "html"),

@@ -88,6 +88,13 @@ def test_every_row_is_accounted_for_under_the_number_a_spreadsheet_shows(read):
         ("a,a,a_2,_row,xmin\n1,2,3,4,5\n", ("a", "a_3", "a_2", "_row_2", "xmin_2"), 1),
         ("name\nSmith, J\n", ("name",), 1),
         ("name\nAna\nBo\n", ("name",), 2),
+        ("Totals\n\namount\n1\n2\n", ("amount",), 2),
+        ("```\na,b\n1,2\n3,4\n```\n", ("a", "b"), 2),
+        ("Sales,2024\nregion,q1,q2\nN,1,2\nS,4,5\n", ("region", "q1", "q2"), 2),
+        ("name,n,n\nAna,absent,absent\nBo,3,4\nCy,5,6\n", ("name", "n", "n_2"), 3),
+        ("name,age\nAna,3\nSource,\n*star,\n\nBo Li de la Cruz,\n", ("name", "age"), 4),
+        (b"a,b\n1,\xa3\n", ("a", "b"), 1),
+        ("a,b\n1,2\n".encode("utf-16-be"), ("a", "b"), 1),
         ("id,In,,Out,\n,kg,EUR,kg,EUR\n1,2,3,4,5\n", ("id", "In kg", "In EUR", "Out kg", "Out EUR"), 1),
         (
             ",Sales,,Cost,\nshop,2020,2021,2020,2021\na,1,2,3,4\n",
@@ -104,6 +111,11 @@ def test_every_row_is_accounted_for_under_the_number_a_spreadsheet_shows(read):
 def test_layouts(read, content, names, rows):
     table = read(content)
     assert (table.names, len(table.rows)) == (names, rows)
+
+
+@pytest.mark.parametrize("content", ["Who,What\nname,kg\nAna,1\nBo,2\n", "Who,,Job\nname,city,role\na,b,c\nd,e,f\n"])
+def test_a_first_row_that_may_be_a_header_too_is_kept_and_flagged(read, content):
+    assert (len(read(content).rows), read(content).unsure_of_header, read(CLEAN).unsure_of_header) == (3, True, False)
 
 
 def test_long_names_that_differ_late_stay_distinct(read):
@@ -123,6 +135,8 @@ def test_long_names_that_differ_late_stay_distinct(read):
         ('a,b\n1,2\n3,"open\n4,5\n', {}, "open_quote", "Row 3"),
         ('a,b\n1,"open\n2,"x"\n', {}, "open_quote", "Row 2"),
         (b"a,b\n" + b"1,2\n" * 5000 + b"3,\xff\n", {"encoding": "utf-8"}, "bad_byte", "Line 5002"),
+        (CLEAN.encode() + b"4,\xff,1\n", {}, "undecodable", "encoding"),
+        ("имя,город\nИван,Омск\n".encode("cp1251"), {}, "undecodable", "encoding"),
         (CLEAN, {"encoding": "klingon"}, "unknown_encoding", "klingon"),
         ("a,b\nx,1\ny,2\n\nc,d\nz,3\n", {}, "several_tables", "Row 5"),
         (CLEAN, {"header_row": 9}, "no_such_row", "Row 9"),
@@ -140,6 +154,13 @@ def test_refusals_name_the_cause(read, content, options, code, said):
 
 def test_a_declared_encoding_wins(read):
     assert read("имя,город\nАня,Омск\n".encode("cp1251"), encoding="cp1251").rows == [("Аня", "Омск")]
+
+
+@given(st.lists(st.sampled_from(["€12", "25°C", "“x”", "—", "½", "Ñandú", "São", "m²"]), min_size=1), st.booleans())
+def test_symbols_and_accents_are_read_right(tmp_path_factory, values, windows):
+    path = tmp_path_factory.mktemp("symbols") / "file"
+    path.write_text("\n".join(["v", *values]), encoding="cp1252" if windows else "utf-8")
+    assert [value for batch in open_table(path).batches() for value in batch.rows["c0"]] == values
 
 
 def test_one_accent_at_the_end_of_a_large_file(read):

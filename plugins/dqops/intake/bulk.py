@@ -9,22 +9,31 @@ import polars as pl
 from psycopg import sql
 
 from dqops.core.database import Tx
+from dqops.reader.table import Lines
 
-_PIECE_BYTES = 2**17
+_PIECE_BYTES = 2**20
 _STALL_SECONDS = 600
 
 
 def copy_frames(
-    tx: Tx, table: sql.Identifier, columns: Sequence[str], frames: Iterable[pl.DataFrame], *, freeze: bool = False
+    tx: Tx,
+    table: sql.Identifier,
+    columns: Sequence[str],
+    frames: Iterable[pl.DataFrame | Lines],
+    *,
+    separator: str = ",",
+    freeze: bool = False,
 ) -> None:
     """`frames` is consumed in another thread, so the next is prepared while the server takes this one.
 
-    `freeze` spares later readers a rewrite of every page, and needs a table made in the same (sub)transaction.
+    Empty text becomes NULL. `separator` is the one that any `Lines` use. `freeze` spares later readers a rewrite of
+    every page, and needs a table made in the same (sub)transaction.
     """
-    statement = sql.SQL("copy {} ({}) from stdin (format csv, freeze {})").format(
-        table, sql.SQL(", ").join(map(sql.Identifier, columns)), freeze
+    names = sql.SQL(", ").join(map(sql.Identifier, columns))
+    statement = sql.SQL("copy {0} ({1}) from stdin (format csv, force_null ({1}), delimiter {2}, freeze {3})").format(
+        table, names, separator, freeze
     )
-    encoded = map(_as_csv, frames)
+    encoded = (_as_csv(frame, separator) for frame in frames)
     with ThreadPoolExecutor(1) as ahead, tx.cursor().copy(statement) as copy, selectors.DefaultSelector() as socket:
         socket.register(tx.fileno(), selectors.EVENT_WRITE)
         coming = ahead.submit(next, encoded, None)
@@ -37,8 +46,12 @@ def copy_frames(
                         tx.close()  # the next call raises a lost connection
 
 
-def _as_csv(frame: pl.DataFrame) -> memoryview:
-    frame.write_csv(out := io.BytesIO(), include_header=False)
+def _as_csv(frame: pl.DataFrame | Lines, separator: str) -> memoryview:
+    out = io.BytesIO()
+    if isinstance(frame, Lines):
+        frame.rows.write_csv(out, include_header=False, separator=separator, quote_style="never")
+    else:
+        frame.write_csv(out, include_header=False, separator=separator)
     return out.getbuffer()
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import psycopg
 from psycopg import sql
 
@@ -21,7 +22,7 @@ from dqops.reader.cells import Row
 from dqops.reader.footer import is_total
 from dqops.reader.names import ROW
 from dqops.reader.options import Limits
-from dqops.reader.table import FIELDS, Batch, Table
+from dqops.reader.table import FIELDS, Batch, Lines, Table
 from dqops.reader.values import SQL_TYPES
 from dqops.registry.gate import gate
 
@@ -71,14 +72,23 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
 def _fill(table: Table, source: Source, fault: Message | None, target: Target | None) -> Loaded:
     types = {} if fault else declared_types(table, source)
     normalize, account = Normalizer(table, types), _Account(table.width)
-    frames = (normalize(account.take(batch, source)) for batch in table.batches())
+    own = table.layout.get("separator")
+    separator = own if own in (";", "|", "\t") else ","
+
+    def prepared(stretch: Batch | Lines) -> pl.DataFrame | Lines:
+        if isinstance(stretch, Batch):
+            return normalize(account.take(stretch, source))
+        account.rows += stretch.rows.height
+        return stretch
+
+    frames = map(prepared, table.stretches(verbatim=not types and separator == own))
     if target:
         kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
         try:
             with target.tx.transaction():
                 set_local(target.tx, timezone=source.timezone)
                 target.create({ROW: "bigint not null", **dict(zip(table.names, kinds, strict=True))})
-                copy_frames(target.tx, target.table, [ROW, *table.names], frames, freeze=True)
+                copy_frames(target.tx, target.table, [ROW, *table.names], frames, separator=separator, freeze=True)
         except (psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
             raise refusal("intake.not_storable", reason=describe(error)) from error
     else:
@@ -88,13 +98,14 @@ def _fill(table: Table, source: Source, fault: Message | None, target: Target | 
         for label, name in zip(table.labels, table.names, strict=True)
         if label != name
     ]
+    unsure = [message("intake.second_header", row=table.header.stop + 1)] if table.unsure_of_header else []
     return Loaded(
         fault or (None if account.rows else message("registry.no_rows")),
         table.names,
         account.rows,
         table.layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
         [*account.changes(), *renames, *normalize.changes(source.id)],
-        list(account.doubts(source)),
+        [*account.doubts(source), *unsure],
     )
 
 

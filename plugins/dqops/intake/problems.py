@@ -16,14 +16,16 @@ SQL = queries("intake/loads")
 MODE = "ingest"
 
 
-def report(ctx: Context, sources: Sources) -> Summary:
-    """Open and resolve the findings about loads. A dry run counts those of the state as it stands."""
+def report(ctx: Context, sources: Sources, only: str | None = None) -> Summary:
+    """Open and resolve the findings about loads, of all resources or only one. A dry run counts them."""
     with ctx.warehouse.change() as tx:
         if ctx.persist:
             lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
         states = tx.execute(SQL["states"], {"identities": list(sources.by_id)}).fetchall()
         found = [*_invalid_files(sources), *_failures(ctx, states), *_rejections(tx), *_doubts(tx)]
         known = findings.resources_with_findings(tx, MODE)
+        if only:
+            found, known = [finding for finding in found if finding.resource_id == only], [only]
         gaps = [
             Unevaluated(identity, "its source file may be one that is invalid", "load_failed")
             for identity in known

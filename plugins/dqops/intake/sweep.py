@@ -57,7 +57,7 @@ def ingest_file(ctx: Context, identity: str, location: str, **settings: object) 
     """Load one file, with the settings that the project declares for its identity under those given."""
     declared = load_sources(ctx.root)
     [result] = ingest_all(ctx, [declared.source_for(identity, location, **settings)])
-    report(ctx, declared)
+    report(ctx, declared, only=identity)
     return result
 
 

@@ -24,7 +24,8 @@ from dqops.reader.records import HEAD_ROWS, Block, Regular
 BLOCK_CHARS = 2 * 2**20
 SMALL_BLOCK_CHARS = 32 * 2**10
 _SAMPLE_BYTES = 2**18
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]  # left free, the library misreads real files
+_NOT_WESTERN = re.compile(rb".{4}|[\xc2\xc3][\x80-\xbf]|[\x81-\x90\x95-\x9f].|.[\x81-\x90]")
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be"]
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it also occurs in numbers and prose
 _NO_SEPARATOR = "\x1f"
 _PLAIN_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
@@ -75,11 +76,7 @@ class DelimitedText:
         text = pl.Series([chunk])
         for tidy in (True, False):
             if text.str.contains(_regular_pattern(separator, width, tidy=tidy)).item():
-                names = [f"c{position}" for position in range(width)]
-                # A line of our own comes first, or the start of a field could pass for a BOM or a compressed file.
-                data = f"{separator.join(names)}\n{chunk}".encode()
-                frame = pl.read_csv(data, separator=separator, schema=dict.fromkeys(names, pl.String), null_values="")
-                return Regular(frame, tidy)
+                return Regular(chunk, separator, width, tidy)
         return None
 
     def _irregular(self, chunk: str, text: TextIO, before: int) -> Block:
@@ -161,12 +158,22 @@ def _encoding_of(path: Path) -> str:
         sample = next((stretch for stretch in stretches if not stretch.isascii() or b"\0" in stretch), None)
         if sample is None:
             return "utf_8"
-        if b"\0" not in sample:
+        wide = sample.count(0) * 5 > len(sample) or sample.startswith((codecs.BOM_LE, codecs.BOM_BE))
+        if not wide:
             sample += file.readline(_SAMPLE_BYTES)  # so as not to end inside a character
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    # Left free, the library misreads real files, and takes a table's many symbols for a sign of the wrong encoding.
+    allowed = _WIDE_ENCODINGS if wide else _encodings_for(sample)
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=allowed, threshold=1000, preemptive_behaviour=False)
     if not matches:
         raise refusal("reader.undecodable")
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+    return matches[0].encoding if wide else min((match.encoding for match in matches), key=allowed.index)
+
+
+def _encodings_for(sample: bytes) -> list[str]:
+    """Nearly any bytes are valid Windows-1252, so it is not offered for damaged UTF-8 or for another alphabet."""
+    runs = re.findall(rb"[\x80-\xff]+", sample)
+    foreign = sum(bool(_NOT_WESTERN.match(run)) for run in runs)
+    return ["utf_8"] if foreign * 3 > len(runs) else ["utf_8", "cp1252"]
 
 
 def _refuse_other_formats(sample: str) -> None:
@@ -195,7 +202,7 @@ def _evenness(lines: list[str], separator: str) -> tuple[int, int]:
         return 0, 0
     [(width, even)] = widths.most_common(1)
     if len(rows[0]) == 1:  # a title, or the name of a single column whose values hold the mark
-        one_word = " " not in rows[0][0].strip() and bool(lines[1].strip()) and width == 2 and separator == ","
+        one_word = rows[0][0].strip().isidentifier() and bool(lines[1].strip()) and width == 2 and separator == ","
         if one_word or (widths.total() * 2 < len(rows) and (width == 2 or even == 1)):
             return 0, 0
     return widths.total() + even, width

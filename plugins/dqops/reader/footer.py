@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dqops.reader.cells import Row, at, filled, is_blank, look, names_columns, typed_columns
 
 _NOTE = re.compile(
-    r"(?:sources?|notes?|fuentes?|notas?|quellen?)\s*\d*\s*(?:[:.]|$)|[*†]+\s*[^\W\d]|[(\[]\w[)\]]\s+\w|# |©|```"
+    r"(?:sources?|notes?|fuentes?|notas?|quellen?)\s*\d*\s*:|[*†]+\s+\w|[(\[]\w[)\]]\s+\w|# |©|```"
     r"|[-=*_]{5,}$|\(\d+ (?:rows?|filas?)( affected)?\)$|\x1a$",
     re.IGNORECASE,
 )
+_NOTE_IF_APART = re.compile(r"(?:sources?|(?:foot)?notes?|fuentes?|notas?)$|[*†]+\w", re.IGNORECASE)
+_PROSE = re.compile(r"\w{4}\.$|: |\b(?:19|20)\d\d\b")
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|totales|totaal|suma?)(?: general)?\s*(?::|$)|total ", re.IGNORECASE)
 
 
@@ -26,11 +28,17 @@ def footnotes_start(tail: Sequence[Row], width: int) -> int:
             break
         first = at(row, said[0] if said else 0)
         apart = is_blank(tail[index - 1])
-        words = len(first.split())
-        sentence = width > 1 and len(said) == 1 and words >= 4 and (apart or len(row) == 1) and look(first) == "label"
-        if sentence or (_NOTE.match(first) and (apart or (width > 1 and len(said) <= 1))):
+        marked = _NOTE.match(first) or (apart and _NOTE_IF_APART.match(first))
+        alone = width > 1 and len(said) <= 1
+        if (marked and (apart or alone)) or (alone and (apart or len(row) == 1) and _is_sentence(first)):
             start = index
     return start
+
+
+def _is_sentence(text: str) -> bool:
+    """Longer than a name, or punctuated or dated as names are not."""
+    words = len(text.split())
+    return look(text) == "label" and (words >= 7 or (words >= 3 and bool(_PROSE.search(text))))
 
 
 def is_total(row: Row) -> bool:

@@ -58,13 +58,23 @@ def header_at(rows: Sequence[Row], start: int, stop: int) -> Header:
 def is_units_row(row: Row, body: Sequence[Row]) -> bool:
     """Whether the row under a header holds only units, such as `kg` and `(EUR)` above columns of numbers."""
     typed = typed_columns(body[:_BODY_SAMPLE])
-    if is_blank(row) or not typed or not only_labels(row):
+    if len(row) < 2 or is_blank(row) or not typed or not only_labels(row):
         return False
     said = filled(row)
     over_values = [position for position in said if position in typed]
     alone = len(over_values) == len(said) and len(row) > len(said)
     bracketed = all(at(row, position)[0] in "([" for position in said)
     return (alone or bracketed) and all(_UNIT.fullmatch(at(row, position)) for position in said)
+
+
+def may_be_header_too(header: Header, body: Sequence[Row]) -> bool:
+    """Whether the first row of data could as well be a second row of names, which nothing in the file can settle."""
+    if len(body) < 3 or not only_labels(body[0]) or not _is_complete(body[:1], body[1:_BODY_SAMPLE]):
+        return False
+    rest = body[1:_BODY_SAMPLE]
+    if typed := typed_columns(rest):
+        return all(look(at(row, position)) != "label" for row in rest for position in typed)
+    return any(not label and at(body[0], position) for position, label in enumerate(header.labels) if position)
 
 
 def _row_with_names(rows: Sequence[Row], expected: Collection[str]) -> int | None:
@@ -121,7 +131,7 @@ def _is_preamble(rows: Sequence[Row], index: int, breadth: int) -> bool:
         return False
     if widest < below:
         return names_columns(after[0], typed) and (bool(typed) or below > len(row))
-    return widest == below == breadth == 2 and bool(typed) and only_labels(after[0])
+    return widest == below == breadth <= 2 and bool(typed) and only_labels(after[0])
 
 
 def _continues_below(rows: Sequence[Row], start: int, stop: int) -> bool:
@@ -129,11 +139,13 @@ def _continues_below(rows: Sequence[Row], start: int, stop: int) -> bool:
         return False
     body = _body(rows, stop + 1)
     typed = typed_columns(body)
-    if not body or _is_complete(rows[start:stop], body):
+    wider = len(filled(rows[stop])) > max(map(len, rows[start:stop]))
+    if not body or (_is_complete(rows[start:stop], body) and not wider):
         return False
     looks = [look(at(rows[stop], position)) for position in typed]
     if only_labels(rows[stop]) and "label" in looks:
-        return True
+        before, after = _labels(rows[start:stop]), _labels(rows[start : stop + 1])
+        return "" in before or len(set(after)) > len(set(before))
     years = [at(rows[stop], position) for position in typed if typed[position] != "year"]
     if len(years) > 1 and all(look(cell) == "year" for cell in years) and names_columns(rows[stop], typed):
         return True

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
-from dqops.reader.cells import Row, at, is_blank, names_columns, typed_columns
+from dqops.reader.cells import Row, at, is_blank, look, names_columns, typed_columns
 from dqops.reader.names import is_placeholder
 
 JUDGED_ROWS = 30
@@ -59,9 +59,11 @@ def collapsed_separator(names: Sequence[str], rows: Sequence[Row]) -> str | None
     for separator in _SEPARATORS:
         # A name has lost its tabs to tidying, so there the rows alone decide.
         least = names[0].count(separator) or int(separator == "\t" and " " in names[0] and bool(lines))
-        if least and sum(line.count(separator) >= least for line in lines) >= 0.8 * len(lines):
+        if least > (separator == ":") and sum(line.count(separator) >= least for line in lines) >= 0.8 * len(lines):
             return separator
-    return None
+    words = [line.split() for line in lines if look(line) != "date"]
+    spaced = {len(each) for each in words} == {len(names[0].split())} and len(words[0]) > 2
+    return " " if spaced and len(typed_columns(words)) > 1 else None
 
 
 def _is_title(names: Sequence[str]) -> bool:

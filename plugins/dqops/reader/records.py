@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Protocol
 
@@ -12,14 +13,28 @@ from dqops.reader.cells import Row
 
 @dataclass(frozen=True)
 class Regular:
-    """Records that are all as wide as was asked: a text column for each field, null where it is empty."""
+    """Delimited text in which every record is well quoted and has `width` fields."""
 
-    frame: pl.DataFrame
+    text: str
+    separator: str
+    width: int
     tidy: bool
-    """Whether it is known that no field has space at its ends, or a character that may need normalizing."""
+    """Whether it is known that no field has a line break, space at its ends, or a character to normalize."""
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """A text column for each field, null where it is empty."""
+        names = [f"c{position}" for position in range(self.width)]
+        # A line of our own comes first, or the start of a field could pass for a BOM or a compressed file.
+        data = f"{self.separator.join(names)}\n{self.text}".encode()
+        return pl.read_csv(data, separator=self.separator, schema=dict.fromkeys(names, pl.String), null_values="")
 
     def __len__(self) -> int:
-        return self.frame.height
+        return self._line_count if self.tidy else self.frame.height
+
+    @cached_property
+    def _line_count(self) -> int:
+        return self.text.count("\n")
 
 
 Block = Sequence[Row] | Regular

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain, compress, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from dqops.reader import workbook
 from dqops.reader.cells import Row, at, is_blank
 from dqops.reader.delimited import DelimitedText
 from dqops.reader.footer import footnotes_start, is_total, second_table
-from dqops.reader.header import Header, find_header, header_at, is_units_row
+from dqops.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too
 from dqops.reader.names import ROW, column_names
 from dqops.reader.options import Limits, Options
 from dqops.reader.records import HEAD_ROWS, Block, Records, Regular
@@ -47,6 +47,13 @@ class Batch:
     """True spares a caller the trimming of every value: see `Regular.tidy`."""
 
 
+@dataclass(frozen=True)
+class Lines:
+    """Rows of data that need nothing done to them: `_row`, and each `line` as the file has it."""
+
+    rows: pl.DataFrame
+
+
 class Table:
     """Opening reads only the head of the file. `batches` streams the rest, as often as it is called."""
 
@@ -77,6 +84,8 @@ class Table:
         """What the columns are called in a batch, since polars reads some names as patterns."""
         self.sample = [[at(row, position) for position in self._positions] for row in body if not is_blank(row)]
         """The first rows, for `health.judge`."""
+        self.unsure_of_header = guessing and may_be_header_too(self.header, body)
+        """Whether the first row of data may belong to the header."""
         self.width = self._positions[-1] + 1
         """A row whose `_fields` is lower has too few fields."""
 
@@ -87,24 +96,46 @@ class Table:
         return {**self._records.found, "header_rows": rows, "labels": list(self.labels)}
 
     def batches(self) -> Iterator[Batch]:
-        """Each batch is held back until the next is read, because only the end of the file can hold footnotes."""
-        first = 1
+        return (batch for batch in self.stretches(verbatim=False) if isinstance(batch, Batch))
+
+    def stretches(self, *, verbatim: bool) -> Iterator[Batch | Lines]:
+        """With `verbatim`, a stretch that is sure to hold only tidy rows of data is not split into its fields.
+
+        Each batch is held back until more data follows, because only the end of the file can hold footnotes.
+        """
         held: Batch | None = None
-        for block in self._records.blocks(len(self.header.labels)):
+        for (block, first, lines), (*_, following) in pairwise(chain(self._numbered(verbatim), [((), 0, None)])):
+            if lines and following and following.rows.height > _TAIL_ROWS:
+                yield from filter(None, (held, lines))
+                held = None
+                continue
             batch = self._sort(block, first)
-            first += len(block)
-            if held is not None and batch.rows.height < _TAIL_ROWS:
-                batch = Batch(
-                    held.rows.vstack(batch.rows),
-                    [*held.aside, *batch.aside],
-                    [*held.blank, *batch.blank],
-                    held.tidy and batch.tidy,
-                )
-            elif held is not None:
+            if held and batch.rows.height < _TAIL_ROWS:
+                rows, tidy = held.rows.vstack(batch.rows), held.tidy and batch.tidy
+                batch = Batch(rows, [*held.aside, *batch.aside], [*held.blank, *batch.blank], tidy)
+            elif held:
                 yield held
             held = batch
-        if held is not None:
+        if held:
             yield self._without_footer(held)
+
+    def _numbered(self, verbatim: bool) -> Iterator[tuple[Block, int, Lines | None]]:
+        first = 1
+        for block in self._records.blocks(len(self.header.labels)):
+            past_header = first > self.header.stop + self._units
+            yield block, first, self._as_lines(block, first) if verbatim and past_header else None
+            first += len(block)
+
+    def _as_lines(self, block: Block, first: int) -> Lines | None:
+        """None unless `_sort` would keep every row as it is."""
+        if not (isinstance(block, Regular) and block.tidy and block.width == len(self.keys)):
+            return None
+        lines = pl.Series("line", [block.text]).str.split("\n").explode().head(-1)
+        name, mark = (pl.escape_regex(text) for text in (at(self.raw_header[-1], 0), block.separator))
+        blank_or_header = lines.str.contains(f'^(?:{name}{mark}|"{name}"|(?:""|{mark})*$)')
+        if '"' in name or (blank_or_header | (lines.str.len_bytes() > self._limits.cell_chars)).any():
+            return None
+        return Lines(pl.DataFrame([pl.int_range(first, first + len(lines), eager=True).alias(ROW), lines]))
 
     def _sort(self, block: Block, first: int) -> Batch:
         """Tell the data of a block from its preamble, its blank rows and its rows that do not fit."""
@@ -116,24 +147,25 @@ class Table:
             if not is_blank(row) and not self.header.start < number <= self.header.stop
         ]
         blank = [number for number, row in enumerate(top, first) if is_blank(row)]
-        rest = replace(block, frame=block.frame.slice(len(top))) if isinstance(block, Regular) else block[above:]
+        rest = block.frame.slice(len(top)) if isinstance(block, Regular) else block[above:]
         frame, overlong = _framed(rest, first + len(top), len(self.header.labels))
         self._refuse_long_cells(frame)
 
         cells = [f"c{position}" for position in range(len(self.header.labels))]
         # Rows are suspected by their first column, so that the other columns are looked at for few of them.
-        lead = pl.col(self.keys[0]).str.strip_chars().fill_null("")
+        lead = frame[self.keys[0]].str.strip_chars().fill_null("")
         suspect = (lead == "") | (lead == at(self.raw_header[-1], self._positions[0]))
-        if unnamed := [key for key in cells if key not in self.keys]:
-            suspect |= pl.any_horizontal(pl.col(unnamed).str.strip_chars() != "").fill_null(False)
-        suspects = frame.filter(suspect)
-        odd = self._odd_rows(suspects, cells, unnamed) if suspects.height else []
+        unnamed = [key for key in cells if key not in self.keys]
+        for key in unnamed:
+            if frame[key].null_count() < frame.height:
+                suspect |= frame[key].is_not_null()
+        odd = self._odd_rows(frame.filter(suspect), cells, unnamed) if suspect.any() else []
         blank += [row.row for row in odd if row.reason == "blank"]
         aside += [*overlong, *(row for row in odd if row.reason != "blank")]
         if odd:
             frame = frame.filter(~pl.col(ROW).is_in([row.row for row in odd]))
         tidy = isinstance(block, Regular) and block.tidy
-        return Batch(frame.select(ROW, FIELDS, *self.keys), sorted(aside, key=lambda row: row.row), blank, tidy)
+        return Batch(frame[[ROW, FIELDS, *self.keys]], sorted(aside, key=lambda row: row.row), blank, tidy)
 
     def _odd_rows(self, suspects: pl.DataFrame, cells: list[str], unnamed: list[str]) -> list[Aside]:
         text = {key: pl.col(key).str.strip_chars().fill_null("") for key in cells}
@@ -210,12 +242,12 @@ def _used_positions(header: Header, body: Sequence[Row]) -> list[int]:
     return [position for position, label in labelled if label or any(at(row, position) for row in body)] or [0]
 
 
-def _framed(block: Block, first: int, width: int) -> tuple[pl.DataFrame, list[Aside]]:
+def _framed(block: pl.DataFrame | Sequence[Row], first: int, width: int) -> tuple[pl.DataFrame, list[Aside]]:
     """The block as a numbered frame, without the rows that say more than the header has room for."""
     keys = [f"c{position}" for position in range(width)]
-    numbers = pl.int_range(first, first + len(block)).alias(ROW)
-    if isinstance(block, Regular):
-        return block.frame.with_columns(numbers, pl.lit(width, pl.Int64).alias(FIELDS)), []
+    numbers = pl.int_range(first, first + len(block), eager=True).alias(ROW)
+    if isinstance(block, pl.DataFrame):
+        return block.hstack([numbers, pl.repeat(width, len(block), dtype=pl.Int64, eager=True).alias(FIELDS)]), []
     rows, overlong = list(block), []
     for index, row in enumerate(block):
         if len(row) != width:
