@@ -7,7 +7,6 @@ Works in a database of its own, which it creates on that server and drops. Times
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from uuid import uuid4
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-REPEATS = 3
+REPEATS = 5
 VALUES = {
     "i": "{} % 1000000",
     "n": "({} % 1000000 / 100.0)::numeric(10, 2)",
@@ -87,9 +86,11 @@ def copy(bench):
     path = bench.csv("million.csv", 10**6)
     for typed in (False, True):
         pairs = [(bench.bare_copy(path, typed), bench.ingest(path, 10**6, typed)[0]) for _ in range(REPEATS)]
-        bare, ours = map(statistics.median, zip(*pairs, strict=True))
+        bare, ours = map(min, zip(*pairs, strict=True))  # other work on the machine only ever adds time
         kind = "12 typed columns" if typed else "text"
-        print(f"1M rows as {kind}: COPY {bare:.2f} s, dqops ingest {ours:.2f} s, {ours / bare:.2f}x")
+        print(
+            f"1M rows as {kind}: COPY {bare:.2f} s, dqops ingest {ours:.2f} s, {ours / bare:.2f}x (best of {REPEATS})"
+        )
 
 
 def memory(bench):

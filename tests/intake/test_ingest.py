@@ -9,11 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dqops.core.errors import Refusal
+from dqops.core.stage import run_stage
+from dqops.core.summary import merge
 from dqops.intake.evidence import retrieved, version_with_evidence
 from dqops.intake.parsers import load_parser, replay
 from dqops.intake.sweep import ingest_file
 from dqops.reader import delimited
 from dqops.registry.gate import gate_table
+from dqops.stages.ingest import STAGE
 
 GOOD = "id,name,amount\n007,Ana,12.50\n008,Bo,7\n"
 ROWS = [(2, "007", "Ana", "12.50"), (3, "008", "Bo", "7")]
@@ -168,10 +171,10 @@ def test_one_bad_source_stops_no_other_and_no_secret_is_kept(project, run, porta
     project.write(
         "sources/a.yaml",
         f"""
-        defaults: {{location: "{url}/good?token=secret"}}
+        defaults: {{location: "{url}/good?to=a@b&token=secret"}}
         resources:
           - {{id: a::good}}
-          - {{id: a::down, location: "{url}/down?token=secret"}}
+          - {{id: a::down, location: "{url}/down?to=a@b&token=secret"}}
           - {{id: a::crash, parser: "broken:parse"}}
           - {{id: a::absent, parser: "absent:parse"}}
         """,
@@ -191,6 +194,18 @@ def test_one_bad_source_stops_no_other_and_no_secret_is_kept(project, run, porta
     assert tags == {"refused", "parser_failed", "parser_unusable"}
     for table in ("raw_table_versions", "source_states", "ledger_errors", "ingestion_findings", "stage_runs"):
         assert not db.execute(f"select from dqops.{table} as t where t::text like '%secret%'").rowcount
+
+
+def test_shards_of_the_stage_count_each_source_and_finding_once(project, ctx, open_findings):
+    project.write("file.csv", GOOD)
+    project.write("sources/typo.yaml", "resources: 1")
+    project.write("sources/a.yaml", "resources: [{id: a::1, location: file.csv}, {id: a::2, location: gone.csv}]")
+    total = merge(*(run_stage(STAGE, ctx, [unit]) for unit in STAGE.units(ctx)))
+    assert [total[key] for key in ("sources", "findings", "opened", "invalid_files")] == [2, 2, 2, 1]
+    for path in project.root.glob("sources/*"):
+        path.unlink()
+    run_stage(STAGE, ctx)
+    assert open_findings() == []
 
 
 def test_a_naive_parser_leaves_a_table_to_rescue_and_evidence_to_replay(project, ctx, ingest, db):

@@ -31,6 +31,7 @@ BODY = [["Salta", "12", "3.5"], ["Jujuy", "7", "1.25"]]
         (["date of birth"], [["1 Jan 2000"]], None),
         (["Amount, net"], [["12"], ["13"]], None),
         (["aÃ±o", "count", "rate"], BODY, "mojibake_header"),
+        (["имя".encode("cp1251").decode("cp1252"), "город".encode("cp1251").decode("cp1252")], [], "mojibake_header"),
         (["<!DOCTYPE html>"], [["<html>"]], "html"),
     ],
 )

@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from dqops.core.errors import DqopsError, describe
 from dqops.core.messages import Message, message
@@ -28,10 +29,13 @@ class FetchError(DqopsError):
 
 def shown(location: str) -> str:
     """The location without its login and query string, which may hold secrets."""
-    if not location.startswith("http"):
+    if not location.startswith(("http://", "https://")):
         return location
-    scheme, _, rest = location.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}" if rest else location
+    try:
+        parts = urlsplit(location)
+    except ValueError:
+        return "(an address that is not valid)"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 class Fetcher:

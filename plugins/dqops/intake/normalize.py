@@ -37,6 +37,17 @@ def declared_types(table: Table, settings: ParseSettings) -> dict[str, ColumnTyp
     return types
 
 
+def cleaned(rows: pl.DataFrame, keys: Sequence[str], tally: Callable[..., None] | None = None) -> pl.DataFrame:
+    """The rows with these columns trimmed and composed. `tally` is given each step, its keys, and before and after."""
+    untidy = rows.select(pl.col(keys).str.contains(_UNTIDY).any())
+    if keys := [key for key in keys if untidy[key].item()]:
+        for name, step in _STEPS.items():
+            before, rows = rows, rows.with_columns(step(pl.col(keys)))
+            if tally:
+                tally(name, keys, before, rows)
+    return rows
+
+
 class Normalizer:
     def __init__(self, table: Table, types: dict[str, ColumnType]) -> None:
         self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
@@ -48,15 +59,8 @@ class Normalizer:
     def __call__(self, batch: Batch) -> pl.DataFrame:
         rows = batch.rows.drop(FIELDS)
         rows = self._read_types(rows) if self._types else rows
-        if batch.tidy:
-            return rows
         text = [key for key in self._names if key not in self._types]
-        untidy = rows.select(pl.col(text).str.contains(_UNTIDY).any())
-        if keys := [key for key in text if untidy[key].item()]:
-            for name, step in _STEPS.items():
-                before, rows = rows, rows.with_columns(step(pl.col(keys)))
-                self._tally(name, keys, before, rows)
-        return rows
+        return rows if batch.tidy else cleaned(rows, text, self._tally)
 
     @property
     def spellings(self) -> dict[str, str]:

@@ -35,7 +35,7 @@ def register_table(
             address = archive(evidence_store(ctx), copy, digest) if ctx.persist else None
         load = replace(load, source_file_hash=digest, evidence_address=address)
     [result] = register(ctx, [load])
-    report(ctx, load_sources(ctx.root), only=identity)
+    report(ctx, load_sources(ctx.root), only={identity})
     return result
 
 

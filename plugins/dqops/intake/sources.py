@@ -1,7 +1,7 @@
 """`sources/*.yaml`: the resources that a project loads, and what it declares about their files."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -110,12 +110,6 @@ class Sources:
     by_id: Mapping[str, Source]
     problems: Mapping[str, tuple[str, ...]]
     """For each file that is wrong, its `path:line: cause` lines. The other files still count."""
-
-    def select(self, identities: Iterable[str]) -> list[Source]:
-        try:
-            return [self.by_id[identity] for identity in dict.fromkeys(identities)]
-        except KeyError as error:
-            raise DqopsError(f"No valid file in sources/ declares {error.args[0]}.") from None
 
     def source_for(self, identity: str, location: str, **settings: object) -> Source:
         """A source for one file: what the project declares for that identity, if anything, under the given settings."""

@@ -11,6 +11,7 @@ from dqops.core.context import Context
 from dqops.core.database import is_lost_connection
 from dqops.core.errors import DqopsError, describe
 from dqops.core.messages import message
+from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
 from dqops.intake.evidence import evidence_store
 from dqops.intake.fetch import Fetcher, FetchError
@@ -48,7 +49,11 @@ def ingest_all(ctx: Context, sources: Sequence[Source]) -> list[Ingested]:
         return [ingest(sources[0])]
     pool = ThreadPoolExecutor(ctx.settings.intake.workers)
     try:
-        return list(pool.map(ingest, sources))
+        results = []
+        for result in pool.map(ingest, sources):
+            results.append(result)
+            progress("sources", len(results), len(sources))
+        return results
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -57,7 +62,7 @@ def ingest_file(ctx: Context, identity: str, location: str, **settings: object) 
     """Load one file, with the settings that the project declares for its identity under those given."""
     declared = load_sources(ctx.root)
     [result] = ingest_all(ctx, [declared.source_for(identity, location, **settings)])
-    report(ctx, declared, only=identity)
+    report(ctx, declared, only={identity})
     return result
 
 

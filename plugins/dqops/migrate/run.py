@@ -9,6 +9,7 @@ from typing import Any
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
 from dqops.core.errors import DqopsError
+from dqops.core.progress import progress
 from dqops.core.summary import Summary
 from dqops.intake.user_code import load_function
 from dqops.ledger.attempts import Attempt, Failure, latest_attempts, record_attempts
@@ -44,6 +45,7 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
             attempts = run.batch(number, rows)
             counts.update(attempt.status for attempt in attempts)
             counts.update(records=len(rows), attempted=len(attempts))
+            progress("records", counts["records"], source.total)
             tags.update(failure.tag for attempt in attempts for failure in attempt.failures)
     summary = {
         "migration": name,

@@ -37,18 +37,21 @@ class SourceQuery:
         self._tx = tx
         self._query = sql.SQL("({}\n) as source").format(sql.SQL(re.sub(r";(?:\s|--[^\n']*)*\Z", "", query)))
         self._key = key
+        self.total = 0
+        """How many records there are, once the first batch is read."""
         self.origins = self._origins()
         if missing := [column for column in key if column not in self.origins]:
             raise DqopsError(f"The source has no column {missing[0]} for its key; it has {', '.join(self.origins)}.")
 
     def batches(self, size: int) -> Generator[list[SourceRow]]:
         columns = sql.SQL(", ").join(sql.Identifier("source", column) for column in self._key)
-        select = sql.SQL("select {}, count(*) over (partition by {}), source.* from {} order by {}")
+        select = sql.SQL("select {}, count(*) over (partition by {}), count(*) over (), source.* from {} order by {}")
         with self._tx.cursor("dqops_migration", row_factory=tuple_row) as cursor:
             _keep_values_exact(cursor)
             cursor.execute(select.format(as_text("source", self._key), columns, self._query, columns))
             while rows := cursor.fetchmany(size):
-                yield [SourceRow(row[0], row[1], dict(zip(self.origins, row[2:], strict=True))) for row in rows]
+                self.total = rows[0][2]
+                yield [SourceRow(row[0], row[1], dict(zip(self.origins, row[3:], strict=True))) for row in rows]
 
     def _origins(self) -> Origins:
         """PostgreSQL says which table each plain column of a result comes from, through joins and aliases."""

@@ -24,8 +24,7 @@ from dqops.reader.records import HEAD_ROWS, Block, Regular
 BLOCK_CHARS = 2 * 2**20
 SMALL_BLOCK_CHARS = 32 * 2**10
 _SAMPLE_BYTES = 2**18
-_NOT_WESTERN = re.compile(rb".{4}|[\xc2\xc3][\x80-\xbf]|[\x81-\x90\x95-\x9f].|.[\x81-\x90]")
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left free, the library misreads real files
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it also occurs in numbers and prose
 _NO_SEPARATOR = "\x1f"
 _PLAIN_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
@@ -152,28 +151,20 @@ def _declared(encoding: str) -> str:
 
 
 def _encoding_of(path: Path) -> str:
-    """Asked of the first stretch that is not plain ASCII, since a large file may hold one accent near its end."""
-    with path.open("rb") as file:
-        stretches = iter(partial(file.read, _SAMPLE_BYTES), b"")
-        sample = next((stretch for stretch in stretches if not stretch.isascii() or b"\0" in stretch), None)
-        if sample is None:
-            return "utf_8"
-        wide = sample.count(0) * 5 > len(sample) or sample.startswith((codecs.BOM_LE, codecs.BOM_BE))
-        if not wide:
-            sample += file.readline(_SAMPLE_BYTES)  # so as not to end inside a character
-    # Left free, the library misreads real files, and takes a table's many symbols for a sign of the wrong encoding.
-    allowed = _WIDE_ENCODINGS if wide else _encodings_for(sample)
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=allowed, threshold=1000, preemptive_behaviour=False)
+    # The threshold is out of reach because the library takes a table's many symbols for a sign of a wrong encoding.
+    matches = charset_normalizer.from_bytes(
+        _telling_bytes(path), cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False
+    )
     if not matches:
         raise refusal("reader.undecodable")
-    return matches[0].encoding if wide else min((match.encoding for match in matches), key=allowed.index)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
-def _encodings_for(sample: bytes) -> list[str]:
-    """Nearly any bytes are valid Windows-1252, so it is not offered for damaged UTF-8 or for another alphabet."""
-    runs = re.findall(rb"[\x80-\xff]+", sample)
-    foreign = sum(bool(_NOT_WESTERN.match(run)) for run in runs)
-    return ["utf_8"] if foreign * 3 > len(runs) else ["utf_8", "cp1252"]
+def _telling_bytes(path: Path) -> bytes:
+    """The first stretch that is not plain ASCII, since a large file may hold one accent near its end."""
+    with path.open("rb") as file:
+        stretch = next((each for each in iter(partial(file.read, _SAMPLE_BYTES), b"") if not each.isascii()), b"")
+        return stretch if b"\0" in stretch else stretch + file.readline(_SAMPLE_BYTES)  # not ending inside a character
 
 
 def _refuse_other_formats(sample: str) -> None:

@@ -57,8 +57,7 @@ def header_at(rows: Sequence[Row], start: int, stop: int) -> Header:
 
 def is_units_row(row: Row, body: Sequence[Row]) -> bool:
     """Whether the row under a header holds only units, such as `kg` and `(EUR)` above columns of numbers."""
-    typed = typed_columns(body[:_BODY_SAMPLE])
-    if len(row) < 2 or is_blank(row) or not typed or not only_labels(row):
+    if len(row) < 2 or is_blank(row) or not only_labels(row) or not (typed := typed_columns(body[:_BODY_SAMPLE])):
         return False
     said = filled(row)
     over_values = [position for position in said if position in typed]
@@ -138,10 +137,10 @@ def _continues_below(rows: Sequence[Row], start: int, stop: int) -> bool:
     if stop >= len(rows) or not filled(rows[stop]):
         return False
     body = _body(rows, stop + 1)
-    typed = typed_columns(body)
     wider = len(filled(rows[stop])) > max(map(len, rows[start:stop]))
     if not body or (_is_complete(rows[start:stop], body) and not wider):
         return False
+    typed = typed_columns(body)
     looks = [look(at(rows[stop], position)) for position in typed]
     if only_labels(rows[stop]) and "label" in looks:
         before, after = _labels(rows[start:stop]), _labels(rows[start : stop + 1])

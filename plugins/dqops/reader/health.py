@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
-from dqops.reader.cells import Row, at, is_blank, look, names_columns, typed_columns
+from dqops.reader.cells import Row, at, is_blank, look, names_columns, only_labels, typed_columns
 from dqops.reader.names import is_placeholder
 
 JUDGED_ROWS = 30
@@ -12,8 +12,10 @@ _HTML = re.compile(
     r"[\s\ufeff]*(?:<\?xml[^>]*>\s*)?(?:<!--|<(?:!doctype\s+html|html|head|body|meta|title|script|div|table|h1|br|p)\b)",
     re.IGNORECASE,
 )
-# UTF-8 that was read as Windows-1252 or Latin-1, a byte-order mark read that way, or a character that was lost.
-_MOJIBAKE = re.compile("[ÃÂ][\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]|â€|ï»¿|\ufffd")
+# UTF-8, a byte-order mark or another alphabet that was read as Windows-1252, or a character that was lost.
+_MOJIBAKE = re.compile(
+    "[ÃÂ][\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]|â€|ï»¿|\ufffd|[À-ÿ]{4}|[‘’“”–—˜‹›ŒŽ][\xa1-\xff‘“˜‹ŒŽ]{2}"
+)
 _SEPARATORS = ",;\t|^~:"
 _RARE_IN_NAMES = "@+=\\"
 
@@ -76,7 +78,7 @@ def _is_title(names: Sequence[str]) -> bool:
 
 
 def _is_data(names: Sequence[str], body: Sequence[Row]) -> bool:
-    if not names_columns(names, typed_columns(body)):
+    if not only_labels(names) and not names_columns(names, typed_columns(body)):
         return True
     # Text gives less to go on: names that recur as values, or that share with their column a sign rare in names.
     rows = [row for row in body if [at(row, position) for position in range(len(names))] != list(names)]

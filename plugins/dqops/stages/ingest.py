@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from dqops.core.context import Context
 from dqops.core.stage import Stage
 from dqops.core.summary import Summary
-from dqops.intake.problems import report
-from dqops.intake.sources import Source, Sources, load_sources
+from dqops.intake.problems import report, reported_on
+from dqops.intake.sources import load_sources
 from dqops.intake.sweep import ingest_all, summarise
 
 
@@ -16,8 +16,7 @@ class IngestPlan:
     """Only a download tells what is new, and a real run should download once. So the plan looks when it is asked."""
 
     ctx: Context
-    declared: Sources
-    chosen: Sequence[Source]
+    units: Sequence[str]
 
     @property
     def summary(self) -> Summary:
@@ -25,16 +24,14 @@ class IngestPlan:
 
 
 def units(ctx: Context) -> list[str]:
-    return list(load_sources(ctx.root).by_id)
-
-
-def plan(ctx: Context, identities: Sequence[str]) -> IngestPlan:
-    declared = load_sources(ctx.root)
-    return IngestPlan(ctx, declared, declared.select(identities))
+    return reported_on(ctx, load_sources(ctx.root))
 
 
 def run(ctx: Context, planned: IngestPlan) -> Summary:
-    return summarise(ingest_all(ctx, planned.chosen)) | report(ctx, planned.declared)
+    declared, wanted = load_sources(ctx.root), set(planned.units)
+    results = ingest_all(ctx, [source for source in declared.by_id.values() if source.id in wanted])
+    undeclared = {"not_declared": sorted(wanted - declared.by_id.keys())}
+    return summarise(results) | undeclared | report(ctx, declared, only=wanted)
 
 
-STAGE = Stage("ingest", units, plan, run)
+STAGE = Stage("ingest", units, IngestPlan, run)
