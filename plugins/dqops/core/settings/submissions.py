@@ -1,7 +1,25 @@
 """Settings of submissions."""
 
+from typing import Literal
+
+from pydantic import PositiveInt
+
 from dqops.core.yaml_file import Strict
 
 
+class Submissions(Strict):
+    inbox: str = ".dqops/inbox"
+    """A folder, or `s3://bucket/prefix`. A run's conf and the board can name no file outside it."""
+    reports: str = ".dqops/reports"
+    """A folder, or `s3://bucket/prefix`."""
+    queue: str | None = None
+    """The URL of an SQS queue whose messages each hold a job id."""
+    length: Literal["warning", "error"] = "warning"
+    """What a field of the wrong length is."""
+    timeout_seconds: PositiveInt = 600
+    """For each rule's query."""
+    keep_staging_days: PositiveInt = 7
+
+
 class Keys(Strict):
-    pass
+    submissions: Submissions = Submissions.model_construct()

@@ -1,0 +1,31 @@
+"""Validate a submission: files in, row-level error and warning reports out.
+
+Give a `job_id` to run a submission that exists, a `contract` and `files` to make one, or a `job_id` and `files` to
+correct one. When `submissions.queue` is set, a run starts each minute and takes job ids from that SQS queue.
+"""
+
+from datetime import timedelta
+
+from airflow.sdk import Param
+
+from dqops.core.settings import load_settings
+from dqops.operators.dags import suite_dag
+from dqops.operators.project import project_root
+from dqops.operators.submissions import RunSubmissionsOperator
+
+PARAMS = {
+    "job_id": Param(None, type=["null", "integer"], description="The id of a submission, or of one of its jobs."),
+    "contract": Param(None, type=["null", "string"], description="The id of a contract in submissions/."),
+    "files": Param(
+        None,
+        type=["null", "object"],
+        additionalProperties={"type": "string"},
+        description="For each object, the name of its file in the inbox.",
+    ),
+}
+schedule = "* * * * *" if load_settings(project_root()).submissions.queue else None
+
+with suite_dag(
+    "submission", doc=__doc__, params=PARAMS, schedule=schedule, max_active_runs=4, is_paused_upon_creation=False
+) as dag:  # an Airflow DAG
+    RunSubmissionsOperator(task_id="validate", retries=2, retry_delay=timedelta(minutes=1))

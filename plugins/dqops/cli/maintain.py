@@ -1,0 +1,19 @@
+"""Clear what has grown old, such as staging tables."""
+
+import click
+
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
+from dqops.cli._text import printable, summary_line
+from dqops.maintenance.chores import failures, maintain
+
+
+@click.command("maintain")
+@click.argument("names", metavar="[CHORE]...", nargs=-1)
+@invoked
+def command(cli: Invocation, names: tuple[str, ...]) -> None:
+    done = maintain(cli.context(), names)
+    lines = [f"{name}: {printable(summary.get('error')) or summary_line(summary)}" for name, summary in done.items()]
+    if not cli.persist:
+        lines.append("Dry run: nothing was changed.")
+    exit_code = COULD_NOT_WORK if failures(done) else 0
+    cli.report({"persist": cli.persist, "chores": done}, "\n".join(lines), exit_code=exit_code)

@@ -1,0 +1,67 @@
+"""See submissions, fetch their reports, and run those that wait."""
+
+import click
+
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
+from dqops.cli._submissions import report
+from dqops.cli._text import summary_line, table
+from dqops.submissions import desk, queue, runner
+from dqops.submissions.account import document_of
+from dqops.submissions.jobs import Submission
+
+out_option = click.option("--out", metavar="DIR", help="A folder or s3:// prefix for the reports.")
+
+
+@click.group("submission")
+def command() -> None:
+    pass
+
+
+@command.command("list")
+@click.option("--contract", metavar="ID", help="Only this contract's.")
+@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+@invoked
+def list_latest(cli: Invocation, contract: str | None, limit: int) -> None:
+    """The latest submissions."""
+    ctx = cli.context()
+    found = desk.list_submissions(ctx, contract=contract, limit=limit)
+    header = ("id", "contract", "by", "updated", "status", "errors", "warnings")
+    rows = [
+        (each.id, each.contract_id, each.submitted_by, f"{each.updated_at:%F %R}", each.status, *_totals(each))
+        for each in found
+    ]
+    documents = [document_of(each, ctx.settings.language) for each in found]
+    cli.report({"submissions": documents}, table(header, rows, "Nothing has been submitted."))
+
+
+@command.command("show")
+@click.argument("job_id", type=int, metavar="ID")
+@out_option
+@invoked
+def show(cli: Invocation, job_id: int, out: str | None) -> None:
+    """A submission's jobs, with their findings counted by rule."""
+    ctx = cli.context()
+    report(cli, ctx, desk.get_submission(ctx, job_id), out, gate=False)
+
+
+@command.command("run")
+@click.argument("job_id", type=int, metavar="ID")
+@out_option
+@invoked
+def run(cli: Invocation, job_id: int, out: str | None) -> None:
+    """Do the jobs of a submission that are ready, failed or were cut short."""
+    ctx = cli.context()
+    report(cli, ctx, runner.run(ctx, job_id), out)
+
+
+@command.command("drain")
+@click.option("--wait", type=click.IntRange(0, 20), default=20, show_default=True, help="Seconds to await a message.")
+@invoked
+def drain(cli: Invocation, wait: int) -> None:
+    """Work through the SQS queue until it is empty."""
+    summary = queue.drain(cli.context(), wait_seconds=wait)
+    cli.report(summary, summary_line(summary), exit_code=COULD_NOT_WORK if summary.get("error") else 0)
+
+
+def _totals(submission: Submission) -> tuple[str, str]:
+    return f"{submission.errors:,}", f"{submission.warnings:,}"

@@ -1,0 +1,81 @@
+"""What a run's conf or a page may name: the project's own submission types, and the files in the inbox."""
+
+import re
+from pathlib import Path, PurePosixPath
+from tempfile import NamedTemporaryFile
+from typing import IO
+from uuid import uuid4
+
+from dqops.core.context import Context
+from dqops.core.errors import DqopsError, refusal
+from dqops.core.yaml_file import FileError, yaml_files
+from dqops.storage.stores import Folder, open_store
+from dqops.submissions.definition import SubmissionType, read_type
+
+FOLDER = "submissions"
+_PIECE_BYTES = 2**20
+
+
+def submission_types(ctx: Context) -> tuple[dict[Path, SubmissionType], dict[Path, FileError]]:
+    """The contracts in `submissions/`, and the files there that are not valid."""
+    valid, invalid = {}, {}
+    for path in yaml_files(ctx.root / FOLDER):
+        try:
+            valid[path] = read_type(path, ctx.settings.contracts.environment)
+        except FileError as error:
+            invalid[path] = error
+    return valid, invalid
+
+
+def declared_type(ctx: Context, name: str) -> SubmissionType:
+    """One of the project's, by its id or its file's name."""
+    valid, invalid = submission_types(ctx)
+    found = [kind for path, kind in valid.items() if name in (kind.id, *_names(path))]
+    if len(found) == 1:
+        return found[0]
+    for path, error in invalid.items():
+        if name in _names(path):
+            raise error
+    known = ", ".join(kind.id for kind in valid.values()) or "none"
+    raise DqopsError(f"{name} is not the name of one contract in the project's {FOLDER}/ folder. Ids: {known}.")
+
+
+def find_type(ctx: Context, name: str) -> SubmissionType:
+    """A contract file anywhere, or else one of the project's. Never give this a name from a run's conf."""
+    for path in (Path(name), ctx.root / name):
+        if path.is_file():
+            return read_type(path, ctx.settings.contracts.environment)
+    return declared_type(ctx, name)
+
+
+def in_inbox(ctx: Context, name: str) -> str:
+    """The location of a file in the inbox, given by its name there or by its whole address."""
+    store = open_store(ctx, ctx.settings.submissions.inbox)
+    key = name.removeprefix(store.address("").rstrip("/") + "/")
+    inside = key.isprintable() and "://" not in key and not key.startswith("/") and ".." not in key.split("/")
+    if inside and isinstance(store, Folder):  # a link may lead out of it
+        inside = Path(store.address(key)).resolve().is_relative_to(store.root.resolve())
+    if not (inside and key and store.has(key)):
+        raise refusal("submissions.not_in_inbox", name=name)
+    return store.address(key)
+
+
+def upload(ctx: Context, file_name: str, content: IO[bytes]) -> str:
+    """Put a file in the inbox, beside any other of its name. Returns the name that it has there."""
+    if not ctx.persist:
+        raise DqopsError("This stores a file, so it cannot be done without persisting.")
+    plain = re.sub(r"[^\w.-]+", "_", PurePosixPath(file_name.replace("\\", "/")).name)[-50:].lstrip(".")
+    key = f"uploads/{uuid4().hex}/{plain or 'file'}"
+    limit = ctx.settings.intake.max_file_mb * 2**20
+    with NamedTemporaryFile(prefix="dqops-") as received:
+        while piece := content.read(_PIECE_BYTES):
+            if received.tell() + len(piece) > limit:
+                raise refusal("intake.too_large", location=plain, limit=limit)
+            received.write(piece)
+        received.flush()
+        open_store(ctx, ctx.settings.submissions.inbox).put(key, Path(received.name))
+    return key
+
+
+def _names(path: Path) -> tuple[str, str]:
+    return path.name, path.name.partition(".")[0]
