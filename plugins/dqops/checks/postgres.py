@@ -23,6 +23,7 @@ from dqops.core.messages import Message, message
 
 # Under 4 MB, planning and round trips cost more than reading, so all of a table's own checks make one statement.
 SMALL_TABLE_PAGES = 500
+SMALL_TABLE_SHAPES = ("row", "total", "duplicates")
 # A row holds at most 1,664 values, and a parallel count returns one for each check.
 MAX_BATCH = 1000
 
@@ -52,7 +53,7 @@ class PostgresExecutor:
         pool = ThreadPoolExecutor(self.connections)
         try:
             running = [
-                (found, pool.submit(self._evaluate, *batch))
+                (found, pool.submit(self._run_batch, *batch))
                 for suite, found in zip(suites, results, strict=True)
                 for batch in self._plan(suite, tables, found)
             ]
@@ -70,13 +71,12 @@ class PostgresExecutor:
             found.update(enumerate(verdicts.unevaluated(check, refused.message) for check in suite.checks))
             return
         compiler = Compiler(scope, self.samples)
-        is_small = scope.table.pages is not None and scope.table.pages < SMALL_TABLE_PAGES
         shared: dict[str, list[Probe]] = defaultdict(list)
         for position, check in enumerate(suite.checks):
             probe = _probe_or_result(position, check, scope)
             if isinstance(probe, Result):
                 found[position] = probe
-            elif is_small and probe.shape in ("row", "total", "duplicates"):
+            elif _is_small(scope.table) and probe.shape in SMALL_TABLE_SHAPES:
                 shared["everything"].append(probe)
             elif name := compiler.pass_of(probe):
                 shared[name].append(probe)
@@ -84,6 +84,16 @@ class PostgresExecutor:
                 yield compiler, [probe]
         for batch in shared.values():
             yield from ((compiler, batch[start : start + MAX_BATCH]) for start in range(0, len(batch), MAX_BATCH))
+
+    def _run_batch(self, compiler: Compiler, batch: list[Probe]) -> dict[int, Result]:
+        """Reading a small table twice costs less than planning, for every check, how to keep rows that few have."""
+        if not self.samples or not _is_small(compiler.scope.table) or batch[0].shape not in SMALL_TABLE_SHAPES:
+            return self._evaluate(compiler, batch)
+        results = self._evaluate(replace(compiler, max_samples=0), batch)
+        failed = {position for position, result in results.items() if result.status == "fail" and result.failed_rows}
+        if failed:
+            results |= self._evaluate(compiler, [probe for probe in batch if probe.position in failed])
+        return results
 
     def _evaluate(self, compiler: Compiler, batch: list[Probe]) -> dict[int, Result]:
         try:
@@ -139,6 +149,10 @@ def _scope(suite: Suite, tables: Mapping[Relation, Table]) -> Scope:
     from dqops.checks import authored
 
     return replace(scope, row_filter=authored.condition(suite.row_filter, scope).sql)
+
+
+def _is_small(table: Table) -> bool:
+    return table.pages is not None and table.pages < SMALL_TABLE_PAGES
 
 
 def _probe_or_result(position: int, check: Check, scope: Scope) -> Probe | Result:
