@@ -3,4 +3,4 @@
 from dqops.operators.dags import chain_dag, stage_tasks
 
 with chain_dag("expectations", doc=__doc__) as dag:  # an Airflow DAG
-    stage_tasks("expectations")
+    stage_tasks("expectations", fan_out=True)

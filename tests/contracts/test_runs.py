@@ -8,7 +8,7 @@ import pytest
 
 from dqops.contracts import reviews
 from dqops.contracts.accepted import accept_rule, withdraw_rule
-from dqops.contracts.dispatch import dispatch, run_now
+from dqops.contracts.dispatch import dispatch, run_now, useful_dispatchers
 from dqops.contracts.schedules import Schedule
 from dqops.contracts.translate import AcceptedRule
 from dqops.core.errors import DqopsError, Refusal
@@ -69,6 +69,17 @@ def test_a_daily_run_happens_once_on_the_day_that_clocks_change(cron, start):
         if interval := schedule.due(ran_until, now + step * HOUR / 6):
             ran_until, runs = interval.end, runs + 1
     assert runs == 1
+
+
+def test_the_next_window_ends_after_now():
+    assert Schedule("10 * * * *").next_end(NOON) == NOON + HOUR
+
+
+def test_a_dispatcher_for_each_due_contract(ctx, shop, contract):
+    contract(SHOP, name="other")
+    assert useful_dispatchers(ctx, NOON) == 2
+    dispatch(ctx, NOON)
+    assert useful_dispatchers(ctx, NOON) == 1
 
 
 def test_an_object_inherits_the_schedule_or_overrides_it(ctx, db, shop):

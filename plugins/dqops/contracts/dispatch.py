@@ -16,8 +16,9 @@ from dqops.core import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, try_lock
 from dqops.core.errors import DqopsError, describe
-from dqops.core.findings import Evaluation, Finding
+from dqops.core.findings import Evaluation, Finding, Unevaluated
 from dqops.core.messages import message
+from dqops.core.progress import progress
 from dqops.core.queries import queries
 from dqops.core.summary import Summary, merge
 
@@ -33,17 +34,22 @@ def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
     now = now or datetime.now(UTC)
     contracts, invalid = project_contracts(ctx)
     problems = {path: error.problems[0] for path, error in invalid.items()}
-    live = [contract for contract in contracts if str(contract.document.get("status")).lower() != RETIRED]
-    runs = []
-    for contract in live:
+    live = _live(contracts)
+    runs, elsewhere = [], []
+    for done, contract in enumerate(live, start=1):
         try:
-            if run := _run_if_due(ctx, contract, now):
-                runs.append(run)
+            # The claim ends with the transaction that stores the run, so a killed dispatcher leaves the contract due.
+            with ctx.warehouse.change(idle_in_transaction_session_timeout="0") as tx:
+                if ctx.persist and not try_lock(tx, f"dispatch:{contract.id}"):
+                    elsewhere.append(contract.path)
+                elif due := due_intervals(tx, contract, now):
+                    runs.append(_run(ctx, tx, contract, due))
         except (psycopg.Error, DqopsError) as error:
             problems[contract.path] = describe(error)
+        progress("Contracts", done, len(live))
     if ctx.persist:
         with ctx.warehouse.write() as tx:
-            _record_problems(ctx, tx, problems)
+            _record_problems(ctx, tx, problems, elsewhere)
             if not invalid:  # a file that cannot be read may be any contract
                 _forget_others(tx, live)
             record.forget_old(ctx, tx)
@@ -64,31 +70,38 @@ def due_intervals(tx: Tx, contract: Contract, now: datetime) -> dict[str, Interv
     return {name: interval for name, interval in due.items() if interval}
 
 
-def _run_if_due(ctx: Context, contract: Contract, now: datetime) -> Run | None:
-    """The claim is a lock that ends with the transaction that stores the run, so a killed dispatcher leaves it due."""
-    transaction = ctx.warehouse.write if ctx.persist else ctx.warehouse.read
-    with transaction(idle_in_transaction_session_timeout="0") as tx:
-        if ctx.persist and not try_lock(tx, f"dispatch:{contract.id}"):
-            return None
-        due = due_intervals(tx, contract, now)
-        if not due:
-            return None
-        run = evaluate(ctx, contract, objects=due, intervals=due)
-        if not ctx.persist:
-            return run
+def useful_dispatchers(ctx: Context, now: datetime | None = None) -> int:
+    """One for each due contract, within `scale.max_tasks`. A dry run claims nothing, so it cannot be shared."""
+    if not ctx.persist:
+        return 1
+    contracts = _live(project_contracts(ctx)[0])
+    with ctx.warehouse.read() as tx:
+        due = sum(bool(due_intervals(tx, contract, now or datetime.now(UTC))) for contract in contracts)
+    return max(1, min(due, ctx.settings.scale.max_tasks))
+
+
+def _live(contracts: Sequence[Contract]) -> list[Contract]:
+    return [contract for contract in contracts if str(contract.document.get("status")).lower() != RETIRED]
+
+
+def _run(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) -> Run:
+    run = evaluate(ctx, contract, objects=due, intervals=due)
+    if ctx.persist:
         run = record.record(ctx, tx, run, "schedule")
         ends = [interval.end for interval in due.values()]
         tx.execute(SQL["advance"], {"contract": contract.id, "objects": list(due), "ends": ends})
-        return run
+    return run
 
 
-def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str]) -> None:
+def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str], elsewhere: Sequence[Path]) -> None:
+    """How a contract fares in another dispatcher is for that one to say."""
     found = []
     for path, problem in problems.items():
-        file = str(path.relative_to(ctx.root))
-        said = message("contracts.not_run", file=file, problem=problem.removeprefix(f"{ctx.root}/"))
+        file = path.relative_to(ctx.root)
+        said = message("contracts.not_run", file=str(file), problem=problem.removeprefix(f"{ctx.root}/"))
         found.append(Finding(f"file::{file}", "contract_not_run", "critical", said, alert="now"))
-    findings.record(tx, Evaluation(MODE, findings.resources_with_findings(tx, MODE), found))
+    gaps = [Unevaluated(f"file::{path.relative_to(ctx.root)}", "claimed") for path in elsewhere]
+    findings.record(tx, Evaluation(MODE, findings.resources_with_findings(tx, MODE), found, gaps))
 
 
 def _forget_others(tx: Tx, live: Sequence[Contract]) -> None:

@@ -1,6 +1,7 @@
 """When an object is due, and which span of data a run is about."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -33,6 +34,11 @@ class Schedule:
         end = self._before(now.astimezone(UTC).replace(microsecond=0) + timedelta(seconds=1))
         return Interval(self._before(end), end)
 
+    def next_end(self, now: datetime) -> datetime:
+        """When the current window ends."""
+        ticks = self._ticks(self.last_window(now).end, backwards=False)
+        return next(tick for tick in ticks if tick.timestamp() > now.timestamp())
+
     def due(self, ran_until: datetime | None, now: datetime) -> Interval | None:
         """The interval to check now, if any. Windows that were missed make one interval, and so one run."""
         window = self.last_window(now)
@@ -43,15 +49,17 @@ class Schedule:
         return Interval(ran_until.astimezone(window.end.tzinfo), window.end)
 
     def _before(self, moment: datetime) -> datetime:
+        # A time that the clock skipped comes an hour later, so an earlier tick may yet be in the future.
+        return next(tick for tick in self._ticks(moment, backwards=True) if tick.timestamp() < moment.timestamp())
+
+    def _ticks(self, moment: datetime, *, backwards: bool) -> Iterator[datetime]:
         """Ticks are counted on the wall clock, so that an hour which happens twice does not run twice."""
         from croniter import croniter  # a contract without a schedule does not pay for the import
 
         zone = ZoneInfo(self.timezone)
         ticks = croniter(self.cron, moment.astimezone(zone).replace(tzinfo=None))
         while True:
-            tick: datetime = ticks.get_prev(datetime).replace(tzinfo=zone, fold=0)
-            if tick.timestamp() < moment.timestamp():  # a time that the clock skipped comes an hour later
-                return tick
+            yield (ticks.get_prev if backwards else ticks.get_next)(datetime).replace(tzinfo=zone, fold=0)
 
 
 def interval_between(start: datetime | None, end: datetime | None) -> Interval | None:

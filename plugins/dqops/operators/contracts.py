@@ -90,8 +90,20 @@ class DispatchContractsOperator(DqopsOperator):
         super().__init__(**kwargs)
         self.contracts = contracts
 
-    def run(self, ctx: "Context", context: TaskContext) -> Summary:
+    @property
+    def names(self) -> list[str]:
+        return [self.contracts] if isinstance(self.contracts, str) else list(self.contracts)
+
+    def run(self, ctx: "Context", context: TaskContext) -> Summary | list[list[str]]:
         from dqops.contracts.dispatch import dispatch, run_now
 
-        names = [self.contracts] if isinstance(self.contracts, str) else self.contracts
-        return run_now(ctx, names) if names else dispatch(ctx)
+        return run_now(ctx, self.names) if self.names else dispatch(ctx)
+
+
+class ShareContractsOperator(DispatchContractsOperator):
+    """Returns the `contracts` of each dispatcher that is worth starting, for Airflow to map over."""
+
+    def run(self, ctx: "Context", context: TaskContext) -> list[list[str]]:
+        from dqops.contracts.dispatch import useful_dispatchers
+
+        return [self.names] if self.names else [[] for _ in range(useful_dispatchers(ctx))]
