@@ -95,6 +95,8 @@ def test_severity(written, severity):
         ({"metric": "rowCount", "mustBe": "many"}, "not a number"),
         ({"type": "custom", "engine": "soda", "implementation": "x"}, "another engine, soda"),
         ({"type": "custom", "engine": "dqops", "implementation": {"expects": "a"}}, "`expect`"),
+        ({"type": "sql", "query": "select 1", "mustBeBetween": 3}, "not a range"),
+        ({"rule": "nullCheck", "arguments": ["a"]}, "mean nothing"),
         ({"description": "Be good."}, "description"),
     ],
 )

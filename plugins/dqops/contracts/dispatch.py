@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-import psycopg
-
 from dqops.contracts import record
 from dqops.contracts.files import declared_contract, project_contracts
 from dqops.contracts.model import Contract
@@ -15,7 +13,7 @@ from dqops.contracts.schedules import Interval
 from dqops.core import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, try_lock
-from dqops.core.errors import DqopsError, describe
+from dqops.core.errors import describe
 from dqops.core.findings import Evaluation, Finding, Unevaluated
 from dqops.core.messages import message
 from dqops.core.progress import progress
@@ -44,7 +42,8 @@ def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
                     elsewhere.append(contract.path)
                 elif due := due_intervals(tx, contract, now):
                     runs.append(_run(ctx, tx, contract, due))
-        except (psycopg.Error, DqopsError) as error:
+        except Exception as error:  # one contract must not stop the others
+            log.info("Contract %s could not run", contract.id, exc_info=True)
             problems[contract.path] = describe(error)
         progress("Contracts", done, len(live))
     if ctx.persist:

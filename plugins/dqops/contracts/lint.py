@@ -12,7 +12,7 @@ from dqops.core.errors import Refusal, refusal
 from dqops.core.yaml_file import FileError
 
 # Skips that come from a slip of the pen, as opposed to a part of the standard that dqops does not run.
-MISTAKES = ("unknown_keys", "unknown_form", "one_comparator", "not_a_list")
+MISTAKES = ("unknown_keys", "unknown_form", "one_comparator", "not_a_list", "not_a_range")
 
 
 def lint(path: Path) -> list[str]:

@@ -122,9 +122,11 @@ def _measured(kind: str, rule: Element, column: str | None, columns: Mapping[str
         return _custom(rule, column)
     if kind not in _ARGUMENTS:
         raise refusal("contracts.unknown_metric", metric=kind, known=list(_ARGUMENTS))
-    arguments = dict(rule.get("arguments") or {})
+    arguments = rule.get("arguments") or {}
+    if not isinstance(arguments, dict):
+        raise refusal("contracts.unknown_keys", keys=str(arguments))
     if "validValues" in rule:
-        arguments["validValues"] = rule["validValues"]
+        arguments = arguments | {"validValues": rule["validValues"]}
     if unknown := sorted(set(arguments) - _ARGUMENTS[kind]):
         raise refusal("contracts.unknown_keys", keys=unknown)
     named = [columns.get(name, name) for name in listed(arguments.get("properties", []))]
@@ -171,7 +173,10 @@ def _threshold(rule: Element, measured: rules.Rule) -> Threshold:
     if len(given) != 1:
         raise refusal("contracts.one_comparator", count=len(given))
     comparator, written = COMPARATORS[given[0]], rule[given[0]]
-    bounds = written if comparator.endswith("between") else [written]
+    is_range = comparator.endswith("between")
+    if is_range and not (isinstance(written, list) and len(written) == 2):
+        raise refusal("contracts.not_a_range", value=str(written))
+    bounds = written if is_range else [written]
     return Threshold(comparator, tuple(sorted(map(number, bounds))))
 
 
