@@ -10,8 +10,7 @@ demo: .venv/demo.installed
 test: .venv/dev.installed
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
-test-system: .venv/dev.installed
-	$(INSTALL) --editable '.[demo,dev,embeddings]'
+test-system: .venv/system.installed
 	$(BIN)/pytest tests/system $(ARGS)
 
 lint: .venv/dev.installed
@@ -20,19 +19,16 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs uv. Run it after changing the dependencies in pyproject.toml.
-pins:
-	uv pip compile --quiet --universal --no-annotate --no-header --all-extras pyproject.toml -o constraints.txt
-	uv pip compile --quiet --no-deps --no-annotate --no-header -c constraints.txt pyproject.toml -o requirements.txt
+# Run it after changing the dependencies in pyproject.toml.
+pins: | $(BIN)/python
+	$(INSTALL) uv
+	$(BIN)/uv pip compile --quiet --universal --no-annotate --no-header --all-extras pyproject.toml -o constraints.txt
+	$(BIN)/uv pip compile --quiet --no-deps --no-annotate --no-header -c constraints.txt pyproject.toml -o requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/demo.installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/%.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. The first time takes a few minutes."
-	$(INSTALL) --editable '.[demo]'
-	touch $@
-
-.venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[demo,dev]'
-	touch $@ .venv/demo.installed
+	$(INSTALL) --editable '.[demo,$*]'
+	@touch $@

@@ -10,8 +10,9 @@ from dqops.core.yaml_file import FileError, YamlFile, yaml_files
 from dqops.intake.sources import read_source_file
 from dqops.marts.definition import lint_marts
 from dqops.migrate.definition import Migration
+from dqops.submissions.definition import lint as lint_submission
 
-FOLDERS = ("marts", "contracts", "sources", "migrations")
+FOLDERS = ("marts", "contracts", "sources", "migrations", "submissions")
 # A file from outside a project is known by a key that only its kind has.
 TELLING_KEYS = {"sql": "marts", "resources": "sources", "transform": "migrations"}
 
@@ -38,6 +39,8 @@ def lint_files(paths: Sequence[Path]) -> list[str]:
                     sources.update(read_source_file(path, taken=sources))
                 case "migrations":
                     YamlFile.read(path).parse(Migration)
+                case "submissions":
+                    problems += lint_submission(path)
                 case _:
                     problems += lint_contract(path)
         except FileError as error:

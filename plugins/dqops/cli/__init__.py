@@ -1,6 +1,7 @@
 """The `dqops` command. Each module of this package is the subcommand of its name."""
 
 import ast
+import gc
 import pkgutil
 from importlib import import_module
 from pathlib import Path
@@ -54,3 +55,4 @@ def main(project: Path, dsn: str | None, verbose: bool) -> None:
 
     Exit codes: 0 done, 1 data failed a gate, 2 could not do the work.
     """
+    gc.set_threshold(100_000)  # a command is brief, and the collector would keep rescanning its parsed files

@@ -12,11 +12,11 @@ from dqops.core.database import Warehouse
 from dqops.core.errors import DqopsError
 from dqops.core.paths import SHIPPED
 from dqops.core.settings.alerts import Destination
-from dqops.demo import contracts, intake, marts
+from dqops.demo import contracts, intake, marts, submissions
 from dqops.local.airflow import LocalAirflow
 
-SCENES = (marts.SCENE, contracts.SCENE, intake.SCENE)
-EXAMPLE_FOLDERS = ("marts", "contracts", "sources", "migrations")
+SCENES = (marts.SCENE, contracts.SCENE, intake.SCENE, submissions.SCENE)
+EXAMPLE_FOLDERS = ("marts", "contracts", "sources", "migrations", "submissions")
 
 
 class NoClients:

@@ -3,9 +3,11 @@
 from dqops.operators.alerts import AlertOperator
 from dqops.operators.contracts import ContractOperator, DispatchContractsOperator
 from dqops.operators.intake import IngestOperator, RegisterOperator
+from dqops.operators.maintenance import MaintenanceOperator
 from dqops.operators.marts import BuildMartsOperator
 from dqops.operators.migration import MigrationOperator
 from dqops.operators.stage import StageOperator
+from dqops.operators.submissions import SubmissionOperator
 
 __all__ = [
     "AlertOperator",
@@ -13,7 +15,9 @@ __all__ = [
     "ContractOperator",
     "DispatchContractsOperator",
     "IngestOperator",
+    "MaintenanceOperator",
     "MigrationOperator",
     "RegisterOperator",
     "StageOperator",
+    "SubmissionOperator",
 ]

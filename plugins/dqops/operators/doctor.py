@@ -37,7 +37,7 @@ def airflow() -> Iterator[Diagnosis]:
 def _dags(paused: dict[str, bool]) -> Iterator[Diagnosis]:
     suite = sorted(path.stem for path in DAGS.glob("dqops_*.py"))
     if missing := [dag_id for dag_id in suite if dag_id not in paused]:
-        fix = f"Add {DAGS} as a DAG bundle, and look at `airflow dags list-import-errors`."
+        fix = "Add the DAG bundle dqops.operators.bundle.DqopsBundle, and see `airflow dags list-import-errors`."
         yield Diagnosis("dags", "fail", f"Airflow has not loaded {', '.join(missing)}.", fix)
     stopped = [dag_id for dag_id in suite if paused.get(dag_id)]
     for dag_id in stopped:

@@ -1,0 +1,28 @@
+import json
+import subprocess
+import sys
+
+import psutil
+
+from dqops.stages import CHAIN
+
+
+def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEMO_UNDER_TEST", str(tmp_path))
+    command = [sys.executable, "-m", "dqops", "demo", "--once", "--json", "--port", "0"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    demo = json.loads(done.stdout)
+
+    assert demo["dags"] == {f"dqops_{stage}": "success" for stage in CHAIN}
+    assert {finding["check"] for finding in demo["findings"]} >= {
+        "mart_amount_filter_before_aggregation",
+        "mart_source_coverage",
+        "mart_hidden_despite_rows",
+    }
+    assert "mart::presupuesto_consolidado" in "".join(demo["alerts"])
+    assert all(demo["story"].values())
+
+    assert list(tmp_path.iterdir()) == []
+    others = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
+    assert [each for each in others if each.get("DEMO_UNDER_TEST") == str(tmp_path) and "AIRFLOW_HOME" in each] == []
