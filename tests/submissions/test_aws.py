@@ -28,7 +28,7 @@ class Aws:
         self.s3.create_bucket(Bucket=self.bucket)
         self.url = self.sqs.create_queue(QueueName=self.bucket, Attributes={"VisibilityTimeout": "0"})["QueueUrl"]
         places = {"inbox": f"s3://{self.bucket}/in", "reports": f"s3://{self.bucket}/out", "queue": self.url}
-        project.write("dqops.yaml", json.dumps({"submissions": places}))
+        project.write("dqops.yaml", json.dumps({"submissions": places | {"queue_wait_seconds": 0}}))
         self.ctx = project.context()
         self.files = {name: inbox.upload(self.ctx, name, io.BytesIO(path.read_bytes())) for name, path in files.items()}
 
@@ -36,7 +36,7 @@ class Aws:
         return desk.create_from_inbox(self.ctx, "budget", self.files, "tester").id
 
     def drain(self):
-        return queue.drain(self.ctx, wait_seconds=0)
+        return queue.drain(self.ctx)
 
 
 @pytest.fixture

@@ -235,7 +235,7 @@ def test_reports_are_complete_when_every_row_fails(payments, submit):
     assert (sent["errors"], sent["warnings"], len(sent.report("payments_warnings"))) == (rows, rows // 2, rows // 2)
 
 
-def test_a_submitters_text_is_no_formula_and_classified_values_are_masked(contract, submit, db):
+def test_a_submitters_text_is_no_formula_and_classified_values_are_masked(contract, submit):
     secret = field("ssn", "integer", classification="restricted", logicalTypeOptions={"maximum": 5})
     quality = [rule("ALL", failing_rows="select * from {object}")]
     contract(file={"properties": [field("n", "number", unique=True), secret], "quality": quality})
@@ -246,6 +246,8 @@ def test_a_submitters_text_is_no_formula_and_classified_values_are_masked(contra
         (3, "format", "***"),
         (3, "ALL", "n: -5, ssn: ***"),
     ]
+    ambiguous = submit(file="n;ssn\n1;987.654\n")
+    assert (ambiguous.states, "987" in str(ambiguous.document)) == ({"file": "invalid"}, False)
 
 
 def test_reports_follow_the_projects_language(project, payments, submit):

@@ -55,11 +55,10 @@ def run(cli: Invocation, job_id: int, out: str | None) -> None:
 
 
 @command.command("drain")
-@click.option("--wait", type=click.IntRange(0, 20), default=20, show_default=True, help="Seconds to await a message.")
 @invoked
-def drain(cli: Invocation, wait: int) -> None:
+def drain(cli: Invocation) -> None:
     """Work through the SQS queue until it is empty."""
-    summary = queue.drain(cli.context(), wait_seconds=wait)
+    summary = queue.drain(cli.context())
     cli.report(summary, summary_line(summary), exit_code=COULD_NOT_WORK if summary.get("error") else 0)
 
 

@@ -1,7 +1,7 @@
 """Step 2, batch by batch: rows of the wrong shape or type are reported, and the rest are made ready for COPY."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from dqops.submissions.header import Columns
 from dqops.submissions.jobs import Count
 from dqops.submissions.reports import Reports, named
 
+_MAX_GATHERED = 4
 _HAS_OFFSET = r"[+-][0-9]{2}(?::?[0-9]{2})?$"
 
 
@@ -43,11 +44,8 @@ class Sieve:
         """Frames of the `staged_columns`. Raises a `Refusal` if the file cannot be read to its end."""
         flex = named([(label, pl.col(key)) for key, label in self._columns.flex.items()]).alias(FLEX)
         values = [_staged(field, pl.col(key)) for field, key in self._columns.fields.items()]
-        for batch in self._table.batches():
-            rows = self._well_shaped(batch)
-            if not batch.tidy:
-                rows = cleaned(rows, [*self._columns.fields.values(), *self._columns.flex])
-            rows = self._well_typed(rows.with_columns(flex))
+        for shaped in _gathered(map(self._well_shaped, self._table.batches())):
+            rows = self._well_typed(shaped.with_columns(flex))
             self.staged_rows += rows.height
             yield rows.select(ROW, *values, FLEX)
 
@@ -71,11 +69,11 @@ class Sieve:
             self._last_number, self._last_row = last[0], last[2:]
         if long:
             self._report_shape(message("submissions.too_many_fields"), pl.DataFrame(long, [ROW, FIELDS], orient="row"))
-        short = batch.rows[FIELDS] < width
-        if not short.any():
-            return batch.rows
-        self._report_shape(message("submissions.too_few_fields"), batch.rows.filter(short))
-        return batch.rows.filter(~short)
+        rows = batch.rows
+        if (short := rows[FIELDS] < width).any():
+            self._report_shape(message("submissions.too_few_fields"), rows.filter(short))
+            rows = rows.filter(~short)
+        return rows if batch.tidy else cleaned(rows, [*self._columns.fields.values(), *self._columns.flex])
 
     def _report_shape(self, said: Message, rows: pl.DataFrame) -> None:
         """Their cells may be in the wrong columns, so none is shown."""
@@ -98,6 +96,19 @@ class Sieve:
                 findings = findings.with_columns(expected=pl.lit(field.type.name))
                 self._reports.add(Count("type", "error", field.name, said), findings)
         return typed.rows.filter(~pl.col(ROW).is_in(typed.errors[ROW].implode()))
+
+
+def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Reading a few odd values costs as much in a small frame as in a large one. The first go alone, to start COPY."""
+    held: list[pl.DataFrame] = []
+    wanted = 1
+    for frame in frames:
+        held.append(frame)
+        if len(held) == wanted:
+            yield pl.concat(held)
+            held, wanted = [], min(wanted + 1, _MAX_GATHERED)
+    if held:
+        yield pl.concat(held)
 
 
 def _padded(field: Field, text: pl.Expr) -> pl.Expr:

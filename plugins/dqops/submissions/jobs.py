@@ -125,8 +125,7 @@ def with_files(jobs: Jobs, locations: Mapping[str, str | None]) -> Jobs:
 
 
 def with_job(jobs: Jobs, changed: Job) -> Jobs:
-    """A change to a job that has since been ordered anew is void."""
-    return tuple(changed if (job.name, job.revision) == (changed.name, changed.revision) else job for job in jobs)
+    return tuple(changed if job.name == changed.name else job for job in jobs)
 
 
 def revived(jobs: Jobs) -> Jobs:

@@ -33,16 +33,19 @@ def send(ctx: Context, job_id: int) -> None:
         sqs.send_message(QueueUrl=url, MessageBody=body, **(ordered if url.endswith(".fifo") else {}))
 
 
-def drain(ctx: Context, *, wait_seconds: int = 20) -> Summary:
-    """Work until no message comes for `wait_seconds`. A dry run only counts them, since receiving one hides it."""
+def drain(ctx: Context) -> Summary:
+    """Work until no message comes for a while. A dry run only counts them, since receiving one hides it."""
     with _queue(ctx) as (sqs, url):
         if not ctx.persist:
             found = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["ApproximateNumberOfMessages"])
             return {"messages": int(found["Attributes"]["ApproximateNumberOfMessages"])}
         summary: Summary = {"messages": 0}
-        # One at a time, so that no message waits here while another worker is idle.
-        asked = {"WaitTimeSeconds": wait_seconds, "MessageSystemAttributeNames": ["ApproximateReceiveCount"]}
-        while received := sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=1, **asked).get("Messages"):
+        asked = {
+            "MaxNumberOfMessages": 1,  # so that none waits here while another worker is idle
+            "WaitTimeSeconds": ctx.settings.submissions.queue_wait_seconds,
+            "MessageSystemAttributeNames": ["ApproximateReceiveCount"],
+        }
+        while received := sqs.receive_message(QueueUrl=url, **asked).get("Messages"):
             [message] = received
             status = _handle(ctx, message["Body"])
             if status != "error" or int(message["Attributes"]["ApproximateReceiveCount"]) >= MAX_DELIVERIES:

@@ -78,12 +78,15 @@ class _Worker:
             if lost := _lost_files(tx, job, submission.jobs):
                 tracker.change(tx, self._id, kind, partial(with_files, locations=lost))
                 return True
-            tracker.change(tx, self._id, kind, partial(with_job, changed=replace(job, state="running")))
+            job = replace(job, state="running")
+            tracker.change(tx, self._id, kind, partial(with_job, changed=job))
         log.info("Submission %s: validating %s", self._id, job.name)
         with self._ctx.warehouse.write(**staging.SETTINGS) as tx:
             done = _attempt(tx, job, partial(self._perform, tx, kind, submission, job))
-            if done not in tracker.change(tx, self._id, self._hold(tx), partial(with_job, changed=done)):
+            tracker.hold(tx, self._id)
+            if job not in tracker.load(tx, self._id).jobs:  # overtaken
                 raise psycopg.Rollback
+            tracker.change(tx, self._id, kind, partial(with_job, changed=done))
             record_attempts(tx, f"submission:{kind.id}", self._ctx.run_id, [_entry(self._id, done)])
         return True
 

@@ -53,18 +53,17 @@ def hold(tx: Tx, submission_id: int) -> None:
     tx.execute(SQL["hold"], {"id": submission_id})
 
 
-def change(tx: Tx, submission_id: int, kind: SubmissionType, step: Callable[[Jobs], Jobs]) -> Jobs:
+def change(tx: Tx, submission_id: int, kind: SubmissionType, step: Callable[[Jobs], Jobs]) -> None:
     """Apply a step to the jobs of a submission that is held, and store what follows from it."""
     before = load(tx, submission_id).jobs
     after = settled(kind, step(before))
     if after == before:
-        return before
+        return
     tx.execute(SQL["drop_other_jobs"], {"id": submission_id, "names": [job.name for job in after]})
     for job in after:
         if job not in before:
             tx.execute(SQL["set_job" if job.id else "add_job"], _row(job) | {"submission": submission_id})
     tx.execute(SQL["touch"], {"id": submission_id})
-    return after
 
 
 def _row(job: Job) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dqops.checks.samples import MASK
 from dqops.core.context import Context
 from dqops.core.database import Tx
 from dqops.core.errors import Refusal
@@ -46,7 +47,7 @@ class Validator:
             try:
                 job = self._file(job, self.kind.files[job.name], reports)
             except Refusal as refused:
-                job = _unreadable(job, refused.message, reports)
+                job = _unreadable(job, self.kind.files[job.name], refused.message, reports)
         return replace(job, outcome=replace(job.outcome, counts=reports.counts))
 
     def _file(self, job: Job, file: FileType, reports: Reports) -> Job:
@@ -89,9 +90,11 @@ class Validator:
         return self.folder / "file"
 
 
-def _unreadable(job: Job, reason: Message, reports: Reports) -> Job:
+def _unreadable(job: Job, file: FileType, reason: Message, reports: Reports) -> Job:
     """The findings of part of a file must not pass for those of all of it."""
     reports.clear()
+    if "value" in reason.params and reports.cells.mask and any(field.sensitive for field in file.fields):
+        reason = replace(reason, params={**reason.params, "value": MASK})
     label = _LABELS.get(reason.code.partition(".")[2], "header")
     count = Count(label, "error", reason.params.get("column", ""), reason)
     reports.add_one(count, row=reason.params.get("row"))

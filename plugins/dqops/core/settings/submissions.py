@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from dqops.core.yaml_file import Strict
 
@@ -14,6 +14,7 @@ class Submissions(Strict):
     """A folder, or `s3://bucket/prefix`."""
     queue: str | None = None
     """The URL of an SQS queue whose messages each hold a job id."""
+    queue_wait_seconds: int = Field(20, ge=0, le=20)
     length: Literal["warning", "error"] = "warning"
     """What a field of the wrong length is."""
     timeout_seconds: PositiveInt = 600
