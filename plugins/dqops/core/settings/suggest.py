@@ -1,7 +1,14 @@
-"""Settings of suggest."""
+"""Settings of suggestions."""
 
 from dqops.core.yaml_file import Strict
 
+DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+class Suggest(Strict):
+    embedding_model: str | None = DEFAULT_EMBEDDING_MODEL
+    """A model that fastembed knows. It is used only when the `embeddings` extra is installed."""
+
 
 class Keys(Strict):
-    pass
+    suggest: Suggest = Suggest.model_construct()

@@ -1,0 +1,45 @@
+"""Suggestions laid out for a terminal."""
+
+from collections.abc import Sequence
+from textwrap import shorten
+
+from dqops.cli._results import result_text
+from dqops.cli._text import printable, table
+from dqops.suggest.model import Suggestion
+from dqops.suggest.odcs_forms import statement
+
+SHOWN_CHARACTERS = 64
+SHOWN_ROWS = 2
+
+
+def suggestions_text(suggestions: Sequence[Suggestion], *, statuses: bool = False) -> str:
+    """A block for each table: its rules, and then the rows that break some of them."""
+    blocks = []
+    for relation in dict.fromkeys(each.relation for each in suggestions):
+        own = [each for each in suggestions if each.relation == relation]
+        header = ["id", "column", "rule", "source", "fails today", *["status"] * statuses]
+        rows = [[*_row(each), *[each.status] * statuses] for each in own]
+        blocks.append(f"{printable(relation)}\n{table(header, rows)}")
+        blocks += [evidence_text(each, SHOWN_ROWS) for each in own if each.samples]
+    return "\n\n".join(blocks) or "No suggestion is waiting."
+
+
+def evidence_text(suggestion: Suggestion, rows: int | None = None) -> str:
+    columns = ", ".join(suggestion.columns)
+    name = f"#{suggestion.id} " * bool(suggestion.id) + (columns or suggestion.table)
+    counted = "" if suggestion.failing_rows is None else f" ({suggestion.failing_rows:,} of {suggestion.rows:,} fail)"
+    status = "pass" if suggestion.holds else "fail"
+    return result_text(status, "error", name, _short(suggestion) + counted, columns, suggestion.samples[:rows])
+
+
+def _row(suggestion: Suggestion) -> list[object]:
+    source = f"{suggestion.source}:{suggestion.template}" if suggestion.template else suggestion.source
+    failing = f"{suggestion.failing_rows:,}" if suggestion.failing_rows else "" if suggestion.holds else "yes"
+    columns = shorten(", ".join(suggestion.columns), 32, placeholder=" …")
+    return [suggestion.id, columns, _short(suggestion), source, failing]
+
+
+def _short(suggestion: Suggestion) -> str:
+    references = [f"references {each['to']}" for each in suggestion.flags.get("relationships", ())]
+    text = references[0] if references else statement(suggestion.rule)
+    return text if len(text) <= SHOWN_CHARACTERS else f"{text[: SHOWN_CHARACTERS - 1]}…"

@@ -1,0 +1,155 @@
+"""Review suggested rules: accept, edit, reject, undo and export them."""
+
+from collections.abc import Sequence
+from typing import TextIO, get_args
+
+import click
+
+from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._suggestions import evidence_text, suggestions_text
+from dqops.cli._text import printable, table
+from dqops.contracts.files import declared_contract
+from dqops.core.context import Context
+from dqops.suggest import export, framework, queue
+from dqops.suggest.home import valid_contracts
+from dqops.suggest.model import Status, Suggestion
+from dqops.suggest.run import relation_named
+from dqops.suggest.yaml_edits import dumped
+
+ID = click.IntRange(1)
+
+
+@click.group("suggestion")
+def command() -> None:
+    pass
+
+
+@command.command("list")
+@click.argument("name", required=False, metavar="[SCHEMA.TABLE]")
+@click.option("--status", type=click.Choice([*get_args(Status), "all"]), default="pending", show_default=True)
+@invoked
+def list_waiting(cli: Invocation, name: str | None, status: Status) -> None:
+    """The suggestions that wait for a person."""
+    ctx = cli.context()
+    found = queue.list_suggestions(
+        ctx, relation_named(name) if name else None, status if status in get_args(Status) else None
+    )
+    documents = [each.document(ctx.settings.language) for each in found]
+    cli.report({"suggestions": documents}, suggestions_text(found, statuses=status != "pending"))
+
+
+@command.command("show")
+@click.argument("suggestion_id", type=ID, metavar="ID")
+@invoked
+def show(cli: Invocation, suggestion_id: int) -> None:
+    """A suggestion's rule, its reason, and the rows that break it."""
+    ctx = cli.context()
+    _show(cli, ctx, queue.get_suggestion(ctx, suggestion_id))
+
+
+@command.command("accept")
+@click.argument("ids", type=ID, nargs=-1, metavar="ID...")
+@click.option("--passing", metavar="SCHEMA.TABLE", help="Also all of this table's that no row breaks today.")
+@invoked
+def accept(cli: Invocation, ids: tuple[int, ...], passing: str | None) -> None:
+    """Enforce suggestions from their contract's next run. A table without a contract gets a bare one."""
+    if not ids and not passing:
+        raise click.UsageError("Give the ids of some suggestions, or --passing.")
+    ctx = cli.context()
+    waiting = queue.list_suggestions(ctx, relation_named(passing)) if passing else []
+    accepted = queue.accept(ctx, [*ids, *(each.id for each in waiting if each.id and each.holds)], cli.user)
+    contracts = ", ".join(sorted({each.contract_id for each in accepted if each.contract_id}))
+    _confirm(cli, ctx, accepted, "Accepted", f" They run with the contract {contracts}." * bool(contracts))
+
+
+@command.command("reject")
+@click.argument("ids", type=ID, nargs=-1, required=True, metavar="ID...")
+@click.option("--note", help="Why.")
+@invoked
+def reject(cli: Invocation, ids: tuple[int, ...], note: str | None) -> None:
+    """Turn suggestions down. They are not made again."""
+    ctx = cli.context()
+    _confirm(cli, ctx, queue.reject(ctx, ids, cli.user, note), "Rejected")
+
+
+@command.command("undo")
+@click.argument("ids", type=ID, nargs=-1, required=True, metavar="ID...")
+@invoked
+def undo(cli: Invocation, ids: tuple[int, ...]) -> None:
+    """Put accepted or rejected suggestions back in the queue."""
+    ctx = cli.context()
+    _confirm(cli, ctx, queue.undo(ctx, ids, cli.user), "Back in the queue:")
+
+
+@command.command("edit")
+@click.argument("suggestion_id", type=ID, metavar="ID")
+@click.option(
+    "--rule",
+    "file",
+    type=click.File(encoding="utf-8"),
+    help="The new ODCS quality rule; - reads it from standard input.",
+)
+@click.option("--set", "changes", multiple=True, metavar="'KEY: VALUE'", help="Change one key of the rule. Repeatable.")
+@invoked
+def edit(cli: Invocation, suggestion_id: int, file: TextIO | None, changes: tuple[str, ...]) -> None:
+    """Change a waiting suggestion's rule, and try it again. With no option, your editor opens."""
+    ctx = cli.context()
+    rule = dict(queue.get_suggestion(ctx, suggestion_id).rule)
+    if file:
+        rule = queue.rule_from_yaml(file.read())
+    elif not changes:
+        rule = queue.rule_from_yaml(click.edit(dumped(rule), extension=".yaml") or dumped(rule))
+    for change in changes:
+        rule = queue.changed(rule, queue.rule_from_yaml(change))
+    _show(cli, ctx, queue.edit(ctx, suggestion_id, rule, cli.user))
+
+
+@command.command("export")
+@click.argument("names", nargs=-1, metavar="[CONTRACT...]")
+@invoked
+def export_accepted(cli: Invocation, names: tuple[str, ...]) -> None:
+    """Move accepted rules into their contracts' files. What is in the files stays as it was typed."""
+    ctx = cli.context()
+    contracts = [declared_contract(ctx, name) for name in names] or valid_contracts(ctx)
+    exports = [done for each in contracts if (done := export.export(ctx, each, cli.user)).rules]
+    blocks = [f"Added {len(each.rules)} to {each.path}.\n{_safe(each.diff)}" for each in exports]
+    cli.confirm("\n\n".join(blocks) or "No accepted rule is waiting to be exported.", exports=exports)
+
+
+@command.command("runs")
+@invoked
+def runs(cli: Invocation) -> None:
+    """The latest runs, and how each ended."""
+    ctx = cli.context()
+    found, language = framework.list_runs(ctx), ctx.settings.language
+    said = [vars(run) | {"warnings": [each.text(language) for each in run.warnings]} for run in found]
+    rows = [
+        (
+            run.id,
+            run.target,
+            f"{run.started_at:%F %R}",
+            run.state,
+            run.suggested,
+            run.error or " ".join(each["warnings"]),
+        )
+        for run, each in zip(found, said, strict=True)
+    ]
+    cli.report({"runs": said}, table(("id", "table", "started", "state", "suggested", "notes"), rows))
+
+
+def _show(cli: Invocation, ctx: Context, suggestion: Suggestion) -> None:
+    document = suggestion.document(ctx.settings.language)
+    heading = f"Suggestion {suggestion.id} for {suggestion.relation}, from {suggestion.source}: {suggestion.status}."
+    paragraphs = [f"{printable(heading)}\n{printable(document['rationale'])}", _safe(dumped(dict(suggestion.rule)))]
+    cli.report({"suggestion": document}, "\n\n".join([*paragraphs, evidence_text(suggestion)]))
+
+
+def _confirm(cli: Invocation, ctx: Context, suggestions: Sequence[Suggestion], verb: str, more: str = "") -> None:
+    ids = ", ".join(str(each.id) for each in suggestions) or "none"
+    cli.confirm(
+        printable(f"{verb} {ids}.{more}"), suggestions=[each.document(ctx.settings.language) for each in suggestions]
+    )
+
+
+def _safe(text: str) -> str:
+    return "\n".join(map(printable, text.splitlines()))

@@ -1,0 +1,69 @@
+"""See the library of rule templates, and publish your own."""
+
+from pathlib import Path
+
+import click
+
+from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._text import printable, table
+from dqops.core.errors import DqopsError, Refusal
+from dqops.suggest import retrieval, templates
+from dqops.suggest.yaml_edits import dumped
+
+
+@click.group("template")
+def command() -> None:
+    pass
+
+
+@command.command("list")
+@invoked
+def list_library(cli: Invocation) -> None:
+    """Every template: the published ones, then the built-in ones."""
+    ctx = cli.context()
+    listed = [
+        {
+            "id": each.id,
+            "origin": "built-in" if each is templates.built_in().get(each.id) else "published",
+            "description": each.described(ctx.settings.language),
+        }
+        for each in templates.library(ctx).values()
+    ]
+    cli.report({"templates": listed}, table(("id", "origin", "description"), [list(each.values()) for each in listed]))
+
+
+@command.command("show")
+@click.argument("template_id", metavar="ID")
+@invoked
+def show(cli: Invocation, template_id: str) -> None:
+    """A template, as a file that `publish` takes."""
+    template = templates.library(cli.context()).get(template_id)
+    if template is None:
+        raise DqopsError(f"There is no template {template_id}.")
+    document = {"templates": [template.model_dump(mode="json", exclude_defaults=True)]}
+    cli.report(document, dumped(document).rstrip())
+
+
+@command.command("publish")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@invoked
+def publish(cli: Invocation, file: Path) -> None:
+    """Add the file's templates to the library. Each replaces the one with its id."""
+    ctx, given = cli.context(), templates.read_templates(file)
+    templates.publish(ctx, given, cli.user)
+    try:
+        if embedder := retrieval.embedder(ctx):
+            retrieval.refresh(ctx, embedder, templates.library(ctx))
+    except Refusal as refused:  # they are published all the same, and the next run embeds them
+        click.echo(f"Warning: {printable(refused)}", err=True)
+    ids = [each.id for each in given]
+    cli.confirm(f"Published {', '.join(ids)}.", templates=ids)
+
+
+@command.command("withdraw")
+@click.argument("template_id", metavar="ID")
+@invoked
+def withdraw(cli: Invocation, template_id: str) -> None:
+    """Take a published template out of the library."""
+    templates.withdraw(cli.context(), template_id, cli.user)
+    cli.confirm(f"Withdrew {template_id}.", template=template_id)

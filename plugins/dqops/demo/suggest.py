@@ -1,0 +1,55 @@
+"""A bare table gets its suggestions. One is accepted, and stops the next bad load."""
+
+from contextlib import ExitStack
+
+from dqops.checks.rules import Relation
+from dqops.contracts.dispatch import run_now
+from dqops.core.context import Context
+from dqops.core.queries import queries
+from dqops.demo.scene import Scene, Trigger
+from dqops.suggest import new_contract, queue
+from dqops.suggest.odcs_forms import statement
+
+SQL = queries("suggest/demo")
+
+SHIPMENTS = Relation("depot", "shipments")
+
+
+def prepare(ctx: Context, _: ExitStack) -> None:
+    with ctx.warehouse.write() as tx:
+        tx.execute(SQL["depot"])
+    with (ctx.root / "dqops.yaml").open("a", encoding="utf-8") as settings:
+        settings.write("\nsuggest:\n  embedding_model: null # the demo downloads nothing\n")
+
+
+def dag_runs(ctx: Context, trigger: Trigger) -> None:
+    contract = new_contract.bare(ctx, SHIPMENTS).contract
+    trigger("dqops_suggest", {"tables": [str(SHIPMENTS)]})
+    sums = [
+        each for each in queue.list_suggestions(ctx, SHIPMENTS) if each.kind == "relation" and "charged" in each.columns
+    ]
+    queue.accept(ctx, [each.id for each in sums if each.id], "demo")
+    with ctx.warehouse.write() as tx:
+        tx.execute(SQL["bad_load"])
+    run_now(ctx, [contract.id])
+
+
+def tell(ctx: Context) -> list[str]:
+    waiting = queue.list_suggestions(ctx, SHIPMENTS)
+    lines = [f"{len(waiting)} suggested rules wait for {SHIPMENTS}, which had none."]
+    lines += [
+        f"  {statement(each.rule)}: true of all but {each.failing_rows} rows, which are probably bugs."
+        for each in waiting
+        if not each.holds
+    ]
+    with ctx.warehouse.read() as tx:
+        verdicts = {row.check_id: row for row in tx.execute(SQL["verdict"])}
+    for each in queue.list_suggestions(ctx, SHIPMENTS, "accepted"):
+        verdict = verdicts[each.rule["id"]]
+        lines.append(
+            f"  {statement(each.rule)}: accepted. After the next load: {verdict.status}, {verdict.failed_rows} rows."
+        )
+    return lines
+
+
+SCENE = Scene("Suggested rules", prepare, tell, dag_runs)

@@ -1,0 +1,43 @@
+"""Suggest rules for tables."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Context as TaskContext
+
+from dqops.core.errors import DqopsError
+from dqops.core.summary import Summary
+from dqops.operators.operator import DqopsOperator
+
+if TYPE_CHECKING:
+    from dqops.core.context import Context
+
+
+class SuggestOperator(DqopsOperator):
+    """Suggests rules for tables, and queues them for review. It fails, after the others, if a table could not be read.
+
+    :param tables: Each as `schema.table`. By default, every table of the project's contracts.
+    :param declared_only: Take only tables of a contract, of a watched schema, or of `mart` and `raw`. Turn it off only
+        where `tables` cannot come from a run's conf.
+    """
+
+    template_fields: Sequence[str] = (*DqopsOperator.template_fields, "tables")
+
+    def __init__(self, *, tables: Sequence[str] | str = (), declared_only: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.tables = tables
+        self.declared_only = declared_only
+
+    def run(self, ctx: "Context", context: TaskContext) -> Summary:
+        from dqops.suggest.run import declared_tables, relation_named, suggest_tables
+
+        names = [self.tables] if isinstance(self.tables, str) else self.tables
+        is_trusted = names and not self.declared_only
+        relations = list(map(relation_named, names)) if is_trusted else declared_tables(ctx, names)
+        summary = suggest_tables(ctx, relations, getattr(context["dag_run"], "triggering_user_name", None) or "airflow")
+        for warning in summary["warnings"]:
+            self.log.warning("%s", warning)
+        if summary["failed"]:
+            context["ti"].xcom_push("return_value", summary)
+            raise DqopsError("\n".join(summary["errors"]))
+        return summary

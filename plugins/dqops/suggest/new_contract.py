@@ -1,0 +1,105 @@
+"""A first ODCS contract for a table."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dqops.checks import catalog, types
+from dqops.checks.rules import Relation
+from dqops.contracts.files import read_contract
+from dqops.core.context import Context
+from dqops.core.errors import DqopsError
+from dqops.suggest.home import Home, home_of, opened, valid_contracts
+from dqops.suggest.model import Suggestion
+from dqops.suggest.yaml_edits import dumped
+
+DAILY = "0 6 * * *"
+_LOGICAL_TYPES = {
+    **{family: family for family in ("integer", "number", "string", "boolean", "date", "timestamp", "time", "array")},
+    "timestamptz": "timestamp",
+    "timetz": "time",
+}
+
+
+def require_none(ctx: Context, relation: Relation, path: Path) -> None:
+    """Raise unless a first contract for the table can be written there."""
+    if path.exists():
+        raise DqopsError(f"{path} exists, and is left as it is. Choose another name.")
+    if home := home_of(ctx, relation):
+        raise DqopsError(
+            f"{relation} already has a contract, {home.contract.path}. "
+            "Accept suggestions, and `dqops suggestion export` adds them to it."
+        )
+
+
+def write(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion], path: Path) -> None:
+    """The table's columns, with the suggestions as flags where the standard has them and the project enforces them."""
+    with opened(ctx, relation) as source, source.engine.read() as tx:
+        table, server = source.table, {"host": tx.info.host, "port": tx.info.port, "database": tx.info.dbname}
+    if "." in table.relation.name:
+        raise DqopsError(f"A contract cannot name the table {table.sql}: it would read the dot as a schema's.")
+    contract_id = str(table.relation)
+    if any(contract.id == contract_id for contract in valid_contracts(ctx)):
+        raise DqopsError(f"The project already has a contract with the id {contract_id}, and it lacks that table.")
+    document = {
+        "apiVersion": "v3.1.0",
+        "kind": "DataContract",
+        "id": contract_id,
+        "version": "0.1.0",
+        "status": "draft",
+        "servers": [{"server": "warehouse", "type": "postgres", **server, "schema": table.relation.schema}],
+        "customProperties": [{"property": "schedule", "value": DAILY}],
+        "schema": [_object(table, suggestions, use_flags=ctx.settings.schema_checks == "enforce")],
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(_preamble(suggestions) + dumped(document))
+
+
+def bare(ctx: Context, relation: Relation) -> Home:
+    """Give the project a contract that holds only the table's columns and types."""
+    path = ctx.root / "contracts" / (re.sub(r"[^\w.-]", "_", str(relation)).lstrip(".") + ".odcs.yaml")
+    try:
+        write(ctx, relation, (), path)
+    except OSError as error:
+        raise DqopsError(f"{relation} has no contract, and {path} cannot be written: {error.strerror}.") from None
+    contract = read_contract(path)
+    return Home(contract, contract.objects[0])
+
+
+def _object(table: catalog.Table, suggestions: Sequence[Suggestion], *, use_flags: bool) -> dict[str, Any]:
+    properties = {name: _property(column) for name, column in table.columns.items()}
+    element: dict[str, Any] = {"name": table.relation.name, "properties": list(properties.values())}
+    as_rules = []
+    for each in sorted(suggestions, key=lambda each: each.kind not in ("not_null", "unique")):
+        prop = properties.get(each.column or "", {})
+        # Ranges merge, but a property has one pattern.
+        is_taken = each.kind == "pattern" and "pattern" in prop.get("logicalTypeOptions", {})
+        if use_flags and each.flags and "logicalType" in prop and not is_taken:
+            _add_flags(prop, dict(each.flags))
+        else:
+            as_rules.append(each)
+    for each in as_rules:
+        properties.get(each.column or "", element).setdefault("quality", []).append(dict(each.rule))
+    return element
+
+
+def _property(column: catalog.Column) -> dict[str, Any]:
+    family = min(types.families(column.base, column.declared))  # `integer` before `number`
+    logical = {"logicalType": _LOGICAL_TYPES[family]} if family in _LOGICAL_TYPES else {}
+    return {"name": column.name, **logical, "physicalType": column.declared}
+
+
+def _add_flags(prop: dict[str, Any], flags: dict[str, Any]) -> None:
+    """Of two ranges on one column, the tighter end of each."""
+    for name, value in flags.pop("logicalTypeOptions", {}).items():
+        options = prop.setdefault("logicalTypeOptions", {})
+        options[name] = (max if name.startswith("min") else min)(value, options.get(name, value))
+    prop.update(flags)
+
+
+def _preamble(suggestions: Sequence[Suggestion]) -> str:
+    failing = [f"#   {each.rule['id']}: {each.failing_rows or 0:,} rows\n" for each in suggestions if not each.holds]
+    heading = "# These rules fail today, on rows that look like bugs. Fix the rows, or remove the rule.\n"
+    return "".join([heading, *failing]) if failing else ""

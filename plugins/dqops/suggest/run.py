@@ -1,0 +1,112 @@
+"""Suggest rules for a table: the framework, with tables as its targets and the queue as its store."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import psycopg
+
+from dqops.checks.model import Check
+from dqops.checks.rules import Relation
+from dqops.core.context import Context
+from dqops.core.database import Tx, reason_of
+from dqops.core.errors import DqopsError
+from dqops.core.messages import Message
+from dqops.core.summary import Summary, merge
+from dqops.suggest import framework, retrieval, store, templates, trial
+from dqops.suggest.engines import FromFlags, FromProfile, FromTemplates
+from dqops.suggest.framework import Outcome, Suggester
+from dqops.suggest.home import Opened, opened, valid_contracts
+from dqops.suggest.model import Draft, Suggestion
+from dqops.suggest.odcs_forms import rule_id
+from dqops.suggest.survey import Survey, survey
+
+OWN_SCHEMAS = ("mart", "raw")
+_PART = r'"(?:[^"\0]|"")+"|[^".\0]+'
+
+
+@dataclass(frozen=True)
+class TableAdapter:
+    """`checks` are those of the table's contract."""
+
+    ctx: Context
+    source: Opened
+    checks: Sequence[Check]
+
+    @property
+    def name(self) -> str:
+        return str(self.source.table.relation)
+
+    def load(self) -> Survey:
+        return survey(self.source.engine.read, self.source.table, self.source.sensitive)
+
+    def vet(self, target: Survey, drafts: Sequence[Draft]) -> Iterator[Suggestion | Message]:
+        with self.ctx.warehouse.read() as tx:
+            settled = store.settled_topics(tx, target.table.relation)
+        authored = trial.spoken_for(target, self.checks)
+        if self.source.home and self.source.home.object.row_filter:  # its runs see a part of the rows
+            authored.add(("row_count", frozenset()))
+        # Another engine may come to a settled rule under a topic of its own.
+        ids = {check.id for check in self.checks}
+        name = target.table.relation.name
+        known = {draft.rule for draft in drafts if draft.topic in settled or rule_id(name, draft) in ids}
+        fresh = [
+            draft
+            for draft in drafts
+            if draft.rule not in known
+            if draft.source == "schema" or (draft.kind, frozenset(draft.columns)) not in authored
+        ]
+        return trial.tried(self.source.engine, self.source.suite, target, fresh)
+
+    def queue(self, tx: Tx, run: int, items: Sequence[Suggestion], *, complete: bool) -> list[Suggestion]:
+        return store.enqueue(tx, run, self.source.table.relation, items, complete=complete)
+
+
+def suggest_table(ctx: Context, relation: Relation, user: str) -> Outcome[Suggestion]:
+    """The table's waiting suggestions after this run. A dry run gives what it would queue, and uses no model."""
+    with opened(ctx, relation) as source:
+        checks = source.home.object.checks if source.home else ()
+        flags = [check for check in checks if trial.is_flag(check) and ctx.settings.schema_checks == "suggest"]
+        library, embedder = templates.library(ctx), retrieval.embedder(ctx)
+        retriever = retrieval.CosineRetriever(ctx, embedder, library) if embedder else None
+        suggesters: list[Suggester[Survey, Draft]] = [
+            FromFlags(flags),
+            FromTemplates(ctx, library, retriever),
+            FromProfile(source.engine),
+        ]
+        return framework.suggest(ctx, TableAdapter(ctx, source, checks), suggesters, user)
+
+
+def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Summary:
+    """One table that cannot be read does not stop the others."""
+    summary: Summary = {"tables": 0, "suggestions": 0, "failing_today": 0, "failed": 0, "warnings": [], "errors": []}
+    for relation in relations:
+        try:
+            outcome = suggest_table(ctx, relation, user)
+        except (DqopsError, psycopg.Error) as error:
+            reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
+            summary = merge(summary, {"failed": 1, "errors": [f"{relation}: {reason}"]})
+            continue
+        counts = {"suggestions": len(outcome.items), "failing_today": sum(not each.holds for each in outcome.items)}
+        warnings = [f"{relation}: {each.text(ctx.settings.language)}" for each in outcome.warnings]
+        summary = merge(summary, {"tables": 1, **counts, "warnings": warnings})
+    return summary
+
+
+def declared_tables(ctx: Context, named: Sequence[str]) -> list[Relation]:
+    """The named tables, if the project declares them; with no name, every table of its contracts."""
+    contracted = list(dict.fromkeys(each.relation for contract in valid_contracts(ctx) for each in contract.objects))
+    relations = [relation_named(name) for name in named]
+    for relation in relations:
+        if relation not in contracted and relation.schema not in (*ctx.settings.watch, *OWN_SCHEMAS):
+            raise DqopsError(f"{relation} is not in a contract, nor in schema mart, raw or one that is watched.")
+    return relations or contracted
+
+
+def relation_named(name: str) -> Relation:
+    """From `schema.table`. Double quotes go around a name that holds a dot."""
+    found = re.fullmatch(rf"({_PART})\.({_PART})", name)
+    if not found:
+        raise DqopsError(f"{name!r} is not a table's name. Write it as SCHEMA.TABLE.")
+    schema, table = (part[1:-1].replace('""', '"') if part[0] == '"' else part for part in found.groups())
+    return Relation(schema, table)
