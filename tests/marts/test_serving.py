@@ -65,6 +65,8 @@ def test_the_guard_gives_the_reason_by_whatever_way_a_query_gets_there(ctx):
         "select TOTAL()",
         "select * from public.atomic()",
         "select * from public.calls",
+        "select query_to_xml('select * from mart.bad', true, true, '')",
+        "select public.run('select n from mart.bad')",
     ]:
         verdict = guard(ctx.warehouse, query)
         assert not verdict.allowed, query
@@ -74,7 +76,6 @@ def test_the_guard_gives_the_reason_by_whatever_way_a_query_gets_there(ctx):
 @pytest.mark.usefixtures("blocked")
 def test_the_guard_refuses_what_it_cannot_see_into(ctx):
     for query in [
-        "select query_to_xml('select * from mart.bad', true, true, '')",
         "select table_to_xml('mart.bad', true, true, '')",
         "select * from public.as_xml",
         "select public.run('select n from mart.' || 'bad')",

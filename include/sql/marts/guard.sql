@@ -53,6 +53,9 @@ from reached
 join pg_catalog.pg_proc as p on p.tableoid = reached.catalog and p.oid = reached.oid
 where p.pronamespace <> 'dqops'::regnamespace;
 
+-- name: blocked
+select * from dqops.blocked_marts;
+
 -- name: oldest
 select mart_id as mart, source_data_oldest::date::text as date, data_age_days as days
 from dqops.servable_marts

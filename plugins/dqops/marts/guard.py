@@ -1,6 +1,7 @@
 """Decide whether a query may run, before it is sent: for a SQL sandbox, a chat, or a data API."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,7 @@ from dqops.core.errors import Refusal, describe
 from dqops.core.messages import Message, message
 from dqops.core.queries import queries
 from dqops.core.settings import Settings
-from dqops.core.user_sql import RUNS_SQL, parse_query
+from dqops.core.user_sql import MAX_LENGTH, RUNS_SQL, parse_query
 
 log = logging.getLogger(__name__)
 SQL = queries("marts/guard")
@@ -39,7 +40,7 @@ def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, re
     try:
         tree = normalize_identifiers(parse_query(query), dialect="postgres")
     except Refusal as refused:
-        return Verdict(False, refused.message.text(settings.language))
+        return Verdict(False, _with_block(warehouse, query, refused.message, settings))
     tables = [table for table in tree.find_all(exp.Table) if table.name and not _names_a_cte(table)]
     params = {
         "schemas": [table.db or None for table in tables],
@@ -51,8 +52,10 @@ def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, re
     with warehouse.read(enable_hashjoin="off", enable_mergejoin="off") as tx:
         reached = tx.execute(SQL["reached"], params).fetchall()
     marts = sorted({row.mart_id for row in reached if row.mart_id})
-    if objection := _objection(reached):
-        return Verdict(False, objection.text(settings.language), marts)
+    if blocked := next((row for row in reached if row.blocked_by), None):
+        return Verdict(False, _block(blocked).text(settings.language), marts)
+    if opaque := next((message("marts.opaque", name=row.name) for row in reached if row.opaque), None):
+        return Verdict(False, _with_block(warehouse, query, opaque, settings), marts)
     if record and warehouse.writable:
         _count(warehouse, reached, settings)
     return Verdict(True, marts=marts, notice=data_age_notice(warehouse, marts, settings))
@@ -71,13 +74,18 @@ def data_age_notice(warehouse: Warehouse, marts: Sequence[str], settings: Settin
     return message("marts.data_age", **oldest._asdict()).text(settings.language) if oldest else None
 
 
-def _objection(reached: Sequence[Any]) -> Message | None:
-    for row in reached:
-        if row.blocked_by and row.blocked_by == row.mart_id:
-            return message("marts.blocked", mart=row.mart_id, reason=row.reason)
-        if row.blocked_by:
-            return message("marts.blocked_upstream", mart=row.mart_id, upstream=row.blocked_by, reason=row.reason)
-    return next((message("marts.opaque", name=row.name) for row in reached if row.opaque), None)
+def _block(row: Any) -> Message:
+    if row.blocked_by == row.mart_id:
+        return message("marts.blocked", mart=row.mart_id, reason=row.reason)
+    return message("marts.blocked_upstream", mart=row.mart_id, upstream=row.blocked_by, reason=row.reason)
+
+
+def _with_block(warehouse: Warehouse, query: str, objection: Message, settings: Settings) -> str:
+    """Why a query cannot be seen into, and the reason of a blocked mart that its text mentions."""
+    words = set(re.findall(r"\w[\w-]*", query[:MAX_LENGTH].lower()))
+    with warehouse.read() as tx:
+        blocks = [_block(row) for row in tx.execute(SQL["blocked"]) if row.mart_id.lower() in words]
+    return " ".join(each.text(settings.language) for each in (objection, *blocks[:1]))
 
 
 def _count(warehouse: Warehouse, reached: Sequence[Any], settings: Settings) -> None:

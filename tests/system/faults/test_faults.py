@@ -134,7 +134,9 @@ def test_behind_pgbouncer_with_decoys_first_on_the_search_path(world):
             world.night(pooled)
             assert db.execute("select count(*) from pg_locks where locktype = 'advisory'").fetchone() == (0,)
             with psycopg.connect(pooled, autocommit=True, prepare_threshold=None) as client:
-                left = "select name from pg_settings where source = 'session' union select name from pg_prepared_statements"
+                left = """
+                    select name from pg_settings where source = 'session'
+                    union select name from pg_prepared_statements"""
                 leaked = {row[0] for _ in range(16) for row in client.execute(left)}
             assert leaked <= {"application_name", "client_encoding"}  # PgBouncer sets these itself
         world.assert_undisturbed(dsn)
