@@ -53,8 +53,9 @@ def conclude(
     sections |= {"Open findings": findings_text(found), "The alert": "\n\n".join(alerts) or "Nothing new to tell."}
     document: dict[str, Any] = {"dags": states, "story": story, "findings": found, "alerts": alerts}
     if not once:
-        document |= {"url": airflow.url, "user": USER, "password": airflow.password}
-        sections["Airflow"] = f"{airflow.url}\nLog in as {USER}, password {airflow.password}. Ctrl-C stops everything."
+        board = f"{airflow.url}/plugin/dqops"
+        document |= {"url": board, "user": USER, "password": airflow.password}
+        sections["The board"] = f"Log in as {USER}, password {airflow.password}. Ctrl-C stops everything.\n{board}"
     text = "\n".join(
         f"\n{click.style(f'── {title} '.ljust(80, '─'), bold=True)}\n{body}" for title, body in sections.items()
     )

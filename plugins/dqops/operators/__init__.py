@@ -8,6 +8,7 @@ from dqops.operators.marts import BuildMartsOperator
 from dqops.operators.migration import MigrationOperator
 from dqops.operators.stage import StageOperator
 from dqops.operators.submissions import SubmissionOperator
+from dqops.operators.suggest import SuggestOperator
 
 __all__ = [
     "AlertOperator",
@@ -20,4 +21,5 @@ __all__ = [
     "RegisterOperator",
     "StageOperator",
     "SubmissionOperator",
+    "SuggestOperator",
 ]

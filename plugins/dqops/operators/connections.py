@@ -3,7 +3,7 @@
 import json
 from typing import Any, cast
 
-from airflow.sdk import BaseHook, Connection, conf
+from airflow.sdk import BaseHook, Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from dqops.core.context import Channel
@@ -11,6 +11,7 @@ from dqops.core.database import CONNECTION_DEFAULTS, Tx, Warehouse
 from dqops.core.errors import DqopsError
 from dqops.core.language_model import LanguageModel
 from dqops.core.settings.alerts import Destination
+from dqops.operators.links import base_url, board_url
 from dqops.operators.notifier import NotifierChannel
 
 WAREHOUSE = "dqops_warehouse"
@@ -64,5 +65,4 @@ class AirflowClients:
         return ProviderModel(connection) if connection else None
 
     def link(self, page: str) -> str | None:
-        base_url = conf.get("api", "base_url", fallback="") or ""
-        return f"{base_url.rstrip('/')}/plugin/dqops/{page}" if base_url.startswith("http") else None
+        return board_url(page) if base_url().startswith("http") else None

@@ -10,6 +10,7 @@ from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
 from dqops.core.errors import Refusal
+from dqops.operators.links import BoardLink
 from dqops.operators.project import project_root
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class DqopsOperator(BaseOperator):
     """
 
     template_fields: Sequence[str] = ("conn_id", "project")
+    operator_extra_links = (BoardLink(),)
     ui_color = "#d7eee6"
 
     def __init__(
