@@ -4,9 +4,11 @@ with sources as (
         s.mart_id,
         bool_or(s.state = 'lost' and s.version_id is not null) as lost,
         bool_or(s.signature is not null and s.signature is distinct from dqops.write_signature(s.live_oid)) as written,
+        bool_or(used.status = 'reverted') as reverted,
         max(upstream.last_refreshed_at) as upstream_built_at
     from dqops.mart_source_states as s
     left join dqops.mart_definitions as upstream on upstream.mart_id = s.upstream_mart
+    left join dqops.raw_table_versions as used on used.id = s.version_id
     group by s.mart_id
 )
 select
@@ -20,7 +22,8 @@ select
     -- A signature is as old as the last success, so after a failure it would defeat the back-off.
     coalesce(sources.upstream_built_at > attempt.built_at or (sources.written and attempt.status = 'built'), false)
         as sources_moved,
-    coalesce(sources.lost, false) as held
+    coalesce(sources.lost, false) as held,
+    coalesce(sources.reverted, false) as reverted
 from dqops.mart_definitions as m
 left join sources using (mart_id)
 left join lateral (

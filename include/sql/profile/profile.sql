@@ -2,7 +2,8 @@
 -- A parent's statistics cover its partitions or children; a partitioned table's rows are those of its leaves.
 select
     n.nspname as schema, c.relname as name, size.rows,
-    pg_stat_get_mod_since_analyze(c.oid) > 0.2 * greatest(c.reltuples, 0) as stale,
+    -- TRUNCATE forgets the row count, and leaves the statistics of the old rows.
+    size.rows is null or pg_stat_get_mod_since_analyze(c.oid) > 0.2 * greatest(c.reltuples, 0) as stale,
     (
         select coalesce(json_agg(json_build_array(
             a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory,

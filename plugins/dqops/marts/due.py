@@ -1,18 +1,26 @@
 """Which marts are built without a person asking: by the clock, or by the retry stage."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from dqops.core import findings
 from dqops.core.context import Context
+from dqops.core.findings import Finding
+from dqops.core.messages import message
 from dqops.core.queries import queries
-from dqops.marts.definition import load_marts
+from dqops.drift.holds import Loss, losses
+from dqops.marts.definition import Mart, load_marts, resource_id
 from dqops.marts.sources import LiveTables
+from dqops.marts.template import Template
 
 SQL = queries("marts/due")
 FIRST_PAUSE = timedelta(minutes=30)
 LONGEST_PAUSE = timedelta(days=7)
+MODE = "mart_hold"
+_EVERY_COLUMN = re.compile(r"(?:\b(?:select|distinct|all)|[,.)])\s*\*(?!\s*[\w(\"])|\*\s*from\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,12 +34,14 @@ class State:
     """Whether its SQL or its sources have changed since the last attempt."""
     held: bool = False
     """A rebuild would lose data, so it takes a person to ask for one."""
+    reverted: bool = False
+    """It holds the data of a repair that has been reverted."""
 
 
 def needs_retry(state: State, now: datetime) -> bool:
     if state.attempted_at is None:
         return True
-    if state.policy == "manual" and state.built_at:
+    if state.policy == "manual" and state.built_at and not state.reverted:
         return False
     pause = min(FIRST_PAUSE * 2 ** min(state.setbacks - 1, 10), LONGEST_PAUSE)
     return state.inputs_moved or (state.setbacks > 0 and now >= state.attempted_at + pause)
@@ -53,17 +63,64 @@ def scheduled_marts(ctx: Context) -> list[str]:
     return _due(ctx, is_scheduled, datetime.now(ZoneInfo(ctx.settings.schedule.timezone)))
 
 
+def uses(template: Template, column: str) -> bool:
+    """Whether a mart can be reading a source's column of this name. It errs towards yes."""
+    if any(column in macro.expected_columns for macro in template.macros):
+        return True
+    if template.macros and all(macro.expected_columns for macro in template.macros):
+        return False
+    quoted = column.replace('"', '""')
+    named = re.compile(rf"(?<!\w){re.escape(quoted)}(?!\w)", re.IGNORECASE)
+    return bool(named.search(template.text) or _EVERY_COLUMN.search(template.text))
+
+
 def _due(ctx: Context, decide: Callable[[State, datetime], bool], now: datetime) -> list[str]:
     with ctx.warehouse.read() as tx:
         live = LiveTables(tx)
         stored = {row.mart_id: row for row in tx.execute(SQL["states"])}
+    marts = load_marts(ctx.root).marts
+    automatic = [
+        name
+        for name, row in stored.items()
+        if name in marts and (row.reverted or marts[name].definition.refresh.policy != "manual")
+    ]
+    lost = losses(ctx, automatic)
     due: list[str] = []
-    for mart in load_marts(ctx.root).marts.values():
+    reverted: set[str] = set()
+    held = []
+    for mart in marts.values():
         state = State(mart.definition.refresh.policy)
         if row := stored.get(mart.id):
             upstream_moves = not mart.template.upstream.isdisjoint(due)
             moved = upstream_moves or row.sources_moved or row.attempted_hash != live.inputs_hash(mart)
-            state = State(state.policy, row.built_at, row.attempted_at, row.setbacks, moved, row.held)
+            on_revert = row.reverted or not mart.template.upstream.isdisjoint(reverted)
+            if felt := [loss for loss in lost.get(mart.id, ()) if _is_felt(mart, loss)]:
+                held.append(_hold(mart, felt, on_revert))
+            state = State(
+                state.policy, row.built_at, row.attempted_at, row.setbacks, moved, row.held or bool(felt), on_revert
+            )
         if not state.held and decide(state, now):
             due.append(mart.id)
+            reverted |= {mart.id} if state.reverted else set()
+    if ctx.persist:
+        _report(ctx, held)
     return due
+
+
+def _is_felt(mart: Mart, loss: Loss) -> bool:
+    return loss.columns is None or any(uses(mart.template, column) for column in loss.columns)
+
+
+def _hold(mart: Mart, felt: Sequence[Loss], on_revert: bool) -> Finding:
+    told = [message("drift.loss", resource=loss.resource_id, change=loss.reason) for loss in felt[:20]]
+    code = "drift.mart_held_on_revert" if on_revert else "drift.mart_held"
+    reason = message(code, mart=mart.id, losses=told, resource=felt[0].resource_id)
+    return Finding(
+        resource_id(mart.id), "mart_held", "critical" if on_revert else "warn", reason, cause=felt[0].resource_id
+    )
+
+
+def _report(ctx: Context, held: Sequence[Finding]) -> None:
+    with ctx.warehouse.write() as tx:
+        resources = {*findings.resources_with_findings(tx, MODE), *(finding.resource_id for finding in held)}
+        findings.record(tx, findings.evaluation(ctx, MODE, resources, held))

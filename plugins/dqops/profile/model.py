@@ -1,16 +1,28 @@
 """A profile is small and plain: `core.database.jsonb` stores it, and `Profile.from_json` reads it back."""
 
+import math
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Literal, Self
+from itertools import accumulate
+from typing import Any, Literal, Self, TypeVar
 
 MAX_COMMON = 20
 MAX_SHAPES = 8
 MAX_CHARACTERS = 64
 QUANTILES = 11
+
+NUMBER_SHAPE = re.compile(r"[-+ $€£]*(?:9(?:[., ]9)*|[.,]9)(?:a[-+]9)?[ %€]*")
+_DIGITS = re.compile(r"\d+")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_SHOWS_DECIMAL_COMMA = re.compile(r",(?:\d{1,2}|\d{4,})\D*$|\.\d{3}[.,]")
+_DECIMAL_POINT = str.maketrans("", "", ", $€£%")
+_DECIMAL_COMMA = str.maketrans(",", ".", ". $€£%")
+
+Key = TypeVar("Key")
 
 Shares = tuple[tuple[str, float], ...]
 """Texts with their share of the values that are not NULL, the most frequent first."""
@@ -18,18 +30,23 @@ Shares = tuple[tuple[str, float], ...]
 
 @dataclass(frozen=True)
 class Values:
-    """`quantiles` are the bounds and the deciles between: by value for numbers, otherwise by text."""
+    """`quantiles` are the bounds and the deciles between: by value for numbers, otherwise by text.
+
+    `numbers` are the same by value, for text that nearly all reads as numbers.
+    """
 
     null_share: float
     distinct: int
     common: Shares = ()
     quantiles: tuple[str, ...] = ()
     shapes: Shares = ()
+    numbers: tuple[float, ...] = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         common, shapes = (tuple((text, share) for text, share in stored[key]) for key in ("common", "shapes"))
-        return cls(stored["null_share"], stored["distinct"], common, tuple(stored["quantiles"]), shapes)
+        quantiles, numbers = tuple(stored["quantiles"]), tuple(stored["numbers"])
+        return cls(stored["null_share"], stored["distinct"], common, quantiles, shapes, numbers)
 
 
 @dataclass(frozen=True)
@@ -69,7 +86,7 @@ class Profile:
         """The profile without any value of the named columns. Their shares and shapes remain."""
         names = {name.lower() for name in sensitive}
         columns = tuple(
-            replace(column, values=replace(column.values, common=(), quantiles=()))
+            replace(column, values=replace(column.values, common=(), quantiles=(), numbers=()))
             if column.values and column.name.lower() in names
             else column
             for column in self.columns
@@ -88,14 +105,16 @@ def summarise(
     for text, weight in weights.items():
         shapes[shape(text[:MAX_CHARACTERS])] += weight
     common = _shares({text: weights[text] for text in repeated}, total, MAX_COMMON)
-    quantiles = _quantiles(weights, total, category)
-    return Values(round(null_share, 4), distinct, common, quantiles, _shares(shapes, total, MAX_SHAPES))
+    quantiles = tuple(text[:MAX_CHARACTERS] for text in _deciles(_in_order(weights, category), weights, total))
+    numeric = sum(weight for form, weight in shapes.items() if NUMBER_SHAPE.fullmatch(form)) if category == "S" else 0
+    numbers = _numbers(weights, shapes) if numeric >= 0.8 * total else ()
+    return Values(round(null_share, 4), distinct, common, quantiles, _shares(shapes, total, MAX_SHAPES), numbers)
 
 
 @lru_cache(maxsize=65536)
 def shape(text: str) -> str:
     """A value's form: each run of digits is `9` and each run of letters is `a`, so `AB-12,50` is `a-9,9`."""
-    return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", text))[:24]
+    return _DIGITS.sub("9", _LETTERS.sub("a", text))[:24]
 
 
 def _shares(weights: Mapping[str, float], total: float, limit: int) -> Shares:
@@ -103,19 +122,32 @@ def _shares(weights: Mapping[str, float], total: float, limit: int) -> Shares:
     return tuple((text[:MAX_CHARACTERS], round(weight / total, 4)) for text, weight in heaviest)
 
 
-def _quantiles(weights: Mapping[str, float], total: float, category: str) -> tuple[str, ...]:
+def _in_order(texts: Collection[str], category: str) -> list[str]:
     try:
-        ordered = sorted(weights, key=_magnitude if category == "N" else str)
+        return sorted(texts, key=_magnitude) if category == "N" else sorted(texts)
     except ValueError:  # money is a number that prints with its currency
-        ordered = sorted(weights)
-    found: list[str] = []
-    passed = 0.0
-    for text in ordered:
-        passed += weights[text]
-        while len(found) < QUANTILES - 1 and passed > total * len(found) / (QUANTILES - 1):
-            found.append(text[:MAX_CHARACTERS])
-    return (*found, ordered[-1][:MAX_CHARACTERS])
+        return sorted(texts)
 
 
 def _magnitude(text: str) -> float:
     return float("inf" if text == "NaN" else text)
+
+
+def _deciles(ordered: Sequence[Key], weights: Mapping[Key, float], total: float) -> list[Key]:
+    passed = list(accumulate(map(weights.__getitem__, ordered)))
+    last, step = len(ordered) - 1, total / (QUANTILES - 1)
+    return [*(ordered[bisect_right(passed, step * n, hi=last)] for n in range(QUANTILES - 1)), ordered[last]]
+
+
+def _numbers(weights: Mapping[str, float], shapes: Collection[str]) -> tuple[float, ...]:
+    has_comma = any("," in form or ".9." in form for form in shapes)
+    marks = _DECIMAL_COMMA if has_comma and any(map(_SHOWS_DECIMAL_COMMA.search, weights)) else _DECIMAL_POINT
+    read: dict[float, float] = defaultdict(float)
+    for text, weight in weights.items():
+        try:
+            number = float(text.translate(marks))
+        except ValueError:
+            continue
+        if math.isfinite(number):
+            read[number] += weight
+    return tuple(_deciles(sorted(read), read, sum(read.values()))) if read else ()

@@ -24,7 +24,11 @@ Row = tuple[str | None, ...]
 
 def from_sample(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> Profile:
     """The same table gives the same profile. Of a view, which cannot be sampled, it is the first rows that are read."""
-    empty, rows = sample_rows(tx, schema, table, size=size)
+    return of_rows(*sample_rows(tx, schema, table, size=size))
+
+
+def of_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
+    """The profile that these rows give to a table of which only the columns and the row count are known."""
     columns = tuple(
         replace(column, values=of_values([row[index] for row in rows], column.category, empty.rows))
         for index, column in enumerate(empty.columns)

@@ -9,8 +9,8 @@ ON = Switch.model_construct()
 
 
 class Drift(Strict):
-    sample_seconds: NonNegativeFloat = 300
-    """How long one sweep may spend on sampling the tables that have no usable statistics."""
+    sample_seconds: NonNegativeFloat = 30
+    """How long each batch of 1,000 resources may spend on sampling the tables that have no usable statistics."""
 
 
 class Repair(Strict):

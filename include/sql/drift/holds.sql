@@ -1,0 +1,33 @@
+-- name: moved_sources
+-- The registered and watched sources that may no longer be what a mart was built from, each with the snapshot that
+-- stands for the mart's build: of the table as it was then, or a later one that a person has accepted.
+with source as (
+    select
+        s.mart_id, m.last_refreshed_at as built_at, s.version_id as used_id, used.version as used_version,
+        coalesce(used.resource_identity, 'watch::' || s.schema_name || '.' || s.table_name) as resource_id,
+        s.schema_name as used_schema, s.table_name as used_table, used.storage as used_storage,
+        coalesce(live.schema_name, s.schema_name) as live_schema, coalesce(live.table_name, s.table_name) as live_table
+    from dqops.mart_sources as s
+    join dqops.mart_definitions as m using (mart_id)
+    left join dqops.raw_table_versions as used on used.id = s.version_id
+    left join dqops.live_tables as live using (resource_identity)
+    where s.mart_id = any(%(marts)s) and s.upstream_mart is null and case
+        when used.id is null then s.schema_name = any(%(watch)s)
+        else live.version_id <> used.id or not used.owned -- its loader may have replaced it
+    end
+)
+select
+    source.*, base.version, base.revision, base.stamp
+from source
+left join lateral (
+    select * from dqops.schema_snapshots as s
+    where s.resource_id = source.resource_id and s.source <> 'gone' and case
+        when s.accepted_by is not null and s.version >= coalesce(source.used_version, 0) then true
+        when source.used_id is null then s.taken_at <= source.built_at
+        else s.version = source.used_version and (s.revision = 0 or s.taken_at <= source.built_at)
+    end
+    order by s.version desc, s.revision desc limit 1
+) as base on true;
+
+-- name: by_stamp
+select * from dqops.schema_snapshots where resource_id = any(%(ids)s) and stamp = any(%(stamps)s::text[]);

@@ -1,0 +1,46 @@
+"""The latest verdict on each resource's change."""
+
+import click
+
+from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._text import printable, table
+from dqops.drift import history, problems, routing
+from dqops.drift.history import StoredVerdict
+
+
+@click.group("drift", invoke_without_command=True)
+@click.option("--resource", help="Every verdict on this resource, the latest first.")
+@invoked
+def command(cli: Invocation, resource: str | None) -> None:
+    if click.get_current_context().invoked_subcommand:
+        return
+    verdicts = history.list_verdicts(cli.context(), resource)
+    changed = [each for each in verdicts if resource or each.verdict != "no_change"]
+    closing = f"{len(verdicts) - len(changed):,} unchanged." if verdicts else "No verdicts yet: it takes two snapshots."
+    cli.report({"verdicts": verdicts}, "\n".join([*map(_text, changed), closing]))
+
+
+@command.command()
+@click.argument("resource")
+@invoked
+def accept(cli: Invocation, resource: str) -> None:
+    """Say that a change is meant. Its finding is resolved, and its marts are built again."""
+    problems.accept(cli.context(), cli.user, resource)
+    cli.confirm(f"{printable(resource)} is accepted as it was last seen.", resource=resource)
+
+
+@command.command()
+@invoked
+def signatures(cli: Invocation) -> None:
+    """In how many resources each kind of change recurs."""
+    found = routing.recurrence(cli.context())
+    rows = ((each.signature, len(each.resources), each.occurrences, each.lane) for each in found)
+    cli.report({"signatures": found}, table(("signature", "resources", "occurrences", "lane"), rows))
+
+
+def _text(each: StoredVerdict) -> str:
+    accepted = each.accepted_by and f"accepted by {each.accepted_by}"
+    facts = filter(None, [f"v{each.version}", each.verdict, each.gate, each.signature, accepted])
+    lines = [each.reason, *([f"Marts downstream: {', '.join(each.marts)}"] if each.marts else [])]
+    title = click.style(printable(each.resource), bold=True) + "  " + printable("  ".join(facts))
+    return "\n".join([title, *(f"  {printable(line)}" for line in lines)])

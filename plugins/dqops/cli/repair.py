@@ -1,0 +1,139 @@
+"""Review, approve and revert repairs, and decide how far they may go by themselves."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import click
+
+from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._text import printable, table
+from dqops.drift.changes import CLASSES, RepairClass
+from dqops.repair import calibration, decisions
+from dqops.repair.autonomy import LEVELS, REQUIRED_BOUND, Level, list_autonomy, set_level
+from dqops.repair.records import Status, get_repair, list_repairs
+
+command = click.Group("repair")
+repair_id = click.argument("repair_id", metavar="ID", type=int)
+reason = click.option("--reason", help="Why, for the audit.")
+
+
+@command.command("list")
+@click.option("--status", type=click.Choice(get_args(Status)))
+@invoked
+def list_(cli: Invocation, status: Status | None) -> None:
+    """Every repair, the latest first."""
+    repairs = list_repairs(cli.context(), status)
+    rows = ((each.id, each.resource, each.repair_class, each.status, each.reason) for each in repairs)
+    text = table(("id", "resource", "class", "status", "reason"), rows, "No repairs.")
+    cli.report({"repairs": [_document(each) for each in repairs]}, text)
+
+
+@command.command()
+@repair_id
+@invoked
+def show(cli: Invocation, repair_id: int) -> None:
+    """The table before and after, and what the verifier found."""
+    repair = get_repair(cli.context(), repair_id)
+    title = f"Repair {repair.id} of {repair.resource} version {repair.version}: {repair.repair_class}, {repair.status}"
+    blocks = [printable(" ".join(filter(None, [f"{title}.", repair.reason])))]
+    if found := repair.verification:
+        blocks += [
+            "Before\n" + _grid(repair.old_columns, found["rows_before"]),
+            f"After, {found['rows']:,} rows\n" + _grid(repair.new_columns, found["rows_after"]),
+        ]
+        if found["scores"]:
+            rows = ((each["column"], f"{each['before']:.2f}", f"{each['after']:.2f}") for each in found["scores"])
+            blocks.append(
+                f"Similarity to version {repair.reference_version}\n" + table(("column", "before", "after"), rows)
+            )
+    cli.report(_document(repair), "\n\n".join(blocks))
+
+
+@command.command()
+@repair_id
+@invoked
+def approve(cli: Invocation, repair_id: int) -> None:
+    """Verify a repair again, and make it live."""
+    decisions.approve(cli.context(), cli.user, repair_id)
+    text = f"Repair {repair_id} is applied. `dqops run retry` rebuilds its marts now; so will the next chain run."
+    cli.confirm(text, id=repair_id, status="applied")
+
+
+@command.command()
+@repair_id
+@reason
+@invoked
+def reject(cli: Invocation, repair_id: int, reason: str | None) -> None:
+    """Say that a repair is wrong."""
+    decisions.reject(cli.context(), cli.user, repair_id, reason)
+    cli.confirm(f"Repair {repair_id} is rejected.", id=repair_id, status="rejected")
+
+
+@command.command()
+@repair_id
+@reason
+@invoked
+def revert(cli: Invocation, repair_id: int, reason: str | None) -> None:
+    """Go back to the version that was live before a repair."""
+    done = decisions.revert(cli.context(), cli.user, repair_id, reason)
+    sentences = [
+        f"Repair {repair_id} is reverted.",
+        f"Version {done.live_version} is live." if done.live_version else "No version is live.",
+        done.marts and f"The retry stage will rebuild {', '.join(done.marts)}.",
+        done.level and f"Its class is now at the level {done.level}.",
+    ]
+    cli.confirm(" ".join(map(str, filter(None, sentences))), id=repair_id, status="reverted", **vars(done))
+
+
+@command.command()
+@click.argument("repair_class", metavar="CLASS", type=click.Choice(CLASSES))
+@click.option("--planted", type=click.IntRange(1, 10_000), default=calibration.PLANTED, show_default=True)
+@invoked
+def calibrate(cli: Invocation, repair_class: RepairClass, planted: int) -> None:
+    """Plant a class's fault, and near misses, in scratch copies of your tables, and record how the repair does."""
+    found = calibration.calibrate(cli.context(), cli.user, repair_class, planted)
+    rates = {"precision": found.precision, "recall": found.recall, "lower_bound": found.bound}
+    text = (
+        f"Planted {found.planted} faults and {found.near_misses} near misses in copies of {found.tables} tables.\n"
+        f"Repaired exactly: {found.repaired} (recall {found.recall:.3f}). Repaired wrongly: {found.wrong}.\n"
+        f"The 95% lower bound of precision is {found.bound:.3f}; apply_known needs {REQUIRED_BOUND}."
+    )
+    cli.report(_document(found) | rates | {"basis": "planted", "persist": cli.persist}, text)
+
+
+@command.command()
+@click.argument("repair_class", metavar="[CLASS", type=click.Choice(CLASSES), required=False)
+@click.argument("level", metavar="LEVEL]", type=click.Choice(LEVELS), required=False)
+@invoked
+def autonomy(cli: Invocation, repair_class: RepairClass | None, level: Level | None) -> None:
+    """Show each class's level and measurement, or set one class's level."""
+    ctx = cli.context()
+    if repair_class and level:
+        set_level(ctx, cli.user, repair_class, level)
+        cli.confirm(f"{repair_class} is at the level {level}.", level=level, **{"class": repair_class})
+        return
+    found = [each for each in list_autonomy(ctx) if repair_class in (None, each.repair_class)]
+    rows = (
+        (
+            each.repair_class,
+            each.level,
+            each.approved,
+            each.overruled,
+            each.planted_repaired,
+            each.planted_wrong,
+            f"{each.bound:.3f}",
+        )
+        for each in found
+    )
+    header = ("class", "level", "approved", "overruled", "planted: right", "wrong", "lower bound")
+    documents = [_document(each) | {"level": each.level, "lower_bound": each.bound} for each in found]
+    cli.report({"classes": documents}, table(header, rows))
+
+
+def _document(value: object) -> dict[str, Any]:
+    return {"class" if key == "repair_class" else key: field for key, field in vars(value).items()}
+
+
+def _grid(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Names keep their own case here, so they go in as a row, under the columns' numbers."""
+    return table([str(number) for number in range(1, len(names) + 1)], [names, *rows])

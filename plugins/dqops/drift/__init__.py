@@ -1,0 +1,1 @@
+"""Snapshots of tables, and the verdict on what changed between two of them."""

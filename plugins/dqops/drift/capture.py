@@ -1,0 +1,75 @@
+"""Profile many tables: from statistics in bulk, and from samples, under a budget, where those will not do."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import psycopg
+
+from dqops.core.context import Context
+from dqops.core.database import Tx, reason_of
+from dqops.core.errors import DqopsError
+from dqops.core.queries import queries
+from dqops.drift.lines import notes
+from dqops.drift.snapshot import data_columns
+from dqops.profile.model import Profile
+from dqops.profile.sample import SAMPLE_ROWS, from_sample
+from dqops.profile.statistics import from_statistics
+
+SQL = queries("drift/snapshots")
+Table = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Capture:
+    profile: Profile
+    notes: int = 0
+    gap: str | None = None
+    """Why its values could not be read. They are then recorded as unknown, and read by a later sweep."""
+
+
+def relations(tx: Tx, tables: Collection[Table]) -> dict[Table, Any]:
+    """The storage, stamp and kind of those that exist, from the catalog alone."""
+    names = {"schemas": [schema for schema, _ in tables], "tables": [table for _, table in tables]}
+    return {(row.schema_name, row.table_name): row for row in tx.execute(SQL["relations"], names)}
+
+
+def capture(ctx: Context, tables: Mapping[Table, bool]) -> dict[Table, Capture]:
+    """`tables` says of each whether it was loaded from a file, and so may have notes below its data."""
+    with ctx.warehouse.read() as tx:
+        profiles = {(profile.schema, profile.table): profile for profile in from_statistics(tx, tables)}
+    deadline = time.monotonic() + ctx.settings.drift.sample_seconds
+    return {table: _completed(ctx, profile, tables[table], deadline) for table, profile in profiles.items()}
+
+
+def _completed(ctx: Context, profile: Profile, from_file: bool, deadline: float) -> Capture:
+    usable = not profile.stale and all(column.values for column in profile.columns)
+    if usable and not (from_file and _may_have_notes(profile)):
+        return Capture(profile)
+    known = profile if usable else _without_values(profile)
+    if time.monotonic() >= deadline:
+        return Capture(known, gap="the budget for samples was spent")
+    try:
+        # One transaction for each table, so that no loader waits for the rest of the sweep.
+        with ctx.warehouse.read(lock_timeout="200ms", statement_timeout="5s") as tx:
+            known = profile if usable else from_sample(tx, profile.schema, profile.table)
+            return Capture(known, len(notes(tx, known)) if from_file and _may_have_notes(known) else 0)
+    except psycopg.Error as error:
+        return Capture(known, gap=reason_of(error))
+    except DqopsError as error:  # dropped just now
+        return Capture(known, gap=str(error))
+
+
+def _without_values(profile: Profile) -> Profile:
+    """Statistics of rows that have been replaced are worse than none."""
+    return replace(profile, columns=tuple(replace(column, values=None) for column in profile.columns), source="none")
+
+
+def _may_have_notes(profile: Profile) -> bool:
+    """A note leaves the other cells of its row empty, which a profile of the whole table would show."""
+    others = [column.values for column in data_columns(profile).values()][1:]
+    if not others or not all(others):
+        return False
+    gaps = (values and (values.null_share or "" in dict(values.shapes)) for values in others)
+    return (profile.rows or 0) > (profile.sampled_rows or SAMPLE_ROWS) or all(gaps)

@@ -1,0 +1,54 @@
+"""Drift's findings. They are read off the latest verdicts, so that whatever mends a table also resolves them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dqops.core import findings
+from dqops.core.context import Context
+from dqops.core.database import Tx, lock
+from dqops.core.decisions import record_decision
+from dqops.core.errors import DqopsError
+from dqops.core.findings import Finding, Severity, Unevaluated
+from dqops.core.messages import message
+from dqops.core.summary import Summary
+from dqops.drift.history import SQL
+
+MODE = "drift"
+
+
+def report(ctx: Context, tx: Tx, resources: Sequence[str], gaps: Sequence[Unevaluated] = ()) -> Summary:
+    lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
+    rows = tx.execute(SQL["breaking"], {"ids": list(resources), "watch": list(ctx.settings.watch)})
+    seen = findings.evaluation(ctx, MODE, resources, filter(None, map(_finding, rows)), gaps)
+    return {"findings": len(seen.findings)} | findings.record(tx, seen)
+
+
+def accept(ctx: Context, user: str, resource: str) -> None:
+    """Say that the table is meant to be as it was last seen. Its finding is resolved, and its marts are built again."""
+    with ctx.warehouse.change() as tx:
+        last = tx.execute(SQL["latest"], {"ids": [resource]}).fetchone()
+        if last is None:
+            raise DqopsError(f"There is no snapshot of {resource}. `dqops drift` lists the resources.")
+        if last.fault and last.version_id:
+            raise DqopsError(f"Version {last.version} of {resource} was rejected. Repair it, or load it again.")
+        if ctx.persist:
+            place = {"version": last.version, "revision": last.revision}
+            tx.execute(SQL["accept"], {"resource": resource, "user": user, **place})
+            record_decision(tx, user, "accept_drift", resource, **place)
+            report(ctx, tx, [resource])
+
+
+def _finding(row: Any) -> Finding | None:
+    severity: Severity = "critical" if row.marts else "warn"
+    marts = message("drift.downstream", marts=row.marts) if row.marts else ""
+    told = {"reason": row.reason, "marts": marts, "resource": row.resource_id}
+    codes = {change["code"] for change in row.changes}
+    if row.verdict == "exonerated":
+        if row.gate in ("G1", "G3") and "header_broken" in codes:
+            return Finding(row.resource_id, "parser_regression", severity, message("drift.regression", **told))
+        return None
+    if row.fault and row.version_id:  # intake reports a rejected load
+        return None
+    semantic = any(change["kind"] == "semantic" for change in row.changes)
+    check = "semantic_drift" if semantic else "schema_drift"
+    return Finding(row.resource_id, check, severity, message("drift.broke", **told), key=row.signature)

@@ -1,0 +1,122 @@
+"""What a person decides about a repair. Each decision is one transaction, with its audit row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dqops.core.context import Context
+from dqops.core.database import Tx, lock, scalar
+from dqops.core.decisions import record_decision
+from dqops.core.errors import DqopsError
+from dqops.core.messages import Message, message
+from dqops.core.queries import queries
+from dqops.drift import problems
+from dqops.drift.capture import relations
+from dqops.intake import problems as load_problems
+from dqops.intake.sources import load_sources
+from dqops.registry.versions import lock_resource
+from dqops.repair import autonomy, records
+from dqops.repair.autonomy import Level
+from dqops.repair.cases import load_case, open_cases
+from dqops.repair.lane import TIMEOUTS, settle, stored_proposal
+from dqops.repair.records import WAITING
+
+SQL = queries("repair/decisions")
+
+
+@dataclass(frozen=True)
+class Reverted:
+    live_version: int | None
+    marts: Sequence[str]
+    """Those built on the repair. The retry stage rebuilds them."""
+    level: Level | None
+
+
+def approve(ctx: Context, user: str, repair_id: int) -> None:
+    """Verify the repair again, on the table as it is now, and make it live. It takes as long as copying the table."""
+    with (ctx.warehouse.write if ctx.persist else ctx.warehouse.scratch)(**TIMEOUTS) as tx:
+        repair = _locked(ctx, tx, repair_id)
+        if repair.status == "applied" or repair.recipe is None:
+            raise _wrong_status(ctx, repair, "approve")
+        row = next((row for row in open_cases(tx, [repair.resource_id]) if row.id == repair.version_id), None)
+        if row is None:
+            raise _error(ctx, message("repair.superseded"))
+        case = load_case(tx, row)
+        outcome = settle(ctx, tx, case, stored_proposal(row), approved=True)
+        if ctx.persist and (outcome.status == "applied" or repair.status in WAITING):
+            records.save(ctx, tx, case, outcome, user)
+            record_decision(tx, user, "approve_repair", f"repair::{repair_id}", outcome=outcome.status)
+    if outcome.reason:
+        raise _error(ctx, message("repair.refused", id=repair_id, reason=outcome.reason))
+    load_problems.report(ctx, load_sources(ctx.root))
+
+
+def approve_later(ctx: Context, user: str, repair_id: int) -> None:
+    """For a caller that cannot wait: the next run of the repair or rescue stage verifies and applies it."""
+    with ctx.warehouse.change(**TIMEOUTS) as tx:
+        repair = _locked(ctx, tx, repair_id)
+        if repair.status not in WAITING:
+            raise _wrong_status(ctx, repair, "approve")
+        if ctx.persist:
+            tx.execute(SQL["approve_later"], {"id": repair_id, "user": user})
+            record_decision(tx, user, "approve_repair", f"repair::{repair_id}", outcome="queued")
+
+
+def reject(ctx: Context, user: str, repair_id: int, reason: str | None = None) -> None:
+    """Say that the repair is wrong. It counts against its class's precision."""
+    with ctx.warehouse.change(**TIMEOUTS) as tx:
+        repair = _locked(ctx, tx, repair_id)
+        if repair.status not in WAITING:
+            raise _wrong_status(ctx, repair, "reject")
+        if ctx.persist:
+            records.set_status(ctx, tx, repair_id, "rejected", user, _said(reason))
+            record_decision(tx, user, "reject_repair", f"repair::{repair_id}", reason=reason)
+            records.report(ctx, tx, [repair.resource_id])
+
+
+def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -> Reverted:
+    """Move the live pointer back. The repair never touched what it pointed at, so that is all there is to undo."""
+    with ctx.warehouse.change(**TIMEOUTS) as tx:
+        repair = _locked(ctx, tx, repair_id)
+        if repair.status != "applied":
+            raise _wrong_status(ctx, repair, "revert")
+        if ctx.persist:
+            lock(tx, "registry")
+        params = repair._asdict()
+        if newer := scalar(tx, SQL["newer_version"], params):
+            raise _error(ctx, message("repair.newer_version", id=repair_id, version=newer))
+        previous = tx.execute(SQL["previous_live"], params).fetchone()
+        if previous and not relations(tx, [(previous.schema_name, previous.table_name)]):
+            raise _error(ctx, message("repair.previous_gone", id=repair_id, version=previous.version))
+        marts, level = [row.mart_id for row in tx.execute(SQL["marts"], params)], None
+        if ctx.persist:
+            lock(tx, f"findings:{problems.MODE}")
+            for step in ("unpoint", "repoint", "retire", "forget_snapshots", "reopen_load"):
+                tx.execute(SQL[step], params)
+            records.set_status(ctx, tx, repair_id, "reverted", user, _said(reason))
+            record_decision(tx, user, "revert_repair", f"repair::{repair_id}", reason=reason, marts=marts)
+            level = autonomy.lower(tx, user, repair.repair_class)
+            problems.report(ctx, tx, [repair.resource_id])
+    load_problems.report(ctx, load_sources(ctx.root))
+    return Reverted(previous and previous.version, marts, level)
+
+
+def _locked(ctx: Context, tx: Tx, repair_id: int) -> Any:
+    repair = tx.execute(SQL["repair"], {"id": repair_id}).fetchone()
+    if repair is None:
+        raise DqopsError(f"There is no repair {repair_id}. `dqops repair list` shows them.")
+    if ctx.persist:
+        lock_resource(tx, repair.resource_id)
+    return tx.execute(SQL["repair"], {"id": repair_id}).fetchone()  # as whoever held the lock left it
+
+
+def _said(reason: str | None) -> Message | None:
+    return message("repair.said", text=reason) if reason else None
+
+
+def _wrong_status(ctx: Context, repair: Any, action: str) -> DqopsError:
+    return _error(ctx, message("repair.wrong_status", id=repair.id, status=repair.status, action=action))
+
+
+def _error(ctx: Context, reason: Message) -> DqopsError:
+    return DqopsError(reason.text(ctx.settings.language))

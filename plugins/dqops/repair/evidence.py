@@ -1,0 +1,132 @@
+"""Do the values bear a repair out? Pure functions of the reference's profile and the repaired table's.
+
+What contradicts a repair raises a `Refusal`. What merely fails to confirm it is a doubt, which a person must settle.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from dqops.core.errors import refusal
+from dqops.core.messages import Message, message
+from dqops.drift.renames import MARGIN, is_another_period
+from dqops.drift.similarity import COMPATIBLE, MATCH, Traits, form_of, similarity
+from dqops.reader.cells import Row, at, filled
+from dqops.reader.names import is_placeholder
+from dqops.repair.recipe import Output, Recipe
+from dqops.repair.spelling import name_key
+
+NOISE = 0.2
+"""How far two samples of one column can differ."""
+
+Columns = Mapping[str, Traits | None]
+
+
+@dataclass(frozen=True)
+class Score:
+    """How like the reference's column of this name the table's is."""
+
+    column: str
+    before: float
+    after: float
+
+
+def scores(reference: Columns, before: Columns, after: Columns) -> list[Score]:
+    return [
+        Score(name, *(round(similarity(expected, table.get(name)), 3) for table in (before, after)))
+        for name, expected in reference.items()
+    ]
+
+
+def require_improvement(recipe: Recipe, scored: Sequence[Score], removes_debris: bool) -> None:
+    untouched = {column.name for column in recipe.columns if column.name == column.source and not column.field}
+    for score in scored:
+        slack = NOISE if score.column in untouched else 0
+        if score.before >= MATCH and score.after < score.before - slack:
+            raise refusal("repair.gets_worse", **vars(score))
+    gain = sum(score.after - score.before for score in scored if score.column not in untouched)
+    if not any(score.after >= COMPATIBLE for score in scored) or gain < 0 or not (gain or removes_debris):
+        raise refusal("repair.no_improvement")
+
+
+def weigh_names(recipe: Recipe, reference: Columns, after: Columns) -> list[Message]:
+    """Each name that the repair gives must fit its values better than any other would."""
+    valued = [name for name, expected in reference.items() if expected]
+    fitting = [name for name in valued if similarity(reference[name], after.get(name)) >= COMPATIBLE]
+    if len(fitting) * 2 < len(valued):
+        raise refusal("repair.another_table", fitting=len(fitting), columns=len(valued))
+    given = [column for column in recipe.columns if column.name in reference and column.name != column.source]
+    guessed = [column.name for column in given if not is_stated(column)]
+    if len(guessed) == len(reference) and all(similarity(reference[name], after[name]) < MATCH for name in guessed):
+        raise refusal("repair.nothing_matches")
+    doubts: list[Message] = []
+    for column in given:
+        if column.name in guessed:
+            doubts += _weigh_guess(column, recipe.names, guessed, reference, after)
+        elif similarity(reference[column.name], after[column.name]) < MATCH:
+            _require_no_better_place(column.name, reference, after)
+    return doubts
+
+
+def is_stated(column: Output) -> bool:
+    """Whether the file itself gives the column this name, give or take spelling, length or a number for a repeat."""
+    if column.label is None:
+        return False
+    name, label = name_key(column.name), name_key(column.label)
+    if is_placeholder(column.label):
+        return is_placeholder(column.name)
+    repeat = column.name.startswith((f"{column.label}.", f"{column.label}_")) and column.label != column.source
+    return name == label or (repeat and name[len(label) :].isdigit()) or (len(name) > 40 and label.startswith(name))
+
+
+def replaces_a_name(column: Output) -> bool:
+    return bool(column.label) and not is_stated(column)
+
+
+def looks_like_data(row: Row, columns: Sequence[Traits | None]) -> bool:
+    """Whether the row is about as full as the reference's, with values of the forms that its columns hold."""
+    usual = sum(1 - column.values.null_share for column in columns if column)
+    fitting = [
+        p for p in filled(row) if p < len(columns) and (held := columns[p]) and form_of(at(row, p)) in held.forms
+    ]
+    return len(fitting) >= max(0.6 * usual, min(2, len(columns))) and len(fitting) >= 0.75 * len(filled(row))
+
+
+def _require_no_better_place(name: str, reference: Columns, after: Columns) -> None:
+    for other in after:
+        if other != name and similarity(reference[name], after[other]) >= MATCH:
+            beats_its_own = similarity(reference[name], after[other]) > similarity(reference.get(other), after[other])
+            if beats_its_own and other in reference and _gain_of_swap(name, other, reference, after) > 2 * NOISE:
+                raise refusal("repair.misplaced", column=name, other=other)
+
+
+def _weigh_guess(
+    column: Output, names: Sequence[str], guessed: Sequence[str], reference: Columns, after: Columns
+) -> Iterator[Message]:
+    name, expected = column.name, reference[column.name]
+    own = similarity(expected, after[name])
+    in_place = len(names) == len(reference) and names.index(name) == list(reference).index(name)
+    if column.label and is_another_period(name, column.label):
+        raise refusal("repair.another_period", column=name, label=column.label)
+    if expected is None or after[name] is None:  # an empty column says nothing, for or against
+        if not in_place:
+            raise refusal("repair.values_differ", column=name, similarity=own)
+        if expected or after[name] or column.label:
+            yield message("repair.unconfirmed", column=name, similarity=own)
+        return
+    if own < (COMPATIBLE if in_place else MATCH):
+        raise refusal("repair.values_differ", column=name, similarity=own)
+
+    rivals = [other for other in names if other != name and (other in guessed or other not in reference)]
+    gain, other = max(((_gain_of_swap(name, other, reference, after), other) for other in rivals), default=(-1, ""))
+    if gain > (NOISE if in_place else -MARGIN):
+        raise refusal("repair.misplaced", column=name, other=other)
+    if gain > -2 * NOISE and similarity(expected, after[other]) >= COMPATIBLE and (in_place or gain > -NOISE):
+        yield message("repair.twins", column=name, other=other)
+    elif own < MATCH and not expected.moves_on:
+        yield message("repair.unconfirmed", column=name, similarity=own)
+
+
+def _gain_of_swap(name: str, other: str, reference: Columns, after: Columns) -> float:
+    """How much more like the reference the table would be if these two columns traded names."""
+    now = similarity(reference[name], after[name]) + similarity(reference.get(other), after[other])
+    return similarity(reference[name], after[other]) + similarity(reference.get(other), after[name]) - now

@@ -1,0 +1,162 @@
+"""Carry a recipe out, into a new table. The stored table is only read.
+
+Whatever the recipe assumes is checked on every row first, because its proposer saw only some.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from psycopg import sql
+
+from dqops.core.database import Tx, scalar, set_local, to_json
+from dqops.core.errors import refusal
+from dqops.drift import lines
+from dqops.drift.snapshot import data_columns
+from dqops.reader.names import ROW
+from dqops.repair.casts import Cast, casts_to, without_limits
+from dqops.repair.recipe import Broken, Output, Recipe
+from dqops.repair.spelling import ungarbled
+
+MAX_GARBLED_VALUES = 200_000
+_TEXT_TYPES = ("text", "character varying", "character")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the reference's file wrote its typed columns, where our own loader made it and so knows."""
+
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    timezone: str | None = None
+
+
+def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sql.Identifier) -> int:
+    """Create the table, and return its row count."""
+    # Both would shuffle the rows of a table that has no row numbers.
+    set_local(tx, synchronize_seqscans="off", max_parallel_workers_per_gather="0")
+    _check_assumptions(tx, broken, recipe)
+    rows = _rows(tx, broken, recipe)
+    casts = _casts(tx, broken, recipe, reading, rows)
+    columns = [
+        sql.SQL("{} as {}").format(casts[name] if name in casts else _alias(position), sql.Identifier(name))
+        for position, name in enumerate(recipe.names)
+    ]
+    numbers = [sql.Identifier(ROW)] if lines.is_numbered(broken.table) else []
+    statement = sql.SQL("create table {} as select {} from {}").format(target, _joined([*numbers, *columns]), rows)
+    zone = scalar(tx, "show timezone")
+    set_local(tx, timezone=reading.timezone or zone)
+    written = tx.execute(statement).rowcount
+    set_local(tx, timezone=zone)  # profiles are compared as text
+    return written
+
+
+def _check_assumptions(tx: Tx, broken: Broken, recipe: Recipe) -> None:
+    used = {column.source for column in recipe.columns}
+    places = lines.at_places(broken.table, [line.place for line in recipe.dropped])
+    if not used <= set(broken.names):
+        raise refusal("repair.table_changed")
+    if recipe.dropped and set(lines.lines(tx, broken.table, places, len(recipe.dropped) + 1)) != set(recipe.dropped):
+        raise refusal("repair.table_changed")
+    for name in broken.names:
+        holds_values = sql.SQL("btrim({}::text) <> ''").format(_stored(name))
+        if name not in used and _any_row(tx, broken, recipe, holds_values):
+            raise refusal("repair.lines_cut" if recipe.separator else "repair.column_not_empty", column=name)
+    if recipe.separator:
+        uneven = sql.SQL("cardinality({}) <> {}").format(_fields(broken, recipe.separator), len(recipe.columns))
+        if _any_row(tx, broken, recipe, uneven):
+            raise refusal("repair.uneven_lines", fields=len(recipe.columns))
+
+
+def _any_row(tx: Tx, broken: Broken, recipe: Recipe, condition: sql.Composable) -> bool:
+    return bool(scalar(tx, sql.SQL("select exists (select from {} and {})").format(_kept(broken, recipe), condition)))
+
+
+def _kept(broken: Broken, recipe: Recipe) -> sql.Composable:
+    places = [line.place for line in recipe.dropped]
+    dropped = lines.at_places(broken.table, places) if places else sql.SQL("false")
+    table = sql.Identifier(broken.table.schema, broken.table.table)
+    return sql.SQL("{} as stored where ({}) is not true").format(table, dropped)
+
+
+def _rows(tx: Tx, broken: Broken, recipe: Recipe) -> sql.Composable:
+    """The repaired rows before any cast, as a relation with the columns `c0`, `c1` and so on."""
+    numbered = lines.is_numbered(broken.table)
+    numbers = [_stored(ROW)] if numbered else []
+    source = _kept(broken, recipe)
+    if recipe.separator:  # `offset 0` makes each line be split once, not once for each field
+        split = sql.SQL("{} as fields").format(_fields(broken, recipe.separator))
+        source = sql.SQL("(select {} from {} offset 0) as stored").format(_joined([*numbers, split]), source)
+    cells = [_cell(tx, broken, recipe, column) for column in recipe.columns]
+    query = sql.SQL("select {} from {}").format(_joined([*numbers, *cells]), source)
+    if recipe.first_row:
+        number = [sql.Literal(broken.head[0].place - 1 if broken.head else 1)] if numbered else []
+        restored = [sql.SQL("{}::text").format(cell) for cell in recipe.first_row]
+        query = sql.SQL("select {} union all {}").format(_joined([*number, *restored]), query)
+    aliases = [*([sql.Identifier(ROW)] if numbered else []), *map(_alias, range(len(cells)))]
+    return sql.SQL("({}) as repaired ({})").format(query, _joined(aliases))
+
+
+def _cell(tx: Tx, broken: Broken, recipe: Recipe, column: Output) -> sql.Composable:
+    if column.field:
+        unquoted = (
+            """case when btrim({0}) like '"%"' then replace(left(substr(btrim({0}), 2), -1), '""', '"') else {0} end"""
+        )
+        cell = sql.SQL(unquoted).format(sql.SQL("stored.fields[{}]").format(column.field))
+        return sql.SQL("nullif(btrim({}), '')").format(cell)
+    if recipe.first_row:
+        return sql.SQL("{}::text").format(_stored(column.source))
+    if recipe.recode and data_columns(broken.table)[column.source].category == "S":
+        return _recoded(tx, broken, recipe, column.source)
+    return _stored(column.source)
+
+
+def _fields(broken: Broken, separator: str) -> sql.Composable:
+    """A separator with an odd number of quotes after it stands inside a quoted field."""
+    outside_quotes = f'[{separator.replace("^", chr(92) + "^")}](?=(?:[^"]*"[^"]*")*[^"]*$)'
+    split = """case when strpos({0}, '"') = 0 then string_to_array({0}, {1}) else regexp_split_to_array({0}, {2}) end"""
+    return sql.SQL(split).format(_stored(broken.names[0]), separator, outside_quotes)
+
+
+def _recoded(tx: Tx, broken: Broken, recipe: Recipe, name: str) -> sql.Composable:
+    query = sql.SQL("select distinct {0} from {1} and octet_length({0}) > length({0}) limit {2}")
+    found = tx.execute(query.format(_stored(name), _kept(broken, recipe), MAX_GARBLED_VALUES + 1)).fetchall()
+    if len(found) > MAX_GARBLED_VALUES:
+        raise refusal("repair.too_much_garbled", column=name, limit=MAX_GARBLED_VALUES)
+    mended = {text: ungarbled(text) for (text,) in found}
+    if None in mended.values():
+        raise refusal("repair.characters_lost", column=name)
+    return sql.SQL("coalesce({0}::jsonb ->> {1}, {1})").format(to_json(mended), _stored(name))
+
+
+def _casts(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, rows: sql.Composable) -> dict[str, sql.Composable]:
+    expected, stored = broken.reference.columns if broken.reference else {}, data_columns(broken.table)
+    casts: dict[str, sql.Composable] = {}
+    options: list[tuple[str, Cast]] = []
+    for position, column in enumerate(recipe.columns):
+        if column.name not in expected:
+            continue
+        source, wanted = stored[column.source], without_limits(expected[column.name].type)
+        now = "text" if recipe.first_row or column.field else without_limits(source.type)
+        if wanted in _TEXT_TYPES and now not in _TEXT_TYPES and column.name != column.source:
+            casts[column.name] = sql.SQL("{}::text").format(_alias(position))
+        elif wanted != now:
+            spelling = reading.spellings.get(column.name) if source.category == "S" else None
+            ways = casts_to(wanted, _alias(position), spelling, reading.timezone is not None)
+            options += [(column.name, cast) for cast in ways if cast.type == wanted or now in _TEXT_TYPES]
+    if options:
+        [fitting] = tx.execute(sql.SQL("select array[{}] from {}").format(_joined([c.fits for _, c in options]), rows))
+        for (name, cast), fits in zip(options, fitting[0], strict=True):
+            if fits:
+                casts.setdefault(name, cast.value)
+    return casts
+
+
+def _stored(name: str) -> sql.Identifier:
+    return sql.Identifier("stored", name)
+
+
+def _alias(position: int) -> sql.Identifier:
+    return sql.Identifier(f"c{position}")
+
+
+def _joined(parts: Sequence[sql.Composable]) -> sql.Composable:
+    return sql.SQL(", ").join(parts)

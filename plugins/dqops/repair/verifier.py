@@ -1,0 +1,162 @@
+"""The one gate that every repair passes, whoever proposed it: write it, profile it, compare it with the reference."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from uuid import uuid4
+
+import psycopg
+from psycopg import sql
+
+from dqops.core.database import Tx, scalar
+from dqops.core.errors import describe, refusal
+from dqops.core.messages import Message, message
+from dqops.drift import lines
+from dqops.drift.changes import is_empty, is_numbered
+from dqops.drift.similarity import Traits, traits_of
+from dqops.drift.snapshot import Snapshot, data_columns
+from dqops.profile.model import MAX_CHARACTERS, Profile
+from dqops.profile.sample import of_rows, sample_rows
+from dqops.reader.cells import Row, filled
+from dqops.reader.names import is_placeholder
+from dqops.registry.gate import gate_table
+from dqops.repair import evidence
+from dqops.repair.evidence import Score
+from dqops.repair.proposers import half
+from dqops.repair.recipe import Broken, Recipe
+from dqops.repair.rewrite import Reading, rewrite
+from dqops.repair.spelling import name_key
+
+PREVIEW_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`before` and `after` are the mean similarity to the reference's columns, and None if there is no reference."""
+
+    before: float | None
+    after: float | None
+    scores: Sequence[Score]
+    doubts: Sequence[Message]
+    """With any, it is not applied until a person approves it."""
+    rows: int
+    rows_before: Sequence[Row]
+    rows_after: Sequence[Row]
+
+
+@dataclass(frozen=True)
+class Verified:
+    verification: Verification
+    profile: Profile
+
+
+def write_verified(
+    tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: tuple[str, str] | None = None
+) -> Verified:
+    """Write the repair to `target`, or to a temporary table. On a `Refusal` nothing of it remains."""
+    schema, table = target or ("pg_temp", f"repair_{uuid4().hex}")
+    _require_sound(broken, recipe)
+    try:
+        with tx.transaction():
+            rows = rewrite(tx, broken, recipe, reading, sql.Identifier(schema, table))
+            return _verified(tx, broken, recipe, (schema if target else temporary_schema(tx), table), rows)
+    except psycopg.DataError as error:  # such as the 31st of February
+        raise refusal("repair.not_storable", reason=describe(error).partition(":")[0]) from None
+
+
+def temporary_schema(tx: Tx) -> str:
+    return str(scalar(tx, "select nspname from pg_catalog.pg_namespace where oid = pg_my_temp_schema()"))
+
+
+def _require_sound(broken: Broken, recipe: Recipe) -> None:
+    """No column is copied, and no row of data is lost or made up."""
+    sources = [(column.source, column.field) for column in recipe.columns]
+    if not sources or len(set(sources)) < len(sources) or len(set(recipe.names)) < len(sources):
+        raise refusal("repair.not_one_to_one")
+    if broken.reference is None:
+        return
+    expected = traits_of(broken.reference.profile)
+    by_source = {column.source: expected.get(column.name) for column in recipe.columns}
+    headers = [line for line in recipe.dropped if _is_header(line.cells, recipe)][:1]
+    for line in recipe.dropped:
+        if line not in headers and evidence.looks_like_data(line.cells, [by_source.get(n) for n in broken.names]):
+            raise refusal("repair.drops_data")
+    if recipe.first_row and not evidence.looks_like_data(recipe.first_row, [expected.get(n) for n in recipe.names]):
+        raise refusal("repair.invents_row")
+    if broken.fault == "header_as_data" and not (recipe.first_row or headers):
+        raise refusal("repair.drops_data")
+
+
+def _is_header(row: Row, recipe: Recipe) -> bool:
+    keys = {name_key(name) for name in recipe.names}
+    return sum(name_key(row[position]) in keys for position in filled(row)) * 2 > len(filled(row))
+
+
+def _verified(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str], rows: int) -> Verified:
+    if rejection := gate_table(tx, *table):
+        raise refusal("repair.still_rejected", rejection=rejection)
+    columns, sample = sample_rows(tx, *table)
+    profile, top = of_rows(columns, sample), [line.cells for line in lines.head(tx, columns)]
+    if len(recipe.columns) > 1 and top and _is_header(top[0], recipe):
+        raise refusal("repair.header_left")
+    previews = _preview([line.cells for line in broken.head]), _preview(top)
+    if broken.reference is None:
+        return Verified(Verification(None, None, (), [message("repair.no_reference")], rows, *previews), profile)
+
+    expected = traits_of(broken.reference.profile)
+    if not any(expected.values()):
+        raise refusal("repair.no_values")
+    before, after = of_rows(broken.table, broken.sample), profile
+    if recipe.by_values:
+        before, after = half(broken.table, broken.sample, 1), half(columns, sample, 1)
+    scored = evidence.scores(expected, traits_of(before), traits_of(after))
+    evidence.require_improvement(recipe, scored, bool(recipe.dropped) or len(recipe.columns) < len(broken.names))
+    doubts = [
+        *evidence.weigh_names(recipe, expected, traits_of(after)),
+        *_doubts_of_renames(tx, broken, recipe, table),
+    ]
+    _require_types(broken.reference, recipe, profile)
+    means = round(fmean(score.before for score in scored), 3), round(fmean(score.after for score in scored), 3)
+    return Verified(Verification(*means, scored, doubts, rows, *previews), profile)
+
+
+def _require_types(reference: Snapshot, recipe: Recipe, repaired: Profile) -> None:
+    """A number that has become text would break what reads it."""
+    expected, now = reference.columns, data_columns(repaired)
+    for column in recipe.columns:
+        was = expected.get(column.name)
+        if was and column.name != column.source and was.category != now[column.name].category and not is_empty(was):
+            raise refusal("repair.wrong_type", column=column.name, type=was.type)
+
+
+def _doubts_of_renames(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str]) -> Iterator[Message]:
+    """Another column can have a like distribution. It would not have the very values that the reference held."""
+    assert broken.reference
+    expected = traits_of(broken.reference.profile)
+    renamed = [column for column in recipe.columns if evidence.replaces_a_name(column) and column.name in expected]
+    if len(renamed) == len(broken.names) and not recipe.dropped:
+        yield message("repair.may_be_data")
+    for column in renamed:
+        held, label = expected[column.name], column.label or ""
+        unnamed = is_placeholder(label) or is_numbered(broken.names)
+        if held and not unnamed and (_is_commonplace(held) or _share_still_there(tx, table, column.name, held) < 0.6):
+            yield message("repair.may_be_new", column=column.name, label=label)
+
+
+def _is_commonplace(held: Traits) -> bool:
+    """Flags, and numbers that fill their range, are found in many a column."""
+    if held.values.distinct <= 2 or not held.numbers:
+        return held.values.distinct <= 2
+    decimals = max(len(text.partition(".")[2]) for text in held.values.quantiles) if held.values.quantiles else 0
+    return bool((held.numbers[-2] - held.numbers[1]) * 10**decimals <= 3 * held.values.distinct)
+
+
+def _share_still_there(tx: Tx, table: tuple[str, str], name: str, held: Traits) -> float:
+    known = list({*held.values.quantiles, *(text for text, _ in held.values.common)})
+    query = sql.SQL("select count(distinct {0}) from {1} where {0} = any({2}::text[])")
+    cell = sql.SQL("left(concat({}), {})").format(sql.Identifier(name), MAX_CHARACTERS)
+    return float(scalar(tx, query.format(cell, sql.Identifier(*table), known)) / max(len(known), 1))
+
+
+def _preview(rows: Sequence[Row]) -> list[Row]:
+    return [[cell and cell[:MAX_CHARACTERS] for cell in row] for row in rows[:PREVIEW_ROWS]]

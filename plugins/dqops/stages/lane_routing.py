@@ -1,0 +1,19 @@
+"""Count the resources that share each signature, and send what recurs to the code lane too."""
+
+from collections.abc import Sequence
+
+from dqops.core.context import Context
+from dqops.core.stage import Stage
+from dqops.drift.routing import Routing, recurrence, route
+
+
+def units(ctx: Context) -> list[str]:
+    """Recurrence is a count over all resources, so it cannot be split."""
+    return ["signatures"]
+
+
+def plan(ctx: Context, _: Sequence[str]) -> Routing:
+    return Routing(recurrence(ctx))
+
+
+STAGE = Stage("lane_routing", units, plan, route)

@@ -1,0 +1,8 @@
+"""Repair the versions that the gate rejected. One becomes live only if its table then passes the gate."""
+
+from functools import partial
+
+from dqops.core.stage import Stage
+from dqops.repair.lane import Lane, resources, run
+
+STAGE = Stage("rescue", partial(resources, rejected=True), partial(Lane, rejected=True), run)
