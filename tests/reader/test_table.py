@@ -116,6 +116,12 @@ def test_a_first_row_that_may_be_a_header_too_is_kept_and_flagged(read, content)
     assert (len(read(content).rows), read(content).unsure_of_header, read(CLEAN).unsure_of_header) == (3, True, False)
 
 
+@pytest.mark.parametrize("saved", [1600, 16_384])
+def test_thousands_of_empty_columns(read, saved):
+    table = read("".join(line + "," * (saved - 2) + "\n" for line in ["a,b", *["1,x"] * 25]))
+    assert (table.names, table.rows) == (("a", "b"), [("1", "x")] * 25)
+
+
 def test_long_names_that_differ_late_stay_distinct(read):
     names = read(f"{'ñ' * 40} one,{'ñ' * 40} two\n1,2\n").names
     assert [name[-3:] for name in names] == ["one", "two"]

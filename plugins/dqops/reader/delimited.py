@@ -19,7 +19,7 @@ from dqops.core.errors import refusal
 from dqops.reader.cells import Row, is_blank
 from dqops.reader.health import is_html
 from dqops.reader.options import Options
-from dqops.reader.records import HEAD_ROWS, Block, Regular
+from dqops.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Regular
 
 BLOCK_CHARS = 2 * 2**20
 SMALL_BLOCK_CHARS = 32 * 2**10
@@ -69,7 +69,9 @@ class DelimitedText:
     def _regular(self, chunk: str, width: int) -> Block | None:
         """The chunk as a frame, if every record in it is well quoted and has `width` fields."""
         separator = self._separator
-        if len(chunk) < SMALL_BLOCK_CHARS or width < 2 or self._padded or not separator or not separator.isascii():
+        if len(chunk) < SMALL_BLOCK_CHARS or not 2 <= width <= REGULAR_FIELDS:
+            return None
+        if self._padded or not separator or not separator.isascii():
             return None
         chunk = chunk if chunk.endswith("\n") else chunk + "\n"
         text = pl.Series([chunk])

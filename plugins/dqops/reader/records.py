@@ -41,6 +41,8 @@ Block = Sequence[Row] | Regular
 """Consecutive records."""
 
 HEAD_ROWS = 200
+REGULAR_FIELDS = 1600
+"""Wider records are read one by one: their pattern would be too large to compile."""
 _BLOCK_CELLS = 400_000
 
 

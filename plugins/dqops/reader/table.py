@@ -16,7 +16,7 @@ from dqops.reader.footer import footnotes_start, is_total, second_table
 from dqops.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too
 from dqops.reader.names import ROW, column_names
 from dqops.reader.options import Limits, Options
-from dqops.reader.records import HEAD_ROWS, Block, Records, Regular
+from dqops.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Records, Regular
 
 FIELDS = "_fields"
 """The column that holds how many fields a record has. Empty fields past the last column are not counted."""
@@ -88,6 +88,8 @@ class Table:
         """Whether the first row of data may belong to the header."""
         self.width = self._positions[-1] + 1
         """A row whose `_fields` is lower has too few fields."""
+        # A spreadsheet may save all of its 16,384 columns, nearly all of them empty.
+        self._span = len(self.header.labels) if len(self.header.labels) <= REGULAR_FIELDS else self.width
 
     @property
     def layout(self) -> dict[str, Any]:
@@ -121,7 +123,7 @@ class Table:
 
     def _numbered(self, verbatim: bool) -> Iterator[tuple[Block, int, Lines | None]]:
         first = 1
-        for block in self._records.blocks(len(self.header.labels)):
+        for block in self._records.blocks(self._span):
             past_header = first > self.header.stop + self._units
             yield block, first, self._as_lines(block, first) if verbatim and past_header else None
             first += len(block)
@@ -148,10 +150,10 @@ class Table:
         ]
         blank = [number for number, row in enumerate(top, first) if is_blank(row)]
         rest = block.frame.slice(len(top)) if isinstance(block, Regular) else block[above:]
-        frame, overlong = _framed(rest, first + len(top), len(self.header.labels))
+        frame, overlong = _framed(rest, first + len(top), self._span)
         self._refuse_long_cells(frame)
 
-        cells = [f"c{position}" for position in range(len(self.header.labels))]
+        cells = [f"c{position}" for position in range(self._span)]
         # Rows are suspected by their first column, so that the other columns are looked at for few of them.
         lead = frame[self.keys[0]].str.strip_chars().fill_null("")
         suspect = (lead == "") | (lead == at(self.raw_header[-1], self._positions[0]))
@@ -159,15 +161,16 @@ class Table:
         for key in unnamed:
             if frame[key].null_count() < frame.height:
                 suspect |= frame[key].is_not_null()
-        odd = self._odd_rows(frame.filter(suspect), cells, unnamed) if suspect.any() else []
-        blank += [row.row for row in odd if row.reason == "blank"]
-        aside += [*overlong, *(row for row in odd if row.reason != "blank")]
-        if odd:
-            frame = frame.filter(~pl.col(ROW).is_in([row.row for row in odd]))
+        aside += overlong
+        if suspect.any():
+            odd = self._odd_rows(frame.filter(suspect), cells, unnamed)
+            blank += odd.filter(reason="blank")[ROW].to_list()
+            aside += [Aside(row[0], row[1], row[2:]) for row in odd.filter(pl.col("reason") != "blank").iter_rows()]
+            frame = frame.filter(~pl.col(ROW).is_in(odd[ROW].implode()))
         tidy = isinstance(block, Regular) and block.tidy
         return Batch(frame[[ROW, FIELDS, *self.keys]], sorted(aside, key=lambda row: row.row), blank, tidy)
 
-    def _odd_rows(self, suspects: pl.DataFrame, cells: list[str], unnamed: list[str]) -> list[Aside]:
+    def _odd_rows(self, suspects: pl.DataFrame, cells: list[str], unnamed: list[str]) -> pl.DataFrame:
         text = {key: pl.col(key).str.strip_chars().fill_null("") for key in cells}
         repeats = [text[key] == at(self.raw_header[-1], position) for position, key in enumerate(cells)]
         reason = (
@@ -178,8 +181,7 @@ class Table:
             .when(pl.all_horizontal(len(self.keys) > 1, *repeats))
             .then(pl.lit("repeated_header"))
         )
-        odd = suspects.select(ROW, reason.alias("reason"), *cells).drop_nulls("reason")
-        return [Aside(row[0], row[1], row[2:]) for row in odd.iter_rows()]
+        return suspects.select(ROW, reason.alias("reason"), *cells).drop_nulls("reason")
 
     def _refuse_long_cells(self, frame: pl.DataFrame) -> None:
         limit = self._limits.cell_chars
