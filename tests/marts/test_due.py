@@ -2,7 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dqops.marts.due import State, is_scheduled, marts_to_retry, needs_retry, scheduled_marts
+from dqops.marts.due import State, is_scheduled, marts_to_retry, needs_retry, scheduled_marts, uses
+from dqops.marts.template import parse_template
 
 NOW = datetime(2026, 3, 10, 6, 0, 30, tzinfo=UTC)
 
@@ -74,3 +75,35 @@ def test_a_mart_that_would_shrink_waits_for_a_person(ctx, mart, source, build, d
     source("p::a", "a2", "select 3 as n")
     assert marts_to_retry(ctx) == []
     assert build()["m"]["rows"] == 1
+
+
+@pytest.mark.parametrize(
+    ("sql", "used"),
+    [
+        ("select * from {{ live_table('p::a') }}", True),
+        ("select t.*, 1 as one from {{ live_table('p::a') }} as t", True),
+        ("select sum(Amount) as n from {{ live_table('p::a') }}", True),
+        ("select count(*) * 2 as n, amount_2 from {{ live_table('p::a') }}", False),
+        ("select * from {{ live_tables_by_portal('p', expected_columns=['amount']) }}", True),
+        ("select * from {{ live_tables_by_portal('p', expected_columns=['id']) }}", False),
+    ],
+)
+def test_which_columns_a_mart_uses(sql, used):
+    assert uses(parse_template(sql), "amount") is used
+
+
+def test_a_mart_waits_while_a_column_that_it_uses_is_lost(ctx, project, mart, source, build):
+    source("p::a", "a1", "select 1 as id, 2 as amount")
+    stacked = "select * from {{ live_tables_by_portal('p', expected_columns=['id', 'amount']) }}"
+    mart("amounts", stacked, refresh={"policy": "hourly"})
+    mart("ids", "select id from {{ live_table('p::a') }}")
+    build()
+    source("p::a", "a2", "select 1 as id")
+    assert marts_to_retry(ctx) == ["ids"]
+    [finding] = project.json("findings")["findings"]
+    assert (finding["resource_id"], "lost amount" in finding["message"]) == ("mart::amounts", True)
+
+    build("amounts")
+    source("p::a", "a3", "select 2 as id")
+    assert marts_to_retry(ctx) == ["amounts", "ids"]
+    assert project.json("findings")["findings"] == []

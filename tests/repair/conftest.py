@@ -67,7 +67,8 @@ class Portal:
 
     def trust(self, repair_class):
         self.db.execute(
-            "insert into dqops.repair_calibrations (repair_class, measured_by, tables, planted, near_misses, repaired, wrong)"
+            "insert into dqops.repair_calibrations"
+            " (repair_class, measured_by, tables, planted, near_misses, repaired, wrong)"
             " values (%s, 'test', 1, 200, 100, 200, 0)",
             [repair_class],
         )

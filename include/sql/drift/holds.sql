@@ -3,7 +3,7 @@
 -- stands for the mart's build: of the table as it was then, or a later one that a person has accepted.
 with source as (
     select
-        s.mart_id, m.last_refreshed_at as built_at, s.version_id as used_id, used.version as used_version,
+        s.mart_id, m.last_refreshed_at as built_at, s.signature, s.version_id as used_id, used.version as used_version,
         coalesce(used.resource_identity, 'watch::' || s.schema_name || '.' || s.table_name) as resource_id,
         s.schema_name as used_schema, s.table_name as used_table, used.storage as used_storage,
         coalesce(live.schema_name, s.schema_name) as live_schema, coalesce(live.table_name, s.table_name) as live_table
@@ -20,13 +20,18 @@ select
     source.*, base.version, base.revision, base.stamp
 from source
 left join lateral (
-    select * from dqops.schema_snapshots as s
-    where s.resource_id = source.resource_id and s.source <> 'gone' and case
-        when s.accepted_by is not null and s.version >= coalesce(source.used_version, 0) then true
-        when source.used_id is null then s.taken_at <= source.built_at
-        else s.version = source.used_version and (s.revision = 0 or s.taken_at <= source.built_at)
-    end
-    order by s.version desc, s.revision desc limit 1
+    select * from (
+        select version, revision, stamp, accepted_by is not null or case
+            when source.used_id is null then taken_at <= source.built_at or starts_with(stamp, source.signature)
+            else version = source.used_version and (revision = 0 or taken_at <= source.built_at)
+        end is true as stands
+        from dqops.schema_snapshots as s
+        where s.resource_id = source.resource_id and s.source <> 'gone' and s.version >= coalesce(source.used_version, 0)
+    ) as candidate
+    -- A mart that is older than the watch on its table goes by the first snapshot.
+    where stands or source.used_id is null
+    order by stands desc, case when stands then array[-version, -revision] else array[version, revision] end
+    limit 1
 ) as base on true;
 
 -- name: by_stamp

@@ -40,11 +40,8 @@ cross join lateral (
 select
     wanted.schema_name, wanted.table_name, c.oid || '/' || c.relfilenode as storage,
     c.relkind in ('r', 'm') as has_addresses,
-    case when c.relkind in ('r', 'm', 'p') then md5(concat_ws(
-        '/', c.oid, c.relfilenode,
-        case when c.relkind = 'p' then dqops.write_signature(c.oid) end,
-        pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid),
-        pg_stat_get_analyze_count(c.oid) + pg_stat_get_autoanalyze_count(c.oid),
+    case when c.relkind in ('r', 'm', 'p') then dqops.write_signature(c.oid) || md5(concat_ws(
+        '/', pg_stat_get_analyze_count(c.oid) + pg_stat_get_autoanalyze_count(c.oid),
         (
             select string_agg(concat_ws(' ', attname, atttypid, atttypmod), ',' order by attnum)
             from pg_catalog.pg_attribute where attrelid = c.oid and attnum > 0

@@ -96,6 +96,12 @@ def apply(ctx: Context, sweep: Sweep) -> Summary:
         return sweep.summary | problems.report(ctx, tx, sweep.resources, sweep.gaps)
 
 
+def snapshot_now(ctx: Context, ids: Sequence[str]) -> None:
+    """Do not wait for the chain: a loader that replaces its table could do so twice before the chain runs."""
+    if ctx.persist:
+        apply(ctx, plan(ctx, ids))
+
+
 def _wanted(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> tuple[list[Snapshot], dict[Table, bool]]:
     """The snapshots to take, oldest first and still without columns; and the tables to read for them."""
     versions = tx.execute(SQL["versions"], {"ids": list(ids)}).fetchall()
