@@ -12,19 +12,20 @@ where n.nspname = any(%(watch)s::name[]) and n.nspname not in ('mart', 'dqops_st
     );
 
 -- name: versions
--- Each resource's latest version, and any that has no complete snapshot.
+-- Each resource's latest version, those that came after its latest snapshot, and any whose values are yet to be read.
 select * from (
     select
         v.id, v.resource_identity, v.version, v.schema_name, v.table_name, v.storage, v.status, v.rejection,
         v.parser_version, v.normalization_version, v.parse_settings, v.source_file_hash,
         snapshot.source, snapshot.source is not null and snapshot.stamp is null and snapshot.source = 'none' as incomplete,
+        v.version < max(snapshot.version) over (partition by v.resource_identity) as passed,
         v.version = max(v.version) over (partition by v.resource_identity) as is_latest,
         v.version < max(v.version) over (partition by v.resource_identity, v.schema_name, v.table_name) as overwritten
     from dqops.raw_table_versions as v
     left join dqops.schema_snapshots as snapshot on snapshot.version_id = v.id
     where v.resource_identity = any(%(ids)s) and v.status <> 'reverted'
 ) as version
-where is_latest or source is null or incomplete
+where is_latest or (source is null and passed is not true) or incomplete
 order by resource_identity, version;
 
 -- name: stamps

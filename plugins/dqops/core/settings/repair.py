@@ -11,6 +11,7 @@ ON = Switch.model_construct()
 class Drift(Strict):
     sample_seconds: NonNegativeFloat = 30
     """How long each batch of 1,000 resources may spend on sampling the tables that have no usable statistics."""
+    keep_days: PositiveInt = 400
 
 
 class Repair(Strict):
@@ -29,6 +30,8 @@ class Model(Strict):
 class Keys(Strict):
     drift: Drift = Drift.model_construct()
     repair: Repair = Repair.model_construct()
+    keep_raw_versions: PositiveInt | None = None
+    """How many of each resource's latest versions keep their table. Unset, all do."""
     model: Model = Model.model_construct()
 
 
