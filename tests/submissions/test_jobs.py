@@ -204,7 +204,7 @@ def test_maintenance_drops_old_staging_tables_and_nothing_else(project, ctx, db,
     assert b"X1" in b"".join(desk.read_report(ctx, old, "cross_warnings.csv"))
 
 
-def test_the_demo_fails_a_submission_and_corrects_it(ctx):
+def test_the_demo_fails_a_submission_and_corrects_it(ctx, budget):
     def trigger(dag_id, conf):
         runner.run(ctx, desk.create_from_inbox(ctx, None, conf["files"], "tester", job_id=conf["job_id"]).id)
 

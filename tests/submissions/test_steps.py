@@ -1,11 +1,14 @@
 """The four steps, through `dqops submit`."""
 
+import csv
 import io
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 COLUMNS = (
     "Unique ID,Field Name,Rule Message,Value Provided,Expected Value,Difference,Flex Field,Row Number,Rule Label\n"
@@ -213,6 +216,15 @@ def test_cross_file_rules_wait_for_files_without_errors(contract, submit):
     ]
 
 
+def test_a_rule_that_cannot_be_read_says_why_and_holds_up_no_cross_file_rule(contract, submit):
+    broken = rule("BROKEN", failing_rows="select row_number from {parents} join {children} on (")
+    contract(**FAMILY | {"parents": {"properties": FAMILY["parents"], "quality": [broken]}})
+    sent = submit(**FAULTY_FAMILY | {"parents": "id,name\n1,a\n"})
+    [left] = sent["not_run"]
+    assert (sent["status"], left["label"], "placeholder" in left["reason"]) == ("error", "BROKEN", False)
+    assert sent.found("cross_errors") == [(3, "children.parent.relationship")]
+
+
 def test_a_contract_may_lift_the_gate(contract, submit):
     contract(custom={"crossFileGate": False}, **FAMILY)
     assert submit(**FAULTY_FAMILY).found("cross_errors", "Field Name", "Value Provided") == [
@@ -225,6 +237,28 @@ def test_a_submission_that_lacks_a_file_has_not_passed(contract, submit):
     contract(**FAMILY)
     sent = submit(parents="id,name\n1,a\n")
     assert (sent.exit_code, sent["status"], sent.states["children"]) == (1, "incomplete", "waiting")
+
+
+CELLS = st.sampled_from(["", " ", "1", " 7 ", "-2.5", "x", "a\nb", "a\tb", 'say "x"', "\\.", "\\N", "=1", "ñ"])
+
+
+@settings(max_examples=25)
+@given(st.lists(st.lists(CELLS, min_size=1, max_size=3), max_size=8))
+def test_every_row_is_staged_as_typed_or_reported_under_its_own_number(contract, submit, staged, rests):
+    contract(file=[field("id", "integer"), field("text"), field("amount", "number")])
+    rows = [["1", "first", "1"], *([str(number), *rest] for number, rest in enumerate(rests, 2))]
+    csv.writer(content := io.StringIO()).writerows([["id", "text", "amount"], *rows])
+    sent = submit(file=content.getvalue())
+
+    kept, reported = [], []
+    for number, row in enumerate(rows, 2):
+        if len(row) < 3 or "".join(row[3:]).strip():
+            reported.append((number, "row_format"))
+        elif row[2].strip() in ("", "1", "7", "-2.5"):
+            kept.append((number, number - 1, row[1].strip() or None, Decimal(row[2]) if row[2].strip() else None))
+        else:
+            reported.append((number, "type"))
+    assert (staged(sent, "file"), sorted(sent.found("file_errors"))) == (kept, reported)
 
 
 def test_reports_are_complete_when_every_row_fails(payments, submit):

@@ -6,7 +6,6 @@ import shutil
 from contextlib import ExitStack
 
 from dqops.core.context import Context
-from dqops.core.paths import SHIPPED
 from dqops.demo.scene import Scene, Trigger
 from dqops.submissions import desk, inbox, runner
 from dqops.submissions.account import headline
@@ -18,8 +17,7 @@ USER = "demo"
 
 def prepare(ctx: Context, _: ExitStack) -> None:
     """The files are sent twice, so that the failed submission stays to be seen beside the one that gets corrected."""
-    shutil.copytree(SHIPPED / inbox.FOLDER, ctx.root / inbox.FOLDER, dirs_exist_ok=True)
-    shutil.copytree(SHIPPED / inbox.FOLDER / CONTRACT, ctx.root / ctx.settings.submissions.inbox, dirs_exist_ok=True)
+    shutil.copytree(ctx.root / inbox.FOLDER / CONTRACT, ctx.root / ctx.settings.submissions.inbox, dirs_exist_ok=True)
     for _copy in range(2):
         sent = desk.create_from_inbox(ctx, CONTRACT, {"accounts": "accounts.csv", "lines": "lines.csv"}, USER)
         runner.run(ctx, sent.id or 0)

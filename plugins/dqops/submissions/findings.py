@@ -40,7 +40,9 @@ class Judge:
 
     def apply(self, tables: Mapping[str, str]) -> Unevaluated:
         """Run the rules that read exactly these files, each given with its staging table."""
-        due = self.kind.rules_reading(list(tables))
+        asked = self.kind.rules_reading(list(tables))
+        refused = tuple(NotRun(rule.check.id, rule.mentions.fault) for rule in asked if rule.mentions.fault)
+        due = [rule for rule in asked if not rule.mentions.fault]
         with staging.under_their_names(self.tx, tables, due, self.kind.schema) as schema:
             objects = {name: rules.Relation(schema, name) for name in tables}
             by_file = {name: own for name in tables if (own := [rule for rule in due if rule.file == name])}
@@ -53,7 +55,7 @@ class Judge:
                 for own, found in zip(by_file.values(), executor.run(suites), strict=True)
                 for rule, result in zip(own, found, strict=True)
             ]
-        return Unevaluated(_with_status(results, "error"), _with_status(results, "skipped"))
+        return Unevaluated(refused + _with_status(results, "error"), _with_status(results, "skipped"))
 
     @contextmanager
     def _read(self, **settings: str) -> Iterator[Tx]:
@@ -64,7 +66,8 @@ class Judge:
             yield self.tx
 
     def _suite(self, name: str, own: Sequence[Rule], objects: Mapping[str, rules.Relation]) -> Suite:
-        sensitive = frozenset(field.column for field in self.kind.files[name].fields if field.sensitive)
+        fields = (field for file in objects for field in self.kind.files[file].fields)
+        sensitive = frozenset(field.column for field in fields if field.sensitive)
         checks = tuple(_on_staged(rule, objects) for rule in own)
         return Suite(objects[name], checks, sensitive=sensitive, objects=objects)
 

@@ -130,9 +130,8 @@ def with_job(jobs: Jobs, changed: Job) -> Jobs:
 
 def revived(jobs: Jobs) -> Jobs:
     """For the one worker that holds the submission: a running job's worker is gone, and our faults deserve a retry."""
-    return tuple(
-        replace(job, state="waiting", outcome=Outcome()) if job.state in ("running", "failed") else job for job in jobs
-    )
+    jobs = with_files(jobs, {job.name: job.location for job in jobs if job.state == "failed"})
+    return tuple(replace(job, state="waiting") if job.state == "running" else job for job in jobs)
 
 
 def settled(kind: SubmissionType, jobs: Jobs) -> Jobs:
@@ -158,6 +157,6 @@ def _settled(kind: SubmissionType, job: Job, jobs: Jobs) -> Job:
 def _obstacle(files: Sequence[Job], *, gated: bool) -> Message | None:
     if faulty := [job.name for job in files if job.outcome.errors and (gated or job.state == "invalid")]:
         return message("submissions.gated", files=faulty)
-    if unfinished := [job.name for job in files if job.state != "finished"]:
+    if unfinished := [job.name for job in files if not job.outcome.table]:  # a broken rule of theirs is no obstacle
         return message("submissions.unfinished", files=unfinished)
     return None

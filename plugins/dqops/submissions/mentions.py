@@ -10,6 +10,7 @@ from dqops.checks.scope import Scope
 from dqops.contracts.flags import column_name
 from dqops.contracts.model import ContractObject
 from dqops.core.errors import Refusal
+from dqops.core.messages import Message
 
 _HOME = "_dq_home"
 
@@ -21,14 +22,16 @@ class Mentions:
     """The file that each of these table names stands for."""
     tables: tuple[str, ...] = ()
     """Other tables of the contract's schema, such as lists of codes."""
+    fault: Message | None = None
+    """Why the rule's SQL may not run, so that what it names is unknown."""
 
 
 def mentions(rule: rules.Rule, own: ContractObject, objects: Sequence[ContractObject]) -> Mentions:
     if isinstance(rule, rules.Expect | rules.Scalar | rules.FailingRows):
         try:
             return _in_sql(rule, own, objects)
-        except Refusal:  # the check engine meets the same, and reports it for this rule alone
-            return Mentions()
+        except Refusal as refused:
+            return Mentions(fault=refused.message)
     parent = rule.parent if isinstance(rule, rules.Orphans) else None
     return Mentions(rules.columns_of(rule), {each.name: each.name for each in objects if each.relation == parent})
 
