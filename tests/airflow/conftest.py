@@ -34,6 +34,7 @@ def running_airflow(airflow_home, server_dsn, new_database, bot):
         environment = warehouse_variable(f"{server_dsn.rpartition('/')[0]}/{WAREHOUSE}") | {
             "DQOPS_PROJECT": str(airflow_home / "project"),
             "AIRFLOW__CORE__DAGS_FOLDER": str(airflow_home / "dags"),
+            "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin,editor:user,viewer:viewer",
             "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": metadata.replace("postgresql:", "postgresql+psycopg:"),
             "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
             "AIRFLOW_CONN_DQOPS_TELEGRAM": bot.connection(),

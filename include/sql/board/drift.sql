@@ -1,0 +1,31 @@
+-- name: list
+with page as (
+    select resource_id, version, revision, breaking and accepted_by is null as matters, classified_at, count(*) over () as total
+    from dqops.latest_verdicts
+    where (verdict = %(verdict)s or %(verdict)s = 'changed' and verdict <> 'no_change')
+        and (%(q)s::text = '' or strpos(lower(concat_ws(' ', resource_id, signature)), lower(trim(%(q)s))) > 0)
+    order by matters desc, classified_at desc, resource_id limit %(limit)s offset %(offset)s
+)
+select resource_id, version, v.verdict, v.reason, v.marts, page.matters, page.classified_at, page.total
+from page join dqops.drift_verdicts as v using (resource_id, version, revision)
+order by matters desc, page.classified_at desc, resource_id;
+
+-- name: signatures
+select signature, cardinality(resources) as resources, lane from dqops.change_signatures
+order by 2 desc, 1 limit %(limit)s;
+
+-- name: one
+select
+    v.*, cardinality(s.resources) as recurs_in, s.lane, r.id as repair, r.status as repair_status,
+    (
+        select profile -> 'columns' from dqops.schema_snapshots
+        where (resource_id, version, revision) = (v.resource_id, v.reference_version, v.reference_revision)
+    ) as columns_before,
+    (
+        select profile -> 'columns' from dqops.schema_snapshots
+        where (resource_id, version, revision) = (v.resource_id, v.version, v.revision)
+    ) as columns_after
+from dqops.latest_verdicts as v
+left join dqops.change_signatures as s using (signature)
+left join dqops.repairs as r on v.version_id in (r.version_id, r.result_version_id) and r.resource_id = v.resource_id
+where v.resource_id = %(resource)s;

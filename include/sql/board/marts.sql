@@ -1,0 +1,104 @@
+-- name: kinds
+select
+    (select count(*) from dqops.mart_definitions) as mart,
+    (select count(*) from dqops.audited_resources where starts_with(resource_id, 'watch::')) as watch;
+
+-- name: list
+-- The worst first, and then the most used.
+with listed as (
+    select 'mart::' || mart_id as resource_id, mart_id as name, mart_id from dqops.mart_definitions where %(kind)s = 'mart'
+    union all
+    select resource_id, substr(resource_id, 8), null from dqops.audited_resources
+    where %(kind)s = 'watch' and starts_with(resource_id, 'watch::')
+), problems as (
+    select resource_id, max(severity) as severity, count(*) as findings from dqops.ingestion_findings
+    where resolved_at is null and starts_with(resource_id, %(kind)s || '::') group by resource_id
+), page as (
+    select listed.*, p.severity, p.findings, a.hits_30d, a.audited_at, count(*) over () as total
+    from listed left join problems as p using (resource_id) left join dqops.audited_resources as a using (resource_id)
+    where strpos(lower(name), lower(trim(%(q)s))) > 0
+    order by p.severity desc nulls last, a.hits_30d desc nulls last, name limit %(limit)s offset %(offset)s
+)
+select
+    page.*, m.description, m.last_refreshed_at, m.coverage, b.reason as blocked_reason,
+    extract(day from now() - m.source_data_oldest)::integer as data_age_days,
+    array(
+        select row_count from (
+            (
+                select built_at as at, row_count from dqops.mart_build_history as h
+                where h.mart_id = page.mart_id and status = 'built' order by built_at desc limit 14
+            )
+            union all
+            (
+                select observed_at, row_count from dqops.observations as o
+                where o.resource_id = page.resource_id and build_id is null order by observed_at desc limit 14
+            )
+        ) as recent order by at
+    ) as counts
+from page left join dqops.mart_definitions as m using (mart_id) left join dqops.blocked_marts as b using (mart_id)
+order by severity desc nulls last, hits_30d desc nulls last, name;
+
+-- name: one
+select
+    asked.resource_id, substr(asked.resource_id, strpos(asked.resource_id, '::') + 2) as name, a.hits_30d, a.audited_at,
+    m.mart_id, m.description, m.domain, m.refresh_policy, m.last_refreshed_at, m.coverage,
+    extract(day from now() - m.source_data_oldest)::integer as data_age_days, b.blocked_by, b.reason as blocked_reason
+from (select %(resource)s::text) as asked (resource_id)
+left join dqops.mart_definitions as m on 'mart::' || m.mart_id = asked.resource_id
+left join dqops.blocked_marts as b using (mart_id)
+left join dqops.audited_resources as a using (resource_id)
+where m.mart_id is not null or starts_with(asked.resource_id, 'watch::') and a.resource_id is not null;
+
+-- name: row_counts
+-- As far back as the expectations stage looks.
+select * from (
+    select built_at as at, row_count from dqops.mart_build_history where mart_id = %(mart)s and status = 'built'
+    union all
+    select observed_at, row_count from dqops.observations where resource_id = %(resource)s and build_id is null
+    order by at desc limit 1000
+) as recent order by at;
+
+-- name: builds
+select built_at, status, row_count, seconds, error from dqops.mart_build_history where mart_id = %(mart)s
+order by built_at desc limit 8;
+
+-- name: lineage
+-- The nearest marts on each side, and the first few tables of each mart upstream, those that have changed first.
+with recursive feeding (mart_id) as (
+    select substr(%(resource)s, 7) where starts_with(%(resource)s, 'mart::')
+    union
+    select s.upstream_mart from feeding join dqops.mart_sources as s using (mart_id) where s.upstream_mart is not null
+), fed (source, reader) as (
+    select %(resource)s::text, mart_id from dqops.mart_sources
+    where upstream_mart = substr(%(resource)s, 7) and starts_with(%(resource)s, 'mart::')
+        or (schema_name, table_name) = (
+            split_part(substr(%(resource)s, 8), '.', 1), substr(%(resource)s, strpos(%(resource)s, '.') + 1)
+        ) and starts_with(%(resource)s, 'watch::')
+    union
+    select 'mart::' || fed.reader, s.mart_id from fed join dqops.mart_sources as s on s.upstream_mart = fed.reader
+), inputs as (
+    select
+        s.mart_id, s.state, s.upstream_mart is not null as is_mart,
+        coalesce('mart::' || s.upstream_mart, s.resource_identity, 'watch::' || s.schema_name || '.' || s.table_name) as source,
+        row_number() over (tables order by s.state = 'current', s.table_name) as place,
+        count(*) over tables as siblings
+    from dqops.mart_source_states as s where s.mart_id = any(array(select mart_id from feeding limit %(marts)s))
+    window tables as (partition by s.mart_id, s.upstream_mart is null)
+)
+select source, 'mart::' || mart_id as reader, state, 0 as more, mart_id, place from inputs
+where place <= case when is_mart then %(marts)s else %(sources)s end
+union all
+select 'more::' || mart_id, 'mart::' || mart_id, 'current', siblings - %(sources)s, mart_id, place from inputs
+where not is_mart and place = %(sources)s + 1
+union all
+(select source, 'mart::' || reader, 'current', 0, reader, 0 from fed limit %(marts)s)
+order by mart_id, place;
+
+-- name: health
+select
+    resource_id, max(f.severity) as severity, count(f.id) as findings,
+    resource_id in (select 'mart::' || mart_id from dqops.blocked_marts) as blocked,
+    exists (select from dqops.audited_resources as a where a.resource_id = asked.resource_id) as audited
+from unnest(%(resources)s::text[]) as asked (resource_id)
+left join (select * from dqops.ingestion_findings where resolved_at is null) as f using (resource_id)
+group by resource_id;

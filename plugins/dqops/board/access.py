@@ -1,0 +1,83 @@
+"""Who is asking, what Airflow lets them do, and whether a change really comes from one of our own pages."""
+
+import hashlib
+import hmac
+from dataclasses import dataclass
+
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.auth.managers.base_auth_manager import ResourceMethod
+from airflow.api_fastapi.auth.managers.models.base_user import BaseUser
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
+from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
+from airflow.configuration import conf
+from airflow.models.dag import DagModel
+from fastapi import HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+
+from dqops.core.messages import Message, message
+from dqops.stages import CHAIN
+
+FIRST_DAG = f"dqops_{CHAIN[0]}"
+
+
+class Denied(Exception):
+    """A request that gets an explanation in place of its page."""
+
+    def __init__(self, status: int, reason: Message) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Whoever may see the chain's first DAG may read. Whoever may run it is an editor: decides, and sees values."""
+
+    user: BaseUser
+    is_editor: bool
+
+    @property
+    def name(self) -> str:
+        return self.user.get_name()
+
+    @property
+    def token(self) -> str:
+        """What this user's forms carry. Another site can make the browser post, but cannot read this."""
+        secret = conf.get_mandatory_value("api", "secret_key")
+        return hmac.new(secret.encode(), f"dqops form:{self.user.get_id()}".encode(), hashlib.sha256).hexdigest()
+
+    def require_editor(self) -> None:
+        if not self.is_editor:
+            raise Denied(403, message("board.editors_only", dag=FIRST_DAG))
+
+
+async def admit(request: Request) -> Visitor:
+    """Runs before routing, so no route can be left open, and no body is read for someone who may not send one."""
+    try:
+        user = await get_user(request, None, await bearer_scheme(request))
+    except HTTPException:
+        raise Denied(401, message("board.log_in")) from None
+    visitor = await run_in_threadpool(_visitor, user)
+    if request.method != "GET":
+        visitor.require_editor()
+        if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+            raise Denied(403, message("board.foreign_form"))
+    return visitor
+
+
+async def require_token(request: Request) -> None:
+    if request.method != "GET":
+        sent = str((await request.form()).get("token", ""))
+        if not hmac.compare_digest(sent.encode(), request.state.visitor.token.encode()):
+            raise Denied(403, message("board.foreign_form"))
+
+
+def may(user: BaseUser, method: ResourceMethod, dag_id: str, entity: DagAccessEntity | None = None) -> bool:
+    details = DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id))
+    return get_auth_manager().is_authorized_dag(method=method, access_entity=entity, details=details, user=user)
+
+
+def _visitor(user: BaseUser) -> Visitor:
+    if not may(user, "GET", FIRST_DAG):
+        raise Denied(403, message("board.readers_only", dag=FIRST_DAG))
+    return Visitor(user, is_editor=may(user, "POST", FIRST_DAG, DagAccessEntity.RUN))

@@ -1,0 +1,87 @@
+"""The web application: every request is admitted first, and every failure becomes a page that names its cause."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from mimetypes import guess_type
+from typing import Literal
+
+import psycopg
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from dqops.board.access import Denied, admit, require_token
+from dqops.board.pages import contracts, drift, findings, ledger, marts, overview, repairs, submissions, suggestions
+from dqops.board.rendering import STATIC, language_of, render
+from dqops.board.wording import Wording
+from dqops.core.errors import DqopsError, Refusal, describe
+from dqops.core.messages import Message, message
+
+log = logging.getLogger(__name__)
+
+PAGES = (overview, findings, marts, contracts, drift, repairs, suggestions, submissions, ledger)
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
+        "form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+app = FastAPI(openapi_url=None, dependencies=[Depends(require_token)])
+for page in PAGES:
+    app.include_router(page.router)
+
+
+@app.middleware("http")
+async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+    try:
+        request.state.visitor = await admit(request)
+    except Denied as denied:
+        response = explain(request, denied)
+    else:
+        response = await call_next(request)
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+@app.get("/static/{name}")
+def static(name: Literal["board.css", "board.js"]) -> Response:
+    """Its address holds a hash of its content, so a browser may keep it."""
+    return Response(
+        STATIC[name], media_type=guess_type(name)[0], headers={"Cache-Control": "private, max-age=31536000"}
+    )
+
+
+@app.exception_handler(Denied)
+@app.exception_handler(DqopsError)
+@app.exception_handler(HTTPException)
+@app.exception_handler(RequestValidationError)
+@app.exception_handler(psycopg.Error)
+def explain(request: Request, error: Exception) -> Response:
+    visitor = getattr(request.state, "visitor", None)
+    status, reason = _cause(error, is_editor=bool(visitor and visitor.is_editor))
+    wording = Wording(language_of(request, "en"), sees_values=True)
+    return render("problem", wording, status, status=status, reason=reason, has_assets=status != 401)
+
+
+def _cause(error: Exception, *, is_editor: bool) -> tuple[int, Message]:
+    match error:
+        case Denied():
+            return error.status, error.reason
+        case HTTPException(status_code=404):
+            return 404, message("board.not_found")
+        case HTTPException():
+            return error.status_code, message("board.plain", text=error.detail)
+        case RequestValidationError():
+            return 400, message("board.bad_field", fields=[str(each["loc"][-1]) for each in error.errors()])
+        case Refusal():
+            return 400, error.message
+        case DqopsError():
+            return 400, message("board.plain", text=str(error))
+        case psycopg.DataError(sqlstate=None):  # the driver's own refusal, as of a NUL in a text
+            return 400, message("board.plain", text=describe(error))
+    log.error("The warehouse failed a request of the board", exc_info=error)
+    return 503, message("board.warehouse_failed", error=describe(error) if is_editor else type(error).__name__)

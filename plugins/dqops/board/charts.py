@@ -1,0 +1,57 @@
+"""Where a chart's marks go, in percent of its plot, so that the SVG stretches while its text stays sharp. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import floor, log10
+
+Band = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    value: float
+    label: str
+    is_unusual: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    dots: Sequence[Dot]
+    ticks: Sequence[tuple[float, float]]
+    """The height and the value of each grid line."""
+    band: str = ""
+    """The points of a polygon."""
+
+    @property
+    def line(self) -> str:
+        return " ".join(f"{dot.x},{dot.y}" for dot in self.dots)
+
+
+def chart(points: Sequence[tuple[str, float]], bands: Sequence[Band | None] = (), *, top: float | None = None) -> Chart:
+    """Labelled values, evenly spaced, on a scale from zero. A band is what was expected of the value in its place."""
+    bands = bands or [None] * len(points)
+    top = top or round_up(max([*(value for _, value in points), *(band[1] for band in bands if band)], default=0))
+
+    def height(value: float) -> float:
+        return round(100 - 100 * value / top, 2)
+
+    step = 100 / max(len(points), 1)
+    dots, upper, lower = [], [], []
+    for position, ((label, value), band) in enumerate(zip(points, bands, strict=True)):
+        is_unusual = band is not None and not band[0] <= value <= band[1]
+        dots.append(Dot(round((position + 0.5) * step, 2), height(value), value, label, is_unusual))
+        if band:
+            for edge in (position * step, (position + 1) * step):
+                lower.append(f"{edge:.2f},{height(band[0])}")
+                upper.append(f"{edge:.2f},{height(band[1])}")
+    return Chart(dots, [(height(value), value) for value in (0, top / 2, top)], " ".join([*upper, *reversed(lower)]))
+
+
+def round_up(value: float) -> int:
+    """The top of a scale: a round number whose half is a whole one."""
+    if value <= 10:
+        return next(top for top in (2, 4, 6, 8, 10) if top >= value)
+    unit = 10 ** (floor(log10(value)) - 1)
+    return int(next(top * unit for top in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100) if top * unit >= value))

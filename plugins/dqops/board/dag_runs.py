@@ -1,0 +1,62 @@
+"""Long work goes to a DAG run. These start one, and tell what Airflow knows of those under way."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from airflow.api.common.trigger_dag import trigger_dag
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity
+from airflow.models.asset import AssetEvent
+from airflow.models.dag import DagModel
+from airflow.models.dagrun import DagRun
+from airflow.utils.session import create_session
+from airflow.utils.types import DagRunTriggeredByType
+from sqlalchemy import func, select
+
+from dqops.board.access import Denied, Visitor, may
+from dqops.core.messages import message
+
+
+def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
+    """Returns the run's id. A paused DAG makes this one run and pauses again, so its schedule stays off."""
+    if not may(visitor.user, "POST", dag_id, DagAccessEntity.RUN):
+        raise Denied(403, message("board.may_not_run", dag=dag_id))
+    may_drain = may(visitor.user, "PUT", dag_id)
+    with create_session() as session:
+        dag = DagModel.get_current(dag_id, session=session)
+        if dag is None or dag.is_stale:
+            raise Denied(409, message("board.no_dag", dag=dag_id))
+        if dag.is_paused:
+            if not may_drain:
+                raise Denied(409, message("board.dag_paused", dag=dag_id))
+            DagModel.start_drain(dag_id, session=session)
+        origin = DagRunTriggeredByType.UI
+        run = trigger_dag(
+            dag_id, conf=dict(conf), triggered_by=origin, triggering_user_name=visitor.name, session=session
+        )
+        assert run is not None
+        return run.run_id
+
+
+def under_way(*dag_ids: str) -> dict[str, str]:
+    """The id of a queued or running run, for each of these DAGs that has one and is not paused."""
+    runs = (
+        select(DagRun.dag_id, DagRun.run_id)
+        .join(DagModel, DagModel.dag_id == DagRun.dag_id)
+        .where(DagRun.dag_id.in_(dag_ids), DagRun.state.in_(("queued", "running")), ~DagModel.is_paused)
+    )
+    with create_session() as session:
+        return {run.dag_id: run.run_id for run in session.execute(runs)}
+
+
+def paused(dag_ids: Sequence[str]) -> set[str]:
+    with create_session() as session:
+        return set(session.scalars(select(DagModel.dag_id).where(DagModel.dag_id.in_(dag_ids), DagModel.is_paused)))
+
+
+def dry_runs(dag_ids: Sequence[str]) -> dict[str, Any]:
+    """The latest event of each of these DAGs, if it was of a dry run: that leaves nothing in the warehouse to show."""
+    latest = select(func.max(AssetEvent.id)).where(AssetEvent.source_dag_id.in_(dag_ids))
+    events = select(AssetEvent.source_dag_id, AssetEvent.source_run_id, AssetEvent.timestamp, AssetEvent.extra)
+    with create_session() as session:
+        found = session.execute(events.where(AssetEvent.id.in_(latest.group_by(AssetEvent.source_dag_id))))
+        return {event.source_dag_id: event for event in found if event.extra.get("persist") is False}

@@ -1,0 +1,71 @@
+"""Templates, and the addresses in them."""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from dqops.board.wording import Wording
+from dqops.core.messages import Language
+from dqops.operators.links import base_url, board_path
+
+HERE = Path(__file__).parent
+STATIC = {name: (HERE / "static" / name).read_bytes() for name in ("board.css", "board.js")}
+STATIC_VERSION = sha256(b"".join(STATIC.values())).hexdigest()[:12]
+LANGUAGE_COOKIE = "dqops_language"
+
+TEMPLATES = Environment(
+    loader=FileSystemLoader(HERE / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def url(path: str = "", /, **query: object) -> str:
+    """A page of the board. Names go in the query: Airflow's router would decode them in a path."""
+    given = {name: value for name, value in query.items() if value}
+    return board_path(f"{path}?{urlencode(given)}" if given else path)
+
+
+def airflow_url(*segments: str) -> str:
+    return "/".join([urlsplit(base_url()).path, *(quote(segment, safe="") for segment in segments)])
+
+
+def resource_url(resource_id: str) -> str | None:
+    """The page about a resource, if it has one."""
+    kind, _, name = resource_id.partition("::")
+    match kind:
+        case "mart" | "watch":
+            return url("marts/view", id=resource_id)
+        case "contract":
+            return url("contracts/view", id=name.partition("::")[0])
+        case "stage":
+            return url()
+        case "signature":
+            return url("drift")
+        case "portal" | "source" | "file" | "alerts":
+            return None
+    return url("findings", resource=resource_id, state="all")
+
+
+def language_of(request: Request, default: Language) -> Language:
+    """The page's script keeps the cookie equal to the language chosen in Airflow."""
+    languages: dict[str, Language] = {"en": "en", "es": "es"}
+    return languages.get(request.cookies.get(LANGUAGE_COOKIE, ""), default)
+
+
+def render(template: str, wording: Wording, status: int = 200, /, **values: Any) -> HTMLResponse:
+    shared = {
+        "language": wording.language,
+        "t": wording.text,
+        **{name: getattr(wording, name) for name in ("label", "said", "remedy", "number", "day", "when")},
+        **{address.__name__: address for address in (url, airflow_url, resource_url)},
+        "static_version": STATIC_VERSION,
+    }
+    return HTMLResponse(TEMPLATES.get_template(f"{template}.html").render(shared | values), status)

@@ -1,0 +1,50 @@
+// The pages work without this. It follows Airflow's theme and language, and keeps a page current while a run goes on.
+"use strict";
+
+const root = document.documentElement;
+const framed = window.parent !== window;
+
+function followTheme() {
+  const chosen = localStorage.getItem("theme");
+  const dark = framed ? parent.document.documentElement.classList.contains("dark") : chosen === "dark";
+  if (framed || chosen === "dark" || chosen === "light") root.dataset.theme = dark ? "dark" : "light";
+}
+
+function followLanguage() {
+  const chosen = (localStorage.getItem("i18nextLng") ?? "").slice(0, 2);
+  const cookie = `dqops_language=${chosen}`;
+  if (!/^[a-z]{2}$/.test(chosen) || document.cookie.includes(cookie)) return;
+  document.cookie = `${cookie}; path=${root.dataset.home}; max-age=31536000; samesite=strict`;
+  if (document.cookie.includes(cookie) && ["en", "es"].includes(chosen) && chosen !== root.lang) location.reload();
+}
+
+// A link to one of Airflow's own pages goes to Airflow's router, or Airflow would open inside its own frame.
+function openInAirflow(event) {
+  const link = event.target.closest("a[data-airflow]");
+  if (!link || !framed || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  parent.history.pushState(null, "", link.href);
+  parent.dispatchEvent(new PopStateEvent("popstate"));
+}
+
+// The page is swapped in place, so that scrolling stays, and never while someone is using one of its controls.
+async function refresh() {
+  const main = document.querySelector("main[data-refresh]");
+  if (!main) return;
+  const inUse = () => main.querySelector("details[open], :is(input, textarea, select):focus, :focus-visible, [data-typed]");
+  if (!document.hidden && !inUse()) {
+    const answer = await fetch(location.href).catch(() => null);
+    const fresh = answer?.ok && new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main");
+    if (fresh && !inUse()) main.replaceWith(fresh);
+  }
+  setTimeout(refresh, 3000);
+}
+
+followTheme();
+followLanguage();
+if (framed) new MutationObserver(followTheme).observe(parent.document.documentElement, { attributeFilter: ["class"] });
+addEventListener("storage", followLanguage);
+addEventListener("click", openInAirflow);
+addEventListener("click", (event) => event.target.closest("[data-back]") && history.back());
+addEventListener("input", (event) => (event.target.dataset.typed = ""));
+addEventListener("DOMContentLoaded", () => setTimeout(refresh, 3000));

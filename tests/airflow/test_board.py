@@ -1,0 +1,193 @@
+"""The board over HTTP, on a real Airflow with three users."""
+
+import csv
+import html
+import io
+import json
+import re
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+import board_example
+from board_example import CELL, TEXT
+
+CHAIN_ENDED = "select 1 from dqops.stage_runs where stage = 'alert'"
+
+
+class Session(httpx.Client):
+    """A browser, as far as the server can tell: it is known by Airflow's cookie."""
+
+    def submit(self, path, files=None, **fields):
+        token = re.search(r'name="token" value="(\w+)"', self.get("").text)[1]
+        return self.post(path, data={"token": token, **fields}, files=files, follow_redirects=True)
+
+    def crawl(self):
+        """Every page and download that links lead to, by address."""
+        found, queue = {}, ["/dqops/"]
+        for address in queue:
+            if address not in found:
+                found[address] = self.get(self.base_url.join(address))
+                queue += map(html.unescape, re.findall(r'href="(/dqops/[^"]*)"', found[address].text))
+        return found
+
+
+@pytest.fixture
+def session(airflow):
+    passwords = json.loads((airflow.home / "simple_auth_manager_passwords.json.generated").read_text())
+    with ExitStack() as stack:
+
+        def log_in(user=None):
+            client = stack.enter_context(Session(base_url=f"{airflow.url}/dqops/", timeout=60, trust_env=False))
+            if user:
+                login = client.post(f"{airflow.url}/auth/token", json={"username": user, "password": passwords[user]})
+                client.cookies["_token"] = login.json()["access_token"]
+            return client
+
+        yield log_in
+
+
+@pytest.fixture(scope="module")
+def routes():
+    """The application's whole route table, as (method, route)."""
+    from fastapi.routing import iter_route_contexts
+
+    from dqops.board.app import app
+
+    return [(method, route) for route in iter_route_contexts(app.routes) for method in route.methods]
+
+
+def address_of(route):
+    return re.sub(r"\{\w+\}", "1", route.path.replace("{name}", "board.css")).lstrip("/")
+
+
+def decisions(db):
+    return db.execute("select decided_by, action, subject from dqops.decisions order by id").fetchall()
+
+
+def test_every_route_needs_a_login_and_every_change_an_editor_and_a_token(session, routes, project):
+    nobody, stale, viewer, editor, admin = session(), session(), session("viewer"), session("editor"), session("admin")
+    stale.cookies["_token"] = "not.a.token"
+    own, anothers = (re.search(r'name="token" value="(\w+)"', each.get("").text)[1] for each in (editor, admin))
+    before = project.state()
+    assert len(routes) > 30
+    for method, route in routes:
+        address = address_of(route)
+        assert [each.request(method, address).status_code for each in (nobody, stale)] == [401, 401], address
+        if method != "GET":
+            refused = [
+                viewer.post(address, data={"token": own}),
+                editor.post(address),
+                editor.post(address, data={"token": anothers}),
+                editor.post(address, data={"token": own}, headers={"Sec-Fetch-Site": "cross-site"}),
+            ]
+            assert [each.status_code for each in refused] == [403] * 4, address
+    assert project.state() == before
+
+
+def test_an_empty_project_says_what_to_do_next(session):
+    pages = session("editor").crawl()
+    assert {page.status_code for page in pages.values()} == {200}
+    for section in ("", "findings", "marts", "contracts", "reviews", "drift", "repairs", "suggestions", "ledger"):
+        assert re.search(r'class="empty"><strong>[^<]+</strong>\w', pages[f"/dqops/{section}"].text), section
+
+
+def test_editors_see_values_as_text_and_viewers_see_none(session, routes, project, db):
+    board_example.fill(project, db)
+    editor, viewer = session("editor"), session("viewer")
+    before = project.state()
+
+    pages = editor.crawl()
+    assert {address for address, page in pages.items() if page.status_code != 200} == set()
+    reached = [httpx.URL(address).path.removeprefix("/dqops") for address in pages]
+    unreached = [
+        route.path for method, route in routes if method == "GET" and not any(map(route.path_regex.match, reached))
+    ]
+    assert unreached == []
+    shown = "".join(page.text for page in pages.values() if "html" in page.headers["content-type"])
+    assert html.escape(CELL) in shown and "&lt;b&gt;bold&lt;/b&gt;" in shown
+    assert "<img" not in shown and "<b>bold" not in shown
+    assert not re.search(r'(?:src|href|action)="(?!/|#|data:)', shown), "nothing comes from outside"
+    downloads = [page.text for page in pages.values() if "csv" in page.headers["content-type"]]
+    cells = [cell for text in downloads for row in csv.reader(io.StringIO(text)) for cell in row]
+    assert f"'{CELL}" in cells and not any(cell.startswith("=") for cell in cells)
+
+    viewer.cookies["dqops_language"] = "es"
+    with_values = [address for address, page in pages.items() if "SECRET" in page.text]
+    assert {address.split("/")[2].partition("?")[0] for address in with_values} >= {
+        *("findings", "marts", "contracts", "suggestions", "submissions", "ledger")
+    }
+    seen = {address: viewer.get(viewer.base_url.join(address)) for address in pages}
+    assert [address for address, page in seen.items() if "SECRET" in page.text or 'method="post"' in page.text] == []
+    assert {page.status_code for page in seen.values()} == {200, 403}
+    assert {page.status_code for page in viewer.crawl().values()} == {200}, "no link leads a viewer to a refusal"
+    assert "Requiere atención" in seen["/dqops/"].text and "[oculto]" in seen["/dqops/findings"].text
+    assert "Nada coincide" in viewer.get("findings", params={"q": "SECRET"}).text
+    assert project.state() == before
+
+
+def test_findings_are_filtered_paged_and_decided_in_the_users_name(session, project, db):
+    db.execute(
+        """insert into dqops.ingestion_findings
+            (resource_id, mode, detector, finding_key, input_hash, episode, severity, code, params, cause, alert)
+        select 'mart::m' || n, 'mart_audit', 'mart_missing', '', n::text::bytea, 1,
+            case when n = 7 then 'critical' else 'warn' end::dqops.severity, 'audit.never_built',
+            jsonb_build_object('mart', 'm' || n), 'x', 'chain'
+        from generate_series(1, 60) as n"""
+    )
+    db.execute("insert into dqops.audited_resources values ('mart::m3', 900)")
+    editor = session("editor")
+
+    def listed(**filters):
+        return re.findall(r'class="name" href="/dqops/findings/(\d+)"', editor.get("findings", params=filters).text)
+
+    assert listed()[:2] == ["7", "3"]
+    assert (len(listed()), len(listed(page=2))) == (50, 10)
+    assert listed(severity="critical") == ["7"] and listed(q="M42") == ["42"] and listed(q="%") == []
+
+    refused = editor.submit("findings/7/mute", days=7, reason=" ")
+    assert refused.status_code == 400 and "A mute needs a reason" in refused.text
+    assert "&lt;b&gt;bold" in editor.submit("findings/7/mute", days=7, reason=TEXT).text
+    assert "Acknowledged by" in editor.submit("findings/3/acknowledge").text
+    assert (listed(state="muted"), listed(state="acknowledged")) == (["7"], ["3"])
+    assert not {"3", "7"} & set(listed(state="attention"))
+    editor.submit("findings/7/unmute")
+    assert decisions(db) == [
+        ("editor", "mute", "finding::7"),
+        ("editor", "acknowledge", "finding::3"),
+        ("editor", "unmute", "finding::7"),
+    ]
+    bad = ["findings/999", "findings/" + "9" * 30, "findings?page=0", "findings?q=%00", "marts/view?id=x", "nowhere"]
+    assert [editor.get(address).status_code for address in bad] == [404, 400, 400, 400, 404, 404]
+
+
+def test_long_work_goes_to_a_run_that_leaves_a_paused_schedule_off(session, airflow, project, db, mart):
+    mart("one", "select 1 as n")
+    project.json("build")
+    airflow.set_paused("dqops_mart_build", True)
+    known = {run["dag_run_id"] for run in airflow.get("dags/dqops_mart_build/dagRuns")["dag_runs"]}
+    assert "The rebuild has been started" in session("editor").submit("marts/rebuild", mart="one").text
+
+    run = airflow.wait_for_run("dqops_mart_build", lambda run: run["dag_run_id"] not in known)
+    assert (run["state"], run["triggering_user_name"], run["conf"]) == ("success", "editor", {"marts": ["one"]})
+    assert db.execute("select count(*) from dqops.mart_build_history").fetchone() == (2,)
+    assert decisions(db) == [("editor", "run", "mart::one")]
+    airflow.wait("the DAG to pause again", lambda: airflow.get("dags/dqops_mart_build")["is_paused"], seconds=60)
+    links = airflow.get(f"dags/dqops_mart_build/dagRuns/{run['dag_run_id']}/taskInstances/build/links")
+    assert links["extra_links"] == {"Data quality": f"{airflow.url}/plugin/dqops/dqops/marts"}
+
+
+def test_a_large_repair_is_approved_by_a_run(session, airflow, project, db):
+    board_example.broken_source(project, db, rows=170_000)
+    assert "A DAG run is verifying the repair" in session("editor").submit("repairs/1/approve").text
+    [(run_id,)] = db.execute("select detail ->> 'run_id' from dqops.decisions where action = 'run'")
+    airflow.wait("the chain to end", lambda: db.execute(CHAIN_ENDED).fetchone())
+    assert run_id.startswith("dqops_repair/")
+    assert db.execute("select status, decided_by from dqops.repairs").fetchall() == [("applied", "editor")]
+
+
+def test_a_warehouse_without_the_schema_is_explained(session, db):
+    db.execute("drop table dqops.alembic_version")
+    page = session("viewer").get("")
+    assert page.status_code == 503 and "<code>dqops db upgrade</code>" in page.text

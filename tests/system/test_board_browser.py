@@ -1,0 +1,204 @@
+"""What a person does on the board, in Chromium, inside a real Airflow's own navigation."""
+
+import json
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import board_example
+from board_example import CELL, TEXT
+from dqops.local.airflow import USER
+from dqops.model.consent import sends
+from model_server import model_server
+
+A_RUN = 180_000  # milliseconds
+
+# The same Airflow as in tests/airflow. A conftest cannot be imported, and that one's fixtures stop at its folder.
+SHARED = runpy.run_path(str(Path(__file__).parents[1] / "airflow" / "conftest.py"))
+airflow_home, bot, running_airflow = SHARED["airflow_home"], SHARED["bot"], SHARED["running_airflow"]
+airflow, project_root, dsn = SHARED["airflow"], SHARED["project_root"], SHARED["dsn"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert shutil.which("chromium"), "these tests need Chromium on the PATH"
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser, airflow):
+    """Logged in through Airflow's form. The board may make no outside request, and its script may not fail."""
+    faults = []
+    with browser.new_context(base_url=airflow.url, viewport={"width": 1440, "height": 900}, locale="en") as context:
+        page = context.new_page()
+        page.goto("/")
+        page.locator("[name=username]").fill(USER)
+        page.locator("[name=password]").fill(airflow.password)
+        page.keyboard.press("Enter")
+        page.get_by_role("link", name="Data quality").wait_for()
+        page.on("pageerror", lambda error: "board.js" in (error.stack or "") and faults.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith((airflow.url, "data:")) or faults.append(sent.url))
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def board(page):
+    """Open the board from Airflow's navigation, at a section."""
+
+    def open_at(section):
+        page.get_by_role("link", name="Data quality").click()
+        frame = page.frame_locator("iframe")
+        frame.get_by_role("navigation").get_by_role("link", name=section).click()
+        return frame
+
+    return open_at
+
+
+def press(frame, name):
+    frame.get_by_role("button", name=name, exact=True).click()
+
+
+def downloaded(page, link):
+    with page.expect_download() as download:
+        link.click()
+    return download.value.path().read_text(encoding="utf-8-sig")
+
+
+def test_triage_a_review_and_download_its_rows(page, board, project, db):
+    board_example.failing_contract(project, db)
+    frame = board("Reviews")
+    frame.get_by_role("link", name="hr / Run 1").click()
+    expect(frame.get_by_role("cell", name=CELL).first).to_be_visible()
+    assert f"2,'{CELL}" in downloaded(page, frame.get_by_role("link", name="Download the rows"))
+
+    frame.get_by_label("Note").fill(TEXT)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(frame.get_by_role("status")).to_have_text("Your decision is recorded.")
+    assert db.execute("select state, note, decided_by from dqops.contract_reviews").fetchall() == [
+        ("approved", TEXT, USER)
+    ]
+
+
+def test_approve_and_revert_a_repair(board, project, db):
+    board_example.broken_source(project, db)
+    live = "select table_name from dqops.live_tables"
+    before = db.execute(live).fetchall()
+    frame = board("Repairs")
+    frame.get_by_role("link", name="city::permits").click()
+    expect(frame.get_by_role("columnheader", name="Building permits 2027")).to_be_visible()
+    expect(frame.get_by_role("columnheader", name="district")).to_be_visible()
+
+    press(frame, "Approve")
+    expect(frame.get_by_role("status")).to_contain_text("The repair is live")
+    [(table,)] = db.execute(live)
+    assert (table,) not in before
+    assert db.execute(f'select count(district) from raw."{table}"').fetchone() == (300,)
+
+    press(frame, "Revert")
+    expect(frame.get_by_role("status")).to_contain_text("The repair is reverted")
+    assert db.execute(live).fetchall() == before
+    audit = db.execute("select operation, actor from dqops.parse_repair_audit order by id").fetchall()
+    assert audit[-2:] == [("apply", USER), ("revert", USER)]
+
+
+def test_ask_for_suggestions_then_edit_accept_and_undo_one(board, project, db):
+    project.write("dqops.yaml", "suggest: {embedding_model: null}")
+    board_example.failing_contract(project, db)
+    frame = board("Suggestions")
+    frame.get_by_role("textbox", name="Table", exact=True).fill("hr.people")
+    press(frame, "Suggest rules")
+    frame.get_by_role("row", name="not null").first.get_by_role("link").click(timeout=A_RUN)
+
+    rule = frame.get_by_role("textbox", name="Rule")
+    rule.fill("metric: nonsense")
+    press(frame, "Save and try it")
+    expect(frame.get_by_role("alert")).to_contain_text("not valid ODCS")
+    expect(rule).to_have_value("metric: nonsense")
+    rule.fill("{metric: nullValues, mustBeLessThan: 5}")
+    press(frame, "Save and try it")
+    expect(frame.get_by_role("status")).to_contain_text("The rule is saved")
+    press(frame, "Accept")
+    expect(frame.get_by_role("status")).to_contain_text("Accepted")
+    accepted = "select rule ->> 'mustBeLessThan', accepted_by from dqops.accepted_rules"
+    assert db.execute(accepted).fetchall() == [("5", USER)]
+
+    frame.get_by_role("link", name="Accepted 1").click()
+    press(frame, "Undo")
+    expect(frame.get_by_role("status")).to_contain_text("back in the queue")
+    assert db.execute(accepted).fetchall() == []
+
+
+def test_consent_says_what_is_sent_and_can_be_revoked(board, airflow, db):
+    with model_server() as model:
+        connection = json.loads(model.connection())
+        connection |= {"connection_id": "dqops_llm", "extra": json.dumps(connection["extra"])}
+        airflow.api.post("/api/v2/connections", json=connection).raise_for_status()
+        try:
+            frame = board("Suggestions")
+            press(frame, "Use the model…")
+            expect(frame.get_by_role("dialog")).to_contain_text(sends("suggest").text())
+            press(frame, "I consent")
+            press(frame, "Revoke the consent")
+            expect(frame.get_by_role("status")).to_contain_text("revoked")
+        finally:
+            airflow.api.delete("/api/v2/connections/dqops_llm")
+    assert db.execute("select granted_by, revoked_by from dqops.model_consents").fetchall() == [(USER, USER)]
+
+
+def test_upload_a_submission_download_its_report_and_correct_it(page, board, project):
+    files = board_example.submission_type(project)
+    frame = board("Submissions")
+    for name in ("accounts", "lines"):
+        frame.get_by_label(name).set_input_files(files / f"{name}.csv")
+    press(frame, "Upload and validate")
+    expect(frame.get_by_role("heading", name="Send a correction")).to_be_visible(timeout=A_RUN)
+    report = downloaded(page, frame.get_by_role("link", name="lines_errors.csv")).splitlines()
+    assert len(report) == 4 and report[0].startswith("Unique ID") and "2026-02-30" in "".join(report)
+
+    frame.get_by_label("lines").set_input_files(files / "lines_corrected.csv")
+    press(frame, "Upload and validate")
+    expect(frame.locator("h1 + .badge")).to_have_text("Passed", timeout=A_RUN)
+
+
+def test_a_dry_run_shows_what_it_would_do_and_leaves_no_trace(page, board, project):
+    project.write("sources/a.csv", "name,age\nana,1\nbob,2\n")
+    project.write("sources/a.yaml", "resources: [{id: 'hr::ages', location: sources/a.csv}]")
+    before = project.state()
+    frame = board("Overview")
+    press(frame, "Dry run")
+    stages = frame.get_by_role("listitem")
+    expect(stages.first).to_contain_text(re.compile(r"Dry run\s+Loaded\s1"), timeout=A_RUN)
+    expect(stages.filter(has_text="Expectations")).to_contain_text("Dry run", timeout=2 * A_RUN)
+    expect(frame.locator("main[data-refresh]")).to_have_count(0, timeout=A_RUN)
+    assert project.state() == before
+
+    frame.get_by_role("link", name="Mart audit").click()
+    expect(page).to_have_url(re.compile(r"/dags/dqops_mart_audit$"))
+    expect(page.locator("iframe")).to_have_count(0)
+
+
+def test_an_alerts_link_opens_its_page_in_airflows_theme_and_language(page, airflow, bot, project, mart):
+    mart("nothing", "select 1 as n where false")
+    project.json("build")
+    project.json("run", "mart_audit")
+    airflow.run("dqops_alert")
+    page.goto(re.search(r"All findings: (\S+)", bot.messages[-1])[1])
+    frame = page.frame_locator("iframe")
+    expect(frame.get_by_role("link", name="mart::nothing")).to_be_visible()
+    expect(frame.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("html")).to_have_class(re.compile("dark"))
+    expect(frame.locator("html")).to_have_css("color-scheme", "dark")
+    page.evaluate("localStorage.setItem('i18nextLng', 'es')")
+    expect(frame.get_by_role("heading", level=1)).to_contain_text("Hallazgos")
