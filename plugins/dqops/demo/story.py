@@ -12,10 +12,10 @@ from dqops.core.database import Warehouse
 from dqops.core.errors import DqopsError
 from dqops.core.paths import SHIPPED
 from dqops.core.settings.alerts import Destination
-from dqops.demo import contracts, intake, marts, submissions, suggest
+from dqops.demo import contracts, intake, marts, repair, submissions, suggest
 from dqops.local.airflow import LocalAirflow
 
-SCENES = (marts.SCENE, contracts.SCENE, suggest.SCENE, intake.SCENE, submissions.SCENE)
+SCENES = (repair.SCENE, marts.SCENE, contracts.SCENE, suggest.SCENE, intake.SCENE, submissions.SCENE)
 EXAMPLE_FOLDERS = ("marts", "contracts", "sources", "migrations", "submissions")
 
 

@@ -8,12 +8,14 @@ from dqops.core.context import Context
 from dqops.core.database import reason_of
 from dqops.core.errors import DqopsError, describe
 from dqops.core.summary import Summary
+from dqops.maintenance import history
 from dqops.submissions import staging
 
 Chore = Callable[[Context], Summary]
 """Clears what is past its job's retention, and returns counts. In a dry run it only counts."""
 
 CHORES: dict[str, Chore] = {
+    "runs": history.clear_old,
     "staging_tables": staging.clear_old,
 }
 

@@ -24,9 +24,9 @@ checks: {serving_html: {after: 1}, unreachable: {after: 1}, load_failed: {after:
 """
 OUTCOME = {
     "findings": "select resource_id, detector, finding_key, severity from dqops.open_findings",
-    "repairs": "select resource_identity, repair_class from dqops.repairs where status = 'applied'",
+    "repairs": "select resource_id, repair_class from dqops.repairs where status = 'applied'",
     "marts": "select mart_id, last_row_count from dqops.servable_marts",
-    "reviews": "select contract_id from dqops.reviews",
+    "reviews": "select distinct contract_id from dqops.contract_reviews join dqops.contract_runs on contract_runs.id = run",
     "stray tables": """
         select schemaname, count(*) from pg_tables where schemaname in ('raw', 'dqops_store') group by 1""",
 }
@@ -47,6 +47,7 @@ class World:
         name = f"night_{uuid4().hex[:8]}"
         with psycopg.connect(self.server.dsn(), autocommit=True) as admin:
             admin.execute(f"create database {name} template evening")
+            admin.execute("checkpoint")  # or a crash sets the clone's sequences back
         self.bot.messages.clear()
         yield self.server.dsn(name)
         with psycopg.connect(self.server.dsn(), autocommit=True) as admin:

@@ -70,8 +70,7 @@ def test_locked_tables_stop_no_stage(world):
             other.execute("lock raw.ejecucion_1, dqops_store.poblacion_por_provincia, shop.orders")
             world.night(dsn)
         world.night(dsn)
-        assert world.outcome(dsn)["live tables"] == world.undisturbed["live tables"]
-        assert world.run(dsn, ["contracts", "dispatch", "shop"]) == 0
+        assert world.run(dsn, ["check", "shop"]) == 1  # its window has passed, so it is rerun by hand
         world.assert_undisturbed(dsn)
 
 
@@ -148,8 +147,9 @@ def test_under_exactly_the_documented_privileges(world):
             create role dqops login password 'pw';
             revoke all on database {admin.info.dbname} from public;
             grant connect, temporary on database {admin.info.dbname} to dqops;
-            grant usage on schema shop to dqops;
-            grant select on all tables in schema shop to dqops""")
+            grant usage on schema shop, legacy, modern to dqops;
+            grant select on all tables in schema shop, legacy to dqops;
+            grant select, insert on modern.audits to dqops""")
         hand_over = """
             select format('alter schema %%I owner to dqops', nspname) from pg_namespace where nspname = any(%(ours)s)
             union all

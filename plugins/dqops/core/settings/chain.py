@@ -46,6 +46,7 @@ class Scale(Strict):
 
 
 class Keys(Strict):
+    keep_runs_days: PositiveInt = 400
     scale: Scale = Scale.model_construct()
     schedule: Schedule = Schedule.model_construct()
 

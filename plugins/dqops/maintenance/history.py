@@ -1,0 +1,19 @@
+"""The records of past runs. Findings, decisions, the ledger and the repair audit are never cleared."""
+
+from dqops.contracts.record import forget_old
+from dqops.core.context import Context
+from dqops.core.database import scalar
+from dqops.core.queries import queries
+from dqops.core.summary import Summary
+
+OLD_ROWS = queries("maintenance/history")
+
+
+def clear_old(ctx: Context) -> Summary:
+    params = {"days": ctx.settings.keep_runs_days}
+    with ctx.warehouse.change() as tx:
+        if not ctx.persist:
+            return {table: scalar(tx, f"select count(*) {rows}", params) for table, rows in OLD_ROWS.items()}
+        cleared = {table: tx.execute(f"delete {rows}", params).rowcount for table, rows in OLD_ROWS.items()}
+        forget_old(ctx, tx)  # the dispatcher does this too, but a project may run its contracts only by operator
+    return cleared
