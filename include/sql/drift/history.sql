@@ -1,5 +1,5 @@
 -- name: latest
-select last.* from unnest(%(ids)s::text[]) as wanted (resource_id)
+select last.resource_id, version, revision, version_id, fault, stamp from unnest(%(ids)s::text[]) as wanted (resource_id)
 cross join lateral (
     select * from dqops.schema_snapshots as s
     where s.resource_id = wanted.resource_id order by version desc, revision desc limit 1

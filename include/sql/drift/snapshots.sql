@@ -28,14 +28,6 @@ select * from (
 where is_latest or (source is null and passed is not true) or incomplete
 order by resource_identity, version;
 
--- name: stamps
-select wanted.resource_id, last.stamp
-from unnest(%(ids)s::text[]) as wanted (resource_id)
-cross join lateral (
-    select stamp from dqops.schema_snapshots as s
-    where s.resource_id = wanted.resource_id order by version desc, revision desc limit 1
-) as last;
-
 -- name: relations
 -- A stamp changes when the table is replaced, altered, written to or analysed. Nothing tells that of a view.
 select

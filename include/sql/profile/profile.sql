@@ -2,28 +2,28 @@
 -- A parent's statistics cover its partitions or children; a partitioned table's rows are those of its leaves.
 select
     n.nspname as schema, c.relname as name, size.rows,
-    -- TRUNCATE forgets the row count, and leaves the statistics of the old rows.
-    size.rows is null or pg_stat_get_mod_since_analyze(c.oid) > 0.2 * greatest(c.reltuples, 0) as stale,
+    -- TRUNCATE forgets the row count, and leaves the statistics of the old rows. The rows of a table that was filled
+    -- and analysed in one transaction are counted as changed after it.
+    size.rows is null or (
+        pg_stat_get_mod_since_analyze(c.oid) > 0.2 * greatest(c.reltuples, 0)
+        and pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid)
+            <> c.reltuples
+    ) as stale,
     (
-        select coalesce(json_agg(json_build_array(
-            a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory,
-            (
-                select json_build_array(
-                    s.null_frac, s.n_distinct,
-                    -- Arrays of arrays would nest, so only their shares and counts are kept.
-                    case when t.typcategory <> 'A' then s.most_common_vals::text::text[] end,
-                    s.most_common_freqs,
-                    case when t.typcategory <> 'A' then s.histogram_bounds::text::text[] end
-                )
-                from pg_catalog.pg_stats s
-                where s.schemaname = n.nspname and s.tablename = c.relname and s.attname = a.attname
-                order by s.inherited desc limit 1
-            )
-        ) order by a.attnum), '[]')
+        select coalesce(json_agg(
+            json_build_array(a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory) order by a.attnum
+        ), '[]')
         from pg_catalog.pg_attribute a
         join pg_catalog.pg_type t on t.oid = a.atttypid
         where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-    ) as columns
+    ) as columns,
+    (
+        select coalesce(json_agg(json_build_array(
+            s.inherited, s.attname, s.null_frac, s.n_distinct,
+            s.most_common_vals::text, s.most_common_freqs::text, s.histogram_bounds::text
+        )), '[]')
+        from pg_catalog.pg_stats s where s.schemaname = n.nspname and s.tablename = c.relname
+    ) as statistics
 from unnest(%(schemas)s::name[], %(tables)s::name[]) as wanted (schema_name, table_name)
 join pg_catalog.pg_namespace n on n.nspname = wanted.schema_name
 join pg_catalog.pg_class c on c.relnamespace = n.oid and c.relname = wanted.table_name

@@ -87,9 +87,11 @@ def revert(cli: Invocation, repair_id: int, reason: str | None) -> None:
 
 @command.command()
 @click.argument("repair_class", metavar="CLASS", type=click.Choice(CLASSES))
-@click.option("--planted", type=click.IntRange(1, 10_000), default=calibration.PLANTED, show_default=True)
+@click.option(
+    "--planted", type=click.IntRange(1, 10_000), help="How many faults. By default 100, or up to 300 if needed."
+)
 @invoked
-def calibrate(cli: Invocation, repair_class: RepairClass, planted: int) -> None:
+def calibrate(cli: Invocation, repair_class: RepairClass, planted: int | None) -> None:
     """Plant a class's fault, and near misses, in scratch copies of your tables, and record how the repair does."""
     found = calibration.calibrate(cli.context(), cli.user, repair_class, planted)
     rates = {"precision": found.precision, "recall": found.recall, "lower_bound": found.bound}

@@ -97,6 +97,8 @@ def header_fault(before: Snapshot, after: Snapshot) -> str | None:
     old, new = list(before.columns), list(after.columns)
     if is_numbered(new) and old != new:
         return "placeholder_columns"
+    if after.fault == "placeholder_columns" and old == new[: len(old)] != new:
+        return None  # the header is whole, and outnumbered by the unnamed columns after it
     if after.fault or old == new:
         return after.fault
     if len(old) != len(new):

@@ -1,13 +1,13 @@
 """Snapshots and verdicts in the warehouse."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, to_json
+from dqops.core.database import Tx, jsonb
 from dqops.core.messages import Message
 from dqops.core.queries import queries
 from dqops.drift.snapshot import Snapshot
@@ -41,8 +41,11 @@ class StoredVerdict:
     accepted_by: str | None
 
 
-def latest(tx: Tx, ids: Sequence[str]) -> dict[str, Snapshot]:
-    return {row.resource_id: Snapshot.from_row(row) for row in tx.execute(SQL["latest"], {"ids": list(ids)})}
+def latest(tx: Tx, ids: Sequence[str], known: Mapping[str, Sequence[Snapshot]]) -> dict[str, Snapshot]:
+    """Most are among the snapshots that the caller has read already."""
+    read = {(each.resource_id, *each.place): each for snapshots in known.values() for each in snapshots}
+    places = [(row.resource_id, row.version, row.revision) for row in tx.execute(SQL["latest"], {"ids": list(ids)})]
+    return {place[0]: snapshot for place in places if (snapshot := read.get(place) or snapshot_of(tx, *place))}
 
 
 def references(tx: Tx, wanted: Sequence[Snapshot]) -> dict[str, list[Snapshot]]:
@@ -66,7 +69,9 @@ def store(tx: Tx, snapshots: Sequence[Snapshot], verdicts: Sequence[Classified])
     rows = [
         {**vars(each), "profile": None, "source": each.profile.source if each.storage else "gone"} for each in snapshots
     ]
-    tx.execute(SQL["store_snapshots"], {"rows": jsonb(rows), "profiles": [to_json(each.profile) for each in snapshots]})
+    tx.execute(
+        SQL["store_snapshots"], {"rows": jsonb(rows), "profiles": [each.profile.to_json() for each in snapshots]}
+    )
     changed = [each.snapshot.resource_id for each in verdicts if each.verdict.changes]
     marts = {row.resource_id: row.marts for row in tx.execute(SQL["downstream"], {"ids": changed})} if changed else {}
     tx.execute(SQL["store_verdicts"], {"rows": jsonb([_verdict_row(each, marts) for each in verdicts])})

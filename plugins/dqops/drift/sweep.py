@@ -60,8 +60,8 @@ def resources(ctx: Context) -> list[str]:
 def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
     with ctx.warehouse.read() as tx:
         wanted, readable = _wanted(tx, ids, ctx.settings.watch)
-        latest = history.latest(tx, [each.resource_id for each in wanted if each.version_id is None])
         references = history.references(tx, wanted)
+        latest = history.latest(tx, [each.resource_id for each in wanted if each.version_id is None], references)
     captures = capture(ctx, readable)
     sensitive = {(each.schema, each.name): names for each, names in sensitive_columns(ctx).items()} if wanted else {}
 
@@ -93,13 +93,15 @@ def apply(ctx: Context, sweep: Sweep) -> Summary:
         lock(tx, f"findings:{problems.MODE}")  # also keeps two sweeps from writing the same rows at once
         history.store(tx, sweep.snapshots, sweep.verdicts)
         history.restamp(tx, sweep.unchanged)
-        return sweep.summary | problems.report(ctx, tx, sweep.resources, sweep.gaps)
+        open_on = set(findings.resources_with_findings(tx, problems.MODE))
+        gaps = [gap for gap in sweep.gaps if gap.resource_id in open_on]  # a gap can only keep a finding open
+        return sweep.summary | problems.report(ctx, tx, sweep.resources, gaps)
 
 
 def snapshot_now(ctx: Context, ids: Sequence[str]) -> None:
     """Do not wait for the chain: a loader that replaces its table could do so twice before the chain runs."""
-    if ctx.persist:
-        apply(ctx, plan(ctx, ids))
+    for start in range(0, len(ids) if ctx.persist else 0, BATCH):
+        apply(ctx, plan(ctx, ids[start : start + BATCH]))
 
 
 def _wanted(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> tuple[list[Snapshot], dict[Table, bool]]:
@@ -107,7 +109,7 @@ def _wanted(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> tuple[list[Snap
     versions = tx.execute(SQL["versions"], {"ids": list(ids)}).fetchall()
     watched = [(name, table) for name in ids for table in _watched_tables(name, watch)]
     present = relations(tx, {*((row.schema_name, row.table_name) for row in versions), *(each[1] for each in watched)})
-    last = {row.resource_id: row for row in tx.execute(SQL["stamps"], {"ids": list(ids)})}
+    last = {row.resource_id: row for row in tx.execute(history.SQL["latest"], {"ids": list(ids)})}
 
     wanted, readable = [], defaultdict[Table, bool](bool)
     for row in versions:

@@ -1,5 +1,6 @@
 """A profile is small and plain: `core.database.jsonb` stores it, and `Profile.from_json` reads it back."""
 
+import json
 import math
 import re
 from bisect import bisect_right
@@ -8,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
+from string import ascii_letters, digits
 from typing import Any, Literal, Self, TypeVar
 
 MAX_COMMON = 20
@@ -16,6 +18,7 @@ MAX_CHARACTERS = 64
 QUANTILES = 11
 
 NUMBER_SHAPE = re.compile(r"[-+ $€£]*(?:9(?:[., ]9)*|[.,]9)(?:a[-+]9)?[ %€]*")
+_MASK = bytes.maketrans(f"{digits}{ascii_letters}".encode(), b"9" * len(digits) + b"a" * len(ascii_letters))
 _DIGITS = re.compile(r"\d+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _SHOWS_DECIMAL_COMMA = re.compile(r",(?:\d{1,2}|\d{4,})\D*$|\.\d{3}[.,]")
@@ -44,7 +47,7 @@ class Values:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        common, shapes = (tuple((text, share) for text, share in stored[key]) for key in ("common", "shapes"))
+        common, shapes = tuple(map(tuple, stored["common"])), tuple(map(tuple, stored["shapes"]))
         quantiles, numbers = tuple(stored["quantiles"]), tuple(stored["numbers"])
         return cls(stored["null_share"], stored["distinct"], common, quantiles, shapes, numbers)
 
@@ -82,6 +85,10 @@ class Profile:
         )
         return cls(**{**stored, "columns": columns})
 
+    def to_json(self) -> str:
+        """What `jsonb` would store, several times faster."""
+        return json.dumps(self, default=vars, ensure_ascii=False, separators=(",", ":"), check_circular=False)
+
     def withholding(self, sensitive: Collection[str]) -> Self:
         """The profile without any value of the named columns. Their shares and shapes remain."""
         names = {name.lower() for name in sensitive}
@@ -101,11 +108,9 @@ def summarise(
     total = sum(weights.values())
     if not total:
         return Values(round(null_share, 4), distinct)
-    shapes: dict[str, float] = defaultdict(float)
-    for text, weight in weights.items():
-        shapes[shape(text[:MAX_CHARACTERS])] += weight
+    shapes = _shapes(weights)
     common = _shares({text: weights[text] for text in repeated}, total, MAX_COMMON)
-    quantiles = tuple(text[:MAX_CHARACTERS] for text in _deciles(_in_order(weights, category), weights, total))
+    quantiles = tuple([text[:MAX_CHARACTERS] for text in _deciles(_in_order(weights, category), weights, total)])
     numeric = sum(weight for form, weight in shapes.items() if NUMBER_SHAPE.fullmatch(form)) if category == "S" else 0
     numbers = _numbers(weights, shapes) if numeric >= 0.8 * total else ()
     return Values(round(null_share, 4), distinct, common, quantiles, _shares(shapes, total, MAX_SHAPES), numbers)
@@ -117,14 +122,23 @@ def shape(text: str) -> str:
     return _DIGITS.sub("9", _LETTERS.sub("a", text))[:24]
 
 
+def _shapes(weights: Mapping[str, float]) -> dict[str, float]:
+    """Masking a whole column at once leaves few distinct texts, whose shapes are cached."""
+    masks = "\0".join(weights).encode(errors="replace").translate(_MASK).decode().split("\0")
+    shapes: dict[str, float] = defaultdict(float)
+    for mask, weight in zip(masks, weights.values(), strict=False):
+        shapes[shape(mask[:MAX_CHARACTERS])] += weight
+    return shapes
+
+
 def _shares(weights: Mapping[str, float], total: float, limit: int) -> Shares:
-    heaviest = sorted(weights.items(), key=lambda item: (-item[1], item[0]))[:limit]
-    return tuple((text[:MAX_CHARACTERS], round(weight / total, 4)) for text, weight in heaviest)
+    heaviest = sorted(sorted(weights), key=weights.__getitem__, reverse=True)[:limit]
+    return tuple([(text[:MAX_CHARACTERS], round(weights[text] / total, 4)) for text in heaviest])
 
 
 def _in_order(texts: Collection[str], category: str) -> list[str]:
     try:
-        return sorted(texts, key=_magnitude) if category == "N" else sorted(texts)
+        return sorted(texts, key=_magnitude if "NaN" in texts else float) if category == "N" else sorted(texts)
     except ValueError:  # money is a number that prints with its currency
         return sorted(texts)
 
@@ -136,7 +150,7 @@ def _magnitude(text: str) -> float:
 def _deciles(ordered: Sequence[Key], weights: Mapping[Key, float], total: float) -> list[Key]:
     passed = list(accumulate(map(weights.__getitem__, ordered)))
     last, step = len(ordered) - 1, total / (QUANTILES - 1)
-    return [*(ordered[bisect_right(passed, step * n, hi=last)] for n in range(QUANTILES - 1)), ordered[last]]
+    return [ordered[bisect_right(passed, step * n, 0, last)] for n in range(QUANTILES - 1)] + [ordered[last]]
 
 
 def _numbers(weights: Mapping[str, float], shapes: Collection[str]) -> tuple[float, ...]:

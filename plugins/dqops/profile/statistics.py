@@ -1,11 +1,13 @@
 """Profiles from the planner's statistics: thousands of tables in one streamed query that locks none of them."""
 
+import csv
 from collections.abc import Iterable, Iterator
+from typing import Literal
 from uuid import uuid4
 
 from dqops.core.database import Tx
 from dqops.core.queries import queries
-from dqops.profile.model import Column, Profile, Values, summarise
+from dqops.profile.model import QUANTILES, Column, Profile, Values, summarise
 
 SQL = queries("profile/profile")
 
@@ -22,22 +24,18 @@ def from_statistics(tx: Tx, tables: Iterable[tuple[str, str]]) -> Iterator[Profi
             SQL["statistics"], {"schemas": [each[0] for each in wanted], "tables": [each[1] for each in wanted]}
         )
         for table in cursor:
+            by_name = {name: statistics for _, name, *statistics in sorted(table.statistics)}  # a parent's come last
             columns = tuple(
                 Column(
-                    name, type_name, category, _values(table.rows or 0, category, *statistics) if statistics else None
+                    name,
+                    kind,
+                    category,
+                    _values(table.rows or 0, category, *by_name[name]) if name in by_name else None,
                 )
-                for name, type_name, category, statistics in table.columns
+                for name, kind, category in table.columns
             )
-            known = any(column.values for column in columns)
-
-            yield Profile(
-                table.schema,
-                table.name,
-                columns,
-                "statistics" if known else "none",
-                table.rows,
-                stale=known and table.stale,
-            )
+            source: Literal["statistics", "none"] = "statistics" if by_name else "none"
+            yield Profile(table.schema, table.name, columns, source, table.rows, stale=bool(by_name) and table.stale)
 
 
 def _values(
@@ -45,14 +43,32 @@ def _values(
     category: str,
     null_share: float,
     distinct: float,
-    common: list[str] | None,
-    frequencies: list[float] | None,
-    histogram: list[str] | None,
+    common: str | None,
+    shares: str | None,
+    bounds: str | None,
 ) -> Values:
-    weights: dict[str, float] = dict(zip(common or (), frequencies or (), strict=False))
-    # The histogram's bounds are spread evenly over the values that are not common.
+    estimate = round(distinct if distinct >= 0 else -distinct * rows)  # a negative number is a share of the rows
+    if category == "A":  # arrays of arrays would nest
+        return Values(round(null_share, 4), estimate)
+    repeated = _elements(common)
+    weights = dict(zip(repeated, map(float, _elements(shares)), strict=False))
+    # The histogram's bounds are spread evenly over the values that are not common, and so is every tenth of them.
+    # Text is sorted again if it holds numbers, which takes more of them.
+    spread = _evenly(_elements(bounds), 2 * QUANTILES - 1 if category == "S" else QUANTILES)
     rest = max(1 - null_share - sum(weights.values()), 1e-6)
-    for text in histogram or ():
-        weights[text] = weights.get(text, 0) + rest / len(histogram or ())
-    estimate = distinct if distinct >= 0 else -distinct * rows  # a negative number is a share of the rows
-    return summarise(weights, common or (), null_share, round(estimate), category)
+    return summarise(
+        dict.fromkeys(spread, rest / (len(spread) or 1)) | weights, repeated, null_share, estimate, category
+    )
+
+
+def _elements(array: str | None) -> list[str]:
+    """Of an array as PostgreSQL prints it. Having the server parse it again would double the query's time."""
+    if array is None:
+        return []
+    inside = array[1:-1]
+    return next(csv.reader([inside], escapechar="\\", doublequote=False)) if '"' in inside else inside.split(",")
+
+
+def _evenly(ordered: list[str], count: int) -> list[str]:
+    last = len(ordered) - 1
+    return [ordered[last * n // (count - 1)] for n in range(count)] if last >= count else ordered

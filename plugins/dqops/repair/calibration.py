@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import cycle
 from random import Random
 from typing import Literal
 
@@ -27,7 +28,7 @@ from dqops.repair.recipe import read_broken
 from dqops.repair.rewrite import Reading
 from dqops.repair.verifier import temporary_schema, write_verified
 
-PLANTED = 120
+PLANTED, ENOUGH = 100, 90
 MAX_TABLES = 50
 MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 10, 400, 12
 _KEPT_TYPES = ("smallint", "integer", "bigint", "numeric", "double precision", "date", "boolean")
@@ -65,23 +66,29 @@ class _Specimen:
     grid: Grid
 
 
-def calibrate(ctx: Context, user: str, repair_class: RepairClass, planted: int = PLANTED) -> Calibration:
+def calibrate(ctx: Context, user: str, repair_class: RepairClass, planted: int | None = None) -> Calibration:
     """The same tables give the same result. It writes only temporary tables, and the measurement itself."""
     specimens = list(_specimens(ctx))
     if not specimens:
         raise DqopsError(f"Calibration needs a live table with a healthy header, 2 columns and {MIN_ROWS} rows.")
     rng = Random(repair_class)
 
+    turns = cycle(specimens)
+
     def run(plants: Sequence[Plant], trials: int) -> Counter[Result]:
         results: Counter[Result] = Counter()
-        for number in range(trials):
+        for _ in range(trials):
             with ctx.warehouse.scratch() as tx:
-                results[_trial(tx, repair_class, specimens[number % len(specimens)], rng.choice(plants), rng)] += 1
+                results[_trial(tx, repair_class, next(turns), rng.choice(plants), rng)] += 1
         return results
 
-    faults, misses = run(FAULTS[repair_class], planted), run(NEAR_MISSES[repair_class], planted // 2)
-    wrong = faults["wrong"] + misses["wrong"]
-    measured = Calibration(repair_class, min(len(specimens), planted), planted, planted // 2, faults["right"], wrong)
+    faults = run(FAULTS[repair_class], planted or PLANTED)
+    # Only repairs that would be applied say anything of precision, and some classes leave many to a person.
+    while not planted and faults["right"] + faults["wrong"] < ENOUGH and faults.total() < 3 * PLANTED:
+        faults += run(FAULTS[repair_class], 20)
+    misses = run(NEAR_MISSES[repair_class], faults.total() // 2)
+    tables, wrong = min(len(specimens), faults.total()), faults["wrong"] + misses["wrong"]
+    measured = Calibration(repair_class, tables, faults.total(), misses.total(), faults["right"], wrong)
     if ctx.persist:
         with ctx.warehouse.write() as tx:
             tx.execute(SQL["record_calibration"], vars(measured) | {"user": user})

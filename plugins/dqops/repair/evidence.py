@@ -48,7 +48,7 @@ def require_improvement(recipe: Recipe, scored: Sequence[Score], removes_debris:
         raise refusal("repair.no_improvement")
 
 
-def weigh_names(recipe: Recipe, reference: Columns, after: Columns) -> list[Message]:
+def weigh_names(recipe: Recipe, reference: Columns, after: Columns) -> Iterator[Message]:
     """Each name that the repair gives must fit its values better than any other would."""
     valued = [name for name, expected in reference.items() if expected]
     fitting = [name for name in valued if similarity(reference[name], after.get(name)) >= COMPATIBLE]
@@ -56,15 +56,18 @@ def weigh_names(recipe: Recipe, reference: Columns, after: Columns) -> list[Mess
         raise refusal("repair.another_table", fitting=len(fitting), columns=len(valued))
     given = [column for column in recipe.columns if column.name in reference and column.name != column.source]
     guessed = [column.name for column in given if not is_stated(column)]
+    forms = {expected.form for expected in reference.values() if expected}
     if len(guessed) == len(reference) and all(similarity(reference[name], after[name]) < MATCH for name in guessed):
-        raise refusal("repair.nothing_matches")
-    doubts: list[Message] = []
+        if len(forms) == 1:
+            raise refusal("repair.nothing_matches")
+        yield message(
+            "repair.unconfirmed", column=guessed[0], similarity=similarity(reference[guessed[0]], after[guessed[0]])
+        )
     for column in given:
         if column.name in guessed:
-            doubts += _weigh_guess(column, recipe.names, guessed, reference, after)
+            yield from _weigh_guess(column, recipe.names, guessed, reference, after)
         elif similarity(reference[column.name], after[column.name]) < MATCH:
-            _require_no_better_place(column.name, reference, after)
-    return doubts
+            yield from _weigh_stated(column.name, reference, after)
 
 
 def is_stated(column: Output) -> bool:
@@ -78,10 +81,6 @@ def is_stated(column: Output) -> bool:
     return name == label or (repeat and name[len(label) :].isdigit()) or (len(name) > 40 and label.startswith(name))
 
 
-def replaces_a_name(column: Output) -> bool:
-    return bool(column.label) and not is_stated(column)
-
-
 def looks_like_data(row: Row, columns: Sequence[Traits | None]) -> bool:
     """Whether the row is about as full as the reference's, with values of the forms that its columns hold."""
     usual = sum(1 - column.values.null_share for column in columns if column)
@@ -91,26 +90,37 @@ def looks_like_data(row: Row, columns: Sequence[Traits | None]) -> bool:
     return len(fitting) >= max(0.6 * usual, min(2, len(columns))) and len(fitting) >= 0.75 * len(filled(row))
 
 
-def _require_no_better_place(name: str, reference: Columns, after: Columns) -> None:
-    for other in after:
-        if other != name and similarity(reference[name], after[other]) >= MATCH:
-            beats_its_own = similarity(reference[name], after[other]) > similarity(reference.get(other), after[other])
-            if beats_its_own and other in reference and _gain_of_swap(name, other, reference, after) > 2 * NOISE:
+def _weigh_stated(name: str, reference: Columns, after: Columns) -> Iterator[Message]:
+    """The file's own header is believed, unless this column's values are plainly under another name."""
+    for other in after.keys() & reference.keys() - {name}:
+        cross = similarity(reference[name], after[other])
+        better = cross >= MATCH and cross > similarity(reference[other], after[other])
+        if better and _gain_of_swap(name, other, reference, after) > 2 * NOISE:
+            if not _may_have_drifted(name, other, reference, after):
                 raise refusal("repair.misplaced", column=name, other=other)
+            yield message("repair.twins", column=name, other=other)
+            return
+
+
+def _may_have_drifted(name: str, other: str, reference: Columns, after: Columns) -> bool:
+    """One series can grow into the range that another had. Two that took each other's have traded places."""
+    expected = reference[name]
+    traded = min(similarity(expected, after[other]), similarity(reference.get(other), after[name])) >= MATCH
+    return bool(expected and expected.numbers) and not traded and similarity(expected, after[name]) >= COMPATIBLE
 
 
 def _weigh_guess(
     column: Output, names: Sequence[str], guessed: Sequence[str], reference: Columns, after: Columns
 ) -> Iterator[Message]:
-    name, expected = column.name, reference[column.name]
-    own = similarity(expected, after[name])
+    name, expected, found = column.name, reference[column.name], after[column.name]
+    own = similarity(expected, found)
     in_place = len(names) == len(reference) and names.index(name) == list(reference).index(name)
     if column.label and is_another_period(name, column.label):
         raise refusal("repair.another_period", column=name, label=column.label)
-    if expected is None or after[name] is None:  # an empty column says nothing, for or against
+    if expected is None or found is None:  # an empty column says nothing, for or against
         if not in_place:
             raise refusal("repair.values_differ", column=name, similarity=own)
-        if expected or after[name] or column.label:
+        if expected or found or column.label:
             yield message("repair.unconfirmed", column=name, similarity=own)
         return
     if own < (COMPATIBLE if in_place else MATCH):
@@ -118,11 +128,11 @@ def _weigh_guess(
 
     rivals = [other for other in names if other != name and (other in guessed or other not in reference)]
     gain, other = max(((_gain_of_swap(name, other, reference, after), other) for other in rivals), default=(-1, ""))
-    if gain > (NOISE if in_place else -MARGIN):
+    if gain > (NOISE if in_place else -MARGIN) and not (in_place and _may_have_drifted(name, other, reference, after)):
         raise refusal("repair.misplaced", column=name, other=other)
-    if gain > -2 * NOISE and similarity(expected, after[other]) >= COMPATIBLE and (in_place or gain > -NOISE):
+    if gain > -2 * NOISE and (gain > -NOISE or similarity(expected, after[other]) >= COMPATIBLE):
         yield message("repair.twins", column=name, other=other)
-    elif own < MATCH and not expected.moves_on:
+    elif own < MATCH and not (expected.moves_on and found.moves_on):
         yield message("repair.unconfirmed", column=name, similarity=own)
 
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 from dqops.core.errors import refusal
 from dqops.drift.changes import RepairClass, is_empty, is_numbered
 from dqops.drift.lines import Line
-from dqops.drift.renames import find_renames
-from dqops.drift.similarity import traits_of
+from dqops.drift.renames import find_renames, is_another_period
+from dqops.drift.similarity import COMPATIBLE, similarity, traits_of
 from dqops.drift.snapshot import data_columns
 from dqops.profile.model import Profile
 from dqops.profile.sample import Row, of_rows
@@ -126,8 +126,13 @@ def renamed(broken: Broken) -> Recipe | None:
         {name: traits for name, traits in added.items() if name not in respelled},
     ).certain
     names = respelled | {now: was for was, now in matched.items()}
+    if len(broken.names) == len(broken.expected):  # half of a small table can be too few rows to match by
+        for now, was in zip(broken.names, broken.expected, strict=True):
+            free = now in added and now not in names and was in lost and was not in names.values()
+            if free and not is_another_period(was, now) and similarity(lost[was], added[now]) >= COMPATIBLE:
+                names[now] = was
     columns = tuple(Output(names.get(name, name), name, name) for name in broken.names)
-    return Recipe(columns, by_values=bool(matched)) if names else None
+    return Recipe(columns, by_values=names != respelled) if names else None
 
 
 def as_it_is(broken: Broken) -> Recipe:

@@ -1,6 +1,6 @@
 """The one gate that every repair passes, whoever proposed it: write it, profile it, compare it with the reference."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from uuid import uuid4
@@ -12,13 +12,12 @@ from dqops.core.database import Tx, scalar
 from dqops.core.errors import describe, refusal
 from dqops.core.messages import Message, message
 from dqops.drift import lines
-from dqops.drift.changes import is_empty, is_numbered
+from dqops.drift.changes import is_empty
 from dqops.drift.similarity import Traits, traits_of
 from dqops.drift.snapshot import Snapshot, data_columns
 from dqops.profile.model import MAX_CHARACTERS, Profile
 from dqops.profile.sample import of_rows, sample_rows
 from dqops.reader.cells import Row, filled
-from dqops.reader.names import is_placeholder
 from dqops.registry.gate import gate_table
 from dqops.repair import evidence
 from dqops.repair.evidence import Score
@@ -28,6 +27,7 @@ from dqops.repair.rewrite import Reading, rewrite
 from dqops.repair.spelling import name_key
 
 PREVIEW_ROWS = 5
+SAME_ROWS = 0.9
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,9 @@ def _require_sound(broken: Broken, recipe: Recipe) -> None:
     by_source = {column.source: expected.get(column.name) for column in recipe.columns}
     headers = [line for line in recipe.dropped if _is_header(line.cells, recipe)][:1]
     for line in recipe.dropped:
-        if line not in headers and evidence.looks_like_data(line.cells, [by_source.get(n) for n in broken.names]):
+        whole_line = recipe.separator and recipe.separator in (line.cells[0] or "")
+        is_data = evidence.looks_like_data(line.cells, [by_source.get(name) for name in broken.names])
+        if whole_line or (is_data and line not in headers):
             raise refusal("repair.drops_data")
     if recipe.first_row and not evidence.looks_like_data(recipe.first_row, [expected.get(n) for n in recipe.names]):
         raise refusal("repair.invents_row")
@@ -113,7 +115,8 @@ def _verified(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str], ro
     evidence.require_improvement(recipe, scored, bool(recipe.dropped) or len(recipe.columns) < len(broken.names))
     doubts = [
         *evidence.weigh_names(recipe, expected, traits_of(after)),
-        *_doubts_of_renames(tx, broken, recipe, table),
+        *_doubts_of_guesses(tx, broken, recipe, table),
+        *_doubts_of_leftovers(broken, recipe),
     ]
     _require_types(broken.reference, recipe, profile)
     means = round(fmean(score.before for score in scored), 3), round(fmean(score.after for score in scored), 3)
@@ -129,18 +132,35 @@ def _require_types(reference: Snapshot, recipe: Recipe, repaired: Profile) -> No
             raise refusal("repair.wrong_type", column=column.name, type=was.type)
 
 
-def _doubts_of_renames(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str]) -> Iterator[Message]:
+def _doubts_of_guesses(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str]) -> Iterator[Message]:
     """Another column can have a like distribution. It would not have the very values that the reference held."""
     assert broken.reference
-    expected = traits_of(broken.reference.profile)
-    renamed = [column for column in recipe.columns if evidence.replaces_a_name(column) and column.name in expected]
-    if len(renamed) == len(broken.names) and not recipe.dropped:
+    expected = {name: held for name, held in traits_of(broken.reference.profile).items() if held}
+    guessed = [c for c in recipe.columns if c.name in expected and c.name != c.source and not evidence.is_stated(c)]
+    if not guessed:
+        return
+    if all(column.label and not evidence.is_stated(column) for column in recipe.columns) and not recipe.dropped:
         yield message("repair.may_be_data")
-    for column in renamed:
-        held, label = expected[column.name], column.label or ""
-        unnamed = is_placeholder(label) or is_numbered(broken.names)
-        if held and not unnamed and (_is_commonplace(held) or _share_still_there(tx, table, column.name, held) < 0.6):
-            yield message("repair.may_be_new", column=column.name, label=label)
+    shares = _shares_still_there(tx, table, {name: held for name, held in expected.items() if name in recipe.names})
+    same_rows = any(share == 1 and _is_telling(expected[name]) for name, share in shares.items())
+    for column in guessed:
+        held, share = expected[column.name], shares[column.name]
+        if column.label and (_is_commonplace(held) or share < (SAME_ROWS if same_rows else 0.6)):
+            yield message("repair.may_be_new", column=column.name, label=column.label)
+        elif same_rows and share < SAME_ROWS:
+            yield message("repair.other_values", column=column.name)
+
+
+def _doubts_of_leftovers(broken: Broken, recipe: Recipe) -> Iterator[Message]:
+    missing = [name for name in broken.expected if name not in recipe.names]
+    unknown = [name for name in recipe.names if name not in broken.expected]
+    if missing and unknown and not recipe.dropped and not recipe.separator:
+        yield message("repair.partial", missing=missing, unknown=unknown)
+
+
+def _is_telling(held: Traits) -> bool:
+    """Whether finding its values again shows that the rows are the same ones."""
+    return not held.recurring and held.values.distinct > 10 and (held.counter or not _is_commonplace(held))
 
 
 def _is_commonplace(held: Traits) -> bool:
@@ -151,11 +171,14 @@ def _is_commonplace(held: Traits) -> bool:
     return bool((held.numbers[-2] - held.numbers[1]) * 10**decimals <= 3 * held.values.distinct)
 
 
-def _share_still_there(tx: Tx, table: tuple[str, str], name: str, held: Traits) -> float:
-    known = list({*held.values.quantiles, *(text for text, _ in held.values.common)})
-    query = sql.SQL("select count(distinct {0}) from {1} where {0} = any({2}::text[])")
-    cell = sql.SQL("left(concat({}), {})").format(sql.Identifier(name), MAX_CHARACTERS)
-    return float(scalar(tx, query.format(cell, sql.Identifier(*table), known)) / max(len(known), 1))
+def _shares_still_there(tx: Tx, table: tuple[str, str], columns: Mapping[str, Traits]) -> dict[str, float]:
+    """For each column, the share of the reference's known values that the whole table holds."""
+    known = [list({*held.values.quantiles, *dict(held.values.common)}) for held in columns.values()]
+    cells = [sql.SQL("left(concat({}), {})").format(sql.Identifier(name), MAX_CHARACTERS) for name in columns]
+    count = sql.SQL("count(distinct {0}) filter (where {0} = any({1}::text[]))")
+    counts = sql.SQL(", ").join(count.format(cell, values) for cell, values in zip(cells, known, strict=True))
+    found = scalar(tx, sql.SQL("select array[{}] from {}").format(counts, sql.Identifier(*table)))
+    return {name: n / max(len(values), 1) for name, n, values in zip(columns, found, known, strict=True)}
 
 
 def _preview(rows: Sequence[Row]) -> list[Row]:
