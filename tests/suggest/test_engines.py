@@ -73,6 +73,11 @@ def test_a_composite_key_is_found_and_luck_is_not_a_key(rules_for):
     assert list(matching(rules, "unique")) == ["invoice+line: unique"]
 
 
+def test_a_reference_that_seldom_repeats_is_no_key_and_then_whole_rows_are(rules_for):
+    rules = rules_for("h % 7 / 2.0 as score, h % 400000 as customer_id, i / 3.0 as amount")
+    assert list(matching(rules, "unique")) == [": unique"]
+
+
 @pytest.mark.parametrize(
     ("columns", "rule"),
     [

@@ -17,6 +17,7 @@ from dqops.suggest.survey import MAX_VALUES, Column, Survey
 DAY = 86400
 MIN_ROWS_FOR_BOUNDS = 30
 MIN_ROWS_PER_VALUE = 4
+MIN_ROWS_OF_ONE_MORE = 0.5
 MAX_NUMERIC_CODES = 6
 # A value is a stray when the rarest of the others is this many times as frequent.
 STRAY_GAP = 50
@@ -71,10 +72,12 @@ def _value_set(column: Column) -> Draft | None:
     limit = MAX_VALUES if column.is_text else MAX_NUMERIC_CODES
     least = MIN_ROWS_PER_VALUE if column.is_text else max(MIN_ROWS_PER_VALUE, column.filled // 50)
     rarest, next_rarest = (*sorted(usual.values()), math.inf)[:2]
-    # If the counts went on falling at this rate, one more value would still have shown.
+    # If the counts went on falling at this rate, one more value would have had a fair chance to show.
     one_more = rarest * rarest / next_rarest if len(usual) > 1 else rarest
-    if len(usual) > limit or rarest < least or one_more < MIN_ROWS_PER_VALUE / 2:
+    if len(usual) > limit or rarest < least or one_more < MIN_ROWS_OF_ONE_MORE:
         return None
+    if len(usual) == 1 and len({value.strip().lower() for value in column.counts}) > 1:
+        return None  # a constant with exceptions is a default, and no constant
     if not column.is_text and (len(usual) == 1 or names.is_identifier(column.name)):
         return None
     values = tuple(sorted(usual, key=str if column.is_text else int))

@@ -29,7 +29,7 @@ class FromProfile:
     engine: PostgresExecutor
 
     def __call__(self, survey: Survey) -> Iterator[Draft | Message]:
-        if survey.sampled_rows < MIN_ROWS:
+        if survey.sampled_rows < MIN_ROWS or not survey.columns:
             yield message("suggest.too_few_rows", rows=survey.rows, least=MIN_ROWS)
             return
         for column in survey.columns:

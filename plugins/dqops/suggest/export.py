@@ -50,7 +50,8 @@ def export(ctx: Context, contract: Contract, user: str) -> Export:
         in_order = {each.rule["id"]: each.rule for each in suggestions}  # jsonb has lost the order of the keys
         rules = [AcceptedRule(r.object_name, r.property_name, in_order.get(r.rule["id"], r.rule)) for r in rules]
         content = contract.path.read_bytes()
-        encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
+        encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+        encoding += "-sig" if content.startswith(codecs.BOM_UTF8) else ""
         before = content.decode(encoding)
         after = with_rules(contract.path, before, rules)
         if ctx.persist and rules:

@@ -11,7 +11,7 @@ from dqops.suggest.columns import is_counter
 from dqops.suggest.model import Draft, Exceptions, few
 from dqops.suggest.survey import Column, Survey
 
-MIN_ROWS_FOR_TEXT = 100
+MIN_ROWS_WITHOUT_HINT = 100
 MAX_KEY_COLUMNS = 4
 MAX_CANDIDATES = 12
 GLANCE = 1000
@@ -20,7 +20,7 @@ MIN_EXPECTED_COLLISIONS = 15
 
 
 def keys(survey: Survey) -> Iterator[Draft]:
-    repeating = []
+    repeating, found = [], []
     for column in survey.columns:
         is_discrete = column.is_text or column.base in types.INTEGER | types.MOMENT | {"uuid"}
         if not is_discrete or len(column.distinct) < 2:
@@ -29,8 +29,11 @@ def keys(survey: Survey) -> Iterator[Draft]:
             repeating.append(column)
         elif exceptions := _uniqueness(survey, column):
             why = message("suggest.unique")
-            yield Draft("unique", (column.name,), rules.Duplicates((column.name,)), why, exceptions=exceptions)
-    yield from _composite(survey, [each for each in repeating if survey.rows - each.filled <= few(survey.rows)])
+            found.append(Draft("unique", (column.name,), rules.Duplicates((column.name,)), why, exceptions=exceptions))
+    found += _composite(survey, [each for each in repeating if survey.rows - each.filled <= few(survey.rows)])
+    yield from found
+    if not found and survey.sampled_rows >= MIN_ROWS_WITHOUT_HINT and not _repeats(survey.columns, survey.sampled_rows):
+        yield Draft("unique", (), rules.Duplicates(()), message("suggest.whole_rows"), exceptions="none")
 
 
 def _spare(survey: Survey) -> int:
@@ -42,11 +45,17 @@ def _spare(survey: Survey) -> int:
 def _uniqueness(survey: Survey, column: Column) -> Exceptions | None:
     """Amounts and instants also differ from row to row, until the day that two are the same."""
     if column.base in types.MOMENT:
-        is_series = len(column.ordered) >= MIN_ROWS_FOR_TEXT and all(moment % 3600 == 0 for moment in column.ordered)
+        is_series = len(column.ordered) >= MIN_ROWS_WITHOUT_HINT and all(
+            moment % 3600 == 0 for moment in column.ordered
+        )
         return "none" if is_series and column.filled == survey.rows else None
-    if names.is_identifier(column.name) or column.base == "uuid" or is_counter(column):
+    # A number that points into a much larger table seldom repeats either, and its repeats are no bugs.
+    is_own = column is survey.columns[0] or names.names_table(column.name, survey.table.relation.name)
+    is_identifier = names.is_identifier(column.name)
+    if column.base == "uuid" or is_counter(column) or (is_identifier and (is_own or column.is_text)):
         return "few"
-    return "none" if column.is_text and len(column.values) >= MIN_ROWS_FOR_TEXT else None
+    may_be_key = column.is_text or is_identifier or column.name.lower().endswith("id")
+    return "none" if may_be_key and len(column.values) >= MIN_ROWS_WITHOUT_HINT else None
 
 
 def _composite(survey: Survey, repeating: Sequence[Column]) -> Iterator[Draft]:

@@ -34,6 +34,6 @@ def names_table(column: str, table: str) -> bool:
     """Whether `customer_id` speaks of `dim_customers`, or `id_pais` of `paises`."""
     return any(
         other in (word, f"{word}s", f"{word}es", f"{word[:-1]}ies")
-        for word in set(words(column)) - IDENTIFIERS
+        for word in {*words(column), column.lower().removesuffix("id")} - IDENTIFIERS
         for other in words(table)
     )
