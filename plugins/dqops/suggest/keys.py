@@ -25,9 +25,10 @@ def keys(survey: Survey) -> Iterator[Draft]:
         is_discrete = column.is_text or column.base in types.INTEGER | types.MOMENT | {"uuid"}
         if not is_discrete or len(column.distinct) < 2:
             continue
-        if len(column.values) - len(column.distinct) > _spare(survey):
+        repeats, exceptions = len(column.values) - len(column.distinct), _uniqueness(survey, column)
+        if repeats > (_spare(survey) if exceptions == "few" else 0):
             repeating.append(column)
-        elif exceptions := _uniqueness(survey, column):
+        elif exceptions:
             why = message("suggest.unique")
             found.append(Draft("unique", (column.name,), rules.Duplicates((column.name,)), why, exceptions=exceptions))
     found += _composite(survey, [each for each in repeating if survey.rows - each.filled <= few(survey.rows)])
