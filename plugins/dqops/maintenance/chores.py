@@ -8,7 +8,9 @@ from dqops.core.context import Context
 from dqops.core.database import reason_of
 from dqops.core.errors import DqopsError, describe
 from dqops.core.summary import Summary
+from dqops.drift import retention
 from dqops.maintenance import history
+from dqops.repair.pruning import prune_versions
 from dqops.submissions import staging
 
 Chore = Callable[[Context], Summary]
@@ -16,6 +18,8 @@ Chore = Callable[[Context], Summary]
 
 CHORES: dict[str, Chore] = {
     "runs": history.clear_old,
+    "snapshots": retention.clear_old,
+    "raw_versions": prune_versions,
     "staging_tables": staging.clear_old,
 }
 

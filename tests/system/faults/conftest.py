@@ -26,7 +26,7 @@ OUTCOME = {
     "findings": "select resource_id, detector, finding_key, severity from dqops.open_findings",
     "repairs": "select resource_id, repair_class from dqops.repairs where status = 'applied'",
     "marts": "select mart_id, last_row_count from dqops.servable_marts",
-    "reviews": "select distinct contract_id from dqops.contract_reviews join dqops.contract_runs on contract_runs.id = run",
+    "reviews": "select distinct contract_id from dqops.contract_reviews join dqops.contract_runs as r on r.id = run",
     "stray tables": """
         select schemaname, count(*) from pg_tables where schemaname in ('raw', 'dqops_store') group by 1""",
 }
@@ -38,6 +38,7 @@ class World:
     root: Path
     bot: BotApi
     steps = NIGHT
+    connections: dict = field(default_factory=dict)
     seconds: dict = field(default_factory=dict)
     undisturbed: dict = field(default_factory=dict)
     alerted: set = field(default_factory=set)
@@ -54,7 +55,7 @@ class World:
             admin.execute(f"drop database {name} with (force)")
 
     def start(self, dsn, step):
-        environment = {"AIRFLOW_CONN_DQOPS_TELEGRAM": self.bot.connection(timeout=0.5)}
+        environment = {"AIRFLOW_CONN_DQOPS_TELEGRAM": self.bot.connection(timeout=0.5), **self.connections}
         return command_process.start(["--project", self.root, "--dsn", dsn, *step], environment)
 
     def run(self, dsn, step):

@@ -1,18 +1,23 @@
 """Whatever disturbs a night, running it again gives what an undisturbed one does, and no alert is lost."""
 
+import json
 import os
 import random
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
+import boto3
 import psycopg
 import pytest
+from moto.server import ThreadedMotoServer
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from dqops.core.schema import SCHEMAS
@@ -92,6 +97,32 @@ def test_telegram_is_down_or_slow(world, fault):
         world.night(dsn)
         assert world.told() == set()
         world.night(dsn)
+        world.assert_undisturbed(dsn)
+
+
+@pytest.mark.parametrize("fault", ["down", "slow"])
+def test_s3_is_down_or_slow(world, fault, tmp_path):
+    shutil.copytree(world.root, tmp_path / "project")
+    with (tmp_path / "project/dqops.yaml").open("a") as settings:
+        settings.write("intake: {evidence: 's3://dqops/evidence'}")
+    port = free_port()
+    patience = {"read_timeout": 1, "retries": {"total_max_attempts": 1}}
+    aws = {"conn_type": "aws", "extra": {"endpoint_url": f"http://127.0.0.1:{port}", "config_kwargs": patience}}
+    on_s3 = replace(world, root=tmp_path / "project", connections={"AIRFLOW_CONN_DQOPS_AWS": json.dumps(aws)})
+
+    with world.copy() as dsn:
+        before = world.outcome(dsn)["live tables"]
+        with socket.create_server(("127.0.0.1", port)) if fault == "slow" else nullcontext():  # it never answers
+            on_s3.night(dsn)
+        assert world.outcome(dsn)["live tables"] == before  # nothing is loaded without its evidence
+
+        moto = ThreadedMotoServer("127.0.0.1", port, verbose=False)
+        moto.start()
+        try:
+            boto3.client("s3", endpoint_url=aws["extra"]["endpoint_url"]).create_bucket(Bucket="dqops")
+            on_s3.night(dsn)
+        finally:
+            moto.stop()
         world.assert_undisturbed(dsn)
 
 
