@@ -18,7 +18,7 @@ REPEATS = 7
 PAGES = (
     "",
     "findings",
-    "findings?page=2000",
+    "findings?page=1900",
     "findings?q=table_2699",
     "findings/1",
     "findings/10000",

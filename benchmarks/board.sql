@@ -29,6 +29,8 @@ from generate_series(1, 100000) as n, lateral (select case
     when n % 2 = 0 then 'watch::raw.table_' || 1 + n % 27000
     else 'portal' || (1 + n % 27000) % 40 || '::table_' || 1 + n % 27000
 end) as named (resource);
+insert into dqops.mutes
+select mode, input_hash, 'known', now() + interval '1 day', 'admin' from dqops.ingestion_findings where id % 2000 = 1;
 
 insert into dqops.schema_snapshots (resource_id, version, revision, provenance, notes, source, profile)
 select resource_identity, n, 0, '{}', 0, 'sample', '{"columns": []}' from dqops.raw_table_versions, generate_series(1, 3) as n;

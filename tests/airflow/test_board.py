@@ -178,6 +178,36 @@ def test_long_work_goes_to_a_run_that_leaves_a_paused_schedule_off(session, airf
     assert links["extra_links"] == {"Data quality": f"{airflow.url}/plugin/dqops/dqops/marts"}
 
 
+def test_a_contract_is_run_now_and_its_review_is_its_owners(session, airflow, project, db):
+    board_example.failing_contract(project, db)
+    editor = session("editor")
+    assert editor.submit("contracts/run", contract="../dqops.yaml").status_code == 400
+    editor.submit("contracts/run", contract="hr")
+    airflow.wait("the run", lambda: db.execute("select 1 from dqops.contract_runs where trigger = 'manual'").fetchone())
+    assert "hr / Run 2" in editor.get("reviews?show=mine").text
+    assert "None is assigned to you" in session("admin").get("reviews?show=mine").text
+
+
+def test_a_repair_is_rejected_a_level_set_and_a_change_accepted(session, project, db):
+    board_example.broken_source(project, db)
+    editor = session("editor")
+    assert "Rejected by" in editor.submit("repairs/1/reject", reason="The title matters").text
+    assert "nothing to revert" in editor.submit("repairs/1/revert").text
+    unearned = editor.submit("repairs/autonomy", repair_class="title_as_columns", level="apply_known")
+    assert unearned.status_code == 400 and "calibrate" in unearned.text
+    editor.submit("repairs/autonomy", repair_class="title_as_columns", level="propose")
+
+    project.write("dqops.yaml", "watch: [hr]")
+    db.execute("create schema hr; create table hr.people as select 1 as id, 'a' as name")
+    project.json("run", "drift")
+    db.execute("alter table hr.people drop column name")
+    project.json("run", "drift")
+    assert "Accepted by" in editor.submit("drift/accept", resource="watch::hr.people").text
+    assert [action for user, action, _ in decisions(db) if user == "editor"] == [
+        *("reject_repair", "set_autonomy", "accept_drift")
+    ]
+
+
 def test_a_large_repair_is_approved_by_a_run(session, airflow, project, db):
     board_example.broken_source(project, db, rows=170_000)
     assert "A DAG run is verifying the repair" in session("editor").submit("repairs/1/approve").text

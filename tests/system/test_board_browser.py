@@ -177,7 +177,7 @@ def test_a_dry_run_shows_what_it_would_do_and_leaves_no_trace(page, board, proje
     frame = board("Overview")
     press(frame, "Dry run")
     stages = frame.get_by_role("listitem")
-    expect(stages.first).to_contain_text(re.compile(r"Dry run\s+Loaded\s1"), timeout=A_RUN)
+    expect(stages.first).to_contain_text(re.compile(r"Dry run\s+Loaded 1"), timeout=A_RUN)
     expect(stages.filter(has_text="Expectations")).to_contain_text("Dry run", timeout=2 * A_RUN)
     expect(frame.locator("main[data-refresh]")).to_have_count(0, timeout=A_RUN)
     assert project.state() == before

@@ -25,8 +25,9 @@ with matched as materialized (
 select
     f.id, f.resource_id, f.detector, f.severity, f.owner, f.first_seen_at, f.resolved_at, f.acknowledged_by,
     jsonb_build_object('code', f.code, 'params', f.params) as message, page.hits_30d, page.muted_until,
-    (select count(*) from matched) as total
+    counts.total, counts.critical
 from page join dqops.ingestion_findings as f using (id)
+cross join (select count(*) as total, count(*) filter (where severity = 'critical') as critical from matched) as counts
 order by page.severity desc, page.hits_30d desc, id desc;
 
 -- name: modes

@@ -1,10 +1,5 @@
--- name: totals
-select
-    count(*) filter (where severity = 'critical') as critical,
-    count(*) filter (where severity = 'warn') as warn,
-    (select count(*) from dqops.mart_definitions) as marts,
-    (select count(*) from dqops.servable_marts) as servable_marts
-from dqops.open_findings where severity > 'info' and muted_until is null and acknowledged_at is null;
+-- name: marts
+select (select count(*) from dqops.mart_definitions) as total, (select count(*) from dqops.servable_marts) as servable;
 
 -- name: stage_runs
 -- A stage that ran in shards has one more row for each shard that failed.

@@ -109,7 +109,7 @@ class Visit:
 
     def _here(self, **changes: object) -> str:
         """This page with another filter or page number. A new filter starts at the first page."""
-        path = self.request.url.path.removeprefix(board_path())
+        path = self.request.url.path.rpartition("/dqops/")[2]  # a proxy may or may not have cut the base path off
         return url(path, **{**self.request.query_params, "page": None, **changes})
 
 

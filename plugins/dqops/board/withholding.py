@@ -5,8 +5,8 @@ from typing import Any
 
 from dqops.core.messages import Message, message
 
-# Jobs whose messages are made from catalogs and counts alone.
-WITHOUT_VALUES = frozenset({"audit", "expectations"})
+# Messages made from catalogs, counts and the project's own files alone.
+WITHOUT_VALUES = ("audit.", "expectations.", "submissions.as_written", "submissions.not_true")
 NAMES = frozenset(
     {
         *("schema", "table", "column", "columns", "type", "actual", "expected"),
@@ -24,7 +24,7 @@ WITHHELD = message("board.withheld")
 
 
 def without_values(said: Message) -> Message:
-    if said.code.partition(".")[0] in WITHOUT_VALUES:
+    if said.code.startswith(WITHOUT_VALUES):
         return said
     return Message(said.code, {name: _shown(said.code, name, value) for name, value in said.params.items()})
 

@@ -1,7 +1,7 @@
 """What needs attention now, and how the chain last went."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
@@ -21,6 +21,8 @@ router = APIRouter()
 DAG_IDS = [f"dqops_{stage}" for stage in CHAIN]
 SHOWN_FINDINGS = 5
 TREND_DAYS = 30
+# For a moment after one stage ends, the next has no run yet.
+HANDOVER = timedelta(seconds=20)
 # The counts of a summary that mean something was put right.
 FIXES = ("applied", "recovered", "resolved")
 
@@ -35,6 +37,11 @@ class Step:
     running: str | None
     is_paused: bool
     is_stale: bool
+
+    @property
+    def has_just_ended(self) -> bool:
+        ended = self.dry_run.timestamp if self.dry_run else self.run and self.run.finished_at
+        return bool(ended and datetime.now(UTC) - ended < HANDOVER)
 
     @property
     def state(self) -> str:
@@ -67,14 +74,14 @@ def overview(visit: AnyVisit) -> Response:
     return visit.page(
         "overview",
         attention=visit.paged("findings.list", 1, SHOWN_FINDINGS, **Filters(state="attention").model_dump()),
-        totals=visit.one("overview.totals"),
+        marts=visit.one("overview.marts"),
         steps=steps,
         counts=counts,
         fixed={fix: total for fix in FIXES if (total := sum(each.get(fix, 0) for each in latest))},
         finished_at=max((run.finished_at for run in runs.values()), default=None),
         open_chart=chart([(day(row.day), row.open) for row in trend]),
         score_chart=chart([(day(row.day), row.score) for row in scores], top=100),
-        refresh=any(step.running for step in steps),
+        refresh=any(step.running or step.has_just_ended for step in steps),
     )
 
 
@@ -89,7 +96,9 @@ def _steps(runs: dict[str, Any]) -> list[Step]:
     began: datetime | None = runs[CHAIN[0]].started_at if CHAIN[0] in runs else None
     steps = []
     for stage, dag_id in zip(CHAIN, DAG_IDS, strict=True):
-        run = runs.get(stage)
+        run, dry_run = runs.get(stage), dry.get(dag_id)
+        if run and dry_run and dry_run.timestamp < run.finished_at:
+            dry_run = None
         is_stale = bool(run and began and run.started_at < began)
-        steps.append(Step(stage, run, dry.get(dag_id), running.get(dag_id), dag_id in paused, is_stale))
+        steps.append(Step(stage, run, dry_run, running.get(dag_id), dag_id in paused, is_stale))
     return steps

@@ -66,10 +66,13 @@ def decide(
     visit: EditorVisit,
     suggestion_id: Id,
     decision: Annotated[Literal["accept", "reject", "undo"], Form()],
+    status: Annotated[Status, Form()] = "pending",
     q: Annotated[str, Form()] = "",
+    page: Annotated[int, Form()] = 1,
 ) -> Response:
+    """It returns to the page of the list that the decision was made on."""
     DECISIONS[decision](visit.ctx, [suggestion_id], visit.visitor.name)
-    return visit.done(f"suggestion_{decision}", url("suggestions", q=q))
+    return visit.done(f"suggestion_{decision}", url("suggestions", status=status, q=q, page=page))
 
 
 @router.post("/{suggestion_id}/rule")

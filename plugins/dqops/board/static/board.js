@@ -40,6 +40,16 @@ async function refresh() {
   setTimeout(refresh, 3000);
 }
 
+// After a decision in a long list, the list comes back where it was.
+function keepPlace(event) {
+  if (event.target.closest("td")) sessionStorage.setItem("dqops_place", scrollY);
+}
+
+function returnToPlace() {
+  if (sessionStorage.getItem("dqops_place")) scrollTo(0, sessionStorage.getItem("dqops_place"));
+  sessionStorage.removeItem("dqops_place");
+}
+
 followTheme();
 followLanguage();
 if (framed) new MutationObserver(followTheme).observe(parent.document.documentElement, { attributeFilter: ["class"] });
@@ -47,4 +57,6 @@ addEventListener("storage", followLanguage);
 addEventListener("click", openInAirflow);
 addEventListener("click", (event) => event.target.closest("[data-back]") && history.back());
 addEventListener("input", (event) => (event.target.dataset.typed = ""));
+addEventListener("submit", keepPlace);
+addEventListener("DOMContentLoaded", returnToPlace);
 addEventListener("DOMContentLoaded", () => setTimeout(refresh, 3000));
