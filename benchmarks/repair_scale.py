@@ -49,18 +49,22 @@ def sweep(bench, *sizes):
     for turn, size in enumerate(sizes or (27_000,)):
         each_table(bench.db, made, size, lambda n: f"create table many.t{n} as {select(n, 120)}; analyze many.t{n}")
         made = size
-        bench.db.execute(
-            "truncate dqops.schema_snapshots, dqops.ingestion_findings cascade; select pg_stat_force_next_flush()"
-        )
-        print(f"{size:>6} tables, first snapshots   {drift(bench)}")
-        print(f"{size:>6} tables, nothing changed   {drift(bench)}")
-        # As if each had been replaced, with other values in every column. Really doing so takes minutes.
-        bench.db.execute(
-            "update dqops.schema_snapshots set stamp = null, storage = 'replaced',"
-            """ profile = regexp_replace(profile::text, '"null_share":[0-9.]+', '"null_share":0.001', 'g')::json"""
-        )
-        each_table(bench.db, 0, size // 10, lambda n, last=14 - turn: f"alter table many.t{n * 10} drop column c{last}")
-        print(f"{size:>6} tables, all replaced      {drift(bench)}")
+        measure(bench, size, turn)
+
+
+def measure(bench, size, turn):
+    bench.db.execute(
+        "truncate dqops.schema_snapshots, dqops.ingestion_findings cascade; select pg_stat_force_next_flush()"
+    )
+    print(f"{size:>6} tables, first snapshots   {drift(bench)}")
+    print(f"{size:>6} tables, nothing changed   {drift(bench)}")
+    # As if each had been replaced, with other values in every column. Really doing so takes minutes.
+    bench.db.execute(
+        "update dqops.schema_snapshots set stamp = null, storage = 'replaced',"
+        """ profile = regexp_replace(profile::text, '"null_share":[0-9.]+', '"null_share":0.001', 'g')::json"""
+    )
+    each_table(bench.db, 0, size // 10, lambda n: f"alter table many.t{n * 10} drop column c{14 - turn}")
+    print(f"{size:>6} tables, all replaced      {drift(bench)}")
 
 
 def large(bench, rows=1_000_000):

@@ -125,3 +125,20 @@ def test_no_value_of_a_sensitive_column_is_stored(project, watched, sweep, db):
     db.execute("alter table dbt.sales rename column region to area")
     assert sweep()["snapshots"] == 1
     assert "region a" not in str(db.execute("table dqops.schema_snapshots").fetchall())
+
+
+def test_a_view_that_cannot_be_sampled_does_not_hold_its_mart(project, watched, sweep, db, mart, build):
+    project.write("dqops.yaml", "{watch: [dbt], drift: {sample_seconds: 0}}")
+    db.execute("create view dbt.slow as table dbt.sales")
+    mart("m", "select * from dbt.slow")
+    sweep()
+    build()
+    db.execute(f"insert into dbt.sales {SALES.format(1, 5)}; select pg_stat_force_next_flush()")
+    db.execute("analyze dbt.sales")
+    assert marts_to_retry(project.context()) == ["m"]
+
+
+def test_a_dry_run_in_the_wrong_place_is_not_a_real_one(project, watched, sweep, db):
+    sweep()
+    assert project.cli("drift", "--no-persist", "accept", "watch::dbt.sales").exit_code == 2
+    assert db.execute("select from dqops.decisions").rowcount == 0

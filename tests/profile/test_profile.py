@@ -76,3 +76,11 @@ def test_withholding_keeps_no_value(ctx, people):
 
 def test_shape():
     assert shape("Año-1.234,50") == "a-9.9,9"
+
+
+def test_statistics_keep_awkward_text_as_it_is(ctx, db):
+    values = ['a "b"', "c, d", "e\\f", "line\nbreak", "", "NULL", "{x}", " padded ", "1.234,5"]
+    db.execute("create table awkward as select unnest(%s::text[]) as v from generate_series(1, 9)", [values])
+    db.execute("analyze awkward")
+    from_stats, sampled = (profile.columns[0].values for profile in both(ctx, "awkward"))
+    assert set(dict(from_stats.common)) == set(dict(sampled.common)) == set(values)

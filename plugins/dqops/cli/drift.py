@@ -12,7 +12,9 @@ from dqops.drift.history import StoredVerdict
 @click.option("--resource", help="Every verdict on this resource, the latest first.")
 @invoked
 def command(cli: Invocation, resource: str | None) -> None:
-    if click.get_current_context().invoked_subcommand:
+    if subcommand := click.get_current_context().invoked_subcommand:
+        if resource or cli.as_json or not cli.persist:  # a dry run that was silently ignored would be a real one
+            raise click.UsageError(f"Put the options after {subcommand}.")
         return
     verdicts = history.list_verdicts(cli.context(), resource)
     changed = [each for each in verdicts if resource or each.verdict != "no_change"]

@@ -56,7 +56,7 @@ def losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
 
 def _lost(resource: str, before: Snapshot | None, now: Capture) -> list[Loss]:
     after = Snapshot(resource, now.profile)
-    if now.gap:
+    if now.gap and before and before.profile.source != "none":  # a view that is always too slow goes by its columns
         return [Loss(resource, None, message("drift.unclassified", why=now.gap))]
     if before is None:  # replaced under its name before anyone looked at it
         fault = judge(list(after.columns))

@@ -29,20 +29,20 @@ class Line:
     cells: tuple[str | None, ...]
 
 
-def is_numbered(table: Profile) -> bool:
+def has_row_numbers(table: Profile) -> bool:
     return any(column.name == ROW for column in table.columns)
 
 
 def at_places(table: Profile, places: Sequence[int]) -> sql.Composable:
     """The condition that a row of `stored` is at one of these places."""
-    if is_numbered(table):
+    if has_row_numbers(table):
         return sql.SQL("stored._row = any({}::bigint[])").format(sql.Literal(list(places)))
     addresses = ["({},{})".format(*divmod(place, _PAGE)) for place in places]
     return sql.SQL("stored.ctid = any({}::tid[])").format(sql.Literal(addresses))
 
 
 def head(tx: Tx, table: Profile) -> list[Line]:
-    return lines(tx, table, sql.SQL("true" if is_numbered(table) else "stored.ctid < '(1,0)'"), HEAD_ROWS)
+    return lines(tx, table, sql.SQL("true" if has_row_numbers(table) else "stored.ctid < '(1,0)'"), HEAD_ROWS)
 
 
 def notes(tx: Tx, table: Profile) -> list[Line]:
@@ -52,7 +52,7 @@ def notes(tx: Tx, table: Profile) -> list[Line]:
         return []
     blank = sql.SQL("coalesce(btrim({}::text), '') = ''")
     sparse = sql.SQL(" and ").join(blank.format(sql.Identifier("stored", name)) for name in names[1:])
-    if is_numbered(table):
+    if has_row_numbers(table):
         last = sql.SQL("select max(stored._row) from {} as stored where not ({})").format(_relation(table), sparse)
         [(last_data,)] = tx.execute(last).fetchall()
         below = lines(tx, table, sql.SQL("stored._row > {}").format(last_data or 0), SPARSE_ROWS) if last_data else []
@@ -62,7 +62,7 @@ def notes(tx: Tx, table: Profile) -> list[Line]:
 
 
 def lines(tx: Tx, table: Profile, condition: sql.Composable, limit: int) -> list[Line]:
-    address = "stored._row" if is_numbered(table) else "stored.ctid"
+    address = "stored._row" if has_row_numbers(table) else "stored.ctid"
     cells = (sql.SQL("{}::text").format(sql.Identifier("stored", name)) for name in data_columns(table))
     query = sql.SQL(
         "select {address}, {cells} from {table} as stored where {condition} order by 1 limit {limit}"

@@ -117,7 +117,7 @@ def _wanted(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> tuple[list[Snap
         for blank in _of_version(row, present.get(table), last.get(row.resource_identity)):
             wanted.append(blank)
             if blank.storage:
-                readable[table] |= blank.version_id is not None and present[table].has_addresses
+                readable[table] |= blank.version_id is not None and present[table].has_addresses and _keeps_notes(row)
     for name, table in watched:
         if table in present and _has_moved(present[table], last.get(name)):
             wanted.append(_blank(name, table, present[table]))
@@ -138,6 +138,12 @@ def _of_version(row: Any, relation: Any, last: Any) -> Iterator[Snapshot]:
             return
     if row.is_latest and relation and _has_moved(relation, last):
         yield replace(_blank(row.resource_identity, table, relation), version=row.version)
+
+
+def _keeps_notes(version: Any) -> bool:
+    """The built-in reader drops them, unless told not to."""
+    declared = version.parse_settings
+    return declared is None or "parser" in declared or declared.get("footnotes") == "keep"
 
 
 def _watched_tables(resource: str, watch: Sequence[str]) -> list[Table]:

@@ -67,11 +67,10 @@ def uses(template: Template, column: str) -> bool:
     """Whether a mart can be reading a source's column of this name. It errs towards yes."""
     if any(column in macro.expected_columns for macro in template.macros):
         return True
-    if template.macros and all(macro.expected_columns for macro in template.macros):
-        return False
+    projected = template.macros and all(macro.expected_columns for macro in template.macros)
     quoted = column.replace('"', '""')
     named = re.compile(rf"(?<!\w){re.escape(quoted)}(?!\w)", re.IGNORECASE)
-    return bool(named.search(template.text) or _EVERY_COLUMN.search(template.text))
+    return bool(named.search(template.text) or (not projected and _EVERY_COLUMN.search(template.text)))
 
 
 def _due(ctx: Context, decide: Callable[[State, datetime], bool], now: datetime) -> list[str]:

@@ -95,7 +95,10 @@ def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile,
     previous = scalar(tx, SQL["live_id"], {"resource": case.resource})
     inherited = {key: getattr(case.version, key) for key in _INHERITED}
     layout = {"repair_of": case.version.version, "spellings": case.reading.spellings}
-    version_id = add_version(tx, new, inherited | {"layout": layout, "row_count": rows})
+    # A title or a note is a short row, so a doubt about short rows ends when rows are dropped.
+    dropped = rows < (case.version.row_count or 0)
+    doubts = [doubt for doubt in case.version.doubts if not (dropped and doubt["code"] == "intake.short_rows")]
+    version_id = add_version(tx, new, inherited | {"layout": layout, "row_count": rows, "doubts": doubts})
     make_live(tx, version_id)
 
     [relation] = relations(tx, [(profile.schema, profile.table)]).values()

@@ -8,7 +8,7 @@ from psycopg import sql
 
 from dqops.reader.cells import MISSING
 
-_INTEGERS = {"smallint": 4, "integer": 9, "bigint": 18}
+INTEGERS = {"smallint": 4, "integer": 9, "bigint": 18}
 _DAY = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d{1,6})?)?"
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
@@ -35,7 +35,7 @@ class Cast:
 
     @property
     def value(self) -> sql.Composable:
-        number = "::numeric" if self.type in _INTEGERS else ""  # a loader may have written 5 as 5.0
+        number = "::numeric" if self.type in INTEGERS else ""  # a loader may have written 5 as 5.0
         return sql.SQL("({}){}::{}").format(self.text, sql.SQL(number), sql.SQL(self.type))
 
 
@@ -53,10 +53,10 @@ def casts_to(type_name: str, column: sql.Composable, spelling: str | None, ours:
     text: sql.Composable = sql.SQL(
         "case when lower(btrim({0}::text)) <> all({1}::text[]) then btrim({0}::text) end"
     ).format(column, ["", *sorted(MISSING)])
-    if wanted in (*_INTEGERS, "numeric", "double precision", "real"):
+    if wanted in (*INTEGERS, "numeric", "double precision", "real"):
         text = _with_decimal_point(text, spelling) if spelling or not ours else _unless_ambiguous(text)
-        decimal = Cast("numeric" if wanted in _INTEGERS else wanted, r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text)
-        whole = [Cast(wanted, rf"[-+]?\d{{1,{_INTEGERS[wanted]}}}(\.0*)?", text)] if wanted in _INTEGERS else []
+        decimal = Cast("numeric" if wanted in INTEGERS else wanted, r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text)
+        whole = [Cast(wanted, rf"[-+]?\d{{1,{INTEGERS[wanted]}}}(\.0*)?", text)] if wanted in INTEGERS else []
         return [*whole, decimal]
     if wanted not in _PATTERNS:
         return []

@@ -13,7 +13,7 @@ from dqops.core.errors import refusal
 from dqops.drift import lines
 from dqops.drift.snapshot import data_columns
 from dqops.reader.names import ROW
-from dqops.repair.casts import Cast, casts_to, without_limits
+from dqops.repair.casts import INTEGERS, Cast, casts_to, without_limits
 from dqops.repair.recipe import Broken, Output, Recipe
 from dqops.repair.spelling import ungarbled
 
@@ -40,7 +40,7 @@ def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sq
         sql.SQL("{} as {}").format(casts[name] if name in casts else _alias(position), sql.Identifier(name))
         for position, name in enumerate(recipe.names)
     ]
-    numbers = [sql.Identifier(ROW)] if lines.is_numbered(broken.table) else []
+    numbers = [sql.Identifier(ROW)] if lines.has_row_numbers(broken.table) else []
     statement = sql.SQL("create table {} as select {} from {}").format(target, _joined([*numbers, *columns]), rows)
     zone = scalar(tx, "show timezone")
     set_local(tx, timezone=reading.timezone or zone)
@@ -79,7 +79,7 @@ def _kept(broken: Broken, recipe: Recipe) -> sql.Composable:
 
 def _rows(tx: Tx, broken: Broken, recipe: Recipe) -> sql.Composable:
     """The repaired rows before any cast, as a relation with the columns `c0`, `c1` and so on."""
-    numbered = lines.is_numbered(broken.table)
+    numbered = lines.has_row_numbers(broken.table)
     numbers = [_stored(ROW)] if numbered else []
     source = _kept(broken, recipe)
     if recipe.separator:  # `offset 0` makes each line be split once, not once for each field
@@ -138,10 +138,12 @@ def _casts(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, rows: sql.C
         now = "text" if recipe.first_row or column.field else without_limits(source.type)
         if wanted in _TEXT_TYPES and now not in _TEXT_TYPES and column.name != column.source:
             casts[column.name] = sql.SQL("{}::text").format(_alias(position))
-        elif wanted != now:
+        elif wanted != now and (column.name != column.source or recipe.dropped):
             spelling = reading.spellings.get(column.name) if source.category == "S" else None
             ways = casts_to(wanted, _alias(position), spelling, reading.timezone is not None)
-            options += [(column.name, cast) for cast in ways if cast.type == wanted or now in _TEXT_TYPES]
+            # Of values that have a type already, only whole numbers can change it and stay the same.
+            exact = [cast for cast in ways if now in _TEXT_TYPES or cast.type in INTEGERS]
+            options += [(column.name, cast) for cast in exact]
     if options:
         [fitting] = tx.execute(sql.SQL("select array[{}] from {}").format(_joined([c.fits for _, c in options]), rows))
         for (name, cast), fits in zip(options, fitting[0], strict=True):
