@@ -11,7 +11,7 @@ from airflow.sdk import Param
 from dqops.core.settings import load_settings
 from dqops.operators.dags import suite_dag
 from dqops.operators.project import project_root
-from dqops.operators.submissions import RunSubmissionsOperator
+from dqops.operators.submissions import EnterSubmissionOperator, RunSubmissionsOperator
 
 PARAMS = {
     "job_id": Param(None, type=["null", "integer"], description="The id of a submission, or of one of its jobs."),
@@ -23,9 +23,11 @@ PARAMS = {
         description="For each object, the name of its file in the inbox.",
     ),
 }
+RETRY_DELAY = timedelta(minutes=1)
 schedule = "* * * * *" if load_settings(project_root()).submissions.queue else None
 
 with suite_dag(
     "submission", doc=__doc__, params=PARAMS, schedule=schedule, max_active_runs=4, is_paused_upon_creation=False
 ) as dag:  # an Airflow DAG
-    RunSubmissionsOperator(task_id="validate", retries=2, retry_delay=timedelta(minutes=1))
+    workers = EnterSubmissionOperator(task_id="enter", retries=2, retry_delay=RETRY_DELAY)
+    RunSubmissionsOperator.partial(task_id="validate", retries=2, retry_delay=RETRY_DELAY).expand(job_id=workers.output)

@@ -16,14 +16,28 @@ def _budget(project):
     shutil.copytree(SHIPPED / "submissions" / "budget", project.root / ".dqops" / "inbox")
 
 
-def test_conf_makes_a_submission_corrects_it_and_reaches_nothing_else(airflow, project, db, xcom, task_logs):
+@pytest.fixture
+def results(airflow, xcom):
+    """What each of a run's workers returned."""
+
+    def read(run):
+        task = f"dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}/taskInstances/validate/xcomEntries/return_value"
+        return [airflow.get(task, map_index=index)["value"] for index in range(len(xcom(run, "enter")))]
+
+    return read
+
+
+def test_conf_makes_a_submission_corrects_it_and_reaches_nothing_else(airflow, project, db, xcom, results, task_logs):
     outside = airflow.trigger("dqops_submission", {"contract": "budget", "files": {"lines": "../../dqops.yaml"}})
     first = airflow.run("dqops_submission", {"contract": "budget", "files": FILES})
-    failed = xcom(first, "validate")
+    failed, the_same = results(first)
+    assert failed == the_same
     assert (first["state"], failed["status"], failed["errors"]) == ("success", "failed", 3)
 
     correction = {"job_id": failed["job_id"], "files": {"lines": "lines_corrected.csv"}}
-    corrected = xcom(airflow.run("dqops_submission", correction), "validate")
+    [rehearsed] = results(airflow.run("dqops_submission", correction | {"persist": False}))
+    assert (rehearsed["status"], desk.get_submission(project.context(), failed["job_id"]).errors) == ("passed", 3)
+    [corrected] = results(airflow.run("dqops_submission", correction))
     assert corrected == failed | {"status": "passed", "errors": 0, "warnings": 1, "rules_not_run": 0}
 
     refused = airflow.wait_for_run("dqops_submission", lambda run: run["dag_run_id"] == outside)
@@ -54,11 +68,12 @@ def sqs(airflow, project):
     server.stop()
 
 
-def test_a_run_without_conf_works_through_the_queue(airflow, project, sqs, xcom):
+def test_a_run_without_conf_works_through_the_queue(airflow, project, sqs, results):
     project.write("dqops.yaml", json.dumps({"submissions": {"queue": sqs, "queue_wait_seconds": 0}}))
     ctx = project.context()
     job_id = desk.create_from_inbox(ctx, "budget", FILES, "tester").id
     for _ in range(2):
         queue.send(ctx, job_id)
-    assert xcom(airflow.run("dqops_submission"), "validate") == {"messages": 2, "failed": 2}
+    one, other = results(airflow.run("dqops_submission"))
+    assert one["messages"] + other["messages"] == 2
     assert desk.get_submission(ctx, job_id).errors == 3

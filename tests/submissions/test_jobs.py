@@ -71,7 +71,7 @@ def test_workers_that_start_together_leave_one_result(project, ctx, send, attemp
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(runner.run, [project.context() for _ in ids], ids))
     assert [each == results[0] for each in results] == [True] * 3
-    assert (results[0].status, attempts()) == ("passed", ALL_JOBS)
+    assert (results[0].status, sorted(attempts())) == ("passed", sorted(ALL_JOBS))
 
 
 def test_a_request_that_comes_twice_is_one_submission(ctx, send):

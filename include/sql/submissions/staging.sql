@@ -3,7 +3,7 @@ select pg_catalog.pg_my_temp_schema()::regnamespace::text;
 
 -- name: tables
 -- The staging tables of one submission, or of all. A table's name begins with its submission's id.
-select c.relname as name, owner.id as submission, j.id is not null as in_use, s.updated_at
+select c.relname as name, j.id is not null as in_use, s.updated_at
 from pg_catalog.pg_class as c
 cross join lateral (select substring(c.relname::text from '^s(\d{1,18})_[0-9a-f]{12}$')::bigint as id) as owner
 left join dqops.submissions as s on s.id = owner.id

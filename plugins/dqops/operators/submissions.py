@@ -12,6 +12,7 @@ from dqops.operators.operator import DqopsOperator
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
+    from dqops.submissions.definition import SubmissionType
     from dqops.submissions.jobs import Submission
 
 
@@ -60,34 +61,60 @@ class SubmissionOperator(DqopsOperator):
         return _concluded(self, ctx, context, submission, gate=self.gate)
 
 
-class RunSubmissionsOperator(DqopsOperator):
-    """Does what the run's params `contract`, `files` and `job_id` ask for; with none, what the SQS queue holds.
-
-    They can name only the project's contracts and files in the inbox. Errors in the files do not fail the task.
+class EnterSubmissionOperator(DqopsOperator):
+    """Enters what the run's params `contract`, `files` and `job_id` ask for. They can name only the project's contracts
+    and files in the inbox. Returns the `job_id` of each worker that is worth starting, for Airflow to map over.
     """
 
-    def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.submissions import desk, inbox, queue, runner
+    def run(self, ctx: "Context", context: TaskContext) -> list[int | None]:
+        from dqops.submissions import jobs, queue
 
-        contract, files, job_id = (context["params"].get(name) for name in ("contract", "files", "job_id"))
-        if contract or files:
-            try:
-                kind = inbox.declared_type(ctx, desk.contract_name(ctx, contract, job_id))
-                created = desk.create_from_inbox(
-                    ctx, kind.id, files or {}, _user(context), job_id=job_id, request=_request(ctx, context)
-                )
-            except DqopsError as error:  # a retry would have the same conf
-                raise AirflowFailException(str(error)) from None
-            return _concluded(self, ctx, context, desk.validate(ctx, kind, created), gate=False)
-        if job_id is not None:
-            return _concluded(self, ctx, context, runner.run(ctx, job_id), gate=False)
-        if ctx.settings.submissions.queue is None:
+        if asked := _asked_for(ctx, context):
+            submission = asked[1]
+            job_id, workers = (submission.id, len(jobs.unfinished(submission.jobs))) if ctx.persist else (None, 1)
+        elif ctx.settings.submissions.queue:
+            job_id, workers = None, queue.depth(ctx) if ctx.persist else 1
+        else:
             raise AirflowFailException("Give a job_id, or a contract and its files. No SQS queue is set up.")
+        return [job_id] * max(1, min(workers, ctx.settings.scale.max_tasks))
+
+
+class RunSubmissionsOperator(DqopsOperator):
+    """A worker. Errors in the files do not fail its task.
+
+    :param job_id: The submission to work on. Without it, what the run's params ask for, or else the SQS queue.
+    """
+
+    def __init__(self, *, job_id: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.job_id = job_id
+
+    def run(self, ctx: "Context", context: TaskContext) -> Summary:
+        from dqops.submissions import desk, queue, runner
+
+        if self.job_id:
+            return _concluded(self, ctx, context, runner.run(ctx, self.job_id), gate=False)
+        if asked := _asked_for(ctx, context):  # a dry run has entered nothing
+            return _concluded(self, ctx, context, desk.validate(ctx, *asked), gate=False)
         summary = queue.drain(ctx)
         if summary.get("error"):
             context["ti"].xcom_push("return_value", summary)
             raise AirflowFailException("Some submissions could not be validated. See `dqops submission list`.")
         return summary
+
+
+def _asked_for(ctx: "Context", context: TaskContext) -> "tuple[SubmissionType, Submission] | None":
+    from dqops.submissions import desk, inbox
+
+    contract, files, job_id = (context["params"].get(name) for name in ("contract", "files", "job_id"))
+    if not contract and not files:
+        return None if job_id is None else desk.with_its_type(ctx, job_id)
+    try:
+        kind = inbox.declared_type(ctx, desk.contract_name(ctx, contract, job_id))
+        locations = {name: inbox.in_inbox(ctx, file) for name, file in (files or {}).items()}
+        return kind, desk.create(ctx, kind, locations, _user(context), job_id=job_id, request=_request(ctx, context))
+    except DqopsError as error:  # a retry would have the same conf
+        raise AirflowFailException(str(error)) from None
 
 
 def _concluded(

@@ -95,6 +95,13 @@ def get_submission(ctx: Context, job_id: int) -> Submission:
         return tracker.load(tx, tracker.submission_of(tx, job_id))
 
 
+def with_its_type(ctx: Context, job_id: int) -> tuple[SubmissionType, Submission]:
+    """A submission, and the contract as it was when its files came."""
+    with ctx.warehouse.read() as tx:
+        submission_id = tracker.submission_of(tx, job_id)
+        return runner.type_of(ctx, tx, submission_id), tracker.load(tx, submission_id)
+
+
 def list_submissions(
     ctx: Context, *, contract: str | None = None, before: int | None = None, limit: int = 50
 ) -> list[Submission]:

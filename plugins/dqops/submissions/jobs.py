@@ -129,9 +129,8 @@ def with_job(jobs: Jobs, changed: Job) -> Jobs:
 
 
 def revived(jobs: Jobs) -> Jobs:
-    """For the one worker that holds the submission: a running job's worker is gone, and our faults deserve a retry."""
-    jobs = with_files(jobs, {job.name: job.location for job in jobs if job.state == "failed"})
-    return tuple(replace(job, state="waiting") if job.state == "running" else job for job in jobs)
+    """A fault of ours deserves another try."""
+    return with_files(jobs, {job.name: job.location for job in jobs if job.state == "failed"})
 
 
 def settled(kind: SubmissionType, jobs: Jobs) -> Jobs:
@@ -139,8 +138,8 @@ def settled(kind: SubmissionType, jobs: Jobs) -> Jobs:
     return tuple(_settled(kind, job, jobs) if job.state in ("waiting", "ready") else job for job in jobs)
 
 
-def next_job(jobs: Jobs) -> Job | None:
-    return next((job for job in jobs if job.state == "ready"), None)
+def unfinished(jobs: Jobs) -> list[Job]:
+    return [job for job in jobs if job.state in ("ready", "running")]
 
 
 def _settled(kind: SubmissionType, job: Job, jobs: Jobs) -> Job:

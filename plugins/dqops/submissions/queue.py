@@ -33,12 +33,18 @@ def send(ctx: Context, job_id: int) -> None:
         sqs.send_message(QueueUrl=url, MessageBody=body, **(ordered if url.endswith(".fifo") else {}))
 
 
+def depth(ctx: Context) -> int:
+    """About how many messages wait."""
+    with _queue(ctx) as (sqs, url):
+        found = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["ApproximateNumberOfMessages"])
+    return int(found["Attributes"]["ApproximateNumberOfMessages"])
+
+
 def drain(ctx: Context) -> Summary:
     """Work until no message comes for a while. A dry run only counts them, since receiving one hides it."""
+    if not ctx.persist:
+        return {"messages": depth(ctx)}
     with _queue(ctx) as (sqs, url):
-        if not ctx.persist:
-            found = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["ApproximateNumberOfMessages"])
-            return {"messages": int(found["Attributes"]["ApproximateNumberOfMessages"])}
         summary: Summary = {"messages": 0}
         asked = {
             "MaxNumberOfMessages": 1,  # so that none waits here while another worker is idle

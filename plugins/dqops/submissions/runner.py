@@ -1,7 +1,8 @@
 """Work through a submission's ready jobs, so that it has one result however often the work is started or killed.
 
-One worker at a time holds a submission, by a lock that ends with its connection. A job's staged rows, result and
-ledger entry commit together. A correction may come at any moment: it voids the result of the job that it overtakes.
+A worker claims a job by a lock that ends with its connection, so several can share a submission, and a running job
+that nobody holds was cut short. A job's staged rows, result and ledger entry commit together. A correction may come at
+any moment: it voids the result of the job that it overtakes.
 """
 
 import logging
@@ -14,7 +15,7 @@ from tempfile import TemporaryDirectory
 import psycopg
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, is_lost_connection, lock
+from dqops.core.database import Tx, is_lost_connection, lock, try_lock
 from dqops.core.errors import DqopsError, describe
 from dqops.core.messages import message
 from dqops.intake.fetch import FetchError
@@ -22,7 +23,7 @@ from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
 from dqops.storage.stores import open_store
 from dqops.submissions import staging, tracker
 from dqops.submissions.definition import SubmissionType, submission_type
-from dqops.submissions.jobs import Job, Jobs, Outcome, Submission, next_job, revived, settled, with_files, with_job
+from dqops.submissions.jobs import Job, Jobs, Outcome, Submission, revived, settled, unfinished, with_files, with_job
 from dqops.submissions.reports import FILES
 from dqops.submissions.validate import Validator
 
@@ -36,15 +37,14 @@ def run(ctx: Context, job_id: int) -> Submission:
     with ctx.warehouse.read() as tx:
         submission_id = tracker.submission_of(tx, job_id)
         if not ctx.persist:
-            return rehearse(ctx, _type_of(ctx, tx, submission_id), tracker.load(tx, submission_id))
-    with ctx.warehouse.read(**_WAIT_FOR_ANOTHER_WORKER) as claim:
-        lock(claim, staging.lock_name(submission_id))
-        worker = _Worker(ctx, submission_id)
-        worker.change(revived)
-        while worker.do_next():
-            pass
-        staging.drop_replaced(ctx, submission_id)
-        return tracker.load(claim, submission_id)
+            return rehearse(ctx, type_of(ctx, tx, submission_id), tracker.load(tx, submission_id))
+    worker = _Worker(ctx, submission_id)
+    worker.revive()
+    while worker.do_next():
+        pass
+    staging.drop_replaced(ctx, submission_id)
+    with ctx.warehouse.read() as tx:
+        return tracker.load(tx, submission_id)
 
 
 def rehearse(ctx: Context, kind: SubmissionType, submission: Submission) -> Submission:
@@ -52,7 +52,7 @@ def rehearse(ctx: Context, kind: SubmissionType, submission: Submission) -> Subm
     jobs = settled(kind, revived(submission.jobs))
     with ctx.warehouse.scratch(**staging.SETTINGS) as tx, TemporaryDirectory(prefix="dqops-") as folder:
         validator = Validator(ctx, tx, kind, None, Path(folder))
-        while job := next_job(jobs):
+        while job := next(iter(unfinished(jobs)), None):
             if lost := _lost_files(tx, job, jobs):
                 jobs = settled(kind, with_files(jobs, lost))
             else:
@@ -66,18 +66,31 @@ class _Worker:
         self._id = submission_id
         self._known: SubmissionType | None = None
 
-    def change(self, step: Callable[[Jobs], Jobs]) -> None:
+    def revive(self) -> None:
         with self._ctx.warehouse.write() as tx:
-            tracker.change(tx, self._id, self._hold(tx), step)
+            tracker.change(tx, self._id, self._hold(tx), revived)
 
     def do_next(self) -> bool:
+        """Take a job that nobody holds, or else wait for one that someone does. False once there are none."""
+        with self._ctx.warehouse.read(**_WAIT_FOR_ANOTHER_WORKER) as claim:
+            locks = {job.id: f"submission_job:{job.id}" for job in unfinished(tracker.load(claim, self._id).jobs)}
+            if not locks:
+                return False
+            claimed = next((job_id for job_id, name in locks.items() if try_lock(claim, name)), None)
+            if claimed is None:
+                lock(claim, locks[claimed := next(iter(locks))])
+            self._do(claimed)
+        return True
+
+    def _do(self, job_id: int | None) -> None:
         with self._ctx.warehouse.write() as tx:
             kind, submission = self._hold(tx), tracker.load(tx, self._id)
-            if (job := next_job(submission.jobs)) is None:
-                return False
+            job = next((each for each in unfinished(submission.jobs) if each.id == job_id), None)
+            if job is None:
+                return
             if lost := _lost_files(tx, job, submission.jobs):
                 tracker.change(tx, self._id, kind, partial(with_files, locations=lost))
-                return True
+                return
             job = replace(job, state="running")
             tracker.change(tx, self._id, kind, partial(with_job, changed=job))
         log.info("Submission %s: validating %s", self._id, job.name)
@@ -88,7 +101,6 @@ class _Worker:
                 raise psycopg.Rollback
             tracker.change(tx, self._id, kind, partial(with_job, changed=done))
             record_attempts(tx, f"submission:{kind.id}", self._ctx.run_id, [_entry(self._id, done)])
-        return True
 
     def _perform(self, tx: Tx, kind: SubmissionType, submission: Submission, job: Job) -> Job:
         # A second try at one revision writes over the first. The time tells apart warehouses that share a store.
@@ -104,11 +116,11 @@ class _Worker:
         """Hold the submission, and return its contract, which a correction may have replaced."""
         tracker.hold(tx, self._id)
         if self._known is None or self._known.document != tracker.contract_of(tx, self._id):
-            self._known = _type_of(self._ctx, tx, self._id)
+            self._known = type_of(self._ctx, tx, self._id)
         return self._known
 
 
-def _type_of(ctx: Context, tx: Tx, submission_id: int) -> SubmissionType:
+def type_of(ctx: Context, tx: Tx, submission_id: int) -> SubmissionType:
     return submission_type(tracker.contract_of(tx, submission_id), ctx.settings.contracts.environment)
 
 

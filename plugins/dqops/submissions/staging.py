@@ -15,7 +15,7 @@ from psycopg import sql
 from dqops.checks import catalog
 from dqops.checks.rules import Relation
 from dqops.core.context import Context
-from dqops.core.database import Tx, reason_of, scalar, try_lock
+from dqops.core.database import Tx, reason_of, scalar
 from dqops.core.queries import queries
 from dqops.core.summary import Summary
 from dqops.intake.bulk import copy_frames
@@ -35,10 +35,6 @@ SETTINGS = {
     "datestyle": "ISO",
     "default_statistics_target": "10",  # enough to choose a join, at a tenth of the time
 }
-
-
-def lock_name(submission_id: int) -> str:
-    return f"submission:{submission_id}"
 
 
 def stage(tx: Tx, submission_id: int | None, file: FileType, sieve: Sieve) -> str:
@@ -100,7 +96,7 @@ def clear_old(ctx: Context) -> Summary:
     dropped = 0 if ctx.persist else len(old)
     for table in old if ctx.persist else ():
         with ctx.warehouse.write(lock_timeout="200ms") as tx:
-            dropped += try_lock(tx, lock_name(table.submission)) and _drop(tx, table.name)
+            dropped += _drop(tx, table.name)
     return {"dropped": dropped, "in_use": len(old) - dropped, "kept": len(tables) - len(old)}
 
 
