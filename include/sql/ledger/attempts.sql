@@ -12,8 +12,9 @@ copy dqops.ledger_changes (attempt_id, target_id, field, value, sources, functio
 
 -- name: latest
 -- One index probe for each key, whatever the statistics say of a table that a migration is filling fast.
+-- `order by id desc` would let the planner walk the primary key backwards instead.
 select wanted.key, latest.status, array(select tag from dqops.ledger_errors where attempt_id = latest.id) as tags
 from unnest(%(keys)b::text[]) as wanted (key)
 cross join lateral (
-    select id, status from dqops.ledger_attempts where job = %(job)s and record_key = wanted.key order by id desc limit 1
+    select id, status from dqops.ledger_attempts where job = %(job)s and record_key = wanted.key order by -id limit 1
 ) as latest;

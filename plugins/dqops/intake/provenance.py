@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dqops.core.context import Context
 from dqops.core.summary import Summary
+from dqops.drift.sweep import snapshot_now
 from dqops.intake.evidence import archive, evidence_store, temporary_file
 from dqops.intake.problems import report
 from dqops.intake.sources import load_sources
@@ -34,16 +35,23 @@ def register_table(
             digest = file_hash(copy)
             address = archive(evidence_store(ctx), copy, digest) if ctx.persist else None
         load = replace(load, source_file_hash=digest, evidence_address=address)
-    [result] = register(ctx, [load])
+    [result] = _register(ctx, [load])
     report(ctx, load_sources(ctx.root), only={identity})
     return result
 
 
 def register_query(ctx: Context, query: str) -> Summary:
-    results = register(ctx, loads_from_query(ctx, query))
+    results = _register(ctx, loads_from_query(ctx, query))
     report(ctx, load_sources(ctx.root))
     return {
         "tables": len(results),
         "new_versions": sum(result.new for result in results),
         "rejected": sum(result.status == "rejected" for result in results),
     }
+
+
+def _register(ctx: Context, loads: list[Load]) -> list[Registered]:
+    """A loader may replace its table again before the chain runs, and then only a snapshot is left of this version."""
+    results = register(ctx, loads)
+    snapshot_now(ctx, sorted({result.resource_identity for result in results if result.new}))
+    return results

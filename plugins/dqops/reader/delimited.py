@@ -17,7 +17,7 @@ import polars as pl
 
 from dqops.core.errors import refusal
 from dqops.reader.cells import Row, is_blank
-from dqops.reader.health import is_html
+from dqops.reader.health import is_garbled, is_html
 from dqops.reader.options import Options
 from dqops.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Regular
 
@@ -157,15 +157,17 @@ def _encoding_of(path: Path) -> str:
     matches = charset_normalizer.from_bytes(
         _telling_bytes(path), cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False
     )
-    if not matches:
-        raise refusal("reader.undecodable")
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if best is None or ((best.encoding == "cp1252" or "\0" in str(best)) and is_garbled(str(best))):
+        raise refusal("reader.undecodable")  # nearly any bytes are valid Windows-1252
+    return best.encoding
 
 
 def _telling_bytes(path: Path) -> bytes:
     """The first stretch that is not plain ASCII, since a large file may hold one accent near its end."""
     with path.open("rb") as file:
-        stretch = next((each for each in iter(partial(file.read, _SAMPLE_BYTES), b"") if not each.isascii()), b"")
+        stretches = iter(partial(file.read, _SAMPLE_BYTES), b"")
+        stretch = next((each for each in stretches if not each.isascii() or b"\0" in each), b"")
         return stretch if b"\0" in stretch else stretch + file.readline(_SAMPLE_BYTES)  # not ending inside a character
 
 

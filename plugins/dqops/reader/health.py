@@ -53,6 +53,12 @@ def is_html(text: str) -> bool:
     return bool(_HTML.match(text))
 
 
+def is_garbled(text: str) -> bool:
+    """Whether text was read in the wrong encoding as a whole, as opposed to quoting a few words that once were."""
+    accented = re.findall(r"[^\x00-\x7f]+", text)
+    return text.count("\0") * 5 > len(text) or sum(bool(_MOJIBAKE.search(run)) for run in accented) * 3 > len(accented)
+
+
 def collapsed_separator(names: Sequence[str], rows: Sequence[Row]) -> str | None:
     """The separator that the file really uses, if whole lines ended up in the first column."""
     if not names or not all(map(is_placeholder, names[1:])):
