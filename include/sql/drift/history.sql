@@ -105,3 +105,8 @@ where case
     else v.resource_id = %(resource)s
 end
 order by v.resource_id, v.version desc, v.revision desc;
+
+-- name: since_last_run
+select resource_id, verdict, gate, abstained, signature from dqops.drift_verdicts
+where resource_id = any(%(ids)s)
+    and classified_at > (select coalesce(max(finished_at), '-infinity') from dqops.stage_runs where stage = 'drift');

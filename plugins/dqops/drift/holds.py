@@ -14,7 +14,7 @@ from dqops.core.queries import queries
 from dqops.drift.capture import Capture, Table, capture, relations
 from dqops.drift.changes import changes_between, lost_columns
 from dqops.drift.history import snapshot_of
-from dqops.drift.snapshot import Snapshot
+from dqops.drift.snapshot import Snapshot, data_columns
 from dqops.profile.model import Profile
 from dqops.reader.health import judge
 
@@ -55,13 +55,13 @@ def losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
 
 
 def _lost(resource: str, before: Snapshot | None, now: Capture) -> list[Loss]:
-    after = Snapshot(resource, now.profile)
+    names = list(data_columns(now.profile))
+    fault = None if before and names == list(before.columns) else judge(names)
     if now.gap and before and before.profile.source != "none":  # a view that is always too slow goes by its columns
         return [Loss(resource, None, message("drift.unclassified", why=now.gap))]
     if before is None:  # replaced under its name before anyone looked at it
-        fault = judge(list(after.columns))
         return [Loss(resource, None, message("drift.not_loaded", fault=fault))] if fault else []
-    changes = changes_between(before, after)
+    changes = changes_between(before, Snapshot(resource, now.profile, fault=fault))
     return [Loss(resource, columns, change.message) for change in changes if (columns := lost_columns([change]))]
 
 

@@ -32,10 +32,12 @@ class Sweep:
     unchanged: Sequence[Snapshot]
     """Stored snapshots that still describe their tables, with the stamps that those have now."""
     gaps: Sequence[Unevaluated]
+    since_last_run: Sequence[Any]
+    """The stored verdicts that registration or a repair gave meanwhile. The summary counts them too."""
 
     @property
     def summary(self) -> Summary:
-        verdicts = [each.verdict for each in self.verdicts]
+        verdicts = [*self.since_last_run, *(each.verdict for each in self.verdicts)]
         return merge(
             {
                 "resources": len(self.resources),
@@ -44,7 +46,10 @@ class Sweep:
                 **Counter(verdict.verdict for verdict in verdicts),
                 "by_gate": dict(Counter(verdict.gate for verdict in verdicts if verdict.gate)),
                 "abstained": dict(Counter(gate for verdict in verdicts for gate in verdict.abstained)),
-                "changed": [each.snapshot.resource_id for each in self.verdicts if each.verdict.changes],
+                "changed": [
+                    *(row.resource_id for row in self.since_last_run if row.signature),
+                    *(each.snapshot.resource_id for each in self.verdicts if each.verdict.changes),
+                ],
                 "not_evaluated": len(self.gaps),
                 "not_evaluated_reasons": [str(gap) for gap in self.gaps],
             }
@@ -62,6 +67,7 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
         wanted, readable = _wanted(tx, ids, ctx.settings.watch)
         references = history.references(tx, wanted)
         latest = history.latest(tx, [each.resource_id for each in wanted if each.version_id is None], references)
+        meanwhile = tx.execute(history.SQL["since_last_run"], {"ids": list(ids)}).fetchall()
     captures = capture(ctx, readable)
     sensitive = {(each.schema, each.name): names for each, names in sensitive_columns(ctx).items()} if wanted else {}
 
@@ -85,7 +91,7 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
             verdicts.append(Classified(reference, snapshot, classify(reference, snapshot)))
         if seen and not snapshot.fault:
             references[resource].append(snapshot)
-    return Sweep(ids, taken, verdicts, unchanged, gaps)
+    return Sweep(ids, taken, verdicts, unchanged, gaps, meanwhile)
 
 
 def apply(ctx: Context, sweep: Sweep) -> Summary:
