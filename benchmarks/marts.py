@@ -1,4 +1,4 @@
-"""Registering, building, auditing and guarding, on many tables and on one large one.
+"""The chain, the builds and the guard on many tables, and a build of one large one.
 
 python benchmarks/marts.py DSN [--tables 27000] [--marts 71] [--rows 2000000]
 """
@@ -8,6 +8,7 @@ import json
 
 from dqops.core.database import Warehouse
 from dqops.marts.guard import guard
+from dqops.stages import CHAIN
 from harness import median_seconds, scratch
 
 COLUMNS = ["ejercicio", "credito_vigente", "credito_devengado", *(f"campo_{n}" for n in range(30))]
@@ -39,17 +40,15 @@ def many_tables(bench, tables, marts):
 
     report(f"register {tables:,} tables from a query", bench.dqops("register", "--query", LOADS).seconds)
     report(f"build {marts} marts", bench.dqops("build").seconds)
-    for stage in ("mart_audit", "retry"):
-        report(f"run {stage}", median_seconds(lambda stage=stage: bench.dqops("run", stage)))
-    report("run alert", bench.dqops("run", "alert").seconds)
+    for stage in CHAIN:
+        report(f"run {stage}", bench.dqops("run", stage).seconds)
+    report("run, the whole chain again", bench.dqops("run").seconds)
     report("findings", median_seconds(lambda: bench.dqops("findings")))
 
     warehouse = Warehouse.from_dsn(bench.dsn)
     query = "with t as (select * from mart.m0) select sum(t.total) from t join mart.m1 using (ejercicio)"
     report("guard, the function", median_seconds(lambda: guard(warehouse, query), 200))
     report("guard, the command", median_seconds(lambda: bench.dqops("guard", query)))
-    bench.write("dqops.yaml", "watch: [raw]")
-    report(f"run mart_audit, watching all {tables:,} tables", median_seconds(lambda: bench.dqops("run", "mart_audit")))
 
 
 def large_table(bench, rows):
