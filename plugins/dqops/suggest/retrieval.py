@@ -72,10 +72,13 @@ class CosineRetriever:
     def retrieve(self, columns: Sequence[Column], limit: int) -> list[Match]:
         vectors = refresh(self.ctx, self.embedder, self.templates)
         slots = [(each.id, name, slot) for each in self.templates.values() for name, slot in each.slots.items()]
+        texts = list({text for column in columns for text in _texts(column)})
+        embedded = dict(zip(texts, self.embedder.embed(texts), strict=True))
         matches = []
-        for column, own in zip(columns, self.embedder.embed([_column_text(each) for each in columns]), strict=True):
+        for column in columns:
+            own = [embedded[text] for text in _texts(column)]
             scored = [
-                Match(template, name, column.name, max(_cosine(own, vectors[text]) for text in slot.names))
+                Match(template, name, column.name, _nearest(own, [vectors[text] for text in slot.names]))
                 for template, name, slot in slots
                 if column.base in BASES[slot.type]
             ]
@@ -116,15 +119,16 @@ def _unit(vector: Vector) -> list[float]:
     return [part / length for part in vector]
 
 
-def _column_text(column: Column) -> str:
-    """Its name, and in words what its values show."""
-    marks = {"@": "email address", "://": "web address", "+9": "phone number", "9-9-9": "date"}
+def _texts(column: Column) -> list[str]:
+    """Its name, and in words what its values show. Joined, each would weaken the other."""
+    marks = {"@": "email address", "://": "website", "+9": "phone", "9-9-9": "date"}
     shown = [meaning for mark, meaning in marks.items() if any(mark in form for form in shapes(column))]
-    return " ".join([*names.words(column.name), *shown[:1]])
+    return [" ".join(names.words(column.name)), *shown[:1]]
 
 
-def _cosine(first: Vector, second: Vector) -> float:
-    return float(sum(map(operator.mul, first, second)))
+def _nearest(ours: Sequence[Vector], theirs: Sequence[Vector]) -> float:
+    """The best cosine, which for vectors of length 1 is their product."""
+    return float(max(sum(map(operator.mul, first, second)) for first in ours for second in theirs))
 
 
 @cache
