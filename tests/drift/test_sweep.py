@@ -142,3 +142,10 @@ def test_a_dry_run_in_the_wrong_place_is_not_a_real_one(project, watched, sweep,
     sweep()
     assert project.cli("drift", "--no-persist", "accept", "watch::dbt.sales").exit_code == 2
     assert db.execute("select from dqops.decisions").rowcount == 0
+
+
+def test_registering_snapshots_at_once_so_two_replacements_lose_nothing(project, sweep, db):
+    for columns in ("1 as a, 2 as b", "1 as a"):
+        db.execute(f"drop table if exists t; create table t as select {columns}")
+        project.json("register", "public.t", "--as", "p::t")
+    assert (sweep()["unattributable"], sweep().get("unattributable")) == (1, None)

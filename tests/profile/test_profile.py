@@ -4,7 +4,7 @@ import pytest
 
 from dqops.core.database import to_json
 from dqops.profile.model import Profile, shape
-from dqops.profile.sample import from_sample
+from dqops.profile.sample import from_sample, of_small_tables
 from dqops.profile.statistics import from_statistics
 
 
@@ -84,3 +84,14 @@ def test_statistics_keep_awkward_text_as_it_is(ctx, db):
     db.execute("analyze awkward")
     from_stats, sampled = (profile.columns[0].values for profile in both(ctx, "awkward"))
     assert set(dict(from_stats.common)) == set(dict(sampled.common)) == set(values)
+
+
+def test_small_tables_read_together_are_profiled_as_each_alone(ctx, db, people):
+    db.execute("""
+        create table few as select *, array[id] as "{a}", 'x%s' as "%s" from "People" limit 30;
+        create table none as table few limit 0; create table shapeless ()
+    """)
+    with ctx.warehouse.read() as tx:
+        known = from_statistics(tx, [("public", name) for name in ("few", "none", "shapeless", "People")])
+        together = {profile.table: profile for profile in of_small_tables(tx, list(known))}
+        assert together == {name: from_sample(tx, "public", name) for name in ("few", "none", "shapeless")}

@@ -1,7 +1,8 @@
 """Profile many tables: from statistics in bulk, and from samples, under a budget, where those will not do."""
 
+import logging
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,10 +15,14 @@ from dqops.core.queries import queries
 from dqops.drift.lines import notes
 from dqops.drift.snapshot import data_columns
 from dqops.profile.model import Profile
-from dqops.profile.sample import SAMPLE_ROWS, from_sample
+from dqops.profile.sample import SAMPLE_ROWS, SMALL_ROWS, from_sample, of_small_tables
 from dqops.profile.statistics import from_statistics
 
+log = logging.getLogger(__name__)
 SQL = queries("drift/snapshots")
+AT_ONCE = 25
+BRIEFLY = {"lock_timeout": "200ms", "statement_timeout": "5s"}
+
 Table = tuple[str, str]
 
 
@@ -39,12 +44,30 @@ def capture(ctx: Context, tables: Mapping[Table, bool]) -> dict[Table, Capture]:
     """`tables` says of each whether it was loaded from a file, and so may have notes below its data."""
     with ctx.warehouse.read() as tx:
         profiles = {(profile.schema, profile.table): profile for profile in from_statistics(tx, tables)}
+        maybe_small = [t for t, p in profiles.items() if not _is_usable(p) and (p.rows or 0) <= SMALL_ROWS]
+        plain = [profiles[table] for table, relation in relations(tx, maybe_small).items() if relation.has_addresses]
     deadline = time.monotonic() + ctx.settings.drift.sample_seconds
+    for start in range(0, len(plain), AT_ONCE):
+        if time.monotonic() < deadline:
+            profiles |= _read_whole(ctx, plain[start : start + AT_ONCE])
     return {table: _completed(ctx, profile, tables[table], deadline) for table, profile in profiles.items()}
 
 
+def _is_usable(profile: Profile) -> bool:
+    return not profile.stale and all(column.values for column in profile.columns)
+
+
+def _read_whole(ctx: Context, tables: Sequence[Profile]) -> dict[Table, Profile]:
+    try:
+        with ctx.warehouse.read(**BRIEFLY) as tx:
+            return {(profile.schema, profile.table): profile for profile in of_small_tables(tx, tables)}
+    except psycopg.Error as error:
+        log.info("Sampling these tables one by one: %s", reason_of(error))
+        return {}
+
+
 def _completed(ctx: Context, profile: Profile, from_file: bool, deadline: float) -> Capture:
-    usable = not profile.stale and all(column.values for column in profile.columns)
+    usable = _is_usable(profile)
     if usable and not (from_file and _may_have_notes(profile)):
         return Capture(profile)
     known = profile if usable else _without_values(profile)
@@ -52,7 +75,7 @@ def _completed(ctx: Context, profile: Profile, from_file: bool, deadline: float)
         return Capture(known, gap="the budget for samples was spent")
     try:
         # One transaction for each table, so that no loader waits for the rest of the sweep.
-        with ctx.warehouse.read(lock_timeout="200ms", statement_timeout="5s") as tx:
+        with ctx.warehouse.read(**BRIEFLY) as tx:
             known = profile if usable else from_sample(tx, profile.schema, profile.table)
             return Capture(known, len(notes(tx, known)) if from_file and _may_have_notes(known) else 0)
     except psycopg.Error as error:

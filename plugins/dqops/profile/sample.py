@@ -15,6 +15,7 @@ from dqops.profile.model import MAX_CHARACTERS, Column, Profile, Values, summari
 SQL = queries("profile/profile")
 
 SAMPLE_ROWS = 2000
+SMALL_ROWS = 100  # autovacuum never analyses a table of 50 rows or fewer
 MAX_CELLS = 200_000
 # Past this many pages (32 MB) a sample reads a share of them, and no longer looks at every row.
 PAGES_READ = 4000
@@ -27,10 +28,26 @@ def from_sample(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> 
     return of_rows(*sample_rows(tx, schema, table, size=size))
 
 
+def of_small_tables(tx: Tx, tables: Sequence[Profile]) -> list[Profile]:
+    """The profiles of those that turn out to be small, read whole in one statement. It needs only their columns."""
+    one = sql.SQL("(select json_agg(cells) from (select array[{}]::text[] as cells from {} limit {}) as first)")
+    reads = (one.format(_cells(t.columns), sql.Identifier(t.schema, t.table), SMALL_ROWS + 1) for t in tables)
+    [(found,)] = tx.execute(sql.SQL("select to_json(array[{}])").format(sql.SQL(", ").join(reads))).fetchall()
+    whole = ((table, rows or []) for table, rows in zip(tables, found, strict=True))
+    return [
+        of_rows(replace(table, rows=len(rows), stale=False), rows) for table, rows in whole if len(rows) <= SMALL_ROWS
+    ]
+
+
 def of_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
     """The profile that these rows give to a table of which only the columns and the row count are known."""
     columns = tuple(
-        replace(column, values=of_values([row[index] for row in rows], column.category, empty.rows))
+        Column(
+            column.name,
+            column.type,
+            column.category,
+            of_values([row[index] for row in rows], column.category, empty.rows),
+        )
         for index, column in enumerate(empty.columns)
     )
     return replace(empty, columns=columns, source="sample" if rows else "none", sampled_rows=len(rows))
@@ -44,9 +61,6 @@ def sample_rows(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> 
     columns = tuple(Column(*column) for column in found.columns)
     size = min(size, MAX_CELLS // max(len(columns), 1))
     relation = sql.Identifier(schema, table)
-    # concat() prints a value as pg_stats does, where a cast would not: a boolean is `t`.
-    cell = sql.SQL("case when {0} is distinct from null then left(concat({0}), {1}) end")
-    cells = sql.SQL(", ").join(cell.format(sql.Identifier(column.name), MAX_CHARACTERS) for column in columns)
     source: sql.Composable = relation
     total = None
     if found.pages is not None:
@@ -59,7 +73,7 @@ def sample_rows(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> 
             source = sql.SQL("{0} where {1} < {2} order by {1}").format(
                 source, spread, round(1.2 * size / read * 2**31)
             )
-    query = sql.SQL("select {} from {} limit {}").format(cells, source, size)
+    query = sql.SQL("select {} from {} limit {}").format(_cells(columns), source, size)
     rows = tx.cursor(row_factory=tuple_row).execute(query).fetchall()
     if total is None and len(rows) < size:
         total = len(rows)
@@ -78,3 +92,10 @@ def of_values(sample: Sequence[str | None], category: str = "S", rows: int | Non
     distinct = seen * len(counts) / (seen - singles + singles * seen / population) if seen else 0
     repeated = [text for text, count in counts.items() if count > 1 or seen == population]
     return summarise(counts, repeated, 1 - seen / len(sample), round(distinct), category)
+
+
+def _cells(columns: Sequence[Column]) -> sql.Composable:
+    """concat() prints a value as pg_stats does, where a cast would not: a boolean is `t`."""
+    names = (sql.Identifier(column.name).as_string() for column in columns)
+    cell = "case when {0} is distinct from null then left(concat({0}), {1}) end"
+    return sql.SQL(", ".join(cell.format(name, MAX_CHARACTERS) for name in names))

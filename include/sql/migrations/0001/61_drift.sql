@@ -16,6 +16,14 @@ create table dqops.schema_snapshots (
     primary key (resource_id, version, revision)
 );
 
+-- The default compression takes longer than all the rest of storing a profile. Not every server is built with LZ4.
+do $$
+begin
+    alter table dqops.schema_snapshots alter column profile set compression lz4;
+exception when feature_not_supported then
+    null;
+end $$;
+
 create table dqops.drift_verdicts (
     resource_id text not null,
     version integer not null,
