@@ -63,6 +63,7 @@ def test_classes(after, signature):
     ("before", "after", "signature"),
     [
         ({"activo": FLAGS}, {"borrado": FLAGS}, "removal"),
+        ({"paid on": FLAGS}, {"Paid_On": FLAGS}, "renamed_columns"),
         ({"total_2023": AMOUNTS}, {"total_2024": AMOUNTS}, "removal"),
         ({"id": range(1, 301)}, {"id": range(300_001, 300_301)}, None),
         ({"id": range(1, 21)}, {"id": range(1, 2001)}, None),

@@ -99,13 +99,12 @@ def header_fault(before: Snapshot, after: Snapshot) -> str | None:
         return "placeholder_columns"
     if after.fault == "placeholder_columns" and old == new[: len(old)] != new:
         return None  # the header is whole, and outnumbered by the unnamed columns after it
-    if after.fault or old == new:
-        return after.fault
-    if len(old) != len(new):
-        return None
-    moved = [(was, now) for was, now in zip(old, new, strict=True) if was != now]
-    if all(is_placeholder(now) and not is_placeholder(was) for was, now in moved):
+    moved = [(was, now) for was, now in zip(old, new, strict=True) if was != now] if len(old) == len(new) else []
+    unnamed = moved and all(is_placeholder(now) and not is_placeholder(was) for was, now in moved)
+    if unnamed and after.fault in (None, "title_as_columns"):  # to the gate, a first name alone is a title
         return "placeholder_columns"
+    if after.fault or not moved:
+        return after.fault
     if len(moved) == len(old) and any(_is_value(now, before.columns[was]) for was, now in moved):
         return "header_as_data"
     return None

@@ -23,7 +23,7 @@ def find_renames(lost: Mapping[str, Traits | None], added: Mapping[str, Traits |
         (old, new): score
         for old, before in lost.items()
         for new, after in added.items()
-        if _may_be_one(old, before, new, after) and (score := similarity(before, after)) >= MATCH
+        if (score := _likeness(old, before, new, after)) >= MATCH
     }
     rivals = {pair: [other for other in scores if (other[0] == pair[0]) != (other[1] == pair[1])] for pair in scores}
     best = dict(pair for pair in scores if all(scores[pair] - scores[other] >= MARGIN for other in rivals[pair]))
@@ -46,8 +46,10 @@ def is_another_period(old: str, new: str) -> bool:
     return all(numbers) and numbers[0] != numbers[1] and not is_placeholder(new) and not is_placeholder(old)
 
 
-def _may_be_one(old: str, before: Traits | None, new: str, after: Traits | None) -> bool:
-    """Any two flags look alike, so a column with two values is no candidate unless only its spelling changed."""
+def _likeness(old: str, before: Traits | None, new: str, after: Traits | None) -> float:
+    if match_key(old) == match_key(new):  # only its spelling changed, which outranks any match of values
+        return 1 + 2 * MARGIN
     if before is None or after is None or is_another_period(old, new):
-        return False
-    return min(before.values.distinct, after.values.distinct) > 2 or match_key(old) == match_key(new)
+        return 0
+    two_valued = min(before.values.distinct, after.values.distinct) <= 2  # any two flags look alike
+    return 0 if two_valued else similarity(before, after)

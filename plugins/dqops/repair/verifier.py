@@ -147,7 +147,7 @@ def _doubts_of_guesses(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str,
         held, share = expected[column.name], shares[column.name]
         if column.label and (_is_commonplace(held) or share < (SAME_ROWS if same_rows else 0.6)):
             yield message("repair.may_be_new", column=column.name, label=column.label)
-        elif same_rows and share < SAME_ROWS:
+        elif share < SAME_ROWS and (same_rows or (held.numbers and not held.moves_on)):
             yield message("repair.other_values", column=column.name)
 
 
