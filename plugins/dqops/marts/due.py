@@ -1,9 +1,10 @@
 """Which marts are built without a person asking: by the clock, or by the retry stage."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from dqops.core import findings
@@ -78,48 +79,48 @@ def _due(ctx: Context, decide: Callable[[State, datetime], bool], now: datetime)
         live = LiveTables(tx)
         stored = {row.mart_id: row for row in tx.execute(SQL["states"])}
     marts = load_marts(ctx.root).marts
-    automatic = [
-        name
-        for name, row in stored.items()
-        if name in marts and (row.reverted or marts[name].definition.refresh.policy != "manual")
-    ]
-    lost = losses(ctx, automatic)
+    held = _held(ctx, marts, stored)
     due: list[str] = []
     reverted: set[str] = set()
-    held = []
     for mart in marts.values():
         state = State(mart.definition.refresh.policy)
         if row := stored.get(mart.id):
             upstream_moves = not mart.template.upstream.isdisjoint(due)
             moved = upstream_moves or row.sources_moved or row.attempted_hash != live.inputs_hash(mart)
+            waits = row.held or mart.id in held
             on_revert = row.reverted or not mart.template.upstream.isdisjoint(reverted)
-            if felt := [loss for loss in lost.get(mart.id, ()) if _is_felt(mart, loss)]:
-                held.append(_hold(mart, felt, on_revert))
-            state = State(
-                state.policy, row.built_at, row.attempted_at, row.setbacks, moved, row.held or bool(felt), on_revert
-            )
+            state = State(state.policy, row.built_at, row.attempted_at, row.setbacks, moved, waits, on_revert)
         if not state.held and decide(state, now):
             due.append(mart.id)
-            reverted |= {mart.id} if state.reverted else set()
-    if ctx.persist:
-        _report(ctx, held)
+            if state.reverted:
+                reverted.add(mart.id)
     return due
+
+
+def _held(ctx: Context, marts: Mapping[str, Mart], stored: Mapping[str, Any]) -> Collection[str]:
+    """The marts that would lose a column that they use. Each has a finding for as long as that is so."""
+    automatic = [
+        mart.id
+        for mart in marts.values()
+        if mart.id in stored and (stored[mart.id].reverted or mart.definition.refresh.policy != "manual")
+    ]
+    held = {}
+    for name, lost in losses(ctx, automatic).items():
+        if felt := [loss for loss in lost if _is_felt(marts[name], loss)]:
+            held[name] = _finding(name, felt, stored[name].reverted)
+    if ctx.persist:
+        with ctx.warehouse.write() as tx:
+            resources = {*findings.resources_with_findings(tx, MODE), *map(resource_id, held)}
+            findings.record(tx, findings.evaluation(ctx, MODE, resources, held.values()))
+    return held
 
 
 def _is_felt(mart: Mart, loss: Loss) -> bool:
     return loss.columns is None or any(uses(mart.template, column) for column in loss.columns)
 
 
-def _hold(mart: Mart, felt: Sequence[Loss], on_revert: bool) -> Finding:
+def _finding(mart: str, felt: Sequence[Loss], on_revert: bool) -> Finding:
     told = [message("drift.loss", resource=loss.resource_id, change=loss.reason) for loss in felt[:20]]
-    code = "drift.mart_held_on_revert" if on_revert else "drift.mart_held"
-    reason = message(code, mart=mart.id, losses=told, resource=felt[0].resource_id)
-    return Finding(
-        resource_id(mart.id), "mart_held", "critical" if on_revert else "warn", reason, cause=felt[0].resource_id
-    )
-
-
-def _report(ctx: Context, held: Sequence[Finding]) -> None:
-    with ctx.warehouse.write() as tx:
-        resources = {*findings.resources_with_findings(tx, MODE), *(finding.resource_id for finding in held)}
-        findings.record(tx, findings.evaluation(ctx, MODE, resources, held))
+    code, cause = "drift.mart_held_on_revert" if on_revert else "drift.mart_held", felt[0].resource_id
+    reason = message(code, mart=mart, losses=told, resource=cause)
+    return Finding(resource_id(mart), "mart_held", "critical" if on_revert else "warn", reason, cause=cause)
