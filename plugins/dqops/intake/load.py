@@ -72,16 +72,15 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
 def _fill(table: Table, source: Source, fault: Message | None, target: Target | None) -> Loaded:
     types = {} if fault else declared_types(table, source)
     normalize, account = Normalizer(table, types), _Account(table.width)
-    own = table.layout.get("separator")
-    separator = own if own in (";", "|", "\t") else ","
+    separator = table.copy_separator
 
     def prepared(stretch: Batch | Lines) -> pl.DataFrame | Lines:
-        if isinstance(stretch, Batch):
-            return normalize(account.take(stretch, source))
-        account.rows += stretch.rows.height
-        return stretch
+        if isinstance(stretch, Lines) and normalize.typed.are_plain(stretch).all():
+            account.rows += stretch.rows.height
+            return stretch
+        return normalize(account.take(table.split(stretch) if isinstance(stretch, Lines) else stretch, source))
 
-    frames = map(prepared, table.stretches(verbatim=not types and separator == own))
+    frames = map(prepared, table.stretches(verbatim=separator is not None))
     if target:
         kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
         try:

@@ -51,7 +51,7 @@ def cleaned(rows: pl.DataFrame, keys: Sequence[str], tally: Callable[..., None] 
 class Normalizer:
     def __init__(self, table: Table, types: dict[str, ColumnType]) -> None:
         self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
-        self._typed = TypedColumns(table, types, MISSING)
+        self.typed = TypedColumns(table, types, MISSING)
         self._names = dict(zip(table.keys, table.names, strict=True))
         self._counts: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], list[dict[str, object]]] = defaultdict(list)
@@ -64,7 +64,7 @@ class Normalizer:
 
     @property
     def spellings(self) -> dict[str, str]:
-        return {self._names[key]: spelling for key, spelling in self._typed.spellings.items()}
+        return {self._names[key]: spelling for key, spelling in self.typed.spellings.items()}
 
     def changes(self, source: str) -> list[Change]:
         return [
@@ -75,7 +75,7 @@ class Normalizer:
         ]
 
     def _read_types(self, rows: pl.DataFrame) -> pl.DataFrame:
-        typed = self._typed.read(rows)
+        typed = self.typed.read(rows)
         for row, key, value in typed.errors.head(1).rows():
             column, kind = self._names[key], self._types[key]
             raise refusal("intake.wrong_type", row=row, column=column, value=value[:EXAMPLE_CHARS], type=kind)

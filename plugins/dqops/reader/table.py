@@ -52,6 +52,10 @@ class Lines:
     """Rows of data that need nothing done to them: `_row`, and each `line` as the file has it."""
 
     rows: pl.DataFrame
+    separator: str
+
+    def where(self, wanted: pl.Series) -> "Lines":
+        return replace(self, rows=self.rows.filter(wanted))
 
 
 class Table:
@@ -121,6 +125,19 @@ class Table:
         if held:
             yield self._without_footer(held)
 
+    def split(self, lines: Lines) -> Batch:
+        """The batch that these lines would have been."""
+        text = lines.rows["line"].str.join("\n").item() + "\n"
+        fields = Regular(text, lines.separator, len(self.keys), tidy=True).frame
+        counts = pl.lit(len(self.keys), pl.Int64).alias(FIELDS)
+        return Batch(fields.select(lines.rows[ROW], counts, pl.all()), tidy=True)
+
+    @property
+    def copy_separator(self) -> str | None:
+        """The file's separator, if COPY can take its lines as they are."""
+        separator = self._records.found.get("separator")
+        return separator if separator in (",", ";", "|", "\t") else None
+
     def _numbered(self, verbatim: bool) -> Iterator[tuple[Block, int, Lines | None]]:
         first = 1
         for block in self._records.blocks(self._span):
@@ -137,7 +154,9 @@ class Table:
         blank_or_header = lines.str.contains(f'^(?:{name}{mark}|"{name}"|(?:""|{mark})*$)')
         if '"' in name or (blank_or_header | (lines.str.len_bytes() > self._limits.cell_chars)).any():
             return None
-        return Lines(pl.DataFrame([pl.int_range(first, first + len(lines), eager=True).alias(ROW), lines]))
+        return Lines(
+            pl.DataFrame([pl.int_range(first, first + len(lines), eager=True).alias(ROW), lines]), block.separator
+        )
 
     def _sort(self, block: Block, first: int) -> Batch:
         """Tell the data of a block from its preamble, its blank rows and its rows that do not fit."""

@@ -8,8 +8,8 @@ import polars as pl
 from dqops.core.errors import refusal
 from dqops.reader.names import ROW
 from dqops.reader.options import TypeName
-from dqops.reader.spellings import SPELLINGS, Spelling, is_iso_date
-from dqops.reader.table import Table
+from dqops.reader.spellings import SPELLINGS, Spelling
+from dqops.reader.table import Lines, Table
 
 SQL_TYPES: dict[TypeName, str] = {
     "text": "text",
@@ -21,6 +21,17 @@ SQL_TYPES: dict[TypeName, str] = {
     "timestamp": "timestamptz",
 }
 _ERRORS = {ROW: pl.Int64, "key": pl.String, "value": pl.String}
+_DAY = "(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"  # of any year
+_CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
+_PLAIN = {
+    "integer": "0|-?[1-9][0-9]{0,17}",
+    "number": r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?",
+    "boolean": "true|false",
+    "date": f"[1-9][0-9]{{3}}-(?:{_DAY})",
+    "time": _CLOCK,
+    "timestamp": f"[1-9][0-9]{{3}}-(?:{_DAY}) {_CLOCK}",
+}
+_MAX_LINE_FIELDS = 100  # past this, a pattern for the whole line is slower than the split
 _DEPENDS_ON_SPELLING = {
     "integer": r"[.,]",
     "number": r"[.,\uff0c\uff0e]",
@@ -72,22 +83,24 @@ class TypedColumns:
             rows = rows.with_columns(rows[key].scatter(others["index"], others["read"]))
         return Typed(rows, pl.concat(errors).sort(ROW, maintain_order=True))
 
+    def are_plain(self, lines: Lines) -> pl.Series:
+        """For each line, whether `read` would leave it as it is. One pass over the text is far cheaper than a split."""
+        if not self._types or len(self._table.keys) > _MAX_LINE_FIELDS:
+            return pl.repeat(not self._types, lines.rows.height, eager=True)
+        mark = pl.escape_regex(lines.separator)
+        values = {key: f"(?:{self._plain(key)})?" for key in self._types}
+        fields = [
+            f'{values[k]}|"{values[k]}"' if k in values else f'[^"{mark}]*|(?:"[^"]*")+' for k in self._table.keys
+        ]
+        return lines.rows["line"].str.contains("^" + mark.join(f"(?:{field})" for field in fields) + "$")
+
     def _is_plain(self, key: str) -> pl.Expr:
+        return pl.col(key).str.contains(f"^(?:{self._plain(key)})$") | pl.col(key).is_null()
+
+    def _plain(self, key: str) -> str:
         """Most values are already as PostgreSQL reads them, which is far cheaper to see than to spell them out."""
-        text = pl.col(key)
-        match self._types[key]:
-            case "number" if self.spellings.get(key) != ",":
-                plain = text.str.contains(r"^-?[0-9]{1,30}(?:\.[0-9]{1,30})?$")
-            case "number" | "integer":
-                plain = text.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$")
-            case "date":
-                plain = is_iso_date(text)
-            case "timestamp":
-                clock = text.str.contains(r"^[0-9-]{10} (?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]$")
-                plain = clock & is_iso_date(text.str.head(10))
-            case _:
-                plain = text.is_null()
-        return plain | text.is_null()
+        whole_only = self._types[key] == "number" and self.spellings.get(key) != "."
+        return _PLAIN["integer" if whole_only else self._types[key]]
 
     def _read_distinct(self, values: pl.Series, spell: Spelling) -> pl.DataFrame:
         text = pl.col("value").str.strip_chars()

@@ -1,7 +1,7 @@
 """Step 2, batch by batch: rows of the wrong shape or type are reported, and the rest are made ready for COPY."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -9,14 +9,16 @@ from dqops.core.messages import Message, message
 from dqops.intake.normalize import cleaned
 from dqops.reader.footer import is_total
 from dqops.reader.names import ROW
-from dqops.reader.table import FIELDS, Batch, Table
+from dqops.reader.table import FIELDS, Batch, Lines, Table
 from dqops.reader.values import TypedColumns
 from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType
 from dqops.submissions.header import Columns
 from dqops.submissions.jobs import Count
 from dqops.submissions.reports import Reports, named
 
-_MAX_GATHERED = 4
+# Reading a few odd values costs as much in a small frame as in a large one, so frames are gathered first.
+_GATHERED_CELLS = 750_000
+_GATHERED_FRAMES = 200
 _HAS_OFFSET = r"[+-][0-9]{2}(?::?[0-9]{2})?$"
 
 
@@ -29,6 +31,7 @@ class Sieve:
         self._table = table
         self._file = file
         self._columns = columns
+        self._in_file_order = sorted(columns.fields, key=lambda field: table.keys.index(columns.fields[field]))
         self._reports = reports
         self._typed = TypedColumns(table, {key: field.type for field, key in columns.fields.items()})
         self._aside: Counter[str] = Counter()
@@ -38,16 +41,41 @@ class Sieve:
 
     @property
     def staged_columns(self) -> list[str]:
-        return [ROW_NUMBER, *(field.column for field in self._columns.fields), FLEX]
+        return [ROW_NUMBER, *(field.column for field in self._in_file_order), *([FLEX] if self._columns.flex else [])]
 
-    def frames(self) -> Iterator[pl.DataFrame]:
-        """Frames of the `staged_columns`. Raises a `Refusal` if the file cannot be read to its end."""
+    @property
+    def separator(self) -> str | None:
+        """Given if a line whose values are plain can be staged as it is: no column is dropped, padded or zoned."""
+        fields = self._columns.fields
+        is_whole = len(fields) == len(self._table.keys) and not any(field.pad or _is_zoned(field) for field in fields)
+        return self._table.copy_separator if is_whole else None
+
+    def frames(self) -> Iterator[pl.DataFrame | Lines]:
+        """Rows of the `staged_columns`. Raises a `Refusal` if the file cannot be read to its end."""
+        held: list[pl.DataFrame] = []
+        wanted = 1  # the first rows go alone, to start COPY
+        for stretch in self._table.stretches(verbatim=self.separator is not None):
+            if isinstance(stretch, Lines):
+                plain = self._typed.are_plain(stretch)
+                self.rows += int(plain.sum())
+                self.staged_rows += int(plain.sum())
+                yield stretch.where(plain)
+                if plain.all():
+                    continue
+                stretch = self._table.split(stretch.where(~plain))
+            held.append(self._well_shaped(stretch))
+            if sum(frame.height * frame.width for frame in held) >= wanted or len(held) == _GATHERED_FRAMES:
+                yield self._ready(pl.concat(held))
+                held, wanted = [], _GATHERED_CELLS
+        if held:
+            yield self._ready(pl.concat(held))
+
+    def _ready(self, shaped: pl.DataFrame) -> pl.DataFrame:
         flex = named([(label, pl.col(key)) for key, label in self._columns.flex.items()]).alias(FLEX)
-        values = [_staged(field, pl.col(key)) for field, key in self._columns.fields.items()]
-        for shaped in _gathered(map(self._well_shaped, self._table.batches())):
-            rows = self._well_typed(shaped.with_columns(flex))
-            self.staged_rows += rows.height
-            yield rows.select(ROW, *values, FLEX)
+        rows = self._well_typed(shaped.with_columns(flex))
+        self.staged_rows += rows.height
+        values = (_staged(field, pl.col(self._columns.fields[field])) for field in self._in_file_order)
+        return rows.select(ROW, *values, *([FLEX] if self._columns.flex else []))
 
     def notes(self) -> Iterator[Message]:
         for reason, rows in self._aside.items():
@@ -98,17 +126,8 @@ class Sieve:
         return typed.rows.filter(~pl.col(ROW).is_in(typed.errors[ROW].implode()))
 
 
-def _gathered(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Reading a few odd values costs as much in a small frame as in a large one. The first go alone, to start COPY."""
-    held: list[pl.DataFrame] = []
-    wanted = 1
-    for frame in frames:
-        held.append(frame)
-        if len(held) == wanted:
-            yield pl.concat(held)
-            held, wanted = [], min(wanted + 1, _MAX_GATHERED)
-    if held:
-        yield pl.concat(held)
+def _is_zoned(field: Field) -> bool:
+    return field.type.name == "timestamp" and field.zone != "UTC"
 
 
 def _padded(field: Field, text: pl.Expr) -> pl.Expr:
@@ -116,6 +135,6 @@ def _padded(field: Field, text: pl.Expr) -> pl.Expr:
 
 
 def _staged(field: Field, text: pl.Expr) -> pl.Expr:
-    if field.type.name == "timestamp" and field.zone != "UTC":
+    if _is_zoned(field):
         return pl.when(text.str.contains(_HAS_OFFSET)).then(text).otherwise(text + f" {field.zone}")
     return _padded(field, text)
