@@ -85,3 +85,9 @@ def fill(project, db):
 
 def mart(name, sql):
     return yaml.safe_dump({"id": name, "sql": sql, "description": TEXT})
+
+
+def traces(project, db):
+    """The warehouse's state, less the record that the alert DAG's timer may leave at any moment."""
+    runs = db.execute("select id from dqops.stage_runs where stage <> 'alert_timer'").fetchall()
+    return project.state() | {"dqops.stage_runs": runs}

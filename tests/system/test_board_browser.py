@@ -44,7 +44,7 @@ def page(browser, airflow):
         page.get_by_role("link", name="Data quality").wait_for()
         page.on("pageerror", lambda error: "board.js" in (error.stack or "") and faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith((airflow.url, "data:")) or faults.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith((airflow.url, "data:", "blob:")) or faults.append(sent.url))
         yield page
     assert faults == []
 
@@ -170,17 +170,17 @@ def test_upload_a_submission_download_its_report_and_correct_it(page, board, pro
     expect(frame.locator("h1 + .badge")).to_have_text("Passed", timeout=A_RUN)
 
 
-def test_a_dry_run_shows_what_it_would_do_and_leaves_no_trace(page, board, project):
+def test_a_dry_run_shows_what_it_would_do_and_leaves_no_trace(page, board, project, db):
     project.write("sources/a.csv", "name,age\nana,1\nbob,2\n")
     project.write("sources/a.yaml", "resources: [{id: 'hr::ages', location: sources/a.csv}]")
-    before = project.state()
+    before = board_example.traces(project, db)
     frame = board("Overview")
     press(frame, "Dry run")
     stages = frame.get_by_role("listitem")
     expect(stages.first).to_contain_text(re.compile(r"Dry run\s+Loaded 1"), timeout=A_RUN)
     expect(stages.filter(has_text="Expectations")).to_contain_text("Dry run", timeout=2 * A_RUN)
     expect(frame.locator("main[data-refresh]")).to_have_count(0, timeout=A_RUN)
-    assert project.state() == before
+    assert board_example.traces(project, db) == before
 
     frame.get_by_role("link", name="Mart audit").click()
     expect(page).to_have_url(re.compile(r"/dags/dqops_mart_audit$"))

@@ -5,7 +5,7 @@ from typing import Any
 
 from airflow.api.common.trigger_dag import trigger_dag
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity
-from airflow.models.asset import AssetEvent
+from airflow.models.asset import AssetEvent, AssetModel
 from airflow.models.dag import DagModel
 from airflow.models.dagrun import DagRun
 from airflow.utils.session import create_session
@@ -14,6 +14,7 @@ from sqlalchemy import func, select
 
 from dqops.board.access import Denied, Visitor, may
 from dqops.core.messages import message
+from dqops.operators.operator import CHAIN_ASSET_PREFIX
 
 
 def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
@@ -53,10 +54,11 @@ def paused(dag_ids: Sequence[str]) -> set[str]:
         return set(session.scalars(select(DagModel.dag_id).where(DagModel.dag_id.in_(dag_ids), DagModel.is_paused)))
 
 
-def dry_runs(dag_ids: Sequence[str]) -> dict[str, Any]:
-    """The latest event of each of these DAGs, if it was of a dry run: that leaves nothing in the warehouse to show."""
-    latest = select(func.max(AssetEvent.id)).where(AssetEvent.source_dag_id.in_(dag_ids))
-    events = select(AssetEvent.source_dag_id, AssetEvent.source_run_id, AssetEvent.timestamp, AssetEvent.extra)
+def dry_runs() -> dict[str, Any]:
+    """By DAG, each stage's latest event if it was of a dry run, which leaves nothing in the warehouse to show."""
+    assets = select(AssetModel.id).where(AssetModel.name.startswith(CHAIN_ASSET_PREFIX))
+    latest = select(func.max(AssetEvent.id)).where(AssetEvent.asset_id.in_(assets)).group_by(AssetEvent.asset_id)
+    events = select(AssetEvent.source_dag_id, AssetEvent.timestamp, AssetEvent.extra)
     with create_session() as session:
-        found = session.execute(events.where(AssetEvent.id.in_(latest.group_by(AssetEvent.source_dag_id))))
+        found = session.execute(events.where(AssetEvent.id.in_(latest)))
         return {event.source_dag_id: event for event in found if event.extra.get("persist") is False}

@@ -92,7 +92,7 @@ def run_chain(visit: EditorVisit, persist: Annotated[bool, Form()]) -> Response:
 
 
 def _steps(runs: dict[str, Any]) -> list[Step]:
-    running, paused, dry = dag_runs.under_way(*DAG_IDS), dag_runs.paused(DAG_IDS), dag_runs.dry_runs(DAG_IDS)
+    running, paused, dry = dag_runs.under_way(*DAG_IDS), dag_runs.paused(DAG_IDS), dag_runs.dry_runs()
     began: datetime | None = runs[CHAIN[0]].started_at if CHAIN[0] in runs else None
     steps = []
     for stage, dag_id in zip(CHAIN, DAG_IDS, strict=True):
