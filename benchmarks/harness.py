@@ -9,10 +9,10 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 import psycopg
-from psycopg.conninfo import make_conninfo
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Scratch:
 
 @contextmanager
 def scratch(server_dsn):
-    """A new, upgraded database on that server, and an empty project. Both are deleted on exit."""
+    """A new, upgraded database on the server of that URL, and an empty project. Both are deleted on exit."""
     name = f"dqops_bench_{uuid4().hex[:8]}"
-    dsn = make_conninfo(server_dsn, dbname=name)
+    dsn = urlsplit(server_dsn)._replace(path=name).geturl()
     with psycopg.connect(server_dsn, autocommit=True) as admin, tempfile.TemporaryDirectory() as root:
         admin.execute(f"create database {name}")
         try:

@@ -55,3 +55,9 @@ def test_a_merged_summary_keeps_its_counts_and_stays_small(batches):
     merged = merge(*({"n": len(ids), "ids": ids, "by": {"k": 1}} for ids in batches))
     assert (merged["n"], merged["by"]) == (sum(map(len, batches)), {"k": len(batches)})
     assert len(json.dumps(merged)) < 2500
+
+
+def test_what_a_users_parser_prints_stays_out_of_the_json(project):
+    project.write("noisy.py", "def parse(path):\n    print('parsing')\n    return [['name'], ['a']]")
+    project.write("sources/s.yaml", "resources: [{id: 'p::a', location: noisy.py, parser: 'noisy:parse'}]")
+    assert project.json("run", "ingest")["stages"]["ingest"]["loaded"] == 1

@@ -1,13 +1,11 @@
 """Retrieval with the real embedding model, which is downloaded, and the judge with a real language model.
 
-DQOPS_TEST_LLM is an Airflow connection, as JSON, to a model server of your own. Without it that test is skipped.
+DQOPS_TEST_LLM is an Airflow connection, as JSON, to a model server of your own.
 """
 
 import os
 import subprocess
 import sys
-
-import pytest
 
 LLM = os.environ.get("DQOPS_TEST_LLM")
 
@@ -44,8 +42,8 @@ def test_an_unknown_embedding_model_is_a_warning(project, db):
     assert "no-such-model" in document["warnings"][0]
 
 
-@pytest.mark.skipif(not LLM, reason="DQOPS_TEST_LLM is not set")
 def test_whatever_a_real_model_answers_the_queue_holds_only_tried_rules(project, db, tmp_path):
+    assert LLM, "this test needs a model server: set DQOPS_TEST_LLM"
     db.execute(STAFF)
     project.write("dqops.yaml", "model: {timeout_seconds: 170, max_calls_per_run: 2}")
     environment = os.environ | {"AIRFLOW_CONN_DQOPS_LLM": LLM, "AIRFLOW_HOME": str(tmp_path / "airflow")}

@@ -5,9 +5,10 @@ import getpass
 import logging
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 import psycopg
@@ -30,6 +31,7 @@ class Invocation:
     dsn: str | None
     as_json: bool
     persist: bool
+    stdout: TextIO
 
     @property
     def user(self) -> str:
@@ -47,7 +49,8 @@ class Invocation:
 
     def report(self, document: Mapping[str, Any], text: str, *, exit_code: int = 0) -> None:
         """Print the result, as JSON or for a person, and end the command unless `exit_code` is 0."""
-        click.echo(to_json(document, indent=2 if sys.stdout.isatty() else None) if self.as_json else text)
+        indent = 2 if self.stdout.isatty() else None
+        click.echo(to_json(document, indent) if self.as_json else text, self.stdout)
         if exit_code:
             sys.exit(exit_code)
 
@@ -65,8 +68,11 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
     def command(*, as_json: bool, no_persist: bool, **arguments: Any) -> None:
         options = click.get_current_context().find_root().params
         log_to_terminal(verbose=options["verbose"])
+        cli = Invocation(options["project"], options["dsn"], as_json, not no_persist, sys.stdout)
         try:
-            function(Invocation(options["project"], options["dsn"], as_json, not no_persist), **arguments)
+            # Whatever a provider or a user's parser prints must not end up in the JSON document.
+            with redirect_stdout(sys.stderr if as_json else sys.stdout):
+                function(cli, **arguments)
         except (click.ClickException, click.Abort, BrokenPipeError):
             raise
         except Exception as error:

@@ -31,6 +31,6 @@ def command(cli: Invocation, stages: tuple[str, ...]) -> None:
             summaries[name], crashed = {"error": describe(error)}, True
         outcome = summaries[name]
         line = f"crashed: {printable(outcome['error'])}" if "error" in outcome else summary_line(outcome)
-        click.echo(f"{name:<13}{line}", err=cli.as_json)
+        click.echo(f"{name:<13}{line}")
     closing = "Run `dqops findings` to see what is open." if cli.persist else "Dry run: nothing was changed or sent."
     cli.report({"persist": cli.persist, "stages": summaries}, closing, exit_code=COULD_NOT_WORK if crashed else 0)
