@@ -28,6 +28,7 @@ from dqops.repair.spelling import name_key
 
 PREVIEW_ROWS = 5
 SAME_ROWS = 0.9
+FEW = 12  # so few numbers, such as months or years, are more a list of categories than a measure
 
 
 @dataclass(frozen=True)
@@ -145,10 +146,13 @@ def _doubts_of_guesses(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str,
     same_rows = any(share == 1 and _is_telling(expected[name]) for name, share in shares.items())
     for column in guessed:
         held, share = expected[column.name], shares[column.name]
+        is_measure = bool(held.numbers) and not held.moves_on
         if column.label and (_is_commonplace(held) or share < (SAME_ROWS if same_rows else 0.6)):
             yield message("repair.may_be_new", column=column.name, label=column.label)
-        elif share < SAME_ROWS and (same_rows or (held.numbers and not held.moves_on)):
+        elif share < SAME_ROWS and (same_rows or is_measure):
             yield message("repair.other_values", column=column.name)
+        elif is_measure and held.values.distinct > FEW and _is_commonplace(held):
+            yield message("repair.any_measure", column=column.name)
 
 
 def _doubts_of_leftovers(broken: Broken, recipe: Recipe) -> Iterator[Message]:
@@ -160,7 +164,7 @@ def _doubts_of_leftovers(broken: Broken, recipe: Recipe) -> Iterator[Message]:
 
 def _is_telling(held: Traits) -> bool:
     """Whether finding its values again shows that the rows are the same ones."""
-    return not held.recurring and held.values.distinct > 10 and (held.counter or not _is_commonplace(held))
+    return not held.recurring and held.values.distinct > FEW and (held.counter or not _is_commonplace(held))
 
 
 def _is_commonplace(held: Traits) -> bool:
