@@ -22,6 +22,9 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, monkeypatc
     }
     assert "mart::presupuesto_consolidado" in "".join(demo["alerts"])
     assert all(demo["story"].values())
+    assert "covers 28 days, up from 27. Alerts about it: 0." in demo["story"]["Self-repair"][-1]
+    assert "transit::trips" not in "".join(demo["alerts"])
+    assert {"serving_html", "repair_waiting"} <= {finding["check"] for finding in demo["findings"]}
 
     assert list(tmp_path.iterdir()) == []
     others = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))

@@ -52,7 +52,8 @@ def _send(ctx: Context, mail: Mail) -> Summary:
                 raise mail.channel
             if mail.channel:
                 mail.channel.send(part.text)
-            log.warning("Alert to %s:\n%s", mail.name, part.text)
+            else:
+                log.warning("No channel takes this alert:\n%s", part.text)
             _settle(ctx, mail.name, part)
             sent += len(part.told)
     except DqopsError as error:

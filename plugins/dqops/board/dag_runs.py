@@ -26,15 +26,16 @@ def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
         dag = DagModel.get_current(dag_id, session=session)
         if dag is None or dag.is_stale:
             raise Denied(409, message("board.no_dag", dag=dag_id))
-        if dag.is_paused:
-            if not may_drain:
-                raise Denied(409, message("board.dag_paused", dag=dag_id))
-            DagModel.start_drain(dag_id, session=session)
+        was_paused = dag.is_paused
+        if was_paused and not may_drain:
+            raise Denied(409, message("board.dag_paused", dag=dag_id))
         origin = DagRunTriggeredByType.UI
         run = trigger_dag(
             dag_id, conf=dict(conf), triggered_by=origin, triggering_user_name=visitor.name, session=session
         )
         assert run is not None
+        if was_paused:  # only now: trigger_dag commits half-way, and the scheduler ends a drain that has no run
+            DagModel.start_drain(dag_id, session=session)
         return run.run_id
 
 

@@ -5,6 +5,7 @@ and keeps to the project's schedule. Its files are in the project's .dqops folde
 variables are passed on.
 """
 
+import math
 import os
 
 import click
@@ -32,6 +33,7 @@ def command(cli: Invocation, once: bool, port: int) -> None:
     environment = connections | warehouse_variable(cli.dsn) | {"DQOPS_PROJECT": str(ctx.root.resolve())}
     _local.say("Starting Airflow.")
     with _local.until_interrupted(), local_airflow(ctx.root.resolve() / ".dqops/airflow", environment, port) as airflow:
+        airflow.longest_run_seconds = math.inf  # the tasks have timeouts of their own
         airflow.wait_until_ready()
         states = _local.run_chain(airflow, persist=True)
         if not once:

@@ -81,8 +81,8 @@ def evaluation(
             log.error("Check %s gave %s two findings with key %r; keeping the first", finding.check, *identity[::2])
         elif ctx.settings.checks.enabled(finding.check):
             kept[identity] = finding
-            if finding.severity == "critical":
-                log.warning("%s %s: %s", *identity[:2], finding.message.text(ctx.settings.language))
+            if finding.severity == "critical":  # without its message, which may quote a cell: viewers read logs
+                log.warning("Critical: %s on %s", finding.check, finding.resource_id)
     gaps = list(unevaluated)
     for gap in gaps:
         log.warning("Not evaluated: %s", gap)

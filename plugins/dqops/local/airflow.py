@@ -36,6 +36,7 @@ class LocalAirflow:
     environment: Mapping[str, str]
     """What makes a command, Airflow's or ours, see this Airflow."""
     services: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
+    longest_run_seconds: float = 600
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def get(self, path: str, **params: Any) -> Any:
@@ -71,7 +72,7 @@ class LocalAirflow:
             runs = self.get(f"dags/{dag_id}/dagRuns", state=["success", "failed"], order_by="-id")["dag_runs"]
             return next(filter(wanted, runs), None)
 
-        return self.wait(f"a run of {dag_id}", ended, seconds=6 * 3600)
+        return self.wait(f"a run of {dag_id}", ended, seconds=self.longest_run_seconds)
 
     def wait(self, what: str, result: Callable[[], T | None], seconds: float = 300) -> T:
         deadline = time.monotonic() + seconds

@@ -5,7 +5,8 @@ create table dqops.raw_table_versions (
     schema_name text not null,
     table_name text not null,
     storage text, -- the table's oid and file, which change when its loader replaces or truncates it
-    status text not null default 'accepted' check (status in ('accepted', 'rejected')),
+    -- The version that a reverted repair wrote stays on record, because marts may have been built from it.
+    status text not null default 'accepted' check (status in ('accepted', 'rejected', 'reverted')),
     owned boolean not null default false, -- whether dqops made the table, and so may ever drop it
     loaded_at timestamptz not null default now(),
     registered_at timestamptz not null default now(),

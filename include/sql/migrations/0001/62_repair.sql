@@ -1,8 +1,3 @@
--- The version that a reverted repair wrote stays on record, because marts may have been built from it.
-alter table dqops.raw_table_versions
-    drop constraint raw_table_versions_status_check,
-    add constraint raw_table_versions_status_check check (status in ('accepted', 'rejected', 'reverted'));
-
 -- At most one repair for each broken version, as it stands now. Its history is in parse_repair_audit.
 create table dqops.repairs (
     id bigint generated always as identity primary key,
