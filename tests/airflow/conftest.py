@@ -49,10 +49,11 @@ def running_airflow(airflow_home, server_dsn, new_database, bot):
 @pytest.fixture
 def airflow(running_airflow, project, bot):
     bot.messages.clear()
-    paused = running_airflow.get("dags", paused=True, limit=100)["dags"]
+    dags = running_airflow.get("dags", limit=100)["dags"]
     yield running_airflow
-    for dag in paused:  # or their schedules would run into later tests
-        running_airflow.set_paused(dag["dag_id"], True)
+    for dag in dags:
+        if dag["scheduling_state"] != "active":  # or its schedule could run into a later test
+            running_airflow.set_paused(dag["dag_id"], True)
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import calendar
 import csv
 
 import pytest
@@ -84,3 +85,11 @@ def test_a_value_far_down_the_file_decides_the_first(tmp_path, monkeypatch):
 def test_amounts_are_read_exactly_in_any_spelling(tmp_path_factory, amounts, marks):
     spelt = [f"{amount:,}".translate(str.maketrans(",.", marks)) for amount in amounts]
     assert read(tmp_path_factory.mktemp("amounts"), "number", spelt) == ([str(amount) for amount in amounts], [])
+
+
+def test_every_day_of_the_calendar_is_a_date_and_no_other(tmp_path):
+    days = [(2023, month, day) for month in range(14) for day in range(33)]
+    days += [(year, 2, 29) for year in range(1000, 10_000)]
+    real = [1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1] for year, month, day in days]
+    values, _ = read(tmp_path, "date", [f"{year}-{month:02}-{day:02}" for year, month, day in days])
+    assert [value is not None for value in values] == real

@@ -26,7 +26,7 @@ def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
         dag = DagModel.get_current(dag_id, session=session)
         if dag is None or dag.is_stale:
             raise Denied(409, message("board.no_dag", dag=dag_id))
-        was_paused = dag.is_paused
+        was_paused = dag.is_paused or dag.is_draining
         if was_paused and not may_drain:
             raise Denied(409, message("board.dag_paused", dag=dag_id))
         origin = DagRunTriggeredByType.UI

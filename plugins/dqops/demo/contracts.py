@@ -22,7 +22,9 @@ def dag_runs(ctx: Context, trigger: Trigger) -> None:
 def tell(ctx: Context) -> list[str]:
     lines = []
     for review in list_reviews(ctx):
-        lines.append(f"Review {review.id} of {review.contract_id}, score {review.score:g}, is for {review.assignee}.")
+        lines.append(
+            f"Review {review.id} of {review.contract_id}, score {review.score:g}, is for {review.assignee or 'anyone'}."
+        )
         for result in run_results(ctx, review.run):
             lines.append(f"  {result.check_id} ({result.severity}): {result.reason(ctx.settings.language)}")
             lines += [

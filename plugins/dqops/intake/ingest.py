@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -116,9 +117,13 @@ def _new_version(
 ) -> tuple[Ingested, Sequence[Change]]:
     new = next_version(tx, source.id)
     if ctx.persist:
-        address = archive(evidence, path, provenance["source_file_hash"])  # first: a parser could alter the file
-        loaded = load(path, source, parser, limits_of(ctx.settings), Target(tx, sql.Identifier(RAW, new.table_name)))
-        origin = {"source_location": shown(source.location), "evidence_address": address}
+        target = Target(tx, sql.Identifier(RAW, new.table_name))
+        with ThreadPoolExecutor(1) as beside:
+            archived = beside.submit(archive, evidence, path, provenance["source_file_hash"])
+            if source.parser:
+                archived.result()  # a user's parser could alter the file
+            loaded = load(path, source, parser, limits_of(ctx.settings), target)
+        origin = {"source_location": shown(source.location), "evidence_address": archived.result()}
         version_id = add_version(tx, new, provenance | origin | _columns(loaded))
         if loaded.rejection is None:
             make_live(tx, version_id)

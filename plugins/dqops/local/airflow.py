@@ -50,8 +50,10 @@ class LocalAirflow:
             self.set_paused(dag_id, False)
 
     def trigger(self, dag_id: str, conf: Mapping[str, Any] | None = None) -> str:
-        self.set_paused(dag_id, False)
-        started = self.api.post(f"/api/v2/dags/{dag_id}/dagRuns", json={"logical_date": None, "conf": conf or {}})
+        """A paused DAG makes this one run and pauses again, so that its schedule starts no second one."""
+        drain = self.get(f"dags/{dag_id}")["scheduling_state"] != "active"
+        run = {"logical_date": None, "conf": conf or {}, "drain_dag": drain}
+        started = self.api.post(f"/api/v2/dags/{dag_id}/dagRuns", json=run)
         return str(started.raise_for_status().json()["dag_run_id"])
 
     def run(self, dag_id: str, conf: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -22,14 +22,16 @@ SQL_TYPES: dict[TypeName, str] = {
 }
 _ERRORS = {ROW: pl.Int64, "key": pl.String, "value": pl.String}
 _DAY = "(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"  # of any year
+_FOURTH = "[2468][048]|[13579][26]"
+_DATE = f"(?:[1-9][0-9]{{3}}-(?:{_DAY})|(?:[1-9][0-9](?:0[48]|{_FOURTH})|(?:{_FOURTH})00)-02-29)"
 _CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
 _PLAIN = {
     "integer": "0|-?[1-9][0-9]{0,17}",
     "number": r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?",
     "boolean": "true|false",
-    "date": f"[1-9][0-9]{{3}}-(?:{_DAY})",
+    "date": _DATE,
     "time": _CLOCK,
-    "timestamp": f"[1-9][0-9]{{3}}-(?:{_DAY}) {_CLOCK}",
+    "timestamp": f"{_DATE} {_CLOCK}",
 }
 _MAX_LINE_FIELDS = 100  # past this, a pattern for the whole line is slower than the split
 _DEPENDS_ON_SPELLING = {
