@@ -17,7 +17,8 @@ HERE = Path(__file__).parent
 ON_THEIR_OWN_DATABASE = (
     "marts.py --tables 500 --marts 5 --rows 0",
     "marts.py --tables 2700 --marts 71 --rows 0",
-    "marts.py --tables 27000 --marts 710",
+    "marts.py --tables 27000 --marts 71",
+    "marts.py --tables 27000 --marts 710 --rows 0",
     "intake.py",
     "submissions.py",
     "repair.py",

@@ -107,3 +107,12 @@ def test_a_mart_waits_while_a_column_that_it_uses_is_lost(ctx, project, mart, so
     source("p::a", "a3", "select 2 as id")
     assert marts_to_retry(ctx) == ["amounts", "ids"]
     assert project.json("findings")["findings"] == []
+
+
+def test_a_registered_table_that_is_replaced_without_a_word_is_not_left_stale(project, mart, source, db):
+    source("p::a", "a", "select generate_series(1, 100) as n")
+    mart("m", "select count(*) as n from {{ live_table('p::a') }}")
+    project.json("run")
+    db.execute("drop table raw.a; create table raw.a as select generate_series(1, 120) as n")
+    assert [project.json("run")["stages"]["retry"]["marts"] for _ in range(2)] == [1, 0]
+    assert db.execute("table mart.m").fetchall() == [(120,)]

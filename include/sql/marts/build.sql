@@ -23,12 +23,14 @@ with locked as materialized (
 insert into dqops.mart_sources (mart_id, schema_name, table_name, upstream_mart, version_id, signature)
 select
     %(mart)s, used.schema_name, used.table_name, upstream.mart_id, version.id,
-    case when upstream.mart_id is null and version.id is null then dqops.write_signature(used.oid) end
+    case when upstream.mart_id is null and version.owned is not true then
+        dqops.write_signature(used.oid, writes => version.id is null)
+    end
 from used
 left join dqops.mart_definitions as upstream
     on used.schema_name in ('mart', 'dqops_store') and upstream.mart_id = used.table_name collate "default"
 left join lateral (
-    select v.id from dqops.raw_table_versions as v
+    select v.id, v.owned from dqops.raw_table_versions as v
     left join dqops.live_versions as live on live.version_id = v.id
     where v.schema_name = used.schema_name collate "default" and v.table_name = used.table_name collate "default"
     order by live.version_id is null, v.id desc limit 1

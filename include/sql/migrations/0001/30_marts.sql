@@ -53,7 +53,7 @@ create table dqops.mart_sources (
     table_name text not null,
     upstream_mart text,
     version_id bigint references dqops.raw_table_versions,
-    signature text, -- of a table that is neither a mart nor registered
+    signature text, -- of a table that another tool made, which can change without a new version
     primary key (mart_id, schema_name, table_name)
 );
 create index on dqops.mart_sources (upstream_mart) where upstream_mart is not null;
@@ -73,11 +73,13 @@ create function dqops.partitions(relation oid) returns setof pg_catalog.pg_class
     select c.* from tree join pg_catalog.pg_class as c using (oid)
 $$;
 
--- Changes when a relation is replaced, truncated or written to.
-create function dqops.write_signature(relation oid) returns text language sql stable strict as $$
+-- Changes when a relation is replaced or truncated and, with `writes`, when it is written to.
+create function dqops.write_signature(relation oid, writes boolean = true) returns text language sql stable strict as $$
     select md5(string_agg(concat_ws(
         '/', p.oid, p.relfilenode,
-        pg_stat_get_tuples_inserted(p.oid) + pg_stat_get_tuples_updated(p.oid) + pg_stat_get_tuples_deleted(p.oid)
+        case when writes then
+            pg_stat_get_tuples_inserted(p.oid) + pg_stat_get_tuples_updated(p.oid) + pg_stat_get_tuples_deleted(p.oid)
+        end
     ), ',' order by p.oid))
     from dqops.partitions(relation) as p
 $$;

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from dqops.core.settings.switch import Switch
+from dqops.core.settings.switch import ON, Switch
 from dqops.core.yaml_file import Strict
 
 MAX_SAMPLES = 1000
@@ -46,9 +46,9 @@ class Keys(Strict):
 
 
 class Checks(Strict):
-    min_rows: Switch = Switch.model_construct()
-    not_null: Switch = Switch.model_construct()
-    business_key: Switch = Switch.model_construct()
+    min_rows: Switch = ON
+    not_null: Switch = ON
+    business_key: Switch = ON
     volume: Volume = Volume.model_construct()
     null_share: NullShare = NullShare.model_construct()
     duplicate_rows: DuplicateRows = DuplicateRows.model_construct()

@@ -4,11 +4,10 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from dqops.core.settings.switch import Switch
+from dqops.core.settings.switch import ON, Switch
 from dqops.core.yaml_file import Strict
 
 Share = Annotated[float, Field(ge=0, le=1)]
-ON = Switch.model_construct()
 
 
 class Coverage(Switch):

@@ -2,10 +2,8 @@
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from dqops.core.settings.switch import Switch
+from dqops.core.settings.switch import ON, Switch
 from dqops.core.yaml_file import Strict
-
-ON = Switch.model_construct()
 
 
 class Drift(Strict):

@@ -16,3 +16,6 @@ class Switch(Strict):
     @classmethod
     def _shorthand(cls, value: Any) -> Any:
         return {"enabled": value} if isinstance(value, bool | str) else value
+
+
+ON = Switch.model_construct()
