@@ -1,4 +1,4 @@
-"""Every benchmark, one after another. Run it on an idle machine; it takes about an hour.
+"""Every benchmark, one after another. Run it on an idle machine.
 
     python benchmarks/all.py DSN [--kit KIT --venvs VENVS] [--data DATA]
 

@@ -56,7 +56,9 @@ def board(page):
     def open_at(section):
         page.get_by_role("link", name="Data quality").click()
         frame = page.frame_locator("iframe")
-        frame.get_by_role("navigation").get_by_role("link", name=section).click()
+        tab = frame.get_by_role("navigation").get_by_role("link", name=section)
+        tab.click()
+        expect(tab).to_have_attribute("aria-current", "page")  # the overview has links of the same names
         return frame
 
     return open_at
