@@ -36,11 +36,6 @@ where (%(ids)s::numeric[] is null or id = any(%(ids)s::numeric[]))
 order by schema_name, table_name, id
 limit %(limit)s offset %(offset)s;
 
--- name: count
-select schema_name, table_name, json_object_agg(status, n)
-from (select schema_name, table_name, status, count(*) as n from dqops.suggestions group by 1, 2, 3) as counted
-group by 1, 2 order by 1, 2;
-
 -- name: update
 update dqops.suggestions
 set rule = %(rule)s::json, flags = %(flags)s::json, rows = %(rows)s, holds = %(holds)s, failing_rows = %(failing_rows)s,

@@ -5,10 +5,10 @@ import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from dqops.core.errors import DqopsError, describe
@@ -19,6 +19,8 @@ MAX_NODES = 1_000_000
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
+Columns = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+"""A list of column names, or one name alone."""
 
 
 class Strict(BaseModel):

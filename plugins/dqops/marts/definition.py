@@ -5,18 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BeforeValidator, NonNegativeInt, field_validator, model_validator
+from pydantic import NonNegativeInt, field_validator, model_validator
 
 from dqops.core.errors import Refusal
 from dqops.core.user_sql import parse_query
-from dqops.core.yaml_file import FileError, Strict, YamlFile, yaml_files
+from dqops.core.yaml_file import Columns, FileError, Strict, YamlFile, yaml_files
 from dqops.marts.template import Template, TemplateError, parse_template
 
 MAX_ID_BYTES = 63  # PostgreSQL would cut a longer name short
-
-Columns = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class CanonicalColumn(Strict):

@@ -6,12 +6,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from dqops.core.errors import DqopsError
-from dqops.core.yaml_file import Strict, YamlFile, yaml_files
+from dqops.core.yaml_file import Columns, Strict, YamlFile, yaml_files
 from dqops.intake.user_code import valid_reference
-
-
-def _one_or_many(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 def _function_or_reference(value: Any) -> Any:
@@ -19,7 +15,6 @@ def _function_or_reference(value: Any) -> Any:
 
 
 Transform = Annotated[Any, BeforeValidator(_function_or_reference)]
-Columns = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 
 
 class Migration(Strict):

@@ -1,13 +1,12 @@
 """The chain. Its order is the point: what can be repaired or rebuilt is fixed before anyone is told about it."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dqops.core.stage import Stage
 
-ORDER = (
+CHAIN = (
     "ingest",
     "drift",
     "lane_routing",
@@ -19,7 +18,6 @@ ORDER = (
     "expectations",
     "alert",
 )
-CHAIN = tuple(name for name in ORDER if find_spec(f"{__name__}.{name}"))
 
 
 def load_stage(name: str) -> "Stage[Any]":

@@ -1,6 +1,5 @@
 """What a person does with suggestions. Each decision is all or nothing, and a dry run only validates it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -35,12 +34,6 @@ def list_suggestions(
 ) -> list[Suggestion]:
     with ctx.warehouse.read() as tx:
         return store.select(tx, relation=relation, status=status, limit=limit, offset=offset)
-
-
-def count_suggestions(ctx: Context) -> dict[Relation, Counter[Status]]:
-    with ctx.warehouse.read() as tx:
-        rows = tx.execute(store.SQL["count"]).fetchall()
-    return {Relation(schema, table): Counter(statuses) for schema, table, statuses in rows}
 
 
 def get_suggestion(ctx: Context, suggestion_id: int) -> Suggestion:
