@@ -4,7 +4,7 @@ import pytest
 
 from dqops.core.database import to_json
 from dqops.profile.model import Profile, shape
-from dqops.profile.sample import from_sample, of_small_tables
+from dqops.profile.sample import from_sample, null_shares, of_small_tables
 from dqops.profile.statistics import from_statistics
 
 
@@ -36,6 +36,14 @@ def test_statistics_and_a_sample_tell_the_same_story(ctx, people):
         assert set(dict(flag.common)) == {"t", "f"}
         assert code.shapes == (("a-9", 1.0),)
         assert Profile.from_json(json.loads(to_json(profile))) == profile
+
+
+def test_null_shares_are_those_of_the_profile_and_need_no_dqops_schema(ctx, db, people):
+    db.execute("drop schema dqops cascade; create table empty (a int); create table shapeless as select")
+    with ctx.warehouse.read() as tx:
+        profiled = {column.name: column.values.null_share for column in from_sample(tx, "public", "People").columns}
+        assert null_shares(tx, "public", "People") == profiled
+        assert null_shares(tx, "public", "empty") == null_shares(tx, "public", "shapeless") == {}
 
 
 def test_a_sample_is_repeatable(ctx, people):

@@ -1,3 +1,12 @@
+-- name: columns
+-- Of the pg_class row `c`. The other queries here hold it.
+select coalesce(json_agg(
+    json_build_array(a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory) order by a.attnum
+), '[]')
+from pg_catalog.pg_attribute a
+join pg_catalog.pg_type t on t.oid = a.atttypid
+where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+
 -- name: statistics
 -- A parent's statistics cover its partitions or children; a partitioned table's rows are those of its leaves.
 select
@@ -9,14 +18,7 @@ select
         and pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid)
             <> c.reltuples
     ) as stale,
-    (
-        select coalesce(json_agg(
-            json_build_array(a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory) order by a.attnum
-        ), '[]')
-        from pg_catalog.pg_attribute a
-        join pg_catalog.pg_type t on t.oid = a.atttypid
-        where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-    ) as columns,
+    ({columns}) as columns,
     (
         select coalesce(json_agg(json_build_array(
             s.inherited, s.attname, s.null_frac, s.n_distinct,
@@ -30,14 +32,7 @@ join pg_catalog.pg_class c on c.relnamespace = n.oid and c.relname = wanted.tabl
 cross join lateral (
     select case
         when c.relkind = 'p' then (
-            with recursive part as (
-                select c.oid, c.relkind, c.reltuples
-                union all
-                select child.oid, child.relkind, child.reltuples from part
-                join pg_catalog.pg_inherits i on i.inhparent = part.oid
-                join pg_catalog.pg_class child on child.oid = i.inhrelid
-            )
-            select sum(reltuples::bigint) from part where relkind <> 'p' having min(reltuples) >= 0
+            select sum(reltuples::bigint) from dqops.partitions(c.oid) where relkind <> 'p' having min(reltuples) >= 0
         )
         when c.relkind <> 'v' and c.reltuples >= 0 then c.reltuples::bigint
     end::bigint as rows
@@ -45,16 +40,10 @@ cross join lateral (
 where c.relkind in ('r', 'p', 'v', 'm', 'f');
 
 -- name: relation
+-- It also runs on a contract's other databases, which have no schema dqops.
 -- `pages` is NULL for what TABLESAMPLE cannot read.
 select
-    (
-        select coalesce(json_agg(
-            json_build_array(a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory) order by a.attnum
-        ), '[]')
-        from pg_catalog.pg_attribute a
-        join pg_catalog.pg_type t on t.oid = a.atttypid
-        where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-    ) as columns,
+    ({columns}) as columns,
     case
         when c.relkind in ('r', 'm') then pg_relation_size(c.oid)
         when c.relkind = 'p' then (select sum(pg_relation_size(relid))::bigint from pg_partition_tree(c.oid))

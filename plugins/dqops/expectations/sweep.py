@@ -22,7 +22,7 @@ from dqops.expectations import declared, derived
 from dqops.expectations.derived import Observation
 from dqops.marts.definition import Expectations, mart_paths, read_marts, resource_id
 from dqops.marts.sources import STORE
-from dqops.profile.sample import from_sample
+from dqops.profile.sample import null_shares
 
 SQL = queries("expectations/sweep")
 MODE = "expectations"
@@ -121,11 +121,10 @@ def _null_shares(ctx: Context, subject: Any, rows: int) -> dict[str, float] | Un
         return {}
     try:
         with ctx.warehouse.read(statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s") as tx:
-            profile = from_sample(tx, subject.schema_name, subject.table_name)
+            return null_shares(tx, subject.schema_name, subject.table_name)
     except (psycopg.Error, DqopsError) as error:
         reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
         return Unevaluated(subject.resource_id, reason, "null_share")
-    return {column.name: column.values.null_share for column in profile.columns if column.values}
 
 
 def _against_history(ctx: Context, now: Observation) -> Iterator[Finding]:

@@ -7,12 +7,13 @@ from dataclasses import replace
 from psycopg import sql
 from psycopg.rows import tuple_row
 
-from dqops.core.database import Tx
+from dqops.core.database import Tx, scalar
 from dqops.core.errors import DqopsError
 from dqops.core.queries import queries
 from dqops.profile.model import MAX_CHARACTERS, Column, Profile, Values, summarise
 
 SQL = queries("profile/profile")
+RELATION = SQL["relation"].format(columns=SQL["columns"])
 
 SAMPLE_ROWS = 2000
 SMALL_ROWS = 100  # autovacuum never analyses a table of 50 rows or fewer
@@ -55,29 +56,24 @@ def of_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
 
 def sample_rows(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> tuple[Profile, list[Row]]:
     """The table's columns and row count, and up to `size` of its rows as text. A wide table gives fewer."""
-    found = tx.execute(SQL["relation"], {"schema": schema, "table": table}).fetchone()
-    if found is None:
-        raise DqopsError(f"There is no table or view {schema}.{table}.")
-    columns = tuple(Column(*column) for column in found.columns)
+    columns, pages = _described(tx, schema, table)
     size = min(size, MAX_CELLS // max(len(columns), 1))
-    relation = sql.Identifier(schema, table)
-    source: sql.Composable = relation
-    total = None
-    if found.pages is not None:
-        share = min(1.0, PAGES_READ / max(found.pages, 1))
-        source = sql.SQL("{} tablesample system ({}) repeatable (0)").format(relation, 100 * share)
-        [(read,)] = tx.execute(sql.SQL("select count(*) from {}").format(source)).fetchall()
-        total = round(read / share)
-        if read > size:  # hashing the address spreads the sample over the table, wherever a scan happens to start
-            spread = sql.SQL("hashtidextended(ctid, 0) & 2147483647")
-            source = sql.SQL("{0} where {1} < {2} order by {1}").format(
-                source, spread, round(1.2 * size / read * 2**31)
-            )
-    query = sql.SQL("select {} from {} limit {}").format(_cells(columns), source, size)
+    source, total = _sample(tx, sql.Identifier(schema, table), pages, size)
+    query = sql.SQL("select {} from {}").format(_cells(columns), source)
     rows = tx.cursor(row_factory=tuple_row).execute(query).fetchall()
     if total is None and len(rows) < size:
         total = len(rows)
     return Profile(schema, table, columns, "none", total), rows
+
+
+def null_shares(tx: Tx, schema: str, table: str) -> dict[str, float]:
+    """Each column's share of NULLs in a sample. It is counted in the server, so it costs far less than a profile."""
+    columns, pages = _described(tx, schema, table)
+    source, _ = _sample(tx, sql.Identifier(schema, table), pages, SAMPLE_ROWS)
+    counts = sql.SQL(", ").join(sql.SQL("count({})").format(sql.Identifier(column.name)) for column in columns)
+    query = sql.SQL("select count(*), array[{}]::bigint[] from (select * from {}) as sample").format(counts, source)
+    [(rows, filled)] = tx.execute(query)
+    return {column.name: round(1 - count / rows, 4) for column, count in zip(columns, filled, strict=True) if rows}
 
 
 def of_values(sample: Sequence[str | None], category: str = "S", rows: int | None = None) -> Values | None:
@@ -92,6 +88,27 @@ def of_values(sample: Sequence[str | None], category: str = "S", rows: int | Non
     distinct = seen * len(counts) / (seen - singles + singles * seen / population) if seen else 0
     repeated = [text for text, count in counts.items() if count > 1 or seen == population]
     return summarise(counts, repeated, 1 - seen / len(sample), round(distinct), category)
+
+
+def _described(tx: Tx, schema: str, table: str) -> tuple[tuple[Column, ...], int | None]:
+    """Its columns, and its pages if it can be sampled."""
+    found = tx.execute(RELATION, {"schema": schema, "table": table}).fetchone()
+    if found is None:
+        raise DqopsError(f"There is no table or view {schema}.{table}.")
+    return tuple(Column(*column) for column in found.columns), found.pages
+
+
+def _sample(tx: Tx, relation: sql.Identifier, pages: int | None, size: int) -> tuple[sql.Composable, int | None]:
+    """What to write after FROM to read up to `size` rows, and about how many the table has."""
+    if pages is None:
+        return sql.SQL("{} limit {}").format(relation, size), None
+    share = min(1.0, PAGES_READ / max(pages, 1))
+    source = sql.SQL("{} tablesample system ({}) repeatable (0)").format(relation, 100 * share)
+    read = scalar(tx, sql.SQL("select count(*) from {}").format(source))
+    if read > size:  # hashing the address spreads the sample over the table, wherever a scan happens to start
+        spread = sql.SQL("hashtidextended(ctid, 0) & 2147483647")
+        source = sql.SQL("{0} where {1} < {2} order by {1}").format(source, spread, round(1.2 * size / read * 2**31))
+    return sql.SQL("{} limit {}").format(source, size), round(read / share)
 
 
 def _cells(columns: Sequence[Column]) -> sql.Composable:

@@ -10,6 +10,7 @@ from dqops.core.queries import queries
 from dqops.profile.model import QUANTILES, Column, Profile, Values, summarise
 
 SQL = queries("profile/profile")
+STATISTICS = SQL["statistics"].format(columns=SQL["columns"])
 
 
 def from_statistics(tx: Tx, tables: Iterable[tuple[str, str]]) -> Iterator[Profile]:
@@ -20,9 +21,7 @@ def from_statistics(tx: Tx, tables: Iterable[tuple[str, str]]) -> Iterator[Profi
     wanted = list(dict.fromkeys(tables))
     with tx.cursor(name=f"dqops_{uuid4().hex}") as cursor:
         cursor.itersize = 200
-        cursor.execute(
-            SQL["statistics"], {"schemas": [each[0] for each in wanted], "tables": [each[1] for each in wanted]}
-        )
+        cursor.execute(STATISTICS, {"schemas": [each[0] for each in wanted], "tables": [each[1] for each in wanted]})
         for table in cursor:
             by_name = {name: statistics for _, name, *statistics in sorted(table.statistics)}  # a parent's come last
             columns = tuple(
