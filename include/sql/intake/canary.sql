@@ -18,13 +18,14 @@ cross join lateral (
     ) as accepted
 ) as delivered;
 
--- name: probes
-select * from dqops.canary_probes;
+-- name: earlier_failures
+-- A retry of a run replaces that run's sighting, and does not add to it.
+select portal, greatest(failures - (run_id is not distinct from %(run_id)s)::integer, 0) from dqops.canary_probes;
 
 -- name: record
-insert into dqops.canary_probes (portal, resource_identity, verdict, problem, failures)
-select * from jsonb_to_recordset(%(probes)s)
+insert into dqops.canary_probes (portal, resource_identity, verdict, problem, failures, run_id)
+select *, %(run_id)s from jsonb_to_recordset(%(probes)s)
     as probe (portal text, resource text, verdict text, problem jsonb, failures integer)
 on conflict (portal) do update
 set resource_identity = excluded.resource_identity, verdict = excluded.verdict, problem = excluded.problem,
-    failures = excluded.failures, probed_at = now();
+    failures = excluded.failures, probed_at = now(), run_id = excluded.run_id;

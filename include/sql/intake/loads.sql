@@ -18,13 +18,18 @@ select * from dqops.source_states where resource_identity = any(%(identities)s);
 insert into dqops.source_states as state (resource_identity, outcome)
 select identity, 'running' from unnest(%(identities)s::text[]) as identity order by identity
 on conflict (resource_identity) do update
-set outcome = 'running', failures = state.failures + (state.outcome = 'running')::integer;
+set outcome = 'running',
+    failures = state.failures + (state.outcome = 'running' and state.failed_run is distinct from %(run_id)s)::integer,
+    failed_run = case when state.outcome = 'running' then %(run_id)s else state.failed_run end;
 
 -- name: finish
 update dqops.source_states
 set outcome = %(outcome)s, recipe = %(recipe)s, problem = %(problem)s, our_fault = %(our_fault)s, tried_at = now(),
     unchanged_at = case when %(outcome)s = 'unchanged' then now() when %(outcome)s = 'failed' then unchanged_at end,
-    failures = case when %(outcome)s = 'failed' then failures + 1 else 0 end
+    failures = case
+        when %(outcome)s = 'failed' then failures + (failed_run is distinct from %(run_id)s)::integer else 0
+    end,
+    failed_run = case when %(outcome)s = 'failed' then %(run_id)s end
 where resource_identity = %(identity)s;
 
 -- name: rejected

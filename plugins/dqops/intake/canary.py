@@ -75,7 +75,7 @@ def plan(ctx: Context, wanted: Sequence[str]) -> CanaryPlan:
     with ctx.warehouse.read() as tx:
         layouts = {row.resource_identity: row.layout for row in tx.execute(SQL["last_headers"], identities)}
         problems = {row.resource_identity: row.problem for row in tx.execute(SQL["states"], identities)}
-        earlier = {row.portal: row.failures for row in tx.execute(SQL["probes"])}
+        earlier = dict(tx.execute(SQL["earlier_failures"], {"run_id": ctx.run_id}).fetchall())
         ages = dict(tx.execute(SQL["deliveries"], {"identities": [s.id for s in sources if s.cadence]}).fetchall())
         known = [each for each in findings.resources_with_findings(tx, MODE) if each.partition("::")[0] in wanted]
 
@@ -109,7 +109,7 @@ def plan(ctx: Context, wanted: Sequence[str]) -> CanaryPlan:
 
 def apply(ctx: Context, planned: CanaryPlan) -> Summary:
     with ctx.warehouse.write() as tx:
-        tx.execute(SQL["record"], {"probes": jsonb(planned.probes)})
+        tx.execute(SQL["record"], {"probes": jsonb(planned.probes), "run_id": ctx.run_id})
         return planned.summary | findings.record(tx, planned.seen)
 
 

@@ -89,7 +89,7 @@ def record_outcome(tx: Tx, ctx: Context, result: Ingested, digest: str | None, c
     attempt = Attempt(result.resource, _LEDGER_STATUS[result.status], failures, changes, result.table, version)
     record_attempts(tx, JOB, ctx.run_id, [attempt])
     state = {"identity": result.resource, "outcome": result.status, "recipe": digest, "our_fault": result.our_fault}
-    tx.execute(SQL["finish"], state | {"problem": result.reason and jsonb(result.reason)})
+    tx.execute(SQL["finish"], state | {"problem": result.reason and jsonb(result.reason), "run_id": ctx.run_id})
 
 
 def _already_known(tx: Tx, identity: str, provenance: dict[str, Any], limits: Limits) -> Ingested | None:

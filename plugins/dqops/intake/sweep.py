@@ -120,7 +120,7 @@ def _start(ctx: Context, identities: list[str]) -> None:
         states = tx.execute(SQL["states"], {"identities": identities})
         left = [Attempt(row.resource_identity, "failed", [_INTERRUPTED]) for row in states if row.outcome == "running"]
         record_attempts(tx, JOB, ctx.run_id, left)
-        tx.execute(SQL["start"], {"identities": identities})
+        tx.execute(SQL["start"], {"identities": identities, "run_id": ctx.run_id})
 
 
 def _failed(ctx: Context, source: Source, digest: str | None, error: Exception) -> Ingested:

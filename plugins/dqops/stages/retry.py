@@ -1,7 +1,7 @@
 """Reload what failed through our own fault or would now be read differently, then build the marts that need it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dqops.core.context import Context
 from dqops.core.stage import Stage
@@ -40,7 +40,8 @@ def units(ctx: Context) -> list[str]:
 def run(ctx: Context, planned: RetryPlan) -> Summary:
     declared, wanted = load_sources(ctx.root), set(planned.units)
     sources = sweep.to_retry(ctx, [source for source in declared.by_id.values() if source.id in wanted])
-    loads = sweep.summarise(sweep.ingest_all(ctx, sources))
+    second_try = replace(ctx, run_id=f"{ctx.run_id}/retry")  # it counts also where one command runs the whole chain
+    loads = sweep.summarise(sweep.ingest_all(second_try, sources))
     reported = problems.report(ctx, declared)  # also resolves what the rescue stage has just mended
     builds = build_marts(ctx, [name for name in marts_to_retry(ctx) if MART + name in wanted])
     recovered = sum(build.status == "built" and bool(build.rows) for build in builds)

@@ -6,6 +6,7 @@ create table dqops.source_states (
     problem jsonb,
     our_fault boolean not null default false,
     failures integer not null default 0, -- in a row
+    failed_run text, -- the run that the last of them was counted for, whose retries add none
     unchanged_at timestamptz, -- set while the last file that the source gave is the live one
     first_tried_at timestamptz not null default now(),
     tried_at timestamptz not null default now()
@@ -18,5 +19,6 @@ create table dqops.canary_probes (
     verdict text not null check (verdict in ('ok', 'serving_html', 'unreachable', 'header_changed')),
     problem jsonb,
     failures integer not null, -- in a row
-    probed_at timestamptz not null default now()
+    probed_at timestamptz not null default now(),
+    run_id text
 );
