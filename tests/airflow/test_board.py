@@ -3,7 +3,6 @@
 import csv
 import html
 import io
-import json
 import re
 from contextlib import ExitStack
 
@@ -12,40 +11,15 @@ import pytest
 
 import board_example
 from board_example import CELL, TEXT
+from board_session import board_session
 
 CHAIN_ENDED = "select 1 from dqops.stage_runs where stage = 'alert'"
 
 
-class Session(httpx.Client):
-    """A browser, as far as the server can tell: it is known by Airflow's cookie."""
-
-    def submit(self, path, files=None, **fields):
-        token = re.search(r'name="token" value="(\w+)"', self.get("").text)[1]
-        return self.post(path, data={"token": token, **fields}, files=files, follow_redirects=True)
-
-    def crawl(self):
-        """Every page and download that links lead to, by address."""
-        found, queue = {}, ["/dqops/"]
-        for address in queue:
-            if address not in found:
-                found[address] = self.get(self.base_url.join(address))
-                queue += map(html.unescape, re.findall(r'href="(/dqops/[^"]*)"', found[address].text))
-        return found
-
-
 @pytest.fixture
 def session(airflow):
-    passwords = json.loads((airflow.home / "simple_auth_manager_passwords.json.generated").read_text())
     with ExitStack() as stack:
-
-        def log_in(user=None):
-            client = stack.enter_context(Session(base_url=f"{airflow.url}/dqops/", timeout=60, trust_env=False))
-            if user:
-                login = client.post(f"{airflow.url}/auth/token", json={"username": user, "password": passwords[user]})
-                client.cookies["_token"] = login.json()["access_token"]
-            return client
-
-        yield log_in
+        yield lambda user=None: stack.enter_context(board_session(airflow, user))
 
 
 @pytest.fixture(scope="module")
