@@ -65,6 +65,16 @@ def test_every_rule_counts_what_a_loop_counts(db, run, rows, listed, low, high, 
         assert {(s["v"], s["n"] and int(s["n"])) for s in result.samples} <= set(everything)
 
 
+@given(parents=st.sets(numbers | st.none(), min_size=1), children=st.lists(st.integers(-4, 5) | st.none(), min_size=1))
+def test_orphans_of_a_serial_key_are_found_with_or_without_gaps(db, run, parents, children):
+    load(db, [("", child) for child in children], "small")
+    db.execute("create table parent (id bigint unique)")
+    db.cursor().executemany("insert into parent values (%s)", [[parent] for parent in parents])
+    db.execute("analyze parent")
+    [result] = run(Orphans(("n",), Relation("public", "parent"), ("id",)))
+    assert result.failed_rows == sum(child is not None and child not in parents for child in children)
+
+
 atoms = st.sampled_from(
     ["a", "A", "-", "_", "%", r"\\", "ñ", r"\d", r"\w", r"\W", r"\s", ".", "[a-z0]", "[^a]", r"[\\%]"]
 )

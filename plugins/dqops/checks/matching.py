@@ -34,21 +34,23 @@ def _members(run: Term) -> str:
 
 
 def _by_position(column: Column, runs: tuple[Term, ...]) -> str:
-    """Test the length, the literal characters with LIKE, and each run by trimming its set from its bytes."""
-    skeleton, trims, start = "", [], 1
+    """Test the length, the literal characters with LIKE, and each run by trimming its set off the bytes up to it."""
+    skeleton, gap, trims, start = "", "", [], 0
     for run in runs:
-        members, fixed = _members(run), run.least == run.most
-        if len(members) == 1 and fixed:
-            skeleton += (f"\\{members}" if members in r"\%_" else members) * run.least
+        members = _members(run)
+        if len(members) == 1 and run.least == run.most:
+            skeleton += gap + (f"\\{members}" if members in r"\%_" else members) * run.least
+            gap = ""
         else:
-            skeleton += "_" * run.least
-            span = f"{start}, {run.least}" if fixed else str(start)
+            gap += "_" * run.least
+            whole = f"textsend({column.sql})"
+            upto = whole if run is runs[-1] else f"substr({whole}, 1, {start + run.least})"
             member_bytes = literal(members.replace("\\", "\\\\"))
-            trims.append(f"rtrim(substr(textsend({column.sql}), {span}), {member_bytes}) = ''")
+            trims.append(f"length(rtrim({upto}, {member_bytes})) <= {start}")
         start += run.least
-    shortest, last = start - 1, runs[-1]
-    length = f">= {shortest}" if last.most is None else f"between {shortest} and {shortest - last.least + last.most}"
-    tests = [f"octet_length({column.sql}) {f'= {shortest}' if last.least == last.most else length}"]
-    if skeleton.strip("_"):
+    last = runs[-1]
+    length = f">= {start}" if last.most is None else f"between {start} and {start - last.least + last.most}"
+    tests = [f"octet_length({column.sql}) {f'= {start}' if last.least == last.most else length}"]
+    if skeleton:
         tests.append(f"{as_text(column)} like {literal(skeleton + '%')}")
     return " and ".join(tests + trims)

@@ -50,7 +50,9 @@ def probe(position: int, check: Check, scope: Scope) -> Probe | Known:
         case rules.Duplicates():
             return _duplicates(position, check, columns or tuple(table.columns.values()), scope)
         case rules.Orphans():
-            return _on_rows(position, check, "join", _orphaned(rule, columns, scope), columns, scope)
+            plain = _on_rows(position, check, "join", _orphaned(rule, columns, scope), columns, scope)
+            unproven = _outside_run_of_keys(rule, columns, scope)
+            return replace(plain, sql=f"{unproven} and {plain.sql}") if unproven else plain
     assert not isinstance(rule, rules.Unsupported)
     return _on_rows(position, check, "row", conditions.failing(rule, columns[0]), columns, scope)
 
@@ -103,6 +105,19 @@ def _orphaned(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) ->
     same = " and ".join(f"_dq_parent.{theirs.sql} = {child}.{ours.sql}" for theirs, ours in pairs)
     present = " and ".join(f"{column.sql} is not null" for column in columns)
     return f"{present} and not exists (select from {parent.sql} as _dq_parent where {same})"
+
+
+def _outside_run_of_keys(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str | None:
+    """Serial keys with no gap hold every number between their ends, so only the other rows need looking up."""
+    parent = existing(scope.tables, rule.parent)
+    theirs, ours = parent.column(rule.parent_columns[0]), columns[0]
+    is_serial = {theirs.base, ours.base} <= types.INTEGER and {theirs.name} in parent.unique_keys
+    is_cheap = scope.row_filter is None and 0 < (parent.pages or 0) <= (scope.table.pages or 0)
+    if len(columns) > 1 or not is_serial or not is_cheap:
+        return None
+    first, last = f"min({theirs.sql})", f"max({theirs.sql})"
+    end = f"case when {last}::numeric - {first} < count({theirs.sql}) then {last} end"
+    return f"({ours.sql} between (select {first} from {parent.sql}) and (select {end} from {parent.sql})) is not true"
 
 
 def _authored(

@@ -19,6 +19,11 @@ class Relation:
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}"
 
+    @property
+    def folded(self) -> "Relation":
+        """In lower case, to compare names that were written in different places."""
+        return Relation(self.schema.lower(), self.name.lower())
+
 
 @dataclass(frozen=True)
 class Missing:

@@ -11,6 +11,9 @@ from dqops.checks.catalog import Column
 from dqops.checks.quoting import literal
 from dqops.core.errors import Refusal, refusal
 
+# PostgreSQL hashes a list of this many constants, and tries a shorter one's in turn: slower for text from three on.
+MIN_HASHED_LIST = 9
+
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _SPECIAL = re.compile(r"nan|[-+]?inf(inity)?", re.IGNORECASE)
 _BOOLEAN = re.compile(r"t|true|y|yes|on|1|f|false|n|no|off|0", re.IGNORECASE)
@@ -37,6 +40,8 @@ def membership(column: Column, values: Iterable[str], zone: str = "UTC") -> str 
     else:
         subject = column.sql if column.base in ("citext", "bpchar") or not column.bytewise else as_text(column)
         constants = [literal(value) for value in values]
+        if len(constants) > 2:
+            constants += constants[:1] * (MIN_HASHED_LIST - len(constants))
     return f"{subject} in ({', '.join(constants)})" if constants else None
 
 

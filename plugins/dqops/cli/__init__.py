@@ -1,6 +1,7 @@
 """The `dqops` command. Each module of this package is the subcommand of its name."""
 
 import ast
+import atexit
 import gc
 import pkgutil
 from importlib import import_module
@@ -18,6 +19,9 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
+        # A command is brief. The collector would keep rescanning its modules and parsed files, and once more at exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         module = import_module(f"{__name__}.{cmd_name}")
         command: click.Command = module.command
         command.help = command.help or module.__doc__
@@ -55,4 +59,3 @@ def main(project: Path, dsn: str | None, verbose: bool) -> None:
 
     Exit codes: 0 done, 1 data failed a gate, 2 could not do the work.
     """
-    gc.set_threshold(100_000)  # a command is brief, and the collector would keep rescanning its parsed files
