@@ -196,6 +196,13 @@ def test_a_workbook_gives_its_cells_as_typed(read):
     assert table.numbers == [4, 5]
 
 
+def test_a_workbook_s_error_cells_read_as_they_do_in_the_csv_saved_from_it(read):
+    rows = [["id", "share", "rank"], ["a", "#DIV/0!", "#REF!"], ["b", 0.5, "#N/A"], ["c", 0.25, 2], ["d", 0.75, 3]]
+    book, saved = read(workbook(data=rows)), read("".join(",".join(map(str, row)) + "\n" for row in rows))
+    assert book.rows[:2] == [("a", "#DIV/0!", "#REF!"), ("b", "0.5", "#N/A")]
+    assert (book.rows, book.unsure_of_header) == (saved.rows, False)
+
+
 def test_two_sheets_with_tables_need_a_choice(read):
     content = workbook(one=[["a", "b"], [1, 2]], two=[["c", "d"], [3, 4]])
     with pytest.raises(Refusal, match="one, two"):
@@ -203,9 +210,7 @@ def test_two_sheets_with_tables_need_a_choice(read):
     assert read(content, sheet="two").names == ("c", "d")
 
 
-@given(
-    st.lists(st.lists(st.text('ab1 ,"\n\ufeffé', max_size=4), min_size=2, max_size=4), max_size=12), st.integers(1, 60)
-)
+@given(st.lists(st.lists(st.text('ab1 ,"\n\ufeffé', max_size=4), max_size=4), max_size=12), st.integers(1, 60))
 def test_any_block_size_and_either_parser_give_what_was_written(tmp_path_factory, rows, block):
     path = tmp_path_factory.mktemp("blocks") / "file"
     with path.open("w", newline="", encoding="utf-8") as file:
@@ -219,7 +224,7 @@ def test_any_block_size_and_either_parser_give_what_was_written(tmp_path_factory
     tidy = [cell for batch in batches if batch.tidy for row in batch.rows.rows() for cell in row[2:] if cell]
     assert all(cell == cell.strip() and "\ufeff" not in cell for cell in tidy)
     assert found == [
-        (number, min(len(row), 3), *(cell or None for cell in [*row, ""][:3]))
+        (number, min(len(row), 3), *(cell or None for cell in [*row, "", ""][:3]))
         for number, row in enumerate(rows, 2)
         if "".join(row).strip() and not "".join(row[3:]).strip()
     ]

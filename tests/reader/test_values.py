@@ -1,6 +1,7 @@
 import calendar
 import csv
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,6 +28,7 @@ def read(folder, kind, values, spelling=None, separator=";"):
         ("number", ["1.234,56", "1.234", "-7"], ["1234.56", "1234", "-7"]),
         ("number", ["1,234.56", "1,234", "(2.50)", "$ 3", "1E+3"], ["1234.56", "1234", "-2.50", "3", "1E3"]),
         ("number", ["1\xa0234,5", "\u22121", "１２", " 5 €", "N/A", ""], ["1234.5", "-1", "12", "5", None, None]),
+        ("number", ["1.234,56-", "7 -", "12,00- €", "3,50"], ["-1234.56", "-7", "-12.00", "3.50"]),
         ("number", ["0.125", "1.234"], ["0.125", "1.234"]),
         ("integer", ["007", "12.0", "+3"], ["7", "12", "3"]),
         ("integer", ["1.234.567", "1.234"], ["1234567", "1234"]),
@@ -54,7 +56,7 @@ def test_spellings(tmp_path, kind, values, expected):
 @pytest.mark.parametrize(
     ("kind", "value"),
     [
-        *[("number", value) for value in ("abc", "1,23,4", "12%", "NaN", "1 2", "--1", "٣")],
+        *[("number", value) for value in ("abc", "1,23,4", "12%", "NaN", "1 2", "--1", "-1-", "(1-)", "1e3-2", "٣")],
         *[("integer", value) for value in ("1.5", "9" * 19)],
         *[("date", value) for value in ("2023-02-29", "45000", "2024-01-31 10:00", "0000-01-01")],
         ("timestamp", "2024-01-31 25:00"),
@@ -93,3 +95,16 @@ def test_every_day_of_the_calendar_is_a_date_and_no_other(tmp_path):
     real = [1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1] for year, month, day in days]
     values, _ = read(tmp_path, "date", [f"{year}-{month:02}-{day:02}" for year, month, day in days])
     assert [value is not None for value in values] == real
+
+
+@pytest.mark.parametrize("spelling", [",", None])
+def test_a_workbook_s_numbers_keep_their_value_beside_text_with_a_decimal_comma(tmp_path, spelling):
+    book = openpyxl.Workbook()
+    for row, value in enumerate(["v", 1.234, "1.234", "2.000,5", "0,5", 12.5, 7], 3):
+        book.active.cell(row, 2, "k")
+        book.active.cell(row, 3, value)
+    book.save(tmp_path / "file.xlsx")
+    table = open_table(tmp_path / "file.xlsx")
+    [batch] = table.batches()
+    typed = TypedColumns(table, {table.keys[1]: ColumnType("number", spelling)}).read(batch.rows)
+    assert typed.rows[table.keys[1]].to_list() == ["1.234", "1234", "2000.5", "0.5", "12.5", "7"]

@@ -4,69 +4,79 @@ import io
 import selectors
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 import polars as pl
 from psycopg import sql
 
 from dqops.core.database import Tx
-from dqops.reader.table import Lines
+from dqops.reader.batches import Lines
 
 _PIECE_BYTES = 2**20
 _STALL_SECONDS = 600
 _ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
-def copy_frames(
-    tx: Tx,
-    table: sql.Identifier,
-    columns: Sequence[str],
-    frames: Iterable[pl.DataFrame | Lines],
-    *,
-    separator: str | None = None,
-    freeze: bool = False,
-) -> None:
-    """`frames` is consumed in another thread, so the next is prepared while the server takes this one.
+class _Dialect(NamedTuple):
+    separator: str
+    as_csv: bool
 
-    Empty text becomes NULL. `separator` is the one that any `Lines` use; without it there may be none, and the faster
-    text format is used. `freeze` spares later readers a rewrite of every page, and needs a table made in the same
-    (sub)transaction.
+
+_Encoded = tuple[_Dialect, bytes]
+
+
+def copy_frames(tx: Tx, table: sql.Identifier, columns: Sequence[str], frames: Iterable[pl.DataFrame | Lines]) -> None:
+    """Fill a table that was made in the same (sub)transaction. Empty text becomes NULL.
+
+    The rows are frozen, which spares later readers a rewrite of every page.
     """
     names = sql.SQL(", ").join(map(sql.Identifier, columns))
-    form = "csv, force_null ({1}), delimiter {2}" if separator else "text, null ''"
-    statement = sql.SQL("copy {0} ({1}) from stdin (format " + form + ", freeze {3})").format(
-        table, names, separator, freeze
-    )
-    encoded = (_encoded(frame, separator) for frame in frames)
-    with ThreadPoolExecutor(1) as ahead, tx.cursor().copy(statement) as copy, selectors.DefaultSelector() as socket:
+    with ThreadPoolExecutor(1) as thread:
+        for (separator, as_csv), alike in groupby(_one_ahead(map(_encoded, frames), thread), key=itemgetter(0)):
+            form = sql.SQL("csv, force_null ({})").format(names) if as_csv else sql.SQL("text, null ''")
+            statement = sql.SQL("copy {} ({}) from stdin (format {}, delimiter {}, freeze)")
+            _send(tx, statement.format(table, names, form, separator), map(itemgetter(1), alike))
+
+
+def _one_ahead(encoded: Iterator[_Encoded], thread: ThreadPoolExecutor) -> Iterator[_Encoded]:
+    """The next is prepared while the server takes this one."""
+    coming = thread.submit(next, encoded, None)
+    while (ready := coming.result()) is not None:
+        coming = thread.submit(next, encoded, None)
+        yield ready
+
+
+def _send(tx: Tx, statement: sql.Composed, blocks: Iterable[bytes]) -> None:
+    with tx.cursor().copy(statement) as copy, selectors.DefaultSelector() as socket:
         socket.register(tx.fileno(), selectors.EVENT_WRITE)
-        coming = ahead.submit(next, encoded, None)
-        while (data := coming.result()) is not None:
-            coming = ahead.submit(next, encoded, None)
-            for piece in _pieces(data):
-                copy.write(piece)
-                while tx.pgconn.flush():  # libpq would otherwise buffer all that the server has not yet taken
-                    if not socket.select(_STALL_SECONDS):
-                        tx.close()  # the next call raises a lost connection
+        for piece in chain.from_iterable(map(_pieces, blocks)):
+            copy.write(piece)
+            while tx.pgconn.flush():  # libpq would otherwise buffer all that the server has not yet taken
+                if not socket.select(_STALL_SECONDS):
+                    tx.close()  # the next call raises a lost connection
 
 
-def _encoded(frame: pl.DataFrame | Lines, separator: str | None) -> bytes:
-    if isinstance(frame, Lines):
-        return _written(frame.rows, separator=separator, quote_style="never")
-    return _written(frame, separator=separator) if separator else _as_text(frame)
+def _encoded(frame: pl.DataFrame | Lines) -> _Encoded:
+    """The server reads its text format faster than CSV, and lines with no quote or backslash are both."""
+    if not isinstance(frame, Lines):
+        return _Dialect("\t", as_csv=False), _as_text(frame)
+    data = _written(frame.rows, frame.separator)
+    return _Dialect(frame.separator, as_csv=b'"' in data or b"\\" in data), data
 
 
 def _as_text(frame: pl.DataFrame) -> bytes:
     """Few values need escaping, and the bytes show whether any does more cheaply than the columns would."""
-    data = _written(frame, separator="\t", quote_style="never")
+    data = _written(frame, "\t")
     if b"\\" in data or b"\r" in data or data.count(b"\t") + data.count(b"\n") != frame.height * frame.width:
         escaped = frame.with_columns(pl.col(pl.String).str.replace_many(_ESCAPES))
-        return _written(escaped, separator="\t", quote_style="never")
+        return _written(escaped, "\t")
     return data
 
 
-def _written(frame: pl.DataFrame, **dialect: Any) -> bytes:
-    frame.write_csv(out := io.BytesIO(), include_header=False, **dialect)
+def _written(frame: pl.DataFrame, separator: str) -> bytes:
+    frame.write_csv(out := io.BytesIO(), include_header=False, separator=separator, quote_style="never")
     return out.getvalue()
 
 

@@ -4,6 +4,7 @@ import hashlib
 import ssl
 import time
 from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
@@ -48,11 +49,13 @@ class Fetcher:
     def download(self, location: str, destination: Path, *, max_bytes: int, seconds: float) -> str:
         """Write the file to `destination`, and return the SHA-256 of exactly what was written."""
         digest = hashlib.sha256()
-        with destination.open("wb") as file, closing(self._chunks(location, seconds, max_bytes, whole=True)) as chunks:
+        chunks = self._chunks(location, seconds, max_bytes, whole=True)
+        with destination.open("wb") as file, closing(chunks), ThreadPoolExecutor(1) as beside:
             for chunk in chunks:
                 _check_size(location, file.tell() + len(chunk), max_bytes)
-                digest.update(chunk)
+                hashed = beside.submit(digest.update, chunk)
                 file.write(chunk)
+                hashed.result()
         return digest.hexdigest()
 
     def beginning(self, location: str, *, size: int, seconds: float) -> bytes:

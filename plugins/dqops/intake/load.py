@@ -18,11 +18,12 @@ from dqops.intake.normalize import EXAMPLE_CHARS, Normalizer, declared_types
 from dqops.intake.parsers import Parser
 from dqops.intake.sources import Source
 from dqops.ledger.attempts import Change, SourceValue
+from dqops.reader.batches import FIELDS, Batch, Lines
 from dqops.reader.cells import Row
 from dqops.reader.footer import is_total
 from dqops.reader.names import ROW
 from dqops.reader.options import Limits
-from dqops.reader.table import FIELDS, Batch, Lines, Table
+from dqops.reader.table import Table
 from dqops.reader.values import SQL_TYPES
 from dqops.registry.gate import gate
 
@@ -72,7 +73,6 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
 def _fill(table: Table, source: Source, fault: Message | None, target: Target | None) -> Loaded:
     types = {} if fault else declared_types(table, source)
     normalize, account = Normalizer(table, types), _Account(table.width)
-    separator = table.copy_separator
 
     def prepared(stretch: Batch | Lines) -> pl.DataFrame | Lines:
         if isinstance(stretch, Lines) and normalize.typed.are_plain(stretch).all():
@@ -80,14 +80,14 @@ def _fill(table: Table, source: Source, fault: Message | None, target: Target | 
             return stretch
         return normalize(account.take(table.split(stretch) if isinstance(stretch, Lines) else stretch, source))
 
-    frames = map(prepared, table.stretches(verbatim=separator is not None))
+    frames = map(prepared, table.stretches(verbatim=True))
     if target:
         kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
         try:
             with target.tx.transaction():
                 set_local(target.tx, timezone=source.timezone)
                 target.create({ROW: "bigint not null", **dict(zip(table.names, kinds, strict=True))})
-                copy_frames(target.tx, target.table, [ROW, *table.names], frames, separator=separator, freeze=True)
+                copy_frames(target.tx, target.table, [ROW, *table.names], frames)
         except (psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
             raise refusal("intake.not_storable", reason=describe(error)) from error
     else:

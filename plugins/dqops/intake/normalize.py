@@ -8,9 +8,10 @@ import polars as pl
 from dqops.core.errors import refusal
 from dqops.intake.sources import ParseSettings
 from dqops.ledger.attempts import Change, SourceValue
+from dqops.reader.batches import FIELDS, Batch
 from dqops.reader.cells import MISSING
 from dqops.reader.names import ROW, match_key
-from dqops.reader.table import FIELDS, Batch, Table
+from dqops.reader.table import Table
 from dqops.reader.values import ColumnType, TypedColumns
 
 EXAMPLES = 3

@@ -11,9 +11,10 @@ Look = Literal["empty", "missing", "year", "number", "date", "address", "boolean
 MISSING = frozenset(
     {"n/a", "n.a.", "na", "#n/a", "null", "\\n", "nan", "none", "s/d", "n/d", "-", "--", "\u2013", "\u2014", ".", ".."}
 )
+_SPREADSHEET_ERROR = r"#(?:div/0|value|ref|num|null|spill|calc)!|#name\?"
 _LOOKS: dict[Look, str] = {
     "empty": r"[.\-\u2013\u2014]*",  # exports fill merged cells with a dot or a dash
-    "missing": "|".join(map(re.escape, sorted(MISSING))),
+    "missing": "|".join([*map(re.escape, sorted(MISSING)), _SPREADSHEET_ERROR]),
     "year": r"(?:19|20)\d\d",
     "date": r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}(?:[ t]\d.*)?|\d{1,2}[- ][a-z]{3,9}[- ]\d{2,4}|\d{1,2}:\d\d(?::\d\d)?",
     "number": r"[-+\u2212(]?\s?[$€£¥]?\s?-?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?[%€)]?",

@@ -67,7 +67,7 @@ class DelimitedText:
                 yield block
 
     def _regular(self, chunk: str, width: int) -> Block | None:
-        """The chunk as a frame, if every record in it is well quoted and has `width` fields."""
+        """The chunk as a frame, if it is regular."""
         separator = self._separator
         if len(chunk) < SMALL_BLOCK_CHARS or not 2 <= width <= REGULAR_FIELDS:
             return None
@@ -141,7 +141,7 @@ def _regular_pattern(separator: str, width: int, *, tidy: bool) -> str:
         bare, quoted = f'[{_PLAIN_LETTERS}--["{mark}]]', f'(?:[{_PLAIN_LETTERS}--"]|"")'
         spaces = "" if separator == " " else " *"
         field = f'(?:{bare}(?:{spaces}{bare})*)?|"(?:{quoted}(?: *{quoted})*)?"'
-    return rf"\A(?:(?:{field})(?:{mark}(?:{field})){{{width - 1}}}\n)*\z"
+    return rf"\A(?:(?:{field})(?:{mark}(?:{field})){{{width - 1}}}\n|\n)*\z"
 
 
 def _declared(encoding: str) -> str:

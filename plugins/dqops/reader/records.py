@@ -13,7 +13,7 @@ from dqops.reader.cells import Row
 
 @dataclass(frozen=True)
 class Regular:
-    """Delimited text in which every record is well quoted and has `width` fields."""
+    """Delimited text in which every record is well quoted and has `width` fields, or is an empty line."""
 
     text: str
     separator: str
@@ -24,17 +24,18 @@ class Regular:
     @cached_property
     def frame(self) -> pl.DataFrame:
         """A text column for each field, null where it is empty."""
-        names = [f"c{position}" for position in range(self.width)]
+        names = field_keys(self.width)
         # A line of our own comes first, or the start of a field could pass for a BOM or a compressed file.
         data = f"{self.separator.join(names)}\n{self.text}".encode()
         return pl.read_csv(data, separator=self.separator, schema=dict.fromkeys(names, pl.String), null_values="")
 
-    def __len__(self) -> int:
-        return self._line_count if self.tidy else self.frame.height
-
     @cached_property
-    def _line_count(self) -> int:
-        return self.text.count("\n")
+    def lines(self) -> pl.Series:
+        """If it is tidy, these are its records."""
+        return pl.Series("line", [self.text]).str.split("\n").explode().head(-1)
+
+    def __len__(self) -> int:
+        return len(self.lines) if self.tidy else self.frame.height
 
 
 Block = Sequence[Row] | Regular
@@ -56,6 +57,11 @@ class Records(Protocol):
 
     def blocks(self, width: int) -> Iterator[Block]:
         """Every record from the first on. May be called again."""
+
+
+def field_keys(width: int) -> list[str]:
+    """What a record's fields are called in a frame, since polars reads some names as patterns."""
+    return [f"c{position}" for position in range(width)]
 
 
 def in_blocks(rows: Iterable[Row], width: int) -> Iterator[Block]:

@@ -21,13 +21,17 @@ _MOMENT = rf"^(.+?)(?:(?:t|,? +)(\d{{1,2}}:[\d:.]+ ?(?:[ap]m)?) ?({_ZONE})?)?$"
 
 
 def number(text: pl.Expr, *, point: str) -> pl.Expr:
-    """Thousands may be grouped by the other mark, a space or an apostrophe; a currency sign may stand beside."""
+    """Thousands may be grouped by the other mark, a space or an apostrophe; a currency sign may stand beside.
+
+    Accounting systems write a negative amount in brackets, or with the minus after it.
+    """
     group = "," if point == "." else "."
     bare = (
         text.str.normalize("NFKC")
         .str.replace("\u2212", "-", literal=True)
         .str.replace(r"^\((.*)\)$", "-${1}")
         .str.replace(r"^([-+]?) ?[$€£¥]? ?(.*?) ?[$€£¥]?$", "${1}${2}")
+        .str.replace(r"^(.*[0-9]) ?-$", "-${1}")
     )
     grouped = (
         rf"[1-9][0-9]{{0,2}}(?:[{group} '\u2019][0-9]{{3}})+|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"

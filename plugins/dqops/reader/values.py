@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from dqops.core.errors import refusal
+from dqops.reader.batches import Lines
 from dqops.reader.names import ROW
 from dqops.reader.options import TypeName
 from dqops.reader.spellings import SPELLINGS, Spelling
-from dqops.reader.table import Lines, Table
+from dqops.reader.table import Table
 
 SQL_TYPES: dict[TypeName, str] = {
     "text": "text",
@@ -76,7 +77,7 @@ class TypedColumns:
         self._settle(rows, spelt)
         errors = [pl.DataFrame(schema=_ERRORS)]
         for key in spelt:
-            others = rows.select(ROW, key).with_row_index().filter(~plain[key])
+            others = rows.select(ROW, self._in_one_spelling(key)).with_row_index().filter(~plain[key])
             rivals = SPELLINGS[self._types[key]]
             read = self._read_distinct(others[key], rivals[self.spellings.get(key, next(iter(rivals)))])
             others = others.join(read, left_on=key, right_on="value", how="left", maintain_order="left")
@@ -87,14 +88,27 @@ class TypedColumns:
 
     def are_plain(self, lines: Lines) -> pl.Series:
         """For each line, whether `read` would leave it as it is. One pass over the text is far cheaper than a split."""
-        if not self._types or len(self._table.keys) > _MAX_LINE_FIELDS:
-            return pl.repeat(not self._types, lines.rows.height, eager=True)
+        # The fields past the last typed one are known to be well formed, so the pattern stops short of them.
+        keys = self._table.keys[: max(map(self._table.keys.index, self._types), default=-1) + 1]
+        if not 0 < len(keys) <= _MAX_LINE_FIELDS:
+            return pl.repeat(not keys, lines.rows.height, eager=True)
         mark = pl.escape_regex(lines.separator)
-        values = {key: f"(?:{self._plain(key)})?" for key in self._types}
-        fields = [
-            f'{values[k]}|"{values[k]}"' if k in values else f'[^"{mark}]*|(?:"[^"]*")+' for k in self._table.keys
-        ]
-        return lines.rows["line"].str.contains("^" + mark.join(f"(?:{field})" for field in fields) + "$")
+        fields = mark.join(self._plain_field(key, mark) for key in keys)
+        return lines.rows["line"].str.contains(f"^{fields}(?:{mark}|$)")
+
+    def _plain_field(self, key: str, mark: str) -> str:
+        if key not in self._types:
+            return f'(?:[^"{mark}]*|(?:"[^"]*")+)'
+        value = f"(?:{self._plain(key)})?"
+        return f'(?:{value}|"{value}")'
+
+    def _in_one_spelling(self, key: str) -> pl.Expr:
+        """A workbook's numbers come with a point, also where the text beside them has a decimal comma."""
+        text = pl.col(key)
+        if self.spellings.get(key) != "," or not (stored := self._table.stored_fractions.get(key)):
+            return text
+        with_comma = text.str.replace(".", ",", literal=True)
+        return pl.when(pl.col(ROW).is_in(stored)).then(with_comma).otherwise(text).alias(key)
 
     def _is_plain(self, key: str) -> pl.Expr:
         return pl.col(key).str.contains(f"^(?:{self._plain(key)})$") | pl.col(key).is_null()

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from dqops.core.errors import refusal
 from dqops.reader.cells import Row
@@ -40,9 +40,18 @@ class Workbook:
     def blocks(self, width: int) -> Iterator[Block]:
         return in_blocks(self._rows(), width)
 
+    def fraction_rows(self) -> list[list[int]]:
+        """For each column, the row numbers of the cells that hold a number with a fraction, as opposed to its text."""
+        columns: list[list[int]] = [[] for _ in range(self._sheet.width)]
+        for number, row in enumerate(self._sheet.iter_rows(), 1):
+            for column, cell in zip(columns, row, strict=False):
+                if isinstance(cell, float) and not cell.is_integer():
+                    column.append(number)
+        return columns
+
     def _rows(self) -> Iterator[Row]:
         if self._sheet.height:
-            for row in self._sheet.iter_rows():
+            for row in self._sheet.iter_rows(preserve_errors=True):
                 yield [cell if isinstance(cell, str) else as_text(cell) for cell in row]
 
 
@@ -62,6 +71,8 @@ def as_text(value: object) -> str:
         case timedelta():
             minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
             return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case CellError():
+            return value.value
         case _:
             return str(value)
 

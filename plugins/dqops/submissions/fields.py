@@ -7,9 +7,10 @@ import polars as pl
 
 from dqops.core.messages import Message, message
 from dqops.intake.normalize import cleaned
+from dqops.reader.batches import FIELDS, Batch, Lines
 from dqops.reader.footer import is_total
 from dqops.reader.names import ROW
-from dqops.reader.table import FIELDS, Batch, Lines, Table
+from dqops.reader.table import Table
 from dqops.reader.values import TypedColumns
 from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType
 from dqops.submissions.header import Columns
@@ -44,17 +45,16 @@ class Sieve:
         return [ROW_NUMBER, *(field.column for field in self._in_file_order), *([FLEX] if self._columns.flex else [])]
 
     @property
-    def separator(self) -> str | None:
-        """Given if a line whose values are plain can be staged as it is: no column is dropped, padded or zoned."""
+    def _takes_lines(self) -> bool:
+        """Whether a line whose values are plain can be staged as it is: no column is dropped, padded or zoned."""
         fields = self._columns.fields
-        is_whole = len(fields) == len(self._table.keys) and not any(field.pad or _is_zoned(field) for field in fields)
-        return self._table.copy_separator if is_whole else None
+        return len(fields) == len(self._table.keys) and not any(field.pad or _is_zoned(field) for field in fields)
 
     def frames(self) -> Iterator[pl.DataFrame | Lines]:
         """Rows of the `staged_columns`. Raises a `Refusal` if the file cannot be read to its end."""
         held: list[pl.DataFrame] = []
         wanted = 1  # the first rows go alone, to start COPY
-        for stretch in self._table.stretches(verbatim=self.separator is not None):
+        for stretch in self._table.stretches(verbatim=self._takes_lines):
             if isinstance(stretch, Lines):
                 plain = self._typed.are_plain(stretch)
                 self.rows += int(plain.sum())

@@ -47,7 +47,7 @@ def stage(tx: Tx, submission_id: int | None, file: FileType, sieve: Sieve) -> st
     with tx.transaction():
         create = sql.SQL("create {} table {} ({}) with (autovacuum_enabled = off)")  # it is analysed once, and is done
         tx.execute(create.format(kind, table, sql.SQL(", ").join(columns)))
-        copy_frames(tx, table, sieve.staged_columns, sieve.frames(), separator=sieve.separator, freeze=True)
+        copy_frames(tx, table, sieve.staged_columns, sieve.frames())
         tx.execute(sql.SQL("analyze {}").format(table))
     return name
 
