@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
+from dqops.checks.rules import Relation
 from dqops.contracts import reviews
 from dqops.contracts.accepted import accept_rule, withdraw_rule
 from dqops.contracts.dispatch import dispatch, run_now, useful_dispatchers
@@ -233,15 +234,16 @@ def test_a_row_filter_covers_every_missed_window(project, ctx, db, contract):
 
 
 def test_an_accepted_rule_joins_the_next_run(project, ctx, shop):
+    cold = Relation("public", "cold")
     rule = {"id": "big", "type": "custom", "engine": "dqops", "implementation": {"expect": "{column} > 5"}}
     with ctx.warehouse.write() as tx:
-        accept_rule(tx, "shop", AcceptedRule("cold", "n", rule), "steward")
+        accept_rule(tx, AcceptedRule(cold, "n", rule), "steward")
         with pytest.raises(Refusal, match="engine"):
-            accept_rule(tx, "shop", AcceptedRule("cold", None, {"id": "x", "type": "custom"}), "steward")
+            accept_rule(tx, AcceptedRule(cold, None, {"id": "x", "type": "custom"}), "steward")
     [failing] = [check for check in project.json("check", "shop", exit_code=1)["checks"] if check["status"] == "fail"]
     assert (failing["id"], failing["origin"]) == ("big", "suggestion")
     with ctx.warehouse.write() as tx:
-        assert withdraw_rule(tx, "shop", "cold", "big")
+        withdraw_rule(tx, cold, "big")
     project.json("check", "shop")
 
 

@@ -1,8 +1,14 @@
+import shutil
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dqops.contracts.dispatch import dispatch
 from dqops.core.errors import DqopsError
 from dqops.demo.suggest import SCENE
 from dqops.suggest import framework, run
@@ -61,9 +67,55 @@ def test_an_accepted_rule_fails_a_later_run_until_it_is_undone(project, db, sugg
     assert failing(project, "shop.orders", 1) == {"orders-status-values": 30}
 
     project.json("suggestion", "undo", status)
-    assert (failing(project, "shop.orders", 0), states(project)) == ({}, ["undone"])
+    assert (project.json("contracts", "list")["objects"], states(project)) == ([], ["undone"])
     actions = [row.action for row in db.execute("select action from dqops.decisions order by id")]
     assert actions == ["accept_suggestion", "undo_suggestion"]
+
+
+@pytest.fixture
+def worker(project, tmp_path_factory):
+    """What the dispatcher finds failing, on a machine with its own copy of the project."""
+    ctx = replace(project.context(), root=tmp_path_factory.mktemp("worker"))
+    days = (datetime.now(UTC) + timedelta(days=n) for n in count())
+
+    def dispatched():
+        summary = dispatch(ctx, next(days))
+        return dict.fromkeys(summary["contracts"], summary["failed"])
+
+    dispatched.root = ctx.root
+    return dispatched
+
+
+def test_an_accepted_rule_needs_no_file_and_is_kept_until_the_workers_have_one(project, db, suggested, worker):
+    project.json("suggestion", "accept", suggested()["status", "values"]["id"])
+    assert not (project.root / "contracts").exists()
+    db.execute("update shop.orders set status = 'lost' where order_id <= 30")
+    assert worker() == {"shop.orders": 1}
+
+    project.json("suggestion", "export")
+    shutil.rmtree(project.root / "contracts")  # as git-sync would
+    assert worker() == {"shop.orders": 1}
+
+    project.json("suggestion", "export")
+    deployed = shutil.copytree(project.root / "contracts", worker.root / "contracts") / "shop.orders.odcs.yaml"
+    assert worker() == {"shop.orders": 1}
+    deployed.write_text(
+        deployed.read_text().replace("- id: orders-status-values", "- id: mine").replace("new,", "new, lost,")
+    )
+    assert worker() == {"shop.orders": 0}
+
+
+def test_an_accepted_rule_follows_its_table_from_contract_to_contract(project, db, suggested, worker):
+    project.json("suggestion", "accept", suggested()["status", "values"]["id"])
+    db.execute("update shop.orders set status = 'lost', email = 'secret' where order_id = 7")
+    project.write("contracts/shop.yaml", LOOSE.replace("name: orders ", "name: ORDERS "))
+    [broken] = [each for each in project.json("check", "shop", exit_code=1)["checks"] if each["status"] == "fail"]
+    assert (broken["id"], broken["samples"][0]["email"]) == ("orders-status-values", "***")
+    assert [each["contract"] for each in project.json("contracts", "list")["objects"]] == ["shop"]
+
+    project.write("contracts/shop.yaml", "[")  # it may still say what is sensitive
+    assert dispatch(project.context())["runs"] == 0
+    assert worker() == {"shop.orders": 1}
 
 
 def test_every_suggestion_can_be_accepted_and_is_then_not_made_again(project, suggested):
@@ -74,7 +126,8 @@ def test_every_suggestion_can_be_accepted_and_is_then_not_made_again(project, su
     assert suggested() == {}
     project.json("suggestion", "export")
     assert suggested() == {}
-    assert len(project.json("check", "shop.orders")["checks"]) == len(checks)
+    written = project.json("check", "shop.orders")["checks"]
+    assert {check["id"] for check in written if check["origin"] == "authored"} == {check["id"] for check in checks}
 
 
 def test_a_rejection_outlasts_the_data_and_the_engine(project, db, suggested):
@@ -176,7 +229,7 @@ def test_export_adds_the_rules_and_keeps_every_other_byte(project, db, suggested
     remaining = iter(path.read_bytes())
     assert all(byte in remaining for byte in saved(LOOSE))
     assert "      # Never shown.\n      - name: email\n" in path.read_text()
-    assert db.execute("select from dqops.accepted_rules").fetchall() == []
+    assert project.json("suggestion", "export")["exports"] == []
     db.execute("update shop.orders set status = 'lost' where order_id = 1")
     assert failing(project, "shop", 1) == {"orders-status-values": 1}
 

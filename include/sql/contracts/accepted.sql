@@ -3,15 +3,14 @@ select has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'sele
 from pg_catalog.pg_class as c join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
 where n.nspname = 'dqops' and c.relname = 'accepted_rules';
 
--- name: of_contract
-select object_name, property_name, rule from dqops.accepted_rules where contract_id = %(contract)s
-order by accepted_at, rule_id;
+-- name: all
+select schema_name, table_name, column_name, rule from dqops.accepted_rules order by accepted_at, rule_id;
 
 -- name: accept
-insert into dqops.accepted_rules (contract_id, object_name, property_name, rule, accepted_by)
-values (%(contract)s, %(object_name)s, %(property_name)s, %(rule)s, %(user)s)
-on conflict (contract_id, object_name, rule_id) do update
-set property_name = excluded.property_name, rule = excluded.rule, accepted_by = excluded.accepted_by, accepted_at = now();
+insert into dqops.accepted_rules (schema_name, table_name, column_name, rule, accepted_by)
+values (%(schema)s, %(name)s, %(column)s, %(rule)s::json, %(user)s)
+on conflict (schema_name, table_name, rule_id) do update
+set column_name = excluded.column_name, rule = excluded.rule, accepted_by = excluded.accepted_by, accepted_at = now();
 
 -- name: withdraw
-delete from dqops.accepted_rules where contract_id = %(contract)s and object_name = %(object)s and rule_id = %(id)s;
+delete from dqops.accepted_rules where schema_name = %(schema)s and table_name = %(name)s and rule_id = %(id)s;

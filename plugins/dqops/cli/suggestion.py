@@ -10,7 +10,7 @@ from dqops.cli._suggestions import evidence_text, suggestions_text
 from dqops.cli._text import printable, table
 from dqops.contracts.files import declared_contract
 from dqops.core.context import Context
-from dqops.suggest import export, framework, queue
+from dqops.suggest import editing, export, framework, queue
 from dqops.suggest.home import valid_contracts
 from dqops.suggest.model import Status, Suggestion
 from dqops.suggest.run import relation_named
@@ -52,7 +52,7 @@ def show(cli: Invocation, suggestion_id: int) -> None:
 @click.option("--passing", metavar="SCHEMA.TABLE", help="Also all of this table's that no row breaks today.")
 @invoked
 def accept(cli: Invocation, ids: tuple[int, ...], passing: str | None) -> None:
-    """Enforce suggestions from their contract's next run. A table without a contract gets a bare one."""
+    """Enforce suggestions from the next run of their table's contract, or daily if it has none."""
     if not ids and not passing:
         raise click.UsageError("Give the ids of some suggestions, or --passing.")
     ctx = cli.context()
@@ -76,7 +76,7 @@ def reject(cli: Invocation, ids: tuple[int, ...], note: str | None) -> None:
 @click.argument("ids", type=ID, nargs=-1, required=True, metavar="ID...")
 @invoked
 def undo(cli: Invocation, ids: tuple[int, ...]) -> None:
-    """Put accepted or rejected suggestions back in the queue."""
+    """Put decided suggestions back in the queue. A rule that was exported stays in its file until you delete it."""
     ctx = cli.context()
     _confirm(cli, ctx, queue.undo(ctx, ids, cli.user), "Back in the queue:")
 
@@ -96,19 +96,19 @@ def edit(cli: Invocation, suggestion_id: int, file: TextIO | None, changes: tupl
     ctx = cli.context()
     rule = dict(queue.get_suggestion(ctx, suggestion_id).rule)
     if file:
-        rule = queue.rule_from_yaml(file.read())
+        rule = editing.rule_from_yaml(file.read())
     elif not changes:
-        rule = queue.rule_from_yaml(click.edit(dumped(rule), extension=".yaml") or dumped(rule))
+        rule = editing.rule_from_yaml(click.edit(dumped(rule), extension=".yaml") or dumped(rule))
     for change in changes:
-        rule = queue.changed(rule, queue.rule_from_yaml(change))
-    _show(cli, ctx, queue.edit(ctx, suggestion_id, rule, cli.user))
+        rule = editing.changed(rule, editing.rule_from_yaml(change))
+    _show(cli, ctx, editing.edit(ctx, suggestion_id, rule, cli.user))
 
 
 @command.command("export")
 @click.argument("names", nargs=-1, metavar="[CONTRACT...]")
 @invoked
 def export_accepted(cli: Invocation, names: tuple[str, ...]) -> None:
-    """Move accepted rules into their contracts' files. What is in the files stays as it was typed."""
+    """Copy accepted rules into their contracts' files. What is in the files stays as it was typed."""
     ctx = cli.context()
     contracts = [declared_contract(ctx, name) for name in names] or valid_contracts(ctx)
     exports = [done for each in contracts if (done := export.export(ctx, each, cli.user)).rules]

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dqops.contracts import record
+from dqops.contracts.accepted import hand_over
 from dqops.contracts.files import declared_contract, project_contracts
 from dqops.contracts.model import Contract
 from dqops.contracts.runs import Run, evaluate
@@ -51,6 +52,7 @@ def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
             _record_problems(ctx, tx, problems, elsewhere)
             if not invalid:  # a file that cannot be read may be any contract
                 _forget_others(tx, live)
+            hand_over(tx, live)
             record.forget_old(ctx, tx)
     for problem in problems.values():
         log.error("Not run: %s", problem)

@@ -6,12 +6,15 @@ from pathlib import Path
 
 from dqops.checks.rules import Relation
 from dqops.contracts import odcs
+from dqops.contracts.accepted import unwritten_contracts
 from dqops.contracts.model import Contract
 from dqops.contracts.schedules import filter_problem, schedule_problem
 from dqops.contracts.translate import schedule_of, translate
 from dqops.core.context import Context
 from dqops.core.errors import DqopsError
 from dqops.core.yaml_file import FileError, YamlFile, yaml_files
+
+Files = tuple[list[Contract], dict[Path, FileError]]
 
 
 def read_contract(path: Path, environment: str | None = None) -> Contract:
@@ -23,7 +26,16 @@ def read_contract(path: Path, environment: str | None = None) -> Contract:
     return translate(document, path, environment=environment)
 
 
-def project_contracts(ctx: Context) -> tuple[list[Contract], dict[Path, FileError]]:
+def project_contracts(ctx: Context, files: Files | None = None) -> Files:
+    """The contract files, and the contracts that accepted rules make for tables without one.
+
+    Those wait while a file is not valid: it may hold their table, and say which of its columns are sensitive.
+    """
+    written, invalid = files or contract_files(ctx)
+    return written if invalid else written + unwritten_contracts(ctx, written), invalid
+
+
+def contract_files(ctx: Context) -> Files:
     """The contracts in `contracts/`, and the files there that are not valid."""
     contracts: dict[str, Contract] = {}
     invalid: dict[Path, FileError] = {}
@@ -65,9 +77,9 @@ def find_contract(ctx: Context, name: str) -> Contract:
 def sensitive_columns(ctx: Context) -> dict[Relation, frozenset[str]]:
     """What the project's contracts classify as sensitive, by relation in lower case."""
     found: dict[Relation, frozenset[str]] = {}
-    for contract in project_contracts(ctx)[0]:
+    for contract in contract_files(ctx)[0]:
         for each in contract.objects:
-            relation = Relation(each.relation.schema.lower(), each.relation.name.lower())
+            relation = each.relation.folded
             found[relation] = found.get(relation, frozenset()) | each.sensitive
     return found
 

@@ -21,10 +21,10 @@ SENSITIVE_TAGS = ("pii", "phi", "pci", "sensitive")
 
 @dataclass(frozen=True)
 class AcceptedRule:
-    """An ODCS quality rule that a person accepted for an object, or for one of its properties."""
+    """An ODCS quality rule that a person accepted for a table, or for one of its columns."""
 
-    object_name: str
-    property_name: str | None
+    relation: rules.Relation
+    column: str | None
     rule: Element
 
 
@@ -36,7 +36,7 @@ def translate(
     levels = list(service_levels(document, names))
     objects = []
     for element in names.objects:
-        extra = [each for each in accepted if each.object_name == element["name"]]
+        extra = [each for each in accepted if each.relation.folded == names.relation(element).folded]
         own_levels = [check for name, check in levels if name == element["name"]]
         objects.append(_object(document, element, names, extra, own_levels))
     unplaced = _identified("sla", [check for name, check in levels if name is None])
@@ -94,8 +94,7 @@ def _authored(element: Element, accepted: Sequence[AcceptedRule]) -> Iterator[Ch
     exported = {rule["id"] for rule, _ in written if "id" in rule}
     for each in accepted:
         if each.rule.get("id") not in exported:
-            column = each.property_name and columns.get(each.property_name, each.property_name)
-            yield quality.authored(each.rule, column, columns, origin="suggestion")
+            yield quality.authored(each.rule, each.column, columns, origin="suggestion")
 
 
 def _subjects(rule: rules.Rule) -> Iterator[tuple[str, Any]]:

@@ -7,7 +7,7 @@ from dqops.contracts.dispatch import run_now
 from dqops.core.context import Context
 from dqops.core.queries import queries
 from dqops.demo.scene import Scene, Trigger
-from dqops.suggest import new_contract, queue
+from dqops.suggest import export, queue
 from dqops.suggest.odcs_forms import statement
 
 SQL = queries("suggest/demo")
@@ -23,7 +23,8 @@ def prepare(ctx: Context, _: ExitStack) -> None:
 
 
 def dag_runs(ctx: Context, trigger: Trigger) -> None:
-    contract = new_contract.bare(ctx, SHIPMENTS).contract
+    # A run's conf may name only tables that the project declares.
+    export.first_contract(ctx, SHIPMENTS, (), ctx.root / "contracts" / "shipments.odcs.yaml", "demo")
     trigger("dqops_suggest", {"tables": [str(SHIPMENTS)]})
     sums = [
         each for each in queue.list_suggestions(ctx, SHIPMENTS) if each.kind == "relation" and "charged" in each.columns
@@ -31,7 +32,7 @@ def dag_runs(ctx: Context, trigger: Trigger) -> None:
     queue.accept(ctx, [each.id for each in sums if each.id], "demo")
     with ctx.warehouse.write() as tx:
         tx.execute(SQL["bad_load"])
-    run_now(ctx, [contract.id])
+    run_now(ctx, [str(SHIPMENTS)])
 
 
 def tell(ctx: Context) -> list[str]:

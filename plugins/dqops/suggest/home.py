@@ -1,11 +1,11 @@
 """A table's place in the project: the contract that holds it, if one does, and the engine that reads it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from dqops.checks import catalog
-from dqops.checks.model import Suite
+from dqops.checks.model import Check, Suite
 from dqops.checks.postgres import PostgresExecutor
 from dqops.checks.rules import Relation
 from dqops.contracts import files, runs
@@ -19,22 +19,21 @@ SHOWN_ROWS = 5
 
 
 @dataclass(frozen=True)
-class Home:
-    """The contract comes with its accepted rules."""
-
-    contract: Contract
-    object: ContractObject
-
-
-@dataclass(frozen=True)
 class Opened:
-    """`suite` has no checks: it is the table with what a trial needs to know of it."""
+    """`suite` has no checks: it is the table with what a trial needs to know of it.
+
+    `object` is what its contract says of it, with the accepted rules.
+    """
 
     engine: PostgresExecutor
     table: catalog.Table
     suite: Suite
-    home: Home | None
+    object: ContractObject | None
     sensitive: frozenset[str]
+
+    @property
+    def checks(self) -> Sequence[Check]:
+        return self.object.checks if self.object else ()
 
 
 def valid_contracts(ctx: Context) -> list[Contract]:
@@ -45,33 +44,31 @@ def valid_contracts(ctx: Context) -> list[Contract]:
     return contracts
 
 
-def home_of(ctx: Context, relation: Relation) -> Home | None:
-    homes = [Home(contract, each) for contract in valid_contracts(ctx) for each in contract.objects]
-    exact = [home for home in homes if home.object.relation == relation]
-    found = exact or [home for home in homes if str(home.object.relation).lower() == str(relation).lower()]
-    if not found:
-        return None
-    contract = with_accepted_rules(ctx, found[0].contract)
-    return Home(contract, next(each for each in contract.objects if each.name == found[0].object.name))
+def holding(contracts: Sequence[Contract], relation: Relation) -> list[Contract]:
+    return [contract for contract in contracts if object_for(contract, relation)]
+
+
+def object_for(contract: Contract, relation: Relation) -> ContractObject | None:
+    return next((each for each in contract.objects if each.relation.folded == relation.folded), None)
 
 
 @contextmanager
-def opened(ctx: Context, relation: Relation) -> Iterator[Opened]:
-    home = home_of(ctx, relation)
-    sensitive = files.sensitive_columns(ctx).get(Relation(relation.schema.lower(), relation.name.lower()), frozenset())
-    samples = min(SHOWN_ROWS, ctx.settings.contracts.samples)
-    with runs.executor(ctx, home.contract.server if home else None, samples) as engine:
+def opened(ctx: Context, contracts: Sequence[Contract], relation: Relation) -> Iterator[Opened]:
+    holders = holding(contracts, relation)
+    home = with_accepted_rules(ctx, holders[0]) if holders else None
+    own = object_for(home, relation) if home else None
+    sensitive = frozenset(column for contract in holders for each in contract.objects for column in each.sensitive)
+    limits = ctx.settings.contracts
+    with runs.executor(ctx, home.server if home else None, min(SHOWN_ROWS, limits.samples)) as engine:
         with engine.read() as tx:
             table = catalog.describe(tx, [relation]).get(relation)
         if table is None:
             raise DqopsError(f"There is no table or view {relation}.")
-        siblings = home.contract.objects if home else ()
-        sensitive = sensitive.union(*(each.sensitive for each in siblings))
         suite = Suite(
             table.relation,
             (),
-            key=home.object.key if home else (),
-            sensitive=sensitive if ctx.settings.contracts.mask_sensitive else frozenset(),
-            objects={each.name: each.relation for each in siblings},
+            key=own.key if own else (),
+            sensitive=sensitive if limits.mask_sensitive else frozenset(),
+            objects={each.name: each.relation for each in home.objects} if home else {},
         )
-        yield Opened(engine, table, suite, home, sensitive)
+        yield Opened(engine, table, suite, own, sensitive)

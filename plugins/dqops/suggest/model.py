@@ -72,7 +72,6 @@ class Suggestion:
     decided_at: datetime | None = None
     note: str | None = None
     contract_id: str | None = None
-    object_name: str | None = None
 
     @property
     def relation(self) -> Relation:

@@ -1,20 +1,19 @@
 """A first ODCS contract for a table."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from dqops.checks import catalog, types
 from dqops.checks.rules import Relation
-from dqops.contracts.files import read_contract
+from dqops.contracts.accepted import DAILY
+from dqops.contracts.files import contract_files
 from dqops.core.context import Context
 from dqops.core.errors import DqopsError
-from dqops.suggest.home import Home, home_of, opened, valid_contracts
+from dqops.suggest.home import holding, opened
 from dqops.suggest.model import Suggestion
 from dqops.suggest.yaml_edits import dumped
 
-DAILY = "0 6 * * *"
 _LOGICAL_TYPES = {
     **{family: family for family in ("integer", "number", "string", "boolean", "date", "timestamp", "time", "array")},
     "timestamptz": "timestamp",
@@ -22,50 +21,41 @@ _LOGICAL_TYPES = {
 }
 
 
+def require_nameable(relation: Relation) -> None:
+    if "." in relation.name:
+        raise DqopsError(f'A contract cannot name the table "{relation.name}": it would read the dot as a schema\'s.')
+
+
 def require_none(ctx: Context, relation: Relation, path: Path) -> None:
     """Raise unless a first contract for the table can be written there."""
+    require_nameable(relation)
     if path.exists():
-        raise DqopsError(f"{path} exists, and is left as it is. Choose another name.")
-    if home := home_of(ctx, relation):
+        raise DqopsError(f"{path} exists, and is left as it is.")
+    written, _ = contract_files(ctx)
+    if holders := holding(written, relation):
         raise DqopsError(
-            f"{relation} already has a contract, {home.contract.path}. "
+            f"{relation} already has a contract, {holders[0].path}. "
             "Accept suggestions, and `dqops suggestion export` adds them to it."
         )
+    if any(contract.id == str(relation) for contract in written):
+        raise DqopsError(f"The project already has a contract with the id {relation}, and it lacks that table.")
 
 
-def write(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion], path: Path) -> None:
+def text(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion]) -> str:
     """The table's columns, with the suggestions as flags where the standard has them and the project enforces them."""
-    with opened(ctx, relation) as source, source.engine.read() as tx:
+    with opened(ctx, (), relation) as source, source.engine.read() as tx:
         table, server = source.table, {"host": tx.info.host, "port": tx.info.port, "database": tx.info.dbname}
-    if "." in table.relation.name:
-        raise DqopsError(f"A contract cannot name the table {table.sql}: it would read the dot as a schema's.")
-    contract_id = str(table.relation)
-    if any(contract.id == contract_id for contract in valid_contracts(ctx)):
-        raise DqopsError(f"The project already has a contract with the id {contract_id}, and it lacks that table.")
     document = {
         "apiVersion": "v3.1.0",
         "kind": "DataContract",
-        "id": contract_id,
+        "id": str(table.relation),
         "version": "0.1.0",
         "status": "draft",
         "servers": [{"server": "warehouse", "type": "postgres", **server, "schema": table.relation.schema}],
-        "customProperties": [{"property": "schedule", "value": DAILY}],
+        "customProperties": DAILY,
         "schema": [_object(table, suggestions, use_flags=ctx.settings.schema_checks == "enforce")],
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", encoding="utf-8") as file:
-        file.write(_preamble(suggestions) + dumped(document))
-
-
-def bare(ctx: Context, relation: Relation) -> Home:
-    """Give the project a contract that holds only the table's columns and types."""
-    path = ctx.root / "contracts" / (re.sub(r"[^\w.-]", "_", str(relation)).lstrip(".") + ".odcs.yaml")
-    try:
-        write(ctx, relation, (), path)
-    except OSError as error:
-        raise DqopsError(f"{relation} has no contract, and {path} cannot be written: {error.strerror}.") from None
-    contract = read_contract(path)
-    return Home(contract, contract.objects[0])
+    return _preamble(suggestions) + dumped(document)
 
 
 def _object(table: catalog.Table, suggestions: Sequence[Suggestion], *, use_flags: bool) -> dict[str, Any]:

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import psycopg
 
-from dqops.checks.model import Check
 from dqops.checks.rules import Relation
+from dqops.contracts.model import Contract
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
 from dqops.core.errors import DqopsError
 from dqops.core.messages import Message
+from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
 from dqops.suggest import framework, retrieval, store, templates, trial
 from dqops.suggest.engines import FromFlags, FromProfile, FromTemplates
-from dqops.suggest.framework import Outcome, Suggester
+from dqops.suggest.framework import Outcome
 from dqops.suggest.home import Opened, opened, valid_contracts
 from dqops.suggest.model import Draft, Suggestion
 from dqops.suggest.odcs_forms import rule_id
@@ -27,11 +28,8 @@ _PART = r'"(?:[^"\0]|"")+"|[^".\0]+'
 
 @dataclass(frozen=True)
 class TableAdapter:
-    """`checks` are those of the table's contract."""
-
     ctx: Context
     source: Opened
-    checks: Sequence[Check]
 
     @property
     def name(self) -> str:
@@ -43,11 +41,11 @@ class TableAdapter:
     def vet(self, target: Survey, drafts: Sequence[Draft]) -> Iterator[Suggestion | Message]:
         with self.ctx.warehouse.read() as tx:
             settled = store.settled_topics(tx, target.table.relation)
-        authored = trial.spoken_for(target, self.checks)
-        if self.source.home and self.source.home.object.row_filter:  # its runs see a part of the rows
+        authored = trial.spoken_for(target, self.source.checks)
+        if self.source.object and self.source.object.row_filter:  # its runs see a part of the rows
             authored.add(("row_count", frozenset()))
         # Another engine may come to a settled rule under a topic of its own.
-        ids = {check.id for check in self.checks}
+        ids = {check.id for check in self.source.checks}
         name = target.table.relation.name
         known = {draft.rule for draft in drafts if draft.topic in settled or rule_id(name, draft) in ids}
         fresh = [
@@ -64,25 +62,17 @@ class TableAdapter:
 
 def suggest_table(ctx: Context, relation: Relation, user: str) -> Outcome[Suggestion]:
     """The table's waiting suggestions after this run. A dry run gives what it would queue, and uses no model."""
-    with opened(ctx, relation) as source:
-        checks = source.home.object.checks if source.home else ()
-        flags = [check for check in checks if trial.is_flag(check) and ctx.settings.schema_checks == "suggest"]
-        library, embedder = templates.library(ctx), retrieval.embedder(ctx)
-        retriever = retrieval.CosineRetriever(ctx, embedder, library) if embedder else None
-        suggesters: list[Suggester[Survey, Draft]] = [
-            FromFlags(flags),
-            FromTemplates(ctx, library, retriever),
-            FromProfile(source.engine),
-        ]
-        return framework.suggest(ctx, TableAdapter(ctx, source, checks), suggesters, user)
+    return _suggest(ctx, valid_contracts(ctx), _from_templates(ctx), relation, user)
 
 
 def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Summary:
     """One table that cannot be read does not stop the others."""
     summary: Summary = {"tables": 0, "suggestions": 0, "failing_today": 0, "failed": 0, "warnings": [], "errors": []}
-    for relation in relations:
+    contracts, from_templates = valid_contracts(ctx), _from_templates(ctx)
+    for done, relation in enumerate(relations):
+        progress("Tables", done, len(relations))
         try:
-            outcome = suggest_table(ctx, relation, user)
+            outcome = _suggest(ctx, contracts, from_templates, relation, user)
         except (DqopsError, psycopg.Error) as error:
             reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
             summary = merge(summary, {"failed": 1, "errors": [f"{relation}: {reason}"]})
@@ -110,3 +100,17 @@ def relation_named(name: str) -> Relation:
         raise DqopsError(f"{name!r} is not a table's name. Write it as SCHEMA.TABLE.")
     schema, table = (part[1:-1].replace('""', '"') if part[0] == '"' else part for part in found.groups())
     return Relation(schema, table)
+
+
+def _from_templates(ctx: Context) -> FromTemplates:
+    library, embedder = templates.library(ctx), retrieval.embedder(ctx)
+    return FromTemplates(ctx, library, retrieval.CosineRetriever(ctx, embedder, library) if embedder else None)
+
+
+def _suggest(
+    ctx: Context, contracts: Sequence[Contract], from_templates: FromTemplates, relation: Relation, user: str
+) -> Outcome[Suggestion]:
+    with opened(ctx, contracts, relation) as source:
+        flags = list(filter(trial.is_flag, source.checks)) if ctx.settings.schema_checks == "suggest" else []
+        suggesters = FromFlags(flags), from_templates, FromProfile(source.engine)
+        return framework.suggest(ctx, TableAdapter(ctx, source), suggesters, user)

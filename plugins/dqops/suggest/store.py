@@ -33,18 +33,10 @@ def lock_queue(tx: Tx) -> None:
 
 
 def select(
-    tx: Tx,
-    *,
-    ids: Sequence[int] | None = None,
-    relation: Relation | None = None,
-    status: Status | None = None,
-    limit: int | None = None,
-    offset: int = 0,
+    tx: Tx, *, ids: Sequence[int] | None = None, relation: Relation | None = None, status: Status | None = None
 ) -> list[Suggestion]:
     place = {"schema": relation and relation.schema, "table": relation and relation.name}
-    rows = tx.execute(
-        SQL["select"], {"ids": ids and list(ids), "status": status, "limit": limit, "offset": offset, **place}
-    )
+    rows = tx.execute(SQL["select"], {"ids": ids and list(ids), "status": status, **place})
     return [Suggestion(**row._asdict() | {"rationale": Message(**row.rationale)}) for row in rows]
 
 

@@ -73,14 +73,14 @@ create table dqops.contract_objects (
 );
 
 create table dqops.accepted_rules (
-    contract_id text not null,
-    object_name text not null,
+    schema_name text not null,
+    table_name text not null,
     rule_id text generated always as (rule ->> 'id') stored,
-    property_name text,
-    rule jsonb not null,
+    column_name text,
+    rule json not null, -- jsonb would lose the order of its keys
     accepted_by text not null,
     accepted_at timestamptz not null default now(),
-    primary key (contract_id, object_name, rule_id)
+    primary key (schema_name, table_name, rule_id)
 );
 
 create view dqops.contract_scores as

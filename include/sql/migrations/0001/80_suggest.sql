@@ -36,7 +36,6 @@ create table dqops.suggestions (
     decided_at timestamptz,
     note text,
     contract_id text,
-    object_name text,
     unique (schema_name, table_name, topic)
 );
 

@@ -16,7 +16,7 @@ from dqops.board.rendering import url
 from dqops.board.visit import AnyVisit, EditorVisit, Id, Paged, PageNumber, Visit
 from dqops.contracts import reviews
 from dqops.contracts.dispatch import due_intervals
-from dqops.contracts.files import declared_contract, project_contracts
+from dqops.contracts.files import Files, contract_files, declared_contract, project_contracts
 from dqops.contracts.model import Contract
 from dqops.core.messages import message
 
@@ -30,7 +30,7 @@ MAX_REVIEWS = 2000
 @router.get("/contracts")
 def contracts(visit: AnyVisit, page: PageNumber = 1) -> Response:
     """Those of the project, and those that a DAG of the user's own has run from elsewhere."""
-    declared, invalid = cached(visit.ctx, "contracts", project_contracts)
+    declared, invalid = _declared(visit)
     by_id = {contract.id: contract for contract in declared}
     listed = visit.paged("contracts.list", page, declared=list(by_id))
     return visit.page(
@@ -46,9 +46,7 @@ def contracts(visit: AnyVisit, page: PageNumber = 1) -> Response:
 
 @router.get("/contracts/view")
 def contract(visit: AnyVisit, contract_id: Annotated[str, Query(alias="id")], page: PageNumber = 1) -> Response:
-    declared = next(
-        (each for each in cached(visit.ctx, "contracts", project_contracts)[0] if each.id == contract_id), None
-    )
+    declared = next((each for each in _declared(visit)[0] if each.id == contract_id), None)
     recent = reviews.list_runs(visit.ctx, contract_id, limit=CHARTED)
     if not declared and not recent:
         raise Denied(404, message("board.not_found"))
@@ -117,6 +115,10 @@ def triage(
 ) -> Response:
     decided = reviews.triage(visit.ctx, review_id, state, visit.visitor.name, note.strip() or None)
     return visit.done("triaged", url(f"contracts/runs/{decided.run}"))
+
+
+def _declared(visit: Visit) -> Files:
+    return project_contracts(visit.ctx, cached(visit.ctx, "contracts", contract_files))
 
 
 def _next_due(visit: Visit, declared: Sequence[Contract]) -> dict[str, datetime | None]:

@@ -10,7 +10,7 @@ from dqops.board.rendering import url
 from dqops.board.visit import AnyVisit, EditorVisit, Id, PageNumber, Visit
 from dqops.core.errors import DqopsError
 from dqops.model import consent
-from dqops.suggest import framework, queue
+from dqops.suggest import editing, framework, queue
 from dqops.suggest.model import Status
 from dqops.suggest.odcs_forms import statement
 from dqops.suggest.run import declared_tables
@@ -82,7 +82,7 @@ def edit(visit: EditorVisit, suggestion_id: Id, rule: Annotated[str, Form()] = "
     limits = settings.contracts.model_copy(update={"timeout_seconds": TRIAL_SECONDS})
     hurried = replace(visit.ctx, settings=settings.model_copy(update={"contracts": limits}))
     try:
-        queue.edit(hurried, suggestion_id, queue.rule_from_yaml(rule), visit.visitor.name)
+        editing.edit(hurried, suggestion_id, editing.rule_from_yaml(rule), visit.visitor.name)
     except DqopsError as error:
         return _suggestion_page(visit, suggestion_id, typed=rule, problem=str(error))
     return visit.done("suggestion_edit", url(f"suggestions/{suggestion_id}"))
