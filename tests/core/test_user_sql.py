@@ -31,7 +31,7 @@ def test_one_plain_query_is_accepted(sql):
         ('select U&"set_confi\\0067"(1)', "sql_function"),
         ("select from where", "sql_syntax"),
         ("select 'open", "sql_unreadable"),
-        ("select " + "(" * 5000 + "1" + ")" * 5000, "sql_syntax"),
+        ("select " + "(" * 5000 + "1" + ")" * 5000, "sql_too_deep"),
         ("select " + "1," * 200_000 + "1", "sql_too_long"),
     ],
     ids=lambda value: value[:30],

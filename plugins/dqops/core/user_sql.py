@@ -15,6 +15,9 @@ from sqlglot.tokenizer_core import Token
 from dqops.core.errors import describe, refusal
 
 MAX_LENGTH = 200_000
+# The parser backtracks, and each level of some nestings, such as date(date(...)), doubles its work.
+NODES_PER_TOKEN = 4
+SPARE_NODES = 10_000
 
 RUNS_SQL = re.compile(
     r"(query|table|cursor|schema|database)_to_xml\w*|ts_stat|ts_rewrite|dblink\w*|crosstab\d?|connectby|xpath_table"
@@ -39,13 +42,13 @@ def parse_query(text: str) -> exp.Query:
     try:
         tokens = dialect.tokenize(text)
         _refuse_functions(tokens)
-        trees = dialect.parser().parse(tokens, text)
+        trees = dialect.parser(max_nodes=NODES_PER_TOKEN * len(tokens) + SPARE_NODES).parse(tokens, text)
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
-        place = {"line": first.get("line") or 1, "near": first.get("highlight") or ""}
-        raise refusal(
-            "core.sql_syntax", reason=(first.get("description") or "").partition(" for <")[0], **place
-        ) from None
+        reason, line = (first.get("description") or "").partition(" for <")[0], first.get("line") or 1
+        if reason.startswith("Maximum "):  # of nodes, or of recursion
+            raise refusal("core.sql_too_deep", line=line) from None
+        raise refusal("core.sql_syntax", reason=reason, line=line, near=first.get("highlight") or "") from None
     except TokenError as error:
         raise refusal("core.sql_unreadable", reason=describe(error.__cause__ or error)) from None
     match [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]:

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -16,6 +17,8 @@ from dqops.core.errors import DqopsError, describe
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
+CHARACTERS_PER_NODE = 20
+MAX_PROBLEMS = 50
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
@@ -58,6 +61,8 @@ class YamlFile:
             raise FileError(f"{path}:{line}: {error.problem}") from None
         except yaml.YAMLError as error:
             raise FileError(f"{path}: not UTF-8 text: {describe(error)}") from None
+        except ValueError as error:  # a number of thousands of digits, or a tagged value that is not of its type
+            raise FileError(f"{path}: a value cannot be read: {describe(error).partition(';')[0]}") from None
         except OSError as error:
             raise FileError(f"{path}: {error.strerror}") from None
 
@@ -65,7 +70,10 @@ class YamlFile:
         try:
             return model.model_validate({} if self.data is None else self.data)
         except ValidationError as error:
-            raise FileError(*(self.problem(each["loc"], _cause(each, model)) for each in error.errors())) from None
+            problems = [self.problem(each["loc"], _cause(each, model)) for each in error.errors()[:MAX_PROBLEMS]]
+            if (more := error.error_count() - MAX_PROBLEMS) > 0:
+                problems.append(f"{self.path}: and {more:,} more problems")
+            raise FileError(*problems) from None
 
     def node(self, place: Place) -> yaml.Node | None:
         """The node at a path of keys and indexes, or the nearest one above it."""
@@ -97,26 +105,39 @@ def _cause(error: ErrorDetails, model: type[BaseModel]) -> str:
         return "must be a mapping of keys to values"
     if error["type"] != "extra_forbidden":
         return error["msg"].removeprefix("Value error, ")
-    schema = model.model_json_schema()
-    known = [key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())]
-    similar = difflib.get_close_matches(str(error["loc"][-1]), set(known) - {error["loc"][-1]}, n=1)
+    key = str(error["loc"][-1])
+    similar = difflib.get_close_matches(key, _known_keys(model) - {key}, n=1)
     return f"unknown key; did you mean {similar[0]}?" if similar else "unknown key"
 
 
+@cache
+def _known_keys(model: type[BaseModel]) -> set[str]:
+    schema = model.model_json_schema()
+    return {key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())}
+
+
 def _check_limits(content: bytes) -> None:
-    """Refuse deep nesting, and aliases that expand without bound."""
-    nodes = 0
-    sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
+    """Refuse what is too large or too deep once its aliases are expanded. A long text counts as many values."""
+    nodes = deepest = 0
+    anchored: dict[str | None, tuple[int, int]] = {}  # nodes, and levels
+    opened: list[tuple[str | None, int, int]] = []
     for event in yaml.parse(content, Loader=_Loader):
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, nodes))
-            sizes[event.anchor] = MAX_NODES  # an alias inside its own anchor never ends
+        if isinstance(event, yaml.ScalarEvent):
+            size = 1 + len(event.value) // CHARACTERS_PER_NODE
+            anchored[event.anchor] = (size, 0)
+            nodes += size
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, nodes, deepest))
+            anchored[event.anchor] = (MAX_NODES, 0)  # an alias inside its own anchor never ends
+            nodes, deepest = nodes + 1, len(opened)
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            sizes[anchor] = nodes - start
-        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if len(opened) > MAX_DEPTH or nodes > MAX_NODES:
+            anchor, nodes_before, deepest_before = opened.pop()
+            anchored[anchor] = (nodes - nodes_before, deepest - len(opened))
+            deepest = max(deepest, deepest_before)
+        elif isinstance(event, yaml.AliasEvent):
+            size, levels = anchored.get(event.anchor, (1, 0))
+            nodes, deepest = nodes + size, max(deepest, len(opened) + levels)
+        if deepest > MAX_DEPTH or nodes > MAX_NODES:
             raise yaml.MarkedYAMLError(problem=f"past the limit of {MAX_DEPTH} levels or {MAX_NODES:,} values")
 
 
