@@ -76,6 +76,10 @@ class Warehouse:
         """`write`, or `read` in a dry run: for a change that is validated and made in one transaction."""
         return self.write(**settings) if self.writable else self.read(**settings)
 
+    def rehearse(self, **settings: str) -> AbstractContextManager[Tx]:
+        """`write`, or `scratch` in a dry run: for a change that only writing temporary tables can validate."""
+        return self.write(**settings) if self.writable else self.scratch(**settings)
+
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()

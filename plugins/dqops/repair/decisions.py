@@ -34,7 +34,7 @@ class Reverted:
 
 def approve(ctx: Context, user: str, repair_id: int) -> None:
     """Verify the repair again, on the table as it is now, and make it live. It takes as long as copying the table."""
-    with (ctx.warehouse.write if ctx.persist else ctx.warehouse.scratch)(**TIMEOUTS) as tx:
+    with ctx.warehouse.rehearse(**TIMEOUTS) as tx:
         repair = _locked(ctx, tx, repair_id)
         if repair.status == "applied" or repair.recipe is None:
             raise _wrong_status(ctx, repair, "approve")

@@ -83,7 +83,7 @@ def attempt(ctx: Context, row: Any) -> Outcome | None:
     proposal = stored_proposal(row) if row.repair_status else _new_proposal(ctx, case)
     if proposal is None:
         return None
-    with (ctx.warehouse.write if ctx.persist else ctx.warehouse.scratch)(**TIMEOUTS) as tx:
+    with ctx.warehouse.rehearse(**TIMEOUTS) as tx:
         if ctx.persist:
             lock_resource(tx, case.resource)
         if (row.id, row.repair_status) not in [(now.id, now.repair_status) for now in open_cases(tx, [case.resource])]:
