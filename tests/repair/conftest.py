@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import random
 
 import pytest
@@ -51,7 +52,7 @@ class Portal:
         (self.project.root / f"{resource}.csv").write_text(out.getvalue(), encoding="utf-8")
         source = {"id": f"p::{resource}", "location": f"{resource}.csv", "parser": "naive:parse"}
         self.resources[resource] = self.resources.get(resource, source) | declared
-        self.project.write("sources/p.yaml", repr({"resources": list(self.resources.values())}))
+        self.project.write("sources/p.yaml", json.dumps({"resources": list(self.resources.values())}))
 
     def healthy(self, resource="gastos", **declared):
         self.publish([NAMES, *self.rows()], resource, **declared)

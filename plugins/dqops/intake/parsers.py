@@ -18,11 +18,12 @@ from dqops.core.settings import Settings
 from dqops.intake.evidence import retrieved
 from dqops.intake.sources import ParseSettings
 from dqops.intake.user_code import load_function
+from dqops.intake.whole_lines import whole_lines
 from dqops.reader.cells import Row
 from dqops.reader.health import is_html
 from dqops.reader.options import Limits, Options
-from dqops.reader.records import HEAD_ROWS, Block, in_blocks
-from dqops.reader.table import Table, open_table
+from dqops.reader.records import HEAD_ROWS, Block, Records, in_blocks
+from dqops.reader.table import Table, open_records
 from dqops.reader.workbook import as_text
 from dqops.registry.fingerprint import fingerprint
 
@@ -40,14 +41,19 @@ class Parser:
     reference: str | None = None
 
     def open(self, path: Path, settings: ParseSettings, limits: Limits) -> Table:
-        drop_total = settings.totals == "drop"
-        if self.function:  # its rows are taken as they come
-            options = Options(header_row=settings.header_row or 1, header_rows=settings.header_rows, footnotes=False)
-            return Table(_ParsedRecords(self.function, path), replace(options, drop_total=drop_total), limits)
+        records: Records
         options = Options(
             settings.encoding, settings.separator, settings.sheet, settings.header_row, settings.header_rows
         )
-        return open_table(path, replace(options, footnotes=settings.footnotes == "drop", drop_total=drop_total), limits)
+        options = replace(options, footnotes=settings.footnotes == "drop", drop_total=settings.totals == "drop")
+        if self.function:  # its rows are taken as they come
+            options = replace(options, header_row=settings.header_row or 1, footnotes=False)
+            records = _ParsedRecords(self.function, path)
+        else:
+            records = open_records(path, options, limits)
+        table = Table(records, options, limits)
+        whole = whole_lines(table, records, path, options, limits)
+        return Table(whole, options, limits) if whole else table
 
 
 def load_parser(root: Path, reference: str | None) -> Parser:

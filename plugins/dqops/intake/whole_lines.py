@@ -1,0 +1,93 @@
+"""A file that changed its separator is cut by the parser only where a value holds the old one.
+
+The pieces would be trimmed, or refused as too many fields, and no repair could join them exactly. So such a file is
+stored with each line whole, in one column.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from dqops.core.errors import Refusal
+from dqops.reader.cells import Row, is_blank
+from dqops.reader.health import JUDGED_ROWS, collapsed_separator
+from dqops.reader.names import is_placeholder
+from dqops.reader.options import Limits, Options
+from dqops.reader.records import HEAD_ROWS, Block, Records, Regular, in_blocks
+from dqops.reader.table import Table, open_records
+
+_LOST_IN_PARSING = '" ,;|\t'
+_EMPTY_AT_AN_END = re.compile(r"^ *(?=\t)|(?<=\t) *$")
+
+
+@dataclass(frozen=True)
+class WholeLines:
+    """The parser's rows, each as the line that it was made of. A row that the parser changed stays as it gave it."""
+
+    parsed: Records
+    path: Path
+    encoding: str
+    separator: str
+    """The one that the file really uses."""
+
+    @property
+    def found(self) -> Mapping[str, str | None]:
+        return {**self.parsed.found, "separator": None}
+
+    def head(self) -> list[Row]:
+        return list(islice(self._rows(), HEAD_ROWS))
+
+    def blocks(self, width: int) -> Iterator[Block]:
+        return in_blocks(self._rows(), width)
+
+    def _rows(self) -> Iterator[Row]:
+        squeeze = str.maketrans("", "", _LOST_IN_PARSING.replace(self.separator, ""))
+        with self.path.open(encoding=self.encoding, errors="replace") as file:
+            lines = (line.strip("\ufeff\n") for line in file)
+            for row in _rows_of(self.parsed):
+                if is_blank(row):
+                    yield row
+                    continue
+                wanted = "".join(filter(None, row)).lstrip("\ufeff").translate(squeeze)
+                line = next((line for line in lines if line.translate(squeeze) == wanted), None)
+                if line is None or _is_one_quoted_field(line, row):
+                    yield row
+                else:  # trimming would take the tab beside an empty field for padding
+                    yield [_EMPTY_AT_AN_END.sub('""', line) if self.separator == "\t" else line]
+
+
+def whole_lines(table: Table, parsed: Records, path: Path, options: Options, limits: Limits) -> WholeLines | None:
+    """None unless the table is collapsed, and its file is text."""
+    if table.header.start == 0 and not all(map(is_placeholder, table.names[1:])):
+        return None
+    separator = _real_separator(parsed.head(), table.raw_header[-1])
+    if separator is None:
+        return None
+    try:
+        encoding = open_records(path, options, limits).found.get("encoding")
+    except Refusal:  # only the project's own parser can read it
+        return None
+    return WholeLines(parsed, path, encoding, separator) if encoding else None
+
+
+def _real_separator(head: Sequence[Row], header: Row) -> str | None:
+    """`header` is the row that was taken for one: the first, or else a cut line that made the first seem a title."""
+    first, *body = [row for row in head if not is_blank(row)] or [()]
+    cells = [cell for cell in first if cell is not None]
+    if len(cells) != 1:  # empty cells beside it show that the lines were cut before they were saved
+        return None
+    separator = collapsed_separator(cells, body[:JUDGED_ROWS])
+    if separator and "".join(filter(None, header)).count(separator) >= cells[0].count(separator):
+        return separator
+    return None
+
+
+def _rows_of(records: Records) -> Iterator[Row]:
+    for block in records.blocks(1):
+        yield from block.frame.rows() if isinstance(block, Regular) else block
+
+
+def _is_one_quoted_field(line: str, row: Row) -> bool:
+    return len(row) == 1 and line == '"{}"'.format((row[0] or "").replace('"', '""'))
