@@ -12,6 +12,8 @@ INTEGERS = {"smallint": 4, "integer": 9, "bigint": 18}
 _DAY = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d{1,6})?)?"
 _ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
+_DECIMAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"
+_NEVER = sql.SQL("false")
 _PATTERNS = {
     "boolean": "t|f|true|false",
     "date": _DAY,
@@ -20,23 +22,39 @@ _PATTERNS = {
     "timestamp with time zone": f"{_DAY}[ T]{_CLOCK} ?{_ZONE}",
     "uuid": "[0-9a-fA-F-]{36}",
 }
+# Values that can be cast as they stand, whatever the spelling. Counted repeats would make a pattern far slower.
+_PLAIN_DAY = r"\d\d\d\d-\d\d-\d\d"
+_PLAIN = {"date": _PLAIN_DAY, "timestamp without time zone": rf"{_PLAIN_DAY}[ T]\d\d:\d\d:\d\d"}
 
 
 @dataclass(frozen=True)
 class Cast:
     type: str
-    pattern: str
+    column: sql.Composable
     text: sql.Composable
-    """The value as PostgreSQL would write it, which must match the pattern."""
+    """The value as PostgreSQL would write it, which must match `pattern`."""
+    pattern: str
+    plain: sql.Composable
+    """Whether the value is written so already. Most are, and asking costs a tenth of working out `text`."""
 
     @property
     def fits(self) -> sql.Composable:
-        return sql.SQL("coalesce(bool_and({} ~* {}), true)").format(self.text, f"^(?:{self.pattern})$")
+        return sql.SQL("coalesce(bool_and({} or {} ~* {}), true)").format(self.plain, self.text, self._whole_pattern)
 
     @property
     def value(self) -> sql.Composable:
+        """It raises a `DataError` for a value that does not fit."""
         number = "::numeric" if self.type in INTEGERS else ""  # a loader may have written 5 as 5.0
-        return sql.SQL("({}){}::{}").format(self.text, sql.SQL(number), sql.SQL(self.type))
+        checked = sql.SQL("(case when {0} !~* {1} then '?' else {0} end){2}").format(
+            self.text, self._whole_pattern, sql.SQL(number)
+        )
+        return sql.SQL("case when {0} then {1}::text::{3} when {1} is not null then {2}::{3} end").format(
+            self.plain, self.column, checked, sql.SQL(self.type)
+        )
+
+    @property
+    def _whole_pattern(self) -> str:
+        return f"^(?:{self.pattern})$"
 
 
 def without_limits(type_name: str) -> str:
@@ -54,20 +72,42 @@ def casts_to(type_name: str, column: sql.Composable, spelling: str | None, ours:
         "case when lower(btrim({0}::text)) <> all({1}::text[]) then btrim({0}::text) end"
     ).format(column, ["", *sorted(MISSING)])
     if wanted in (*INTEGERS, "numeric", "double precision", "real"):
-        text = _with_decimal_point(text, spelling) if spelling or not ours else _unless_ambiguous(text)
-        decimal = Cast("numeric" if wanted in INTEGERS else wanted, r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text)
-        whole = [Cast(wanted, rf"[-+]?\d{{1,{INTEGERS[wanted]}}}(\.0*)?", text)] if wanted in INTEGERS else []
-        return [*whole, decimal]
+        return _to_number(wanted, column, text, spelling, ours)
     if wanted not in _PATTERNS:
         return []
     if spelling in ("dmy", "mdy"):
-        order = r"\3-0\2-0\1" if spelling == "dmy" else r"\3-0\1-0\2"
-        text = _replaced(
-            _replaced(text, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", order), r"^(\d{4})-0?(\d\d)-0?(\d\d)", r"\1-\2-\3"
-        )
-    if wanted == "timestamp with time zone" and ours:
-        return [Cast(wanted, f"{_DAY}([ T]{_CLOCK} ?{_ZONE}?)?", text)]
-    return [Cast(wanted, _PATTERNS[wanted], text)]
+        text = _year_first(text, spelling)
+    zone_is_known = wanted == "timestamp with time zone" and ours
+    pattern = f"{_DAY}([ T]{_CLOCK} ?{_ZONE}?)?" if zone_is_known else _PATTERNS[wanted]
+    return [Cast(wanted, column, text, pattern, _matches(column, _PLAIN[wanted]) if wanted in _PLAIN else _NEVER)]
+
+
+def _to_number(
+    wanted: str, column: sql.Composable, text: sql.Composable, spelling: str | None, ours: bool
+) -> list[Cast]:
+    """Whole numbers, if the reference had them; and then decimals, which lose nothing."""
+    plain = _matches(column, r"-?[0-9]+" if spelling == "," else r"-?[0-9]+(?:\.[0-9]+)?")
+    if spelling or not ours:
+        text = _with_decimal_point(text, spelling)
+    else:
+        text = _unless_ambiguous(text)
+        plain = sql.SQL("({} and {}::text not like '%.___')").format(plain, column)
+    if wanted not in INTEGERS:
+        return [Cast(wanted, column, text, _DECIMAL, plain)]
+    digits = INTEGERS[wanted]
+    short = sql.SQL("({} and octet_length({}::text) <= {})").format(_matches(column, "-?[0-9]+"), column, digits)
+    whole = Cast(wanted, column, text, rf"[-+]?\d{{1,{digits}}}(\.0*)?", short)
+    return [whole, Cast("numeric", column, text, _DECIMAL, plain)]
+
+
+def _matches(column: sql.Composable, pattern: str) -> sql.Composable:
+    return sql.SQL('({}::text collate "C" ~ {})').format(column, f"^{pattern}$")
+
+
+def _year_first(text: sql.Composable, spelling: str) -> sql.Composable:
+    order = r"\3-0\2-0\1" if spelling == "dmy" else r"\3-0\1-0\2"
+    padded = _replaced(text, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", order)
+    return _replaced(padded, r"^(\d{4})-0?(\d\d)-0?(\d\d)", r"\1-\2-\3")
 
 
 def _with_decimal_point(text: sql.Composable, spelling: str | None) -> sql.Composable:

@@ -6,6 +6,7 @@ Whatever the recipe assumes is checked on every row first, because its proposer 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import psycopg
 from psycopg import sql
 
 from dqops.core.database import Tx, scalar, set_local, to_json
@@ -18,7 +19,7 @@ from dqops.repair.recipe import Broken, Output, Recipe
 from dqops.repair.spelling import ungarbled
 
 MAX_GARBLED_VALUES = 200_000
-_TEXT_TYPES = ("text", "character varying", "character")
+TEXT_TYPES = ("text", "character varying", "character")
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,28 @@ class Reading:
 
 def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sql.Identifier) -> int:
     """Create the table, and return its row count."""
-    # Both would shuffle the rows of a table that has no row numbers.
-    set_local(tx, synchronize_seqscans="off", max_parallel_workers_per_gather="0")
+    numbered = lines.has_row_numbers(broken.table)
+    if not numbered:  # both would shuffle the rows
+        set_local(tx, synchronize_seqscans="off", max_parallel_workers_per_gather="0")
     _check_assumptions(tx, broken, recipe)
-    rows = _rows(tx, broken, recipe)
-    casts = _casts(tx, broken, recipe, reading, rows)
-    columns = [
-        sql.SQL("{} as {}").format(casts[name] if name in casts else _alias(position), sql.Identifier(name))
-        for position, name in enumerate(recipe.names)
-    ]
-    numbers = [sql.Identifier(ROW)] if lines.has_row_numbers(broken.table) else []
-    statement = sql.SQL("create table {} as select {} from {}").format(target, _joined([*numbers, *columns]), rows)
+    rows, options = _rows(tx, broken, recipe), _ways_to_cast(broken, recipe, reading)
+
+    def create(casts: Mapping[str, Cast]) -> int:
+        columns = [
+            sql.SQL("{} as {}").format(casts[name].value if name in casts else _alias(position), sql.Identifier(name))
+            for position, name in enumerate(recipe.names)
+        ]
+        numbers = [sql.Identifier(ROW)] if numbered else []
+        statement = sql.SQL("create table {} as select {} from {}").format(target, _joined([*numbers, *columns]), rows)
+        with tx.transaction():
+            return tx.execute(statement).rowcount
+
     zone = scalar(tx, "show timezone")
     set_local(tx, timezone=reading.timezone or zone)
-    written = tx.execute(statement).rowcount
+    try:  # nearly always every value fits, and then the table is read only once
+        written = create({name: ways[0] for name, ways in options.items()})
+    except psycopg.DataError:
+        written = create(_fitting(tx, options, rows))
     set_local(tx, timezone=zone)  # profiles are compared as text
     return written
 
@@ -102,11 +111,20 @@ def _cell(tx: Tx, broken: Broken, recipe: Recipe, column: Output) -> sql.Composa
         )
         cell = sql.SQL(unquoted).format(sql.SQL("stored.fields[{}]").format(column.field))
         return sql.SQL("nullif(btrim({}), '')").format(cell)
-    if recipe.first_row:
+    if recipe.first_row or _was_text(broken, column):
         return sql.SQL("{}::text").format(_stored(column.source))
     if recipe.recode and data_columns(broken.table)[column.source].category == "S":
         return _recoded(tx, broken, recipe, column.source)
     return _stored(column.source)
+
+
+def _was_text(broken: Broken, column: Output) -> bool:
+    """Whether a column that gets its name back was text under that name, and has been given another type."""
+    expected = broken.reference.columns.get(column.name) if broken.reference else None
+    if expected is None or column.name == column.source:
+        return False
+    was, now = expected.type, data_columns(broken.table)[column.source].type
+    return without_limits(was) in TEXT_TYPES and without_limits(now) not in TEXT_TYPES
 
 
 def _fields(broken: Broken, separator: str) -> sql.Composable:
@@ -127,28 +145,33 @@ def _recoded(tx: Tx, broken: Broken, recipe: Recipe, name: str) -> sql.Composabl
     return sql.SQL("coalesce({0}::jsonb ->> {1}, {1})").format(to_json(mended), _stored(name))
 
 
-def _casts(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, rows: sql.Composable) -> dict[str, sql.Composable]:
+def _ways_to_cast(broken: Broken, recipe: Recipe, reading: Reading) -> dict[str, Sequence[Cast]]:
+    """For each column that the fault may have cost its type, the casts that give it back, the closest first."""
     expected, stored = broken.reference.columns if broken.reference else {}, data_columns(broken.table)
-    casts: dict[str, sql.Composable] = {}
-    options: list[tuple[str, Cast]] = []
+    options = {}
     for position, column in enumerate(recipe.columns):
-        if column.name not in expected:
+        if column.name not in expected or not (column.name != column.source or recipe.dropped):
             continue
         source, wanted = stored[column.source], without_limits(expected[column.name].type)
         now = "text" if recipe.first_row or column.field else without_limits(source.type)
-        if wanted in _TEXT_TYPES and now not in _TEXT_TYPES and column.name != column.source:
-            casts[column.name] = sql.SQL("{}::text").format(_alias(position))
-        elif wanted != now and (column.name != column.source or recipe.dropped):
+        if wanted != now and wanted not in TEXT_TYPES:
             spelling = reading.spellings.get(column.name) if source.category == "S" else None
             ways = casts_to(wanted, _alias(position), spelling, reading.timezone is not None)
             # Of values that have a type already, only whole numbers can change it and stay the same.
-            exact = [cast for cast in ways if now in _TEXT_TYPES or cast.type in INTEGERS]
-            options += [(column.name, cast) for cast in exact]
-    if options:
-        [fitting] = tx.execute(sql.SQL("select array[{}] from {}").format(_joined([c.fits for _, c in options]), rows))
-        for (name, cast), fits in zip(options, fitting[0], strict=True):
-            if fits:
-                casts.setdefault(name, cast.value)
+            options[column.name] = [cast for cast in ways if now in TEXT_TYPES or cast.type in INTEGERS]
+    return {name: ways for name, ways in options.items() if ways}
+
+
+def _fitting(tx: Tx, options: Mapping[str, Sequence[Cast]], rows: sql.Composable) -> dict[str, Cast]:
+    """The first of each column's casts that every value fits. A column with none stays as it is."""
+    every = [(name, cast) for name, ways in options.items() for cast in ways]
+    if not every:
+        return {}
+    query = sql.SQL("select array[{}] from {}").format(_joined([cast.fits for _, cast in every]), rows)
+    casts: dict[str, Cast] = {}
+    for (name, cast), fits in zip(every, scalar(tx, query), strict=True):
+        if fits:
+            casts.setdefault(name, cast)
     return casts
 
 
