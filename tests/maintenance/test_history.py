@@ -1,3 +1,6 @@
+import board_example
+
+
 def test_old_runs_go_but_not_the_latest_or_any_finding_or_decision(project, mart, build, db):
     mart("m", "select '1' as amount")
     build()
@@ -17,8 +20,29 @@ def test_old_runs_go_but_not_the_latest_or_any_finding_or_decision(project, mart
     assert project.state() == before
 
     expected = {"stage_runs": 4, "alert_messages": 1, "query_analytics": 1, "mart_build_history": 10}
-    assert planned == project.json("maintain", "runs")["chores"]["runs"] == expected | {"check_samples": 0}
+    assert (
+        planned
+        == project.json("maintain", "runs")["chores"]["runs"]
+        == expected | {"check_samples": 0, "check_results": 0}
+    )
     assert {table for table, state in project.state().items() if state != before[table]} == {
         f"dqops.{table}" for table in expected
     }
     assert project.json("run", "alert")["stages"]["alert"]["sent"] == 0
+
+
+def test_old_samples_and_results_go_and_their_run_review_and_finding_stay(project, db):
+    board_example.failing_contract(project, db)
+    assert not any(project.json("maintain", "runs")["chores"]["runs"].values())
+    db.execute(
+        "update dqops.check_samples set expires_at = now(); update dqops.contract_runs set started_at = '2001-01-01'"
+    )
+    before, found = project.state(), project.json("findings")
+
+    planned = project.json("maintain", "runs", "--no-persist")["chores"]["runs"]
+    assert planned == project.json("maintain", "runs")["chores"]["runs"]
+    assert {table for table, count in planned.items() if count} == {"check_samples", "check_results"}
+    changed = {table for table, state in project.state().items() if state != before[table]}
+    assert changed == {"dqops.check_samples", "dqops.check_results", "dqops.contract_runs"}
+    assert db.execute("select has_results from dqops.contract_runs").fetchall() == [(False,)]
+    assert project.json("findings") == found != {"findings": []}

@@ -3,6 +3,11 @@
 -- name: check_samples
 from dqops.check_samples where expires_at < now();
 
+-- name: check_results
+from dqops.check_results where run = any(array(
+    select id from dqops.contract_runs where has_results and started_at < now() - make_interval(days => %(result_days)s)
+));
+
 -- name: stage_runs
 -- A stage's last run stays: the watchdog and the board ask for it.
 from dqops.stage_runs

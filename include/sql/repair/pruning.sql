@@ -12,6 +12,12 @@ join pg_catalog.pg_namespace as n on n.nspname = v.schema_name::name
 join pg_catalog.pg_class as c on c.relnamespace = n.oid and c.relname = v.table_name::name
 -- The oid shows that it is still the table that dqops made, and not another of the same name.
 where v.owned and c.oid::text = split_part(v.storage, '/', 1) and v.age > %(keep)s and v.version <> v.latest
+    -- Until drift has found a later version healthy, this one may be the last that is.
+    and (v.status <> 'accepted' or exists (
+        select from dqops.raw_table_versions as later join dqops.schema_snapshots as s on s.version_id = later.id
+        where later.resource_identity = v.resource_identity and later.version > v.version and later.status = 'accepted'
+            and (s.fault is null or s.accepted_by is not null)
+    ))
     and not exists (select from dqops.live_tables as live where (live.schema_name, live.table_name) = (v.schema_name, v.table_name))
     and not exists (
         select from dqops.raw_table_versions as other

@@ -10,10 +10,10 @@ OLD_ROWS = queries("maintenance/history")
 
 
 def clear_old(ctx: Context) -> Summary:
-    params = {"days": ctx.settings.keep_runs_days}
+    params = {"days": ctx.settings.keep_runs_days, "result_days": ctx.settings.contracts.keep_results_days}
     with ctx.warehouse.change() as tx:
         if not ctx.persist:
             return {table: scalar(tx, f"select count(*) {rows}", params) for table, rows in OLD_ROWS.items()}
         cleared = {table: tx.execute(f"delete {rows}", params).rowcount for table, rows in OLD_ROWS.items()}
-        forget_old(ctx, tx)  # the dispatcher does this too, but a project may run its contracts only by operator
+        forget_old(ctx, tx)  # it marks the runs that have lost their results
     return cleared
