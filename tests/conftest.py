@@ -237,6 +237,7 @@ def source(ctx, db):
 
     def load(identity, table, query, **provenance):
         db.execute(f'create table raw."{table}" as {query}')
+        db.execute("select pg_stat_force_next_flush()")  # or its rows could count later as a write
         register(ctx, [Load(identity, "raw", table, **provenance)])
 
     return load

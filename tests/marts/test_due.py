@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dqops.marts.due import State, is_scheduled, marts_to_retry, needs_retry, scheduled_marts, uses
+from dqops.marts.build import build_marts
+from dqops.marts.due import State, is_scheduled, marts_to_retry, needs_retry, scheduled_marts
+from dqops.marts.holds import uses
 from dqops.marts.template import parse_template
 
 NOW = datetime(2026, 3, 10, 6, 0, 30, tzinfo=UTC)
@@ -109,10 +112,32 @@ def test_a_mart_waits_while_a_column_that_it_uses_is_lost(ctx, project, mart, so
     assert project.json("findings")["findings"] == []
 
 
-def test_a_registered_table_that_is_replaced_without_a_word_is_not_left_stale(project, mart, source, db):
+@pytest.mark.parametrize(
+    "load",
+    [
+        "drop table raw.a; create table raw.a as select generate_series(1, 120) as n",
+        "insert into raw.a select generate_series(101, 120)",
+    ],
+)
+def test_a_registered_table_that_changes_without_a_word_is_not_left_stale(project, mart, source, db, load):
     source("p::a", "a", "select generate_series(1, 100) as n")
     mart("m", "select count(*) as n from {{ live_table('p::a') }}")
     project.json("run")
-    db.execute("drop table raw.a; create table raw.a as select generate_series(1, 120) as n")
+    db.execute(f"{load}; select pg_stat_force_next_flush()")
     assert [project.json("run")["stages"]["retry"]["marts"] for _ in range(2)] == [1, 0]
     assert db.execute("table mart.m").fetchall() == [(120,)]
+
+
+def test_a_write_during_a_build_leaves_the_mart_due(ctx, mart, db):
+    db.execute("create table public.t as select 1 as n; select pg_stat_force_next_flush()")
+    db.execute("create function pause() returns int language sql as 'select 1 from pg_advisory_xact_lock(7)'")
+    mart("m", "select n * pause() as n from public.t")
+    build_marts(ctx)
+    db.execute("select pg_advisory_lock(7)")
+    with ThreadPoolExecutor() as pool:
+        rebuild = pool.submit(build_marts, ctx)
+        while not db.execute("select from pg_locks where objid = 7 and not granted").rowcount:
+            assert not rebuild.done()
+        db.execute("insert into public.t values (2); select pg_stat_force_next_flush()")
+        db.execute("select pg_advisory_unlock(7)")
+    assert (db.execute("table mart.m").fetchall(), marts_to_retry(ctx)) == ([(1,)], ["m"])

@@ -4,6 +4,11 @@ select mart_id, last_row_count from dqops.mart_definitions where last_refreshed_
 -- name: served
 select last_row_count, shape_version, unique_index from dqops.mart_definitions where mart_id = %(mart)s;
 
+-- name: pin_write_counts
+-- A transaction keeps the counts that it first read, so a write that lands while the query runs leaves the mart due.
+select count(dqops.write_signature(live_oid)) from dqops.mart_source_states
+where mart_id = %(mart)s and signature is not null;
+
 -- name: forget_sources
 delete from dqops.mart_sources where mart_id = %(mart)s;
 
@@ -23,9 +28,7 @@ with locked as materialized (
 insert into dqops.mart_sources (mart_id, schema_name, table_name, upstream_mart, version_id, signature)
 select
     %(mart)s, used.schema_name, used.table_name, upstream.mart_id, version.id,
-    case when upstream.mart_id is null and version.owned is not true then
-        dqops.write_signature(used.oid, writes => version.id is null)
-    end
+    case when upstream.mart_id is null and version.owned is not true then dqops.write_signature(used.oid) end
 from used
 left join dqops.mart_definitions as upstream
     on used.schema_name in ('mart', 'dqops_store') and upstream.mart_id = used.table_name collate "default"

@@ -3,9 +3,7 @@ with sources as (
     select
         s.mart_id,
         bool_or(s.state = 'lost' and s.version_id is not null) as lost,
-        bool_or(
-            s.signature is not null and s.signature is distinct from dqops.write_signature(s.live_oid, s.version_id is null)
-        ) as written,
+        bool_or(s.signature is not null and s.signature is distinct from dqops.write_signature(s.live_oid)) as written,
         bool_or(used.status = 'reverted') as reverted,
         max(upstream.last_refreshed_at) as upstream_built_at
     from dqops.mart_source_states as s

@@ -101,12 +101,13 @@ def _plan(ctx: Context, mart: Mart, live: LiveTables, served_rows: int | None) -
 
 def _build(ctx: Context, mart: Mart, live: LiveTables, allow_empty: bool) -> Build:
     timeout = f"{ctx.settings.build_timeout_minutes}min"
-    with ctx.warehouse.write(statement_timeout=timeout, lock_timeout=timeout) as tx:
+    with ctx.warehouse.write(statement_timeout=timeout, lock_timeout=timeout, stats_fetch_consistency="cache") as tx:
         lock(tx, resource_id(mart.id))
         set_local(tx, lock_timeout=store.LOCK_TIMEOUT)
         started = time.monotonic()
         served = store.Served(*tx.execute(SQL["served"], {"mart": mart.id}).fetchone() or ())
         query = _resolve(tx, mart, live)
+        tx.execute(SQL["pin_write_counts"], {"mart": mart.id})
         staged = store.stage(tx, lambda create: _run(tx, mart, create, query))
         if served.rows and not staged.rows and not allow_empty:
             raise refusal("marts.would_empty", mart=mart.id, rows=served.rows)

@@ -73,13 +73,11 @@ create function dqops.partitions(relation oid) returns setof pg_catalog.pg_class
     select c.* from tree join pg_catalog.pg_class as c using (oid)
 $$;
 
--- Changes when a relation is replaced or truncated and, with `writes`, when it is written to.
-create function dqops.write_signature(relation oid, writes boolean = true) returns text language sql stable strict as $$
+-- Changes when a relation is replaced, truncated or written to.
+create function dqops.write_signature(relation oid) returns text language sql stable strict as $$
     select md5(string_agg(concat_ws(
         '/', p.oid, p.relfilenode,
-        case when writes then
-            pg_stat_get_tuples_inserted(p.oid) + pg_stat_get_tuples_updated(p.oid) + pg_stat_get_tuples_deleted(p.oid)
-        end
+        pg_stat_get_tuples_inserted(p.oid) + pg_stat_get_tuples_updated(p.oid) + pg_stat_get_tuples_deleted(p.oid)
     ), ',' order by p.oid))
     from dqops.partitions(relation) as p
 $$;
