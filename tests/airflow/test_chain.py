@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from bot_api import TOKEN
+from dqops.core.schema import latest_version
 from dqops.stages import CHAIN
 
 FROM_THE_AUDIT = CHAIN[CHAIN.index("mart_audit") :]
@@ -48,6 +49,16 @@ def test_a_stage_that_crashes_turns_red_and_is_alerted(airflow, db, bot):
     [alert] = bot.messages
     assert "The mart_audit stage crashed" in alert
     assert "view_definition" in alert
+
+
+def test_an_alert_task_that_cannot_work_says_so_once_for_each_outage(airflow, db, bot):
+    def run_with_schema(version):
+        db.execute("update dqops.alembic_version set version_num = %s", [version])
+        return airflow.run("dqops_alert")["state"], len(bot.messages)
+
+    runs = [run_with_schema(version) for version in ("0000", "0000", latest_version(), "0000")]
+    assert runs == [("failed", 1), ("failed", 1), ("success", 1), ("failed", 2)]
+    assert "dqops db upgrade" in bot.messages[0]
 
 
 @pytest.mark.usefixtures("wrong_mart")

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from aiosmtpd.controller import Controller
 
+from dqops.alerts.outage import announce_outage
 from dqops.core import findings
 from dqops.core.findings import Finding
 from dqops.core.messages import message
@@ -93,6 +94,21 @@ def test_findings_are_routed_by_severity_and_owner_and_stay_text(project, mailbo
     assert mail["To"] == "finance@example.com"
     assert HOSTILE in telegram
     assert all("{{ 7 * 7 }} &lt;!channel&gt; &lt;b&gt;&amp;" in text for text in (body, chat))
+
+
+@pytest.mark.usefixtures("problems")
+def test_findings_are_routed_by_resource(project):
+    project.write("dqops.yaml", "alerts: {channels: {telegram: {resources: ['mart::wor*']}}}")
+    run_stage(STAGE, project.context())
+    assert [("worst" in text, "owned" in text) for text in project.clients.inbox.messages] == [(True, False)]
+
+
+@pytest.mark.parametrize(("settings", "in_slack"), [(SETTINGS, 1), ("alerts: [", 0)])
+def test_an_outage_reaches_the_general_channels_that_are_known(project, mailbox, slack, settings, in_slack):
+    project.write("dqops.yaml", settings)
+    assert announce_outage(project.root, project.clients, OSError("connection refused"))
+    assert ["connection refused" in text for text in project.clients.inbox.messages] == [True]
+    assert (len(slack.messages), mailbox) == (in_slack, [])
 
 
 @pytest.mark.usefixtures("problems")

@@ -40,7 +40,7 @@ def outgoing(ctx: Context, *, urgent_only: bool) -> list[Mail]:
         rows = tx.execute(SQL["alertable"], {"urgent": urgent_only}).fetchall()
     mail, routed = [], set()
     for name, destination in ctx.settings.alerts.destinations.items():
-        taken = [row for row in rows if destination.takes(row.severity, row.owner)]
+        taken = [row for row in rows if destination.takes(row.severity, row.owner, row.resource_id)]
         try:
             channel: Channel | DqopsError | None = ctx.clients.channel(destination) if taken else None
         except DqopsError as error:

@@ -41,6 +41,10 @@ class DqopsOperator(BaseOperator):
         self.project = project
         self.persist = persist
 
+    @property
+    def root(self) -> Path:
+        return Path(self.project) if self.project else project_root()
+
     def run(self, ctx: "Context", context: TaskContext) -> Any:
         """Do the work. Import the job here, so that DAG files parse without it."""
         raise NotImplementedError
@@ -55,10 +59,9 @@ class DqopsOperator(BaseOperator):
         persist = self.persists(context)
         clients = AirflowClients()
         warehouse = clients.warehouse(self.conn_id, writable=persist)
-        root = Path(self.project) if self.project else project_root()
-        run_id = f"{self.dag_id}/{context['run_id']}"
+        needs_schema, run_id = self.needs_schema(persist), f"{self.dag_id}/{context['run_id']}"
         try:
-            with open_context(warehouse, root, clients, needs_schema=self.needs_schema(persist), run_id=run_id) as ctx:
+            with open_context(warehouse, self.root, clients, needs_schema=needs_schema, run_id=run_id) as ctx:
                 return self.run(ctx, context)
         except Refusal as refused:  # a retry would meet the same input
             raise AirflowFailException(str(refused)) from None

@@ -1,6 +1,7 @@
 """Settings of alerts."""
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator
@@ -19,9 +20,15 @@ class Destination(Strict):
     text_argument: str | None = None
     min_severity: Literal["warn", "critical"] = "warn"
     owners: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
 
-    def takes(self, severity: str, owner: str | None) -> bool:
-        return self.min_severity in ("warn", severity) and (not self.owners or owner in self.owners)
+    @property
+    def is_general(self) -> bool:
+        return not self.owners and not self.resources
+
+    def takes(self, severity: str, owner: str | None, resource: str) -> bool:
+        is_theirs = owner in self.owners or any(fnmatchcase(resource, pattern) for pattern in self.resources)
+        return self.min_severity in ("warn", severity) and (self.is_general or is_theirs)
 
 
 class Alerts(Strict):
