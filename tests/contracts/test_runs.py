@@ -12,6 +12,7 @@ from dqops.contracts.accepted import accept_rule, withdraw_rule
 from dqops.contracts.dispatch import dispatch, run_now, useful_dispatchers
 from dqops.contracts.schedules import Schedule
 from dqops.contracts.translate import AcceptedRule
+from dqops.core.database import TRANSACTION_DEFAULTS
 from dqops.core.errors import DqopsError, Refusal
 
 NOON = datetime(2026, 3, 10, 12, 10, tzinfo=UTC)
@@ -110,6 +111,16 @@ def test_a_run_that_dies_stays_due(ctx, db, shop):
     assert rows(db, "select id from dqops.contract_runs") == []
     db.execute("alter table dqops.contract_objects drop constraint broken")
     assert dispatch(ctx, NOON)["runs"] == 1
+
+
+def test_an_object_that_meets_a_lock_is_reported_once_and_stays_due(ctx, db, dsn, shop, monkeypatch):
+    monkeypatch.setitem(TRANSACTION_DEFAULTS, "lock_timeout", "50ms")
+    with psycopg.connect(dsn) as loader:
+        loader.execute("lock cold")
+        assert [dispatch(ctx, NOON)["errors"] for _ in range(3)] == [1, 1, 1]
+    assert [dispatch(ctx, NOON)["runs"] for _ in range(2)] == [1, 0]
+    assert rows(db, "select objects from dqops.contract_runs order by id") == [(["cold", "hot"],), (["cold"],)]
+    assert notices(db) == [(1, "sales", False)]
 
 
 def test_a_dry_run_leaves_no_trace(project, db, shop):

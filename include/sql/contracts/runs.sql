@@ -46,3 +46,7 @@ with old as (
     ) returning id
 )
 delete from dqops.check_results where run = any(array(select id from old));
+
+-- name: count_open
+select count(*) from dqops.ingestion_findings
+where mode = %(mode)s and detector = %(check)s and resource_id = any(%(resources)s) and resolved_at is null;

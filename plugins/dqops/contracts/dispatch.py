@@ -86,11 +86,12 @@ def _live(contracts: Sequence[Contract]) -> list[Contract]:
 
 
 def _run(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) -> Run:
+    """An object that met a lock stays due. That is stored once, so that a long load does not fill the review queue."""
     run = evaluate(ctx, contract, objects=due, intervals=due)
-    if ctx.persist:
+    ends = {name: interval.end for name, interval in due.items() if name not in run.busy_objects}
+    if ctx.persist and (ends or not record.is_known_unevaluated(tx, run)):
         run = record.record(ctx, tx, run, "schedule")
-        ends = [interval.end for interval in due.values()]
-        tx.execute(SQL["advance"], {"contract": contract.id, "objects": list(due), "ends": ends})
+        tx.execute(SQL["advance"], {"contract": contract.id, "objects": list(ends), "ends": list(ends.values())})
     return run
 
 

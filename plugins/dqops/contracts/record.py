@@ -43,6 +43,13 @@ def record(ctx: Context, tx: Tx, run: Run, trigger: str) -> Run:
     return stored
 
 
+def is_known_unevaluated(tx: Tx, run: Run) -> bool:
+    """Whether each of the run's objects already has an open finding that says it could not be checked."""
+    resources = [object_resource(run.contract.id, each.name) for each in run.objects]
+    params = {"mode": MODE, "check": NOT_EVALUATED, "resources": resources}
+    return bool(scalar(tx, SQL["count_open"], params) == len(resources))
+
+
 def forget_old(ctx: Context, tx: Tx) -> None:
     tx.execute(SQL["forget_samples"])
     tx.execute(SQL["forget_results"], {"days": ctx.settings.contracts.keep_results_days})

@@ -22,7 +22,8 @@ from dqops.core.errors import DqopsError, Refusal
 from dqops.core.messages import Language, message
 from dqops.core.summary import MAX_LISTED, Summary
 
-TRANSIENT = {"checks.busy", "checks.timed_out"}
+BUSY = "checks.busy"
+TRANSIENT = {BUSY, "checks.timed_out"}
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,11 @@ class Run:
     @cached_property
     def results(self) -> list[Result]:
         return [outcome.result for outcome in self.outcomes]
+
+    @cached_property
+    def busy_objects(self) -> set[str]:
+        locked = (each for each in self.outcomes if each.result.message and each.result.message.code == BUSY)
+        return {each.object.name for each in locked if each.object}
 
     @property
     def summary(self) -> Summary:
