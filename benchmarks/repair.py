@@ -241,6 +241,8 @@ def report_repairs(run):
     print("Repairs:")
     for kind, counts in {**outcomes, "all faults": total}.items():
         print(f"  {kind:<21}{counts.total():>4}  {dict(sorted(counts.items()))}")
+    right = total["right"] + total["right, asks a person"]
+    print(f"Repaired: {right / total.total():.1%}, and {total['right'] / total.total():.1%} with no need of a person")
     print(f"Reverts: {exact[True]} exact of {exact.total()}")
 
 

@@ -73,6 +73,28 @@ def test_a_near_miss_is_refused_with_a_reason(portal, miss):
     assert portal.live() == [portal.names, *portal.rows()]
 
 
+@pytest.mark.parametrize(("label", "status"), [("gasto", "refused"), ("monto ajustado", "reported")])
+def test_like_numbers_in_the_same_rows_are_another_column_unless_its_name_recalls_the_old(portal, label, status):
+    def lines(name, count, factor):
+        rows = [[f"EX-{int(row[0]) * 7919}", *row[1:4], f"{float(row[4]) * factor:.2f}"] for row in portal.rows(count)]
+        return [[*portal.names[:4], name], *rows]
+
+    portal.publish(lines("monto", 200, 1))
+    portal.night()
+    portal.publish(lines(label, 220, 1.01))
+    portal.night()
+    [repair] = portal.repairs()
+    assert (repair["status"], bool(repair["reason"])) == (status, True)
+
+
+def test_series_that_moved_on_and_traded_places_are_told_apart_by_size(portal):
+    portal.publish([["day", "total", "part"], *([f"2024-01-{n + 1:02}", 9000 + n, 1000 + n] for n in range(30))])
+    portal.night()
+    portal.publish([[f"2024-03-{n + 1:02}", 1100 + n, 9100 + n] for n in range(30)])
+    portal.night()
+    assert [(each["status"], "fits the values" in each["reason"]) for each in portal.repairs()] == [("refused", True)]
+
+
 def test_declared_types_come_back_in_the_references_spelling(portal, db):
     def spanish(rows):
         return [

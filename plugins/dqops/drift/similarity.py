@@ -30,8 +30,13 @@ class Traits:
     numbers: Sequence[float]
     recurring: bool
     """Whether a few values come up again and again, as with provinces."""
-    counter: bool
-    """Whether it holds whole numbers that hardly repeat, as an id does."""
+    unique: bool
+    """Whether its values hardly repeat."""
+
+    @property
+    def counter(self) -> bool:
+        """Whether it holds whole numbers that hardly repeat, as an id does."""
+        return self.unique and bool(self.numbers) and all(number.is_integer() for number in self.numbers)
 
     @property
     def form(self) -> str:
@@ -53,10 +58,8 @@ def traits(column: Column, rows: int | None) -> Traits | None:
     for each, share in values.shapes:
         forms[_form(each)] += share / covered
     filled = (rows or 0) * (1 - values.null_share)
-    numbers = numbers_of(column)
     recurring = values.distinct * 3 <= filled and sum(share for _, share in values.common) >= 0.5
-    counter = bool(numbers) and values.distinct >= 0.9 * filled and all(number.is_integer() for number in numbers)
-    return Traits(values, forms, numbers, recurring, counter)
+    return Traits(values, forms, numbers_of(column), recurring, unique=values.distinct >= 0.9 * filled)
 
 
 def traits_of(profile: Profile) -> dict[str, Traits | None]:
@@ -93,7 +96,9 @@ def _agreement(a: Traits, b: Traits) -> float:
         return max(0.0, 1 - 1.5 * _distance(a.numbers, b.numbers))
     ours, theirs = dict(a.values.common), dict(b.values.common)
     shared = _overlap(ours, theirs) / max(min(sum(ours.values()), sum(theirs.values())), 0.5)
-    if (a.recurring and b.recurring) or not (a.values.quantiles and b.values.quantiles):
+    # A few words that recur share no order with anything but the same words.
+    unordered = (a.recurring and (b.recurring or b.unique)) or (b.recurring and a.unique)
+    if unordered or not (a.values.quantiles and b.values.quantiles):
         return shared
     # Any two lists of names spread over the alphabet in much the same way, so order alone counts for less.
     return max(shared, 0.8 * (1 - 2 * _distance(a.values.quantiles, b.values.quantiles)))

@@ -3,8 +3,10 @@
 What contradicts a repair raises a `Refusal`. What merely fails to confirm it is a doubt, which a person must settle.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from dqops.core.errors import refusal
 from dqops.core.messages import Message, message
@@ -127,6 +129,9 @@ def _weigh_guess(
         raise refusal("repair.values_differ", column=name, similarity=own)
 
     rivals = [other for other in names if other != name and (other in guessed or other not in reference)]
+    for other in rivals:
+        if _traded_sizes(name, other, reference, after):
+            raise refusal("repair.misplaced", column=name, other=other)
     gain, other = max(((_gain_of_swap(name, other, reference, after), other) for other in rivals), default=(-1, ""))
     if gain > (NOISE if in_place else -MARGIN) and not (in_place and _may_have_drifted(name, other, reference, after)):
         raise refusal("repair.misplaced", column=name, other=other)
@@ -140,3 +145,18 @@ def _gain_of_swap(name: str, other: str, reference: Columns, after: Columns) -> 
     """How much more like the reference the table would be if these two columns traded names."""
     now = similarity(reference[name], after[name]) + similarity(reference.get(other), after[other])
     return similarity(reference[name], after[other]) + similarity(reference.get(other), after[name]) - now
+
+
+def _traded_sizes(name: str, other: str, reference: Columns, after: Columns) -> bool:
+    """Series that have moved on match neither name, but they do not each take the size that the other had."""
+    own = min(_times_apart(reference.get(each), after[each]) for each in (name, other))
+    crossed = max(_times_apart(reference[name], after[other]), _times_apart(reference.get(other), after[name]))
+    return crossed < 1.5 and own > 3
+
+
+def _times_apart(a: Traits | None, b: Traits | None) -> float:
+    """How many times the larger median holds the smaller. Infinite where that says nothing."""
+    if not (a and b and a.numbers and b.numbers):
+        return math.inf
+    low, high = sorted((median(a.numbers), median(b.numbers)))
+    return high / low if low > 0 else math.inf

@@ -1,6 +1,6 @@
 """The one gate that every repair passes, whoever proposed it: write it, profile it, compare it with the reference."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from uuid import uuid4
@@ -13,7 +13,7 @@ from dqops.core.errors import describe, refusal
 from dqops.core.messages import Message, message
 from dqops.drift import lines
 from dqops.drift.changes import is_empty
-from dqops.drift.similarity import Traits, traits_of
+from dqops.drift.similarity import traits_of
 from dqops.drift.snapshot import Snapshot, data_columns
 from dqops.profile.model import MAX_CHARACTERS, Profile
 from dqops.profile.sample import of_rows, sample_rows
@@ -21,14 +21,13 @@ from dqops.reader.cells import Row, filled
 from dqops.registry.gate import gate_table
 from dqops.repair import evidence
 from dqops.repair.evidence import Score
+from dqops.repair.guesses import weigh_guesses
 from dqops.repair.proposers import half
 from dqops.repair.recipe import Broken, Recipe
 from dqops.repair.rewrite import Reading, rewrite
 from dqops.repair.spelling import name_key
 
 PREVIEW_ROWS = 5
-SAME_ROWS = 0.9
-FEW = 12  # so few numbers, such as months or years, are more a list of categories than a measure
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ def _verified(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str], ro
     evidence.require_improvement(recipe, scored, bool(recipe.dropped) or len(recipe.columns) < len(broken.names))
     doubts = [
         *evidence.weigh_names(recipe, expected, traits_of(after)),
-        *_doubts_of_guesses(tx, broken, recipe, table),
+        *weigh_guesses(tx, recipe, expected, table),
         *_doubts_of_leftovers(broken, recipe),
     ]
     _require_types(broken.reference, recipe, profile)
@@ -133,56 +132,11 @@ def _require_types(reference: Snapshot, recipe: Recipe, repaired: Profile) -> No
             raise refusal("repair.wrong_type", column=column.name, type=was.type)
 
 
-def _doubts_of_guesses(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str]) -> Iterator[Message]:
-    """Another column can have a like distribution. It would not have the very values that the reference held."""
-    assert broken.reference
-    expected = {name: held for name, held in traits_of(broken.reference.profile).items() if held}
-    guessed = [c for c in recipe.columns if c.name in expected and c.name != c.source and not evidence.is_stated(c)]
-    if not guessed:
-        return
-    if all(column.label and not evidence.is_stated(column) for column in recipe.columns) and not recipe.dropped:
-        yield message("repair.may_be_data")
-    shares = _shares_still_there(tx, table, {name: held for name, held in expected.items() if name in recipe.names})
-    same_rows = any(share == 1 and _is_telling(expected[name]) for name, share in shares.items())
-    for column in guessed:
-        held, share = expected[column.name], shares[column.name]
-        is_measure = bool(held.numbers) and not held.moves_on
-        if column.label and (_is_commonplace(held) or share < (SAME_ROWS if same_rows else 0.6)):
-            yield message("repair.may_be_new", column=column.name, label=column.label)
-        elif share < SAME_ROWS and (same_rows or is_measure):
-            yield message("repair.other_values", column=column.name)
-        elif is_measure and held.values.distinct > FEW and _is_commonplace(held):
-            yield message("repair.any_measure", column=column.name)
-
-
 def _doubts_of_leftovers(broken: Broken, recipe: Recipe) -> Iterator[Message]:
     missing = [name for name in broken.expected if name not in recipe.names]
     unknown = [name for name in recipe.names if name not in broken.expected]
     if missing and unknown and not recipe.dropped and not recipe.separator:
         yield message("repair.partial", missing=missing, unknown=unknown)
-
-
-def _is_telling(held: Traits) -> bool:
-    """Whether finding its values again shows that the rows are the same ones."""
-    return not held.recurring and held.values.distinct > FEW and (held.counter or not _is_commonplace(held))
-
-
-def _is_commonplace(held: Traits) -> bool:
-    """Flags, and numbers that fill their range, are found in many a column."""
-    if held.values.distinct <= 2 or not held.numbers:
-        return held.values.distinct <= 2
-    decimals = max(len(text.partition(".")[2]) for text in held.values.quantiles) if held.values.quantiles else 0
-    return bool((held.numbers[-2] - held.numbers[1]) * 10**decimals <= 3 * held.values.distinct)
-
-
-def _shares_still_there(tx: Tx, table: tuple[str, str], columns: Mapping[str, Traits]) -> dict[str, float]:
-    """For each column, the share of the reference's known values that the whole table holds."""
-    known = [list({*held.values.quantiles, *dict(held.values.common)}) for held in columns.values()]
-    cells = [sql.SQL("left(concat({}), {})").format(sql.Identifier(name), MAX_CHARACTERS) for name in columns]
-    count = sql.SQL("count(distinct {0}) filter (where {0} = any({1}::text[]))")
-    counts = sql.SQL(", ").join(count.format(cell, values) for cell, values in zip(cells, known, strict=True))
-    found = scalar(tx, sql.SQL("select array[{}] from {}").format(counts, sql.Identifier(*table)))
-    return {name: n / max(len(values), 1) for name, n, values in zip(columns, found, known, strict=True)}
 
 
 def _preview(rows: Sequence[Row]) -> list[Row]:
