@@ -3,14 +3,13 @@
     python benchmarks/repair_scale.py DSN sweep [TABLES...]
     python benchmarks/repair_scale.py DSN large [ROWS]
 
-Times are of whole `dqops` processes. Each table of the sweep has 15 columns and 120 rows, and is analysed.
+Times are of whole `dqops` processes. Each table of the sweep has 15 columns and 120 rows.
 """
 
 import json
 import sys
-import time
 
-from harness import scratch
+from harness import median_seconds, scratch
 
 VALUES = (
     "({h} % 100000)::bigint",
@@ -19,7 +18,8 @@ VALUES = (
     "date '2020-01-01' + {h} % 1200",
     "('REF-' || {h} % 1000000)::varchar(20)",
 )
-STEP = 500
+TYPES = ("bigint", "numeric", "text", "date", "text")
+STEP = 250
 
 
 def select(seed, rows):
@@ -28,65 +28,80 @@ def select(seed, rows):
     return f"select {', '.join(cells)} from generate_series(1, {rows}) as i"
 
 
-def each_table(db, first, last, statements):
-    for start in range(first, last, STEP):
-        db.execute("set synchronous_commit = off")
-        db.execute("; ".join(statements(number) for number in range(start, min(start + STEP, last))))
+def each_table(db, numbers, statements):
+    db.execute("set synchronous_commit = off")
+    for start in range(0, len(numbers), STEP):
+        db.execute("; ".join(map(statements, numbers[start : start + STEP])))
+    db.execute("select pg_stat_force_next_flush()")
 
 
-def drift(bench):
+def drift(bench, night):
     timing = bench.dqops("run", "drift", "--json")
     summary = json.loads(timing.output)["stages"]["drift"]
+    assert not summary["not_evaluated"], summary
     counts = {key: value for key, value in summary.items() if type(value) is int and value}
-    return f"{timing.seconds:6.1f} s {timing.megabytes:4.0f} MB  {counts}"
+    print(f"  {night:<38}{timing.seconds:6.1f} s {timing.megabytes:4.0f} MB  {counts}", flush=True)
+    return timing.seconds
 
 
-def sweep(bench, *sizes):
-    """The second sweep is the worst night: every table was written to, and one in ten lost a column."""
+def nights(bench, size):
+    def create(number, rows=120):
+        return f"create table many.t{number} with (autovacuum_enabled = off) as {select(number, rows)}"
+
     bench.write("dqops.yaml", "watch: [many]")
     bench.db.execute("create schema many")
-    made = 0
-    for turn, size in enumerate(sizes or (27_000,)):
-        each_table(bench.db, made, size, lambda n: f"create table many.t{n} as {select(n, 120)}; analyze many.t{n}")
-        made = size
-        measure(bench, size, turn)
+    each_table(bench.db, range(size), create)
+    bench.db.execute("analyze pg_class, pg_attribute")
+    yield drift(bench, "first snapshots, never analysed")
+    yield drift(bench, "nothing changed")
 
+    each_table(bench.db, range(0, size, 10), lambda n: f"drop table many.t{n}; {create(n, 130)}")
+    each_table(bench.db, range(0, size, 100), lambda n: f"alter table many.t{n} drop column c14")
+    yield drift(bench, "a tenth replaced")
 
-def measure(bench, size, turn):
-    bench.db.execute(
-        "truncate dqops.schema_snapshots, dqops.ingestion_findings cascade; select pg_stat_force_next_flush()"
-    )
-    print(f"{size:>6} tables, first snapshots   {drift(bench)}")
-    print(f"{size:>6} tables, nothing changed   {drift(bench)}")
+    each_table(bench.db, range(size), lambda n: f"analyze many.t{n}")
+    bench.db.execute("delete from dqops.schema_snapshots")
+    yield drift(bench, "first snapshots, analysed")
+
     # As if each had been replaced, with other values in every column. Really doing so takes minutes.
     bench.db.execute(
         "update dqops.schema_snapshots set stamp = null, storage = 'replaced',"
         """ profile = regexp_replace(profile::text, '"null_share":[0-9.]+', '"null_share":0.001', 'g')::json"""
     )
-    each_table(bench.db, 0, size // 10, lambda n: f"alter table many.t{n * 10} drop column c{14 - turn}")
-    print(f"{size:>6} tables, all replaced      {drift(bench)}")
+    each_table(bench.db, range(0, size, 10), lambda n: f"alter table many.t{n} drop column c13")
+    yield drift(bench, "all replaced, analysed")
 
 
-def large(bench, rows=1_000_000):
-    bench.write("loader.py", "def load(): ...")
-    register = ("register", "public.big", "--as", "bench::big", "--parser", bench.root / "loader.py")
-    bench.db.execute(f"create table big as {select(1, rows)}")
-    bench.dqops(*register)
-    bench.dqops("run", "drift")
-    names = ", ".join(["report", *(f'"Unnamed: {n}"' for n in range(1, 15))])
+def sweep(dsn, *sizes):
+    seconds = []
+    for size in sizes or (2_700, 27_000):
+        print(f"{size:,} tables")
+        with scratch(dsn) as bench:
+            seconds.append(list(nights(bench, size)))
+    if len(seconds) > 1:
+        print("Last against first:", *(f"{b / a:.1f}x" for a, b in zip(seconds[0], seconds[-1], strict=True)))
+
+
+def large(dsn, rows=500_000):
+    """A title became the header, so that 9 of the 15 columns need their type back."""
+    names = ["report", *(f'"Unnamed: {n}"' for n in range(1, 15))]
     header, cells = ", ".join(f"'c{n}'" for n in range(15)), ", ".join(f"c{n}::text" for n in range(15))
-    bench.db.execute(f"create table broken ({names}) as select {header} union all select {cells} from big")
-    bench.db.execute("drop table big; alter table broken rename to big")
-    bench.dqops(*register)
-    started = time.perf_counter()
-    casts = ("bigint", "numeric", "text", "date", "text")
-    typed = ", ".join(f"{name}::{casts[n % 5]}" for n, name in enumerate(names.replace(", ", "|").split("|")))
-    bench.db.execute(f"create table plain as select {typed} from big where report <> 'c0'")
-    print(f"plain CREATE TABLE AS with casts {time.perf_counter() - started:6.1f} s")
-    for command in (("run", "drift"), ("run", "rescue"), ("repair", "approve", 1), ("repair", "revert", 1)):
-        print(f"dqops {' '.join(map(str, command)):<26} {bench.dqops(*command).seconds:6.1f} s")
+    typed = ", ".join(f"{name}::{TYPES[n % 5]}" for n, name in enumerate(names))
+    with scratch(dsn) as bench:
+        bench.write("loader.py", "def load(): ...")
+        register = ("register", "public.big", "--as", "bench::big", "--parser", bench.root / "loader.py")
+        bench.db.execute(f"create table big as {select(1, rows)}")
+        bench.dqops(*register)
+        bench.db.execute(
+            f"create table broken ({', '.join(names)}) as select {header} union all select {cells} from big;"
+            "drop table big; alter table broken rename to big"
+        )
+        bench.dqops(*register)
+        copy = f"drop table if exists plain; create table plain as select {typed} from big where report <> 'c0'"
+        print(f"{'CREATE TABLE AS, with casts':<32}{median_seconds(lambda: bench.db.execute(copy)):6.1f} s")
+        for command in ("run rescue", "repair approve 1", "repair revert 1"):
+            print(f"dqops {command:<26}{bench.dqops(*command.split()).seconds:6.1f} s")
 
 
 if __name__ == "__main__":
-    with scratch(sys.argv[1]) as bench:
-        {"sweep": sweep, "large": large}[sys.argv[2]](bench, *map(int, sys.argv[3:]))
+    {"sweep": sweep, "large": large}[sys.argv[2]](sys.argv[1], *map(int, sys.argv[3:]))

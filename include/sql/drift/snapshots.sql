@@ -47,3 +47,13 @@ cross join lateral (
         and c.relnamespace = (select oid from pg_catalog.pg_namespace where nspname = wanted.schema_name::name)
     limit 1
 ) as c;
+
+-- name: plain
+-- Tables and materialized views, whose first rows cost next to nothing.
+select wanted.schema_name, wanted.table_name
+from unnest(%(schemas)s::text[], %(tables)s::text[]) as wanted (schema_name, table_name)
+where (
+    select c.relkind in ('r', 'm') from pg_catalog.pg_class as c
+    where c.relname = wanted.table_name::name
+        and c.relnamespace = (select oid from pg_catalog.pg_namespace where nspname = wanted.schema_name::name)
+);

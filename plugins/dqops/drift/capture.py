@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from dqops.profile.statistics import from_statistics
 
 log = logging.getLogger(__name__)
 SQL = queries("drift/snapshots")
-AT_ONCE = 25
+SHARE, AT_ONCE = 100, 25  # tables to a thread, and to a statement
 BRIEFLY = {"lock_timeout": "200ms", "statement_timeout": "5s"}
 
 Table = tuple[str, str]
@@ -36,21 +37,32 @@ class Capture:
 
 def relations(tx: Tx, tables: Collection[Table]) -> dict[Table, Any]:
     """The storage, stamp and kind of those that exist, from the catalog alone."""
-    names = {"schemas": [schema for schema, _ in tables], "tables": [table for _, table in tables]}
-    return {(row.schema_name, row.table_name): row for row in tx.execute(SQL["relations"], names)}
+    return {(row.schema_name, row.table_name): row for row in tx.execute(SQL["relations"], _names(tables))}
 
 
 def capture(ctx: Context, tables: Mapping[Table, bool]) -> dict[Table, Capture]:
     """`tables` says of each whether it was loaded from a file, and so may have notes below its data."""
+    deadline = time.monotonic() + ctx.settings.drift.sample_seconds
+    names = list(tables)
+    shares = [{table: tables[table] for table in names[start : start + SHARE]} for start in range(0, len(names), SHARE)]
+    with ThreadPoolExecutor(2) as pool:  # the server reads one share while the other is summarised
+        captured = pool.map(lambda share: _capture(ctx, share, deadline), shares)
+        return {table: seen for share in captured for table, seen in share.items()}
+
+
+def _capture(ctx: Context, tables: Mapping[Table, bool], deadline: float) -> dict[Table, Capture]:
     with ctx.warehouse.read() as tx:
         profiles = {(profile.schema, profile.table): profile for profile in from_statistics(tx, tables)}
         maybe_small = [t for t, p in profiles.items() if not _is_usable(p) and (p.rows or 0) <= SMALL_ROWS]
-        plain = [profiles[table] for table, relation in relations(tx, maybe_small).items() if relation.has_addresses]
-    deadline = time.monotonic() + ctx.settings.drift.sample_seconds
+        plain = [profiles[row.schema_name, row.table_name] for row in tx.execute(SQL["plain"], _names(maybe_small))]
     for start in range(0, len(plain), AT_ONCE):
         if time.monotonic() < deadline:
             profiles |= _read_whole(ctx, plain[start : start + AT_ONCE])
     return {table: _completed(ctx, profile, tables[table], deadline) for table, profile in profiles.items()}
+
+
+def _names(tables: Collection[Table]) -> dict[str, list[str]]:
+    return {"schemas": [schema for schema, _ in tables], "tables": [table for _, table in tables]}
 
 
 def _is_usable(profile: Profile) -> bool:

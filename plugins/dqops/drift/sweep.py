@@ -10,6 +10,7 @@ from dqops.core import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
 from dqops.core.findings import Unevaluated
+from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
 from dqops.drift import history, problems
 from dqops.drift.capture import SQL, Capture, Table, capture, relations
@@ -108,6 +109,7 @@ def snapshot_now(ctx: Context, ids: Sequence[str]) -> None:
     """Do not wait for the chain: a loader that replaces its table could do so twice before the chain runs."""
     for start in range(0, len(ids) if ctx.persist else 0, BATCH):
         apply(ctx, plan(ctx, ids[start : start + BATCH]))
+        progress("snapshots", min(start + BATCH, len(ids)), len(ids))
 
 
 def _wanted(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> tuple[list[Snapshot], dict[Table, bool]]:
