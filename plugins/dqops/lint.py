@@ -10,7 +10,7 @@ from dqops.core.yaml_file import FileError, YamlFile, yaml_files
 from dqops.intake.sources import read_source_file
 from dqops.marts.definition import lint_marts
 from dqops.migrate.definition import Migration
-from dqops.submissions.definition import lint as lint_submission
+from dqops.submissions.contract import lint as lint_submission
 
 FOLDERS = ("marts", "contracts", "sources", "migrations", "submissions")
 # A file from outside a project is known by a key that only its kind has.

@@ -9,7 +9,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from dqops.core.errors import Refusal
-from dqops.submissions import desk, inbox, queue, runner
+from dqops.submissions import desk, inbox, queue, retention, runner
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +89,11 @@ def test_names_stay_under_the_inboxs_prefix(aws):
     for name in (f"s3://{aws.bucket}/inner/secret.csv", "../inner/secret.csv"):
         with pytest.raises(Refusal, match="not a file in the inbox"):
             inbox.in_inbox(aws.ctx, name)
+
+
+def test_retention_clears_one_submission_s_reports_from_the_bucket(aws, db):
+    old, recent = (runner.run(aws.ctx, aws.create()) for _ in range(2))
+    db.execute("update dqops.submissions set updated_at = now() - interval '1 year' where id = %s", [old.id])
+    assert retention.clear_reports(aws.ctx) == {"submissions": 1}
+    left = [each["Key"] for each in aws.s3.list_objects_v2(Bucket=aws.bucket, Prefix="out/")["Contents"]]
+    assert [key.split("/")[1] for key in left] == [recent.folder] * 4

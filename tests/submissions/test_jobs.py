@@ -14,7 +14,7 @@ from dqops.contracts.files import project_contracts
 from dqops.core.errors import DqopsError, Refusal
 from dqops.demo.submissions import SCENE
 from dqops.submissions import desk, inbox, runner
-from dqops.submissions.definition import lint
+from dqops.submissions.contract import lint
 
 FAULTY = {"accounts": "accounts.csv", "lines": "lines.csv"}
 CORRECT = {"accounts": "accounts.csv", "lines": "lines_corrected.csv"}
@@ -157,7 +157,7 @@ def test_outside_names_reach_only_the_inbox_and_the_projects_contracts(project, 
     for name in (str(secret), "../../secret.csv", "link.csv", f"{budget}/../../secret.csv", "s3://b/k", "a\0", ""):
         with pytest.raises(Refusal, match="not a file in the inbox"):
             send({"lines": name})
-    with pytest.raises(DqopsError, match="not the name of one contract"):
+    with pytest.raises(DqopsError, match="the name of one contract"):
         desk.create_from_inbox(ctx, str(project.root / "submissions" / "budget.odcs.yaml"), FAULTY, "tester")
     assert desk.list_submissions(ctx) == []
     assert send({"lines": str(budget / "lines.csv")})

@@ -35,11 +35,11 @@ def project_contracts(ctx: Context, files: Files | None = None) -> Files:
     return written if invalid else written + unwritten_contracts(ctx, written), invalid
 
 
-def contract_files(ctx: Context) -> Files:
-    """The contracts in `contracts/`, and the files there that are not valid."""
+def contract_files(ctx: Context, folder: str = "contracts") -> Files:
+    """The contracts in a folder of the project, and the files there that are not valid."""
     contracts: dict[str, Contract] = {}
     invalid: dict[Path, FileError] = {}
-    for path in yaml_files(ctx.root / "contracts"):
+    for path in yaml_files(ctx.root / folder):
         try:
             contract = read_contract(path, ctx.settings.contracts.environment)
         except FileError as error:
@@ -52,8 +52,12 @@ def contract_files(ctx: Context) -> Files:
 
 
 def declared_contract(ctx: Context, name: str) -> Contract:
-    """One of the project's contracts, by its id, its name or its file's name."""
-    contracts, invalid = project_contracts(ctx)
+    return named_contract(project_contracts(ctx), name)
+
+
+def named_contract(files: Files, name: str) -> Contract:
+    """One of these, by its id, its name or its file's name."""
+    contracts, invalid = files
     by_id = [contract for contract in contracts if contract.id == name]
     found = by_id or [each for each in contracts if name in (each.name, each.path.name, _stem(each.path))]
     if len(found) == 1:
@@ -68,10 +72,15 @@ def declared_contract(ctx: Context, name: str) -> Contract:
 
 def find_contract(ctx: Context, name: str) -> Contract:
     """A contract file anywhere, or else one of the project's. Never give this a name from a run's conf."""
+    return contract_at(ctx, name) or declared_contract(ctx, name)
+
+
+def contract_at(ctx: Context, name: str) -> Contract | None:
+    """The contract in that file, from the working folder or the project's; None if there is no such file."""
     for path in (Path(name), ctx.root / name):
         if path.is_file():
             return read_contract(path, ctx.settings.contracts.environment)
-    return declared_contract(ctx, name)
+    return None
 
 
 def sensitive_columns(ctx: Context) -> dict[Relation, frozenset[str]]:

@@ -12,6 +12,7 @@ from dqops.drift import retention
 from dqops.maintenance import history
 from dqops.repair.pruning import prune_versions
 from dqops.submissions import staging
+from dqops.submissions.retention import clear_reports, clear_uploads
 
 Chore = Callable[[Context], Summary]
 """Clears what is past its job's retention, and returns counts. In a dry run it only counts."""
@@ -21,6 +22,8 @@ CHORES: dict[str, Chore] = {
     "snapshots": retention.clear_old,
     "raw_versions": prune_versions,
     "staging_tables": staging.clear_old,
+    "reports": clear_reports,
+    "uploads": clear_uploads,
 }
 
 

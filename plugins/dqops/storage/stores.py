@@ -3,8 +3,9 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Protocol
 from uuid import uuid4
@@ -25,9 +26,16 @@ class Store(Protocol):
 
     def has(self, key: str) -> bool: ...
 
-    def put(self, key: str, file: Path) -> None: ...
+    def put(self, key: str, file: Path, *, final: bool = False) -> None:
+        """`final` promises that nobody will write to the file again, which may spare a copy."""
 
     def get(self, key: str, destination: Path) -> None: ...
+
+    def listed(self, folder: str) -> dict[str, datetime]:
+        """The key of each file under the folder, with when it was written."""
+
+    def remove(self, folder: str) -> None:
+        """Delete the folder with all that it holds, if it is there."""
 
 
 def open_store(ctx: Context, location: str) -> Store:
@@ -53,13 +61,14 @@ class Folder:
         with _explained(self.address(key), OSError):
             return self._path(key).is_file()
 
-    def put(self, key: str, file: Path) -> None:
+    def put(self, key: str, file: Path, *, final: bool = False) -> None:
         path = self._path(key)
         partial = path.with_name(f".{uuid4().hex}.partial")
         with _explained(str(path), OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                shutil.copyfile(file, partial)
+                if not (final and _linked(file, partial)):
+                    shutil.copyfile(file, partial)
                 with partial.open("rb+") as written:
                     os.fsync(written.fileno())
                 partial.replace(path)
@@ -69,6 +78,18 @@ class Folder:
     def get(self, key: str, destination: Path) -> None:
         with _explained(self.address(key), OSError):
             shutil.copyfile(self._path(key), destination)
+
+    def listed(self, folder: str) -> dict[str, datetime]:
+        with _explained(self.address(folder), OSError):
+            return {
+                path.relative_to(self.root).as_posix(): datetime.fromtimestamp(path.stat().st_mtime, UTC)
+                for path in self._path(folder).rglob("*")
+                if path.is_file()
+            }
+
+    def remove(self, folder: str) -> None:
+        with _explained(self.address(folder), OSError), suppress(FileNotFoundError):
+            shutil.rmtree(self._path(folder))
 
     def _path(self, key: str) -> Path:
         if Path(key).is_absolute() or ".." in Path(key).parts:
@@ -95,7 +116,7 @@ class Bucket:
                 raise
         return True
 
-    def put(self, key: str, file: Path) -> None:
+    def put(self, key: str, file: Path, *, final: bool = False) -> None:
         with _explained(self.address(key), *aws_errors()):
             if file.stat().st_size < _SINGLE_PUT_BYTES:
                 self.client.put_object(Bucket=self.name, Key=self._key(key), Body=file.read_bytes())
@@ -106,6 +127,21 @@ class Bucket:
         with _explained(self.address(key), *aws_errors()):
             self.client.download_file(self.name, self._key(key), str(destination))
 
+    def listed(self, folder: str) -> dict[str, datetime]:
+        with _explained(self.address(folder), *aws_errors()):
+            lister = self.client.get_paginator("list_objects_v2")
+            pages = lister.paginate(Bucket=self.name, Prefix=self._key(f"{folder}/"))
+            return {
+                each["Key"].removeprefix(self._key("")): each["LastModified"]
+                for page in pages
+                for each in page.get("Contents", ())
+            }
+
+    def remove(self, folder: str) -> None:
+        for key in self.listed(folder):
+            with _explained(self.address(key), *aws_errors()):
+                self.client.delete_object(Bucket=self.name, Key=self._key(key))
+
     def _key(self, key: str) -> str:
         return f"{self.prefix.rstrip('/')}/{key}".lstrip("/")
 
@@ -115,6 +151,15 @@ def aws_errors() -> tuple[type[Exception], ...]:
     from botocore.exceptions import BotoCoreError, ClientError
 
     return Boto3Error, BotoCoreError, ClientError
+
+
+def _linked(file: Path, name: Path) -> bool:
+    """False where the two are on different file systems, or on one that has no hard links."""
+    try:
+        name.hardlink_to(file)
+    except OSError:
+        return False
+    return True
 
 
 @contextmanager

@@ -111,13 +111,17 @@ def list_submissions(
 
 
 def report_names(submission: Submission) -> dict[str, tuple[list[Job], Severity]]:
-    """The reports that there are, such as `lines_errors.csv`, each with the jobs that wrote it and its severity."""
+    """The reports that there are, such as `lines_errors.csv`, each with the jobs that wrote it and its severity.
+
+    One whose findings retention has cleared is left out, or it would pass for a clean one.
+    """
     parts = {job.name: [job] for job in submission.jobs if not job.prerequisites}
     parts[CROSS] = [job for job in submission.jobs if job.prerequisites]
     return {
         f"{name}_{ending}": ([job for job in jobs if job.outcome.reports], severity)
         for name, jobs in parts.items()
         for severity, ending in reports.FILES.items()
+        if all(job.outcome.reports or not job.outcome.findings(severity) for job in jobs)
     }
 
 

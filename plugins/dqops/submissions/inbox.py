@@ -6,46 +6,39 @@ from tempfile import NamedTemporaryFile
 from typing import IO
 from uuid import uuid4
 
+from dqops.contracts.files import contract_at, contract_files, named_contract
 from dqops.core.context import Context
 from dqops.core.errors import DqopsError, refusal
-from dqops.core.yaml_file import FileError, yaml_files
+from dqops.core.yaml_file import FileError
 from dqops.storage.stores import Folder, open_store
-from dqops.submissions.definition import SubmissionType, read_type
+from dqops.submissions.contract import as_type
+from dqops.submissions.definition import SubmissionType
 
 FOLDER = "submissions"
+UPLOADS = "uploads"
 _PIECE_BYTES = 2**20
 
 
 def submission_types(ctx: Context) -> tuple[dict[Path, SubmissionType], dict[Path, FileError]]:
     """The contracts in `submissions/`, and the files there that are not valid."""
-    valid, invalid = {}, {}
-    for path in yaml_files(ctx.root / FOLDER):
+    contracts, invalid = contract_files(ctx, FOLDER)
+    valid = {}
+    for contract in contracts:
         try:
-            valid[path] = read_type(path, ctx.settings.contracts.environment)
+            valid[contract.path] = as_type(contract, ctx.settings.contracts.environment)
         except FileError as error:
-            invalid[path] = error
+            invalid[contract.path] = error
     return valid, invalid
 
 
 def declared_type(ctx: Context, name: str) -> SubmissionType:
-    """One of the project's, by its id or its file's name."""
-    valid, invalid = submission_types(ctx)
-    found = [kind for path, kind in valid.items() if name in (kind.id, *_names(path))]
-    if len(found) == 1:
-        return found[0]
-    for path, error in invalid.items():
-        if name in _names(path):
-            raise error
-    known = ", ".join(kind.id for kind in valid.values()) or "none"
-    raise DqopsError(f"{name} is not the name of one contract in the project's {FOLDER}/ folder. Ids: {known}.")
+    return as_type(named_contract(contract_files(ctx, FOLDER), name), ctx.settings.contracts.environment)
 
 
 def find_type(ctx: Context, name: str) -> SubmissionType:
     """A contract file anywhere, or else one of the project's. Never give this a name from a run's conf."""
-    for path in (Path(name), ctx.root / name):
-        if path.is_file():
-            return read_type(path, ctx.settings.contracts.environment)
-    return declared_type(ctx, name)
+    contract = contract_at(ctx, name)
+    return as_type(contract, ctx.settings.contracts.environment) if contract else declared_type(ctx, name)
 
 
 def in_inbox(ctx: Context, name: str) -> str:
@@ -65,7 +58,7 @@ def upload(ctx: Context, file_name: str, content: IO[bytes]) -> str:
     if not ctx.persist:
         raise DqopsError("This stores a file, so it cannot be done without persisting.")
     plain = re.sub(r"[^\w.-]+", "_", PurePosixPath(file_name.replace("\\", "/")).name)[-50:].lstrip(".")
-    key = f"uploads/{uuid4().hex}/{plain or 'file'}"
+    key = f"{UPLOADS}/{uuid4().hex}/{plain or 'file'}"
     limit = ctx.settings.intake.max_file_mb * 2**20
     with NamedTemporaryFile(prefix="dqops-") as received:
         while piece := content.read(_PIECE_BYTES):
@@ -75,7 +68,3 @@ def upload(ctx: Context, file_name: str, content: IO[bytes]) -> str:
         received.flush()
         open_store(ctx, ctx.settings.submissions.inbox).put(key, Path(received.name))
     return key
-
-
-def _names(path: Path) -> tuple[str, str]:
-    return path.name, path.name.partition(".")[0]

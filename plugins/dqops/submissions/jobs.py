@@ -40,19 +40,22 @@ class Outcome:
     counts: tuple[Count, ...] = ()
     not_run: tuple[NotRun, ...] = ()
     notes: tuple[Message, ...] = ()
-    """What was set aside as not being data."""
+    """What was set aside as not being data, and whether the reports have been cleared."""
     reason: Message | None = None
     """Why the job is waiting, invalid or failed."""
     reports: str | None = None
-    """The folder or S3 prefix that holds its two reports."""
+    """The folder or S3 prefix that holds its two reports, until retention clears them."""
+
+    def findings(self, severity: Severity) -> int:
+        return sum(count.findings for count in self.counts if count.severity == severity)
 
     @property
     def errors(self) -> int:
-        return sum(count.findings for count in self.counts if count.severity == "error")
+        return self.findings("error")
 
     @property
     def warnings(self) -> int:
-        return sum(count.findings for count in self.counts if count.severity == "warning")
+        return self.findings("warning")
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,11 @@ class Submission:
     created_at: datetime
     updated_at: datetime
     jobs: Jobs = ()
+
+    @property
+    def folder(self) -> str:
+        """Where its reports are in their store. The time tells apart warehouses that share one."""
+        return f"{self.created_at.timestamp():.0f}-{self.id}"
 
     @property
     def errors(self) -> int:

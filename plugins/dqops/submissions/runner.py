@@ -22,7 +22,8 @@ from dqops.intake.fetch import FetchError
 from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
 from dqops.storage.stores import open_store
 from dqops.submissions import staging, tracker
-from dqops.submissions.definition import SubmissionType, submission_type
+from dqops.submissions.contract import submission_type
+from dqops.submissions.definition import SubmissionType
 from dqops.submissions.jobs import Job, Jobs, Outcome, Submission, revived, settled, unfinished, with_files, with_job
 from dqops.submissions.reports import FILES
 from dqops.submissions.validate import Validator
@@ -103,8 +104,7 @@ class _Worker:
             record_attempts(tx, f"submission:{kind.id}", self._ctx.run_id, [_entry(self._id, done)])
 
     def _perform(self, tx: Tx, kind: SubmissionType, submission: Submission, job: Job) -> Job:
-        # A second try at one revision writes over the first. The time tells apart warehouses that share a store.
-        place = f"{submission.created_at.timestamp():.0f}-{self._id}/{job.id}.{job.revision}"
+        place = f"{submission.folder}/{job.id}.{job.revision}"  # a second try at one revision writes over the first
         store = open_store(self._ctx, self._ctx.settings.submissions.reports)
         with TemporaryDirectory(prefix="dqops-") as folder:
             done = Validator(self._ctx, tx, kind, self._id, Path(folder)).perform(job, submission.jobs)

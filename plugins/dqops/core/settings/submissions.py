@@ -20,6 +20,9 @@ class Submissions(Strict):
     timeout_seconds: PositiveInt = 600
     """For each rule's query."""
     keep_staging_days: PositiveInt = 7
+    keep_reports_days: PositiveInt | None = 90
+    keep_uploads_days: PositiveInt | None = None
+    """For ever by default, because an upload may be the only copy of what was sent."""
 
 
 class Keys(Strict):

@@ -1,0 +1,184 @@
+"""Read a submission type from an ODCS contract, in which each object is a file, and each property a field."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dqops.checks import rules
+from dqops.checks.model import Check
+from dqops.contracts.files import read_contract
+from dqops.contracts.flags import column_name, schema_check, zone_of
+from dqops.contracts.model import Contract, ContractObject
+from dqops.contracts.odcs import Element, custom
+from dqops.contracts.translate import postgres_server, translate
+from dqops.core.yaml_file import FileError
+from dqops.reader.names import column_names
+from dqops.reader.options import Options, TypeName
+from dqops.reader.values import ColumnType
+from dqops.submissions.definition import CROSS, FLEX, ROW_NUMBER, Field, FileType, Rule, SubmissionType, header_key
+from dqops.submissions.mentions import mentions
+
+_FILE_NAME = re.compile(r"\w[\w .-]{0,49}")
+_LOGICAL_TYPES: dict[str, TypeName] = {
+    "string": "text",
+    "integer": "integer",
+    "number": "number",
+    "boolean": "boolean",
+    "date": "date",
+    "time": "time",
+    "timestamp": "timestamp",
+}
+_PHYSICAL_TYPES = {
+    "(small|big)?int(eger|[248])?": "integer",
+    "numeric|decimal|real|double|float[48]?": "number",
+    "bool(ean)?": "boolean",
+    "date": "date",
+    "timestamp(tz)?|datetime": "timestamp",
+    "time": "time",
+}
+
+
+def as_type(contract: Contract, environment: str | None = None) -> SubmissionType:
+    """Raises a `FileError` that names the file and the cause."""
+    try:
+        return submission_type(contract.document, environment)
+    except ValueError as error:
+        raise FileError(f"{contract.path}: {error}") from None
+
+
+def lint(path: Path) -> list[str]:
+    from dqops.contracts import lint as contracts  # it imports the SQL parser
+
+    try:
+        as_type(read_contract(path))
+    except FileError as error:
+        return list(error.problems)
+    return contracts.lint(path)
+
+
+def submission_type(document: Element, environment: str | None = None) -> SubmissionType:
+    contract = translate(_with_staged_columns(document), Path(), environment=environment)
+    names = [each.name for each in contract.objects]
+    if not names or len({name.lower() for name in [CROSS, *names]}) <= len(names):
+        raise ValueError(f"a submission needs one or more objects, named differently and none of them {CROSS}")
+    schema = (postgres_server(document, environment) or {}).get("schema", "public")
+    files = {each.name: _file_type(document, each) for each in contract.objects}
+    found = (_rule(contract, each, check) for each in contract.objects for check in _checks(each))
+    gated = _choice([document], "crossFileGate", (True, False)) is not False
+    return SubmissionType(contract.id, schema, files, tuple(found), gated, document)
+
+
+def _with_staged_columns(document: Element) -> Element:
+    """Columns take the name that SQL gives them unquoted, unless the contract's own SQL quotes it."""
+    text = json.dumps(document, ensure_ascii=False)
+
+    def staged(properties: Sequence[Element]) -> list[Element]:
+        written = map(column_name, properties)
+        folded = [name if f'\\"{name}\\"' in text else name.encode().lower().decode() for name in written]
+        columns = column_names([ROW_NUMBER, FLEX, *folded])[2:]
+        return [
+            {**prop, "physicalName": column, "written": column_name(prop)}
+            for prop, column in zip(properties, columns, strict=True)
+        ]
+
+    objects = [{**each, "properties": staged(each.get("properties", ()))} for each in document.get("schema", ())]
+    return {**document, "schema": objects}
+
+
+def _file_type(document: Element, declared: ContractObject) -> FileType:
+    element, places = declared.element, [declared.element, document]
+    if not _FILE_NAME.fullmatch(declared.name):
+        raise ValueError(f"object {declared.name}: the name must do as a file's name, in at most 50 characters")
+    if declared.row_filter or not element["properties"]:
+        raise ValueError(f"object {declared.name}: a file needs properties, and takes no rowFilter")
+    fields = tuple(_field(prop, places, declared.sensitive) for prop in element["properties"])
+    spelt = Counter(key for field in fields for key in set(map(header_key, field.spellings)))
+    if shared := [field.name for field in fields if any(spelt[header_key(name)] > 1 for name in field.spellings)]:
+        raise ValueError(f"object {declared.name}: a header could not tell apart {', '.join(shared)}")
+    by_name = {name: field for field in fields for name in (field.column, field.name)}
+    key = _several(custom(element, "uniqueId")) or declared.key
+    if unknown := [name for name in key if name not in by_name]:
+        raise ValueError(f"object {declared.name}: uniqueId names no property {unknown[0]}")
+    options = Options(
+        encoding=_text(places, "encoding"),
+        separator=_choice(places, "separator", (",", ";", "|", "\t", "^", "~", ":")),
+        sheet=_text(places, "sheet"),
+        header_row=_count(element, "headerRow"),
+        expected=tuple(name for field in fields for name in field.spellings),
+        drop_total=_choice(places, "totals", ("keep", "drop")) == "drop",
+    )
+    return FileType(declared.name, declared.relation, fields, tuple(by_name[name] for name in key), options)
+
+
+def _field(prop: Element, places: Sequence[Element], sensitive: frozenset[str]) -> Field:
+    kind, column = _type_name(prop), column_name(prop)
+    if kind in ("date", "timestamp"):
+        spelling = _choice([prop, *places], "dateOrder", ("dmy", "mdy")) or _order_in_format(prop)
+    else:
+        spelling = _choice([prop, *places], "decimal", (".", ",")) if kind in ("integer", "number") else None
+    pad = _count(prop, "zeroPad") or 0
+    if pad and kind != "text":
+        raise ValueError(f"property {prop['name']}: zeroPad needs logicalType string")
+    spellings = dict.fromkeys([prop["name"], prop["written"], *_several(custom(prop, "aliases"))])
+    return Field(
+        prop["name"], column, tuple(spellings), ColumnType(kind, spelling), pad, zone_of(prop), column in sensitive
+    )
+
+
+def _type_name(prop: Element) -> TypeName:
+    physical = re.split(r"[ (]", prop.get("physicalType", "").lower())[0]
+    implied = next((name for pattern, name in _PHYSICAL_TYPES.items() if re.fullmatch(pattern, physical)), "string")
+    logical = prop.get("logicalType", implied)
+    if logical not in _LOGICAL_TYPES:
+        raise ValueError(f"property {prop['name']}: a cell cannot hold logicalType {logical}")
+    return "timestamp" if (logical, implied) == ("date", "timestamp") else _LOGICAL_TYPES[logical]  # as in ODCS 3.0
+
+
+def _order_in_format(prop: Element) -> str | None:
+    return {"d": "dmy", "m": "mdy"}.get(prop.get("logicalTypeOptions", {}).get("format", "")[:1].lower())
+
+
+def _checks(declared: ContractObject) -> Iterator[Check]:
+    """The header step and the reader see to presence and types."""
+    columns = tuple(map(column_name, declared.element["properties"]))
+    for check in declared.checks:
+        if check.rule == rules.Duplicates(()):  # the whole row, which row numbers would make unique
+            yield replace(check, rule=rules.Duplicates(columns))
+        elif not isinstance(check.rule, rules.Absent | rules.WrongType):
+            yield check
+    for prop, column in zip(declared.element["properties"], columns, strict=True):
+        if longest := _count(prop, "maxLength"):  # the standard has it for text alone
+            yield schema_check("length", rules.WrongLength(column, maximum=longest))
+
+
+def _rule(contract: Contract, own: ContractObject, check: Check) -> Rule:
+    named = mentions(check.rule, own, contract.objects)
+    reads = tuple(each.name for each in contract.objects if each is own or each.name in named.files.values())
+    return Rule(own.name, check, reads, named)
+
+
+def _several(value: Any) -> list[str]:
+    return [] if value is None else [str(each) for each in (value if isinstance(value, list) else [value])]
+
+
+def _text(places: Sequence[Element], name: str) -> str | None:
+    return next((str(value) for place in places if (value := custom(place, name)) is not None), None)
+
+
+def _choice(places: Sequence[Element], name: str, choices: Sequence[Any]) -> Any:
+    """A custom property, from the nearest of the places that has it."""
+    value = next((value for place in places if (value := custom(place, name)) is not None), None)
+    if value is not None and value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(json.dumps, choices))}, not {value}")
+    return value
+
+
+def _count(element: Element, name: str) -> int | None:
+    value = custom(element, name)
+    if value is not None and (type(value) is not int or not 0 < value <= 10_000):
+        raise ValueError(f"{element['name']}: {name} must be a whole number from 1 to 10000, not {value}")
+    return value
