@@ -19,11 +19,11 @@ def evidence_store(ctx: Context) -> Store:
     return open_store(ctx, ctx.settings.intake.evidence)
 
 
-def archive(store: Store, file: Path, digest: str) -> str:
-    """Keep the file, unless these bytes are kept already, and return its address."""
+def archive(store: Store, file: Path, digest: str, *, final: bool = True) -> str:
+    """Keep the file, unless these bytes are kept already, and return its address. See `Store.put` for `final`."""
     key = f"{digest[:2]}/{digest}"
     if not store.has(key):
-        store.put(key, file)
+        store.put(key, file, final=final)
     return store.address(key)
 
 

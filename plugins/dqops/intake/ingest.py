@@ -119,7 +119,7 @@ def _new_version(
     if ctx.persist:
         target = Target(tx, sql.Identifier(RAW, new.table_name))
         with ThreadPoolExecutor(1) as beside:
-            archived = beside.submit(archive, evidence, path, provenance["source_file_hash"])
+            archived = beside.submit(archive, evidence, path, provenance["source_file_hash"], final=not source.parser)
             if source.parser:
                 archived.result()  # a user's parser could alter the file
             loaded = load(path, source, parser, limits_of(ctx.settings), target)

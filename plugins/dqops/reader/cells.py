@@ -42,7 +42,7 @@ def filled(row: Row) -> list[int]:
 
 
 def is_blank(row: Row) -> bool:
-    return not any(cell and cell.strip() for cell in row)
+    return not "".join(filter(None, row)).strip()
 
 
 def typed_columns(rows: Sequence[Row]) -> dict[int, Look]:

@@ -129,20 +129,17 @@ def _numbers(first: int, count: int) -> pl.Series:
 
 def _framed(block: pl.DataFrame | Sequence[Row], first: int, width: int) -> tuple[pl.DataFrame, list[Aside]]:
     """The block as a numbered frame, without the rows that say more than the header has room for."""
-    keys = field_keys(width)
-    numbers = _numbers(first, len(block))
     if isinstance(block, pl.DataFrame):
-        return block.hstack([numbers, pl.repeat(width, len(block), dtype=pl.Int64, eager=True).alias(FIELDS)]), []
-    rows, overlong = list(block), []
-    for index, row in enumerate(block):
-        if len(row) != width:
-            rows[index] = [*row[:width], *[None] * (width - len(row))]
-            if not is_blank(row[width:]):
-                overlong.append(Aside(first + index, "too_many_fields", row))
-    columns = zip(*rows, strict=True) if rows else [()] * width
-    series = [pl.Series(key, column, pl.String) for key, column in zip(keys, columns, strict=True)]
-    frame = pl.DataFrame([*series, pl.Series(FIELDS, [min(len(row), width) for row in block], pl.Int64)])
-    frame = frame.with_columns(numbers, pl.when(pl.col(keys) != "").then(pl.col(keys)))
-    if overlong:
-        frame = frame.filter(~pl.col(ROW).is_in([row.row for row in overlong]))
-    return frame, overlong
+        counts = pl.repeat(width, len(block), dtype=pl.Int64, eager=True).alias(FIELDS)
+        return block.hstack([_numbers(first, len(block)), counts]), []
+    rows, overlong = [], []
+    for number, row in enumerate(block, first):
+        if len(row) == width:
+            rows.append((number, width, *row))
+        elif is_blank(row[width:]):
+            rows.append((number, min(len(row), width), *row[:width], *[None] * (width - len(row))))
+        else:
+            overlong.append(Aside(number, "too_many_fields", row))
+    keys = field_keys(width)
+    frame = pl.DataFrame(rows, {ROW: pl.Int64, FIELDS: pl.Int64, **dict.fromkeys(keys, pl.String)}, orient="row")
+    return frame.with_columns(pl.when(pl.col(keys) != "").then(pl.col(keys))), overlong

@@ -30,7 +30,8 @@ def number(text: pl.Expr, *, point: str) -> pl.Expr:
         text.str.normalize("NFKC")
         .str.replace("\u2212", "-", literal=True)
         .str.replace(r"^\((.*)\)$", "-${1}")
-        .str.replace(r"^([-+]?) ?[$€£¥]? ?(.*?) ?[$€£¥]?$", "${1}${2}")
+        .str.replace(r"^([-+]?)(?: ?[$€£¥] ?| )", "${1}")
+        .str.replace(r" ?[$€£¥]$| $", "")
         .str.replace(r"^(.*[0-9]) ?-$", "-${1}")
     )
     grouped = (

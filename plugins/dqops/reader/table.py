@@ -92,7 +92,7 @@ class Table:
                 held = None
                 continue
             batch = self._sorter.as_batch(block, first)
-            if held and batch.rows.height < TAIL_ROWS:
+            if held and batch.rows.height + len(batch.aside) < TAIL_ROWS:
                 batch = held.followed_by(batch)
             elif held:
                 yield held

@@ -58,14 +58,15 @@ class Workbook:
 def as_text(value: object) -> str:
     """A typed value as a person would type it: 12 rather than 12.0, and no more digits than a spreadsheet keeps."""
     match value:
+        case float() if value.is_integer() and abs(value) <= 2**53:
+            return str(int(value))
+        case float():
+            digits = f"{value:.15g}"
+            return format(Decimal(digits), "f") if "e" in digits else digits
         case None:
             return ""
         case bool():
             return "true" if value else "false"
-        case float() if value.is_integer() and abs(value) <= 2**53:
-            return str(int(value))
-        case float():
-            return format(Decimal(f"{value:.15g}"), "f")
         case datetime():
             return value.isoformat(" ")
         case timedelta():
