@@ -1,6 +1,7 @@
 """Bring a source's bytes from a path, an HTTP address or S3, within limits on size and time."""
 
 import hashlib
+import re
 import ssl
 import time
 from collections.abc import Generator
@@ -34,6 +35,7 @@ def shown(location: str) -> str:
         return location
     try:
         parts = urlsplit(location)
+        _ = parts.port  # it is no number when a / or # in the password has put the login where the host belongs
     except ValueError:
         return "(an address that is not valid)"
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
@@ -120,9 +122,14 @@ def _from_http(location: str, timeout: float, size: int, whole: bool) -> Generat
             _check_size(location, int(got.headers.get("Content-Length", 0)) if whole else 0, size)
             yield from got.iter_bytes()
     except (httpx.TimeoutException, httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
-        raise _lost(location, describe(error)) from error
+        raise _lost(location, _unquoted(error)) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise FetchError(message("intake.unreachable", location=where, reason=describe(error))) from error
+        raise FetchError(message("intake.unreachable", location=where, reason=_unquoted(error))) from None
+
+
+def _unquoted(error: Exception) -> str:
+    """The cause, less the piece of the address or of the server's answer that it quotes, which may hold a secret."""
+    return re.split(r": (?:bytearray\()?b?['\"]", describe(error))[0]
 
 
 @cache

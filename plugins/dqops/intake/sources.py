@@ -28,6 +28,8 @@ def _valid_identity(identity: str) -> str:
 def _valid_location(location: str) -> str:
     if "://" in location and not location.startswith(("http://", "https://", "s3://")):
         raise ValueError("must be a path, or begin with http://, https:// or s3://")
+    if re.match(r"s3://[^/]*[:@]", location):
+        raise ValueError("must not hold keys; put them in the connection dqops_aws")
     return location
 
 

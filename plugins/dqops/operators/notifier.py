@@ -4,7 +4,9 @@ import html
 import inspect
 import logging
 import pkgutil
+import traceback
 
+from airflow.providers.common.compat.sdk import redact
 from airflow.sdk import BaseNotifier
 
 from dqops.core.errors import DqopsError
@@ -37,8 +39,9 @@ class NotifierChannel:
             # Calling the notifier itself would render the findings' text as a Jinja template.
             self.notifier(**self.arguments, **{self.text_argument: self._as_text(text)}).notify({})
         except Exception as error:
-            # A provider's error may quote a webhook's address. Airflow masks that in its log, but not in a finding.
-            log.exception("The notifier %s failed", self.path)
+            # A provider's error may quote a webhook's address. Airflow masks that in a task's log, but neither in a
+            # finding nor in the copy of a logged exception that its worker prints.
+            log.error("The notifier %s failed:\n%s", self.path, redact(traceback.format_exc()))
             raise DqopsError(f"{self.path} raised {type(error).__name__}; the alert task's log has the rest.") from None
 
     def _as_text(self, text: str) -> str:
