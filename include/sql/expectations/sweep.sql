@@ -1,43 +1,47 @@
+-- name: relations
+select
+    'mart::' || m.mart_id as resource_id, %(store)s::text as schema_name, m.mart_id as table_name, m.expectations,
+    build.id as build_id, build.built_at, build.row_count as rows
+from dqops.mart_definitions as m, lateral (
+    select * from dqops.mart_build_history as h where h.mart_id = m.mart_id and h.status = 'built'
+    order by h.built_at desc limit 1
+) as build
+union all
+select 'watch::' || n.nspname || '.' || c.relname, n.nspname::text, c.relname::text, null, null, null, null
+from pg_catalog.pg_class as c join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+where n.nspname = any(%(watch)s::name[]) and c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition
+    and not (n.nspname in ('mart', %(store)s) and c.relname in (select mart_id::name from dqops.mart_definitions))
+
 -- name: subjects
-select * from (
-    select
-        'mart::' || m.mart_id as resource_id, %(store)s::text as schema_name, m.mart_id as table_name, m.expectations,
-        build.id as build_id, build.built_at, build.row_count
-    from dqops.mart_definitions as m, lateral (
-        select * from dqops.mart_build_history as h where h.mart_id = m.mart_id and h.status = 'built'
-        order by h.built_at desc limit 1
-    ) as build
-    union all
-    select 'watch::' || n.nspname || '.' || c.relname, n.nspname::text, c.relname::text, null, null, null, null
-    from pg_catalog.pg_class as c join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-    where n.nspname = any(%(watch)s::name[]) and c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition
-        and not (n.nspname in ('mart', %(store)s) and c.relname in (select mart_id::name from dqops.mart_definitions))
-) as subject
-where %(units)s::text[] is null or resource_id = any(%(units)s::text[])
-order by resource_id;
-
--- name: earlier_builds
--- Enough for five weeks of hourly builds.
-select * from (
-    select h.built_at, h.row_count
-    from dqops.mart_build_history as this
-    join dqops.mart_build_history as h on h.mart_id = this.mart_id and h.built_at <= this.built_at and h.id <> this.id
-    where this.id = %(build)s and h.status = 'built'
-    order by h.built_at desc limit 1000
-) as recent order by built_at;
-
--- name: earlier_looks
-select * from (
-    select observed_at, row_count from dqops.observations where resource_id = %(resource)s
-    order by observed_at desc limit 1000
-) as recent order by observed_at;
-
--- name: earlier_null_shares
-select null_shares from (
-    select * from dqops.observations
-    where resource_id = %(resource)s and (build_id is null or build_id <> %(build)s)
-    order by observed_at desc limit 30
-) as recent order by observed_at;
+-- Each relation with its past. 1,000 counts are enough for five weeks of hourly builds.
+-- A build's NULL shares do not change, so they are measured once.
+select r.*, seen.null_shares as shares, counts.*, shares.*
+from ({relations}) as r
+left join dqops.observations as seen on seen.build_id = r.build_id
+cross join lateral (
+    select array_agg(at order by at) as earlier_moments, array_agg(row_count order by at) as earlier_rows
+    from (
+        (
+            select built_at as at, row_count from dqops.mart_build_history
+            where mart_id = r.table_name and status = 'built' and id <> r.build_id order by built_at desc limit 1000
+        )
+        union all
+        (
+            select observed_at, row_count from dqops.observations
+            where resource_id = r.resource_id and r.build_id is null order by observed_at desc limit 1000
+        )
+    ) as recent
+) as counts
+cross join lateral (
+    select jsonb_agg(null_shares order by observed_at) as earlier_shares
+    from (
+        select * from dqops.observations
+        where resource_id = r.resource_id and (build_id is null or build_id <> r.build_id)
+        order by observed_at desc limit 30
+    ) as recent
+) as shares
+where r.resource_id = any(%(units)s::text[])
+order by r.resource_id;
 
 -- name: observe
 -- Looking at the same unusual state again and again, as someone fixing it does, must not make it the usual one.

@@ -1,9 +1,8 @@
 """The expectations stage: measure each relation, judge it, and add what was seen to its history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import psycopg
@@ -13,12 +12,13 @@ from dqops.checks.model import Check, Result, Suite
 from dqops.checks.postgres import PostgresExecutor
 from dqops.core import findings
 from dqops.core.context import Context
-from dqops.core.database import jsonb, reason_of
+from dqops.core.database import Tx, jsonb, reason_of
 from dqops.core.errors import DqopsError
 from dqops.core.findings import Evaluation, Finding, Unevaluated
 from dqops.core.queries import queries
 from dqops.core.summary import Summary
 from dqops.expectations import declared, derived
+from dqops.expectations.baseline import Count
 from dqops.expectations.derived import Observation
 from dqops.marts.definition import Expectations, mart_paths, read_marts, resource_id
 from dqops.marts.sources import STORE
@@ -28,6 +28,18 @@ SQL = queries("expectations/sweep")
 MODE = "expectations"
 
 COUNT = Check("", "volume", rules.RowCount())
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A mart, with its latest `build` and what that declared, or else a watched relation. Its past is in time order."""
+
+    resource_id: str
+    relation: rules.Relation
+    build: Observation | None
+    expectations: Mapping[str, object] | None
+    earlier_counts: Sequence[Count]
+    earlier_shares: Sequence[Mapping[str, float]]
 
 
 @dataclass(frozen=True)
@@ -43,37 +55,20 @@ class Examined:
 def resources(ctx: Context) -> list[str]:
     """Built marts and watched relations, and whatever still has a finding, so that it can be resolved."""
     with ctx.warehouse.read() as tx:
-        current = [row.resource_id for row in tx.execute(SQL["subjects"], _scope(ctx, None))]
+        current = [row.resource_id for row in tx.execute(SQL["relations"], _scope(ctx))]
         return sorted({*current, *findings.resources_with_findings(tx, MODE)})
 
 
 def examine(ctx: Context, units: Sequence[str]) -> Examined:
     with ctx.warehouse.read() as tx:
-        subjects = tx.execute(SQL["subjects"], _scope(ctx, units)).fetchall()
+        subjects = list(_subjects(ctx, tx, units))
     limits = ctx.settings.contracts
     executor = PostgresExecutor(ctx.warehouse.read, 0, limits.connections, limits.timeout_seconds)
-    judged: list[Finding | Unevaluated] = []
-    observations = []
-    for subject, results in zip(subjects, executor.run(_suites(ctx, subjects)), strict=True):
-        observation = _counted(ctx, subject, results)
-        if isinstance(observation, Unevaluated):
-            judged.append(observation)
-            continue
-        judged += [
-            each
-            for result in results
-            if result.check != COUNT
-            for each in declared.findings_of(subject.resource_id, result)
-        ]
-        shares = _null_shares(ctx, subject, observation.rows)
-        if isinstance(shares, Unevaluated):
-            judged.append(shares)
-        else:
-            observation = replace(observation, null_shares=shares)
-        judged += _against_history(ctx, observation)
-        observations.append(observation)
+    results = executor.run(list(_suites(ctx, subjects)))
+    judged = [each for subject, own in zip(subjects, results, strict=True) for each in _judged(ctx, subject, own)]
     found = [each for each in judged if isinstance(each, Finding)]
     gaps = [each for each in judged if isinstance(each, Unevaluated)]
+    observations = [each for each in judged if isinstance(each, Observation)]
     return Examined(findings.evaluation(ctx, MODE, units, found, gaps), observations)
 
 
@@ -86,51 +81,56 @@ def record(ctx: Context, examined: Examined) -> Summary:
     return examined.summary | changes
 
 
-def _scope(ctx: Context, units: Sequence[str] | None) -> dict[str, object]:
-    return {"watch": list(ctx.settings.watch), "store": STORE, "units": None if units is None else list(units)}
+def _scope(ctx: Context) -> dict[str, object]:
+    return {"watch": list(ctx.settings.watch), "store": STORE}
 
 
-def _suites(ctx: Context, subjects: Sequence[Any]) -> list[Suite]:
+def _subjects(ctx: Context, tx: Tx, units: Sequence[str]) -> Iterator[Subject]:
+    query = SQL["subjects"].format(relations=SQL["relations"])
+    for row in tx.execute(query, _scope(ctx) | {"units": list(units)}):
+        build = row.build_id and Observation(row.resource_id, row.built_at, row.rows, row.build_id, row.shares or {})
+        counts = list(zip(row.earlier_moments or (), row.earlier_rows or (), strict=True))
+        relation = rules.Relation(row.schema_name, row.table_name)
+        yield Subject(row.resource_id, relation, build, row.expectations, counts, row.earlier_shares or ())
+
+
+def _suites(ctx: Context, subjects: Sequence[Subject]) -> Iterator[Suite]:
     """A mart's file counts as soon as it is saved. If it cannot be read, what its last build stored stands."""
     wanted = {subject.resource_id for subject in subjects}
     files = read_marts(path for path in mart_paths(ctx.root) if resource_id(path.stem) in wanted).definitions
-    suites = []
     for subject in subjects:
-        checks: tuple[Check, ...] = (COUNT,)
-        if subject.build_id is not None:
-            name = subject.table_name
-            expected = files[name].expectations if name in files else Expectations.model_validate(subject.expectations)
-            checks = declared.mart_checks(expected, subject.row_count, ctx.settings.checks)
-        suites.append(Suite(rules.Relation(subject.schema_name, subject.table_name), checks))
-    return suites
+        if subject.build is None:
+            yield Suite(subject.relation, (COUNT,))
+            continue
+        saved = files.get(subject.relation.name)
+        expected = saved.expectations if saved else Expectations.model_validate(subject.expectations)
+        yield Suite(subject.relation, declared.mart_checks(expected, subject.build.rows, ctx.settings.checks))
 
 
-def _counted(ctx: Context, subject: Any, results: Sequence[Result]) -> Observation | Unevaluated:
-    """A mart's count was taken when it was built. A watched relation's was taken just now."""
-    zone = ZoneInfo(ctx.settings.schedule.timezone)
-    if subject.build_id is not None:
-        return Observation(subject.resource_id, subject.built_at.astimezone(zone), subject.row_count, subject.build_id)
-    [count] = results
-    if count.value is None:
-        return Unevaluated(subject.resource_id, count.message.text() if count.message else count.status)
-    return Observation(subject.resource_id, datetime.now(UTC).astimezone(zone), int(count.value))
-
-
-def _null_shares(ctx: Context, subject: Any, rows: int) -> dict[str, float] | Unevaluated:
-    if not ctx.settings.checks.null_share.enabled or rows < derived.MIN_ROWS:
-        return {}
+def _judged(ctx: Context, subject: Subject, results: Sequence[Result]) -> Iterator[Finding | Unevaluated | Observation]:
+    """A mart's rows were counted when it was built. A watched relation's were counted just now."""
+    if now := subject.build:
+        for result in results:
+            yield from declared.findings_of(subject.resource_id, result)
+    else:
+        [count] = results
+        if count.value is None:
+            yield Unevaluated(subject.resource_id, count.message.text() if count.message else count.status)
+            return
+        now = Observation(subject.resource_id, datetime.now(UTC), int(count.value))
+    now = replace(now, at=now.at.astimezone(ZoneInfo(ctx.settings.schedule.timezone)))
     try:
-        with ctx.warehouse.read(statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s") as tx:
-            return null_shares(tx, subject.schema_name, subject.table_name)
+        now = replace(now, null_shares=now.null_shares or _null_shares(ctx, subject.relation, now.rows))
     except (psycopg.Error, DqopsError) as error:
         reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
-        return Unevaluated(subject.resource_id, reason, "null_share")
+        yield Unevaluated(subject.resource_id, reason, "null_share")
+    yield from derived.volume(now, subject.earlier_counts, ctx.settings.checks.volume)
+    yield from derived.null_jumps(now, subject.earlier_shares, ctx.settings.checks.null_share)
+    yield now
 
 
-def _against_history(ctx: Context, now: Observation) -> Iterator[Finding]:
-    params = {"resource": now.resource_id, "build": now.build_id}
-    with ctx.warehouse.read() as tx:
-        counts = tx.execute(SQL["earlier_looks" if now.build_id is None else "earlier_builds"], params).fetchall()
-        shares = [row.null_shares for row in tx.execute(SQL["earlier_null_shares"], params)]
-    yield from derived.volume(now, counts, ctx.settings.checks.volume)
-    yield from derived.null_jumps(now, shares, ctx.settings.checks.null_share)
+def _null_shares(ctx: Context, relation: rules.Relation, rows: int) -> dict[str, float]:
+    if not ctx.settings.checks.null_share.enabled or rows < derived.MIN_ROWS:
+        return {}
+    with ctx.warehouse.read(statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s") as tx:
+        return null_shares(tx, relation.schema, relation.name)
