@@ -1,10 +1,12 @@
 """How often suggested rules cry wolf, and how many planted faults they catch, beside a plain baseline.
 
-    python benchmarks/suggest.py DSN DATA [--split random|ordered] [--seed N] [--only TABLE...] [--details]
+    python benchmarks/suggest.py DSN DATA [--splits ordered|SEED...] [--only TABLE...] [--details]
 
-`dqops suggest --out` writes a contract from one half of each table in suggest_tables.py. Every rule of it that fails
-on the other half is a false alarm. Then faults are planted in that half, one at a time, in three rows of every column
-that the kind of fault applies to. A fault is caught when some rule fails on more rows than it did before.
+`dqops suggest --out` writes a contract from one half of each table in suggest_tables.py: a random half for each seed,
+and the file's first half for `ordered`. Every rule of it that fails on the other half is a false alarm.
+
+In the first two splits, faults are then planted in that half, one at a time, in three rows of every column that the
+kind of fault applies to. A fault is caught when some rule fails on more rows than it did before.
 """
 
 import argparse
@@ -13,16 +15,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
+from click.testing import CliRunner
 from psycopg.rows import namedtuple_row
 
 from dqops.checks import rules
 from dqops.checks.model import Check, Suite
 from dqops.checks.postgres import PostgresExecutor
+from dqops.cli import main as dqops
 from dqops.contracts.files import read_contract
 from harness import scratch
 from suggest_tables import TABLES, TUNED, load, read
 
 FAULTY_ROWS = 3
+# The engines were tuned on the seeds 1 to 4.
+SPLITS = ["11", "ordered", "12", "13", "14", "15"]
 
 
 def baseline(frame):
@@ -85,17 +91,19 @@ def failures(db, relation, checks):
     return {result.check: result.failed_rows or 1 for result in results if result.status == "fail"}
 
 
-def measure(bench, data, name, options):
+def measure(bench, name, split, options):
     public, relation = TABLES[name], rules.Relation(name, name)
-    whole = read(data / public.file)
-    rows = whole.sample(fraction=1, shuffle=True, seed=options.seed) if options.split == "random" else whole
+    whole = read(options.data / public.file)
+    rows = whole if split == "ordered" else whole.sample(fraction=1, shuffle=True, seed=int(split))
     first, second = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-    bench.db.execute(f"create schema {name}")
+    bench.db.execute(f"drop schema if exists {name} cascade; create schema {name}")
     for parent, file in public.parents.items():
-        load(bench.db, f"{name}.{parent}", read(data / file))
+        load(bench.db, f"{name}.{parent}", read(options.data / file))
     load(bench.db, relation, first)
-    path = bench.root / f"{name}.yaml"
-    bench.dqops("suggest", relation, "--out", path)
+    path = bench.root / f"{name}-{split}.yaml"
+    command = ["--project", bench.root, "--dsn", bench.dsn, "suggest", relation, "--out", path]
+    suggested = CliRunner().invoke(dqops, list(map(str, command)))  # in this process, which loads the model once
+    assert suggested.exit_code == 0, suggested.output
     ours = [check for check in read_contract(path).objects[0].checks if check.kind not in ("present", "type")]
     contenders = {"dqops": ours, "baseline": [Check(str(rule), "", rule) for rule in baseline(first)]}
     every = [check for checks in contenders.values() for check in checks]
@@ -108,8 +116,10 @@ def measure(bench, data, name, options):
         counts[who].update(rules=len(checks), alarms=sum(check in clean for check in checks))
         counts[who].update(foreseen=sum(check in clean and check in shown_failing for check in checks))
     for check in filter(clean.get, ours if options.details else ()):
-        print(f"  alarm {name}: {str(check.rule)[:150]}, {shown_failing.get(check, 0)} then {clean[check]} rows")
-    for kind, column, statement in faults(relation, whole, public):
+        print(
+            f"  alarm {split} {name}: {str(check.rule)[:150]}, {shown_failing.get(check, 0)} then {clean[check]} rows"
+        )
+    for kind, column, statement in faults(relation, whole, public) if split in options.splits[:2] else ():
         with bench.db.transaction(force_rollback=True):
             if not bench.db.execute(statement).rowcount:
                 continue
@@ -118,42 +128,46 @@ def measure(bench, data, name, options):
             is_caught = any(failed.get(check, 0) > clean.get(check, 0) for check in checks)
             counts[who].update({"faults": 1, "caught": is_caught, (kind, "faults"): 1, (kind, "caught"): is_caught})
             if options.details and who == "dqops" and not is_caught:
-                print(f"  missed {name}: {kind} {column}")
+                print(f"  missed {split} {name}: {kind} {column}")
     return counts
 
 
-def line(label, counts):
-    cells = [
-        f"{who} {each['alarms']}/{each['rules']} alarms ({each['alarms'] / each['rules']:.1%}; {each['foreseen']}"
-        f" failed when suggested), {each['caught']}/{each['faults']} caught ({each['caught'] / each['faults']:.1%})"
-        for who, each in counts.items()
-    ]
-    print(f"{label:<15}", " | ".join(cells), flush=True)
+def share(counts, part, whole):
+    return f"{counts[part]} of {counts[whole]} ({counts[part] / (counts[whole] or 1):.1%})"
+
+
+def report(label, counts):
+    for who, each in counts.items():
+        alarms = f"{share(each, 'alarms', 'rules')} alarms, of which {each['foreseen']} failed when suggested"
+        caught = f"; {share(each, 'caught', 'faults')} caught" if each["faults"] else ""
+        print(f"{label:<19}{who:<9}{alarms}{caught}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dsn")
     parser.add_argument("data", type=Path)
-    parser.add_argument("--split", choices=("random", "ordered"), default="random")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--splits", nargs="+", default=SPLITS)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--details", action="store_true", help="List each false alarm and each missed fault.")
     options = parser.parse_args()
     totals = defaultdict(lambda: defaultdict(Counter))
     with scratch(options.dsn) as bench:
         bench.db.row_factory, bench.db.prepare_threshold = namedtuple_row, None
-        for name in options.only:
-            counts = measure(bench, options.data, name, options)
-            line(name, counts)
-            for group in ("tuned" if name in TUNED else "held out", "all"):
-                for who in counts:
-                    totals[group][who].update(counts[who])
+        for split in options.splits:
+            order = "ordered" if split == "ordered" else "random"
+            for name in options.only:
+                groups = f"split {split}", f"{order}, {'tuned' if name in TUNED else 'held out'}", f"{order}, all"
+                for who, counts in measure(bench, name, split, options).items():
+                    for group in (*groups, "all"):
+                        totals[group][who].update(counts)
+            report(f"split {split}", totals.pop(f"split {split}"))
+    everything = totals.pop("all")
     for group in sorted(totals, reverse=True):
-        line(group.upper(), totals[group])
-    for kind in sorted({key[0] for key in totals["all"]["dqops"] if isinstance(key, tuple)}):
-        caught = [f"{who} {each[kind, 'caught']}/{each[kind, 'faults']}" for who, each in totals["all"].items()]
-        print(f"{kind:<18}", " | ".join(caught))
+        report(group, totals[group])
+    for kind in sorted({key[0] for key in everything["dqops"] if isinstance(key, tuple)}):
+        caught = [f"{who} {share(each, (kind, 'caught'), (kind, 'faults'))}" for who, each in everything.items()]
+        print(f"{kind:<19}", " | ".join(caught))
 
 
 if __name__ == "__main__":

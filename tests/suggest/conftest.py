@@ -51,8 +51,8 @@ def suggested(project):
 def rules_for(project, db):
     """Make a table from a query over `i` and its hash `h`, and return each suggested rule's failing rows."""
 
-    def run(columns, rows=2000):
-        series = f"generate_series(1, {rows}) as i, lateral (select abs(hashint4(i)) as h) as hashed"
+    def run(columns, rows=2000, order="i"):
+        series = f"generate_series(1, {rows}) as i, lateral (select abs(hashint4(i)) as h) as hashed order by {order}"
         db.execute(f"drop table if exists public.t; create table public.t as select {columns} from {series}; analyze t")
         outcome = suggest_table(project.context(persist=False), Relation("public", "t"), "ana")
         assert outcome.warnings == []

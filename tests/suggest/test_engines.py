@@ -113,16 +113,51 @@ def test_foreign_keys_need_more_than_small_numbers(rules_for, db):
     assert parents == {"origin": "ports", "buyer": "people", "parent_id": "t"}
 
 
+def test_a_parent_is_found_among_many_tables(rules_for, db):
+    for n in range(70):
+        db.execute(f"create table other_{n} as select 'K-' || i as code from generate_series(1, 60) as i")
+    db.execute("create table ports as select 'P.' || i as code from generate_series(1, 900) as i; analyze")
+    [rule] = matching(rules_for("'P.' || 1 + h % 300 as origin"), "exists")
+    assert 'from "ports"' in rule
+
+
 def test_what_moves_with_time_is_not_pinned(rules_for):
     rules = rules_for("i as id, 2024 as year, 1 + h % 3 as mes, date '2001-01-01' + i as day")
     assert list(matching(rules, "between")) == ["year: year between 1800 and 2200", "mes: mes between 1 and 12"]
     assert not matching(rules, "age in days")
 
 
+def test_a_series_that_drifts_gets_room_to_go_on_and_may_cross_another(rules_for):
+    series = "1000 + 2 * i + h % 50 as sales, 900 + i + h % 70 as costs, 1000 + h % 4000 as steady"
+    rules = rules_for(f"{series}, date '2001-01-01' + i as day", order="h")
+    ceilings = {text.partition(":")[0]: float(text.split()[-1]) for text in matching(rules, "between")}
+    assert ceilings["steady"] < 15_000 < 50_000 < ceilings["sales"] < 1000 * 1000
+    assert not matching(rules, "sales >= costs")
+
+
+def test_values_that_come_in_turns_are_no_closed_set(rules_for):
+    rules = rules_for("'release ' || i / 500 as version, 'till ' || h % 4 as source, 1 + h % 3 as tier")
+    assert [text.partition(":")[0] for text in matching(rules, "one of")] == ["source", "tier"]
+    assert not matching(rules_for("1 + h % 3 as tier", rows=150), "one of")
+
+
+def test_a_measurement_beside_others_with_gaps_needs_many_complete_rows(rules_for):
+    columns = "i as id, h / 7.0 as mass, nullif(h % 12, 0) / 3.0 as depth, nullif(i, 5) / 9.0 as width"
+    assert list(matching(rules_for(columns, rows=300), "not null")) == ["id: not null"]
+    assert list(matching(rules_for(columns), "not null")) == ["id: not null", "mass: not null"]
+
+
+def test_weak_evidence_does_not_make_bugs_of_exceptions(rules_for):
+    code = "upper(left(md5(i::text), case when i % 500 = 0 then 5 else 6 end)) as tail"
+    rules = rules_for(f"{code}, case i when 7 then 'Palau' else 'USA' end as country")
+    assert matching(rules, "matches") == {"tail: matches ^[0-9A-Z]+$": 0}
+    assert not matching(rules, "one of")
+
+
 def test_templates_know_spanish_names_and_distinctive_values(rules_for):
     rules = rules_for(
         '(h % 180 - 90)::float as "Latitud", h % 101 as "año %", md5(i::text)::uuid::text as x,'
-        " (array['AR', 'NO', 'ZZ'])[1 + (i > 900)::int + (i = 2000)::int] as país,"
+        " (array['AR', 'NO', 'ZZ'])[case i when 2000 then 3 else 1 + h % 2 end] as país,"
         " current_date - 9 - h % 90 as fecha_inicio, current_date as fecha_fin"
     )
     assert '"Latitud" between -90 and 90' in str(rules)

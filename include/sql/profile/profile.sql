@@ -51,3 +51,10 @@ select
 from pg_catalog.pg_class c
 join pg_catalog.pg_namespace n on n.oid = c.relnamespace
 where n.nspname = %(schema)s and c.relname = %(table)s and c.relkind in ('r', 'p', 'v', 'm', 'f');
+
+-- name: spread
+-- Hashing the address spreads the sample over the table, wherever a scan happens to start.
+(
+    select ctid, * from {source} where hashtidextended(ctid, 0) & 2147483647 < {below}
+    order by hashtidextended(ctid, 0) & 2147483647 limit {size}
+) as spread order by ctid

@@ -1,8 +1,10 @@
 """A profile from a small read-only sample. It sees the caller's own uncommitted tables, and takes no write lock."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from psycopg import sql
 from psycopg.rows import tuple_row
@@ -16,12 +18,16 @@ SQL = queries("profile/profile")
 RELATION = SQL["relation"].format(columns=SQL["columns"])
 
 SAMPLE_ROWS = 2000
-SMALL_ROWS = 100  # autovacuum never analyses a table of 50 rows or fewer
+SMALL_ROWS = 500
+SMALL_ROW_CHARACTERS = 4000
 MAX_CELLS = 200_000
 # Past this many pages (32 MB) a sample reads a share of them, and no longer looks at every row.
 PAGES_READ = 4000
 
 Row = tuple[str | None, ...]
+
+_ALL_NULL = Values(1.0, 0)
+_FIELD = re.compile(r'[(,](?:("(?:[^"]|"")*")|([^,)]*))')
 
 
 def from_sample(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> Profile:
@@ -31,31 +37,43 @@ def from_sample(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> 
 
 def of_small_tables(tx: Tx, tables: Sequence[Profile]) -> list[Profile]:
     """The profiles of those that turn out to be small, read whole in one statement. It needs only their columns."""
-    one = sql.SQL("(select json_agg(cells) from (select array[{}]::text[] as cells from {} limit {}) as first)")
-    reads = (one.format(_cells(t.columns), sql.Identifier(t.schema, t.table), SMALL_ROWS + 1) for t in tables)
-    [(found,)] = tx.execute(sql.SQL("select to_json(array[{}])").format(sql.SQL(", ").join(reads))).fetchall()
-    whole = ((table, rows or []) for table, rows in zip(tables, found, strict=True))
+    # Whole rows, because the server takes longer to plan an expression for each column than to read such a table.
+    one = sql.SQL(
+        "(select case when count(*) <= {rows} and coalesce(max(length(line)), 0) <= {characters}"
+        " then coalesce(json_agg(line), '[]') end"
+        " from (select concat(stored.*) as line from {table} as stored limit {rows} + 1) as first)"
+    )
+    reads = (
+        one.format(
+            table=sql.Identifier(table.schema, table.table),
+            rows=min(SMALL_ROWS, MAX_CELLS // max(len(table.columns), 1)),
+            characters=SMALL_ROW_CHARACTERS,
+        )
+        for table in tables
+    )
+    found = scalar(tx, sql.SQL("select to_json(array[{}])").format(sql.SQL(", ").join(reads)))
+    whole = [
+        (table, list(map(_fields, lines))) for table, lines in zip(tables, found, strict=True) if lines is not None
+    ]
     return [
-        of_rows(replace(table, rows=len(rows), stale=False), rows) for table, rows in whole if len(rows) <= SMALL_ROWS
+        of_rows(replace(table, rows=len(rows), stale=False), rows)
+        for table, rows in whole
+        if not rows or len(rows[0]) == len(table.columns)  # it may have been altered since its columns were read
     ]
 
 
 def of_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
     """The profile that these rows give to a table of which only the columns and the row count are known."""
+    samples = zip(*rows, strict=True) if rows else [()] * len(empty.columns)
     columns = tuple(
-        Column(
-            column.name,
-            column.type,
-            column.category,
-            of_values([row[index] for row in rows], column.category, empty.rows),
-        )
-        for index, column in enumerate(empty.columns)
+        Column(column.name, column.type, column.category, of_values(sample, column.category, empty.rows))
+        for column, sample in zip(empty.columns, samples, strict=True)
     )
     return replace(empty, columns=columns, source="sample" if rows else "none", sampled_rows=len(rows))
 
 
 def sample_rows(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> tuple[Profile, list[Row]]:
-    """The table's columns and row count, and up to `size` of its rows as text. A wide table gives fewer."""
+    """The table's columns and row count, and up to `size` of its rows as text, as stored. A wide one gives fewer."""
     columns, pages = _described(tx, schema, table)
     size = min(size, MAX_CELLS // max(len(columns), 1))
     source, total = _sample(tx, sql.Identifier(schema, table), pages, size)
@@ -80,12 +98,15 @@ def of_values(sample: Sequence[str | None], category: str = "S", rows: int | Non
     """The summary of a sample of one column, from a table of `rows` rows. An empty sample has none."""
     if not sample:
         return None
-    counts = Counter(text for text in sample if text is not None)
-    seen = counts.total()
+    seen = len(sample) - sample.count(None)
+    if not seen:
+        return _ALL_NULL
+    counts: Counter[Any] = Counter(sample)
+    del counts[None]
     population = seen * max(rows or 0, len(sample)) / len(sample)
-    singles = sum(count == 1 for count in counts.values())
+    singles = list(counts.values()).count(1)
     # Haas and Stokes' estimator, which ANALYZE uses too.
-    distinct = seen * len(counts) / (seen - singles + singles * seen / population) if seen else 0
+    distinct = seen * len(counts) / (seen - singles + singles * seen / population)
     repeated = [text for text, count in counts.items() if count > 1 or seen == population]
     return summarise(counts, repeated, 1 - seen / len(sample), round(distinct), category)
 
@@ -105,9 +126,8 @@ def _sample(tx: Tx, relation: sql.Identifier, pages: int | None, size: int) -> t
     share = min(1.0, PAGES_READ / max(pages, 1))
     source = sql.SQL("{} tablesample system ({}) repeatable (0)").format(relation, 100 * share)
     read = scalar(tx, sql.SQL("select count(*) from {}").format(source))
-    if read > size:  # hashing the address spreads the sample over the table, wherever a scan happens to start
-        spread = sql.SQL("hashtidextended(ctid, 0) & 2147483647")
-        source = sql.SQL("{0} where {1} < {2} order by {1}").format(source, spread, round(1.2 * size / read * 2**31))
+    if read > size:
+        source = sql.SQL(SQL["spread"]).format(source=source, below=round(1.2 * size / read * 2**31), size=size)
     return sql.SQL("{} limit {}").format(source, size), round(read / share)
 
 
@@ -116,3 +136,15 @@ def _cells(columns: Sequence[Column]) -> sql.Composable:
     names = (sql.Identifier(column.name).as_string() for column in columns)
     cell = "case when {0} is distinct from null then left(concat({0}), {1}) end"
     return sql.SQL(", ".join(cell.format(name, MAX_CHARACTERS) for name in names))
+
+
+def _fields(line: str) -> Row:
+    """The cells of a row as PostgreSQL prints it, where nothing is NULL and `""` is an empty string."""
+    return tuple(
+        [
+            quoted[1:-1].replace('""', '"').replace("\\\\", "\\")[:MAX_CHARACTERS]
+            if quoted
+            else bare[:MAX_CHARACTERS] or None
+            for quoted, bare in _FIELD.findall(line)
+        ]
+    )

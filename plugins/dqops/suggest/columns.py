@@ -1,7 +1,6 @@
 """What one column shows about itself, and the table about its size and pace."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -10,33 +9,32 @@ from itertools import pairwise
 from dqops.checks import rules, types
 from dqops.checks.model import Threshold
 from dqops.core.messages import message
-from dqops.suggest import fences, names, patterns
+from dqops.suggest import fences, names, patterns, trends, value_sets
 from dqops.suggest.model import Draft, few
-from dqops.suggest.survey import MAX_VALUES, Column, Survey
+from dqops.suggest.survey import Column, Survey
 
 DAY = 86400
 MIN_ROWS_FOR_BOUNDS = 30
-MIN_ROWS_PER_VALUE = 4
-MIN_ROWS_OF_ONE_MORE = 0.5
-MAX_NUMERIC_CODES = 6
-# A value is a stray when the rarest of the others is this many times as frequent.
-STRAY_GAP = 50
+# A column that lacks 1 value in 200 gets through this many rows without a gap 1 time in 20.
+MIN_ROWS_BESIDE_GAPS = 600
+MAX_SHARE_OF_GAPS = 0.2
+HEADROOM_OF_DATES = 2  # later rows bring later dates, so the floor can be close
 MAX_DAYS_BETWEEN_ROWS = 45
 NOT_FUTURE = "{} <= now() + interval '1 day'"
 
 
 def of_column(survey: Survey, column: Column) -> Iterator[Draft]:
-    if survey.rows - column.filled <= few(survey.rows):
+    if _is_required(survey, column):
         why = message("suggest.not_null", filled=column.filled, rows=survey.rows)
         yield Draft("not_null", (column.name,), rules.Missing(column.name), why)
     if column.sensitive or not column.values:  # any other rule would quote or bound its values
         return
-    if closed := _value_set(column):
+    if closed := value_sets.closed_set(survey, column):
         yield closed
     elif column.is_text:
         yield from _text(column)
     elif column.low is not None and column.high is not None and len(column.ordered) >= MIN_ROWS_FOR_BOUNDS:
-        yield from _moments(survey, column) if column.base in types.MOMENT else _numbers(column)
+        yield from _moments(survey, column) if column.base in types.MOMENT else _numbers(survey, column)
 
 
 def row_count(survey: Survey) -> Draft:
@@ -64,36 +62,21 @@ def freshness(survey: Survey) -> Iterator[Draft]:
         yield Draft("freshness", (name,), rules.Age(name, DAY), why, Threshold("<=", (Decimal(days),)))
 
 
-def _value_set(column: Column) -> Draft | None:
-    """A set is closed when even its rarest value keeps coming back. One with a thin tail has more to come."""
-    if not column.counts or names.is_calendar(column.name):
-        return None
-    usual = _without_strays(column.counts)
-    limit = MAX_VALUES if column.is_text else MAX_NUMERIC_CODES
-    least = MIN_ROWS_PER_VALUE if column.is_text else max(MIN_ROWS_PER_VALUE, column.filled // 50)
-    rarest, next_rarest = (*sorted(usual.values()), math.inf)[:2]
-    # If the counts went on falling at this rate, one more value would have had a fair chance to show.
-    one_more = rarest * rarest / next_rarest if len(usual) > 1 else rarest
-    if len(usual) > limit or rarest < least or one_more < MIN_ROWS_OF_ONE_MORE:
-        return None
-    if len(usual) == 1 and len({value.strip().lower() for value in column.counts}) > 1:
-        return None  # a constant with exceptions is a default, and no constant
-    if not column.is_text and (len(usual) == 1 or names.is_identifier(column.name)):
-        return None
-    values = tuple(sorted(usual, key=str if column.is_text else int))
-    why = message("suggest.values", count=len(values), least=rarest)
-    return Draft("values", (column.name,), rules.Invalid(column.name, values), why)
+def _is_required(survey: Survey, column: Column) -> bool:
+    """Measurements go missing by nature. Where others in the table do, it takes many rows and no gap at all."""
+    missing = survey.rows - column.filled
+    if _is_measurement(column) and any(_has_gaps(survey, each) for each in survey.columns if _is_measurement(each)):
+        return not missing and survey.rows >= MIN_ROWS_BESIDE_GAPS
+    return missing <= few(survey.rows)
 
 
-def _without_strays(counts: Counter[str]) -> dict[str, int]:
-    spare, ranked = few(counts.total()), counts.most_common()
-    for kept in range(1, min(len(ranked), MAX_VALUES + 1)):
-        if ranked[kept - 1][1] >= STRAY_GAP * ranked[kept][1] and sum(count for _, count in ranked[kept:]) <= spare:
-            ranked = ranked[:kept]
-            break
-    # A rare `Paid ` beside `paid` is a stray, whatever the gap.
-    commonest = {value.strip().lower(): value for value, _ in reversed(ranked)}
-    return {value: count for value, count in ranked if count > spare or commonest[value.strip().lower()] == value}
+def _is_measurement(column: Column) -> bool:
+    return column.base in types.NUMBER and not names.is_identifier(column.name) and not names.is_calendar(column.name)
+
+
+def _has_gaps(survey: Survey, column: Column) -> bool:
+    """More than a few, which would be bugs, and fewer than those of a field that only some rows take."""
+    return few(survey.rows) < survey.rows - column.filled < survey.rows * MAX_SHARE_OF_GAPS
 
 
 def _text(column: Column) -> Iterator[Draft]:
@@ -108,18 +91,16 @@ def _text(column: Column) -> Iterator[Draft]:
         yield Draft("length", (name,), rules.WrongLength(name, 1 if is_blank_rare else None, longest), why)
 
 
-def _numbers(column: Column) -> Iterator[Draft]:
+def _numbers(survey: Survey, column: Column) -> Iterator[Draft]:
     if names.is_calendar(column.name):
         return
-    low, high = _fences(column)
+    low, high = _fences(column, fences.HEADROOM_OF_TREND if trends.drifts(survey, column) else fences.LEAST_HEADROOM)
     floor, ceiling = low.bound, high.bound
     if column.base in types.INTEGER and (names.is_identifier(column.name) or is_counter(column)):
         floor, ceiling = (0 if low.edge >= 0 else None), None  # identifiers only grow
     if low.edge >= 0:
         starts_at_one = low.edge == 1 and column.base in types.INTEGER and column.distinct["1"] >= MIN_ROWS_FOR_BOUNDS
         floor = 1 if starts_at_one else max(floor or 0, 0)
-    if high.edge <= 0 and low.edge < 0:
-        ceiling = min(ceiling or 0, 0)
     if floor is None and ceiling is None:
         return
     minimum, maximum = _written(column, floor, up=False), _written(column, ceiling, up=True)
@@ -137,7 +118,7 @@ def is_counter(column: Column) -> bool:
 
 def _moments(survey: Survey, column: Column) -> Iterator[Draft]:
     name = column.name
-    low, high = _fences(column)
+    low, high = _fences(column, HEADROOM_OF_DATES)
     if high.edge <= survey.now + DAY:
         yield Draft("not_future", (name,), rules.Expect(NOT_FUTURE.format(column.sql)), message("suggest.not_future"))
     if low.bound is not None and low.bound > datetime(1000, 1, 1, tzinfo=UTC).timestamp():
@@ -145,10 +126,13 @@ def _moments(survey: Survey, column: Column) -> Iterator[Draft]:
         yield Draft("range", (name,), rules.OutOfRange(name, f"{_moment(low.bound).year - 1:04}-01-01"), why)
 
 
-def _fences(column: Column) -> tuple[fences.Fence, fences.Fence]:
+def _fences(column: Column, headroom: float) -> tuple[fences.Fence, fences.Fence]:
     assert column.low is not None and column.high is not None
     unsampled = column.filled / len(column.ordered)
-    return fences.lower(column.ordered, column.low, unsampled), fences.upper(column.ordered, column.high, unsampled)
+    return (
+        fences.lower(column.ordered, column.low, unsampled, headroom),
+        fences.upper(column.ordered, column.high, unsampled, headroom),
+    )
 
 
 def _written(column: Column, bound: float | None, *, up: bool) -> str | None:

@@ -13,9 +13,9 @@ from dqops.model.port import why_unavailable
 from dqops.suggest import columns, filling, judge, keys, references, relations
 from dqops.suggest.model import Draft
 from dqops.suggest.retrieval import Match, RuleRetriever
+from dqops.suggest.stated import kind_of
 from dqops.suggest.survey import Survey
 from dqops.suggest.templates import BASES, Template
-from dqops.suggest.trial import kind_of
 
 MIN_ROWS = 10
 SLOTS_PER_COLUMN = 3
@@ -27,6 +27,7 @@ SURE = 0.75
 @dataclass(frozen=True)
 class FromProfile:
     engine: PostgresExecutor
+    parents: references.SchemaKeys
 
     def __call__(self, survey: Survey) -> Iterator[Draft | Message]:
         if survey.sampled_rows < MIN_ROWS or not survey.columns:
@@ -38,7 +39,7 @@ class FromProfile:
         yield from relations.relations(survey)
         yield from columns.freshness(survey)
         yield columns.row_count(survey)
-        yield from references.foreign_keys(self.engine, survey)
+        yield from references.foreign_keys(self.engine, self.parents, survey)
 
 
 @dataclass(frozen=True)

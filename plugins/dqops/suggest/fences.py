@@ -13,8 +13,10 @@ from dqops.suggest.model import few
 
 MIN_TAIL = 5
 TAIL = 25
-LEAST_HEADROOM = 3
+# A bound is there for wrong units and slipped digits, not for the next record.
+LEAST_HEADROOM = 5
 HEADROOM_WITHOUT_TAIL = 20
+HEADROOM_OF_TREND = 50
 ODDS_OF_PASSING = 200
 LEAST_GAP = 10
 ODDS_OF_GAP = 2000
@@ -29,7 +31,7 @@ class Fence:
     bound: float | None
 
 
-def upper(ordered: Sequence[float], highest: float, unsampled: float = 1) -> Fence:
+def upper(ordered: Sequence[float], highest: float, unsampled: float = 1, headroom: float = LEAST_HEADROOM) -> Fence:
     """`highest` is the largest value of all the rows, of which there are `unsampled` for each one in `ordered`."""
     median = ordered[len(ordered) // 2]
     distances = [value - median for value in ordered if value > median]
@@ -38,18 +40,19 @@ def upper(ordered: Sequence[float], highest: float, unsampled: float = 1) -> Fen
         return Fence(highest, median + span * HEADROOM_WITHOUT_TAIL if 0 < span < MAX_BOUND else None)
     if highest > ordered[-1]:
         distances.append(highest - median)
+    # A short tail is no promise: the values may stray as far this way as they do the other.
+    other_tail = median - ordered[few(len(ordered))]
     for kept in range(max(len(distances) - 1 - few(len(ordered)), MIN_TAIL), len(distances)):
         gap = max(LEAST_GAP, _reach(distances[:kept], ODDS_OF_GAP * unsampled))
-        if distances[kept] > distances[kept - 1] * gap:
+        if distances[kept] > max(distances[kept - 1] * gap, other_tail * LEAST_GAP):
             distances = distances[:kept]
             break
-    headroom = max(LEAST_HEADROOM, _reach(distances, ODDS_OF_PASSING))
-    bound = median + distances[-1] * headroom
+    bound = median + max(distances[-1] * _reach(distances, ODDS_OF_PASSING), max(distances[-1], other_tail) * headroom)
     return Fence(median + distances[-1], bound if abs(bound) < MAX_BOUND else None)
 
 
-def lower(ordered: Sequence[float], lowest: float, unsampled: float = 1) -> Fence:
-    mirrored = upper([-value for value in reversed(ordered)], -lowest, unsampled)
+def lower(ordered: Sequence[float], lowest: float, unsampled: float = 1, headroom: float = LEAST_HEADROOM) -> Fence:
+    mirrored = upper([-value for value in reversed(ordered)], -lowest, unsampled, headroom)
     return Fence(-mirrored.edge, None if mirrored.bound is None else -mirrored.bound)
 
 

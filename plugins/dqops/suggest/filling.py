@@ -7,7 +7,7 @@ from itertools import islice, product
 from dqops.checks import rules
 from dqops.core.messages import Message
 from dqops.suggest import names
-from dqops.suggest.model import Draft, Exceptions, Source
+from dqops.suggest.model import Draft, Exceptions, Source, few
 from dqops.suggest.survey import Column, Survey
 from dqops.suggest.templates import BASES, Slot, Template, built_in
 
@@ -53,6 +53,8 @@ def draft(
 ) -> Draft:
     """A template says what is possible and a profile what is usual, so their bounds and values do not compete."""
     kind, rule = _filled(template, filling)
+    if isinstance(rule, rules.Invalid) and _is_nearly_constant(filling[next(iter(template.slots))]):
+        exceptions = "none"  # one value that fits is no evidence against the others
     stands_apart = kind in ("range", "values", "expression") or template != built_in().get(template.id)
     return Draft(
         kind,
@@ -64,6 +66,10 @@ def draft(
         template=template.id,
         qualifier=template.id if stands_apart else None,
     )
+
+
+def _is_nearly_constant(column: Column) -> bool:
+    return len(column.values) - max(column.distinct.values()) <= few(len(column.values))
 
 
 def _filled(template: Template, filling: Filling) -> tuple[str, rules.Rule]:

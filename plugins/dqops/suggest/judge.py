@@ -14,7 +14,6 @@ from dqops.core.messages import Message, message
 from dqops.model.port import NoAnswer, ask
 from dqops.suggest import filling
 from dqops.suggest.model import Draft
-from dqops.suggest.retrieval import shapes
 from dqops.suggest.survey import Column, Survey
 from dqops.suggest.templates import BASES, Template
 
@@ -90,7 +89,8 @@ def _prompt(survey: Survey, templates: Sequence[Template]) -> str:
 def _described(survey: Survey, column: Column) -> dict[str, object]:
     """No value, of any column."""
     facts = {"name": column.name, "type": column.declared, "null_share": round(1 - column.filled / survey.rows, 2)}
-    return facts | {"distinct_in_sample": len(column.distinct)} | ({"shapes": shapes(column)} if column.is_text else {})
+    shapes = {"shapes": column.shapes[:2]} if column.is_text else {}
+    return {**facts, "distinct_in_sample": len(column.distinct), **shapes}
 
 
 def _lines(items: Sequence[object]) -> str:

@@ -19,6 +19,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_]+|\d+|%", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower()))
 
 
+@lru_cache(maxsize=8192)
 def is_identifier(name: str) -> bool:
     said = words(name)
     return bool(said) and (said[-1] in IDENTIFIERS | {"number"} or said[0] in IDENTIFIERS - {"no"})

@@ -12,6 +12,8 @@ _RUN = re.compile(r"[A-Za-z0-9]+")
 _SPECIAL = re.compile(r"[\\^$.*+?()\[\]{}|/]")
 # From the narrowest: a part gets the first class that holds it.
 _CLASSES = ("[0-9]", "[A-Z]", "[a-z]", "[0-9A-F]", "[0-9a-f]", "[0-9A-Z]", "[0-9a-z]", "[0-9A-Za-z]")
+# Letters and digits in any order, and nothing else.
+_LOOSE = re.compile(r"\^(\[0-9(?:A-Z|a-z|A-Za-z)\])(?:\+|\{\d+\})\$")
 _LONG_ENOUGH_FOR_HEX = 8
 
 
@@ -30,6 +32,8 @@ def learnt(values: Sequence[str]) -> str | None:
         return None
     separators = [_SPECIAL.sub(r"\\\g<0>", separator) for separator in skeleton]
     pattern = "^" + "".join(map("".join, zip(separators, [*parts, ""], strict=True))) + "$"
+    if loose := _LOOSE.fullmatch(pattern):  # it says so little that what differs from it is a variant, and no bug
+        return next((each for each in (pattern, f"^{loose[1]}+$") if _all_but(0, each, values)), None)
     return pattern if _all_but(spare, pattern, values) else None
 
 

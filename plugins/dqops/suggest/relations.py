@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 
 from dqops.checks import rules, types
 from dqops.core.messages import message
-from dqops.suggest import names
+from dqops.suggest import names, trends
 from dqops.suggest.model import Draft, few
 from dqops.suggest.survey import Column, Survey
 
@@ -52,7 +52,8 @@ def relations(survey: Survey) -> Iterator[Draft]:
     yield from computed
     for bases in ({"timestamptz"}, {"date", "timestamp"}):  # across the two, the answer depends on a time zone
         yield from _orders([column for column in survey.columns if column.base in bases][: MAX_COLUMNS[2]])
-    for order in _orders(measures):
+    # Two series that drift keep their order until the day that they cross.
+    for order in _orders([column for column in measures if not trends.drifts(survey, column)]):
         if not any(set(order.columns) <= set(each.columns) for each in computed):
             yield order
 

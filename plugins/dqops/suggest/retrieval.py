@@ -2,12 +2,10 @@
 
 import importlib.util
 import math
-import operator
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -15,7 +13,6 @@ from dqops.core.context import Context
 from dqops.core.database import lock
 from dqops.core.errors import describe, refusal
 from dqops.core.settings.suggest import DEFAULT_EMBEDDING_MODEL
-from dqops.profile.model import shape
 from dqops.suggest import names
 from dqops.suggest.survey import Column
 from dqops.suggest.templates import BASES, SQL, Template
@@ -69,16 +66,19 @@ class CosineRetriever:
     embedder: Embedder
     templates: Mapping[str, Template]
 
+    @cached_property
+    def vectors(self) -> dict[str, Vector]:
+        return {text: tuple(vector) for text, vector in refresh(self.ctx, self.embedder, self.templates).items()}
+
     def retrieve(self, columns: Sequence[Column], limit: int) -> list[Match]:
-        vectors = refresh(self.ctx, self.embedder, self.templates)
         slots = [(each.id, name, slot) for each in self.templates.values() for name, slot in each.slots.items()]
         texts = list({text for column in columns for text in _texts(column)})
-        embedded = dict(zip(texts, self.embedder.embed(texts), strict=True))
+        embedded = dict(zip(texts, map(tuple, self.embedder.embed(texts)), strict=True))
         matches = []
         for column in columns:
             own = [embedded[text] for text in _texts(column)]
             scored = [
-                Match(template, name, column.name, _nearest(own, [vectors[text] for text in slot.names]))
+                Match(template, name, column.name, _nearest(own, [self.vectors[text] for text in slot.names]))
                 for template, name, slot in slots
                 if column.base in BASES[slot.type]
             ]
@@ -108,12 +108,6 @@ def refresh(ctx: Context, embedder: Embedder, templates: Mapping[str, Template])
     return vectors
 
 
-def shapes(column: Column) -> list[str]:
-    """The commonest forms of a text column's values, which hold none of their letters or digits."""
-    forms = Counter(map(shape, column.values[:200]))
-    return [form for form, _ in forms.most_common(2)] if column.is_text else []
-
-
 def _unit(vector: Vector) -> list[float]:
     length = math.hypot(*vector) or 1
     return [part / length for part in vector]
@@ -122,13 +116,14 @@ def _unit(vector: Vector) -> list[float]:
 def _texts(column: Column) -> list[str]:
     """Its name, and in words what its values show. Joined, each would weaken the other."""
     marks = {"@": "email address", "://": "website", "+9": "phone", "9-9-9": "date"}
-    shown = [meaning for mark, meaning in marks.items() if any(mark in form for form in shapes(column))]
+    forms = column.shapes[:2] if column.is_text else []
+    shown = [meaning for mark, meaning in marks.items() if any(mark in form for form in forms)]
     return [" ".join(names.words(column.name)), *shown[:1]]
 
 
 def _nearest(ours: Sequence[Vector], theirs: Sequence[Vector]) -> float:
-    """The best cosine, which for vectors of length 1 is their product."""
-    return float(max(sum(map(operator.mul, first, second)) for first in ours for second in theirs))
+    """The best cosine, which for vectors of length 1 follows from their distance. `math.dist` is quick on tuples."""
+    return 1 - min(math.dist(first, second) for first in ours for second in theirs) ** 2 / 2
 
 
 @cache

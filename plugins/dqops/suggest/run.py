@@ -1,25 +1,25 @@
 """Suggest rules for a table: the framework, with tables as its targets and the queue as its store."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import psycopg
 
 from dqops.checks.rules import Relation
-from dqops.contracts.model import Contract
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
 from dqops.core.errors import DqopsError
 from dqops.core.messages import Message
 from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
-from dqops.suggest import framework, retrieval, store, templates, trial
+from dqops.suggest import framework, retrieval, stated, store, templates, trial
 from dqops.suggest.engines import FromFlags, FromProfile, FromTemplates
 from dqops.suggest.framework import Outcome
 from dqops.suggest.home import Opened, opened, valid_contracts
 from dqops.suggest.model import Draft, Suggestion
 from dqops.suggest.odcs_forms import rule_id
+from dqops.suggest.references import SchemaKeys
 from dqops.suggest.survey import Survey, survey
 
 OWN_SCHEMAS = ("mart", "raw")
@@ -41,7 +41,7 @@ class TableAdapter:
     def vet(self, target: Survey, drafts: Sequence[Draft]) -> Iterator[Suggestion | Message]:
         with self.ctx.warehouse.read() as tx:
             settled = store.settled_topics(tx, target.table.relation)
-        authored = trial.spoken_for(target, self.source.checks)
+        authored = stated.spoken_for(target, self.source.checks)
         if self.source.object and self.source.object.row_filter:  # its runs see a part of the rows
             authored.add(("row_count", frozenset()))
         # Another engine may come to a settled rule under a topic of its own.
@@ -62,24 +62,25 @@ class TableAdapter:
 
 def suggest_table(ctx: Context, relation: Relation, user: str) -> Outcome[Suggestion]:
     """The table's waiting suggestions after this run. A dry run gives what it would queue, and uses no model."""
-    return _suggest(ctx, valid_contracts(ctx), _from_templates(ctx), relation, user)
+    return _suggesting(ctx, user)(relation)
 
 
 def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Summary:
     """One table that cannot be read does not stop the others."""
     summary: Summary = {"tables": 0, "suggestions": 0, "failing_today": 0, "failed": 0, "warnings": [], "errors": []}
-    contracts, from_templates = valid_contracts(ctx), _from_templates(ctx)
-    for done, relation in enumerate(relations):
-        progress("Tables", done, len(relations))
+    suggest = _suggesting(ctx, user)
+    for done, relation in enumerate(relations, start=1):
         try:
-            outcome = _suggest(ctx, contracts, from_templates, relation, user)
+            outcome = suggest(relation)
         except (DqopsError, psycopg.Error) as error:
             reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
             summary = merge(summary, {"failed": 1, "errors": [f"{relation}: {reason}"]})
-            continue
-        counts = {"suggestions": len(outcome.items), "failing_today": sum(not each.holds for each in outcome.items)}
-        warnings = [f"{relation}: {each.text(ctx.settings.language)}" for each in outcome.warnings]
-        summary = merge(summary, {"tables": 1, **counts, "warnings": warnings})
+        else:
+            failing = sum(not each.holds for each in outcome.items)
+            warnings = [f"{relation}: {each.text(ctx.settings.language)}" for each in outcome.warnings]
+            counts = {"tables": 1, "suggestions": len(outcome.items), "failing_today": failing}
+            summary = merge(summary, {**counts, "warnings": warnings})
+        progress("Tables", done, len(relations))
     return summary
 
 
@@ -102,15 +103,16 @@ def relation_named(name: str) -> Relation:
     return Relation(schema, table)
 
 
-def _from_templates(ctx: Context) -> FromTemplates:
+def _suggesting(ctx: Context, user: str) -> Callable[[Relation], Outcome[Suggestion]]:
+    """What does not depend on the table is read once."""
+    contracts, parents = valid_contracts(ctx), SchemaKeys()
     library, embedder = templates.library(ctx), retrieval.embedder(ctx)
-    return FromTemplates(ctx, library, retrieval.CosineRetriever(ctx, embedder, library) if embedder else None)
+    retriever = retrieval.CosineRetriever(ctx, embedder, library) if embedder else None
 
+    def suggest(relation: Relation) -> Outcome[Suggestion]:
+        with opened(ctx, contracts, relation) as source:
+            flags = list(filter(stated.is_flag, source.checks)) if ctx.settings.schema_checks == "suggest" else []
+            suggesters = FromFlags(flags), FromTemplates(ctx, library, retriever), FromProfile(source.engine, parents)
+            return framework.suggest(ctx, TableAdapter(ctx, source), suggesters, user)
 
-def _suggest(
-    ctx: Context, contracts: Sequence[Contract], from_templates: FromTemplates, relation: Relation, user: str
-) -> Outcome[Suggestion]:
-    with opened(ctx, contracts, relation) as source:
-        flags = list(filter(trial.is_flag, source.checks)) if ctx.settings.schema_checks == "suggest" else []
-        suggesters = FromFlags(flags), from_templates, FromProfile(source.engine)
-        return framework.suggest(ctx, TableAdapter(ctx, source), suggesters, user)
+    return suggest

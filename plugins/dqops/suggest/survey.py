@@ -16,7 +16,7 @@ from dqops.checks import catalog, types
 from dqops.checks.quoting import any_of, identifier, literal
 from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
-from dqops.profile.model import MAX_CHARACTERS
+from dqops.profile.model import MAX_CHARACTERS, shape
 from dqops.profile.sample import sample_rows
 
 SQL = queries("suggest/survey")
@@ -74,6 +74,11 @@ class Column:
         return sorted(number for number in self.numbers if not math.isnan(number))
 
     @cached_property
+    def shapes(self) -> list[str]:
+        """The commonest forms of its values, which hold none of their letters or digits."""
+        return [form for form, _ in Counter(map(shape, self.values[:200])).most_common(8)]
+
+    @cached_property
     def is_cut(self) -> bool:
         """Whether the sample holds only the beginning of some values."""
         return any(len(value) >= MAX_CHARACTERS for value in self.distinct)
@@ -90,6 +95,13 @@ class Survey:
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
+
+    @cached_property
+    def timelines(self) -> list[Sequence[int]]:
+        """The orders in which the sampled rows may have come: as stored, and by the first date that they all have."""
+        stored = range(self.sampled_rows)
+        dates = [each for each in self.columns if each.base in types.MOMENT and len(each.ordered) == self.sampled_rows]
+        return [stored, sorted(stored, key=dates[0].numbers.__getitem__)] if dates else [stored]
 
 
 def survey(read: Read, table: catalog.Table, sensitive: frozenset[str] = frozenset()) -> Survey:

@@ -1,70 +1,19 @@
 """Every rule is tried on the whole table, in the form in which it would be enforced, before a person sees it."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dqops.checks import rules
-from dqops.checks.model import Check, Result, Suite
+from dqops.checks.model import Result, Suite
 from dqops.checks.postgres import PostgresExecutor
 from dqops.contracts import quality
-from dqops.contracts.flags import STRUCTURAL_KINDS
 from dqops.core.messages import Message, message
 from dqops.suggest.model import Draft, Suggestion, few
 from dqops.suggest.odcs_forms import property_flags, quality_rule
 from dqops.suggest.survey import Survey
 
 PILOT_PAGES = 300
-
-_KINDS: dict[type, str] = {
-    rules.Missing: "not_null",
-    rules.Duplicates: "unique",
-    rules.OutOfRange: "range",
-    rules.WrongLength: "length",
-    rules.Orphans: "foreign_key",
-    rules.RowCount: "row_count",
-    rules.Age: "freshness",
-}
-_SIGNS_IN_SQL = {
-    "not_null": r"\bis\s+(not\s+)?null\s*\)?\s*$",
-    "range": r"\bbetween\b|[<>]=?\s*[-'0-9]",
-    "length": r"length\s*\(",
-    "values": r"\bin\s*\(\s*['0-9]",
-    "pattern": r"~|\bsimilar\b",
-    "foreign_key": r"\bjoin\b|\b(exists|in)\s*\(\s*select\b",
-    "freshness": r"\bmax\s*\(",
-    "not_future": r"\bnow\s*\(|\bcurrent_(date|timestamp)\b",
-}
-
-
-def kind_of(rule: rules.Rule) -> str | None:
-    if isinstance(rule, rules.Invalid):
-        return "pattern" if rule.values is None else "values"
-    return _KINDS.get(type(rule))
-
-
-def is_flag(check: Check) -> bool:
-    """Whether `schema_checks: suggest` leaves this check to the queue."""
-    return check.origin == "schema" and check.kind not in STRUCTURAL_KINDS
-
-
-def spoken_for(survey: Survey, checks: Sequence[Check]) -> set[tuple[str, frozenset[str]]]:
-    """The kinds and columns on which a contract already has its say."""
-    said = set()
-    for check in checks:
-        rule = check.rule
-        columns = {column.name for name in rules.columns_of(rule) if (column := survey.table.find(name))}
-        if isinstance(rule, rules.Expect | rules.Scalar | rules.FailingRows):
-            text = rule.expression if isinstance(rule, rules.Expect) else rule.query
-            named = {name for name in survey.by_name if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.I)}
-            kinds = [kind for kind, sign in _SIGNS_IN_SQL.items() if re.search(sign, text, re.I)]
-            kinds = ["length"] if "length" in kinds else kinds
-            said |= {(kind, frozenset(named or columns)) for kind in ("relation", *(kinds or ["expression"]))}
-        elif kind := kind_of(rule):
-            said.add((kind, frozenset(columns)))
-    # A list of values leaves nothing for a pattern, a length or a range to say.
-    closed = [columns for kind, columns in said if kind == "values"]
-    return said | {(kind, columns) for columns in closed for kind in ("pattern", "length", "range")}
 
 
 def tried(
@@ -79,12 +28,10 @@ def tried(
             yield message("suggest.not_tried", rule=result.check.id, reason=result.message)
         elif _survives(draft, result, survey.rows):
             kept.setdefault(draft.topic, (draft, result))
-    for topic, (draft, _) in reversed(list(kept.items())):
-        if any(_makes_needless(other, draft) for other, _ in kept.values() if other is not draft):
-            del kept[topic]
+    needed = _without_needless([draft for draft, _ in kept.values()])
     positions: dict[tuple[str, ...], int] = {(column.name,): position for position, column in enumerate(survey.columns)}
-    for draft, result in sorted(kept.values(), key=lambda pair: positions.get(pair[0].columns, len(positions))):
-        yield _suggestion(survey, draft, result)
+    for draft in sorted(needed, key=lambda draft: positions.get(draft.columns, len(positions))):
+        yield _suggestion(survey, *kept[draft.topic])
 
 
 def _results(engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: Sequence[Draft]) -> list[Result]:
@@ -119,8 +66,20 @@ def _survives(draft: Draft, result: Result, rows: int) -> bool:
     return draft.exceptions == "few" and is_few
 
 
+def _without_needless(drafts: Sequence[Draft]) -> list[Draft]:
+    """Of two that say the same, the earlier stays."""
+    rivals: dict[frozenset[str], list[Draft]] = defaultdict(list)
+    for draft in drafts:
+        rivals[frozenset(draft.columns)].append(draft)
+    for draft in reversed(drafts):
+        alike = rivals[frozenset(draft.columns)]
+        if any(_makes_needless(other, draft) for other in alike if other is not draft):
+            alike.remove(draft)
+    return [draft for draft in drafts if draft in rivals[frozenset(draft.columns)]]
+
+
 def _makes_needless(other: Draft, draft: Draft) -> bool:
-    if set(other.columns) != set(draft.columns) or draft.source == "schema":
+    if draft.source == "schema":
         return False
     if other.rule == draft.rule:
         return True
