@@ -162,6 +162,13 @@ def test_a_chain_gone_silent_is_told_once_and_resolved_when_it_runs(ctx, inbox, 
     assert open_findings(ctx) == []
 
 
+def test_the_log_gets_what_no_channel_takes_without_the_values_that_it_quotes(project, see, caplog):
+    see(problem("m", detail='invalid input syntax: "Ana"'))
+    project.clients.inbox = None
+    run_stage(STAGE, project.context())
+    assert ("mart::m" in caplog.text, "[hidden]" in caplog.text, "Ana" in caplog.text) == (True, True, False)
+
+
 def test_a_dry_run_sends_nothing_and_spanish_is_spoken(project, see, inbox):
     see(problem("a"))
     project.write("dqops.yaml", "language: es")

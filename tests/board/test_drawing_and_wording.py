@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from dqops.board import lineage
 from dqops.board.charts import chart
-from dqops.board.withholding import without_values
 from dqops.board.wording import Wording
 from dqops.core.messages import Message, catalog, message
 from dqops.core.paths import PACKAGE
+from dqops.core.withholding import without_values
 
 CELL = "Ana Pérez"
 

@@ -31,3 +31,8 @@ def test_numbers_follow_the_language_and_messages_nest():
     outer = message("core.sql_unreadable", reason=message("core.sql_too_long", limit=200_000))
     assert outer.text("en").endswith("200,000 characters.")
     assert outer.text("es").endswith("200.000 caracteres.")
+
+
+def test_a_command_fails_in_the_projects_language(project):
+    project.write("dqops.yaml", "language: es")
+    assert project.json("mart", "drop", "m", exit_code=2) == {"error": "No existe el mart m."}

@@ -1,22 +1,19 @@
 """The outbox is in the warehouse. When the alert stage itself cannot run, the channels are told without it."""
 
 import logging
-from contextlib import suppress
 from pathlib import Path
 
 from dqops.core.context import Clients
 from dqops.core.errors import DqopsError, describe
 from dqops.core.messages import message
-from dqops.core.settings import Settings, load_settings
+from dqops.core.settings import settings_or_defaults
 
 log = logging.getLogger(__name__)
 
 
 def announce_outage(root: Path, clients: Clients, cause: Exception) -> bool:
     """Tell each channel that is not someone's own. Returns whether any took the message."""
-    settings = Settings.model_construct()
-    with suppress(DqopsError):  # dqops.yaml may be what is broken
-        settings = load_settings(root)
+    settings = settings_or_defaults(root)
     text = message("alerts.outage", error=describe(cause)).text(settings.language)
     told = False
     for name, destination in settings.alerts.destinations.items():

@@ -54,7 +54,8 @@ def outgoing(ctx: Context, *, urgent_only: bool) -> list[Mail]:
 
 def _mail(ctx: Context, name: str, channel: Channel | DqopsError | None, rows: list[Any], urgent_only: bool) -> Mail:
     language = ctx.settings.language
-    pending = [OpenFinding.from_row(row, language) for row in rows if _is_due(row, name, urgent_only)]
+    due = (row for row in rows if _is_due(row, name, urgent_only))
+    pending = [OpenFinding.from_row(row, language, with_values=name != LOG) for row in due]  # viewers read logs
     link = ctx.clients.link("findings") if pending else None
     return Mail(name, channel, pending, digest(pending, ctx.settings.alerts.max_per_run, language, link))
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from dqops.board.withholding import without_values
 from dqops.core.messages import Language, Message, catalog, message
+from dqops.core.withholding import without_values
 
 UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60))
 NOTHING = "—"

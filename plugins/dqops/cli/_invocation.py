@@ -18,6 +18,7 @@ from dqops.cli._logging import log_to_terminal
 from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse, to_json
 from dqops.core.errors import DqopsError, Refusal
+from dqops.core.settings import settings_or_defaults
 
 log = logging.getLogger(__name__)
 
@@ -79,9 +80,11 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
             expected = isinstance(error, DqopsError | psycopg.Error | OSError)
             if options["verbose"] or not expected:
                 log.exception("The command failed")
+            language = settings_or_defaults(cli.root).language
+            said = error.text(language) if isinstance(error, DqopsError) else str(error)
             if as_json:
-                click.echo(to_json({"error": str(error)}))
-            click.echo(f"Error: {error}", err=True)
+                click.echo(to_json({"error": said}))
+            click.echo(f"Error: {said}", err=True)
             sys.exit(GATE_FAILED if isinstance(error, Refusal) else COULD_NOT_WORK)
 
     return command

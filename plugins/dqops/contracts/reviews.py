@@ -9,7 +9,7 @@ from psycopg.rows import class_row
 
 from dqops.core.context import Context
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.messages import Language, Message
 from dqops.core.queries import queries
 
@@ -91,12 +91,12 @@ def list_reviews(
 def get_review(ctx: Context, review_id: int) -> Review:
     for review in _fetch(ctx, Review, "reviews", id=review_id, assignee=None, everything=True, limit=1):
         return review
-    raise DqopsError(f"There is no review {review_id}.")
+    raise failure("contracts.no_review", id=review_id)
 
 
 def triage(ctx: Context, review_id: int, state: Triage, user: str, note: str | None = None) -> Review:
     if state not in TRIAGE_STATES:
-        raise DqopsError(f"A review's state is one of: {', '.join(TRIAGE_STATES)}.")
+        raise failure("contracts.unknown_state", states=TRIAGE_STATES)
     review = get_review(ctx, review_id)
     if not ctx.persist:
         return replace(review, state=state, note=note, decided_by=user)

@@ -18,7 +18,7 @@ from dqops.contracts.flags import STRUCTURAL_KINDS
 from dqops.contracts.model import Contract, ContractObject
 from dqops.contracts.schedules import Interval, rendered
 from dqops.core.context import Context
-from dqops.core.errors import DqopsError, Refusal
+from dqops.core.errors import DqopsError, Refusal, failure
 from dqops.core.messages import Language, message
 from dqops.core.summary import MAX_LISTED, Summary
 
@@ -122,7 +122,7 @@ def evaluate(
     started = datetime.now(UTC)
     contract = with_accepted_rules(ctx, contract)
     if unknown := set(objects) - {each.name for each in contract.objects}:
-        raise DqopsError(f"Contract {contract.id} has no object {', '.join(sorted(unknown))}.")
+        raise failure("contracts.no_object", contract=contract.id, objects=sorted(unknown))
     chosen = tuple(each for each in contract.objects if not objects or each.name in objects)
     suites: dict[str, Suite] = {}
     results: dict[str, list[Result]] = {}
@@ -152,7 +152,7 @@ def gate_error(run: Run) -> DqopsError:
         "contracts.gate_failed", contract=run.contract.name, score=summary["score"], checks=summary["failing"]
     )
     reasons = {result.message.code for result in run.results if result.message and scores.blocks(result)}
-    return DqopsError(said.text()) if reasons and reasons <= TRANSIENT else Refusal(said)
+    return DqopsError(said) if reasons and reasons <= TRANSIENT else Refusal(said)
 
 
 @contextmanager

@@ -1,10 +1,16 @@
 """The two ways in which dqops says no."""
 
-from dqops.core.messages import Message, message
+from dqops.core.messages import Language, Message, message
 
 
 class DqopsError(Exception):
-    """dqops could not do the work. The text names the cause and, where there is one, the fix."""
+    """dqops could not do the work. The text names the cause and, where there is one, the fix.
+
+    Given a `Message`, it can be shown in the reader's language.
+    """
+
+    def text(self, language: Language) -> str:
+        return self.args[0].text(language) if self.args and isinstance(self.args[0], Message) else str(self)
 
 
 class Refusal(DqopsError):
@@ -14,8 +20,9 @@ class Refusal(DqopsError):
         super().__init__(reason)
         self.message = reason
 
-    def __str__(self) -> str:
-        return self.message.text()
+
+def failure(code: str, /, **params: object) -> DqopsError:
+    return DqopsError(message(code, **params))
 
 
 def refusal(code: str, /, **params: object) -> Refusal:

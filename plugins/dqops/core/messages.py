@@ -22,6 +22,10 @@ class Message:
     code: str
     params: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
+    def __str__(self) -> str:
+        """So that `DqopsError(message(…))` reads in English, and the board can show it in the reader's language."""
+        return self.text()
+
     def text(self, language: Language = "en") -> str:
         return _Renderer(language).vformat(_entry(self.code)[language], (), self.params)
 

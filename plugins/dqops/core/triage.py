@@ -7,10 +7,11 @@ from typing import Any, Self
 from dqops.core.context import Context
 from dqops.core.database import scalar
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.findings import Severity
 from dqops.core.messages import Language, Message
 from dqops.core.queries import queries
+from dqops.core.withholding import without_values
 
 SQL = queries("core/triage")
 
@@ -34,9 +35,9 @@ class OpenFinding:
     mute_reason: str | None
 
     @classmethod
-    def from_row(cls, row: Any, language: Language) -> Self:
+    def from_row(cls, row: Any, language: Language, *, with_values: bool = True) -> Self:
         """Render a row of `dqops.open_findings`."""
-        stored = Message(row.code, row.params)
+        stored = Message(row.code, row.params) if with_values else without_values(Message(row.code, row.params))
         rendered = {"message": stored.text(language), "remediation": stored.remedy(language)}
         values = row._asdict() | rendered | {"check": row.detector, "key": row.finding_key}
         return cls(**{name: values[name] for name in cls.__dataclass_fields__})
@@ -51,9 +52,9 @@ def open_findings(ctx: Context, *, muted: bool = False) -> list[OpenFinding]:
 def mute(ctx: Context, user: str, finding_id: int, reason: str, until: datetime) -> None:
     """Keep a problem out of lists and alerts until a given time, even if it goes and comes back."""
     if not reason.strip():
-        raise DqopsError("A mute needs a reason.")
+        raise failure("core.mute_without_reason")
     if until <= datetime.now(UTC):
-        raise DqopsError("A mute must end in the future.")
+        raise failure("core.mute_in_the_past")
     _decide(ctx, user, "mute", finding_id, reason=reason, until=until)
 
 
@@ -70,7 +71,7 @@ def _decide(ctx: Context, user: str, action: str, finding_id: int, **detail: obj
     params = {"id": finding_id, "user": user, **detail}
     with ctx.warehouse.change() as tx:
         if scalar(tx, SQL["one"], params) is None:
-            raise DqopsError(f"There is no finding {finding_id}. `dqops findings` lists them.")
+            raise failure("core.no_finding", id=finding_id)
         if ctx.persist:
             tx.execute(SQL[action], params)
             record_decision(tx, user, action, f"finding::{finding_id}", **detail)

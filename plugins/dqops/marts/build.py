@@ -11,7 +11,7 @@ import psycopg
 from dqops.core import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, reason_of, set_local
-from dqops.core.errors import DqopsError, Refusal, refusal
+from dqops.core.errors import Refusal, failure, refusal
 from dqops.core.findings import Evaluation, Finding
 from dqops.core.messages import Message, message
 from dqops.core.progress import progress
@@ -43,7 +43,7 @@ def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: 
     """Build the given marts, or all, and first any that they read and that was never built."""
     files = load_marts(ctx.root)
     if unknown := sorted(set(ids or ()) - files.marts.keys() - files.problems.keys()):
-        raise DqopsError(f"There is no file for {', '.join(unknown)} in {ctx.root / 'marts'}.")
+        raise failure("marts.no_file", marts=unknown, folder=str(ctx.root / "marts"))
     if ctx.persist:
         catalog.declare(ctx, files)
     with ctx.warehouse.read() as tx:
@@ -85,12 +85,12 @@ def _attempt(ctx: Context, mart: Mart, live: LiveTables, served_rows: int | None
         reason = message("marts.locked")
     except psycopg.Error as error:
         reason = message("marts.sql_failed", error=f"{mart.file.path}: {reason_of(error)}")
-    failure = _failure(mart.id, served_rows, reason)
+    failed = _failure(mart.id, served_rows, reason)
     if ctx.persist:
-        _record_failure(ctx, failure, live.inputs_hash(mart))
+        _record_failure(ctx, failed, live.inputs_hash(mart))
     elif reason.code in ("marts.upstream_not_built", "marts.locked"):
         return Build(mart.id, "not_evaluated", served_rows, reason)
-    return failure
+    return failed
 
 
 def _plan(ctx: Context, mart: Mart, live: LiveTables, served_rows: int | None) -> Build:

@@ -7,7 +7,7 @@ from dqops.core import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, scalar
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.findings import Evaluation, Finding
 from dqops.core.messages import message
 from dqops.core.queries import queries
@@ -35,7 +35,7 @@ def grant_readers(tx: Tx, roles: Sequence[str]) -> None:
     if not roles:
         return
     if unknown := scalar(tx, SQL["unknown_roles"], {"roles": list(roles)}):
-        raise DqopsError(f"reader_roles in dqops.yaml names roles that do not exist: {', '.join(unknown)}.")
+        raise failure("marts.unknown_roles", roles=unknown)
     lock(tx, "mart_grants")  # two GRANTs on one object at once fail
     for row in tx.execute(SQL["missing_grants"], {"roles": list(roles)}).fetchall():
         tx.execute(row.statement)
@@ -49,13 +49,13 @@ def list_marts(ctx: Context) -> list[Any]:
 def drop_mart(ctx: Context, user: str, mart_id: str) -> None:
     """Remove a mart whose file is gone. Its build history stays."""
     if any(path.stem == mart_id for path in mart_paths(ctx.root)):
-        raise DqopsError(f"The file of {mart_id} is still there, so it would be built again. Delete that first.")
+        raise failure("marts.file_remains", mart=mart_id)
     with ctx.warehouse.change() as tx:
         readers = scalar(tx, SQL["downstream"], {"mart": mart_id})
         if readers is None:
-            raise DqopsError(f"There is no mart {mart_id}.")
+            raise failure("marts.unknown", mart=mart_id)
         if readers:  # they would lose a block that they inherit
-            raise DqopsError(f"{', '.join(readers)} hold data of {mart_id}. Rebuild or drop them first.")
+            raise failure("marts.has_readers", marts=readers, mart=mart_id)
         if ctx.persist:
             lock(tx, resource_id(mart_id))
             store.drop(tx, mart_id)

@@ -51,6 +51,7 @@ class ContractOperator(DqopsOperator):
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.contracts import files, record, runs, schedules
+        from dqops.core.withholding import without_values
         from dqops.core.yaml_file import FileError
 
         try:
@@ -65,7 +66,8 @@ class ContractOperator(DqopsOperator):
         self._checked = run = record.store(ctx, run, "operator")
         for result in run.results:
             if result.message:
-                self.log.info("%s %s: %s", result.status, result.check.id, result.message.text(ctx.settings.language))
+                said = without_values(result.message).text(ctx.settings.language)
+                self.log.info("%s %s: %s", result.status, result.check.id, said)
         if self.gate and run.needs_review:
             context["ti"].xcom_push("return_value", run.summary)
             raise runs.gate_error(run)

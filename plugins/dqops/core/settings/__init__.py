@@ -26,3 +26,11 @@ def load_settings(root: Path) -> Settings:
         raise DqopsError(f"The project folder {root} does not exist.")
     path = root / "dqops.yaml"
     return YamlFile.read(path).parse(Settings) if path.exists() else Settings.model_construct()
+
+
+def settings_or_defaults(root: Path) -> Settings:
+    """For reporting a failure, which may be that of `dqops.yaml` itself."""
+    try:
+        return load_settings(root)
+    except DqopsError:
+        return Settings.model_construct()

@@ -1,5 +1,8 @@
-"""Messages as a viewer reads them. A parser's or the database's complaint can quote a cell, so only what is known to
-be a name or a count is let through: a new message is safe until someone lists its parameters here."""
+"""Messages as a viewer reads them, on the board or in a task's log.
+
+A parser's or the database's complaint can quote a cell, so only what is known to be a name or a count is let through:
+a new message is safe until someone lists its parameters here.
+"""
 
 from typing import Any
 
@@ -20,7 +23,7 @@ NAMES = frozenset(
 COUNTS_AS_VALUE = frozenset({"checks.percent_failed", "checks.duplicates_failed"})
 # When a file loses its header row, its column names are cells. These messages can be about such a table.
 BROKEN_HEADERS = ("drift.added", "repair.")
-WITHHELD = message("board.withheld")
+WITHHELD = message("core.withheld")
 
 
 def without_values(said: Message) -> Message:
