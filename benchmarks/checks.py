@@ -8,34 +8,17 @@ a virtual environment for each peer: soda, dc, dbt. dqops stores its results, an
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
+
+from harness import Timing, timed
 
 DQOPS = [sys.executable, "-m", "dqops"]
 KINDS = {"required": "notnull", "pattern": "regex", "relationship": "fk"}
-
-
-@dataclass(frozen=True)
-class Timing:
-    seconds: float
-    megabytes: float
-    output: str
-
-
-def timed(command: list[str], folder: str) -> Timing:
-    started = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        usage = os.wait4(process.pid, 0)[2]
-    return Timing(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
 
 
 def failing_counts(output: str) -> dict[str, int]:

@@ -1,21 +1,14 @@
 """Time `dqops check` on tables of awkward shapes, beside one plain query for each check on one connection.
 
-    python benchmarks/checks_shapes.py DSN [SHAPE...]
-
-It replaces schema `shapes` of that database, and stores its runs there.
+python benchmarks/checks_shapes.py DSN [SHAPE...]
 """
 
 import json
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
-import psycopg
-
-from checks import DQOPS, timed
+from harness import scratch
 
 MIXED = "i as id, md5(i::text) as code, (i % 1000)::numeric(9, 2) as amount"
 HALF_BAD = "i / 2 as id, case when i % 2 = 0 then md5(i::text) end as code, (i % 2000)::numeric(9, 2) as amount"
@@ -55,15 +48,16 @@ def plain_queries(table: str, properties: list[dict[str, Any]]) -> list[str]:
     return repeated + [f"select count(*) from {table} where {condition}" for condition in conditions]
 
 
-def measure(db: psycopg.Connection[Any], dsn: str, folder: str, name: str) -> None:
+def measure(bench, name):
+    db = bench.db
     columns, rows, properties = SHAPES[name]
-    table = f'shapes."{name}"'
+    table = f'"{name}"'
     db.execute(f"create table {table} as select {columns} from generate_series(1, {rows}) as i")
     db.execute(f"vacuum analyze {table}")
     head = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": name, "version": "1", "status": "active"}
-    schema = [{"name": name, "physicalName": f"shapes.{name}", "properties": properties}]
-    Path(folder, "contract.yaml").write_text(json.dumps(head | {"schema": schema}))
-    ours = timed([*DQOPS, "--dsn", dsn, "check", "contract.yaml", "--json"], folder)
+    schema = [{"name": name, "properties": properties}]
+    bench.write("contract.yaml", json.dumps(head | {"schema": schema}))
+    ours = bench.dqops("check", "contract.yaml", "--json", exit_codes=(0, 1))
     started = time.perf_counter()
     expected = sum(db.execute(query).fetchall()[0][0] for query in plain_queries(table, properties))
     plain = time.perf_counter() - started
@@ -77,11 +71,9 @@ def measure(db: psycopg.Connection[Any], dsn: str, folder: str, name: str) -> No
 
 
 def main(dsn: str, *names: str) -> None:
-    with psycopg.connect(dsn, autocommit=True) as db, tempfile.TemporaryDirectory() as folder:
-        subprocess.run([*DQOPS, "--dsn", dsn, "db", "upgrade"], cwd=folder, check=True)
-        db.execute("drop schema if exists shapes cascade; create schema shapes")
+    with scratch(dsn) as bench:
         for name in names or SHAPES:
-            measure(db, dsn, folder, name)
+            measure(bench, name)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ python benchmarks/marts.py DSN [--tables 27000] [--marts 71] [--rows 2000000]
 
 import argparse
 import json
+from math import ceil
 
 from dqops.core.database import Warehouse
 from dqops.marts.guard import guard
@@ -21,7 +22,7 @@ def report(what, seconds):
     print(f"{what:<58}{seconds:9.3f} s", flush=True)
 
 
-def many_tables(bench, tables, marts):
+def stacked_marts(bench, tables, marts):
     """One mart in ten stacks 500 tables of 33 columns; the others stack 50."""
     definition = ", ".join(f"{name} varchar(40)" for name in COLUMNS)
     for first in range(0, tables, 500):
@@ -31,13 +32,16 @@ def many_tables(bench, tables, marts):
         )
     bench.db.execute("analyze pg_class, pg_attribute")
     for n in range(marts):
-        pattern = f"p{n % (tables // 500)}::" + (f"g{n % 10}*" if n % 10 else "*")
+        pattern = f"p{n % max(tables // 500, 1)}::" + (f"g{n % min(10, ceil(tables / 50))}*" if n % 10 else "*")
         source = f"{{{{ live_tables_by_pattern('{pattern}', expected_columns={COLUMNS}, require_all_columns=True) }}}}"
         sql = f"""
             select ejercicio, sum(credito_devengado::numeric) as total from {source}
             where credito_devengado <= credito_vigente group by 1"""
         bench.write(f"marts/m{n}.yaml", json.dumps({"id": f"m{n}", "sql": sql}))
 
+
+def many_tables(bench, tables, marts):
+    stacked_marts(bench, tables, marts)
     report(f"register {tables:,} tables from a query", bench.dqops("register", "--query", LOADS).seconds)
     report(f"build {marts} marts", bench.dqops("build").seconds)
     for stage in CHAIN:
