@@ -12,7 +12,7 @@ from psycopg.rows import tuple_row
 
 from dqops.checks import catalog, probes, rules, samples, types, verdicts
 from dqops.checks.catalog import Table
-from dqops.checks.model import Check, Result, Suite
+from dqops.checks.model import Check, Executor, Result, Suite
 from dqops.checks.probes import Known, Probe
 from dqops.checks.rules import Relation
 from dqops.checks.scope import Scope, existing
@@ -38,7 +38,7 @@ Batch = tuple[Compiler, list[Probe]]
 
 
 @dataclass(frozen=True)
-class PostgresExecutor:
+class PostgresExecutor(Executor):
     """`read` opens a read-only transaction with the given settings, as `Warehouse.read` does."""
 
     read: Callable[..., AbstractContextManager[Tx]]

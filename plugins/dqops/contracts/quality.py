@@ -44,31 +44,9 @@ _DIMENSIONS = {
 # The standard's schema for 3.0 lets any key into a rule, so a misspelt comparator would otherwise go unnoticed.
 _KEYS = {
     *COMPARATORS,
-    *[
-        "id",
-        "name",
-        "description",
-        "type",
-        "metric",
-        "rule",
-        "arguments",
-        "validValues",
-        "query",
-        "engine",
-        "implementation",
-        "unit",
-    ],
-    *[
-        "dimension",
-        "severity",
-        "businessImpact",
-        "method",
-        "schedule",
-        "scheduler",
-        "tags",
-        "customProperties",
-        "authoritativeDefinitions",
-    ],
+    *("id", "name", "description", "type", "metric", "rule", "arguments", "validValues", "query", "engine"),
+    *("implementation", "unit", "dimension", "severity", "businessImpact", "method", "schedule", "scheduler"),
+    *("tags", "customProperties", "authoritativeDefinitions"),
 }
 
 
