@@ -2,6 +2,8 @@ import csv
 import datetime
 import io
 import json
+import re
+import zipfile
 
 import openpyxl
 import pytest
@@ -201,6 +203,24 @@ def test_a_workbook_s_error_cells_read_as_they_do_in_the_csv_saved_from_it(read)
     book, saved = read(workbook(data=rows)), read("".join(",".join(map(str, row)) + "\n" for row in rows))
     assert book.rows[:2] == [("a", "#DIV/0!", "#REF!"), ("b", "0.5", "#N/A")]
     assert (book.rows, book.unsure_of_header) == (saved.rows, False)
+
+
+def test_a_formula_without_a_result_is_refused_only_in_the_sheet_that_is_read(read):
+    content = workbook(one=[["a", "b"], [1, "=A2*2"]], two=[["c", "d"], [3, 4]])
+    with pytest.raises(Refusal, match="Cell B2 holds a formula"):
+        read(content, sheet="one")
+    assert read(content, sheet="two").rows == [("3", "4")]
+
+
+@pytest.mark.parametrize(
+    ("result", "value"), [("><f>A2*2</f><v>2</v>", "2"), (' t="str"><f>""</f><v></v>', None)], ids=["number", "empty"]
+)
+def test_a_calculated_formula_gives_its_result(read, result, value):
+    written = zipfile.ZipFile(io.BytesIO(workbook(data=[["a", "b"], [1, "=A2*2"]])))
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        for name in written.namelist():
+            archive.writestr(name, re.sub("><f>.*?(?=</c>)", result, written.read(name).decode()))
+    assert read(saved.getvalue()).rows == [("1", value)]
 
 
 def test_two_sheets_with_tables_need_a_choice(read):

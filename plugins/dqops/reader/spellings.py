@@ -87,10 +87,10 @@ def _day(text: pl.Expr, *, day_first: bool) -> pl.Expr:
     month = pl.coalesce(year_first[1], compact[1], year_last[1 if day_first else 0], named)
     day = pl.coalesce(year_first[2], compact[2], year_last[0 if day_first else 1], day_month[0], month_day[1])
     iso = pl.concat_str(year, month.str.zfill(2), day.str.zfill(2), separator="-")
-    return pl.when(is_iso_date(iso)).then(iso)
+    return pl.when(_is_iso_date(iso)).then(iso)
 
 
-def is_iso_date(text: pl.Expr) -> pl.Expr:
+def _is_iso_date(text: pl.Expr) -> pl.Expr:
     shaped = text.str.contains(r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}$")
     return shaped & text.str.to_date("%Y-%m-%d", strict=False).is_not_null()
 

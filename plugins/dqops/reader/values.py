@@ -35,6 +35,8 @@ _PLAIN = {
     "timestamp": f"{_DATE} {_CLOCK}",
 }
 _MAX_LINE_FIELDS = 100  # past this, a pattern for the whole line is slower than the split
+_WEIGHED_FIRST = 1000
+_CLEAR_LEAD = 10  # among those, enough to spare a look at the rest
 _DEPENDS_ON_SPELLING = {
     "integer": r"[.,]",
     "number": r"[.,\uff0c\uff0e]",
@@ -121,7 +123,8 @@ class TypedColumns:
     def _read_distinct(self, values: pl.Series, spell: Spelling) -> pl.DataFrame:
         text = pl.col("value").str.strip_chars()
         distinct = values.unique(maintain_order=True).to_frame("value").lazy()  # lazy shares repeated expressions
-        return distinct.with_columns(read=spell(text), missing=text.str.to_lowercase().is_in(self._missing)).collect()
+        read = distinct.with_columns(read=spell(text), missing=text.str.to_lowercase().is_in(self._missing))
+        return read.collect(engine="in-memory")  # it starts sooner than the streaming engine
 
     def _settle(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
         """Decide each column that has come to need a spelling, reading ahead in the file only as far as it takes."""
@@ -151,10 +154,11 @@ class TypedColumns:
         # 3.141 among whole numbers may well be a mistake, so it must not vouch for points between thousands.
         rivals = SPELLINGS["number" if self._is_numeric(key) else self._types[key]]
         one, other = rivals
-        for sample in (values.head(1000), values):
-            first, second = (self._read_distinct(sample, spell) for spell in rivals.values())
+        rounds = [(values.head(_WEIGHED_FIRST), _CLEAR_LEAD)] if len(values) > _WEIGHED_FIRST else []
+        for weighed, margin in [*rounds, (values, 0)]:
+            first, second = (self._read_distinct(weighed, spell) for spell in rivals.values())
             lead = second["read"].null_count() - first["read"].null_count()
-            if abs(lead) > (0 if sample is values else 10):
+            if abs(lead) > margin:
                 self.spellings[key] = one if lead > 0 else other
                 return
         for value in first.filter(first["read"].ne_missing(second["read"]))["value"].head(1):

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks, read as the text that their cells hold."""
 
+import posixpath
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -7,6 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -17,7 +19,10 @@ from dqops.reader.records import HEAD_ROWS, Block, in_blocks
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MAX_SPAN_CELLS = 100_000_000
+_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?(?: t="n")?><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 class Workbook:
@@ -27,6 +32,8 @@ class Workbook:
                 _refuse_oversized(path, limits)
             with path.open("rb") as file:  # by content: evidence and downloads have no extension
                 self._sheet = _pick_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
+            if zipfile.is_zipfile(path):
+                _refuse_uncalculated(path, self._sheet.name)
         except (CalamineError, zipfile.BadZipFile) as error:
             raise refusal("reader.bad_workbook", detail=str(error)) from error
 
@@ -89,6 +96,26 @@ def _refuse_oversized(path: Path, limits: Limits) -> None:
                 columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last[1])))
                 if columns * int(last[2]) > _MAX_SPAN_CELLS:
                     raise refusal("reader.sheet_too_wide", cell=(last[1] + last[2]).decode())
+
+
+def _refuse_uncalculated(path: Path, sheet: str) -> None:
+    """A program may write a formula without its result, which the library would give as an empty cell."""
+    with zipfile.ZipFile(path) as archive:
+        cells = _sheet_xml(archive, sheet)
+    if b"</f>" in cells and (formula := _UNCALCULATED.search(cells)):
+        raise refusal("reader.uncalculated", cell=formula[1].decode())
+
+
+def _sheet_xml(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Empty unless the workbook is xlsx."""
+    try:
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        link = {sheet.get("name"): sheet.get(_LINK_ID) for sheet in sheets}[name]
+        target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
+        return archive.read(posixpath.join("/xl", target).removeprefix("/"))
+    except (KeyError, ElementTree.ParseError):
+        return b""
 
 
 def _pick_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:

@@ -23,6 +23,7 @@ from dqops.submissions.reports import Reports
 _LABELS = {
     "ambiguous_number": "type",
     "ambiguous_date": "type",
+    "uncalculated": "type",
     **dict.fromkeys(("open_quote", "bad_byte", "cell_too_long", "line_too_long", "several_tables"), "row_format"),
 }
 
