@@ -35,3 +35,15 @@ def test_bad_input_names_the_cause_and_registers_nothing(project, db):
         assert cause in project.json("register", *arguments, exit_code=2)["error"]
     assert project.json("register", "raw.t", "--as", "p::a", "--no-persist")["version"] == 1
     assert project.state() == before
+
+
+def test_a_table_that_cannot_be_read_does_not_spare_the_others_the_gate(project, db):
+    db.execute("""
+        create view raw.broken as select 1 / (random() * 0)::int as a;
+        create table raw.headless as select 'Bo' as "Ana", '2024-01-02' as "2024-01-01", '4' as "3.5";
+        create table raw.fine as select 'Bo' as name""")
+    query = """
+        select 'p::' || name as resource_identity, 'raw' as schema_name, name as table_name
+        from unnest(array['broken', 'headless', 'headless', 'fine']) as name"""
+    assert project.json("register", "--query", query) == {"tables": 4, "new_versions": 3, "rejected": 2}
+    assert live(db) == [("p::broken", "broken", 1), ("p::fine", "fine", 1)]

@@ -1,32 +1,25 @@
 """Register tables that the user's own loader made, one at a time or thousands from a query."""
 
-import logging
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
-import psycopg
-
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, lock, reason_of, scalar, set_local
+from dqops.core.database import Tx, jsonb, lock, scalar
 from dqops.core.errors import DqopsError
 from dqops.core.messages import Message
 from dqops.core.queries import queries
 from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
-from dqops.reader.cells import Row
-from dqops.reader.names import ROW
-from dqops.registry.gate import first_rows, gate
+from dqops.registry.gate import Stored, gate_registered
 from dqops.registry.versions import qualified
 
-log = logging.getLogger(__name__)
 SQL = queries("registry/register")
 IDENTITY = re.compile(r"[^\s:]{1,100}::[^\x00-\x1f]{1,400}")
 REQUIRED = ("resource_identity", "schema_name", "table_name")
 EVIDENCE = ("loaded_at", "source_file_hash", "parser_version", "normalization_version")
-FEW_TABLES = 100
 
 
 @dataclass(frozen=True)
@@ -51,12 +44,6 @@ class Registered:
     new: bool
     status: str
     rejection: Message | None
-
-
-def check_identity(identity: str) -> str:
-    if not IDENTITY.fullmatch(identity):
-        raise DqopsError(f"{identity!r} is not a resource identity. Write it as portal::id.")
-    return identity
 
 
 def split_name(tx: Tx, name: str) -> tuple[str, str]:
@@ -84,7 +71,7 @@ def loads_from_query(ctx: Context, query: str) -> list[Load]:
 
 def register(ctx: Context, loads: Sequence[Load]) -> list[Registered]:
     """Record the loads that are not yet known, all or none. The latest version to pass the gate becomes live."""
-    ordered = sorted((_normalised(load) for load in loads), key=_age)
+    ordered = sorted(map(_checked, loads), key=_age)
     with ctx.warehouse.change(lock_timeout="60s") as tx:
         if ctx.persist:
             lock(tx, "registry")
@@ -97,39 +84,33 @@ def register(ctx: Context, loads: Sequence[Load]) -> list[Registered]:
             if (load.schema_name, load.table_name) not in tables:  # earlier versions may be gone, the latest not
                 raise DqopsError(f"{load.resource_identity}: there is no table {load.schema_name}.{load.table_name}.")
 
-        results, added = [], []
+        found, added = [], []
         for load in ordered:
-            versions = history[load.resource_identity]
-            table = tables.get((load.schema_name, load.table_name))
+            versions, table = history[load.resource_identity], tables.get((load.schema_name, load.table_name))
             entry: dict[str, Any] = vars(load) | {"storage": table and table.storage}
             known = _known_version(entry, versions)
             if known is None:
                 entry["version"] = load.version or max((each["version"] for each in versions), default=0) + 1
-                rejection = _gate(tx, table, thorough=len(ordered) <= FEW_TABLES) if table else None
-                entry |= {"status": "rejected" if rejection else "accepted", "rejection": rejection and vars(rejection)}
                 versions.append(entry)
                 added.append(entry)
-            results.append(_result(known or entry, new=known is None))
+            found.append((known or entry, known is None))
+        _set_statuses(tx, added, tables)
 
         if ctx.persist:
             ids = [row.id for row in tx.execute(SQL["insert"], {"versions": jsonb(added)})]
             tx.execute(SQL["promote"], {"ids": ids})
             record_attempts(tx, "register", ctx.run_id, [_attempt(entry) for entry in added])
-    return results
+    return [_result(entry, new=new) for entry, new in found]
 
 
-def _gate(tx: Tx, table: Any, *, thorough: bool) -> Message | None:
-    """Among thousands of tables, rows are read only under names that are not plain words."""
-    names = [name for name in table.columns if name != ROW]
-    rows: Sequence[Row] = []
-    if thorough or not all(name.isidentifier() for name in names):
-        try:
-            with tx.transaction(force_rollback=True):  # gives the table's lock back
-                set_local(tx, statement_timeout="2s")
-                rows = first_rows(tx, table.schema_name, table.table_name, table.columns)
-        except psycopg.Error as error:
-            log.warning("%s is judged by its names alone: %s", table.table_name, reason_of(error))
-    return gate(names, rows, may_be_empty=True)
+def _set_statuses(tx: Tx, entries: Sequence[dict[str, Any]], tables: Mapping[tuple[str, str], Any]) -> None:
+    """A table that is gone cannot be judged, and is taken on trust."""
+    places = [(entry["schema_name"], entry["table_name"]) for entry in entries]
+    stored = {place: Stored(*place, tuple(tables[place].columns)) for place in places if place in tables}
+    rejections = gate_registered(tx, stored.values())
+    for entry, place in zip(entries, places, strict=True):
+        rejection = rejections[stored[place]] if place in stored else None
+        entry |= {"status": "rejected" if rejection else "accepted", "rejection": rejection and vars(rejection)}
 
 
 def _result(entry: dict[str, Any], *, new: bool) -> Registered:
@@ -145,8 +126,10 @@ def _attempt(entry: dict[str, Any]) -> Attempt:
     return Attempt(entry["resource_identity"], status, failures, (), table, str(entry["version"]))
 
 
-def _normalised(load: Load) -> Load:
-    check_identity(str(load.resource_identity))
+def _checked(load: Load) -> Load:
+    """A time without a zone is in UTC."""
+    if not IDENTITY.fullmatch(str(load.resource_identity)):
+        raise DqopsError(f"{load.resource_identity!r} is not a resource identity. Write it as portal::id.")
     if load.loaded_at is None or getattr(load.loaded_at, "tzinfo", None):
         return load
     return replace(load, loaded_at=datetime.fromisoformat(str(load.loaded_at)).replace(tzinfo=UTC))
@@ -158,7 +141,7 @@ def _age(load: Load) -> tuple[int, float]:
 
 def _known_version(entry: dict[str, Any], versions: list[dict[str, Any]]) -> dict[str, Any] | None:
     """The version that already records this load. Registering twice adds nothing; a reloaded table is new."""
-    for known in reversed(versions):
+    for known in versions[::-1]:
         same_table = all(known[key] == entry[key] for key in REQUIRED)
         if entry["version"] == known["version"] and not same_table:
             raise DqopsError(
@@ -171,5 +154,5 @@ def _known_version(entry: dict[str, Any], versions: list[dict[str, Any]]) -> dic
             same_rows = entry["loaded_at"] or entry["storage"] in (None, known["storage"])
             same = same_table and same_rows and all(entry[key] in (None, known[key]) for key in EVIDENCE)
         if same:
-            return dict(known)
+            return known
     return None
