@@ -1,12 +1,12 @@
 """A local stand-in for Telegram's Bot API."""
 
 import json
-import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
+
+from json_server import json_server
 
 TOKEN = "123456:SECRET-token-of-the-test-bot"
 FAULTS = {
@@ -52,20 +52,9 @@ class BotApi:
 def bot_api():
     api = BotApi()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-            status, body = api.answer(self.path, form)
-            with suppress(OSError):  # the client may have timed out
-                self.send_response(status)
-                self.end_headers()
-                self.wfile.write(json.dumps({"ok": status == 200, "error_code": status, **body}).encode())
+    def answer(path, body):
+        status, document = api.answer(path, dict(parse_qsl(body)))
+        return status, {"ok": status == 200, "error_code": status, **document}
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        api.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    with json_server(answer) as api.url:
         yield api
-        server.shutdown()

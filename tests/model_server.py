@@ -1,16 +1,15 @@
 """A scripted local stand-in for an OpenAI-compatible server, and a plain client of it that needs no Airflow."""
 
 import json
-import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
 from dqops.core.errors import DqopsError
 from dqops.core.language_model import Completion
+from json_server import json_server
 
 KEY = "sk-SECRET-key-of-the-test-model"
 SLOW = object()
@@ -63,21 +62,6 @@ class ModelServer:
 @contextmanager
 def model_server():
     model = ModelServer()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            status, body = model.answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            with suppress(OSError):  # the client may have timed out
-                self.send_response(status)
-                self.send_header("Content-Type", "application/json")
-                self.end_headers()
-                self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        model.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    with json_server(lambda _, body: model.answer(json.loads(body))) as url:
+        model.url = f"{url}/v1"
         yield model
-        server.shutdown()
