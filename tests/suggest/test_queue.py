@@ -319,6 +319,11 @@ def test_the_text_for_a_person(project, db):
     assert "SCHEMA.TABLE" in project.cli("suggest", "orders").output
 
 
+def test_an_error_is_in_the_projects_language(project, settings):
+    settings("language: es")
+    assert project.json("suggestion", "accept", 7, exit_code=2)["error"] == "No existe la sugerencia 7."
+
+
 def test_the_demo_scene(project):
     (project.root / "dqops.yaml").unlink()
     SCENE.prepare(project.context(), None)

@@ -122,19 +122,13 @@ def runs(cli: Invocation) -> None:
     """The latest runs, and how each ended."""
     ctx = cli.context()
     found, language = framework.list_runs(ctx), ctx.settings.language
-    said = [vars(run) | {"warnings": [each.text(language) for each in run.warnings]} for run in found]
-    rows = [
-        (
-            run.id,
-            run.target,
-            f"{run.started_at:%F %R}",
-            run.state,
-            run.suggested,
-            run.error or " ".join(each["warnings"]),
-        )
-        for run, each in zip(found, said, strict=True)
-    ]
-    cli.report({"runs": said}, table(("id", "table", "started", "state", "suggested", "notes"), rows))
+    documents, rows = [], []
+    for run in found:
+        warnings = [each.text(language) for each in run.warnings]
+        documents.append(vars(run) | {"warnings": warnings})
+        notes = run.error or " ".join(warnings)
+        rows.append((run.id, run.target, f"{run.started_at:%F %R}", run.state, run.suggested, notes))
+    cli.report({"runs": documents}, table(("id", "table", "started", "state", "suggested", "notes"), rows))
 
 
 def _show(cli: Invocation, ctx: Context, suggestion: Suggestion) -> None:

@@ -6,7 +6,7 @@ import click
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._text import printable, table
-from dqops.core.errors import DqopsError, Refusal
+from dqops.core.errors import Refusal, failure
 from dqops.suggest import retrieval, templates
 from dqops.suggest.yaml_edits import dumped
 
@@ -39,7 +39,7 @@ def show(cli: Invocation, template_id: str) -> None:
     """A template, as a file that `publish` takes."""
     template = templates.library(cli.context()).get(template_id)
     if template is None:
-        raise DqopsError(f"There is no template {template_id}.")
+        raise failure("suggest.no_template", id=template_id)
     document = {"templates": [template.model_dump(mode="json", exclude_defaults=True)]}
     cli.report(document, dumped(document).rstrip())
 
@@ -55,7 +55,7 @@ def publish(cli: Invocation, file: Path) -> None:
         if embedder := retrieval.embedder(ctx):
             retrieval.refresh(ctx, embedder, templates.library(ctx))
     except Refusal as refused:  # they are published all the same, and the next run embeds them
-        click.echo(f"Warning: {printable(refused)}", err=True)
+        click.echo(f"Warning: {printable(refused.text(ctx.settings.language))}", err=True)
     ids = [each.id for each in given]
     cli.confirm(f"Published {', '.join(ids)}.", templates=ids)
 

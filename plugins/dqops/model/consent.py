@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.messages import Message, message
 from dqops.core.queries import queries
 
@@ -46,9 +46,10 @@ def list_consents(ctx: Context) -> list[Consent]:
         stored = {row.purpose: row.model for row in tx.execute(SQL["consents"])}
         for purpose in PURPOSES:
             name = model.name if model else stored.get(purpose)
-            row = name and standing_consent(tx, purpose, name)
-            given = (True, row.granted_by, row.granted_at) if row else ()
-            consents.append(Consent(purpose, sends(purpose), name, *given))
+            if row := name and standing_consent(tx, purpose, name):
+                consents.append(Consent(purpose, sends(purpose), name, True, row.granted_by, row.granted_at))
+            else:
+                consents.append(Consent(purpose, sends(purpose), name))
     return consents
 
 
@@ -56,7 +57,7 @@ def grant(ctx: Context, user: str, purpose: Purpose) -> Consent:
     """Consent for the model that the connection names now."""
     model = ctx.clients.model()
     if model is None:
-        raise DqopsError(message("model.no_connection").text())
+        raise failure("model.no_connection")
     if ctx.persist:
         consent = {"purpose": purpose, "model": model.name, "sends": sends(purpose).text(), "user": user}
         with ctx.warehouse.write() as tx:
@@ -71,7 +72,7 @@ def revoke(ctx: Context, user: str, purpose: Purpose) -> None:
     """No call starts after this, even in a run that is under way."""
     with ctx.warehouse.change() as tx:
         if purpose not in {row.purpose for row in tx.execute(SQL["consents"])}:
-            raise DqopsError(f"There is no consent for {purpose} to revoke.")
+            raise failure("model.nothing_to_revoke", purpose=purpose)
         if ctx.persist:
             lock(tx, "model")
             tx.execute(SQL["revoke"], {"purpose": purpose, "user": user})

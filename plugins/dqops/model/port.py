@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -22,7 +22,7 @@ class NoAnswer(DqopsError):
     """The model was not asked, or gave nothing usable. The caller carries on without it, and says why."""
 
     def __init__(self, reason: Message) -> None:
-        super().__init__(reason.text())
+        super().__init__(reason)
         self.message = reason
 
 
@@ -55,8 +55,8 @@ def ask(
         completion = model.complete(prompt, schema=schema, max_tokens=max_tokens, timeout=timeout)
         parsed = answer.model_validate_json(_without_fence(completion.text))
     except (DqopsError, ValidationError) as error:
-        cause = describe(error) if isinstance(error, DqopsError) else "its answer is not JSON of the form asked for"
-        _finish(ctx, call_id, completion, cause)
+        cause = describe(error) if isinstance(error, DqopsError) else message("model.bad_answer")
+        _finish(ctx, call_id, completion, str(cause))
         raise NoAnswer(message("model.failed", error=cause)) from None
     _finish(ctx, call_id, completion, None)
     return parsed
@@ -87,7 +87,7 @@ def _model(ctx: Context) -> LanguageModel:
     return model
 
 
-def _admit(ctx: Context, tx: Tx, purpose: Purpose, model: LanguageModel, tokens: int) -> Any:
+def _admit(ctx: Context, tx: Tx, purpose: Purpose, model: LanguageModel, tokens: int) -> int:
     """The id of the consent under which a call of this size may be made."""
     consent = standing_consent(tx, purpose, model.name)
     if consent is None:
@@ -98,7 +98,7 @@ def _admit(ctx: Context, tx: Tx, purpose: Purpose, model: LanguageModel, tokens:
         raise NoAnswer(message("model.call_cap", limit=caps.max_calls_per_run))
     if spent.tokens + tokens > caps.max_tokens_per_run:
         raise NoAnswer(message("model.token_cap", limit=caps.max_tokens_per_run))
-    return consent.id
+    return int(consent.id)
 
 
 def _finish(ctx: Context, call_id: int, completion: Completion, error: str | None) -> None:

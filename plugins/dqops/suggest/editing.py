@@ -13,7 +13,7 @@ from dqops.contracts import odcs, quality
 from dqops.contracts.odcs import Element
 from dqops.core.context import Context
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.yaml_file import FileError, YamlFile
 from dqops.suggest import store
 from dqops.suggest.home import opened, valid_contracts
@@ -23,15 +23,14 @@ from dqops.suggest.model import Suggestion
 def edit(ctx: Context, suggestion_id: int, rule: Element, user: str) -> Suggestion:
     """Replace a waiting suggestion's ODCS quality rule, once the new one has been tried. It keeps its id."""
     with ctx.warehouse.read() as tx:
-        [before] = store.having(tx, [suggestion_id], "pending")
+        [before] = store.waiting(tx, [suggestion_id])
     rule = {"id": before.rule["id"]} | {key: value for key, value in rule.items() if key != "id"}
     if problems := odcs.rule_problems(rule):
-        raise DqopsError(f"The rule is not valid ODCS: {'; '.join(problems)}")
+        raise failure("suggest.not_odcs", problems="; ".join(problems))
     after = _tried(ctx, replace(before, rule=rule, flags={}, edited_by=user))
     if ctx.persist:
         with ctx.warehouse.write() as tx:
-            store.lock_queue(tx)
-            store.having(tx, [suggestion_id], "pending")
+            store.waiting(tx, [suggestion_id])  # someone may have decided during the trial
             store.update(tx, after)
             record_decision(tx, user, "edit_suggestion", f"suggestion::{after.id}", before=before.rule, after=rule)
     return after
@@ -45,9 +44,9 @@ def rule_from_yaml(text: str) -> dict[str, Any]:
         try:
             file = YamlFile.read(path)
         except FileError as error:
-            raise DqopsError(str(error).replace(f"{path}:", "The rule, line ")) from None
+            raise failure("suggest.bad_yaml", problem=str(error).removeprefix(f"{path}:")) from None
     if not isinstance(file.data, dict):
-        raise DqopsError("A rule is a YAML mapping, such as {metric: nullValues, mustBe: 0}.")
+        raise failure("suggest.not_a_mapping")
     arguments = file.data.get("arguments")
     for key, values in arguments.items() if isinstance(arguments, dict) else ():
         node = file.node(["arguments", key])
@@ -69,7 +68,7 @@ def _tried(ctx: Context, suggestion: Suggestion) -> Suggestion:
     with opened(ctx, valid_contracts(ctx), suggestion.relation) as source:
         [[result, count]] = source.engine.run([replace(source.suite, checks=checks)])
     if result.status not in ("pass", "fail"):
-        raise DqopsError(f"The rule cannot run: {result.message.text(ctx.settings.language) if result.message else ''}")
+        raise failure("suggest.cannot_run", reason=result.message)
     return replace(
         suggestion,
         rows=int(count.value or 0),

@@ -91,10 +91,10 @@ class FromTemplates:
         for template in self.templates.values():
             described = template.described(self.ctx.settings.language)
             named = list(filling.by_name(template, survey))
-            for each in (*named, *(other for other in filling.by_values(template, survey) if other not in named)):
-                if filling.fits(template, each):
-                    code = "suggest.by_name" if each in named else "suggest.by_values"
-                    yield filling.draft(template, each, message(code, description=described), "template")
+            unnamed = [each for each in filling.by_values(template, survey) if each not in named]
+            for code, fillings in (("suggest.by_name", named), ("suggest.by_values", unnamed)):
+                why = message(code, description=described)
+                yield from (filling.draft(template, each, why) for each in fillings if filling.fits(template, each))
 
     def _alike(self, survey: Survey, matches: Sequence[Match], filled: set[str]) -> Iterator[Draft]:
         """Likeness is weak evidence: it speaks only for a column that has no template yet, and no row may fail."""
@@ -102,13 +102,12 @@ class FromTemplates:
             template, column = self.templates[match.template], survey.by_name[match.column]
             if match.score < SURE or match.column in filled or len(template.slots) > 1:
                 continue
-            if not filling.is_vetoed(template.slots[match.slot], column) and filling.fits(
-                template, {match.slot: column}
-            ):
+            alone = {match.slot: column}
+            if filling.fits(template, alone) and not filling.is_vetoed(template.slots[match.slot], column):
                 filled.add(match.column)
                 described = template.described(self.ctx.settings.language)
                 why = message("suggest.by_likeness", description=described, score=match.score)
-                yield filling.draft(template, {match.slot: column}, why, "template", exceptions="none")
+                yield replace(filling.draft(template, alone, why), exceptions="none")
 
     def _worth_asking(self, survey: Survey, matches: Sequence[Match] | None) -> list[Template]:
         """The retrieved templates, or without retrieval all, less those that no column could fill."""

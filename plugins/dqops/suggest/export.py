@@ -20,7 +20,8 @@ from dqops.contracts.files import contract_files, read_contract
 from dqops.contracts.model import Contract
 from dqops.contracts.translate import AcceptedRule
 from dqops.core.context import Context
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
+from dqops.core.messages import Message, message
 from dqops.core.yaml_file import FileError, Place, YamlFile
 from dqops.suggest import framework, new_contract, store
 from dqops.suggest.home import holding, object_for
@@ -76,6 +77,7 @@ def first_contract(ctx: Context, relation: Relation, waiting: Sequence[Suggestio
 
 def with_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> str:
     """The text is read back, and must be a valid contract that differs by the rules alone."""
+    cause: Message | str = message("suggest.shared_yaml")
     with TemporaryDirectory() as folder:
         trial = Path(folder, contract.path.name)
         trial.write_bytes(text.encode())
@@ -87,15 +89,12 @@ def with_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> 
             trial.write_bytes(text.encode())
             if YamlFile.read(trial).data == expected and read_contract(trial):
                 return text
-            cause = "an anchor or an alias stands where they would go"
         except FileError as error:
-            cause = str(error).rpartition(": ")[2]
+            cause = f"{str(error).rpartition(': ')[2]}."
         except (AttributeError, LookupError):
-            cause = "it is built from merge keys"
+            pass  # a place that a merge key brings has no node of its own
     listed = dumped([dict(each.rule) for each in rules])
-    raise DqopsError(
-        f"The rules cannot be added to {contract.path}: {cause}. They stay enforced. To add them by hand:\n{listed}"
-    )
+    raise failure("suggest.not_exported", path=str(contract.path), cause=cause, rules=listed)
 
 
 def _is_lacking(contract: Contract, accepted: AcceptedRule) -> bool:

@@ -7,7 +7,7 @@ from itertools import islice, product
 from dqops.checks import rules
 from dqops.core.messages import Message
 from dqops.suggest import names
-from dqops.suggest.model import Draft, Exceptions, Source, few
+from dqops.suggest.model import Draft, Source, few
 from dqops.suggest.survey import Column, Survey
 from dqops.suggest.templates import BASES, Slot, Template, built_in
 
@@ -48,20 +48,19 @@ def fits(template: Template, filling: Filling) -> bool:
     return sum(verdicts) >= MIN_SHARE_THAT_FITS * len(verdicts)
 
 
-def draft(
-    template: Template, filling: Filling, rationale: Message, source: Source, exceptions: Exceptions = "few"
-) -> Draft:
+def draft(template: Template, filling: Filling, rationale: Message, source: Source = "template") -> Draft:
     """A template says what is possible and a profile what is usual, so their bounds and values do not compete."""
     kind, rule = _filled(template, filling)
-    if isinstance(rule, rules.Invalid) and _is_nearly_constant(filling[next(iter(template.slots))]):
-        exceptions = "none"  # one value that fits is no evidence against the others
+    columns = [filling[slot] for slot in template.slots]
     stands_apart = kind in ("range", "values", "expression") or template != built_in().get(template.id)
+    # One value that fits is no evidence against the others.
+    is_weak = isinstance(rule, rules.Invalid) and _is_nearly_constant(columns[0])
     return Draft(
         kind,
-        tuple(filling[slot].name for slot in template.slots),
+        tuple(column.name for column in columns),
         rule,
         rationale,
-        exceptions=exceptions,
+        exceptions="none" if is_weak else "few",
         source=source,
         template=template.id,
         qualifier=template.id if stands_apart else None,

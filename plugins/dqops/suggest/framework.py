@@ -7,13 +7,13 @@ pending → suggesting → suggested → applying → applied → undone
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, Protocol, TypeVar
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, scalar
-from dqops.core.errors import DqopsError, Refusal, describe
+from dqops.core.errors import DqopsError, describe
 from dqops.core.messages import Message, message
 from dqops.core.queries import queries
 
@@ -62,7 +62,7 @@ class Outcome(Generic[Item]):
 
     run: int | None
     items: Sequence[Item]
-    warnings: Sequence[Message] = field(default_factory=tuple)
+    warnings: Sequence[Message] = ()
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def _until_stopped(suggester: Suggester[Target, Draft], target: Target) -> Itera
     try:
         yield from suggester(target)
     except DqopsError as error:
-        yield message("suggest.stopped", reason=error.message if isinstance(error, Refusal) else str(error))
+        yield message("suggest.stopped", reason=error.args[0])
 
 
 def _move(tx: Tx, run: int, state: State) -> None:

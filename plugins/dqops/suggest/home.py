@@ -12,7 +12,7 @@ from dqops.contracts import files, runs
 from dqops.contracts.accepted import with_accepted_rules
 from dqops.contracts.model import Contract, ContractObject
 from dqops.core.context import Context
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.yaml_file import FileError
 
 SHOWN_ROWS = 5
@@ -63,7 +63,7 @@ def opened(ctx: Context, contracts: Sequence[Contract], relation: Relation) -> I
         with engine.read() as tx:
             table = catalog.describe(tx, [relation]).get(relation)
         if table is None:
-            raise DqopsError(f"There is no table or view {relation}.")
+            raise failure("suggest.no_table", table=str(relation))
         suite = Suite(
             table.relation,
             (),

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel
 
 from dqops.core.context import Context
-from dqops.core.errors import Refusal
 from dqops.core.messages import Message, message
 from dqops.model.port import NoAnswer, ask
 from dqops.suggest import filling
@@ -56,7 +55,7 @@ def judged(ctx: Context, survey: Survey, templates: Sequence[Template]) -> Itera
             verdict = ask(ctx, "suggest", str(survey.table.relation), prompt, Verdict, max_tokens=MAX_TOKENS)
         except NoAnswer as silent:
             if silent.message.code != "model.failed":
-                raise Refusal(silent.message) from None
+                raise
             yield silent.message
             continue
         known = [choice for choice in verdict.matches if _is_known(choice, asked.get(choice.template), survey)]

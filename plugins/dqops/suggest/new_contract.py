@@ -9,7 +9,7 @@ from dqops.checks.rules import Relation
 from dqops.contracts.accepted import DAILY
 from dqops.contracts.files import contract_files
 from dqops.core.context import Context
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.suggest.home import holding, opened
 from dqops.suggest.model import Suggestion
 from dqops.suggest.yaml_edits import dumped
@@ -23,22 +23,19 @@ _LOGICAL_TYPES = {
 
 def require_nameable(relation: Relation) -> None:
     if "." in relation.name:
-        raise DqopsError(f'A contract cannot name the table "{relation.name}": it would read the dot as a schema\'s.')
+        raise failure("suggest.dotted_name", table=relation.name)
 
 
 def require_none(ctx: Context, relation: Relation, path: Path) -> None:
     """Raise unless a first contract for the table can be written there."""
     require_nameable(relation)
     if path.exists():
-        raise DqopsError(f"{path} exists, and is left as it is.")
+        raise failure("suggest.file_exists", path=str(path))
     written, _ = contract_files(ctx)
     if holders := holding(written, relation):
-        raise DqopsError(
-            f"{relation} already has a contract, {holders[0].path}. "
-            "Accept suggestions, and `dqops suggestion export` adds them to it."
-        )
+        raise failure("suggest.has_contract", table=str(relation), path=str(holders[0].path))
     if any(contract.id == str(relation) for contract in written):
-        raise DqopsError(f"The project already has a contract with the id {relation}, and it lacks that table.")
+        raise failure("suggest.id_taken", table=str(relation))
 
 
 def text(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion]) -> str:

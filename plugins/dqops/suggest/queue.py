@@ -10,6 +10,7 @@ from dqops.contracts.translate import AcceptedRule
 from dqops.core.context import Context
 from dqops.core.database import Tx
 from dqops.core.decisions import record_decision
+from dqops.core.errors import failure
 from dqops.suggest import framework, new_contract, store
 from dqops.suggest.home import holding, valid_contracts
 from dqops.suggest.model import Status, Suggestion
@@ -26,15 +27,14 @@ def list_suggestions(
 
 def get_suggestion(ctx: Context, suggestion_id: int) -> Suggestion:
     with ctx.warehouse.read() as tx:
-        return store.having(tx, [suggestion_id])[0]
+        return store.named(tx, [suggestion_id])[0]
 
 
 def accept(ctx: Context, ids: Sequence[int], user: str) -> list[Suggestion]:
     """Enforce them from the next run of their table's contract, or daily if it has none. No file is written."""
     contracts = valid_contracts(ctx)
     with ctx.warehouse.change() as tx:
-        store.lock_queue(tx)
-        waiting = store.having(tx, ids, "pending")
+        waiting = store.waiting(tx, ids)
         for each in waiting:
             new_contract.require_nameable(each.relation)
         if not ctx.persist:
@@ -52,8 +52,7 @@ def accept(ctx: Context, ids: Sequence[int], user: str) -> list[Suggestion]:
 def reject(ctx: Context, ids: Sequence[int], user: str, note: str | None = None) -> list[Suggestion]:
     """No rule of the same kind is suggested again for the same columns."""
     with ctx.warehouse.change() as tx:
-        store.lock_queue(tx)
-        waiting = store.having(tx, ids, "pending")
+        waiting = store.waiting(tx, ids)
         if not ctx.persist:
             return waiting
         return [decided(tx, replace(each, note=note), "rejected", user) for each in waiting]
@@ -63,7 +62,10 @@ def undo(ctx: Context, ids: Sequence[int], user: str) -> list[Suggestion]:
     """Put decided suggestions back in the queue. A rule that an export put in a file stays there."""
     with ctx.warehouse.change() as tx:
         store.lock_queue(tx)
-        settled = store.having(tx, ids, "accepted", "rejected", "exported")
+        settled = store.named(tx, ids)
+        for each in settled:
+            if each.status == "pending":
+                raise failure("suggest.not_decided", id=each.id)
         if not ctx.persist:
             return settled
         applied = [each for each in settled if each.status != "rejected"]

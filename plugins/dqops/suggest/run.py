@@ -9,7 +9,7 @@ import psycopg
 from dqops.checks.rules import Relation
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
-from dqops.core.errors import DqopsError
+from dqops.core.errors import DqopsError, failure
 from dqops.core.messages import Message
 from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
@@ -73,7 +73,7 @@ def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Su
         try:
             outcome = suggest(relation)
         except (DqopsError, psycopg.Error) as error:
-            reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
+            reason = reason_of(error) if isinstance(error, psycopg.Error) else error.text(ctx.settings.language)
             summary = merge(summary, {"failed": 1, "errors": [f"{relation}: {reason}"]})
         else:
             failing = sum(not each.holds for each in outcome.items)
@@ -90,7 +90,7 @@ def declared_tables(ctx: Context, named: Sequence[str]) -> list[Relation]:
     relations = [relation_named(name) for name in named]
     for relation in relations:
         if relation not in contracted and relation.schema not in (*ctx.settings.watch, *OWN_SCHEMAS):
-            raise DqopsError(f"{relation} is not in a contract, nor in schema mart, raw or one that is watched.")
+            raise failure("suggest.undeclared", table=str(relation))
     return relations or contracted
 
 
@@ -98,7 +98,7 @@ def relation_named(name: str) -> Relation:
     """From `schema.table`. Double quotes go around a name that holds a dot."""
     found = re.fullmatch(rf"({_PART})\.({_PART})", name)
     if not found:
-        raise DqopsError(f"{name!r} is not a table's name. Write it as SCHEMA.TABLE.")
+        raise failure("suggest.bad_name", name=repr(name))
     schema, table = (part[1:-1].replace('""', '"') if part[0] == '"' else part for part in found.groups())
     return Relation(schema, table)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from dqops.checks.rules import Relation
 from dqops.core.database import Tx, jsonb, lock, to_json
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.messages import Message
 from dqops.core.queries import queries
 from dqops.suggest.model import Status, Suggestion
@@ -40,14 +40,20 @@ def select(
     return [Suggestion(**row._asdict() | {"rationale": Message(**row.rationale)}) for row in rows]
 
 
-def having(tx: Tx, ids: Sequence[int], *statuses: Status) -> list[Suggestion]:
-    """The suggestions, all of which must exist, and be in one of the statuses if any is given."""
-    found = select(tx, ids=ids) if ids else []
+def named(tx: Tx, ids: Sequence[int]) -> list[Suggestion]:
+    found = select(tx, ids=ids)
     if missing := sorted(set(ids) - {each.id for each in found}):
-        raise DqopsError(f"There is no suggestion {missing[0]}.")
+        raise failure("suggest.unknown", id=missing[0])
+    return found
+
+
+def waiting(tx: Tx, ids: Sequence[int]) -> list[Suggestion]:
+    """The suggestions, all of which must be pending. They stay so until the transaction ends."""
+    lock_queue(tx)
+    found = named(tx, ids)
     for each in found:
-        if statuses and each.status not in statuses:
-            raise DqopsError(f"Suggestion {each.id} is {each.status}, not {' or '.join(statuses)}.")
+        if each.status != "pending":
+            raise failure("suggest.not_waiting", id=each.id, status=each.status)
     return found
 
 

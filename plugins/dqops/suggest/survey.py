@@ -21,6 +21,7 @@ from dqops.profile.sample import sample_rows
 
 SQL = queries("suggest/survey")
 
+TEXTS = types.TEXT | {"bpchar", "citext"}
 SAMPLE_ROWS = 20_000
 MAX_VALUES = 50
 MAX_UNSEEN_ROWS = 50_000
@@ -52,7 +53,7 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return self.base in types.TEXT | {"bpchar", "citext"}
+        return self.base in TEXTS
 
     @cached_property
     def values(self) -> list[str]:

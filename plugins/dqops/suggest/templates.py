@@ -14,18 +14,19 @@ from dqops.contracts import formats
 from dqops.core.context import Context
 from dqops.core.database import Tx
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError, Refusal
+from dqops.core.errors import Refusal, failure
 from dqops.core.messages import Language
 from dqops.core.paths import PACKAGE
 from dqops.core.queries import queries
 from dqops.core.yaml_file import Strict, YamlFile
 from dqops.suggest.columns import NOT_FUTURE
+from dqops.suggest.survey import TEXTS
 
 SQL = queries("suggest/templates")
 
 SlotType = Literal["text", "integer", "number", "date", "boolean"]
 BASES: dict[SlotType, frozenset[str]] = {
-    "text": types.TEXT | {"bpchar", "citext"},
+    "text": TEXTS,
     "integer": types.INTEGER,
     "number": types.NUMBER,
     "date": types.MOMENT,
@@ -134,7 +135,7 @@ def publish(ctx: Context, templates: Sequence[Template], user: str) -> None:
     seen = set()
     for template in templates:
         if template.id in seen:
-            raise DqopsError(f"Two templates have the id {template.id}.")
+            raise failure("suggest.template_twice", id=template.id)
         seen.add(template.id)
         vet(template)
     if ctx.persist:
@@ -149,7 +150,7 @@ def withdraw(ctx: Context, template_id: str, user: str) -> None:
     """Rules that came from it stay as they are."""
     with ctx.warehouse.change() as tx:
         if template_id not in published(tx):
-            raise DqopsError(f"No published template has the id {template_id}.")
+            raise failure("suggest.not_published", id=template_id)
         if ctx.persist:
             tx.execute(SQL["withdraw"], {"id": template_id})
             record_decision(tx, user, "withdraw_template", f"template::{template_id}")
@@ -164,4 +165,4 @@ def vet(template: Template) -> None:
         elif isinstance(rule, rules.Invalid) and rule.pattern is not None:
             patterns.parse(rule.pattern)
     except Refusal as refused:
-        raise DqopsError(f"Template {template.id}: {refused}") from None
+        raise failure("suggest.bad_template", id=template.id, reason=refused.message) from None
