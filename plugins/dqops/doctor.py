@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from psycopg.errors import InsufficientPrivilege
+
+from dqops.checks.rules import Relation
+from dqops.contracts.files import contract_files
 from dqops.core import schema
 from dqops.core.context import Context
-from dqops.core.database import scalar
-from dqops.core.errors import DqopsError
+from dqops.core.database import Tx, scalar
+from dqops.core.errors import DqopsError, describe
 from dqops.core.queries import queries
 from dqops.lint import lint_files, project_files
 
@@ -31,55 +35,87 @@ def project(root: Path) -> Iterator[Diagnosis]:
     for problem in problems:
         yield Diagnosis("project", "fail", problem, "Correct the file.")
     if not files:
-        yield Diagnosis(
-            "project", "warn", f"{root.resolve()} has no dqops files.", "Set DQOPS_PROJECT, or run `dqops init`."
-        )
+        fix = "Set DQOPS_PROJECT, or run `dqops init`."
+        yield Diagnosis("project", "warn", f"{root.resolve()} has no dqops files.", fix)
     elif not problems:
-        yield Diagnosis("project", "ok", f"{len(files)} valid files in {root.resolve()}")
+        yield Diagnosis("project", "ok", f"Every file in {root.resolve()} is valid ({len(files)}).")
 
 
 def warehouse(ctx: Context) -> Iterator[Diagnosis]:
     with ctx.warehouse.read() as tx:
         major, login = tx.info.server_version // 10_000, f"{tx.info.user}@{tx.info.host}/{tx.info.dbname}"
-        params = {"ours": list(schema.SCHEMAS), "watch": list(ctx.settings.watch)}
-        lacking = tx.execute(SQL["lacking_privileges"], params).fetchall()
-        unknown_roles = scalar(
-            tx, queries("marts/catalog")["unknown_roles"], {"roles": list(ctx.settings.reader_roles)}
-        )
     if major < OLDEST_POSTGRES:
         yield Diagnosis("warehouse", "fail", f"PostgreSQL {major} is too old.", f"Use {OLDEST_POSTGRES} or later.")
-    else:
-        yield Diagnosis("warehouse", "ok", f"PostgreSQL {major}, as {login}")
-    yield from (Diagnosis("privileges", "fail", row.problem, row.fix) for row in lacking)
-    for role in unknown_roles:
-        yield Diagnosis(
-            "privileges", "fail", f"The reader role {role} does not exist.", "Create it, or correct reader_roles."
-        )
-    if not lacking and not unknown_roles:
-        yield Diagnosis("privileges", "ok", "It can create its tables, and read the watched schemas.")
-    try:
-        schema.require_current(ctx.warehouse)
-        yield Diagnosis("schema", "ok", f"version {schema.latest_version()}")
-    except DqopsError as error:
-        yield Diagnosis("schema", "fail", str(error))
+        return
+    yield Diagnosis("warehouse", "ok", f"PostgreSQL {major}, as {login}")
+    version = _schema_version(ctx)
+    with ctx.warehouse.read() as tx:
+        registered = [Relation(*row) for row in tx.execute(SQL["live_tables"])] if version.status == "ok" else []
+        lacking = [*_writing(tx), *_reading(tx, ["raw", *ctx.settings.watch], registered + _contracted(ctx))]
+        yield from lacking or [
+            Diagnosis("privileges", "ok", "It can create its tables, and read those that it checks.")
+        ]
+        yield from _names(tx, ctx)
+    yield version
 
 
 def channels(ctx: Context, *, send_test: bool) -> Iterator[Diagnosis]:
-    reachable = False
+    found = list(_channels(ctx, send_test))
+    fix = "Add the connection dqops_telegram, or a notifier under alerts.channels in dqops.yaml."
+    yield from found or [Diagnosis("alerts", "warn", "Alerts go only to the log and the board.", fix)]
+
+
+def _channels(ctx: Context, send_test: bool) -> Iterator[Diagnosis]:
     for name, destination in ctx.settings.alerts.destinations.items():
+        subject = f"channel {name}"
         try:
             channel = ctx.clients.channel(destination)
             if channel and send_test:
                 channel.send(TEST_MESSAGE)
+                yield Diagnosis(subject, "ok", "It accepted a test message.")
+            elif channel:
+                yield Diagnosis(subject, "ok", "It is declared. --send-test tries it.")
         except DqopsError as error:
-            yield Diagnosis(
-                f"channel {name}", "fail", str(error), "Correct its connection, or its entry in dqops.yaml."
-            )
-            continue
-        if channel:
-            reachable = True
-            detail = "It accepted a test message." if send_test else "It is set up. --send-test tries it."
-            yield Diagnosis(f"channel {name}", "ok", detail)
-    if not reachable:
-        fix = "Add the connection dqops_telegram, or a notifier under alerts.channels in dqops.yaml."
-        yield Diagnosis("alerts", "warn", "Alerts go only to the log and the board.", fix)
+            yield Diagnosis(subject, "fail", str(error), "Correct its connection, or its entry in dqops.yaml.")
+
+
+def _schema_version(ctx: Context) -> Diagnosis:
+    try:
+        schema.require_current(ctx.warehouse)
+    except DqopsError as error:
+        return Diagnosis("schema", "fail", str(error))
+    except InsufficientPrivilege as error:
+        return Diagnosis("schema", "fail", describe(error), "Use the login that ran `dqops db upgrade`.")
+    return Diagnosis("schema", "ok", f"version {schema.latest_version()}")
+
+
+def _contracted(ctx: Context) -> list[Relation]:
+    """The tables that contracts check through the warehouse's connection."""
+    contracts, _ = contract_files(ctx)
+    here = [contract for contract in contracts if contract.server not in ctx.settings.contracts.servers]
+    return [each.relation for contract in here for each in contract.objects]
+
+
+def _writing(tx: Tx) -> Iterator[Diagnosis]:
+    for row in tx.execute(SQL["lacking_privileges"], {"ours": list(schema.SCHEMAS)}):
+        yield Diagnosis("privileges", "fail", row.problem, row.fix)
+
+
+def _reading(tx: Tx, whole_schemas: list[str], relations: list[Relation]) -> Iterator[Diagnosis]:
+    named = {"schemas": [each.schema for each in relations], "tables": [each.name for each in relations]}
+    for row in tx.execute(SQL["owners"], {"whole": whole_schemas, **named}):
+        if row.unreadable:
+            problem = f"The login cannot read {row.unreadable} of the relations in schema {row.schema_name}."
+            yield Diagnosis("privileges", "fail", problem, f"{row.grant_now} {row.grant_later}")
+        elif not row.reads_new_tables:
+            problem = f"The login will lose its access to a table in {row.schema_name} when {row.owner} replaces it."
+            yield Diagnosis("privileges", "warn", problem, row.grant_later)
+
+
+def _names(tx: Tx, ctx: Context) -> Iterator[Diagnosis]:
+    """What dqops.yaml names, and the warehouse lacks."""
+    for (name,) in tx.execute(SQL["unknown_schemas"], {"schemas": list(ctx.settings.watch)}):
+        yield Diagnosis("watch", "warn", f"The watched schema {name} does not exist.", "Create it, or correct watch.")
+    for role in scalar(tx, queries("marts/catalog")["unknown_roles"], {"roles": list(ctx.settings.reader_roles)}):
+        fix = "Create it, or correct reader_roles."
+        yield Diagnosis("privileges", "fail", f"The reader role {role} does not exist.", fix)

@@ -15,17 +15,45 @@ left join pg_catalog.pg_namespace as n on n.nspname = name
 where not coalesce(
     has_schema_privilege(n.oid, 'create') and has_schema_privilege(n.oid, 'usage'),
     has_database_privilege(current_database(), 'create')
-)
-union all
-select
-    format('The login cannot read %%s of the relations in schema %%I.', count(*), n.nspname),
-    format(
-        'GRANT USAGE ON SCHEMA %%1$I TO %%2$I; GRANT SELECT ON ALL TABLES IN SCHEMA %%1$I TO %%2$I; '
-        'ALTER DEFAULT PRIVILEGES FOR ROLE %%3$s IN SCHEMA %%1$I GRANT SELECT ON TABLES TO %%2$I;',
-        n.nspname, current_user, c.relowner::regrole
+);
+
+-- name: owners
+-- Each owner of what dqops reads in a schema. A loader that replaces a table drops its grants, so the login can read
+-- the next one only through the owner's default privileges, or through a role that can read anyway.
+with owners as (
+    select
+        n.oid as namespace, n.nspname, c.relowner,
+        count(*) filter (
+            where not (has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select'))
+        ) as unreadable
+    from pg_catalog.pg_class as c
+    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+    where c.relkind in ('r', 'p', 'v', 'm', 'f') and (
+        n.nspname = any(%(whole)s::name[])
+        or (n.nspname, c.relname) in (select * from unnest(%(schemas)s::name[], %(tables)s::name[]))
     )
-from pg_catalog.pg_class as c
-join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-where n.nspname = any(%(watch)s::name[] || 'raw'::name) and c.relkind in ('r', 'p', 'v', 'm', 'f')
-    and not (has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select'))
-group by n.nspname, c.relowner;
+    group by 1, 2, 3
+)
+select
+    nspname as schema_name, relowner::regrole::text as owner, unreadable,
+    pg_has_role(relowner, 'usage') or pg_has_role('pg_read_all_data', 'usage') or exists (
+        select from pg_catalog.pg_default_acl as d, aclexplode(d.defaclacl) as given
+        where d.defaclrole = relowner and d.defaclnamespace in (0, namespace) and d.defaclobjtype = 'r'
+            and given.privilege_type = 'SELECT'
+            and case when given.grantee = 0 then true else pg_has_role(given.grantee, 'usage') end
+    ) as reads_new_tables,
+    format(
+        'GRANT USAGE ON SCHEMA %%1$I TO %%2$I; GRANT SELECT ON ALL TABLES IN SCHEMA %%1$I TO %%2$I;', nspname, current_user
+    ) as grant_now,
+    format(
+        'ALTER DEFAULT PRIVILEGES FOR ROLE %%s IN SCHEMA %%I GRANT SELECT ON TABLES TO %%I;',
+        relowner::regrole, nspname, current_user
+    ) as grant_later
+from owners order by 1, 2;
+
+-- name: unknown_schemas
+select name from unnest(%(schemas)s::text[]) as name
+where not exists (select from pg_catalog.pg_namespace where nspname = name);
+
+-- name: live_tables
+select schema_name, table_name from dqops.live_tables where schema_name <> 'raw';

@@ -22,12 +22,18 @@ def airflow_is_set_up() -> bool:
     return any(name.startswith("AIRFLOW_") for name in os.environ) or Path("~/airflow").expanduser().is_dir()
 
 
+def load_airflow() -> "AirflowClients":
+    # As `airflow connections` does. Otherwise the SDK leaves out the connections in Airflow's own database.
+    os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
+    with redirect_stdout(sys.stderr):  # Airflow's log binds to standard output, which is for the result
+        from dqops.operators.connections import AirflowClients
+    return AirflowClients()
+
+
 class CommandClients:
     @cached_property
     def _airflow(self) -> "AirflowClients":
-        with redirect_stdout(sys.stderr):  # Airflow's log binds to standard output, which is for the result
-            from dqops.operators.connections import AirflowClients
-        return AirflowClients()
+        return load_airflow()
 
     def warehouse(self, *, writable: bool) -> Warehouse:
         if not airflow_is_set_up():

@@ -127,12 +127,12 @@ def local_airflow(home: Path, environment: Mapping[str, str], port: int = 8080) 
         passwords.write_text(json.dumps({USER: secrets.token_urlsafe(9)}))
     url = f"http://127.0.0.1:{free_port(port)}"
     # Another Airflow's database and connections must not leak in.
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "_AIRFLOW"))}
     env = inherited | _settings(home, url) | dict(environment)
 
     processes: list[subprocess.Popen[bytes]] = []
     with ExitStack() as stack:
-        stack.callback(_stop, processes)
+        stack.callback(stop_with_descendants, processes)
 
         def start(*command: str) -> subprocess.Popen[bytes]:
             with (home / f"{command[0]}.log").open("wb") as log:
@@ -166,7 +166,7 @@ def _settings(home: Path, url: str) -> dict[str, str]:
     }
 
 
-def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+def stop_with_descendants(processes: list[subprocess.Popen[bytes]]) -> None:
     """Task workers leave their parent's process group, so they are found by descent."""
     running = [psutil.Process(process.pid) for process in processes if process.poll() is None]
     family = [*running, *(child for parent in running for child in parent.children(recursive=True))]

@@ -11,6 +11,8 @@ from dqops.operators.project import project_root
 from dqops.operators.stage import SPLIT, PublishOperator, SplitOperator, StageOperator
 from dqops.stages import CHAIN
 
+STARTS_THE_CHAIN = "Loads the sources, and starts the chain, for the project "
+
 
 def suite_dag(name: str, *, doc: str | None, params: dict[str, Param] | None = None, **options: Any) -> DAG:
     """The DAG `dqops_<name>`, with the `persist` param. Options are those of Airflow's `DAG`."""
@@ -35,7 +37,9 @@ def suite_dag(name: str, *, doc: str | None, params: dict[str, Param] | None = N
 def chain_dag(stage: str, *, doc: str | None) -> DAG:
     """The DAG of a stage. The stage before it starts it, and the project's schedule starts the first."""
     if stage == CHAIN[0]:
-        return suite_dag(stage, doc=doc, schedule=_project_schedule())
+        # A process that lacks DQOPS_PROJECT finds an empty project, and all looks well. `dqops doctor` reads this.
+        description = f"{STARTS_THE_CHAIN}{project_root().resolve()}"
+        return suite_dag(stage, doc=doc, description=description, schedule=_project_schedule())
     # Unbatched, or one run could get a dry and a real event. Unpaused, because a paused DAG loses its events.
     after_previous = AssetTriggeredTimetable(assets=previous_asset(stage), batch_asset_events=False)
     return suite_dag(stage, doc=doc, schedule=after_previous, is_paused_upon_creation=False)
