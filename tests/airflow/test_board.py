@@ -4,7 +4,8 @@ import csv
 import html
 import io
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -14,6 +15,7 @@ from board_example import CELL, TEXT
 from board_session import board_session
 
 CHAIN_ENDED = "select 1 from dqops.stage_runs where stage = 'alert'"
+PART = b'--b\r\nContent-Disposition: form-data; name="file:lines"; filename="lines.csv"\r\n\r\n'
 
 
 @pytest.fixture
@@ -120,6 +122,9 @@ def test_findings_are_filtered_paged_and_decided_in_the_users_name(session, proj
 
     refused = editor.submit("findings/7/mute", days=7, reason=" ")
     assert refused.status_code == 400 and "A mute needs a reason" in refused.text
+    editor.cookies["dqops_language"] = "es"
+    assert "hace falta un motivo" in editor.submit("findings/7/mute", days=7, reason=" ").text
+    editor.cookies["dqops_language"] = "en"
     assert "&lt;b&gt;bold" in editor.submit("findings/7/mute", days=7, reason=TEXT).text
     assert "Acknowledged by" in editor.submit("findings/3/acknowledge").text
     assert (listed(state="muted"), listed(state="acknowledged")) == (["7"], ["3"])
@@ -193,3 +198,18 @@ def test_a_warehouse_without_the_schema_is_explained(session, db):
     db.execute("drop table dqops.alembic_version")
     page = session("viewer").get("")
     assert page.status_code == 503 and "<code>dqops db upgrade</code>" in page.text
+
+
+@pytest.mark.parametrize(
+    ("framing", "beginning"),
+    [({"Content-Length": 10**10}, b""), ({"Transfer-Encoding": "chunked"}, b"200000\r\n" + PART + b"x" * 1_200_000)],
+    ids=["with its length", "in chunks"],
+)
+def test_too_large_an_upload_is_refused_before_it_has_arrived(session, project, framing, beginning):
+    project.write("dqops.yaml", "intake: {max_file_mb: 1}")
+    editor = session("editor")
+    headers = {"Cookie": f"_token={editor.cookies['_token']}", "Content-Type": "multipart/form-data; boundary=b"}
+    with closing(HTTPConnection(editor.base_url.host, editor.base_url.port, timeout=30)) as connection:
+        connection.request("POST", "/dqops/submissions", beginning, headers | framing)
+        answer = connection.getresponse()
+        assert answer.status == 413 and b"over the limit of 1 MB" in answer.read()

@@ -2,9 +2,7 @@
 
 import json
 import re
-import runpy
 import shutil
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -14,13 +12,11 @@ from board_example import CELL, TEXT
 from dqops.local.airflow import USER
 from dqops.model.consent import sends
 from model_server import model_server
+from real_airflow import airflow, airflow_home, bot, dsn, project_root, running_airflow
+
+__all__ = ["airflow", "airflow_home", "bot", "dsn", "project_root", "running_airflow"]  # fixtures
 
 A_RUN = 180_000  # milliseconds
-
-# The same Airflow as in tests/airflow. A conftest cannot be imported, and that one's fixtures stop at its folder.
-SHARED = runpy.run_path(str(Path(__file__).parents[1] / "airflow" / "conftest.py"))
-airflow_home, bot, running_airflow = SHARED["airflow_home"], SHARED["bot"], SHARED["running_airflow"]
-airflow, project_root, dsn = SHARED["airflow"], SHARED["project_root"], SHARED["dsn"]
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +37,7 @@ def page(browser, airflow):
         page.locator("[name=username]").fill(USER)
         page.locator("[name=password]").fill(airflow.password)
         page.keyboard.press("Enter")
-        page.get_by_role("link", name="Data quality").wait_for()
+        page.get_by_role("link", name="Quality", exact=True).wait_for()
         page.on("pageerror", lambda error: "board.js" in (error.stack or "") and faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith((airflow.url, "data:", "blob:")) or faults.append(sent.url))
@@ -54,7 +50,7 @@ def board(page):
     """Open the board from Airflow's navigation, at a section."""
 
     def open_at(section):
-        page.get_by_role("link", name="Data quality").click()
+        page.get_by_role("link", name="Quality", exact=True).click()
         frame = page.frame_locator("iframe")
         tab = frame.get_by_role("navigation").get_by_role("link", name=section)
         tab.click()
@@ -170,6 +166,26 @@ def test_upload_a_submission_download_its_report_and_correct_it(page, board, pro
     frame.get_by_label("lines").set_input_files(files / "lines_corrected.csv")
     press(frame, "Upload and validate")
     expect(frame.locator("h1 + .badge")).to_have_text("Passed", timeout=A_RUN)
+
+
+def test_the_browser_does_not_send_files_over_the_limit(page, board, project):
+    project.write("dqops.yaml", "intake: {max_file_mb: 1}")
+    files = board_example.submission_type(project)
+    sent = []
+    frame = board("Submissions")
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
+    lines = frame.get_by_label("lines")
+    lines.set_input_files(project.write("large.csv", "a,b\n" * 300_000))
+    press(frame, "Upload and validate")
+    assert "limit of 1 MB" in lines.evaluate("input => input.validationMessage")
+    assert sent == []
+    lines.set_input_files(files / "lines.csv")
+    assert lines.evaluate("input => input.form.checkValidity()")
+
+
+def test_the_label_fits_airflows_navigation(page):
+    label = page.get_by_role("link", name="Quality", exact=True).get_by_text("Quality")
+    assert label.evaluate("label => label.scrollWidth <= label.clientWidth")
 
 
 def test_a_dry_run_shows_what_it_would_do_and_leaves_no_trace(page, board, project, db):

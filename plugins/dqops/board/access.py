@@ -20,12 +20,11 @@ from dqops.stages import CHAIN
 FIRST_DAG = f"dqops_{CHAIN[0]}"
 
 
-class Denied(Exception):
+class Denied(HTTPException):
     """A request that gets an explanation in place of its page."""
 
     def __init__(self, status: int, reason: Message) -> None:
-        super().__init__(reason)
-        self.status = status
+        super().__init__(status)
         self.reason = reason
 
 

@@ -13,8 +13,9 @@ from starlette.exceptions import HTTPException
 from dqops.board.access import Denied, admit, require_token
 from dqops.board.pages import contracts, drift, findings, ledger, marts, overview, repairs, submissions, suggestions
 from dqops.board.rendering import STATIC, language_of, render
+from dqops.board.upload_limit import UploadLimit
 from dqops.board.wording import Wording
-from dqops.core.errors import DqopsError, Refusal, describe
+from dqops.core.errors import DqopsError, describe
 from dqops.core.messages import Message, message
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ HEADERS = {
 app = FastAPI(openapi_url=None, dependencies=[Depends(require_token)])
 for page in PAGES:
     app.include_router(page.router)
+app.add_middleware(UploadLimit)
 
 
 @app.middleware("http")
@@ -55,7 +57,6 @@ def static(name: Literal["board.css", "board.js"]) -> Response:
     )
 
 
-@app.exception_handler(Denied)
 @app.exception_handler(DqopsError)
 @app.exception_handler(HTTPException)
 @app.exception_handler(RequestValidationError)
@@ -70,15 +71,15 @@ def explain(request: Request, error: Exception) -> Response:
 def _cause(error: Exception, *, is_editor: bool) -> tuple[int, Message]:
     match error:
         case Denied():
-            return error.status, error.reason
+            return error.status_code, error.reason
         case HTTPException(status_code=404):
             return 404, message("board.not_found")
         case HTTPException():
             return error.status_code, message("board.plain", text=error.detail)
         case RequestValidationError():
             return 400, message("board.bad_field", fields=[str(each["loc"][-1]) for each in error.errors()])
-        case Refusal():
-            return 400, error.message
+        case DqopsError(args=[Message() as reason]):
+            return 400, reason
         case DqopsError():
             return 400, message("board.plain", text=str(error))
         case psycopg.DataError(sqlstate=None):  # the driver's own refusal, as of a NUL in a text

@@ -1,4 +1,4 @@
-"""The Airflow plugin: the "Data quality" entry of the navigation, and the pages behind it."""
+"""The Airflow plugin: the "Quality" entry of the navigation, and the pages behind it."""
 
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -32,7 +32,7 @@ class DqopsPlugin(AirflowPlugin):
     fastapi_apps: list[Any] = [{"name": "dqops", "app": LazyBoard(), "url_prefix": "/dqops"}]  # noqa: RUF012
     external_views: list[Any] = [  # noqa: RUF012
         {
-            "name": "Data quality",
+            "name": "Quality",  # the navigation cuts off anything longer
             "href": board_path(),
             "destination": "nav",
             "url_route": "dqops",

@@ -83,6 +83,7 @@ class Visit:
             "waiting": self._waiting(),
             "notice": notice if notice in catalog("board") else None,
             "here": self._here,
+            "upload_megabytes": self.ctx.settings.intake.max_file_mb,
         }
         response = render(template, self.wording, status, **shell, **values)
         if NOTICE_COOKIE in self.request.cookies:

@@ -50,6 +50,16 @@ function returnToPlace() {
   sessionStorage.removeItem("dqops_place");
 }
 
+// The server refuses too large an upload at once, but a browser shows no answer until it has sent everything.
+function checkUploadSize({ target }) {
+  if (target.type !== "file") return;
+  const inputs = [...target.form.querySelectorAll("[type=file]")];
+  const bytes = inputs.reduce((sum, input) => sum + (input.files[0]?.size ?? 0), 0);
+  for (const input of inputs) input.setCustomValidity("");
+  if (bytes > target.dataset.megabytes * 2 ** 20) target.setCustomValidity(target.dataset.tooLarge);
+  if (!target.validity.valid) target.reportValidity();
+}
+
 followTheme();
 followLanguage();
 if (framed) new MutationObserver(followTheme).observe(parent.document.documentElement, { attributeFilter: ["class"] });
@@ -57,6 +67,7 @@ addEventListener("storage", followLanguage);
 addEventListener("click", openInAirflow);
 addEventListener("click", (event) => event.target.closest("[data-back]") && history.back());
 addEventListener("input", (event) => (event.target.dataset.typed = ""));
+addEventListener("change", checkUploadSize);
 addEventListener("submit", keepPlace);
 addEventListener("DOMContentLoaded", returnToPlace);
 addEventListener("DOMContentLoaded", () => setTimeout(refresh, 3000));
