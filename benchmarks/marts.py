@@ -1,4 +1,4 @@
-"""The chain, the builds and the guard on many tables, and a build of one large one.
+"""The builds, the audit and the guard on many tables, and a build of one large one.
 
 python benchmarks/marts.py DSN [--tables 27000] [--marts 71] [--rows 2000000]
 """
@@ -9,7 +9,6 @@ from math import ceil
 
 from dqops.core.database import Warehouse
 from dqops.marts.guard import guard
-from dqops.stages import CHAIN
 from harness import median_seconds, scratch
 
 COLUMNS = ["ejercicio", "credito_vigente", "credito_devengado", *(f"campo_{n}" for n in range(30))]
@@ -44,8 +43,8 @@ def many_tables(bench, tables, marts):
     stacked_marts(bench, tables, marts)
     report(f"register {tables:,} tables from a query", bench.dqops("register", "--query", LOADS).seconds)
     report(f"build {marts} marts", bench.dqops("build").seconds)
-    for stage in CHAIN:
-        report(f"run {stage}", bench.dqops("run", stage).seconds)
+    bench.dqops("run")
+    report("run mart_audit", median_seconds(lambda: bench.dqops("run", "mart_audit")))
     report("run, the whole chain again", bench.dqops("run").seconds)
     report("findings", median_seconds(lambda: bench.dqops("findings")))
 
