@@ -66,3 +66,10 @@ def test_lines_that_were_saved_already_cut_are_refused(portal):
     portal.publish([[*line, *[""] * (4 - len(line))] for line in lines])
     portal.night()
     assert [repair["status"] for repair in portal.repairs()] == ["refused"]
+
+
+def test_a_title_with_a_comma_over_decimal_commas_is_only_a_title(portal):
+    lines = [["producto", "importe, EUR"], *([f"p{n}", f"{n},5"] for n in range(40))]
+    portal.publish([["Ventas, 2024"], *lines], delimiter=";", parser=None, separator=";")
+    portal.night()
+    assert portal.live() == lines

@@ -6,13 +6,13 @@ stored with each line whole, in one column.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from dqops.core.errors import Refusal
 from dqops.reader.cells import Row, is_blank
-from dqops.reader.health import JUDGED_ROWS, collapsed_separator
+from dqops.reader.health import JUDGED_ROWS, collapsed_separator, judge
 from dqops.reader.names import is_placeholder
 from dqops.reader.options import Limits, Options
 from dqops.reader.records import HEAD_ROWS, Block, Records, Regular, in_blocks
@@ -60,28 +60,28 @@ class WholeLines:
 
 def whole_lines(table: Table, parsed: Records, path: Path, options: Options, limits: Limits) -> WholeLines | None:
     """None unless the table is collapsed, and its file is text."""
-    if table.header.start == 0 and not all(map(is_placeholder, table.names[1:])):
+    # The Reader may have taken the one-cell header for a title, and a cut line for the names.
+    skipped_a_title = table.header.start > 0 and judge(table.names, table.sample) is not None
+    if not (skipped_a_title or all(map(is_placeholder, table.names[1:]))):
         return None
-    separator = _real_separator(parsed.head(), table.raw_header[-1])
+    separator = _real_separator(parsed.head())
     if separator is None:
         return None
     try:
-        encoding = open_records(path, options, limits).found.get("encoding")
+        found = open_records(path, replace(options, separator=None), limits).found
     except Refusal:  # only the project's own parser can read it
         return None
-    return WholeLines(parsed, path, encoding, separator) if encoding else None
+    encoding = found.get("encoding")
+    if encoding is None or (skipped_a_title and found["separator"] != separator):
+        return None
+    return WholeLines(parsed, path, encoding, separator)
 
 
-def _real_separator(head: Sequence[Row], header: Row) -> str | None:
-    """`header` is the row that was taken for one: the first, or else a cut line that made the first seem a title."""
+def _real_separator(head: Sequence[Row]) -> str | None:
     first, *body = [row for row in head if not is_blank(row)] or [()]
     cells = [cell for cell in first if cell is not None]
-    if len(cells) != 1:  # empty cells beside it show that the lines were cut before they were saved
-        return None
-    separator = collapsed_separator(cells, body[:JUDGED_ROWS])
-    if separator and "".join(filter(None, header)).count(separator) >= cells[0].count(separator):
-        return separator
-    return None
+    # Empty cells beside the header show that the lines were cut before they were saved.
+    return collapsed_separator(cells, body[:JUDGED_ROWS]) if len(cells) == 1 else None
 
 
 def _rows_of(records: Records) -> Iterator[Row]:
