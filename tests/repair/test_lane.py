@@ -274,3 +274,17 @@ def test_the_demo_scene(portal, project, ctx):
     assert "transit::trips (title_as_columns) is applied" in told
     assert "transit::fares (renamed_columns) is proposed" in told
     assert "covers 28 days, up from 27. Alerts about it: 0." in told
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("repair approve 7", "No existe la reparación 7"),
+        ("repair calibrate title_as_columns", "La calibración necesita"),
+        ("drift accept p::none", "ninguna instantánea de p::none"),
+        ("corpus replay --draft 7", "No existe el borrador 7"),
+    ],
+)
+def test_refusals_are_in_the_projects_language(project, command, said):
+    project.write("dqops.yaml", "language: es")
+    assert said in project.json(*command.split(), exit_code=2)["error"]

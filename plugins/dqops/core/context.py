@@ -9,9 +9,7 @@ from uuid import uuid4
 
 from dqops.core import schema
 from dqops.core.database import Warehouse
-from dqops.core.errors import DqopsError
 from dqops.core.language_model import LanguageModel
-from dqops.core.messages import message
 from dqops.core.settings import Settings, load_settings
 from dqops.core.settings.alerts import Destination
 
@@ -53,10 +51,6 @@ class Context:
     @property
     def persist(self) -> bool:
         return self.warehouse.writable
-
-    def error(self, code: str, /, **params: object) -> DqopsError:
-        """An error to raise, with the message of this code in the project's language."""
-        return DqopsError(message(code, **params).text(self.settings.language))
 
 
 @contextmanager

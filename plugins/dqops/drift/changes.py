@@ -85,7 +85,8 @@ def signature(after: Snapshot, changes: Sequence[Change]) -> str | None:
 def fault_signature(fault: str, names: Sequence[str]) -> str:
     if fault != "delimiter_collapsed":
         return fault
-    return f"{fault}:{(collapsed_separator(names, []) or 'tab').replace(chr(9), 'tab')}"
+    separator = collapsed_separator(names, [])  # a name has lost its tabs to tidying
+    return f"{fault}:tab" if separator in (None, "\t") else f"{fault}:{separator}"
 
 
 def class_of(signature: str | None) -> RepairClass | None:

@@ -7,7 +7,7 @@ from dqops.core import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.findings import Finding, Severity, Unevaluated
 from dqops.core.messages import message
 from dqops.core.summary import Summary
@@ -28,9 +28,9 @@ def accept(ctx: Context, user: str, resource: str) -> None:
     with ctx.warehouse.change() as tx:
         last = tx.execute(SQL["latest"], {"ids": [resource]}).fetchone()
         if last is None:
-            raise DqopsError(f"There is no snapshot of {resource}. `dqops drift` lists the resources.")
+            raise failure("drift.no_snapshot", resource=resource)
         if last.fault and last.version_id:
-            raise DqopsError(f"Version {last.version} of {resource} was rejected. Repair it, or load it again.")
+            raise failure("drift.rejected", resource=resource, version=last.version)
         if ctx.persist:
             place = {"version": last.version, "revision": last.revision}
             tx.execute(SQL["accept"], {"resource": resource, "user": user, **place})
@@ -51,4 +51,5 @@ def _finding(row: Any) -> Finding | None:
         return None
     semantic = any(change["kind"] == "semantic" for change in row.changes)
     check = "semantic_drift" if semantic else "schema_drift"
-    return Finding(row.resource_id, check, severity, message("drift.broke", **told), key=row.signature)
+    code = "drift.broke" if row.verdict == "unexplained" else "drift.broke_unattributably"
+    return Finding(row.resource_id, check, severity, message(code, **told), key=row.signature)

@@ -107,7 +107,9 @@ def apply(ctx: Context, sweep: Sweep) -> Summary:
 
 def snapshot_now(ctx: Context, ids: Sequence[str]) -> None:
     """Do not wait for the chain: a loader that replaces its table could do so twice before the chain runs."""
-    for start in range(0, len(ids) if ctx.persist else 0, BATCH):
+    if not ctx.persist:
+        return
+    for start in range(0, len(ids), BATCH):
         apply(ctx, plan(ctx, ids[start : start + BATCH]))
         progress("snapshots", min(start + BATCH, len(ids)), len(ids))
 
@@ -125,11 +127,12 @@ def _wanted(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> tuple[list[Snap
         for blank in _of_version(row, present.get(table), last.get(row.resource_identity)):
             wanted.append(blank)
             if blank.storage:
-                readable[table] |= blank.version_id is not None and present[table].has_addresses and _keeps_notes(row)
+                from_file = blank.version_id is not None and present[table].has_addresses
+                readable[table] |= from_file and _keeps_notes(row)
     for name, table in watched:
         if table in present and _has_moved(present[table], last.get(name)):
             wanted.append(_blank(name, table, present[table]))
-            readable[table] |= False
+            readable.setdefault(table, False)
     return wanted, readable
 
 

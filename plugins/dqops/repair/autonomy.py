@@ -8,8 +8,7 @@ from typing import Literal, get_args
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
-from dqops.core.messages import message
+from dqops.core.errors import failure
 from dqops.core.queries import queries
 from dqops.drift.changes import CLASSES, RepairClass
 
@@ -81,10 +80,9 @@ def set_level(ctx: Context, user: str, repair_class: RepairClass, level: Level) 
             lock(tx, "autonomy")
         now = autonomy_of(tx)[repair_class]
         if LEVELS.index(level) > LEVELS.index(now.earned):
-            broad = level == "apply_broad"
-            facts = {"level": level, "name": repair_class, "bound": now.real_bound if broad else now.bound}
-            reason = message("repair.not_earned_broad" if broad else "repair.not_earned", **facts)
-            raise DqopsError(reason.text(ctx.settings.language))
+            if level == "apply_broad":
+                raise failure("repair.not_earned_broad", level=level, name=repair_class, bound=now.real_bound)
+            raise failure("repair.not_earned", level=level, name=repair_class, bound=now.bound)
         if ctx.persist:
             tx.execute(SQL["set"], {"class": repair_class, "level": level})
             record_decision(

@@ -14,7 +14,8 @@ from psycopg import sql
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError, Refusal
+from dqops.core.errors import DqopsError, Refusal, failure
+from dqops.core.progress import progress
 from dqops.drift.changes import RepairClass, changes_between, class_of, signature
 from dqops.drift.snapshot import Snapshot
 from dqops.profile.model import Column, Profile
@@ -70,16 +71,16 @@ def calibrate(ctx: Context, user: str, repair_class: RepairClass, planted: int |
     """The same tables give the same result. It writes only temporary tables, and the measurement itself."""
     specimens = list(_specimens(ctx))
     if not specimens:
-        raise DqopsError(f"Calibration needs a live table with a healthy header, 2 columns and {MIN_ROWS} rows.")
-    rng = Random(repair_class)
-
-    turns = cycle(specimens)
+        raise failure("repair.no_specimen", rows=MIN_ROWS)
+    rng, turns = Random(repair_class), cycle(specimens)
 
     def run(plants: Sequence[Plant], trials: int) -> Counter[Result]:
         results: Counter[Result] = Counter()
-        for _ in range(trials):
+        for done in range(1, trials + 1):
             with ctx.warehouse.scratch() as tx:
                 results[_trial(tx, repair_class, next(turns), rng.choice(plants), rng)] += 1
+            if done % 10 == 0 or done == trials:
+                progress("trials", done, trials)
         return results
 
     faults = run(FAULTS[repair_class], planted or PLANTED)

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from dqops.core.context import Context
 from dqops.core.database import to_json
-from dqops.core.errors import DqopsError, Refusal, describe, refusal
+from dqops.core.errors import DqopsError, Refusal, describe, failure, refusal
 from dqops.core.queries import queries
 from dqops.intake.evidence import retrieved, temporary_file
 from dqops.intake.parsers import Parser, limits_of
@@ -61,7 +61,7 @@ def examples(ctx: Context, signature: str | None = None) -> list[Example]:
 def export(ctx: Context, folder: Path, signature: str | None = None) -> tuple[list[Example], list[str]]:
     """Write each file under its hash, beside an index. Returns the examples written, and why any others were not."""
     if folder.exists() and any(folder.iterdir()):
-        raise DqopsError(f"{folder} is not empty. Give a new folder.")
+        raise failure("repair.folder_not_empty", folder=str(folder))
     if ctx.persist:
         folder.mkdir(parents=True, exist_ok=True)
     written, skipped = [], []
@@ -87,8 +87,8 @@ def replay(ctx: Context, parser: Parser, signature: str | None = None, folder: P
 def _exported(folder: Path) -> list[Example]:
     try:
         return TypeAdapter(list[Example]).validate_python(json.loads((folder / INDEX).read_bytes()))
-    except (OSError, ValueError, ValidationError) as error:
-        raise DqopsError(f"{folder} is not an exported corpus: {describe(error)}") from None
+    except (OSError, ValueError) as error:
+        raise failure("repair.not_a_corpus", folder=str(folder), reason=describe(error)) from None
 
 
 def _replayed(ctx: Context, parser: Parser, example: Example, folder: Path | None) -> Replayed:
@@ -105,9 +105,9 @@ def _replayed(ctx: Context, parser: Parser, example: Example, folder: Path | Non
     # A loader of the user's may spell the names its own way, which a parser is not judged on.
     if list(map(name_key, columns)) == list(map(name_key, example.expected_columns)):
         return replace(result, status="pass", columns=columns)
-    return replace(
-        result, status="reproduces" if [*columns] == [*example.wrong_columns] else "differs", columns=columns
-    )
+    if list(columns) == list(example.wrong_columns):
+        return replace(result, status="reproduces", columns=columns)
+    return replace(result, status="differs", columns=columns)
 
 
 def _evidence(ctx: Context, example: Example, folder: Path | None) -> AbstractContextManager[Path]:

@@ -7,7 +7,7 @@ from typing import Any
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock, scalar
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import DqopsError, failure
 from dqops.core.messages import Message, message
 from dqops.core.queries import queries
 from dqops.drift import problems
@@ -37,17 +37,17 @@ def approve(ctx: Context, user: str, repair_id: int) -> None:
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:
         repair = _locked(ctx, tx, repair_id)
         if repair.status == "applied" or repair.recipe is None:
-            raise _wrong_status(ctx, repair, "approve")
+            raise _wrong_status(repair, "approve")
         row = next((row for row in open_cases(tx, [repair.resource_id]) if row.id == repair.version_id), None)
         if row is None:
-            raise _error(ctx, message("repair.superseded"))
+            raise failure("repair.superseded")
         case = load_case(tx, row)
         outcome = settle(ctx, tx, case, stored_proposal(row), approved=True)
         if ctx.persist and (outcome.status == "applied" or repair.status in WAITING):
             records.save(ctx, tx, case, outcome, user)
             record_decision(tx, user, "approve_repair", f"repair::{repair_id}", outcome=outcome.status)
     if outcome.reason:
-        raise _error(ctx, message("repair.refused", id=repair_id, reason=outcome.reason))
+        raise failure("repair.refused", id=repair_id, reason=outcome.reason)
     load_problems.report(ctx, load_sources(ctx.root))
 
 
@@ -56,7 +56,7 @@ def approve_later(ctx: Context, user: str, repair_id: int) -> None:
     with ctx.warehouse.change(**TIMEOUTS) as tx:
         repair = _locked(ctx, tx, repair_id)
         if repair.status not in WAITING:
-            raise _wrong_status(ctx, repair, "approve")
+            raise _wrong_status(repair, "approve")
         if ctx.persist:
             tx.execute(SQL["approve_later"], {"id": repair_id, "user": user})
             record_decision(tx, user, "approve_repair", f"repair::{repair_id}", outcome="queued")
@@ -67,7 +67,7 @@ def reject(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
     with ctx.warehouse.change(**TIMEOUTS) as tx:
         repair = _locked(ctx, tx, repair_id)
         if repair.status not in WAITING:
-            raise _wrong_status(ctx, repair, "reject")
+            raise _wrong_status(repair, "reject")
         if ctx.persist:
             records.set_status(ctx, tx, repair_id, "rejected", user, _said(reason))
             record_decision(tx, user, "reject_repair", f"repair::{repair_id}", reason=reason)
@@ -79,15 +79,15 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
     with ctx.warehouse.change(**TIMEOUTS) as tx:
         repair = _locked(ctx, tx, repair_id)
         if repair.status != "applied":
-            raise _wrong_status(ctx, repair, "revert")
+            raise _wrong_status(repair, "revert")
         if ctx.persist:
             lock(tx, "registry")
         params = repair._asdict()
         if newer := scalar(tx, SQL["newer_version"], params):
-            raise _error(ctx, message("repair.newer_version", id=repair_id, version=newer))
+            raise failure("repair.newer_version", id=repair_id, version=newer)
         previous = tx.execute(SQL["previous_live"], params).fetchone()
         if previous and not relations(tx, [(previous.schema_name, previous.table_name)]):
-            raise _error(ctx, message("repair.previous_gone", id=repair_id, version=previous.version))
+            raise failure("repair.previous_gone", id=repair_id, version=previous.version)
         marts, level = [row.mart_id for row in tx.execute(SQL["marts"], params)], None
         if ctx.persist:
             lock(tx, f"findings:{problems.MODE}")
@@ -104,7 +104,7 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
 def _locked(ctx: Context, tx: Tx, repair_id: int) -> Any:
     repair = tx.execute(SQL["repair"], {"id": repair_id}).fetchone()
     if repair is None:
-        raise DqopsError(f"There is no repair {repair_id}. `dqops repair list` shows them.")
+        raise failure("repair.unknown", id=repair_id)
     if ctx.persist:
         lock_resource(tx, repair.resource_id)
     return tx.execute(SQL["repair"], {"id": repair_id}).fetchone()  # as whoever held the lock left it
@@ -114,9 +114,5 @@ def _said(reason: str | None) -> Message | None:
     return message("repair.said", text=reason) if reason else None
 
 
-def _wrong_status(ctx: Context, repair: Any, action: str) -> DqopsError:
-    return _error(ctx, message("repair.wrong_status", id=repair.id, status=repair.status, action=action))
-
-
-def _error(ctx: Context, reason: Message) -> DqopsError:
-    return DqopsError(reason.text(ctx.settings.language))
+def _wrong_status(repair: Any, action: str) -> DqopsError:
+    return failure("repair.wrong_status", id=repair.id, status=repair.status, action=action)

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from dqops.core.context import Context
 from dqops.core.database import scalar, to_json
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.intake.parsers import Parser, load_parser
 from dqops.intake.user_code import valid_reference
 from dqops.model.port import ask
@@ -43,13 +43,12 @@ def draft(ctx: Context, user: str, signature: str, parser: str) -> Draft:
     path = _module_file(ctx.root, parser)
     expected = [each.expected_columns for each in examples(ctx, signature)][:EXAMPLES]
     if not expected:
-        raise DqopsError(f"The corpus has no example of {signature}, so a draft could not be tried.")
+        raise failure("repair.no_example", signature=signature)
     before = path.read_text(encoding="utf-8")
     question = {"signature": signature, "function": parser.partition(":")[2], "expected": expected, "module": before}
-    after = ask(
-        ctx, "code", signature, INSTRUCTIONS + to_json(question), Rewritten, max_tokens=len(before) + 1000
-    ).source
-    name, after = path.relative_to(ctx.root).as_posix(), after.replace("\0", "").rstrip("\n") + "\n"
+    answer = ask(ctx, "code", signature, INSTRUCTIONS + to_json(question), Rewritten, max_tokens=len(before) + 1000)
+    after = answer.source.replace("\0", "").rstrip("\n") + "\n"
+    name = path.relative_to(ctx.root).as_posix()
     diff = "".join(difflib.unified_diff(before.splitlines(True), after.splitlines(True), f"a/{name}", f"b/{name}"))
     fields = {"signature": signature, "parser": parser, "source": after, "diff": diff}
     with ctx.warehouse.write() as tx:
@@ -62,7 +61,7 @@ def list_drafts(ctx: Context, draft_id: int | None = None) -> list[Draft]:
     with ctx.warehouse.read() as tx:
         drafts = [Draft(*row) for row in tx.execute(SQL["drafts"], {"id": draft_id})]
     if draft_id is not None and not drafts:
-        raise DqopsError(f"There is no draft {draft_id}.")
+        raise failure("repair.unknown_draft", id=draft_id)
     return drafts
 
 
@@ -80,8 +79,8 @@ def drafted_parser(root: Path, chosen: Draft) -> Iterator[Parser]:
 def _module_file(root: Path, parser: str) -> Path:
     try:
         path = root.joinpath(*valid_reference(parser).partition(":")[0].split(".")).with_suffix(".py")
-    except ValueError as error:
-        raise DqopsError(f"{parser} {error}.") from None
+    except ValueError:
+        raise failure("repair.not_a_function", parser=parser) from None
     if not path.is_file():
-        raise DqopsError(f"The project has no file {path}.")
+        raise failure("repair.no_module", path=str(path))
     return path

@@ -12,6 +12,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
 from dqops.core.errors import Refusal, refusal
 from dqops.core.messages import message
+from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
 from dqops.model.port import NoAnswer
 from dqops.registry.versions import RAW, lock_resource, next_version
@@ -56,7 +57,7 @@ def run(ctx: Context, lane: Lane) -> Summary:
         rows, levels = open_cases(tx, lane.resources, rejected=lane.rejected), autonomy_of(tx)
     counts: Counter[str] = Counter()
     applied, gaps = [], []
-    for row in rows:
+    for done, row in enumerate(rows, 1):
         if row.repair_status and not (row.approved_by or _level_changed(row, levels[row.repair_class])):
             counts["waiting"] += row.repair_status in WAITING
             continue
@@ -68,7 +69,9 @@ def run(ctx: Context, lane: Lane) -> Summary:
             gaps.append(f"{row.resource_identity}: {reason_of(error)}")
         else:
             counts[outcome.status if outcome else "no_repair"] += 1
-            applied += [row.resource_identity] if outcome and outcome.status == "applied" else []
+            if outcome and outcome.status == "applied":
+                applied.append(row.resource_identity)
+        progress("repairs", done, len(rows))
     for gap in gaps:
         log.warning("Not evaluated: %s", gap)
     return merge(
@@ -132,11 +135,8 @@ def stored_proposal(row: Any) -> Outcome:
 def _new_proposal(ctx: Context, case: Case) -> Outcome | None:
     """Known classes first. A table that one of them recognises and cannot mend does not go to the model."""
     known = case.known_class
-    mappable = known in (None, "renamed_columns", "placeholder_columns") and case.reference is not None
-    use_model = ctx.settings.repair.use_model and mappable
-    if not known and not (
-        use_model and case.reference and could_map([*case.snapshot.columns], [*case.reference.columns])
-    ):
+    use_model = ctx.settings.repair.use_model and could_map(case)
+    if not (known or use_model):
         return None
     proposal = Outcome(known or "renamed_columns", "known", "reported")
     try:

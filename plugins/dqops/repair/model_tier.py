@@ -10,6 +10,7 @@ from dqops.drift.snapshot import data_columns
 from dqops.model.port import ask
 from dqops.profile.model import Column
 from dqops.profile.sample import of_rows
+from dqops.repair.cases import Case
 from dqops.repair.proposers import tidied
 from dqops.repair.recipe import Broken, Output, Recipe
 
@@ -28,18 +29,19 @@ class Renames(BaseModel):
     renames: list[Rename]
 
 
-def could_map(names: list[str], expected: list[str]) -> bool:
-    return bool(set(names) - set(expected) and set(expected) - set(names))
+def could_map(case: Case) -> bool:
+    """Whether the table lost columns and gained others, and nothing but their names can be at fault."""
+    if case.reference is None or case.known_class not in (None, "renamed_columns", "placeholder_columns"):
+        return False
+    names, expected = case.snapshot.columns.keys(), case.reference.columns.keys()
+    return bool(names - expected and expected - names)
 
 
 def ask_for_mapping(ctx: Context, resource: str, broken: Broken) -> Recipe:
     """The model sees none of the reference's values, so those can verify its answer."""
     missing = [name for name in broken.expected if name not in broken.names]
-    new = {
-        n: column
-        for n, column in data_columns(of_rows(broken.table, broken.sample)).items()
-        if n not in broken.expected
-    }
+    sampled = data_columns(of_rows(broken.table, broken.sample))
+    new = {name: column for name, column in sampled.items() if name not in broken.expected}
     with_examples = not holds_sensitive(ctx, [*missing, *new])  # any new column may be the sensitive one, renamed
     question = {
         "earlier_columns": broken.expected,

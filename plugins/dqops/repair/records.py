@@ -8,7 +8,7 @@ from typing import Any, Literal
 from dqops.core import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, scalar
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.findings import Finding
 from dqops.core.messages import Message, message
 from dqops.core.queries import queries
@@ -71,7 +71,7 @@ def list_repairs(
 def get_repair(ctx: Context, repair_id: int) -> Repair:
     found = _repairs(ctx, {"id": repair_id, "status": None, "limit": 1, "offset": 0})
     if not found:
-        raise DqopsError(f"There is no repair {repair_id}. `dqops repair list` shows them.")
+        raise failure("repair.unknown", id=repair_id)
     return found[0]
 
 

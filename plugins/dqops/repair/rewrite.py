@@ -20,6 +20,11 @@ from dqops.repair.spelling import ungarbled
 
 MAX_GARBLED_VALUES = 200_000
 TEXT_TYPES = ("text", "character varying", "character")
+_UNQUOTED = sql.SQL("""nullif(case
+    when {field} not like '%"%' then btrim({field})
+    when btrim({field}) like '"%"' then btrim(replace(left(substr(btrim({field}), 2), -1), '""', '"'))
+    else btrim({field})
+end, '')""")
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,8 @@ def _rows(tx: Tx, broken: Broken, recipe: Recipe) -> sql.Composable:
         source = sql.SQL("(select {} from {} offset 0) as stored").format(_joined([*numbers, split]), source)
     cells = [_cell(tx, broken, recipe, column) for column in recipe.columns]
     query = sql.SQL("select {} from {}").format(_joined([*numbers, *cells]), source)
+    if recipe.separator:  # and each field be unquoted once, however often its cast names it
+        query += sql.SQL(" offset 0")
     if recipe.first_row:
         number = [sql.Literal(broken.head[0].place - 1 if broken.head else 1)] if numbered else []
         restored = [sql.SQL("{}::text").format(cell) for cell in recipe.first_row]
@@ -106,11 +113,7 @@ def _rows(tx: Tx, broken: Broken, recipe: Recipe) -> sql.Composable:
 
 def _cell(tx: Tx, broken: Broken, recipe: Recipe, column: Output) -> sql.Composable:
     if column.field:
-        unquoted = (
-            """case when btrim({0}) like '"%"' then replace(left(substr(btrim({0}), 2), -1), '""', '"') else {0} end"""
-        )
-        cell = sql.SQL(unquoted).format(sql.SQL("stored.fields[{}]").format(column.field))
-        return sql.SQL("nullif(btrim({}), '')").format(cell)
+        return _UNQUOTED.format(field=sql.SQL("stored.fields[{}]").format(column.field))
     if recipe.first_row or _was_text(broken, column):
         return sql.SQL("{}::text").format(_stored(column.source))
     if recipe.recode and data_columns(broken.table)[column.source].category == "S":
@@ -129,7 +132,7 @@ def _was_text(broken: Broken, column: Output) -> bool:
 
 def _fields(broken: Broken, separator: str) -> sql.Composable:
     """A separator with an odd number of quotes after it stands inside a quoted field."""
-    outside_quotes = f'[{separator.replace("^", chr(92) + "^")}](?=(?:[^"]*"[^"]*")*[^"]*$)'
+    outside_quotes = rf'\u{ord(separator):04x}(?=(?:[^"]*"[^"]*")*[^"]*$)'
     split = """case when strpos({0}, '"') = 0 then string_to_array({0}, {1}) else regexp_split_to_array({0}, {2}) end"""
     return sql.SQL(split).format(_stored(broken.names[0]), separator, outside_quotes)
 
