@@ -23,7 +23,7 @@ lint: .venv/dev.installed
 pins: | $(BIN)/python
 	$(INSTALL) uv
 	$(BIN)/uv pip compile --quiet --universal --no-annotate --no-header --all-extras pyproject.toml -o constraints.txt
-	$(BIN)/uv pip compile --quiet --no-deps --no-annotate --no-header -c constraints.txt pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile --quiet --no-deps --no-strip-extras --no-annotate --no-header -c constraints.txt pyproject.toml -o requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
