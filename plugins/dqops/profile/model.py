@@ -109,11 +109,13 @@ def summarise(
     if not total:
         return Values(round(null_share, 4), distinct)
     shapes = _shapes(weights)
-    common = _shares({text: weights[text] for text in repeated}, total, MAX_COMMON)
+    common = _shares(repeated, weights, total, MAX_COMMON)
     quantiles = tuple([text[:MAX_CHARACTERS] for text in _deciles(_in_order(weights, category), weights, total)])
     numeric = sum(weight for form, weight in shapes.items() if NUMBER_SHAPE.fullmatch(form)) if category == "S" else 0
     numbers = _numbers(weights, shapes) if numeric >= 0.8 * total else ()
-    return Values(round(null_share, 4), distinct, common, quantiles, _shares(shapes, total, MAX_SHAPES), numbers)
+    return Values(
+        round(null_share, 4), distinct, common, quantiles, _shares(shapes, shapes, total, MAX_SHAPES), numbers
+    )
 
 
 @lru_cache(maxsize=65536)
@@ -125,14 +127,17 @@ def shape(text: str) -> str:
 def _shapes(weights: Mapping[str, float]) -> dict[str, float]:
     """Masking a whole column at once leaves few distinct texts, whose shapes are cached."""
     masks = "\0".join(weights).encode(errors="replace").translate(_MASK).decode().split("\0")
-    shapes: dict[str, float] = defaultdict(float)
+    masked: dict[str, float] = defaultdict(float)
     for mask, weight in zip(masks, weights.values(), strict=False):
+        masked[mask] += weight
+    shapes: dict[str, float] = defaultdict(float)
+    for mask, weight in masked.items():
         shapes[shape(mask[:MAX_CHARACTERS])] += weight
     return shapes
 
 
-def _shares(weights: Mapping[str, float], total: float, limit: int) -> Shares:
-    heaviest = sorted(sorted(weights), key=weights.__getitem__, reverse=True)[:limit]
+def _shares(texts: Iterable[str], weights: Mapping[str, float], total: float, limit: int) -> Shares:
+    heaviest = sorted(sorted(texts), key=weights.__getitem__, reverse=True)[:limit]
     return tuple([(text[:MAX_CHARACTERS], round(weights[text] / total, 4)) for text in heaviest])
 
 

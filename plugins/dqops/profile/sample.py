@@ -1,5 +1,6 @@
 """A profile from a small read-only sample. It sees the caller's own uncommitted tables, and takes no write lock."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -107,7 +108,7 @@ def of_values(sample: Sequence[str | None], category: str = "S", rows: int | Non
     singles = list(counts.values()).count(1)
     # Haas and Stokes' estimator, which ANALYZE uses too.
     distinct = seen * len(counts) / (seen - singles + singles * seen / population)
-    repeated = [text for text, count in counts.items() if count > 1 or seen == population]
+    repeated = counts if seen == population else [text for text, count in counts.items() if count > 1]
     return summarise(counts, repeated, 1 - seen / len(sample), round(distinct), category)
 
 
@@ -140,11 +141,13 @@ def _cells(columns: Sequence[Column]) -> sql.Composable:
 
 def _fields(line: str) -> Row:
     """The cells of a row as PostgreSQL prints it, where nothing is NULL and `""` is an empty string."""
-    return tuple(
-        [
-            quoted[1:-1].replace('""', '"').replace("\\\\", "\\")[:MAX_CHARACTERS]
-            if quoted
-            else bare[:MAX_CHARACTERS] or None
-            for quoted, bare in _FIELD.findall(line)
-        ]
-    )
+    if '""' in line or "\\" in line:
+        return tuple(
+            _unquoted(quoted) if quoted else bare[:MAX_CHARACTERS] or None for quoted, bare in _FIELD.findall(line)
+        )
+    cells = next(csv.reader([line[1:-1]])) or [""]  # several times faster, but it cannot tell those two apart
+    return tuple([cell[:MAX_CHARACTERS] or None for cell in cells])
+
+
+def _unquoted(field: str) -> str:
+    return field[1:-1].replace('""', '"').replace("\\\\", "\\")[:MAX_CHARACTERS]
