@@ -167,3 +167,15 @@ def test_a_column_that_is_empty_in_every_sample_but_not_in_the_table_stays(porta
     load(TYPED + ', "Unnamed: 5" text', [[*row, "!" if row[0] == "12345" else None] for row in portal.rows(20_000)])
     portal.night()
     assert [(each["status"], "holds values" in each["reason"]) for each in portal.repairs()] == [("refused", True)]
+
+
+@pytest.mark.parametrize(("late", "status"), [("12.5", "applied"), ("doce", "refused")])
+def test_one_late_value_that_does_not_fit_widens_the_type_or_stops_the_repair(portal, load, late, status):
+    load(TYPED, portal.rows())
+    portal.trust("title_as_columns")
+    rows = [*portal.rows(), [late, *portal.rows()[0][1:]]]
+    load(UNDER_A_TITLE, [portal.names, *rows])
+    portal.night()
+    assert [each["status"] for each in portal.repairs()] == [status]
+    if status == "applied":
+        assert sorted(portal.live()[1:]) == sorted(rows)

@@ -21,7 +21,7 @@ def test_cut_lines_are_repaired_exactly(portal, delimiter, position, rare):
     portal.publish(with_remarks(portal, 200, position, rare))
     portal.night()
     portal.trust("delimiter_collapsed")
-    portal.publish(with_remarks(portal, 220, position, rare), delimiter=delimiter)
+    portal.publish([*with_remarks(portal, 220, position, rare), [], [""] * 6], delimiter=delimiter)
     portal.night()
     assert portal.live() == with_remarks(portal, 220, position, rare)
     assert portal.findings() == set()

@@ -62,7 +62,7 @@ def test_sc001_our_own_parser_change_is_exonerated_and_raised_as_a_regression(po
 
 
 @pytest.mark.parametrize("stamp", [None, "legacy:unknown", "2026-05-04"])
-def test_sc002_changes_without_provenance_are_unattributable_and_not_repaired(portal, source, stamp):
+def test_sc002_changes_without_provenance_are_unattributable_and_not_repaired(portal, project, source, stamp):
     portal.trust("renamed_columns")
     for version, name in enumerate(["region", "area"]):
         query = f"select i as id, chr(97 + i % 7) as {name} from generate_series(1, 99) as i"
@@ -70,7 +70,9 @@ def test_sc002_changes_without_provenance_are_unattributable_and_not_repaired(po
     portal.night()
     assert portal.verdict("p::old")["verdict"] == "unattributable"
     assert portal.repairs() == []
-    assert portal.findings() == {("p::old", "schema_drift")}
+    [finding] = project.json("findings")["findings"]
+    assert (finding["resource_id"], finding["check"]) == ("p::old", "schema_drift")
+    assert "repair" not in finding["remediation"]
 
 
 def test_sc004_a_wrong_repair_is_refused_and_leaves_the_tables_untouched(portal, project, db):

@@ -47,10 +47,11 @@ class WholeLines:
         with self.path.open(encoding=self.encoding, errors="replace") as file:
             lines = (line.strip("\ufeff\n") for line in file)
             for row in _rows_of(self.parsed):
-                if is_blank(row):
-                    yield row
+                text = "".join(filter(None, row)).lstrip("\ufeff")
+                if len(row) < 2 and not text.replace(self.separator, "").strip():
+                    yield ()  # a blank row, as the right separator would have shown
                     continue
-                wanted = "".join(filter(None, row)).lstrip("\ufeff").translate(squeeze)
+                wanted = text.translate(squeeze)
                 line = next((line for line in lines if line.translate(squeeze) == wanted), None)
                 if line is None or _is_one_quoted_field(line, row):
                     yield row

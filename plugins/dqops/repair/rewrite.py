@@ -19,7 +19,7 @@ from dqops.repair.recipe import Broken, Output, Recipe
 from dqops.repair.spelling import ungarbled
 
 MAX_GARBLED_VALUES = 200_000
-TEXT_TYPES = ("text", "character varying", "character")
+_TEXT_TYPES = ("text", "character varying", "character")
 _UNQUOTED = sql.SQL("""nullif(case
     when {field} not like '%"%' then btrim({field})
     when btrim({field}) like '"%"' then btrim(replace(left(substr(btrim({field}), 2), -1), '""', '"'))
@@ -37,9 +37,7 @@ class Reading:
 
 def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sql.Identifier) -> int:
     """Create the table, and return its row count."""
-    numbered = lines.has_row_numbers(broken.table)
-    if not numbered:  # both would shuffle the rows
-        set_local(tx, synchronize_seqscans="off", max_parallel_workers_per_gather="0")
+    set_local(tx, synchronize_seqscans="off", max_parallel_workers_per_gather="0")  # both would shuffle the rows
     _check_assumptions(tx, broken, recipe)
     rows, options = _rows(tx, broken, recipe), _ways_to_cast(broken, recipe, reading)
 
@@ -48,7 +46,7 @@ def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sq
             sql.SQL("{} as {}").format(casts[name].value if name in casts else _alias(position), sql.Identifier(name))
             for position, name in enumerate(recipe.names)
         ]
-        numbers = [sql.Identifier(ROW)] if numbered else []
+        numbers = [sql.Identifier(ROW)] if lines.has_row_numbers(broken.table) else []
         statement = sql.SQL("create table {} as select {} from {}").format(target, _joined([*numbers, *columns]), rows)
         with tx.transaction():
             return tx.execute(statement).rowcount
@@ -127,7 +125,7 @@ def _was_text(broken: Broken, column: Output) -> bool:
     if expected is None or column.name == column.source:
         return False
     was, now = expected.type, data_columns(broken.table)[column.source].type
-    return without_limits(was) in TEXT_TYPES and without_limits(now) not in TEXT_TYPES
+    return without_limits(was) in _TEXT_TYPES and without_limits(now) not in _TEXT_TYPES
 
 
 def _fields(broken: Broken, separator: str) -> sql.Composable:
@@ -157,11 +155,11 @@ def _ways_to_cast(broken: Broken, recipe: Recipe, reading: Reading) -> dict[str,
             continue
         source, wanted = stored[column.source], without_limits(expected[column.name].type)
         now = "text" if recipe.first_row or column.field else without_limits(source.type)
-        if wanted != now and wanted not in TEXT_TYPES:
+        if wanted != now and wanted not in _TEXT_TYPES:
             spelling = reading.spellings.get(column.name) if source.category == "S" else None
             ways = casts_to(wanted, _alias(position), spelling, reading.timezone is not None)
             # Of values that have a type already, only whole numbers can change it and stay the same.
-            options[column.name] = [cast for cast in ways if now in TEXT_TYPES or cast.type in INTEGERS]
+            options[column.name] = [cast for cast in ways if now in _TEXT_TYPES or cast.type in INTEGERS]
     return {name: ways for name, ways in options.items() if ways}
 
 
