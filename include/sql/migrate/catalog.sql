@@ -1,6 +1,5 @@
 -- name: target
 select
-    n.nspname as schema_name, c.relname as table_name,
     array(select attname::text from pg_catalog.pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped)
         as columns,
     array(

@@ -9,7 +9,7 @@ import click
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._text import printable, table
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.ledger.reports import failures_by_tag, record_history, success_ratios
 
 command = click.Group("ledger")
@@ -47,7 +47,7 @@ def history(cli: Invocation, job: str, key: str) -> None:
     """Every attempt at one record, with its errors and changes."""
     attempts = record_history(cli.context(), job, key)
     if not attempts:
-        raise DqopsError(f"The ledger has no attempt at {key} by {job}.")
+        raise failure("ledger.no_attempt", key=key, job=job)
     cli.report({"attempts": attempts}, "\n".join(printable(line) for attempt in attempts for line in _lines(attempt)))
 
 

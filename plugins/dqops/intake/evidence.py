@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dqops.core.context import Context
-from dqops.core.errors import DqopsError, refusal
+from dqops.core.errors import failure, refusal
 from dqops.core.queries import queries
 from dqops.registry.fingerprint import file_hash
 from dqops.storage.stores import Store, open_store
@@ -32,7 +32,7 @@ def version_with_evidence(ctx: Context, identity: str, version: int | None = Non
     with ctx.warehouse.read() as tx:
         found = tx.execute(SQL["evidence"], {"identity": identity, "version": version}).fetchone()
     if found is None:
-        raise DqopsError(f"There is no evidence for {identity}{f' version {version}' if version else ''}.")
+        raise failure("intake.no_evidence", what=f"{identity} v{version}" if version else identity)
     return found
 
 

@@ -24,7 +24,7 @@ class FetchError(DqopsError):
     """No whole file came. `lost` tells a connection that broke from a source that said no."""
 
     def __init__(self, reason: Message, *, lost: bool = False) -> None:
-        super().__init__(reason.text())
+        super().__init__(reason)
         self.message = reason
         self.lost = lost
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.registry.fingerprint import fingerprint
 
 _IMPORTING = threading.Lock()
@@ -49,14 +49,16 @@ def load_function(root: Path, reference: str) -> UserFunction:
             module = importlib.import_module(module_name)
             function = getattr(module, name)
         except Exception as error:
-            raise DqopsError(f"{reference} cannot be loaded: {type(error).__name__}: {error}") from error
+            raise failure(
+                "intake.cannot_import", reference=reference, reason=f"{type(error).__name__}: {error}"
+            ) from error
         finally:
             own = [added for added in set(sys.modules) - before if _is_in(root, added)]
             files = {getattr(sys.modules.pop(added), "__file__", None) for added in own}
             sys.path.remove(str(root))
             sys.dont_write_bytecode = wrote_bytecode
     if not callable(function):
-        raise DqopsError(f"{reference} is not a function.")
+        raise failure("intake.not_a_function", reference=reference)
     defined_in = getattr(sys.modules.get(getattr(function, "__module__", "")), "__file__", None)
     paths = [Path(file) for file in files | {getattr(module, "__file__", None), defined_in} if file]
     return UserFunction(function, fingerprint(sorted(p for p in paths if p.suffix == ".py" and p.stat().st_size)))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.yaml_file import Columns, Strict, YamlFile, yaml_files
 from dqops.intake.user_code import valid_reference
 
@@ -35,12 +35,12 @@ def migration_files(root: Path) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for path in yaml_files(root / "migrations"):
         if files.setdefault(path.stem, path) != path:
-            raise DqopsError(f"{files[path.stem]} and {path} have one name, so they would share one ledger.")
+            raise failure("migrate.same_name", first=str(files[path.stem]), second=str(path))
     return files
 
 
 def read_migration(root: Path, name: str) -> Migration:
     files = migration_files(root)
     if name not in files:
-        raise DqopsError(f"There is no migration {name}. The project has: {', '.join(files) or 'none'}.")
+        raise failure("migrate.no_such_migration", name=name, names=list(files) or "-")
     return YamlFile.read(files[name]).parse(Migration)

@@ -8,7 +8,7 @@ from typing import Any
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.progress import progress
 from dqops.core.summary import Summary
 from dqops.intake.user_code import load_function
@@ -46,7 +46,7 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
             counts.update(attempt.status for attempt in attempts)
             counts.update(records=len(rows), attempted=len(attempts))
             progress("records", counts["records"], source.total)
-            tags.update(failure.tag for attempt in attempts for failure in attempt.failures)
+            tags.update(each.tag for attempt in attempts for each in attempt.failures)
     summary = {
         "migration": name,
         "run_id": ctx.run_id,
@@ -80,16 +80,17 @@ class _Run:
     def _pending(self, tx: Tx, rows: Sequence[SourceRow]) -> list[SourceRow]:
         latest = latest_attempts(tx, self.job, {_key(row) for row in rows})
 
+        def last_of(row: SourceRow) -> tuple[str, list[str]]:
+            return latest.get(_key(row), ("failed", []))  # a new record is as good as a failed one
+
         def is_pending(row: SourceRow) -> bool:
-            status, tags = latest.get(_key(row), ("failed", []))
+            status, tags = last_of(row)
             return self.tag in tags if self.tag else status == "failed"
 
         # A key that was migrated and has since gained a twin must not hide it, yet a failure in the ledger would
         # have the first row migrated again once the twin is gone.
-        if twins := [
-            row.key for row in rows if row.sharing_key > 1 and latest.get(_key(row), ("failed",))[0] != "failed"
-        ]:
-            raise DqopsError(f"The key {twins[0]} is already migrated, and now names several rows of the source.")
+        if twins := [row.key for row in rows if row.sharing_key > 1 and last_of(row)[0] != "failed"]:
+            raise failure("migrate.key_gained_twin", key=twins[0])
         return list(filter(is_pending, rows))
 
     def _transformed(self, row: SourceRow) -> tuple[Attempt, dict[str, Any] | None]:

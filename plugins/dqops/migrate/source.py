@@ -13,7 +13,7 @@ from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
 
 from dqops.core.database import Tx
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.queries import queries
 from dqops.core.user_sql import parse_query
 from dqops.migrate.record import Origins
@@ -41,7 +41,7 @@ class SourceQuery:
         """How many records there are, once the first batch is read."""
         self.origins = self._origins()
         if missing := [column for column in key if column not in self.origins]:
-            raise DqopsError(f"The source has no column {missing[0]} for its key; it has {', '.join(self.origins)}.")
+            raise failure("migrate.no_key_column", column=missing[0], names=list(self.origins))
 
     def batches(self, size: int) -> Generator[list[SourceRow]]:
         columns = sql.SQL(", ").join(sql.Identifier("source", column) for column in self._key)
@@ -59,7 +59,7 @@ class SourceQuery:
         cursor.execute(sql.SQL("select * from {} limit 0").format(self._query), binary=True)
         names, result = [column.name for column in cursor.description or ()], cursor.pgresult
         if repeated := [name for name in names if names.count(name) > 1]:
-            raise DqopsError(f"The source returns {repeated[0]} twice. Give one of them another name.")
+            raise failure("migrate.repeated_column", column=repeated[0])
         assert result is not None
         places = range(len(names))
         params = {"tables": [result.ftable(n) for n in places], "columns": [result.ftablecol(n) for n in places]}

@@ -16,7 +16,7 @@ from psycopg import sql
 from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.ledger.attempts import Failure
 from dqops.migrate.source import SQL, as_text
 from dqops.registry.register import split_name
@@ -35,13 +35,13 @@ class TargetTable:
         schema, table = split_name(tx, name)
         found = tx.execute(SQL["target"], {"schema": schema, "table": table}).fetchone()
         if found is None:
-            raise DqopsError(f"There is no target table {name}. Create it first.")
+            raise failure("migrate.no_target", name=name)
         self.name = qualified(schema, table)
         self.columns = frozenset(found.columns)
         self._table = sql.Identifier(schema, table)
         self._id = id_columns or found.primary_key
         if not self._id or not self.columns.issuperset(self._id):
-            raise DqopsError(f"{name} needs a primary key, or a `target_id` that names columns of it.")
+            raise failure("migrate.no_target_id", name=name)
 
     def write(self, tx: Tx, rows: Sequence[Mapping[str, Any]]) -> list[Written]:
         """Rows with the same fields go in together. A field that a row lacks takes its column's default."""
@@ -76,13 +76,13 @@ class TargetTable:
             if not (error.sqlstate or "").startswith(_ROW_FAULTS):
                 raise
             detail = " ".join(filter(None, (error.diag.message_primary, error.diag.message_detail)))
-            failure = Failure(
+            refused = Failure(
                 re.sub(r"(?<!^)(?=[A-Z])", "_", type(error).__name__).lower(), type(error).__name__, detail
             )
         except (TypeError, ValueError) as error:
-            failure = Failure.of("not_storable", error)
+            refused = Failure.of("not_storable", error)
         if len(rows) == 1:
-            return [failure]
+            return [refused]
         middle = len(rows) // 2
         return self._insert(tx, statement, rows[:middle]) + self._insert(tx, statement, rows[middle:])
 

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 
 _SPELLING_ONLY = frozenset({"ctx", "kind", "type_comment", "type_ignores"})
 
@@ -22,7 +22,7 @@ def fingerprint(paths: Iterable[Path]) -> str:
         try:
             digest.update(_canonical(ast.parse(path.read_bytes())).encode())
         except (SyntaxError, ValueError) as error:
-            raise DqopsError(f"{path} is not valid Python: {error}") from None
+            raise failure("registry.not_python", path=str(path), reason=str(error)) from None
     return digest.hexdigest()[:16]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, scalar
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.core.messages import Message
 from dqops.core.queries import queries
 from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
@@ -50,7 +50,7 @@ def split_name(tx: Tx, name: str) -> tuple[str, str]:
     """Read `schema.table` as PostgreSQL does: unquoted parts are folded to lower case."""
     parts = scalar(tx, "select pg_catalog.parse_ident(%s)", [name])
     if len(parts) != 2:
-        raise DqopsError(f'{name} is not SCHEMA.TABLE. Quote parts that hold dots or capitals: raw."Sales 2.0".')
+        raise failure("registry.not_qualified", name=name)
     return parts[0], parts[1]
 
 
@@ -62,9 +62,8 @@ def loads_from_query(ctx: Context, query: str) -> list[Load]:
         cursor = tx.execute(query, binary=True)
         names, allowed = {column.name for column in cursor.description or ()}, [field.name for field in fields(Load)]
         if not set(REQUIRED) <= names <= set(allowed):
-            raise DqopsError(
-                f"The query must return {', '.join(REQUIRED)}, and may return {', '.join(allowed[3:])}. "
-                f"It returns {', '.join(sorted(names))}."
+            raise failure(
+                "registry.query_columns", required=REQUIRED, optional=allowed[len(REQUIRED) :], names=sorted(names)
             )
         return [Load(**row._asdict()) for row in cursor]
 
@@ -82,7 +81,9 @@ def register(ctx: Context, loads: Sequence[Load]) -> list[Registered]:
 
         for load in {load.resource_identity: load for load in ordered}.values():
             if (load.schema_name, load.table_name) not in tables:  # earlier versions may be gone, the latest not
-                raise DqopsError(f"{load.resource_identity}: there is no table {load.schema_name}.{load.table_name}.")
+                raise failure(
+                    "registry.no_table", identity=load.resource_identity, table=f"{load.schema_name}.{load.table_name}"
+                )
 
         found, added = [], []
         for load in ordered:
@@ -129,7 +130,7 @@ def _attempt(entry: dict[str, Any]) -> Attempt:
 def _checked(load: Load) -> Load:
     """A time without a zone is in UTC."""
     if not IDENTITY.fullmatch(str(load.resource_identity)):
-        raise DqopsError(f"{load.resource_identity!r} is not a resource identity. Write it as portal::id.")
+        raise failure("registry.bad_identity", identity=repr(load.resource_identity))
     if load.loaded_at is None or getattr(load.loaded_at, "tzinfo", None):
         return load
     return replace(load, loaded_at=datetime.fromisoformat(str(load.loaded_at)).replace(tzinfo=UTC))
@@ -144,9 +145,11 @@ def _known_version(entry: dict[str, Any], versions: list[dict[str, Any]]) -> dic
     for known in versions[::-1]:
         same_table = all(known[key] == entry[key] for key in REQUIRED)
         if entry["version"] == known["version"] and not same_table:
-            raise DqopsError(
-                f"Version {entry['version']} of {entry['resource_identity']} is already "
-                f"{known['schema_name']}.{known['table_name']}."
+            raise failure(
+                "registry.version_taken",
+                version=entry["version"],
+                identity=entry["resource_identity"],
+                table=f"{known['schema_name']}.{known['table_name']}",
             )
         if entry["version"]:
             same = entry["version"] == known["version"]

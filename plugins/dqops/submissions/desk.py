@@ -11,7 +11,7 @@ from dqops.checks.model import Severity
 from dqops.core.context import Context
 from dqops.core.database import Tx
 from dqops.core.decisions import record_decision
-from dqops.core.errors import DqopsError
+from dqops.core.errors import failure
 from dqops.storage.stores import open_store
 from dqops.submissions import inbox, reports, runner, tracker
 from dqops.submissions.definition import CROSS, SubmissionType
@@ -35,9 +35,9 @@ def create(
     has changed. So it is when a `request` comes a second time. Never give this locations from a run's conf.
     """
     if unknown := [name for name in locations if name not in kind.files]:
-        raise DqopsError(f"The contract {kind.id} has no object {unknown[0]}. It has: {', '.join(kind.files)}.")
+        raise failure("submissions.no_such_object", contract=kind.id, name=unknown[0], names=list(kind.files))
     if not locations and job_id is None:
-        raise DqopsError(f"Give a file for one or more of these objects: {', '.join(kind.files)}.")
+        raise failure("submissions.nothing_sent", names=list(kind.files))
     files = {name: _located(location) for name, location in locations.items()}
     if job_id is None and not ctx.persist:
         now = datetime.now(UTC)
@@ -79,7 +79,7 @@ def contract_name(ctx: Context, contract: str | None, job_id: int | None) -> str
     if contract:
         return contract
     if job_id is None:
-        raise DqopsError("Name the contract, or the submission that these files correct.")
+        raise failure("submissions.no_contract")
     return get_submission(ctx, job_id).contract_id
 
 
@@ -129,7 +129,7 @@ def read_report(ctx: Context, submission: Submission, name: str) -> Iterator[byt
     """A report in pieces, as UTF-8. For a job that has not run it has a header and no rows."""
     known = report_names(submission)
     if name not in known:
-        raise DqopsError(f"Submission {submission.id} has no report {name}. It has: {', '.join(known)}.")
+        raise failure("submissions.no_such_report", id=submission.id, name=name, names=list(known))
     return _joined(ctx, *known[name])
 
 
@@ -156,7 +156,7 @@ def _joined(ctx: Context, jobs: list[Job], severity: Severity) -> Iterator[bytes
 
 def _under_contract(tx: Tx, submission_id: int, submission: Submission, kind: SubmissionType) -> Jobs:
     if submission.contract_id != kind.id:
-        raise DqopsError(f"Submission {submission_id} is of the contract {submission.contract_id}, not {kind.id}.")
+        raise failure("submissions.other_contract", id=submission_id, own=submission.contract_id, given=kind.id)
     if submission.jobs and tracker.contract_of(tx, submission_id) == kind.document:
         return submission.jobs
     return laid_out(kind, submission.jobs)
@@ -166,5 +166,5 @@ def _located(location: str) -> str:
     if location.startswith("s3://"):
         return location
     if not Path(location).is_file():
-        raise DqopsError(f"There is no file {location}.")
+        raise failure("submissions.no_file", location=location)
     return str(Path(location).absolute())

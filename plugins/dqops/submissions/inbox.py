@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from dqops.contracts.files import contract_at, contract_files, named_contract
 from dqops.core.context import Context
-from dqops.core.errors import DqopsError, refusal
+from dqops.core.errors import failure, refusal
 from dqops.core.yaml_file import FileError
 from dqops.storage.stores import Folder, open_store
 from dqops.submissions.contract import as_type
@@ -56,7 +56,7 @@ def in_inbox(ctx: Context, name: str) -> str:
 def upload(ctx: Context, file_name: str, content: IO[bytes]) -> str:
     """Put a file in the inbox, beside any other of its name. Returns the name that it has there."""
     if not ctx.persist:
-        raise DqopsError("This stores a file, so it cannot be done without persisting.")
+        raise failure("submissions.upload_in_dry_run")
     plain = re.sub(r"[^\w.-]+", "_", PurePosixPath(file_name.replace("\\", "/")).name)[-50:].lstrip(".")
     key = f"{UPLOADS}/{uuid4().hex}/{plain or 'file'}"
     limit = ctx.settings.intake.max_file_mb * 2**20

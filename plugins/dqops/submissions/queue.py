@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from dqops.core.context import Context
-from dqops.core.errors import DqopsError, Refusal, describe
+from dqops.core.errors import DqopsError, Refusal, describe, failure
 from dqops.core.summary import Summary, merge
 from dqops.storage.stores import aws_errors
 from dqops.submissions import runner
@@ -22,7 +22,7 @@ MAX_DELIVERIES = 3
 
 def url_of(ctx: Context) -> str:
     if ctx.settings.submissions.queue is None:
-        raise DqopsError("There is no queue. Give its URL as submissions.queue in dqops.yaml.")
+        raise failure("submissions.no_queue")
     return ctx.settings.submissions.queue
 
 
