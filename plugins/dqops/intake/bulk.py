@@ -16,7 +16,6 @@ from dqops.reader.batches import Lines
 
 _PIECE_BYTES = 2**20
 _STALL_SECONDS = 600
-_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
 class _Dialect(NamedTuple):
@@ -59,25 +58,16 @@ def _send(tx: Tx, statement: sql.Composed, blocks: Iterable[bytes]) -> None:
 
 
 def _encoded(frame: pl.DataFrame | Lines) -> _Encoded:
-    """The server reads its text format faster than CSV, and lines with no quote or backslash are both."""
-    if not isinstance(frame, Lines):
-        return _Dialect("\t", as_csv=False), _as_text(frame)
-    data = _written(frame.rows, frame.separator)
-    return _Dialect(frame.separator, as_csv=b'"' in data or b"\\" in data), data
-
-
-def _as_text(frame: pl.DataFrame) -> bytes:
-    """Few values need escaping, and the bytes show whether any does more cheaply than the columns would."""
-    data = _written(frame, "\t")
-    if b"\\" in data or b"\r" in data or data.count(b"\t") + data.count(b"\n") != frame.height * frame.width:
-        escaped = frame.with_columns(pl.col(pl.String).str.replace_many(_ESCAPES))
-        return _written(escaped, "\t")
-    return data
-
-
-def _written(frame: pl.DataFrame, separator: str) -> bytes:
-    frame.write_csv(out := io.BytesIO(), include_header=False, separator=separator, quote_style="never")
-    return out.getvalue()
+    """The server reads its text format faster than CSV, so that is used wherever no value needs quotes or escapes."""
+    out = io.BytesIO()
+    if isinstance(frame, Lines):
+        separator = frame.separator
+        frame.rows.write_csv(out, include_header=False, separator=separator, quote_style="never")
+    else:
+        separator = "\t"
+        frame.write_csv(out, include_header=False, separator=separator)
+    data = out.getvalue()
+    return _Dialect(separator, as_csv=b'"' in data or b"\\" in data), data
 
 
 def _pieces(data: bytes) -> Iterator[memoryview]:
