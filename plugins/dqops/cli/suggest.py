@@ -26,7 +26,7 @@ from dqops.suggest.run import relation_named, suggest_table
 def command(cli: Invocation, table: str, out: Path | None) -> None:
     relation, ctx = relation_named(table), cli.context()
     if out:
-        new_contract.require_none(ctx, relation, out)
+        new_contract.require_none(ctx, relation, out)  # before the work, which may take a minute
     outcome = suggest_table(ctx, relation, cli.user)
     language = ctx.settings.language
     warnings = [each.text(language) for each in outcome.warnings]

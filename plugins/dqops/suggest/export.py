@@ -65,6 +65,7 @@ def export(ctx: Context, contract: Contract, user: str) -> Export:
 
 def first_contract(ctx: Context, relation: Relation, waiting: Sequence[Suggestion], path: Path, user: str) -> None:
     """Write the suggestions as a new contract. If that makes it one of the project's, they leave the queue."""
+    new_contract.require_none(ctx, relation, path)
     _save(path, new_contract.text(ctx, relation, waiting).encode())
     if holders := holding(contract_files(ctx)[0], relation):
         with ctx.warehouse.write() as tx:
