@@ -1,7 +1,11 @@
 """The manual's examples work, and its links lead somewhere."""
 
+import configparser
+import json
+import pkgutil
 import re
 import shlex
+import shutil
 import textwrap
 from uuid import uuid4
 
@@ -11,14 +15,38 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from dqops.cli import main
-from dqops.core.paths import SHIPPED
+from dqops.core.paths import DAGS, SHIPPED
+from dqops.core.settings import Settings
 
 PAGES = [SHIPPED / "README.md", *sorted((SHIPPED / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+CONTRACT = "apiVersion: v3.1.0\nkind: DataContract\nid: c\nversion: 1.0.0\nstatus: active\nschema:\n  - name: t\n"
 
 
 def blocks(page, language):
-    return re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.MULTILINE | re.DOTALL)
+    found = re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [textwrap.dedent(block) for block in found]
+
+
+def example(name, language, words):
+    """The first block of a page that holds these words."""
+    return next(block for block in blocks(SHIPPED / "docs" / f"{name}.md", language) if words in block)
+
+
+def as_file(block):
+    """A YAML block's file and whole text. Its first line names the file, or tells which file it is a part of."""
+    if named := re.match(r"# (\S+\.yaml)", block):
+        return named[1], block
+    match block.split(":")[0]:
+        case "apiVersion":
+            return "contracts/c.yaml", block
+        case "- property":
+            return "contracts/c.yaml", f"{CONTRACT}    customProperties:\n{textwrap.indent(block, ' ' * 6)}"
+        case "- id":
+            return "contracts/c.yaml", f"{CONTRACT}    quality:\n{textwrap.indent(block, ' ' * 6)}"
+        case "expectations" | "serving":
+            return "marts/m.yaml", f"id: m\nsql: select 1 as year\n{block}"
+    return "dqops.yaml", block
 
 
 def anchors(page):
@@ -36,10 +64,12 @@ def test_links_lead_somewhere(page):
 
 @each_page
 def test_example_files_are_valid(page, project):
-    """A YAML block whose first line names a file of a project is linted as that file."""
     for block in blocks(page, "yaml"):
-        if named := re.match(r"# (\S+\.yaml)", block):
-            assert project.json("lint", project.write(named[1], block))["problems"] == []
+        if block.startswith("templates:"):
+            project.write("dqops.yaml", "suggest: {embedding_model: null}")
+            assert project.json("template", "publish", project.write("templates.yaml", block))["templates"]
+        else:
+            assert project.json("lint", project.write(*as_file(block)))["problems"] == []
 
 
 @each_page
@@ -56,17 +86,75 @@ def test_commands_and_their_options_exist(page):
         assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", " ".join(words))) <= known | {"--help"}, line
 
 
-def test_the_example_dag_loads_and_every_operator_is_listed():
+@each_page
+def test_example_operators_make_tasks(page):
+    from airflow.sdk import DAG, BaseOperator
+
     from dqops import operators
 
-    page, names = SHIPPED / "docs" / "operators.md", {}
-    exec(blocks(page, "python")[0], names)
-    assert names["build"].upstream_task_ids == {"check"}
-    assert sorted(re.findall(r"\[`(\w+Operator)`]", page.read_text())) == operators.__all__
+    for block in blocks(page, "python"):
+        if "Operator(" in block:
+            with DAG("example") as dag:
+                names = {name: getattr(operators, name) for name in operators.__all__}
+                names |= {name: BaseOperator(task_id=name) for name in ("load", "publish")} | {"person": dict}
+                exec(block, names)
+            made = {task.task_id for task in (names["check"].dag if "with DAG(" in block else dag).tasks}
+            assert made >= set(re.findall(r'task_id="(\w+)"', block))
+
+
+def test_every_operator_and_setting_is_listed():
+    from dqops import operators
+
+    docs = SHIPPED / "docs"
+    assert sorted(re.findall(r"\[`(\w+Operator)`]", (docs / "operators.md").read_text())) == operators.__all__
+    assert set(Settings.model_fields) <= set(re.findall(r"`(\w+)[`.]", (docs / "configuration.md").read_text()))
+
+
+def test_the_bundles_of_the_install_page_exist():
+    settings = configparser.ConfigParser()
+    settings.read_string(example("install", "ini", "bundle"))
+    _, ours = json.loads(settings["dag_processor"]["dag_bundle_config_list"])
+    assert pkgutil.resolve_name(ours["classpath"])(name=ours["name"], **ours["kwargs"]).path == DAGS
+
+
+def test_the_example_contract_finds_a_wrong_total(project, db):
+    project.write("contracts/shop.yaml", example("contracts", "yaml", "apiVersion"))
+    db.execute("create schema shop; create table shop.orders as select 1 as order_id, 1.0 as net, 2 as tax, 4 as total")
+    checks = project.json("check", "shop", exit_code=1)["checks"]
+    assert [check["id"] for check in checks if check["status"] != "pass"] == ["total_adds_up"]
+
+
+def test_the_example_parser_loads_a_file(project):
+    project.write("parsers/permits.py", example("intake", "python", "def parse"))
+    project.write("sources/permits.json", '{"permits": [{"street": "Mayor", "floors": 3}]}')
+    resource = "{id: 'city::permits', location: sources/permits.json, parser: 'parsers.permits:parse'}"
+    project.write("sources/city.yaml", f"resources: [{resource}]")
+    assert project.json("run", "ingest")["stages"]["ingest"]["loaded"] == 1
+
+
+def test_the_example_migration_runs(project, db):
+    db.execute((SHIPPED / "migrations" / "audits.sql").read_text())
+    db.execute("update legacy.auditees set name = null where dbkey = 1")
+    year_end = "def year_end(year, month):\n    return f'{year}-{month}-28'\n"  # the page leaves it to the reader
+    project.write("migrations/audits.py", example("ledger", "python", "def transform") + year_end)
+    project.write("migrations/audits.yaml", example("ledger", "yaml", "transform:"))
+    db.execute("drop table modern.audits; create table modern.audits (id serial primary key, name text, year_end date)")
+    project.json("migrate", "audits")
+    assert db.execute("select count(*), min(name) from modern.audits").fetchone() == (498, "School District 10")
+
+
+def test_the_submission_prints_what_its_page_shows(project, monkeypatch):
+    shutil.copytree(SHIPPED / "submissions", project.root / "submissions")
+    monkeypatch.chdir(project.root)
+    for session in example("submissions", "console", "dqops submit").split("$ dqops ")[1:]:
+        command, _, shown = session.partition("\n")
+        result = project.cli(*shlex.split(command))
+        assert shown in result.stdout
+    assert result.exit_code == 0
 
 
 def test_the_documented_login_can_install_and_be_removed(project, bare_dsn):
-    grants, removal = (textwrap.dedent(block) for block in blocks(SHIPPED / "docs" / "operations.md", "sql"))
+    grants, removal = example("operations", "sql", "create role"), example("operations", "sql", "drop role")
     role = f"login_{uuid4().hex[:8]}"
     with psycopg.connect(bare_dsn, autocommit=True) as admin:
 
