@@ -9,7 +9,7 @@ from typing import Any
 from dqops.core.messages import Message, message
 
 # Messages made from catalogs, counts and the project's own files alone.
-WITHOUT_VALUES = ("audit.", "expectations.", "submissions.as_written", "submissions.not_true")
+WITHOUT_VALUES = ("audit.", "drift.retyped", "expectations.", "submissions.as_written", "submissions.not_true")
 NAMES = frozenset(
     {
         *("schema", "table", "column", "columns", "type", "actual", "expected"),
