@@ -6,7 +6,7 @@ import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import reason_of
-from dqops.core.errors import DqopsError, describe
+from dqops.core.errors import DqopsError, describe, failure
 from dqops.core.summary import Summary
 from dqops.drift import retention
 from dqops.maintenance import history
@@ -30,7 +30,7 @@ CHORES: dict[str, Chore] = {
 def maintain(ctx: Context, names: Sequence[str] = ()) -> dict[str, Summary]:
     """Each chore's summary; by default, of all. One that fails has an `error`, and does not stop the others."""
     if unknown := [name for name in names if name not in CHORES]:
-        raise DqopsError(f"There is no chore {unknown[0]}. There are: {', '.join(CHORES)}.")
+        raise failure("maintenance.no_chore", name=unknown[0], chores=list(CHORES))
     return {name: _done(ctx, name) for name in names or CHORES}
 
 
