@@ -105,6 +105,9 @@ def test_every_row_is_accounted_for_under_the_number_a_spreadsheet_shows(read):
         ("name,city\nAna,\nBo,\nCy,Salta\n", ("name", "city"), 3),
         ("a,b,c,d\n1,,,\n2,,,\n", ("a", "b", "c", "d"), 2),
         ("name;amount\nAna;1,5\nBo;2,5\n", ("name", "amount"), 2),
+        ("Ventas, 2024\nproducto;importe, EUR\np1;1,5\np2;2,5\np3;3,5\n", ("producto", "importe, EUR"), 3),
+        ("id,tags\n1,a;b\n2,c;d\n3,e;f\n4,g;h\n", ("id", "tags"), 4),
+        ("id,codes\n1,2;3\n2,4;5\n3,6;7\n4,8;9\n", ("id", "codes"), 4),
         ('size,item\n5" wide,pipe\n"Big" one,tap\n', ("size", "item"), 2),
     ],
 )

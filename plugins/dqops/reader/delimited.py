@@ -16,7 +16,7 @@ import charset_normalizer
 import polars as pl
 
 from dqops.core.errors import refusal
-from dqops.reader.cells import Row, is_blank
+from dqops.reader.cells import Row, is_blank, look, only_labels
 from dqops.reader.health import is_garbled, is_html
 from dqops.reader.options import Options
 from dqops.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Regular
@@ -186,7 +186,21 @@ def _separator_of(sample: str) -> str | None:
     lines = [line + "\n" for line in sample.split("\n", HEAD_ROWS)[:HEAD_ROWS]]
     scores = {mark: _evenness(lines, mark) for mark in _SEPARATORS if mark in sample}
     best = max(scores, key=scores.__getitem__, default=None)
+    if best == "," and (rival := next((mark for mark in "\t;|" if _has_decimal_commas(lines, mark)), None)):
+        return rival
     return best if best and scores[best][0] else None
+
+
+def _has_decimal_commas(lines: list[str], separator: str) -> bool:
+    """Whether this separator parts a row of names and the rows below, in which every comma is inside a number.
+
+    The comma would otherwise win by a title that happens to hold one.
+    """
+    names, *rows = [line for line in lines if separator in line] or [""]
+    if len(rows) * 2 < sum(not line.isspace() for line in lines) or not only_labels(names.split(separator)):
+        return False
+    cells = (cell for row in rows for cell in row.split(separator) if "," in cell)
+    return all(look(cell) == "number" for cell in cells)
 
 
 def _evenness(lines: list[str], separator: str) -> tuple[int, int]:
