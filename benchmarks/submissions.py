@@ -46,14 +46,14 @@ def contract():
     return head | {"schema": [{"name": "wide", "properties": properties}]}
 
 
-def write_csv(bench, rows, faults):
+def write_csv(bench, rows, faults, **more_columns):
     values = {
         name: KINDS[name[0]][1].format(f"(hashint4extended(i, {seed}) & 2147483647)")
         for seed, name in enumerate(COLUMNS)
     }
     for name, (when, wrong) in faults.items():
         values[name] = f"case when {when} then {wrong} else {values[name]} end"
-    listed = ", ".join(f"{value} as {name}" for name, value in values.items())
+    listed = ", ".join(f"{value} as {name}" for name, value in (values | more_columns).items())
     query = f"copy (select {listed} from generate_series(1, {rows}) as i) to stdout csv header"
     with (bench.root / "wide.csv").open("wb") as file, bench.db.cursor().copy(query) as out:
         file.writelines(out)
@@ -133,9 +133,10 @@ def failing(bench, rows=10**6):
 
 
 def memory(bench):
+    """A flex column makes every line be split into fields, which takes the most memory."""
     for rows in (10**6, 10**7):
-        timing = submit(bench, write_csv(bench, rows, FEW), planted(rows))
-        print(f"{rows:,} rows: {timing.seconds:.1f} s, {timing.megabytes:.0f} MB at most")
+        timing = submit(bench, write_csv(bench, rows, FEW, flex_note="i"), planted(rows))
+        print(f"{rows:,} rows with a flex column: {timing.seconds:.1f} s, {timing.megabytes:.0f} MB at most")
 
 
 def small(bench):

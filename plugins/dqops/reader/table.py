@@ -31,7 +31,6 @@ class Table:
         self._records = records
         head = records.head()
         self.header = _header_of(head, options)
-        self.raw_header = tuple(head[self.header.start : self.header.stop])
         body = head[self.header.stop :]
         guessing = options.header_row is None
         if guessing and len(body) > 1 and is_units_row(body[0], body[1:]):
@@ -61,7 +60,7 @@ class Table:
         # A spreadsheet may save all of its 16,384 columns, nearly all of them empty.
         span = len(self.header.labels) if len(self.header.labels) <= REGULAR_FIELDS else self.width
         names = dict(zip(self.keys, self.names, strict=True))
-        self._sorter = Sorter(self.header, self.raw_header[-1], first_of_data, span, names, options, limits)
+        self._sorter = Sorter(self.header, head[self.header.stop - 1], first_of_data, span, names, options, limits)
 
     @property
     def layout(self) -> dict[str, Any]:
