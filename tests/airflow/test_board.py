@@ -35,7 +35,7 @@ def routes():
 
 
 def address_of(route):
-    return re.sub(r"\{\w+\}", "1", route.path.replace("{name}", "board.css")).lstrip("/")
+    return re.sub(r"\{.+?\}", "1", route.path.replace("{name}", "board.css")).lstrip("/")
 
 
 def decisions(db):
@@ -79,7 +79,7 @@ def test_editors_see_values_as_text_and_viewers_see_none(session, routes, projec
     unreached = [
         route.path for method, route in routes if method == "GET" and not any(map(route.path_regex.match, reached))
     ]
-    assert unreached == []
+    assert unreached == ["/open/{page:path}"]
     shown = "".join(page.text for page in pages.values() if "html" in page.headers["content-type"])
     assert html.escape(CELL) in shown and "&lt;b&gt;bold&lt;/b&gt;" in shown
     assert "<img" not in shown and "<b>bold" not in shown
@@ -152,7 +152,7 @@ def test_long_work_goes_to_a_run_that_leaves_a_paused_schedule_off(session, airf
     assert decisions(db) == [("editor", "run", "mart::one")]
     airflow.wait("the DAG to pause again", lambda: airflow.get("dags/dqops_mart_build")["is_paused"], seconds=60)
     links = airflow.get(f"dags/dqops_mart_build/dagRuns/{run['dag_run_id']}/taskInstances/build/links")
-    assert links["extra_links"] == {"Data quality": f"{airflow.url}/plugin/dqops/dqops/marts"}
+    assert links["extra_links"] == {"Data quality": f"{airflow.url}/dqops/open/marts"}
 
 
 def test_a_contract_is_run_now_and_its_review_is_its_owners(session, airflow, project, db):
@@ -213,3 +213,10 @@ def test_too_large_an_upload_is_refused_before_it_has_arrived(session, project, 
         connection.request("POST", "/dqops/submissions", beginning, headers | framing)
         answer = connection.getresponse()
         assert answer.status == 413 and b"over the limit of 1 MB" in answer.read()
+
+
+def test_a_link_leads_through_the_login_to_its_page_in_the_navigation(session):
+    link, browser = "open/findings?mode=canary", {"Accept": "text/html"}
+    login = httpx.URL(session().get(link, headers=browser).headers["location"])
+    assert (login.path, login.params["next"]) == ("/api/v2/auth/login", f"/dqops/{link}")
+    assert session("viewer").get(link).headers["location"] == "/plugin/dqops/dqops/findings?mode=canary"

@@ -27,6 +27,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
+def log_in(page, airflow):
+    page.locator("[name=username]").fill(USER)
+    page.locator("[name=password]").fill(airflow.password)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Quality", exact=True).wait_for()
+
+
 @pytest.fixture
 def page(browser, airflow):
     """Logged in through Airflow's form. The board may make no outside request, and its script may not fail."""
@@ -34,10 +41,7 @@ def page(browser, airflow):
     with browser.new_context(base_url=airflow.url, viewport={"width": 1440, "height": 900}, locale="en") as context:
         page = context.new_page()
         page.goto("/")
-        page.locator("[name=username]").fill(USER)
-        page.locator("[name=password]").fill(airflow.password)
-        page.keyboard.press("Enter")
-        page.get_by_role("link", name="Quality", exact=True).wait_for()
+        log_in(page, airflow)
         page.on("pageerror", lambda error: "board.js" in (error.stack or "") and faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith((airflow.url, "data:", "blob:")) or faults.append(sent.url))
@@ -210,7 +214,9 @@ def test_an_alerts_link_opens_its_page_in_airflows_theme_and_language(page, airf
     project.json("build")
     project.json("run", "mart_audit")
     airflow.run("dqops_alert")
+    page.context.clear_cookies()
     page.goto(re.search(r"All findings: (\S+)", bot.messages[-1])[1])
+    log_in(page, airflow)
     frame = page.frame_locator("iframe")
     expect(frame.get_by_role("link", name="mart::nothing")).to_be_visible()
     expect(frame.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")

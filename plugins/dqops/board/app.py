@@ -10,7 +10,8 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from dqops.board.access import Denied, admit, require_token
+from dqops.board import entrance
+from dqops.board.access import Denied, admit, reason_of, require_token
 from dqops.board.pages import contracts, drift, findings, ledger, marts, overview, repairs, submissions, suggestions
 from dqops.board.rendering import STATIC, language_of, render
 from dqops.board.upload_limit import UploadLimit
@@ -31,7 +32,7 @@ HEADERS = {
 }
 
 app = FastAPI(openapi_url=None, dependencies=[Depends(require_token)])
-for page in PAGES:
+for page in (entrance, *PAGES):
     app.include_router(page.router)
 app.add_middleware(UploadLimit)
 
@@ -41,7 +42,8 @@ async def guard(request: Request, call_next: Callable[[Request], Awaitable[Respo
     try:
         request.state.visitor = await admit(request)
     except Denied as denied:
-        response = explain(request, denied)
+        is_on_the_way_in = denied.status_code == 401 and entrance.is_followed_link(request)
+        response = entrance.to_login(request) if is_on_the_way_in else explain(request, denied)
     else:
         response = await call_next(request)
     for name, value in HEADERS.items():
@@ -78,10 +80,8 @@ def _cause(error: Exception, *, is_editor: bool) -> tuple[int, Message]:
             return error.status_code, message("board.plain", text=error.detail)
         case RequestValidationError():
             return 400, message("board.bad_field", fields=[str(each["loc"][-1]) for each in error.errors()])
-        case DqopsError(args=[Message() as reason]):
-            return 400, reason
         case DqopsError():
-            return 400, message("board.plain", text=str(error))
+            return 400, reason_of(error)
         case psycopg.DataError(sqlstate=None):  # the driver's own refusal, as of a NUL in a text
             return 400, message("board.plain", text=describe(error))
     log.error("The warehouse failed a request of the board", exc_info=error)

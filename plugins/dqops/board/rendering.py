@@ -33,6 +33,11 @@ def url(path: str = "", /, **query: object) -> str:
     return board_path(f"{path}?{urlencode(given)}" if given else path)
 
 
+def page_of(request: Request) -> str:
+    """The path within the board. A proxy may or may not have cut Airflow's base path off."""
+    return request.url.path.rpartition("/dqops/")[2]
+
+
 def airflow_url(*segments: str) -> str:
     return "/".join([urlsplit(base_url()).path, *(quote(segment, safe="") for segment in segments)])
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Query, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from dqops.board.access import Denied, Visitor
+from dqops.board.access import Denied, Visitor, reason_of
 from dqops.board.dag_runs import start_run
-from dqops.board.rendering import language_of, render, url
+from dqops.board.rendering import language_of, page_of, render, url
 from dqops.board.wording import Wording
 from dqops.contracts.reviews import list_reviews
 from dqops.core.context import Context, open_context
@@ -110,8 +110,7 @@ class Visit:
 
     def _here(self, **changes: object) -> str:
         """This page with another filter or page number. A new filter starts at the first page."""
-        path = self.request.url.path.rpartition("/dqops/")[2]  # a proxy may or may not have cut the base path off
-        return url(path, **{**self.request.query_params, "page": None, **changes})
+        return url(page_of(self.request), **{**self.request.query_params, "page": None, **changes})
 
 
 def _visit(request: Request) -> Iterator[Visit]:
@@ -121,7 +120,7 @@ def _visit(request: Request) -> Iterator[Visit]:
             warehouse = clients.warehouse(writable=request.method == "POST")
             ctx = stack.enter_context(open_context(warehouse, project_root(), clients))
         except DqopsError as error:
-            raise Denied(503, message("board.plain", text=str(error))) from None
+            raise Denied(503, reason_of(error)) from None
         yield Visit(request, request.state.visitor, ctx)
 
 

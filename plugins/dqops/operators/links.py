@@ -38,8 +38,8 @@ def board_path(page: str = "") -> str:
 
 
 def board_url(page: str = "") -> str:
-    """A page within Airflow's navigation, which takes what follows /plugin/dqops as the whole path of its frame."""
-    return f"{base_url()}/plugin/dqops{board_path(page)}"
+    """A link that leads any reader to a page: through the login, and within Airflow's navigation if they may see it."""
+    return f"{base_url()}/dqops/open/{page}"
 
 
 class BoardLink(BaseOperatorLink):
