@@ -20,7 +20,9 @@ with matched as materialized (
             lower(concat_ws(' ', f.resource_id, f.detector, nullif(f.cause, f.resource_id), f.owner)), lower(trim(%(q)s))
         ) > 0)
 ), page as (
-    select * from matched order by severity desc, hits_30d desc, id desc limit %(limit)s offset %(offset)s
+    -- A late page sorts everything, and integers sort faster than an enum.
+    select * from matched order by case severity when 'critical' then 0 when 'warn' then 1 else 2 end, hits_30d desc, id desc
+    limit %(limit)s offset %(offset)s
 )
 select
     f.id, f.resource_id, f.detector, f.severity, f.owner, f.first_seen_at, f.resolved_at, f.acknowledged_by,
@@ -81,11 +83,13 @@ with recursive marts (mart_id) as (
     union
     select coalesce('mart::' || s.upstream_mart, v.resource_identity, 'watch::' || s.schema_name || '.' || s.table_name)
     from marts join dqops.mart_sources as s using (mart_id) left join dqops.raw_table_versions as v on v.id = s.version_id
+), worst as (
+    select f.id from resources join dqops.ingestion_findings as f using (resource_id)
+    where f.resolved_at is null and f.resource_id <> %(resource)s
+    order by f.severity desc, f.id limit %(limit)s
 )
-select f.id, f.resource_id, f.severity, jsonb_build_object('code', f.code, 'params', f.params) as message
-from resources join dqops.ingestion_findings as f using (resource_id)
-where f.resolved_at is null and f.resource_id <> %(resource)s
-order by f.severity desc, f.id limit %(limit)s;
+select id, resource_id, severity, jsonb_build_object('code', code, 'params', params) as message
+from worst join dqops.ingestion_findings using (id) order by severity desc, id;
 
 -- name: marts_affected
 with recursive tables (schema_name, table_name) as (

@@ -62,13 +62,18 @@ select * from (
 select built_at, status, row_count, seconds, error from dqops.mart_build_history where mart_id = %(mart)s
 order by built_at desc limit 8;
 
--- name: lineage
--- The nearest marts on each side, and the first few tables of each mart upstream, those that have changed first.
+-- name: feeding
+-- The mart and the nearest ones upstream. `lineage` takes them as values, so that it is planned for their real sizes.
 with recursive feeding (mart_id) as (
     select substr(%(resource)s, 7) where starts_with(%(resource)s, 'mart::')
     union
     select s.upstream_mart from feeding join dqops.mart_sources as s using (mart_id) where s.upstream_mart is not null
-), fed (source, reader) as (
+)
+select mart_id from feeding limit %(marts)s;
+
+-- name: lineage
+-- The nearest marts on each side, and the first few tables of each mart upstream, those that have changed first.
+with recursive fed (source, reader) as (
     select %(resource)s::text, mart_id from dqops.mart_sources
     where upstream_mart = substr(%(resource)s, 7) and starts_with(%(resource)s, 'mart::')
         or (schema_name, table_name) = (
@@ -80,9 +85,9 @@ with recursive feeding (mart_id) as (
     select
         s.mart_id, s.state, s.upstream_mart is not null as is_mart,
         coalesce('mart::' || s.upstream_mart, s.resource_identity, 'watch::' || s.schema_name || '.' || s.table_name) as source,
-        row_number() over (tables order by s.state = 'current', s.table_name) as place,
+        row_number() over (tables order by s.state = 'current', s.table_name collate "C") as place,
         count(*) over tables as siblings
-    from dqops.mart_source_states as s where s.mart_id = any(array(select mart_id from feeding limit %(marts)s))
+    from dqops.mart_source_states as s where s.mart_id = any(%(feeding)s::text[])
     window tables as (partition by s.mart_id, s.upstream_mart is null)
 )
 select source, 'mart::' || mart_id as reader, state, 0 as more, mart_id, place from inputs

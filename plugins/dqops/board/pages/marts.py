@@ -64,7 +64,8 @@ def _rows_chart(visit: Visit, history: Sequence[Any]) -> Chart:
 
 
 def _lineage(visit: Visit, resource: str) -> dict[str, Any]:
-    edges = visit.rows("marts.lineage", resource=resource, marts=DRAWN_MARTS, sources=DRAWN_SOURCES)
+    feeding = [row.mart_id for row in visit.rows("marts.feeding", resource=resource, marts=DRAWN_MARTS)]
+    edges = visit.rows("marts.lineage", resource=resource, feeding=feeding, marts=DRAWN_MARTS, sources=DRAWN_SOURCES)
     ids = list(dict.fromkeys([*(edge.source for edge in edges), *(edge.reader for edge in edges), resource]))
     return {
         "picture": lineage.draw(ids, [(edge.source, edge.reader) for edge in edges]),
