@@ -1,6 +1,6 @@
 """How often drift is right, and how often a repair is: planted faults, harmless changes and wrong proposals.
 
-    python benchmarks/repair.py DSN [SEED] [calibrate]
+    python benchmarks/repair.py DSN [SEED [calibrate]]
 
 Needs pandas and vega_datasets. Half of the files are read by a naive parser through ingest, and half by pandas, which
 replaces its table and registers it. A repair is right if it equals what the same loader makes of the unbroken file.
@@ -250,7 +250,7 @@ def note(what, case):
     print(f"{what} | {case.name} {case.kind}, {'pandas' if case.by_pandas else 'naive'}, {case.about}", file=sys.stderr)
 
 
-def main(dsn, seed=1, mode="repair"):
+def main(dsn, seed=71, mode="repair"):
     logging.disable(logging.WARNING)
     rng = Random(int(seed))
     made = make_cases(rng)[: MAX_TABLES if mode == "calibrate" else None]
