@@ -141,3 +141,13 @@ def test_a_write_during_a_build_leaves_the_mart_due(ctx, mart, db):
         db.execute("insert into public.t values (2); select pg_stat_force_next_flush()")
         db.execute("select pg_advisory_unlock(7)")
     assert (db.execute("table mart.m").fetchall(), marts_to_retry(ctx)) == ([(1,)], ["m"])
+
+
+def test_a_build_that_met_a_lock_is_due_again_at_once(ctx, db, mart, source, build, monkeypatch):
+    monkeypatch.setattr("dqops.marts.store.LOCK_ATTEMPTS", 1)
+    source("p::a", "a1", "select 1 as n")
+    mart("m", "select * from {{ live_table('p::a') }} as a")
+    with db.transaction():
+        db.execute("lock raw.a1")
+        assert build(exit_code=1)["m"]["status"] == "build_failed"
+    assert marts_to_retry(ctx) == ["m"]

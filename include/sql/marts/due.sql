@@ -12,7 +12,9 @@ with sources as (
     group by s.mart_id
 )
 select
-    m.mart_id, m.last_refreshed_at as built_at, attempt.built_at as attempted_at, attempt.inputs_hash as attempted_hash,
+    m.mart_id, m.last_refreshed_at as built_at, attempt.built_at as attempted_at,
+    -- An attempt that met a lock says nothing about its inputs, so the next one need not wait.
+    case when attempt.error ->> 'code' is distinct from 'marts.locked' then attempt.inputs_hash end as attempted_hash,
     (
         select count(*) from dqops.mart_build_history as h
         where h.mart_id = m.mart_id and h.id > (
