@@ -3,28 +3,15 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from dqops.core.paths import DAGS, SHIPPED
+from installing import UV, environment_with, run
 
-UV = [sys.executable, "-m", "uv", "--quiet"]
 BUNDLES = [{"name": "dqops", "classpath": "dqops.operators.bundle.DqopsBundle", "kwargs": {}}]
-
-
-def run(*command, **options):
-    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
-
-
-def environment_with(folder, *requirements):
-    run(*UV, "venv", "--python", sys.executable, folder)
-    run(*UV, "pip", "install", "--python", folder, "--compile-bytecode", *requirements)
-    return folder / "bin"
 
 
 def assert_airflow_has_the_suite(programs, home, dsn, **settings):
