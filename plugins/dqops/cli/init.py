@@ -1,5 +1,7 @@
 """Start a project in the project folder. Files that exist are left alone."""
 
+import shlex
+
 import click
 
 from dqops.cli._invocation import Invocation, invoked
@@ -40,9 +42,9 @@ FILES = {
     ".dqops/.gitignore": "*\n",
 }
 NEXT = """
-Next, name your schemas under `watch:` in dqops.yaml, and then:
-  export DQOPS_DSN=postgresql://user:password@host/database
-  dqops up"""
+Next, name your schemas under `watch:` in dqops.yaml. Then, to start an Airflow for it:
+  dqops --project {root} --dsn postgresql://user:password@host/database up
+Or, for an Airflow of your own, set DQOPS_PROJECT={root} there and run `dqops doctor`."""
 
 
 @click.command("init")
@@ -52,4 +54,5 @@ def command(cli: Invocation) -> None:
     for name in new if cli.persist else ():
         (cli.root / name).parent.mkdir(parents=True, exist_ok=True)
         (cli.root / name).write_text(FILES[name], encoding="utf-8")
-    cli.confirm(f"Created {', '.join(new) or 'nothing'} in {cli.root.resolve()}.{NEXT}", created=new)
+    root = shlex.quote(str(cli.root.resolve()))
+    cli.confirm(f"Created {', '.join(new) or 'nothing'} in {root}.{NEXT.format(root=root)}", created=new)

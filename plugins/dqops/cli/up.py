@@ -1,8 +1,7 @@
 """Run your project on a local Airflow, against your own database.
 
-Upgrades the dqops schema and runs the chain once. Airflow then stays up, on loopback,
-and keeps to the project's schedule. Its files are in the project's .dqops folder. Connections given as AIRFLOW_CONN_*
-variables are passed on.
+Upgrades the dqops schema and runs the chain once. Airflow then stays up, on loopback, and keeps to the project's
+schedule. Its files are in the project's .dqops folder. Connections given as AIRFLOW_CONN_* variables are passed on.
 """
 
 import math
