@@ -24,6 +24,7 @@ ON_THEIR_OWN_DATABASE = (
     "repair.py",
     "repair_scale.py sweep",
     "repair_scale.py large",
+    "suggest_scale.py",
     "board.py",
 )
 
