@@ -309,6 +309,16 @@ def test_a_table_that_cannot_be_read_fails_its_run_and_stops_no_other(project, d
         run.declared_tables(ctx, ["pg_catalog.pg_authid"])
 
 
+def test_a_killed_run_shows_as_failed_after_the_next(project, db, suggested):
+    db.execute(
+        "insert into dqops.suggestion_runs (target, state, run_id, started_by)"
+        " values ('shop.orders', 'suggesting', 'killed', 'ana')"
+    )
+    assert states(project) == ["suggesting"]
+    suggested()
+    assert states(project) == ["suggested", "failed"]
+
+
 def test_the_text_for_a_person(project, db):
     db.execute("update shop.orders set status = E'\\x1b[2J' where order_id = 7")
     output = project.cli("suggest", "shop.orders").output
