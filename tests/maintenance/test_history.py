@@ -13,18 +13,16 @@ def test_old_runs_go_but_not_the_latest_or_any_finding_or_decision(project, mart
         update dqops.ingestion_findings set first_seen_at = '2001-01-01', last_seen_at = '2001-01-01';
         update dqops.decisions set decided_at = '2001-01-01';
         insert into dqops.query_analytics values ('2001-01-01', 'mart.m'), (now(), 'mart.m');
+        insert into dqops.suggestion_runs (target, run_id, started_by, started_at) values ('t', 'r', 'u', '2001-01-01');
         insert into dqops.mart_build_history (mart_id, status, built_at)
         select 'm', 'built', '2001-01-01' from generate_series(1, 110)""")
     before = project.state()
     planned = project.json("maintain", "runs", "--no-persist")["chores"]["runs"]
     assert project.state() == before
 
-    expected = {"stage_runs": 4, "alert_messages": 1, "query_analytics": 1, "mart_build_history": 10}
-    assert (
-        planned
-        == project.json("maintain", "runs")["chores"]["runs"]
-        == expected | {"check_samples": 0, "check_results": 0}
-    )
+    expected = dict(stage_runs=4, alert_messages=1, query_analytics=1, mart_build_history=10, suggestion_runs=1)
+    assert planned == project.json("maintain", "runs")["chores"]["runs"]
+    assert {table: count for table, count in planned.items() if count} == expected
     assert {table for table, state in project.state().items() if state != before[table]} == {
         f"dqops.{table}" for table in expected
     }

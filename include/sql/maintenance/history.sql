@@ -29,3 +29,7 @@ from dqops.mart_build_history where id in (
     ) as builds
     where recency > 100 and built_at < now() - make_interval(days => %(days)s)
 );
+
+-- name: suggestion_runs
+from dqops.suggestion_runs
+where started_at < now() - make_interval(days => %(days)s) and id not in (select run from dqops.suggestions);
