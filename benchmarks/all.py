@@ -9,19 +9,18 @@ benchmark whose inputs are not given is named as not run.
 import argparse
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from harness import scratch
 
 HERE = Path(__file__).parent
-ON_THEIR_OWN_DATABASE = (
-    "marts.py --tables 500 --marts 5 --rows 0",
-    "marts.py --tables 2700 --marts 71 --rows 0",
-    "marts.py --tables 27000 --marts 71",
-    "marts.py --tables 27000 --marts 710 --rows 0",
+TIMED = (
     "intake.py",
     "submissions.py",
-    "repair.py",
+    "interfaces.py",
+    "marts.py",
+    "checks_shapes.py",
     "repair_scale.py sweep",
     "repair_scale.py large",
     "suggest_scale.py",
@@ -30,21 +29,25 @@ ON_THEIR_OWN_DATABASE = (
 
 
 def run(script, *arguments):
-    print(f"\n== {script}", flush=True)
+    print(f"\n== {script}, at {time.strftime('%H:%M')}", flush=True)
     return subprocess.run([sys.executable, HERE / script, *arguments], check=False).returncode
+
+
+def beside_peers(dsn, kit, venvs):
+    with scratch(dsn) as bench:
+        subprocess.run(["psql", "-q", bench.dsn, "-f", kit / "sql/w1.sql", "-f", kit / "sql/w2.sql"], check=True)
+        contract = kit / "contracts/w1.odcs.yaml"
+        return [run("checks.py", bench.dsn, kit, venvs), run("suggest_speed.py", bench.dsn, contract)]
 
 
 def main(dsn, kit, venvs, data):
     codes = [run("start_up.py")]
-    codes += [run(script, dsn, *options) for script, *options in map(str.split, ON_THEIR_OWN_DATABASE)]
-    with scratch(dsn) as bench:
-        codes.append(run("checks_shapes.py", bench.dsn))
-        if kit and venvs:
-            subprocess.run(["psql", "-q", bench.dsn, "-f", kit / "sql/w1.sql", "-f", kit / "sql/w2.sql"], check=True)
-            codes.append(run("checks.py", bench.dsn, kit, venvs))
-            codes.append(run("suggest_speed.py", bench.dsn, kit / "contracts/w1.odcs.yaml"))
-        else:
-            print("\nNot run without --kit and --venvs: checks.py, suggest_speed.py")
+    if kit and venvs:
+        codes += beside_peers(dsn, kit, venvs)
+    else:
+        print("\nNot run without --kit and --venvs: checks.py, suggest_speed.py")
+    codes += [run(script, dsn, *options) for script, *options in map(str.split, TIMED)]
+    codes.append(run("repair.py", dsn))
     if data:
         codes.append(run("suggest.py", dsn, data))
     else:
