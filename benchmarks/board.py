@@ -60,8 +60,8 @@ def fill(bench, size, tables_so_far):
     for start in range(0, len(numbers), 1000):
         bench.db.execute(";".join(f"create table raw.table_{n} (a integer)" for n in numbers[start : start + 1000]))
     bench.db.execute(Template(Path(__file__).with_suffix(".sql").read_text()).substitute(size))
-    for (table,) in bench.db.execute("select tablename from pg_tables where schemaname = 'dqops'").fetchall():
-        bench.db.execute(f"vacuum analyze dqops.{table}")
+    bench.db.execute("vacuum analyze")
+    bench.db.execute("checkpoint")  # or the server would still be writing all this while the pages are timed
 
 
 def addresses(db, size):
@@ -91,6 +91,7 @@ def main(server_dsn):
                 for name, address in addresses(bench.db, size).items():
                     figures[name].append(f"{milliseconds(airflow, address):.0f}")
     print(f"| Page | {' | '.join(name.title() for name in SIZES)} |")
+    print("|---" * (1 + len(SIZES)) + "|")
     for name, row in figures.items():
         print(f"| {name} | {' | '.join(row)} |")
 
