@@ -47,7 +47,7 @@ def main(dsn, kit, venvs, data):
     else:
         print("\nNot run without --kit and --venvs: checks.py, suggest_speed.py")
     codes += [run(script, dsn, *options) for script, *options in map(str.split, TIMED)]
-    codes.append(run("repair.py", dsn))
+    codes += [run("repair.py", dsn), run("repair.py", dsn, "4", "calibrate")]
     if data:
         codes.append(run("suggest.py", dsn, data))
     else:

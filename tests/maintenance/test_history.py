@@ -20,7 +20,8 @@ def test_old_runs_go_but_not_the_latest_or_any_finding_or_decision(project, mart
     planned = project.json("maintain", "runs", "--no-persist")["chores"]["runs"]
     assert project.state() == before
 
-    expected = dict(stage_runs=4, alert_messages=1, query_analytics=1, mart_build_history=10, suggestion_runs=1)
+    expected = {"stage_runs": 4, "mart_build_history": 10}
+    expected |= dict.fromkeys(["alert_messages", "query_analytics", "suggestion_runs"], 1)
     assert planned == project.json("maintain", "runs")["chores"]["runs"]
     assert {table: count for table, count in planned.items() if count} == expected
     assert {table for table, state in project.state().items() if state != before[table]} == {
