@@ -14,7 +14,6 @@ from airflow.models.dag import DagModel
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
-from dqops.core.errors import DqopsError
 from dqops.core.messages import Message, message
 from dqops.stages import CHAIN
 
@@ -27,13 +26,6 @@ class Denied(HTTPException):
     def __init__(self, status: int, reason: Message) -> None:
         super().__init__(status)
         self.reason = reason
-
-
-def reason_of(error: DqopsError) -> Message:
-    match error.args:
-        case [Message() as reason]:
-            return reason
-    return message("board.plain", text=str(error))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from dqops.board import entrance
-from dqops.board.access import Denied, admit, reason_of, require_token
+from dqops.board.access import Denied, admit, require_token
 from dqops.board.pages import contracts, drift, findings, ledger, marts, overview, repairs, submissions, suggestions
 from dqops.board.rendering import STATIC, language_of, render
 from dqops.board.upload_limit import UploadLimit
@@ -77,12 +77,12 @@ def _cause(error: Exception, *, is_editor: bool) -> tuple[int, Message]:
         case HTTPException(status_code=404):
             return 404, message("board.not_found")
         case HTTPException():
-            return error.status_code, message("board.plain", text=error.detail)
+            return error.status_code, message("core.plain", text=error.detail)
         case RequestValidationError():
             return 400, message("board.bad_field", fields=[str(each["loc"][-1]) for each in error.errors()])
         case DqopsError():
-            return 400, reason_of(error)
+            return 400, error.message
         case psycopg.DataError(sqlstate=None):  # the driver's own refusal, as of a NUL in a text
-            return 400, message("board.plain", text=describe(error))
+            return 400, message("core.plain", text=describe(error))
     log.error("The warehouse failed a request of the board", exc_info=error)
     return 503, message("board.warehouse_failed", error=describe(error) if is_editor else type(error).__name__)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Query, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from dqops.board.access import Denied, Visitor, reason_of
+from dqops.board.access import Denied, Visitor
 from dqops.board.dag_runs import start_run
 from dqops.board.rendering import language_of, page_of, render, url
 from dqops.board.wording import Wording
@@ -120,7 +120,7 @@ def _visit(request: Request) -> Iterator[Visit]:
             warehouse = clients.warehouse(writable=request.method == "POST")
             ctx = stack.enter_context(open_context(warehouse, project_root(), clients))
         except DqopsError as error:
-            raise Denied(503, reason_of(error)) from None
+            raise Denied(503, error.message) from None
         yield Visit(request, request.state.visitor, ctx)
 
 

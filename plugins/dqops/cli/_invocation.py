@@ -81,7 +81,7 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
             if options["verbose"] or not expected:
                 log.exception("The command failed")
             language = settings_or_defaults(cli.root).language
-            said = error.text(language) if isinstance(error, DqopsError) else str(error)
+            said = error.message.text(language) if isinstance(error, DqopsError) else str(error)
             if as_json:
                 click.echo(to_json({"error": said}))
             click.echo(f"Error: {said}", err=True)

@@ -55,7 +55,7 @@ def publish(cli: Invocation, file: Path) -> None:
         if embedder := retrieval.embedder(ctx):
             retrieval.refresh(ctx, embedder, templates.library(ctx))
     except Refusal as refused:  # they are published all the same, and the next run embeds them
-        click.echo(f"Warning: {printable(refused.text(ctx.settings.language))}", err=True)
+        click.echo(f"Warning: {printable(refused.message.text(ctx.settings.language))}", err=True)
     ids = [each.id for each in given]
     cli.confirm(f"Published {', '.join(ids)}.", templates=ids)
 

@@ -1,6 +1,6 @@
 """The two ways in which dqops says no."""
 
-from dqops.core.messages import Language, Message, message
+from dqops.core.messages import Message, message
 
 
 class DqopsError(Exception):
@@ -9,16 +9,16 @@ class DqopsError(Exception):
     Given a `Message`, it can be shown in the reader's language.
     """
 
-    def text(self, language: Language) -> str:
-        return self.args[0].text(language) if self.args and isinstance(self.args[0], Message) else str(self)
+    @property
+    def message(self) -> Message:
+        match self.args:
+            case [Message() as reason]:
+                return reason
+        return message("core.plain", text=str(self))
 
 
 class Refusal(DqopsError):
     """The input failed a gate. Trying again with the same input cannot help."""
-
-    def __init__(self, reason: Message) -> None:
-        super().__init__(reason)
-        self.message = reason
 
 
 def failure(code: str, /, **params: object) -> DqopsError:

@@ -25,7 +25,6 @@ class FetchError(DqopsError):
 
     def __init__(self, reason: Message, *, lost: bool = False) -> None:
         super().__init__(reason)
-        self.message = reason
         self.lost = lost
 
 

@@ -21,10 +21,6 @@ Answer = TypeVar("Answer", bound=BaseModel)
 class NoAnswer(DqopsError):
     """The model was not asked, or gave nothing usable. The caller carries on without it, and says why."""
 
-    def __init__(self, reason: Message) -> None:
-        super().__init__(reason)
-        self.message = reason
-
 
 @dataclass(frozen=True)
 class Usage:

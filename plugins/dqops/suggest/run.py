@@ -73,7 +73,7 @@ def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Su
         try:
             outcome = suggest(relation)
         except (DqopsError, psycopg.Error) as error:
-            reason = reason_of(error) if isinstance(error, psycopg.Error) else error.text(ctx.settings.language)
+            reason = reason_of(error) if isinstance(error, psycopg.Error) else error.message.text(ctx.settings.language)
             summary = merge(summary, {"failed": 1, "errors": [f"{relation}: {reason}"]})
         else:
             failing = sum(not each.holds for each in outcome.items)

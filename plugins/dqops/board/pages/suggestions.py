@@ -84,7 +84,7 @@ def edit(visit: EditorVisit, suggestion_id: Id, rule: Annotated[str, Form()] = "
     try:
         editing.edit(hurried, suggestion_id, editing.rule_from_yaml(rule), visit.visitor.name)
     except DqopsError as error:
-        return _suggestion_page(visit, suggestion_id, typed=rule, problem=error.text(visit.wording.language))
+        return _suggestion_page(visit, suggestion_id, typed=rule, problem=error.message.text(visit.wording.language))
     return visit.done("suggestion_edit", url(f"suggestions/{suggestion_id}"))
 
 
