@@ -56,8 +56,9 @@ def test_an_alert_task_that_cannot_work_says_so_once_for_each_outage(airflow, db
         db.execute("update dqops.alembic_version set version_num = %s", [version])
         return airflow.run("dqops_alert")["state"], len(bot.messages)
 
-    runs = [run_with_schema(version) for version in ("0000", "0000", latest_version(), "0000")]
-    assert runs == [("failed", 1), ("failed", 1), ("success", 1), ("failed", 2)]
+    current = latest_version()
+    runs = [run_with_schema(version) for version in (current, "0000", "0000", current, "0000")]
+    assert runs == [("success", 0), ("failed", 1), ("failed", 1), ("success", 1), ("failed", 2)]
     assert "dqops db upgrade" in bot.messages[0]
 
 

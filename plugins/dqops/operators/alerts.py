@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context as TaskContext
 from airflow.sdk import Variable
-from airflow.sdk.exceptions import AirflowFailException
 
 from dqops.core.summary import Summary
 from dqops.operators.operator import DqopsOperator
@@ -28,23 +27,21 @@ class AlertOperator(DqopsOperator):
         self.on_timer = on_timer
 
     def execute(self, context: TaskContext) -> Any:
-        try:
+        if not self.persists(context):
             return super().execute(context)
-        except AirflowFailException:  # the run's conf is wrong, not the installation
-            raise
+        # Airflow's own "previous successful run" is blank in a run that an asset or a person started.
+        announced = f"{ANNOUNCED_OUTAGE}.{self.dag_id}"
+        try:
+            summary = super().execute(context)
         except Exception as error:
-            if self.persists(context):
-                self._announce_once(error, context)
+            from dqops.alerts.outage import announce_outage
+            from dqops.operators.connections import AirflowClients
+
+            if not Variable.get(announced, default=None) and announce_outage(self.root, AirflowClients(), error):
+                Variable.set(announced, context["run_id"])
             raise
-
-    def _announce_once(self, error: Exception, context: TaskContext) -> None:
-        """An outage is known by the last run that went well, and an Airflow variable remembers the one announced."""
-        from dqops.alerts.outage import announce_outage
-        from dqops.operators.connections import AirflowClients
-
-        key, outage = f"{ANNOUNCED_OUTAGE}.{self.dag_id}", f"after {context.get('prev_end_date_success')}"
-        if Variable.get(key, default=None) != outage and announce_outage(self.root, AirflowClients(), error):
-            Variable.set(key, outage)
+        Variable.delete(announced)
+        return summary
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.core.stage import run_stage
