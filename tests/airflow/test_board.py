@@ -69,6 +69,17 @@ def test_an_empty_project_says_what_to_do_next(session):
         assert re.search(r'class="empty"><strong>[^<]+</strong>\w', pages[f"/dqops/{section}"].text), section
 
 
+def test_a_run_that_crashed_is_shown_with_its_cause(session, db):
+    db.execute(
+        """insert into dqops.stage_runs (stage, run_id, started_at, summary, error)
+            values ('drift', 'run', now(), '{}', 'the <disk> is full');
+        insert into dqops.suggestion_runs (target, state, run_id, started_by, error)
+            values ('public.orders', 'failed', 'run', 'editor', 'the <disk> is full')"""
+    )
+    for page in ("", "suggestions"):
+        assert "the &lt;disk&gt; is full" in session("editor").get(page).text
+
+
 def test_editors_see_values_as_text_and_viewers_see_none(session, routes, project, db):
     board_example.fill(project, db)
     editor, viewer = session("editor"), session("viewer")

@@ -22,7 +22,9 @@ def test_both_languages_take_the_same_parameters(job):
 
 def test_every_code_in_the_source_has_its_text():
     source = "".join(path.read_text() for path in PACKAGE.rglob("*.py"))
-    used = re.findall(r'\b(?:message|refusal)\(\s*"(\w+)\.(\w+)"', source)
+    used = re.findall(r'\b(?:message|refusal|failure)\(\s*"(\w+)\.(\w+)"', source)
+    pages = "".join(path.read_text() for path in PACKAGE.rglob("*.html"))
+    used += re.findall(r'"code": "(\w+)\.(\w+)"', pages)
     assert used
     assert [f"{job}.{key}" for job, key in used if key not in catalog(job)] == []
 
