@@ -1,15 +1,18 @@
 -- name: list
-with page as (
-    select resource_id, version, revision, breaking and accepted_by is null as matters, classified_at, count(*) over () as total
+with matched as materialized (
+    select resource_id, version, revision, breaking and accepted_by is null as matters, classified_at
     from dqops.latest_verdicts
     where (verdict = %(verdict)s or %(verdict)s = 'changed' and verdict <> 'no_change')
         and (%(q)s::text = '' or strpos(lower(concat_ws(' ', resource_id, signature)), lower(trim(%(q)s))) > 0)
         -- A signature also finds the resources that have been mended since.
         or %(q)s <> '' and %(verdict)s = 'changed'
         and resource_id in (select unnest(resources) from dqops.change_signatures where signature = %(q)s)
-    order by matters desc, classified_at desc, resource_id limit %(limit)s offset %(offset)s
+), page as (
+    select * from matched order by matters desc, classified_at desc, resource_id limit %(limit)s offset %(offset)s
 )
-select resource_id, version, v.verdict, v.reason, v.marts, page.matters, page.classified_at, page.total
+select
+    resource_id, version, v.verdict, v.reason, v.marts, page.matters, page.classified_at,
+    (select count(*) from matched) as total
 from page join dqops.drift_verdicts as v using (resource_id, version, revision)
 order by matters desc, page.classified_at desc, resource_id;
 
