@@ -69,6 +69,15 @@ def test_a_table_that_another_tool_replaces_makes_its_mart_due(ctx, mart, build,
     assert marts_to_retry(ctx) == ["m"]
 
 
+def test_a_write_to_a_partition_makes_its_mart_due(ctx, mart, build, db):
+    db.execute("create table public.t (n int) partition by list (n); create table public.p partition of t default")
+    mart("m", "select count(*) as n from public.t")
+    build()
+    assert marts_to_retry(ctx) == []
+    db.execute("insert into public.p values (1); select pg_stat_force_next_flush()")
+    assert marts_to_retry(ctx) == ["m"]
+
+
 def test_a_mart_that_would_shrink_waits_for_a_person(ctx, mart, source, build, db):
     source("p::a", "a", "select 1 as n")
     source("p::b", "b", "select 2 as n")

@@ -73,14 +73,22 @@ create function dqops.partitions(relation oid) returns setof pg_catalog.pg_class
     select c.* from tree join pg_catalog.pg_class as c using (oid)
 $$;
 
--- Changes when a relation is replaced, truncated or written to.
-create function dqops.write_signature(relation oid) returns text language sql stable strict as $$
-    select md5(string_agg(concat_ws(
-        '/', p.oid, p.relfilenode,
-        pg_stat_get_tuples_inserted(p.oid) + pg_stat_get_tuples_updated(p.oid) + pg_stat_get_tuples_deleted(p.oid)
-    ), ',' order by p.oid))
-    from dqops.partitions(relation) as p
+create function dqops.write_count(c pg_catalog.pg_class) returns text language sql stable as $$
+    select c.oid || '/' || c.relfilenode || '/'
+        || (pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid))
 $$;
+
+-- Changes when a relation is replaced, truncated or written to. Each night asks it of every table.
+create function dqops.write_signature(relation oid) returns text language plpgsql stable strict as $$
+declare
+    root pg_catalog.pg_class;
+begin
+    select * into root from pg_catalog.pg_class where oid = relation;
+    if not root.relhassubclass then -- the same, in a third of the time
+        return md5(dqops.write_count(root));
+    end if;
+    return (select md5(string_agg(dqops.write_count(p), ',' order by p.oid)) from dqops.partitions(relation) as p);
+end $$;
 
 -- What has become of each source since the build.
 create view dqops.mart_source_states as
