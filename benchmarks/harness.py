@@ -24,11 +24,17 @@ class Timing:
 
 
 def timed(command, folder=None):
-    started = time.perf_counter()
-    with subprocess.Popen([str(part) for part in command], cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    return Timing(time.perf_counter() - started, usage.ru_maxrss / 1024, output, os.waitstatus_to_exitcode(status))
+    """What it logs is shown only if it fails, or the figures would be lost among the findings."""
+    arguments, started = [str(part) for part in command], time.perf_counter()
+    with tempfile.TemporaryFile() as log:
+        with subprocess.Popen(arguments, cwd=folder, stdout=subprocess.PIPE, stderr=log, text=True) as process:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds, exit_code = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+        if exit_code:
+            log.seek(0)
+            sys.stderr.buffer.write(log.read())
+    return Timing(seconds, usage.ru_maxrss / 1024, output, exit_code)
 
 
 def median_seconds(work, repeats=3):
