@@ -234,18 +234,32 @@ class Doomed(psycopg.Connection):
         return super().execute(*arguments, **options)
 
 
-@pytest.mark.parametrize("action", ["rescue", "revert"])
+ACTIONS = {
+    "rescue": ([], lambda ctx: run_stage(load_stage("rescue"), ctx), (3, 3, 2, 3, 1, "applied", "apply_known", 1)),
+    "approve": (["rescue"], lambda ctx: decisions.approve(ctx, "ana", 1), (3, 3, 2, 3, 2, "applied", None, 0)),
+    "revert": (
+        ["rescue", "retry"],
+        lambda ctx: decisions.revert(ctx, "ana", 1),
+        (1, 3, 1, 2, 2, "reverted", "propose", 1),
+    ),
+}
+
+
+@pytest.mark.parametrize("action", ACTIONS)
 def test_a_kill_at_any_point_leaves_all_or_nothing(portal, project, ctx, db, action):
+    stages, act, expected = ACTIONS[action]
     portal.healthy()
-    portal.trust("title_as_columns")
+    if action != "approve":
+        portal.trust("title_as_columns")
     portal.titled()
-    project.json("run", "ingest", "drift", *(["rescue"] if action == "revert" else []))
+    project.json("run", "ingest", "drift", *stages)
     query = """
         select json_build_array(
             (select version from dqops.live_tables), (select count(*) from pg_tables where schemaname = 'raw'),
             (select count(*) from dqops.raw_table_versions where status = 'accepted'),
             (select count(*) from dqops.schema_snapshots), (select count(*) from dqops.parse_repair_audit),
-            (select status from dqops.repairs), (select level from dqops.repair_autonomy)
+            (select status from dqops.repairs), (select level from dqops.repair_autonomy),
+            (select count(*) from dqops.open_findings where detector = 'load_rejected')
         )
     """
     before = db.execute(query).fetchone()[0]
@@ -253,7 +267,7 @@ def test_a_kill_at_any_point_leaves_all_or_nothing(portal, project, ctx, db, act
         Doomed.statements = lifetime
         doomed = Context(Warehouse(lambda: Doomed.connect(project.dsn)), ctx.root, ctx.settings, ctx.clients)
         try:
-            run_stage(load_stage("rescue"), doomed) if action == "rescue" else decisions.revert(doomed, "ana", 1)
+            act(doomed)
         except psycopg.OperationalError:
             pass
         finally:
@@ -261,9 +275,7 @@ def test_a_kill_at_any_point_leaves_all_or_nothing(portal, project, ctx, db, act
         if (after := db.execute(query).fetchone()[0]) != before:
             break
     assert lifetime > 15
-    assert tuple(after) == (
-        (3, 3, 2, 3, 1, "applied", "apply_known") if action == "rescue" else (1, 3, 1, 2, 2, "reverted", "propose")
-    )
+    assert tuple(after) == expected
 
 
 def test_the_demo_scene(portal, project, ctx):

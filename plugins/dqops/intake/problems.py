@@ -19,22 +19,26 @@ MODE = "ingest"
 def report(ctx: Context, sources: Sources, only: Collection[str] | None = None) -> Summary:
     """Open and resolve the findings about loads, of all resources or only some. A dry run counts them."""
     with ctx.warehouse.change() as tx:
-        if ctx.persist:
-            lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
-        states = tx.execute(SQL["states"], {"identities": list(sources.by_id)}).fetchall()
-        found = [*_invalid_files(sources), *_failures(ctx, states), *_rejections(tx), *_doubts(tx)]
-        known = findings.resources_with_findings(tx, MODE)
-        if only is not None:
-            found = [finding for finding in found if finding.resource_id in only]
-            known = [identity for identity in known if identity in only]
-        gaps = [
-            Unevaluated(identity, "its source file may be one that is invalid", "load_failed")
-            for identity in known
-            if sources.problems and identity not in sources.by_id and not identity.startswith("source::")
-        ]
-        seen = findings.evaluation(ctx, MODE, {*known, *(finding.resource_id for finding in found)}, found, gaps)
-        counts = {"findings": len(seen.findings), "invalid_files": sum(f.check == "source_invalid" for f in found)}
-        return counts | (findings.record(tx, seen) if ctx.persist else {})
+        return report_within(ctx, tx, sources, only)
+
+
+def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] | None = None) -> Summary:
+    if ctx.persist:
+        lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
+    states = tx.execute(SQL["states"], {"identities": list(sources.by_id)}).fetchall()
+    found = [*_invalid_files(sources), *_failures(ctx, states), *_rejections(tx), *_doubts(tx)]
+    known = findings.resources_with_findings(tx, MODE)
+    if only is not None:
+        found = [finding for finding in found if finding.resource_id in only]
+        known = [identity for identity in known if identity in only]
+    gaps = [
+        Unevaluated(identity, "its source file may be one that is invalid", "load_failed")
+        for identity in known
+        if sources.problems and identity not in sources.by_id and not identity.startswith("source::")
+    ]
+    seen = findings.evaluation(ctx, MODE, {*known, *(finding.resource_id for finding in found)}, found, gaps)
+    counts = {"findings": len(seen.findings), "invalid_files": sum(f.check == "source_invalid" for f in found)}
+    return counts | (findings.record(tx, seen) if ctx.persist else {})
 
 
 def reported_on(ctx: Context, sources: Sources) -> list[str]:

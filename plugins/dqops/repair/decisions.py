@@ -34,6 +34,7 @@ class Reverted:
 
 def approve(ctx: Context, user: str, repair_id: int) -> None:
     """Verify the repair again, on the table as it is now, and make it live. It takes as long as copying the table."""
+    sources = load_sources(ctx.root)
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:
         repair = _locked(ctx, tx, repair_id)
         if repair.status == "applied" or repair.recipe is None:
@@ -46,9 +47,9 @@ def approve(ctx: Context, user: str, repair_id: int) -> None:
         if ctx.persist and (outcome.status == "applied" or repair.status in WAITING):
             records.save(ctx, tx, case, outcome, user)
             record_decision(tx, user, "approve_repair", f"repair::{repair_id}", outcome=outcome.status)
+            load_problems.report_within(ctx, tx, sources, {repair.resource_id})
     if outcome.reason:
         raise failure("repair.refused", id=repair_id, reason=outcome.reason)
-    load_problems.report(ctx, load_sources(ctx.root))
 
 
 def approve_later(ctx: Context, user: str, repair_id: int) -> None:
@@ -76,6 +77,7 @@ def reject(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
 
 def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -> Reverted:
     """Move the live pointer back. The repair never touched what it pointed at, so that is all there is to undo."""
+    sources = load_sources(ctx.root)
     with ctx.warehouse.change(**TIMEOUTS) as tx:
         repair = _locked(ctx, tx, repair_id)
         if repair.status != "applied":
@@ -97,7 +99,7 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
             record_decision(tx, user, "revert_repair", f"repair::{repair_id}", reason=reason, marts=marts)
             level = autonomy.lower(tx, user, repair.repair_class)
             problems.report(ctx, tx, [repair.resource_id])
-    load_problems.report(ctx, load_sources(ctx.root))
+            load_problems.report_within(ctx, tx, sources, {repair.resource_id})
     return Reverted(previous and previous.version, marts, level)
 
 
