@@ -1,4 +1,4 @@
-"""How long `dqops --help` takes, and each DAG file's parse beyond the import of Airflow.
+"""How long `dqops --help` takes, each DAG file's parse beyond the import of Airflow, and the whole demo.
 
 python benchmarks/start_up.py
 """
@@ -27,6 +27,9 @@ print(time.perf_counter() - started)
 if __name__ == "__main__":
     helps = [timed([Path(sys.executable).with_name("dqops"), "--help"]).seconds for _ in range(5)]
     print(f"{'dqops --help':<28}{statistics.median(helps) * 1000:6.0f} ms")
+    demo = timed([sys.executable, "-m", "dqops", "demo", "--once"])
+    assert demo.exit_code == 0
+    print(f"{'dqops demo --once':<28}{demo.seconds:6.0f} s")
     with tempfile.TemporaryDirectory() as home:
         os.environ |= {"AIRFLOW_HOME": home, "DQOPS_PROJECT": str(DAGS.parent)}
         for path in sorted(DAGS.glob("*.py")):
