@@ -137,7 +137,7 @@ def _until_stopped(suggester: Suggester[Target, Draft], target: Target) -> Itera
     try:
         yield from suggester(target)
     except DqopsError as error:
-        yield message("suggest.stopped", reason=error.args[0])
+        yield message("suggest.stopped", reason=error.message)
 
 
 def _move(tx: Tx, run: int, state: State) -> None:
