@@ -11,8 +11,8 @@ from string import Template
 
 from dqops.core import schema
 from dqops.core.database import Warehouse
-from dqops.local.airflow import local_airflow
-from dqops.local.connection import warehouse_variable
+from dqops.integrations.local.airflow import local_airflow
+from dqops.integrations.local.connection import warehouse_variable
 from harness import scratch
 
 REPEATS = 7

@@ -12,8 +12,8 @@ from datetime import datetime
 from pathlib import Path
 
 from dqops.core.paths import DAGS
-from dqops.local.airflow import local_airflow
-from dqops.local.connection import warehouse_variable
+from dqops.integrations.local.airflow import local_airflow
+from dqops.integrations.local.connection import warehouse_variable
 from dqops.stages import CHAIN
 from harness import scratch
 from marts import LOADS, stacked_marts

@@ -23,19 +23,19 @@ from psycopg import connect, sql
 import repair_cases as cases
 from dqops.core.context import open_context
 from dqops.core.database import Warehouse
-from dqops.core.errors import Refusal
-from dqops.core.stage import run_stage
 from dqops.demo.story import NoClients
-from dqops.drift.changes import CLASSES
-from dqops.drift.history import list_verdicts
-from dqops.registry.register import Load, register
-from dqops.repair import decisions
-from dqops.repair.calibration import MAX_TABLES, calibrate
-from dqops.repair.cases import load_case, open_cases, read_table
-from dqops.repair.recipe import Recipe
-from dqops.repair.records import WAITING, list_repairs
-from dqops.repair.verifier import write_verified
+from dqops.loading.drift.changes import CLASSES
+from dqops.loading.drift.history import list_verdicts
+from dqops.loading.registry.register import Load, register
+from dqops.loading.repair import decisions
+from dqops.loading.repair.calibration import MAX_TABLES, calibrate
+from dqops.loading.repair.cases import load_case, open_cases, read_table
+from dqops.loading.repair.recipe import Recipe
+from dqops.loading.repair.records import WAITING, list_repairs
+from dqops.loading.repair.verifier import write_verified
+from dqops.messages.errors import Refusal
 from dqops.stages import load_stage
+from dqops.stages.runner import run_stage
 from harness import scratch
 
 PER_FAULT, PER_OTHER = 44, 16

@@ -18,11 +18,12 @@ import polars as pl
 from click.testing import CliRunner
 from psycopg.rows import namedtuple_row
 
-from dqops.checks import rules
-from dqops.checks.model import Check, Suite
-from dqops.checks.postgres import PostgresExecutor
 from dqops.cli import main as dqops
-from dqops.contracts.files import read_contract
+from dqops.quality.checks import rules
+from dqops.quality.checks.model import Check, Suite
+from dqops.quality.checks.postgres import PostgresExecutor
+from dqops.quality.contracts.files import read_contract
+from dqops.sql.names import Relation
 from harness import scratch
 from suggest_tables import TABLES, TUNED, load, read
 
@@ -92,7 +93,7 @@ def failures(db, relation, checks):
 
 
 def measure(bench, name, split, options):
-    public, relation = TABLES[name], rules.Relation(name, name)
+    public, relation = TABLES[name], Relation(name, name)
     whole = read(options.data / public.file)
     rows = whole if split == "ordered" else whole.sample(fraction=1, shuffle=True, seed=int(split))
     first, second = rows[: len(rows) // 2], rows[len(rows) // 2 :]

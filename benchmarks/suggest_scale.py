@@ -8,10 +8,10 @@ The data is generated. No embedding model is used.
 import sys
 import time
 
-from dqops.checks.rules import Relation
 from dqops.core.context import open_context
 from dqops.core.database import Warehouse
-from dqops.suggest.run import suggest_tables
+from dqops.quality.suggest.run import suggest_tables
+from dqops.sql.names import Relation
 from harness import scratch
 
 KINDS = (

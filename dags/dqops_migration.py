@@ -3,7 +3,7 @@
 from airflow.sdk import Param
 
 from dqops.operators.dags import suite_dag
-from dqops.operators.migration import MigrationOperator
+from dqops.operators.migrate import MigrationOperator
 
 PARAMS = {
     "migration": Param(type="string", description="The name of a file in migrations/, without .yaml."),

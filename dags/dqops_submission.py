@@ -8,10 +8,10 @@ from datetime import timedelta
 
 from airflow.sdk import Param
 
-from dqops.core.settings import load_settings
+from dqops.integrations.project import project_root
 from dqops.operators.dags import suite_dag
-from dqops.operators.project import project_root
 from dqops.operators.submissions import EnterSubmissionOperator, RunSubmissionsOperator
+from dqops.settings import load_settings
 
 PARAMS = {
     "job_id": Param(None, type=["null", "integer"], description="The id of a submission, or of one of its jobs."),

@@ -13,8 +13,8 @@ FORKS.set_forkserver_preload(
         "airflow.providers.amazon.aws.hooks.base_aws",
         "airflow.providers.common.ai.hooks.pydantic_ai",
         "pydantic_ai.models.openai",
-        "dqops.operators.connections",
-        "dqops.operators.telegram",
+        "dqops.integrations.connections",
+        "dqops.integrations.telegram",
         *(f"dqops.cli.{command}" for command in main.list_commands(None)),
         *(f"dqops.stages.{stage}" for stage in CHAIN),
     ]

@@ -22,9 +22,9 @@ from dqops.cli import main
 from dqops.core import schema
 from dqops.core.context import Context
 from dqops.core.database import Warehouse
-from dqops.core.settings import load_settings
-from dqops.local.postgres import embedded_postgres
-from dqops.registry.register import Load, register
+from dqops.integrations.local.postgres import embedded_postgres
+from dqops.loading.registry.register import Load, register
+from dqops.settings import load_settings
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -139,7 +139,7 @@ class LocalClients:
 
     def channel(self, destination):
         if destination.notifier:
-            from dqops.operators.notifier import NotifierChannel
+            from dqops.integrations.notifier import NotifierChannel
 
             return NotifierChannel(destination.notifier, destination)
         return self.inbox

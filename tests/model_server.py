@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from dqops.core.errors import DqopsError
 from dqops.core.language_model import Completion
+from dqops.messages.errors import DqopsError
 from json_server import json_server
 
 KEY = "sk-SECRET-key-of-the-test-model"

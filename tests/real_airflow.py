@@ -8,8 +8,8 @@ import pytest
 
 from bot_api import bot_api
 from dqops.core.paths import DAGS
-from dqops.local.airflow import local_airflow
-from dqops.local.connection import warehouse_variable
+from dqops.integrations.local.airflow import local_airflow
+from dqops.integrations.local.connection import warehouse_variable
 
 WAREHOUSE = f"dqops_test_{uuid4().hex[:12]}"
 

@@ -16,7 +16,7 @@ from psycopg.conninfo import make_conninfo
 
 from dqops.cli import main
 from dqops.core.paths import DAGS, SHIPPED
-from dqops.core.settings import Settings
+from dqops.settings import Settings
 
 PAGES = [SHIPPED / "README.md", *sorted((SHIPPED / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dqops.board import lineage
+from dqops.board import lineage_layout
 from dqops.board.charts import chart
-from dqops.board.wording import Wording
-from dqops.core.messages import Message, catalog, message
+from dqops.board.formatting import Wording
 from dqops.core.paths import PACKAGE
-from dqops.core.withholding import without_values
+from dqops.findings.redaction import without_values
+from dqops.messages import Message, catalog, message
 
 CELL = "Ana Pérez"
 
@@ -30,16 +30,18 @@ def test_only_a_value_outside_its_band_stands_out():
 
 @given(st.sets(st.tuples(st.integers(0, 8), st.integers(0, 8)).filter(lambda edge: edge[0] < edge[1])))
 def test_lineage_reads_from_left_to_right_and_no_boxes_overlap(edges):
-    picture = lineage.draw([str(node) for node in range(9)], [(str(a), str(b)) for a, b in sorted(edges)])
+    picture = lineage_layout.draw([str(node) for node in range(9)], [(str(a), str(b)) for a, b in sorted(edges)])
     assert all(picture.boxes[str(a)][0] < picture.boxes[str(b)][0] for a, b in edges)
     corners = sorted(picture.boxes.values())
     for (x, y), (next_x, next_y) in pairwise(corners):
-        assert next_x >= x + lineage.WIDTH or next_y >= y + lineage.HEIGHT
-    assert all(x + lineage.WIDTH <= picture.width and y + lineage.HEIGHT <= picture.height for x, y in corners)
+        assert next_x >= x + lineage_layout.WIDTH or next_y >= y + lineage_layout.HEIGHT
+    assert all(
+        x + lineage_layout.WIDTH <= picture.width and y + lineage_layout.HEIGHT <= picture.height for x, y in corners
+    )
 
 
 def test_lineage_with_a_cycle_is_still_drawn():
-    assert len(lineage.draw(["a", "b"], [("a", "b"), ("b", "a")]).curves) == 2
+    assert len(lineage_layout.draw(["a", "b"], [("a", "b"), ("b", "a")]).curves) == 2
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import psycopg
 import pytest
 
 from dqops.core.database import Warehouse, scalar
-from dqops.core.errors import DqopsError
+from dqops.messages.errors import DqopsError
 
 
 def test_a_transaction_leaves_no_setting_behind(ctx):

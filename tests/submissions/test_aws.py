@@ -8,7 +8,7 @@ from uuid import uuid4
 import pytest
 from moto.server import ThreadedMotoServer
 
-from dqops.core.errors import Refusal
+from dqops.messages.errors import Refusal
 from dqops.submissions import desk, inbox, queue, retention, runner
 
 

@@ -10,9 +10,9 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from dqops.contracts.files import project_contracts
-from dqops.core.errors import DqopsError, Refusal
 from dqops.demo.submissions import SCENE
+from dqops.messages.errors import DqopsError, Refusal
+from dqops.quality.contracts.files import project_contracts
 from dqops.submissions import desk, inbox, runner
 from dqops.submissions.contract import lint
 

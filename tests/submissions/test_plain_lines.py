@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from dqops.reader import delimited
+from dqops.files.reader import delimited
 
 VALUES = {
     "integer": (["7", "-12", "0", ""], ["007", "-0", "1.5", "x", "+3", "9" * 19]),

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from dqops.core.errors import DqopsError
+from dqops.messages.errors import DqopsError
 from dqops.submissions import desk, inbox, runner
 
 FAULTY = {"accounts": "accounts.csv", "lines": "lines.csv"}

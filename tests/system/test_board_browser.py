@@ -9,8 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import board_example
 from board_example import CELL, TEXT
-from dqops.local.airflow import USER
-from dqops.model.consent import sends
+from dqops.integrations.local.airflow import USER
+from dqops.llm.consent import sends
 from model_server import model_server
 from real_airflow import airflow, airflow_home, bot, dsn, project_root, running_airflow
 

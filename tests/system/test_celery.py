@@ -15,9 +15,9 @@ import pytest
 
 from dqops.core.paths import SHIPPED
 from dqops.demo.story import demo_context, prepare
-from dqops.local.airflow import LocalAirflow, local_airflow
-from dqops.local.connection import warehouse_variable
-from dqops.local.ports import free_port
+from dqops.integrations.local.airflow import LocalAirflow, local_airflow
+from dqops.integrations.local.connection import warehouse_variable
+from dqops.integrations.local.ports import free_port
 from dqops.stages import CHAIN
 from local_aws import aws_connection, local_aws
 

@@ -15,9 +15,9 @@ import pytest
 import yaml
 
 from dqops.core.paths import DAGS, SHIPPED
-from dqops.local.airflow import LocalAirflow, stop_with_descendants
-from dqops.local.ports import free_port
-from dqops.local.postgres import embedded_postgres
+from dqops.integrations.local.airflow import LocalAirflow, stop_with_descendants
+from dqops.integrations.local.ports import free_port
+from dqops.integrations.local.postgres import embedded_postgres
 from dqops.stages import CHAIN
 from installing import environment_with, run
 

@@ -19,8 +19,8 @@ import bot_api
 import model_server
 from board_session import board_session
 from dqops.core.paths import SHIPPED
-from dqops.local.airflow import local_airflow
-from dqops.local.connection import warehouse_variable
+from dqops.integrations.local.airflow import local_airflow
+from dqops.integrations.local.connection import warehouse_variable
 from dqops.stages import CHAIN
 from local_aws import aws_connection
 

@@ -14,7 +14,7 @@ from airflow.models.dag import DagModel
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
-from dqops.core.messages import Message, message
+from dqops.messages import Message, message
 from dqops.stages import CHAIN
 
 FIRST_DAG = f"dqops_{CHAIN[0]}"

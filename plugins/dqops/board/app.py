@@ -10,14 +10,14 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from dqops.board import entrance
+from dqops.board import redirects
 from dqops.board.access import Denied, admit, require_token
+from dqops.board.formatting import Wording
 from dqops.board.pages import contracts, drift, findings, ledger, marts, overview, repairs, submissions, suggestions
 from dqops.board.rendering import STATIC, language_of, render
 from dqops.board.upload_limit import UploadLimit
-from dqops.board.wording import Wording
-from dqops.core.errors import DqopsError, describe
-from dqops.core.messages import Message, message
+from dqops.messages import Message, message
+from dqops.messages.errors import DqopsError, describe
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ HEADERS = {
 }
 
 app = FastAPI(openapi_url=None, dependencies=[Depends(require_token)])
-for page in (entrance, *PAGES):
+for page in (redirects, *PAGES):
     app.include_router(page.router)
 app.add_middleware(UploadLimit)
 
@@ -42,8 +42,8 @@ async def guard(request: Request, call_next: Callable[[Request], Awaitable[Respo
     try:
         request.state.visitor = await admit(request)
     except Denied as denied:
-        is_on_the_way_in = denied.status_code == 401 and entrance.is_followed_link(request)
-        response = entrance.to_login(request) if is_on_the_way_in else explain(request, denied)
+        is_on_the_way_in = denied.status_code == 401 and redirects.is_followed_link(request)
+        response = redirects.to_login(request) if is_on_the_way_in else explain(request, denied)
     else:
         response = await call_next(request)
     for name, value in HEADERS.items():

@@ -13,7 +13,7 @@ from airflow.utils.types import DagRunTriggeredByType
 from sqlalchemy import func, select
 
 from dqops.board.access import Denied, Visitor, may
-from dqops.core.messages import message
+from dqops.messages import message
 from dqops.operators.operator import CHAIN_ASSET_PREFIX
 
 

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from airflow.plugins_manager import AirflowPlugin
 
-from dqops.operators.links import board_path
+from dqops.integrations.links import board_path
 
 if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from dqops.core.context import Context
-from dqops.core.yaml_file import yaml_files
+from dqops.settings.yaml_file import yaml_files
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dqops.board.wording import Wording
-from dqops.core.messages import Language
-from dqops.operators.links import base_url, board_path
+from dqops.board.formatting import Wording
+from dqops.integrations.links import base_url, board_path
+from dqops.messages import Language
 
 HERE = Path(__file__).parent
 STATIC = {name: (HERE / "static" / name).read_bytes() for name in ("board.css", "board.js")}

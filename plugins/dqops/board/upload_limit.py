@@ -7,10 +7,10 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dqops.board.access import Denied
-from dqops.core.errors import DqopsError
-from dqops.core.messages import message
-from dqops.core.settings import load_settings
-from dqops.operators.project import project_root
+from dqops.integrations.project import project_root
+from dqops.messages import message
+from dqops.messages.errors import DqopsError
+from dqops.settings import load_settings
 
 MEGABYTE = 2**20
 FORM_BYTES = 2**16  # the fields and boundaries around the files

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from dqops.core.context import Channel
 from dqops.core.database import Warehouse
-from dqops.core.errors import DqopsError
 from dqops.core.language_model import LanguageModel
-from dqops.core.settings.alerts import Destination
+from dqops.messages.errors import DqopsError
+from dqops.settings.alerts import Destination
 
 if TYPE_CHECKING:
-    from dqops.operators.connections import AirflowClients
+    from dqops.integrations.connections import AirflowClients
 
 
 def airflow_is_set_up() -> bool:
@@ -26,7 +26,7 @@ def load_airflow() -> "AirflowClients":
     # As `airflow connections` does. Otherwise the SDK leaves out the connections in Airflow's own database.
     os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
     with redirect_stdout(sys.stderr):  # Airflow's log binds to standard output, which is for the result
-        from dqops.operators.connections import AirflowClients
+        from dqops.integrations.connections import AirflowClients
     return AirflowClients()
 
 

@@ -17,8 +17,8 @@ from dqops.cli._clients import CommandClients
 from dqops.cli._logging import log_to_terminal
 from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse, to_json
-from dqops.core.errors import DqopsError, Refusal
-from dqops.core.settings import settings_or_defaults
+from dqops.messages.errors import DqopsError, Refusal
+from dqops.settings import settings_or_defaults
 
 log = logging.getLogger(__name__)
 

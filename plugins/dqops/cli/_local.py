@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from dqops.alerts.outbox import sent_messages
 from dqops.cli._invocation import COULD_NOT_WORK, Invocation
 from dqops.cli._text import findings_text
 from dqops.core.context import Context
-from dqops.core.triage import open_findings
-from dqops.local.airflow import USER, LocalAirflow
+from dqops.findings.alerts.outbox import sent_messages
+from dqops.findings.triage import open_findings
+from dqops.integrations.local.airflow import USER, LocalAirflow
 from dqops.stages import CHAIN
 
 once = click.option("--once", is_flag=True, help="Stop when the chain has run.")

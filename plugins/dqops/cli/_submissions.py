@@ -6,8 +6,8 @@ from dqops.cli._invocation import COULD_NOT_WORK, GATE_FAILED, Invocation
 from dqops.cli._text import printable
 from dqops.core.context import Context
 from dqops.submissions import desk
-from dqops.submissions.account import document_of, headline, job_lines
 from dqops.submissions.jobs import Submission
+from dqops.submissions.summary import document_of, headline, job_lines
 
 _EXIT_CODES = {"failed": GATE_FAILED, "incomplete": GATE_FAILED, "error": COULD_NOT_WORK}
 

@@ -5,8 +5,8 @@ from textwrap import shorten
 
 from dqops.cli._results import result_text
 from dqops.cli._text import printable, table
-from dqops.suggest.model import Suggestion
-from dqops.suggest.odcs_forms import statement
+from dqops.quality.suggest.model import Suggestion
+from dqops.quality.suggest.odcs_forms import statement
 
 SHOWN_CHARACTERS = 64
 SHOWN_ROWS = 2

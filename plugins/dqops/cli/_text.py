@@ -9,7 +9,7 @@ from itertools import groupby
 import click
 
 from dqops.core.summary import Summary
-from dqops.core.triage import OpenFinding
+from dqops.findings.triage import OpenFinding
 
 COLOURS = {"critical": "red", "warn": "yellow", "info": "blue"}
 

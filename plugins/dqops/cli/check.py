@@ -10,13 +10,13 @@ import click
 from dqops.cli._invocation import COULD_NOT_WORK, GATE_FAILED, Invocation, invoked
 from dqops.cli._results import result_text
 from dqops.cli._text import printable
-from dqops.contracts.files import find_contract
-from dqops.contracts.record import store
-from dqops.contracts.runs import Run, evaluate
-from dqops.contracts.schedules import Interval
-from dqops.core.errors import DqopsError
-from dqops.core.messages import Language
-from dqops.core.settings.contracts import MAX_SAMPLES
+from dqops.messages import Language
+from dqops.messages.errors import DqopsError
+from dqops.quality.contracts.files import find_contract
+from dqops.quality.contracts.runs import Run, evaluate
+from dqops.quality.contracts.schedules import Interval
+from dqops.quality.contracts.store import store
+from dqops.settings.contracts import MAX_SAMPLES
 
 
 @click.command("check")

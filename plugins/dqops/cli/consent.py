@@ -4,8 +4,8 @@ import click
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._text import printable, table
-from dqops.model import consent, port
-from dqops.model.consent import PURPOSES, Purpose
+from dqops.llm import consent, port
+from dqops.llm.consent import PURPOSES, Purpose
 
 command = click.Group("consent")
 purpose_argument = click.argument("purpose", type=click.Choice(PURPOSES))

@@ -6,9 +6,9 @@ import click
 
 from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
 from dqops.cli._text import summary_line, table
-from dqops.contracts.dispatch import dispatch, due_intervals
-from dqops.contracts.files import project_contracts
-from dqops.contracts.reviews import list_runs
+from dqops.quality.contracts.dispatch import dispatch, due_intervals
+from dqops.quality.contracts.files import project_contracts
+from dqops.quality.contracts.reviews import list_runs
 
 
 @click.group("contracts")

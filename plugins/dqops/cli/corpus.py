@@ -7,8 +7,8 @@ import click
 
 from dqops.cli._invocation import GATE_FAILED, Invocation, invoked
 from dqops.cli._text import printable, table
-from dqops.intake.parsers import load_parser
-from dqops.repair import corpus, drafts
+from dqops.loading.intake.parsers import load_parser
+from dqops.loading.repair import corpus, drafts
 
 command = click.Group("corpus")
 FOLDER = click.Path(file_okay=False, path_type=Path)

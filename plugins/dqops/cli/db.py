@@ -5,7 +5,7 @@ from psycopg.errors import InsufficientPrivilege
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.core import schema
-from dqops.core.errors import DqopsError, describe
+from dqops.messages.errors import DqopsError, describe
 
 command = click.Group("db")
 

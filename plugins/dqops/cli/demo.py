@@ -10,9 +10,9 @@ import click
 from dqops.cli import _local
 from dqops.cli._invocation import Invocation, invoked
 from dqops.demo.story import SCENES, demo_context, play, prepare
-from dqops.local.airflow import local_airflow
-from dqops.local.connection import warehouse_variable
-from dqops.local.postgres import embedded_postgres
+from dqops.integrations.local.airflow import local_airflow
+from dqops.integrations.local.connection import warehouse_variable
+from dqops.integrations.local.postgres import embedded_postgres
 
 
 @click.command("demo")

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 import click
 import psycopg
 
-from dqops import doctor
 from dqops.cli._clients import airflow_is_set_up, load_airflow
 from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
 from dqops.cli._text import printable
-from dqops.core.errors import DqopsError, describe
-from dqops.core.settings import load_settings
-from dqops.core.yaml_file import FileError
-from dqops.doctor import Diagnosis
+from dqops.messages.errors import DqopsError, describe
+from dqops.settings import load_settings
+from dqops.settings.yaml_file import FileError
+from dqops.stages import doctor
+from dqops.stages.doctor import Diagnosis
 
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 

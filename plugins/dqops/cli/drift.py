@@ -4,8 +4,8 @@ import click
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._text import printable, table
-from dqops.drift import history, problems, routing
-from dqops.drift.history import StoredVerdict
+from dqops.loading.drift import drift_findings, history, routing
+from dqops.loading.drift.history import StoredVerdict
 
 
 @click.group("drift", invoke_without_command=True)
@@ -27,7 +27,7 @@ def command(cli: Invocation, resource: str | None) -> None:
 @invoked
 def accept(cli: Invocation, resource: str) -> None:
     """Say that a change is meant. Its finding is resolved, and its marts are built again."""
-    problems.accept(cli.context(), cli.user, resource)
+    drift_findings.accept(cli.context(), cli.user, resource)
     cli.confirm(f"{printable(resource)} is accepted as it was last seen.", resource=resource)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from dqops.cli._invocation import Invocation, invoked
-from dqops.intake.evidence import retrieved, version_with_evidence
+from dqops.loading.intake.evidence import retrieved, version_with_evidence
 
 command = click.Group("evidence")
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import click
 
 from dqops.cli._invocation import Invocation, invoked
-from dqops.core import triage
+from dqops.findings import triage
 
 command = click.Group("finding")
 finding_id = click.argument("finding_id", metavar="ID", type=int)

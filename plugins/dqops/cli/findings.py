@@ -4,7 +4,7 @@ import click
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._text import findings_text
-from dqops.core.triage import open_findings
+from dqops.findings.triage import open_findings
 
 
 @click.command("findings")

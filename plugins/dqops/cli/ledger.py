@@ -9,8 +9,8 @@ import click
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._text import printable, table
-from dqops.core.errors import failure
 from dqops.ledger.reports import failures_by_tag, record_history, success_ratios
+from dqops.messages.errors import failure
 
 command = click.Group("ledger")
 

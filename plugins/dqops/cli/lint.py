@@ -6,7 +6,7 @@ import click
 
 from dqops.cli._invocation import GATE_FAILED, Invocation, invoked
 from dqops.cli._text import printable
-from dqops.lint import lint_files, project_files
+from dqops.stages.lint import lint_files, project_files
 
 
 @click.command("lint")

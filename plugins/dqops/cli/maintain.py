@@ -4,7 +4,7 @@ import click
 
 from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
 from dqops.cli._text import printable, summary_line
-from dqops.maintenance.chores import failures, maintain
+from dqops.stages.maintenance.retention import failures, maintain
 
 
 @click.command("maintain")

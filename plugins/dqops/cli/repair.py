@@ -7,10 +7,10 @@ import click
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._text import printable, table
-from dqops.drift.changes import CLASSES, RepairClass
-from dqops.repair import calibration, decisions
-from dqops.repair.autonomy import LEVELS, REQUIRED_BOUND, Level, list_autonomy, set_level
-from dqops.repair.records import Status, get_repair, list_repairs
+from dqops.loading.drift.changes import CLASSES, RepairClass
+from dqops.loading.repair import calibration, decisions
+from dqops.loading.repair.autonomy import LEVELS, REQUIRED_BOUND, Level, list_autonomy, set_level
+from dqops.loading.repair.records import Status, get_repair, list_repairs
 
 command = click.Group("repair")
 repair_id = click.argument("repair_id", metavar="ID", type=int)

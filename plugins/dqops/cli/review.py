@@ -5,7 +5,7 @@ import click
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._results import result_text
 from dqops.cli._text import printable, table
-from dqops.contracts.reviews import TRIAGE_STATES, Review, Triage, get_review, list_reviews, run_results, triage
+from dqops.quality.contracts.reviews import TRIAGE_STATES, Review, Triage, get_review, list_reviews, run_results, triage
 
 
 @click.group("review")

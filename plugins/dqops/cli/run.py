@@ -6,10 +6,10 @@ import click
 
 from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
 from dqops.cli._text import printable, summary_line
-from dqops.core.errors import describe
-from dqops.core.stage import run_stage
 from dqops.core.summary import Summary
+from dqops.messages.errors import describe
 from dqops.stages import CHAIN, load_stage
+from dqops.stages.runner import run_stage
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
 from dqops.cli._submissions import report
 from dqops.cli._text import summary_line, table
 from dqops.submissions import desk, queue, runner
-from dqops.submissions.account import document_of
 from dqops.submissions.jobs import Submission
+from dqops.submissions.summary import document_of
 
 out_option = click.option("--out", metavar="DIR", help="A folder or s3:// prefix for the reports.")
 

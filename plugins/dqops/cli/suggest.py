@@ -10,8 +10,8 @@ import click
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._suggestions import suggestions_text
 from dqops.cli._text import printable
-from dqops.suggest import export, new_contract
-from dqops.suggest.run import relation_named, suggest_table
+from dqops.quality.suggest import export, new_contract
+from dqops.quality.suggest.run import relation_named, suggest_table
 
 
 @click.command("suggest")

@@ -8,13 +8,13 @@ import click
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._suggestions import evidence_text, suggestions_text
 from dqops.cli._text import printable, table
-from dqops.contracts.files import declared_contract
 from dqops.core.context import Context
-from dqops.suggest import editing, export, framework, queue
-from dqops.suggest.home import valid_contracts
-from dqops.suggest.model import Status, Suggestion
-from dqops.suggest.run import relation_named
-from dqops.suggest.yaml_edits import dumped
+from dqops.quality.contracts.files import declared_contract
+from dqops.quality.suggest import editing, export, framework, queue
+from dqops.quality.suggest.model import Status, Suggestion
+from dqops.quality.suggest.run import relation_named
+from dqops.quality.suggest.target import valid_contracts
+from dqops.quality.suggest.yaml_edits import dumped
 
 ID = click.IntRange(1)
 

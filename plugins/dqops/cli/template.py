@@ -6,9 +6,9 @@ import click
 
 from dqops.cli._invocation import Invocation, invoked
 from dqops.cli._text import printable, table
-from dqops.core.errors import Refusal, failure
-from dqops.suggest import retrieval, templates
-from dqops.suggest.yaml_edits import dumped
+from dqops.messages.errors import Refusal, failure
+from dqops.quality.suggest import retrieval, templates
+from dqops.quality.suggest.yaml_edits import dumped
 
 
 @click.group("template")

@@ -12,9 +12,9 @@ import click
 from dqops.cli import _local
 from dqops.cli._invocation import Invocation, invoked
 from dqops.core import schema
-from dqops.core.errors import DqopsError
-from dqops.local.airflow import local_airflow
-from dqops.local.connection import warehouse_variable
+from dqops.integrations.local.airflow import local_airflow
+from dqops.integrations.local.connection import warehouse_variable
+from dqops.messages.errors import DqopsError
 
 
 @click.command("up")

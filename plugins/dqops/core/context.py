@@ -10,8 +10,8 @@ from uuid import uuid4
 from dqops.core import schema
 from dqops.core.database import Warehouse
 from dqops.core.language_model import LanguageModel
-from dqops.core.settings import Settings, load_settings
-from dqops.core.settings.alerts import Destination
+from dqops.settings import Settings, load_settings
+from dqops.settings.alerts import Destination
 
 
 class Channel(Protocol):

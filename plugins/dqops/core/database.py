@@ -15,7 +15,7 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import namedtuple_row
 from psycopg.types.json import Jsonb
 
-from dqops.core.errors import DqopsError, describe
+from dqops.messages.errors import DqopsError, describe
 
 Tx = psycopg.Connection[Any]
 """A connection inside a transaction. Rows are named tuples."""

@@ -1,15 +1,15 @@
 """The version of schema `dqops`, and its upgrade."""
 
 from dqops.core.database import Tx, Warehouse, scalar
-from dqops.core.errors import DqopsError
 from dqops.core.paths import PACKAGE, SQL
+from dqops.messages.errors import DqopsError
 
-MIGRATIONS = SQL / "migrations"
+VERSIONS = SQL / "schema"
 SCHEMAS = ("dqops", "dqops_staging", "dqops_store", "mart", "raw")
 
 
 def latest_version() -> str:
-    return max(folder.name for folder in MIGRATIONS.iterdir() if folder.name.isdigit())
+    return max(folder.name for folder in VERSIONS.iterdir() if folder.name.isdigit())
 
 
 def installed_version(tx: Tx) -> str | None:
@@ -43,7 +43,7 @@ def upgrade(warehouse: Warehouse) -> str | None:
         return before
     engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=warehouse.connect, poolclass=sqlalchemy.NullPool)
     settings = config.Config()
-    settings.set_main_option("script_location", str(PACKAGE / "core" / "migrations").replace("%", "%%"))
+    settings.set_main_option("script_location", str(PACKAGE / "core" / "alembic").replace("%", "%%"))
     try:
         with engine.begin() as connection:
             settings.attributes["connection"] = connection
@@ -54,7 +54,7 @@ def upgrade(warehouse: Warehouse) -> str | None:
 
 
 def migration_script(version: str) -> str:
-    return "\n".join(path.read_text(encoding="utf-8") for path in sorted((MIGRATIONS / version).glob("*.sql")))
+    return "\n".join(path.read_text(encoding="utf-8") for path in sorted((VERSIONS / version).glob("*.sql")))
 
 
 def _not_ahead(installed: str | None) -> str | None:

@@ -2,12 +2,12 @@
 
 from contextlib import ExitStack
 
-from dqops.contracts.reviews import list_reviews, run_results
 from dqops.core.context import Context
 from dqops.core.queries import queries
 from dqops.demo.scene import Scene, Trigger
+from dqops.quality.contracts.reviews import list_reviews, run_results
 
-SQL = queries("contracts/demo")
+SQL = queries("demo/contracts")
 
 
 def prepare(ctx: Context, _: ExitStack) -> None:

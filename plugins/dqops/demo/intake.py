@@ -10,8 +10,8 @@ from typing import Any
 from dqops.core.context import Context
 from dqops.core.queries import queries
 from dqops.demo.scene import Scene, Trigger
-from dqops.intake.sweep import ingest_file
 from dqops.ledger.reports import failures_by_tag, success_ratios
+from dqops.loading.intake.sweep import ingest_file
 
 SQL = queries("demo/intake")
 MIGRATION = "audits"

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from dqops.core.context import Context
 from dqops.core.queries import queries
 from dqops.demo.scene import Scene
+from dqops.loading.registry.register import loads_from_query, register
 from dqops.marts.build import build_marts
 from dqops.marts.guard import guard
-from dqops.registry.register import loads_from_query, register
 
 SQL = queries("demo/marts")
 MARTS = (

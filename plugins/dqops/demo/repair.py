@@ -7,14 +7,14 @@ from dqops.core.context import Context
 from dqops.core.queries import queries
 from dqops.demo.intake import serve
 from dqops.demo.scene import Scene
-from dqops.drift import sweep
-from dqops.intake.sweep import ingest_file
+from dqops.loading.drift import sweep
+from dqops.loading.intake.sweep import ingest_file
+from dqops.loading.repair.autonomy import list_autonomy, set_level
+from dqops.loading.repair.calibration import calibrate
+from dqops.loading.repair.records import list_repairs
 from dqops.marts.build import build_marts
-from dqops.repair.autonomy import list_autonomy, set_level
-from dqops.repair.calibration import calibrate
-from dqops.repair.records import list_repairs
 
-SQL = queries("repair/demo")
+SQL = queries("demo/repair")
 USER = "demo"
 TRIPS, FARES = "transit::trips", "transit::fares"
 LINES = ("Mitre", "Sarmiento", "Roca", "Urquiza", "Belgrano", "San Martín")

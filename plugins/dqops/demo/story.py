@@ -9,11 +9,11 @@ from typing import Any, NoReturn
 from dqops.core import schema
 from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse
-from dqops.core.errors import DqopsError
 from dqops.core.paths import SHIPPED
-from dqops.core.settings.alerts import Destination
 from dqops.demo import contracts, intake, marts, repair, submissions, suggest
-from dqops.local.airflow import LocalAirflow
+from dqops.integrations.local.airflow import LocalAirflow
+from dqops.messages.errors import DqopsError
+from dqops.settings.alerts import Destination
 
 SCENES = (repair.SCENE, marts.SCENE, contracts.SCENE, suggest.SCENE, intake.SCENE, submissions.SCENE)
 EXAMPLE_FOLDERS = ("marts", "contracts", "sources", "migrations", "submissions")

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from dqops.core.context import Context
 from dqops.demo.scene import Scene, Trigger
 from dqops.submissions import desk, inbox, runner
-from dqops.submissions.account import headline
 from dqops.submissions.jobs import Submission
+from dqops.submissions.summary import headline
 
 CONTRACT = "budget"
 USER = "demo"

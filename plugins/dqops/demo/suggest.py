@@ -2,15 +2,15 @@
 
 from contextlib import ExitStack
 
-from dqops.checks.rules import Relation
-from dqops.contracts.dispatch import run_now
 from dqops.core.context import Context
 from dqops.core.queries import queries
 from dqops.demo.scene import Scene, Trigger
-from dqops.suggest import export, queue
-from dqops.suggest.odcs_forms import statement
+from dqops.quality.contracts.dispatch import run_now
+from dqops.quality.suggest import export, queue
+from dqops.quality.suggest.odcs_forms import statement
+from dqops.sql.names import Relation
 
-SQL = queries("suggest/demo")
+SQL = queries("demo/suggest")
 
 SHIPMENTS = Relation("depot", "shipments")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 from dqops.core.database import Tx, jsonb, scalar
-from dqops.core.errors import Refusal
-from dqops.core.messages import Message
 from dqops.core.queries import queries
+from dqops.messages import Message
+from dqops.messages.errors import Refusal
 
 SQL = queries("ledger/attempts")
 MAX_DETAIL = 4000

@@ -8,19 +8,19 @@ from typing import Literal
 
 import psycopg
 
-from dqops.core import findings
+from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, reason_of, set_local
-from dqops.core.errors import Refusal, failure, refusal
-from dqops.core.findings import Evaluation, Finding
-from dqops.core.messages import Message, message
 from dqops.core.progress import progress
 from dqops.core.queries import queries
 from dqops.core.summary import Summary, merge
+from dqops.findings import Evaluation, Finding
 from dqops.marts import catalog, store
 from dqops.marts.definition import Mart, MartFiles, load_marts, resource_id
 from dqops.marts.resolve import AUTHORED, resolved_sql
 from dqops.marts.sources import LiveTables, columns_of
+from dqops.messages import Message, message
+from dqops.messages.errors import Refusal, failure, refusal
 
 SQL = queries("marts/build")
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dqops.core import findings
+from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, scalar
 from dqops.core.decisions import record_decision
-from dqops.core.errors import failure
-from dqops.core.findings import Evaluation, Finding
-from dqops.core.messages import message
 from dqops.core.queries import queries
+from dqops.findings import Evaluation, Finding
 from dqops.marts import store
 from dqops.marts.definition import Definition, MartFiles, mart_paths, resource_id
+from dqops.messages import message
+from dqops.messages.errors import failure
 
 SQL = queries("marts/catalog")
 

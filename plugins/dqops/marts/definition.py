@@ -9,10 +9,10 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt, field_validator, model_validator
 
-from dqops.core.errors import Refusal
-from dqops.core.user_sql import parse_query
-from dqops.core.yaml_file import Columns, FileError, Strict, YamlFile, yaml_files
 from dqops.marts.template import Template, TemplateError, parse_template
+from dqops.messages.errors import Refusal
+from dqops.settings.yaml_file import Columns, FileError, Strict, YamlFile, yaml_files
+from dqops.sql.user_sql import parse_query
 
 MAX_ID_BYTES = 63  # PostgreSQL would cut a longer name short
 

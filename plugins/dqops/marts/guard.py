@@ -11,11 +11,11 @@ from sqlglot import exp
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from dqops.core.database import Warehouse
-from dqops.core.errors import Refusal, describe
-from dqops.core.messages import Message, message
 from dqops.core.queries import queries
-from dqops.core.settings import Settings
-from dqops.core.user_sql import MAX_LENGTH, RUNS_SQL, parse_query
+from dqops.messages import Message, message
+from dqops.messages.errors import Refusal, describe
+from dqops.settings import Settings
+from dqops.sql.user_sql import MAX_LENGTH, RUNS_SQL, parse_query
 
 log = logging.getLogger(__name__)
 SQL = queries("marts/guard")

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from dqops.core import findings
+from dqops import findings
 from dqops.core.context import Context
-from dqops.core.findings import Finding
-from dqops.core.messages import message
-from dqops.drift.holds import Loss, losses
+from dqops.findings import Finding
+from dqops.loading.drift.holds import Loss, losses
 from dqops.marts.definition import Mart, resource_id
 from dqops.marts.template import Template
+from dqops.messages import message
 
 MODE = "mart_hold"
 _EVERY_COLUMN = re.compile(r"(?:\b(?:select|distinct|all)|[,.)])\s*\*(?!\s*[\w(\"])|\*\s*from\b", re.IGNORECASE)

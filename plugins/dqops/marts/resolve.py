@@ -5,9 +5,9 @@ from functools import cache
 
 from psycopg import sql
 
-from dqops.core.errors import refusal
 from dqops.marts.sources import Source
 from dqops.marts.template import Macro, Template
+from dqops.messages.errors import refusal
 
 AUTHORED = "\n/* the mart's own SQL */ "
 """What follows this in a resolved query is its template's text, and then `CLOSING`."""

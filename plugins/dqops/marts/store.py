@@ -10,10 +10,10 @@ import psycopg
 from psycopg import sql
 
 from dqops.core.database import Tx, scalar
-from dqops.core.errors import refusal
 from dqops.core.queries import queries
 from dqops.marts.definition import Definition
 from dqops.marts.sources import STORE
+from dqops.messages.errors import refusal
 
 SQL = queries("marts/store")
 T = TypeVar("T")

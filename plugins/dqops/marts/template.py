@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from dqops.core.user_sql import MAX_LENGTH
+from dqops.sql.user_sql import MAX_LENGTH
 
 MACROS = ("live_table", "live_tables_by_portal", "live_tables_by_pattern", "live_tables_by_table_pattern", "ref")
 OPTIONS = {"expected_columns": "a list of names", "require_all_columns": "True or False", "source_marker": "a name"}

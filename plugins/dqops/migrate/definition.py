@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from dqops.core.errors import failure
-from dqops.core.yaml_file import Columns, Strict, YamlFile, yaml_files
-from dqops.intake.user_code import valid_reference
+from dqops.loading.intake.user_code import valid_reference
+from dqops.messages.errors import failure
+from dqops.settings.yaml_file import Columns, Strict, YamlFile, yaml_files
 
 
 def _function_or_reference(value: Any) -> Any:

@@ -8,11 +8,11 @@ from typing import Any
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
-from dqops.core.errors import failure
 from dqops.core.progress import progress
 from dqops.core.summary import Summary
-from dqops.intake.user_code import load_function
 from dqops.ledger.attempts import Attempt, Failure, latest_attempts, record_attempts
+from dqops.loading.intake.user_code import load_function
+from dqops.messages.errors import failure
 from dqops.migrate.definition import Migration
 from dqops.migrate.record import Origins, Record, RecordError, name_of
 from dqops.migrate.source import STABLE_TEXT, SourceQuery, SourceRow

@@ -13,10 +13,10 @@ from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
 
 from dqops.core.database import Tx
-from dqops.core.errors import failure
 from dqops.core.queries import queries
-from dqops.core.user_sql import parse_query
+from dqops.messages.errors import failure
 from dqops.migrate.record import Origins
+from dqops.sql.user_sql import parse_query
 
 SQL = queries("migrate/catalog")
 

@@ -16,11 +16,11 @@ from psycopg import sql
 from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx
-from dqops.core.errors import failure
 from dqops.ledger.attempts import Failure
+from dqops.loading.registry.register import split_name
+from dqops.loading.registry.versions import qualified
+from dqops.messages.errors import failure
 from dqops.migrate.source import SQL, as_text
-from dqops.registry.register import split_name
-from dqops.registry.versions import qualified
 
 # SQLSTATE classes that one row can cause: its data, a constraint, a trigger, a size limit, a generated column.
 _ROW_FAULTS = ("22", "23", "27", "44", "54", "P0", "428C9")

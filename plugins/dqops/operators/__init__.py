@@ -5,7 +5,7 @@ from dqops.operators.contracts import ContractOperator, DispatchContractsOperato
 from dqops.operators.intake import IngestOperator, RegisterOperator
 from dqops.operators.maintenance import MaintenanceOperator
 from dqops.operators.marts import BuildMartsOperator
-from dqops.operators.migration import MigrationOperator
+from dqops.operators.migrate import MigrationOperator
 from dqops.operators.stage import StageOperator
 from dqops.operators.submissions import SubmissionOperator
 from dqops.operators.suggest import SuggestOperator

@@ -34,8 +34,8 @@ class AlertOperator(DqopsOperator):
         try:
             summary = super().execute(context)
         except Exception as error:
-            from dqops.alerts.outage import announce_outage
-            from dqops.operators.connections import AirflowClients
+            from dqops.findings.alerts.outage import announce_outage
+            from dqops.integrations.connections import AirflowClients
 
             if not Variable.get(announced, default=None) and announce_outage(self.root, AirflowClients(), error):
                 Variable.set(announced, context["run_id"])
@@ -44,8 +44,8 @@ class AlertOperator(DqopsOperator):
         return summary
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.core.stage import run_stage
         from dqops.stages.alert import STAGE, TIMER
+        from dqops.stages.runner import run_stage
 
         ticked = self.on_timer and context["dag_run"].run_type == "scheduled"
         return {"persist": ctx.persist} | run_stage(TIMER if ticked else STAGE, ctx)

@@ -12,8 +12,8 @@ from dqops.operators.operator import DqopsOperator
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage
 
-    from dqops.contracts.runs import Run
     from dqops.core.context import Context
+    from dqops.quality.contracts.runs import Run
 
 
 class ContractOperator(DqopsOperator):
@@ -50,9 +50,9 @@ class ContractOperator(DqopsOperator):
         return persist
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.contracts import files, record, runs, schedules
-        from dqops.core.withholding import without_values
-        from dqops.core.yaml_file import FileError
+        from dqops.findings.redaction import without_values
+        from dqops.quality.contracts import files, runs, schedules, store
+        from dqops.settings.yaml_file import FileError
 
         try:
             contract = files.find_contract(ctx, str(self.contract))
@@ -63,7 +63,7 @@ class ContractOperator(DqopsOperator):
         run = runs.evaluate(
             ctx, contract, objects=objects, intervals=contract.everywhere(interval), samples=self.samples
         )
-        self._checked = run = record.store(ctx, run, "operator")
+        self._checked = run = store.store(ctx, run, "operator")
         for result in run.results:
             if result.message:
                 said = without_values(result.message).text(ctx.settings.language)
@@ -75,7 +75,7 @@ class ContractOperator(DqopsOperator):
 
     def get_openlineage_facets_on_complete(self, task_instance: Any) -> "OperatorLineage[Any, Any] | None":
         """The OpenLineage provider calls this, after a failure too."""
-        from dqops.operators.lineage import assertions
+        from dqops.integrations.openlineage import assertions
 
         return assertions(self._checked) if self._checked else None
 
@@ -97,7 +97,7 @@ class DispatchContractsOperator(DqopsOperator):
         return [self.contracts] if isinstance(self.contracts, str) else list(self.contracts)
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary | list[list[str]]:
-        from dqops.contracts.dispatch import dispatch, run_now
+        from dqops.quality.contracts.dispatch import dispatch, run_now
 
         return run_now(ctx, self.names) if self.names else dispatch(ctx)
 
@@ -106,6 +106,6 @@ class ShareContractsOperator(DispatchContractsOperator):
     """Returns the `contracts` of each dispatcher that is worth starting, for Airflow to map over."""
 
     def run(self, ctx: "Context", context: TaskContext) -> list[list[str]]:
-        from dqops.contracts.dispatch import useful_dispatchers
+        from dqops.quality.contracts.dispatch import useful_dispatchers
 
         return [self.names] if self.names else [[] for _ in range(useful_dispatchers(ctx))]

@@ -6,8 +6,8 @@ from typing import Any
 from airflow.sdk import DAG, Asset, AssetAny, CronTriggerTimetable, Param, conf
 from airflow.sdk.definitions.timetables.assets import AssetTriggeredTimetable
 
+from dqops.integrations.project import project_root
 from dqops.operators.operator import CHAIN_ASSET_PREFIX
-from dqops.operators.project import project_root
 from dqops.operators.stage import SPLIT, PublishOperator, SplitOperator, StageOperator
 from dqops.stages import CHAIN
 
@@ -64,7 +64,7 @@ def previous_asset(stage: str) -> Asset:
 
 
 def _project_schedule() -> Any:
-    from dqops.core.settings import load_settings  # only the first DAG pays for reading dqops.yaml
+    from dqops.settings import load_settings  # only the first DAG pays for reading dqops.yaml
 
     schedule = load_settings(project_root()).schedule
     if schedule.assets:

@@ -12,13 +12,13 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from dqops.core.errors import describe
 from dqops.core.paths import DAGS
-from dqops.doctor import Diagnosis
-from dqops.operators.connections import WAREHOUSE, optional_connection
+from dqops.integrations.connections import WAREHOUSE, optional_connection
+from dqops.integrations.links import base_url
+from dqops.messages.errors import describe
 from dqops.operators.dags import STARTS_THE_CHAIN
-from dqops.operators.links import base_url
 from dqops.stages import CHAIN
+from dqops.stages.doctor import Diagnosis
 
 BUNDLE = "dqops.operators.bundle.DqopsBundle"
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context as TaskContext
 
-from dqops.core.errors import DqopsError, Refusal
 from dqops.core.summary import Summary
+from dqops.messages.errors import DqopsError, Refusal
 from dqops.operators.operator import DqopsOperator
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class IngestOperator(DqopsOperator):
         self.settings = settings or {}
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.intake.sweep import ingest_file
+        from dqops.loading.intake.sweep import ingest_file
 
         result = ingest_file(ctx, self.identity, self.location, **self.settings)
         if result.reason:
@@ -73,7 +73,7 @@ class RegisterOperator(DqopsOperator):
         self.query = query
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.intake.provenance import register_query, register_table
+        from dqops.loading.intake.registration import register_query, register_table
 
         if self.query:
             return register_query(ctx, self.query)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context as TaskContext
 
-from dqops.core.errors import DqopsError
 from dqops.core.summary import Summary
+from dqops.messages.errors import DqopsError
 from dqops.operators.operator import DqopsOperator
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class MaintenanceOperator(DqopsOperator):
         self.chores = chores
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.maintenance.chores import failures, maintain
+        from dqops.stages.maintenance.retention import failures, maintain
 
         done = maintain(ctx, self.chores)
         if failed := failures(done):

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context as TaskContext
 
-from dqops.core.errors import refusal
 from dqops.core.summary import Summary
+from dqops.messages.errors import refusal
 from dqops.operators.operator import DqopsOperator
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from airflow.sdk import BaseOperator
 from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
-from dqops.core.errors import Refusal
-from dqops.operators.links import BoardLink
-from dqops.operators.project import project_root
+from dqops.integrations.links import BoardLink
+from dqops.integrations.project import project_root
+from dqops.messages.errors import Refusal
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
@@ -54,7 +54,7 @@ class DqopsOperator(BaseOperator):
 
     def execute(self, context: TaskContext) -> Any:
         from dqops.core.context import open_context
-        from dqops.operators.connections import AirflowClients
+        from dqops.integrations.connections import AirflowClients
 
         persist = self.persists(context)
         clients = AirflowClients()

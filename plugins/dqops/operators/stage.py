@@ -37,7 +37,7 @@ class StageOperator(DqopsOperator):
         self.shard = shard
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.core.stage import run_shard, run_stage
+        from dqops.stages.runner import run_shard, run_stage
 
         if self.shard:
             return run_shard(load_stage(self.stage), ctx, *self.shard)
@@ -52,7 +52,7 @@ class SplitOperator(DqopsOperator):
         self.stage = stage
 
     def run(self, ctx: "Context", context: TaskContext) -> list[list[int]]:
-        from dqops.core.stage import count_shards
+        from dqops.stages.runner import count_shards
 
         count = count_shards(load_stage(self.stage), ctx)
         return [[index, count] for index in range(count)]
@@ -80,7 +80,7 @@ class PublishOperator(DqopsOperator):
 
     def run(self, ctx: "Context", context: TaskContext) -> None:
         """Record what the stage's own tasks could not: the sum of their shards, or that one was killed."""
-        from dqops.core.stage import has_failure_on_record, record_run
+        from dqops.stages.runner import has_failure_on_record, record_run
 
         started = context["dag_run"].start_date or datetime.now(UTC)
         if (summary := self._summary(context)) is not None:

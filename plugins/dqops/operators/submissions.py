@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
-from dqops.core.errors import DqopsError
 from dqops.core.summary import Summary
+from dqops.messages.errors import DqopsError
 from dqops.operators.operator import DqopsOperator
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ def _asked_for(ctx: "Context", context: TaskContext) -> "tuple[SubmissionType, S
 def _concluded(
     operator: DqopsOperator, ctx: "Context", context: TaskContext, submission: "Submission", *, gate: bool
 ) -> Summary:
-    from dqops.submissions.account import headline, job_lines, summary_of
+    from dqops.submissions.summary import headline, job_lines, summary_of
 
     summary = summary_of(submission)
     for line in job_lines(submission, ctx.settings.language):

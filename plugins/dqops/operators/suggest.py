@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context as TaskContext
 
-from dqops.core.errors import DqopsError
 from dqops.core.summary import Summary
+from dqops.messages.errors import DqopsError
 from dqops.operators.operator import DqopsOperator
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class SuggestOperator(DqopsOperator):
         self.declared_only = declared_only
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.suggest.run import declared_tables, relation_named, suggest_tables
+        from dqops.quality.suggest.run import declared_tables, relation_named, suggest_tables
 
         names = [self.tables] if isinstance(self.tables, str) else self.tables
         is_trusted = names and not self.declared_only

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dqops.core.stage import Stage
+    from dqops.stages.runner import Stage
 
 CHAIN = (
     "ingest",

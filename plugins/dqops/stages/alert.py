@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dqops.alerts.outbox import deliver
-from dqops.alerts.routing import Mail, outgoing
-from dqops.alerts.watchdog import HEARD, watch_chain
-from dqops.core import findings
+from dqops import findings
 from dqops.core.context import Context
-from dqops.core.findings import Evaluation
-from dqops.core.stage import Stage
 from dqops.core.summary import Summary, merge
+from dqops.findings import Evaluation
+from dqops.findings.alerts.outbox import deliver
+from dqops.findings.alerts.routing import Mail, outgoing
+from dqops.findings.alerts.watchdog import HEARD, watch_chain
+from dqops.stages.runner import Stage
 
 
 @dataclass(frozen=True)

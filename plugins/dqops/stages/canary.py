@@ -1,6 +1,6 @@
 """Probe one resource of each portal, and find the sources that are late."""
 
-from dqops.core.stage import Stage
-from dqops.intake import canary
+from dqops.loading.intake import canary
+from dqops.stages.runner import Stage
 
 STAGE = Stage("canary", canary.portals, canary.plan, canary.apply)

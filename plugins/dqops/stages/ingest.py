@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dqops.core.context import Context
-from dqops.core.stage import Stage
 from dqops.core.summary import Summary
-from dqops.intake.problems import report, reported_on
-from dqops.intake.sources import load_sources
-from dqops.intake.sweep import ingest_all, summarise
+from dqops.loading.intake.load_findings import report, reported_on
+from dqops.loading.intake.sources import load_sources
+from dqops.loading.intake.sweep import ingest_all, summarise
+from dqops.stages.runner import Stage
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from dqops.core.context import Context
-from dqops.core.stage import Stage
-from dqops.drift.routing import Routing, recurrence, route
+from dqops.loading.drift.routing import Routing, recurrence, route
+from dqops.stages.runner import Stage
 
 
 def units(ctx: Context) -> list[str]:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from dqops.core.stage import Stage
-from dqops.repair.lane import Lane, resources, run
+from dqops.loading.repair.lane import Lane, resources, run
+from dqops.stages.runner import Stage
 
 STAGE = Stage("repair", partial(resources, rejected=False), partial(Lane, rejected=False), run)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from dqops.core.stage import Stage
-from dqops.repair.lane import Lane, resources, run
+from dqops.loading.repair.lane import Lane, resources, run
+from dqops.stages.runner import Stage
 
 STAGE = Stage("rescue", partial(resources, rejected=True), partial(Lane, rejected=True), run)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dqops.core.context import Context
-from dqops.core.stage import Stage
 from dqops.core.summary import Summary
-from dqops.intake import problems, sweep
-from dqops.intake.sources import load_sources
+from dqops.loading.intake import load_findings, sweep
+from dqops.loading.intake.sources import load_sources
 from dqops.marts.build import build_marts, summarise
 from dqops.marts.definition import load_marts
 from dqops.marts.due import marts_to_retry
+from dqops.stages.runner import Stage
 
 MART = "mart::"
 
@@ -42,7 +42,7 @@ def run(ctx: Context, planned: RetryPlan) -> Summary:
     sources = sweep.to_retry(ctx, [source for source in declared.by_id.values() if source.id in wanted])
     second_try = replace(ctx, run_id=f"{ctx.run_id}/retry")  # it counts also where one command runs the whole chain
     loads = sweep.summarise(sweep.ingest_all(second_try, sources))
-    reported = problems.report(ctx, declared)  # also resolves what the rescue stage has just mended
+    reported = load_findings.report(ctx, declared)  # also resolves what the rescue stage has just mended
     builds = build_marts(ctx, [name for name in marts_to_retry(ctx) if MART + name in wanted])
     recovered = sum(build.status == "built" and bool(build.rows) for build in builds)
     return loads | reported | summarise(builds) | {"recovered": recovered}

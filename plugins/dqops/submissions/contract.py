@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dqops.checks import rules
-from dqops.checks.model import Check
-from dqops.contracts.files import read_contract
-from dqops.contracts.flags import column_name, schema_check, zone_of
-from dqops.contracts.model import Contract, ContractObject
-from dqops.contracts.odcs import Element, custom
-from dqops.contracts.translate import postgres_server, translate
-from dqops.core.yaml_file import FileError
-from dqops.reader.names import column_names
-from dqops.reader.options import Options, TypeName
-from dqops.reader.values import ColumnType
+from dqops.files.reader.names import column_names
+from dqops.files.reader.options import Options, TypeName
+from dqops.files.reader.values import ColumnType
+from dqops.quality.checks import rules
+from dqops.quality.checks.model import Check
+from dqops.quality.contracts.files import read_contract
+from dqops.quality.contracts.flags import column_name, schema_check, zone_of
+from dqops.quality.contracts.model import Contract, ContractObject
+from dqops.quality.contracts.odcs import Element, custom
+from dqops.quality.contracts.translate import postgres_server, translate
+from dqops.settings.yaml_file import FileError
 from dqops.submissions.definition import CROSS, FLEX, ROW_NUMBER, Field, FileType, Rule, SubmissionType, header_key
-from dqops.submissions.mentions import mentions
+from dqops.submissions.rule_inputs import mentions
 
 _FILE_NAME = re.compile(r"\w[\w .-]{0,49}")
 _LOGICAL_TYPES: dict[str, TypeName] = {
@@ -51,7 +51,7 @@ def as_type(contract: Contract, environment: str | None = None) -> SubmissionTyp
 
 
 def lint(path: Path) -> list[str]:
-    from dqops.contracts import lint as contracts  # it imports the SQL parser
+    from dqops.quality.contracts import lint as contracts  # it imports the SQL parser
 
     try:
         as_type(read_contract(path))

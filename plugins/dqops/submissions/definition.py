@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dqops.checks import rules
-from dqops.checks.model import Check
-from dqops.contracts.odcs import Element
-from dqops.reader.names import tidy
-from dqops.reader.options import Options
-from dqops.reader.values import ColumnType
-from dqops.submissions.mentions import Mentions
+from dqops.files.reader.names import tidy
+from dqops.files.reader.options import Options
+from dqops.files.reader.values import ColumnType
+from dqops.quality.checks.model import Check
+from dqops.quality.contracts.odcs import Element
+from dqops.sql.names import Relation
+from dqops.submissions.rule_inputs import Mentions
 
 ROW_NUMBER = "row_number"
 FLEX = "_flex"
@@ -43,7 +43,7 @@ class Rule:
 @dataclass(frozen=True)
 class FileType:
     name: str
-    relation: rules.Relation
+    relation: Relation
     fields: tuple[Field, ...]
     key: tuple[Field, ...]
     """The fields that make a row's Unique ID."""

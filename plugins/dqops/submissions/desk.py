@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dqops.checks.model import Severity
 from dqops.core.context import Context
 from dqops.core.database import Tx
 from dqops.core.decisions import record_decision
-from dqops.core.errors import failure
-from dqops.storage.stores import open_store
+from dqops.files.storage import open_store
+from dqops.messages.errors import failure
+from dqops.quality.checks.model import Severity
 from dqops.submissions import inbox, reports, runner, tracker
 from dqops.submissions.definition import CROSS, SubmissionType
 from dqops.submissions.jobs import Job, Jobs, Submission, laid_out, settled, with_files

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from dqops.core.messages import Message, message
-from dqops.intake.normalize import cleaned
-from dqops.reader.batches import FIELDS, Batch, Lines
-from dqops.reader.footer import is_total
-from dqops.reader.names import ROW
-from dqops.reader.table import Table
-from dqops.reader.values import TypedColumns
+from dqops.files.reader.batches import FIELDS, Batch, Lines
+from dqops.files.reader.footer import is_total
+from dqops.files.reader.names import ROW
+from dqops.files.reader.table import Table
+from dqops.files.reader.values import TypedColumns
+from dqops.loading.intake.normalize import cleaned
+from dqops.messages import Message, message
 from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType
 from dqops.submissions.header import Columns
 from dqops.submissions.jobs import Count

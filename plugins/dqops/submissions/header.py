@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from dqops.core.messages import message
-from dqops.reader.table import Table
+from dqops.files.reader.table import Table
+from dqops.messages import message
 from dqops.submissions.definition import Field, FileType, header_key
 from dqops.submissions.jobs import Count
 from dqops.submissions.reports import Reports

@@ -6,11 +6,11 @@ from tempfile import NamedTemporaryFile
 from typing import IO
 from uuid import uuid4
 
-from dqops.contracts.files import contract_at, contract_files, named_contract
 from dqops.core.context import Context
-from dqops.core.errors import failure, refusal
-from dqops.core.yaml_file import FileError
-from dqops.storage.stores import Folder, open_store
+from dqops.files.storage import Folder, open_store
+from dqops.messages.errors import failure, refusal
+from dqops.quality.contracts.files import contract_at, contract_files, named_contract
+from dqops.settings.yaml_file import FileError
 from dqops.submissions.contract import as_type
 from dqops.submissions.definition import SubmissionType
 

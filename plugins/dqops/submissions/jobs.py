@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from dqops.checks.model import Severity
-from dqops.core.messages import Message, message
+from dqops.messages import Message, message
+from dqops.quality.checks.model import Severity
 from dqops.submissions.definition import SubmissionType
 
 State = Literal["waiting", "ready", "running", "finished", "invalid", "failed"]

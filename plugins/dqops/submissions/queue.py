@@ -9,9 +9,9 @@ from typing import Any
 from uuid import uuid4
 
 from dqops.core.context import Context
-from dqops.core.errors import DqopsError, Refusal, describe, failure
 from dqops.core.summary import Summary, merge
-from dqops.storage.stores import aws_errors
+from dqops.files.storage import aws_errors
+from dqops.messages.errors import DqopsError, Refusal, describe, failure
 from dqops.submissions import runner
 
 log = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from dqops.checks.model import Severity
-from dqops.checks.samples import MASK
-from dqops.core.messages import Language
+from dqops.messages import Language
+from dqops.quality.checks.model import Severity
+from dqops.quality.checks.samples import MASK
 from dqops.submissions.definition import Field
 from dqops.submissions.jobs import Count
 from dqops.submissions.spreadsheet import csv_bytes, write_csv

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from dqops.core.context import Context
 from dqops.core.database import jsonb
-from dqops.core.messages import message
 from dqops.core.queries import queries
 from dqops.core.summary import Summary
-from dqops.storage.stores import open_store
+from dqops.files.storage import open_store
+from dqops.messages import message
 from dqops.submissions import tracker
 from dqops.submissions.inbox import UPLOADS
 

@@ -16,11 +16,11 @@ import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, is_lost_connection, lock, try_lock
-from dqops.core.errors import DqopsError, describe
-from dqops.core.messages import message
-from dqops.intake.fetch import FetchError
+from dqops.files.fetch import FetchError
+from dqops.files.storage import open_store
 from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
-from dqops.storage.stores import open_store
+from dqops.messages import message
+from dqops.messages.errors import DqopsError, describe
 from dqops.submissions import staging, tracker
 from dqops.submissions.contract import submission_type
 from dqops.submissions.definition import SubmissionType

@@ -12,14 +12,14 @@ from uuid import uuid4
 import psycopg
 from psycopg import sql
 
-from dqops.checks import catalog
-from dqops.checks.rules import Relation
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of, scalar
 from dqops.core.queries import queries
 from dqops.core.summary import Summary
-from dqops.intake.bulk import copy_frames
-from dqops.reader.values import SQL_TYPES
+from dqops.files.bulk_copy import copy_frames
+from dqops.files.reader.values import SQL_TYPES
+from dqops.sql import catalog
+from dqops.sql.names import Relation
 from dqops.submissions.definition import FLEX, ROW_NUMBER, FileType, Rule
 from dqops.submissions.fields import Sieve
 from dqops.submissions.jobs import Outcome

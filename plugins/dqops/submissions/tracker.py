@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from dqops.contracts.odcs import Element
 from dqops.core.database import Tx, jsonb, scalar
-from dqops.core.errors import refusal
-from dqops.core.messages import Message
 from dqops.core.queries import queries
+from dqops.messages import Message
+from dqops.messages.errors import refusal
+from dqops.quality.contracts.odcs import Element
 from dqops.submissions.definition import SubmissionType
 from dqops.submissions.jobs import Count, Job, Jobs, NotRun, Outcome, Submission, settled
 

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dqops.checks.samples import MASK
 from dqops.core.context import Context
 from dqops.core.database import Tx
-from dqops.core.errors import Refusal
-from dqops.core.messages import Message, message
-from dqops.intake.fetch import Fetcher, FetchError
-from dqops.intake.parsers import limits_of
-from dqops.reader.table import open_table
+from dqops.files.fetch import Fetcher, FetchError
+from dqops.files.reader.table import open_table
+from dqops.loading.intake.parsers import limits_of
+from dqops.messages import Message, message
+from dqops.messages.errors import Refusal
+from dqops.quality.checks.samples import MASK
 from dqops.submissions import staging
 from dqops.submissions.definition import FileType, SubmissionType
+from dqops.submissions.failing_rows import Judge
 from dqops.submissions.fields import Sieve
-from dqops.submissions.findings import Judge
 from dqops.submissions.header import match_header
 from dqops.submissions.jobs import Count, Job, Jobs, Outcome
 from dqops.submissions.reports import Reports

@@ -17,9 +17,9 @@ import pytest
 import command_process
 from bot_api import BotApi, bot_api
 from dqops.demo.story import demo_context, prepare
-from dqops.drift.sweep import snapshot_now
-from dqops.intake.sweep import ingest_file
-from dqops.local.postgres import Server, embedded_postgres
+from dqops.integrations.local.postgres import Server, embedded_postgres
+from dqops.loading.drift.sweep import snapshot_now
+from dqops.loading.intake.sweep import ingest_file
 from dqops.stages import CHAIN
 from model_server import ModelServer, model_server
 

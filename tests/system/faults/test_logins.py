@@ -12,7 +12,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from dqops.core.schema import SCHEMAS
-from dqops.local.ports import free_port
+from dqops.integrations.local.ports import free_port
 
 UNPRIVILEGED = "nobody" if os.geteuid() == 0 else None
 

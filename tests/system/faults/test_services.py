@@ -8,7 +8,7 @@ import boto3
 import psycopg
 import pytest
 
-from dqops.local.ports import free_port
+from dqops.integrations.local.ports import free_port
 from local_aws import aws_connection, local_aws
 from model_server import SLOW
 

@@ -13,12 +13,12 @@ from dqops.board.charts import chart
 from dqops.board.downloads import rows_download
 from dqops.board.project_files import cached
 from dqops.board.rendering import url
-from dqops.board.visit import AnyVisit, EditorVisit, Id, Paged, PageNumber, Visit
-from dqops.contracts import reviews
-from dqops.contracts.dispatch import due_intervals
-from dqops.contracts.files import Files, contract_files, declared_contract, project_contracts
-from dqops.contracts.model import Contract
-from dqops.core.messages import message
+from dqops.board.request import AnyVisit, EditorVisit, Id, Paged, PageNumber, Visit
+from dqops.messages import message
+from dqops.quality.contracts import reviews
+from dqops.quality.contracts.dispatch import due_intervals
+from dqops.quality.contracts.files import Files, contract_files, declared_contract, project_contracts
+from dqops.quality.contracts.model import Contract
 
 router = APIRouter()
 

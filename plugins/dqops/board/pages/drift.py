@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Form, Query, Response
 
 from dqops.board.rendering import url
-from dqops.board.visit import AnyVisit, EditorVisit, PageNumber
-from dqops.drift import problems
-from dqops.drift.verdict import GATES
+from dqops.board.request import AnyVisit, EditorVisit, PageNumber
+from dqops.loading.drift import drift_findings
+from dqops.loading.drift.verdict import GATES
 
 router = APIRouter(prefix="/drift")
 
@@ -34,7 +34,7 @@ def verdict(visit: AnyVisit, resource: Annotated[str, Query(alias="id")]) -> Res
 
 @router.post("/accept")
 def accept(visit: EditorVisit, resource: Annotated[str, Form()]) -> Response:
-    problems.accept(visit.ctx, visit.visitor.name, resource)
+    drift_findings.accept(visit.ctx, visit.visitor.name, resource)
     return visit.done("drift_accepted", url("drift/view", id=resource))
 
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Form, Query, Response
 from pydantic import BaseModel
 
 from dqops.board.rendering import url
-from dqops.board.visit import AnyVisit, EditorVisit, Id, PageNumber
-from dqops.core import triage
+from dqops.board.request import AnyVisit, EditorVisit, Id, PageNumber
+from dqops.findings import triage
 
 router = APIRouter(prefix="/findings")
 

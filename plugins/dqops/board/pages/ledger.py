@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from dqops.board.visit import PAGE_SIZE, AnyVisit, EditorVisit, Paged, PageNumber
+from dqops.board.request import PAGE_SIZE, AnyVisit, EditorVisit, Paged, PageNumber
 from dqops.ledger import reports
 
 router = APIRouter(prefix="/ledger")

@@ -6,13 +6,13 @@ from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Query, Response
 
-from dqops.board import dag_runs, lineage
+from dqops.board import dag_runs, lineage_layout
 from dqops.board.charts import Band, Chart, chart
 from dqops.board.pages.findings import Filters
 from dqops.board.rendering import url
-from dqops.board.visit import AnyVisit, EditorVisit, PageNumber, Visit
-from dqops.expectations.baseline import usual_rows
+from dqops.board.request import AnyVisit, EditorVisit, PageNumber, Visit
 from dqops.marts.definition import resource_id
+from dqops.quality.monitors.baseline import usual_rows
 
 router = APIRouter(prefix="/marts")
 
@@ -68,7 +68,7 @@ def _lineage(visit: Visit, resource: str) -> dict[str, Any]:
     edges = visit.rows("marts.lineage", resource=resource, feeding=feeding, marts=DRAWN_MARTS, sources=DRAWN_SOURCES)
     ids = list(dict.fromkeys([*(edge.source for edge in edges), *(edge.reader for edge in edges), resource]))
     return {
-        "picture": lineage.draw(ids, [(edge.source, edge.reader) for edge in edges]),
+        "picture": lineage_layout.draw(ids, [(edge.source, edge.reader) for edge in edges]),
         "sources": {edge.source: edge for edge in edges},
         "health": {row.resource_id: row for row in visit.rows("marts.health", resources=ids)},
     }

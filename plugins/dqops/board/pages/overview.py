@@ -11,9 +11,9 @@ from dqops.board.access import FIRST_DAG
 from dqops.board.charts import chart
 from dqops.board.pages.findings import Filters
 from dqops.board.rendering import url
-from dqops.board.visit import AnyVisit, EditorVisit
-from dqops.core.messages import catalog
+from dqops.board.request import AnyVisit, EditorVisit
 from dqops.core.summary import Summary
+from dqops.messages import catalog
 from dqops.stages import CHAIN
 
 router = APIRouter()

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Form, Response
 from dqops.board import dag_runs
 from dqops.board.pages.drift import gate_outcomes
 from dqops.board.rendering import url
-from dqops.board.visit import AnyVisit, EditorVisit, Id, PageNumber
-from dqops.drift.changes import RepairClass
-from dqops.repair import autonomy, decisions
-from dqops.repair.records import WAITING
+from dqops.board.request import AnyVisit, EditorVisit, Id, PageNumber
+from dqops.loading.drift.changes import RepairClass
+from dqops.loading.repair import autonomy, decisions
+from dqops.loading.repair.records import WAITING
 
 router = APIRouter(prefix="/repairs")
 

@@ -11,8 +11,8 @@ from dqops.board.access import Denied
 from dqops.board.downloads import download
 from dqops.board.project_files import cached
 from dqops.board.rendering import url
-from dqops.board.visit import PAGE_SIZE, AnyVisit, EditorVisit, Id
-from dqops.core.messages import message
+from dqops.board.request import PAGE_SIZE, AnyVisit, EditorVisit, Id
+from dqops.messages import message
 from dqops.submissions import desk, inbox
 
 router = APIRouter(prefix="/submissions")

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Form, Response
 
 from dqops.board import dag_runs
 from dqops.board.rendering import url
-from dqops.board.visit import AnyVisit, EditorVisit, Id, PageNumber, Visit
-from dqops.core.errors import DqopsError
-from dqops.model import consent
-from dqops.suggest import editing, framework, queue
-from dqops.suggest.model import Status
-from dqops.suggest.odcs_forms import statement
-from dqops.suggest.run import declared_tables
-from dqops.suggest.yaml_edits import dumped
+from dqops.board.request import AnyVisit, EditorVisit, Id, PageNumber, Visit
+from dqops.llm import consent
+from dqops.messages.errors import DqopsError
+from dqops.quality.suggest import editing, framework, queue
+from dqops.quality.suggest.model import Status
+from dqops.quality.suggest.odcs_forms import statement
+from dqops.quality.suggest.run import declared_tables
+from dqops.quality.suggest.yaml_edits import dumped
 
 router = APIRouter(prefix="/suggestions")
 

@@ -1,0 +1,67 @@
+"""Labels, numbers, times and stored messages, in the reader's language."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from markupsafe import Markup
+
+from dqops.findings.redaction import without_values
+from dqops.messages import Language, Message, catalog, message
+
+UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60))
+NOTHING = "—"
+
+
+@dataclass(frozen=True)
+class Wording:
+    language: Language
+    sees_values: bool
+
+    def text(self, key: str, /, **params: object) -> str:
+        return Message(f"board.{key}", params).text(self.language)
+
+    def label(self, group: str, word: str) -> str:
+        """A stored word, such as a status. One that the board does not know is shown as it is."""
+        key = f"{group}_{word}"
+        return self.text(key) if key in catalog("board") else word.replace("_", " ")
+
+    def said(self, stored: Mapping[str, Any] | Message | None) -> Markup:
+        return _with_code(self._readable(stored).text(self.language)) if stored else Markup()
+
+    def remedy(self, stored: Mapping[str, Any] | Message | None) -> Markup:
+        return _with_code(self._readable(stored).remedy(self.language)) if stored else Markup()
+
+    def number(self, value: float | None, decimals: int = 0) -> str:
+        if value is None:
+            return NOTHING
+        rounded = round(value, decimals)
+        plain = int(rounded) if rounded == int(rounded) else rounded
+        return message("board.number", value=plain).text(self.language)
+
+    def day(self, moment: datetime) -> str:
+        return self.text("day", day=moment.day, month=self.text("months").split()[moment.month - 1])
+
+    def when(self, moment: datetime | None) -> Markup:
+        """How long ago, or how soon, with the exact time on hover."""
+        if moment is None:
+            return Markup(NOTHING)
+        seconds = (datetime.now(UTC) - moment).total_seconds()
+        spans = (self.text(unit, count=int(abs(seconds) // size)) for unit, size in UNITS if abs(seconds) >= 2 * size)
+        span = next(spans, None)
+        text = self.text("now") if span is None else self.text("ago" if seconds > 0 else "ahead", span=span)
+        exact = f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+        return Markup('<time datetime="{}" title="{}">{}</time>').format(moment.isoformat(), exact, text)
+
+    def _readable(self, stored: Mapping[str, Any] | Message) -> Message:
+        said = stored if isinstance(stored, Message) else Message(stored["code"], stored["params"])
+        return said if self.sees_values else without_values(said)
+
+
+def _with_code(text: str) -> Markup:
+    """Messages put commands between backticks."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        return Markup.escape(text)
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))

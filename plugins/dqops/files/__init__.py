@@ -1,0 +1,1 @@
+"""Files: fetching them, storing them, reading them as tables, and copying their rows into PostgreSQL."""

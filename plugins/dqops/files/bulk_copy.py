@@ -1,0 +1,74 @@
+"""COPY frames into a table at the server's own pace, in memory that does not grow with the file."""
+
+import io
+import selectors
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import polars as pl
+from psycopg import sql
+
+from dqops.core.database import Tx
+from dqops.files.reader.batches import Lines
+
+_PIECE_BYTES = 2**20
+_STALL_SECONDS = 600
+
+
+class _Dialect(NamedTuple):
+    separator: str
+    as_csv: bool
+
+
+_Encoded = tuple[_Dialect, bytes]
+
+
+def copy_frames(tx: Tx, table: sql.Identifier, columns: Sequence[str], frames: Iterable[pl.DataFrame | Lines]) -> None:
+    """Fill a table that was made in the same (sub)transaction. Empty text becomes NULL.
+
+    The rows are frozen, which spares later readers a rewrite of every page.
+    """
+    names = sql.SQL(", ").join(map(sql.Identifier, columns))
+    with ThreadPoolExecutor(1) as thread:
+        for (separator, as_csv), alike in groupby(_one_ahead(map(_encoded, frames), thread), key=itemgetter(0)):
+            form = sql.SQL("csv, force_null ({})").format(names) if as_csv else sql.SQL("text, null ''")
+            statement = sql.SQL("copy {} ({}) from stdin (format {}, delimiter {}, freeze)")
+            _send(tx, statement.format(table, names, form, separator), map(itemgetter(1), alike))
+
+
+def _one_ahead(encoded: Iterator[_Encoded], thread: ThreadPoolExecutor) -> Iterator[_Encoded]:
+    """The next is prepared while the server takes this one."""
+    coming = thread.submit(next, encoded, None)
+    while (ready := coming.result()) is not None:
+        coming = thread.submit(next, encoded, None)
+        yield ready
+
+
+def _send(tx: Tx, statement: sql.Composed, blocks: Iterable[bytes]) -> None:
+    with tx.cursor().copy(statement) as copy, selectors.DefaultSelector() as socket:
+        socket.register(tx.fileno(), selectors.EVENT_WRITE)
+        for piece in chain.from_iterable(map(_pieces, blocks)):
+            copy.write(piece)
+            while tx.pgconn.flush():  # libpq would otherwise buffer all that the server has not yet taken
+                if not socket.select(_STALL_SECONDS):
+                    tx.close()  # the next call raises a lost connection
+
+
+def _encoded(frame: pl.DataFrame | Lines) -> _Encoded:
+    """The server reads its text format faster than CSV, so that is used wherever no value needs quotes or escapes."""
+    out = io.BytesIO()
+    if isinstance(frame, Lines):
+        separator = frame.separator
+        frame.rows.write_csv(out, include_header=False, separator=separator, quote_style="never")
+    else:
+        separator = "\t"
+        frame.write_csv(out, include_header=False, separator=separator)
+    data = out.getvalue()
+    return _Dialect(separator, as_csv=b'"' in data or b"\\" in data), data
+
+
+def _pieces(data: bytes) -> Iterator[memoryview]:
+    return (memoryview(data)[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES))

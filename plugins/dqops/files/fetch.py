@@ -1,0 +1,145 @@
+"""Bring a source's bytes from a path, an HTTP address or S3, within limits on size and time."""
+
+import hashlib
+import re
+import ssl
+import time
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from dqops.files.storage import aws_errors, split_s3
+from dqops.messages import Message, message
+from dqops.messages.errors import DqopsError, describe
+
+_CHUNK_BYTES = 2**20
+_SILENCE_SECONDS = 60.0
+
+
+class FetchError(DqopsError):
+    """No whole file came. `lost` tells a connection that broke from a source that said no."""
+
+    def __init__(self, reason: Message, *, lost: bool = False) -> None:
+        super().__init__(reason)
+        self.lost = lost
+
+
+def shown(location: str) -> str:
+    """The location without its login and query string, which may hold secrets."""
+    if not location.startswith(("http://", "https://")):
+        return location
+    try:
+        parts = urlsplit(location)
+        _ = parts.port  # it is no number when a / or # in the password has put the login where the host belongs
+    except ValueError:
+        return "(an address that is not valid)"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+class Fetcher:
+    """`s3` is a boto3 client, needed only for `s3://` locations."""
+
+    def __init__(self, root: Path, s3: Any = None) -> None:
+        self._root = root
+        self._s3 = s3
+
+    def download(self, location: str, destination: Path, *, max_bytes: int, seconds: float) -> str:
+        """Write the file to `destination`, and return the SHA-256 of exactly what was written."""
+        digest = hashlib.sha256()
+        chunks = self._chunks(location, seconds, max_bytes, whole=True)
+        with destination.open("wb") as file, closing(chunks), ThreadPoolExecutor(1) as beside:
+            for chunk in chunks:
+                _check_size(location, file.tell() + len(chunk), max_bytes)
+                hashed = beside.submit(digest.update, chunk)
+                file.write(chunk)
+                hashed.result()
+        return digest.hexdigest()
+
+    def beginning(self, location: str, *, size: int, seconds: float) -> bytes:
+        """At most the first `size` bytes, also from a server that ignores ranges."""
+        start = b""
+        with closing(self._chunks(location, seconds, size, whole=False)) as chunks:
+            for chunk in chunks:
+                if len(start := start + chunk) >= size:
+                    break
+        return start[:size]
+
+    def _chunks(self, location: str, seconds: float, size: int, *, whole: bool) -> Generator[bytes]:
+        read = self._from_s3 if location.startswith("s3://") else _from_http if "://" in location else self._from_path
+        deadline = time.monotonic() + seconds
+        with closing(read(location, min(seconds, _SILENCE_SECONDS), size, whole)) as chunks:
+            for chunk in chunks:
+                if time.monotonic() > deadline:
+                    raise FetchError(message("intake.too_slow", location=shown(location), seconds=round(seconds)))
+                yield chunk
+
+    def _from_path(self, location: str, timeout: float, size: int, whole: bool) -> Generator[bytes]:
+        path = self._root / location
+        try:
+            if not path.is_file():
+                raise FetchError(message("intake.no_file", location=location))
+            before = path.stat()
+            _check_size(location, before.st_size if whole else 0, size)
+            with path.open("rb") as file:
+                yield from iter(partial(file.read, min(size, _CHUNK_BYTES)), b"")
+            if path.stat().st_mtime_ns != before.st_mtime_ns:
+                raise _lost(location, "the file was being written")
+        except OSError as error:
+            raise FetchError(message("intake.unreachable", location=location, reason=error.strerror)) from error
+
+    def _from_s3(self, location: str, timeout: float, size: int, whole: bool) -> Generator[bytes]:
+        bucket, key = split_s3(location)
+        try:
+            found = self._s3.get_object(Bucket=bucket, Key=key, **({} if whole else {"Range": f"bytes=0-{size - 1}"}))
+            with closing(found["Body"]) as body:
+                _check_size(location, found["ContentLength"] if whole else 0, size)
+                yield from body.iter_chunks(_CHUNK_BYTES)
+        except self._s3.exceptions.ClientError as error:
+            code = error.response["Error"]["Code"]
+            raise FetchError(message("intake.refused", location=location, status=code)) from error
+        except aws_errors() as error:
+            raise _lost(location, describe(error)) from error
+
+
+def _from_http(location: str, timeout: float, size: int, whole: bool) -> Generator[bytes]:
+    import httpx  # a tenth of a second that local files need not pay
+
+    headers = {"User-Agent": "dqops"} | (
+        {} if whole else {"Range": f"bytes=0-{size - 1}", "Accept-Encoding": "identity"}
+    )
+    where = shown(location)
+    try:
+        with httpx.stream(
+            "GET", location, headers=headers, timeout=timeout, follow_redirects=True, verify=_tls()
+        ) as got:
+            if got.status_code not in ((200, 203) if whole else (200, 203, 206)):
+                raise FetchError(message("intake.refused", location=where, status=f"HTTP {got.status_code}"))
+            _check_size(location, int(got.headers.get("Content-Length", 0)) if whole else 0, size)
+            yield from got.iter_bytes()
+    except (httpx.TimeoutException, httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
+        raise _lost(location, _unquoted(error)) from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise FetchError(message("intake.unreachable", location=where, reason=_unquoted(error))) from None
+
+
+def _unquoted(error: Exception) -> str:
+    """The cause, less the piece of the address or of the server's answer that it quotes, which may hold a secret."""
+    return re.split(r": (?:bytearray\()?b?['\"]", describe(error))[0]
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+def _check_size(location: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise FetchError(message("intake.too_large", location=shown(location), limit=limit))
+
+
+def _lost(location: str, reason: str) -> FetchError:
+    return FetchError(message("intake.connection_lost", location=shown(location), reason=reason), lost=True)

@@ -1,0 +1,48 @@
+"""What a table is read as: batches of rows, each row with the number that a spreadsheet shows for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from dqops.files.reader.cells import Row
+
+FIELDS = "_fields"
+"""The column that holds how many fields a record has. Empty fields past the last column are not counted."""
+
+
+@dataclass(frozen=True)
+class Aside:
+    """A row of the file that is not data."""
+
+    row: int
+    reason: str
+    """preamble, units, total, footnote, repeated_header or too_many_fields."""
+    cells: Row
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Every record of a stretch of the file, but for the header, is in exactly one of `rows`, `aside` and `blank`."""
+
+    rows: pl.DataFrame
+    """`_row`, `_fields` and a text column for each of `Table.keys`. An empty or absent field is null."""
+    aside: Sequence[Aside] = ()
+    blank: Sequence[int] = ()
+    tidy: bool = False
+    """True spares a caller the trimming of every value: see `Regular.tidy`."""
+
+    def followed_by(self, other: "Batch") -> "Batch":
+        aside, blank = [*self.aside, *other.aside], [*self.blank, *other.blank]
+        return Batch(self.rows.vstack(other.rows), aside, blank, self.tidy and other.tidy)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Rows of data that need nothing done to them: `_row`, and each `line` as the file has it."""
+
+    rows: pl.DataFrame
+    separator: str
+
+    def where(self, wanted: pl.Series) -> "Lines":
+        return replace(self, rows=self.rows.filter(wanted))

@@ -1,0 +1,145 @@
+"""Tell a table's data from the rest of its file: the preamble, blank rows, rows that do not fit, and the footer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from dqops.files.reader.batches import FIELDS, Aside, Batch, Lines
+from dqops.files.reader.cells import Row, at, is_blank
+from dqops.files.reader.footer import footnotes_start, is_total
+from dqops.files.reader.header import Header
+from dqops.files.reader.names import ROW
+from dqops.files.reader.options import Limits, Options
+from dqops.files.reader.records import Block, Regular, field_keys
+from dqops.messages.errors import refusal
+
+TAIL_ROWS = 100
+"""How far from the end footnotes are looked for."""
+
+
+@dataclass(frozen=True)
+class Sorter:
+    """Each method takes a block with the row number of its `first` record."""
+
+    header: Header
+    header_cells: Row
+    """The header's last row as the file has it, by which a repetition is known."""
+    first_of_data: int
+    span: int
+    """How many fields of each record are read, those of unused columns included."""
+    names: Mapping[str, str]
+    """The name of each column that is used, by its key."""
+    options: Options
+    limits: Limits
+
+    def as_lines(self, block: Block, first: int) -> Lines | None:
+        """None unless `as_batch` would keep every row as it is."""
+        if first < self.first_of_data or not (isinstance(block, Regular) and block.tidy) or self._unused:
+            return None
+        lines = block.lines
+        name, mark = pl.escape_regex(at(self.header_cells, 0)), pl.escape_regex(block.separator)
+        blank_or_header = lines.str.contains(f'^(?:{name}{mark}|"{name}"|(?:""|{mark})*$)')
+        if '"' in name or (blank_or_header | (lines.str.len_bytes() > self.limits.cell_chars)).any():
+            return None
+        return Lines(pl.DataFrame([_numbers(first, len(lines)), lines]), block.separator)
+
+    def as_batch(self, block: Block, first: int) -> Batch:
+        above = max(0, self.first_of_data - first)
+        top = block.frame.head(above).rows() if isinstance(block, Regular) else block[:above]
+        rest = block.frame.slice(len(top)) if isinstance(block, Regular) else block[above:]
+        aside = [
+            Aside(number, "preamble" if number <= self.header.start else "units", row)
+            for number, row in enumerate(top, first)
+            if not is_blank(row) and not self.header.start < number <= self.header.stop
+        ]
+        blank = [number for number, row in enumerate(top, first) if is_blank(row)]
+        frame, overlong = _framed(rest, first + len(top), self.span)
+        self._refuse_long_cells(frame)
+        aside += overlong
+        if (suspect := self._suspects(frame)).any():
+            odd = self._odd_rows(frame.filter(suspect))
+            blank += odd.filter(reason="blank")[ROW].to_list()
+            aside += [Aside(row[0], row[1], row[2:]) for row in odd.filter(pl.col("reason") != "blank").iter_rows()]
+            frame = frame.filter(~pl.col(ROW).is_in(odd[ROW].implode()))
+        tidy = isinstance(block, Regular) and block.tidy
+        return Batch(frame[[ROW, FIELDS, *self.names]], sorted(aside, key=lambda row: row.row), blank, tidy)
+
+    def without_footer(self, last: Batch) -> Batch:
+        tail = _tail(last)
+        numbers = sorted(tail)
+        notes = numbers[footnotes_start([tail[number] for number in numbers], len(self.names)) :]
+        reasons = {number: "footnote" for number in notes if tail[number] and self.options.footnotes}
+        lowest = max((number for number in numbers if tail[number] and number not in reasons), default=None)
+        if self.options.drop_total and lowest is not None and is_total(tail[lowest]):
+            reasons[lowest] = "total"
+        if not reasons:
+            return last
+        aside = [row for row in last.aside if row.row not in reasons]
+        aside += [Aside(number, reason, tail[number]) for number, reason in sorted(reasons.items())]
+        return replace(last, rows=last.rows.filter(pl.col(ROW) < min(reasons)), aside=aside)
+
+    @property
+    def _unused(self) -> list[str]:
+        return [key for key in field_keys(self.span) if key not in self.names]
+
+    def _suspects(self, frame: pl.DataFrame) -> pl.Series:
+        """Rows are suspected by their first column, so that the other columns are looked at for few of them."""
+        leading = next(iter(self.names))
+        lead = frame[leading].str.strip_chars().fill_null("")
+        suspect = (lead == "") | (lead == at(self.header_cells, field_keys(self.span).index(leading)))
+        for key in self._unused:
+            if frame[key].null_count() < frame.height:
+                suspect |= frame[key].is_not_null()
+        return suspect
+
+    def _odd_rows(self, suspects: pl.DataFrame) -> pl.DataFrame:
+        """`_row`, `reason` and the cells of the suspects that are not data."""
+        text = {key: pl.col(key).str.strip_chars().fill_null("") for key in field_keys(self.span)}
+        repeats = [value == at(self.header_cells, position) for position, value in enumerate(text.values())]
+        reason = (
+            pl.when(pl.all_horizontal(value == "" for value in text.values()))
+            .then(pl.lit("blank"))
+            .when(pl.any_horizontal(False, *(text[key] != "" for key in self._unused)))
+            .then(pl.lit("too_many_fields"))
+            .when(pl.all_horizontal(len(self.names) > 1, *repeats))
+            .then(pl.lit("repeated_header"))
+        )
+        return suspects.select(ROW, reason.alias("reason"), *text).drop_nulls("reason")
+
+    def _refuse_long_cells(self, frame: pl.DataFrame) -> None:
+        limit = self.limits.cell_chars
+        most_bytes = frame.select(pl.col(list(self.names)).str.len_bytes().max()).row(0, named=True)
+        for key in (key for key, size in most_bytes.items() if size and size > limit):
+            if rows := frame.filter(pl.col(key).str.len_chars() > limit)[ROW].to_list():
+                raise refusal("reader.cell_too_long", row=rows[0], column=self.names[key], limit=limit)
+
+
+def _tail(batch: Batch) -> dict[int, Row]:
+    """The last records by their row numbers, with the blank and overlong ones among them."""
+    data: dict[int, Row] = {number: cells[:fields] for number, fields, *cells in batch.rows.tail(TAIL_ROWS).iter_rows()}
+    earliest = min(data, default=0)
+    overlong = {row.row: row.cells for row in batch.aside if row.reason == "too_many_fields" and row.row > earliest}
+    return data | overlong | {number: () for number in batch.blank if number > earliest}
+
+
+def _numbers(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, eager=True).alias(ROW)
+
+
+def _framed(block: pl.DataFrame | Sequence[Row], first: int, width: int) -> tuple[pl.DataFrame, list[Aside]]:
+    """The block as a numbered frame, without the rows that say more than the header has room for."""
+    if isinstance(block, pl.DataFrame):
+        counts = pl.repeat(width, len(block), dtype=pl.Int64, eager=True).alias(FIELDS)
+        return block.hstack([_numbers(first, len(block)), counts]), []
+    rows, overlong = [], []
+    for number, row in enumerate(block, first):
+        if len(row) == width:
+            rows.append((number, width, *row))
+        elif is_blank(row[width:]):
+            rows.append((number, min(len(row), width), *row[:width], *[None] * (width - len(row))))
+        else:
+            overlong.append(Aside(number, "too_many_fields", row))
+    keys = field_keys(width)
+    frame = pl.DataFrame(rows, {ROW: pl.Int64, FIELDS: pl.Int64, **dict.fromkeys(keys, pl.String)}, orient="row")
+    return frame.with_columns(pl.when(pl.col(keys) != "").then(pl.col(keys))), overlong

@@ -1,0 +1,70 @@
+"""Records as the file holds them, before anyone knows which of them is the header."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Protocol
+
+import polars as pl
+
+from dqops.files.reader.cells import Row
+
+
+@dataclass(frozen=True)
+class Regular:
+    """Delimited text in which every record is well quoted and has `width` fields, or is an empty line."""
+
+    text: str
+    separator: str
+    width: int
+    tidy: bool
+    """Whether it is known that no field has a line break, space at its ends, or a character to normalize."""
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """A text column for each field, null where it is empty."""
+        names = field_keys(self.width)
+        # A line of our own comes first, or the start of a field could pass for a BOM or a compressed file.
+        data = f"{self.separator.join(names)}\n{self.text}".encode()
+        return pl.read_csv(data, separator=self.separator, schema=dict.fromkeys(names, pl.String), null_values="")
+
+    @cached_property
+    def lines(self) -> pl.Series:
+        """If it is tidy, these are its records."""
+        return pl.Series("line", [self.text]).str.split("\n").explode().head(-1)
+
+    def __len__(self) -> int:
+        return len(self.lines) if self.tidy else self.frame.height
+
+
+Block = Sequence[Row] | Regular
+"""Consecutive records."""
+
+HEAD_ROWS = 200
+REGULAR_FIELDS = 1600
+"""Wider records are read one by one: their pattern would be too large to compile."""
+_BLOCK_CELLS = 400_000
+
+
+class Records(Protocol):
+    @property
+    def found(self) -> Mapping[str, str | None]:
+        """What was used to read the file: its format, and its encoding and separator or its sheet."""
+
+    def head(self) -> list[Row]:
+        """The first records, blank ones included."""
+
+    def blocks(self, width: int) -> Iterator[Block]:
+        """Every record from the first on. May be called again."""
+
+
+def field_keys(width: int) -> list[str]:
+    """What a record's fields are called in a frame, since polars reads some names as patterns."""
+    return [f"c{position}" for position in range(width)]
+
+
+def in_blocks(rows: Iterable[Row], width: int) -> Iterator[Block]:
+    remaining = iter(rows)
+    while block := list(islice(remaining, max(HEAD_ROWS, _BLOCK_CELLS // max(width, 1)))):
+        yield block

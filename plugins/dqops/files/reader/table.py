@@ -1,0 +1,149 @@
+"""A file as a table: its header, and its untouched records in batches, each with the row a spreadsheet shows."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from dqops.files.reader import workbook
+from dqops.files.reader.batches import FIELDS, Batch, Lines
+from dqops.files.reader.cells import Row, at, is_blank
+from dqops.files.reader.classify import TAIL_ROWS, Sorter
+from dqops.files.reader.delimited import DelimitedText
+from dqops.files.reader.footer import second_table
+from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too
+from dqops.files.reader.names import ROW, column_names
+from dqops.files.reader.options import Limits, Options
+from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Records, Regular, field_keys
+from dqops.messages.errors import refusal
+
+_COPY_SEPARATORS = (",", ";", "|", "\t")
+_OTHER_FORMATS = {b"%PDF": "PDF", b"\x1f\x8b": "gzip", b"PAR1": "Parquet", b"\x89PNG": "PNG", b"\xff\xd8\xff": "JPEG"}
+
+
+class Table:
+    """Opening reads only the head of the file. `batches` streams the rest, as often as it is called."""
+
+    def __init__(self, records: Records, options: Options, limits: Limits) -> None:
+        self._records = records
+        head = records.head()
+        self.header = _header_of(head, options)
+        body = head[self.header.stop :]
+        guessing = options.header_row is None
+        if guessing and len(body) > 1 and is_units_row(body[0], body[1:]):
+            body = body[1:]
+        first_of_data = len(head) - len(body) + 1
+        positions = _used_positions(self.header, body)
+        if len(positions) > limits.columns:
+            raise refusal("reader.too_many_columns", columns=len(positions), limit=limits.columns)
+        if guessing and (other := second_table(body, self.header.labels)) is not None:
+            raise refusal("reader.several_tables", row=first_of_data + other)
+        if guessing and len(positions) == 2 and body and at(body[0], positions[0]).endswith(":"):
+            raise refusal("reader.key_value", row=self.header.stop + 1)
+
+        self.labels = tuple(self.header.labels[position] for position in positions)
+        """The header's text for each column, empty and repeated ones included."""
+        self.names = column_names(self.labels)
+        """Distinct names that PostgreSQL accepts."""
+        self.width = positions[-1] + 1
+        """A row whose `_fields` is lower has too few fields."""
+        every_key = field_keys(self.width)
+        self.keys = tuple(every_key[position] for position in positions)
+        """What the columns are called in a batch."""
+        self.sample = [[at(row, position) for position in positions] for row in body if not is_blank(row)]
+        """The first rows, for `health.judge`."""
+        self.unsure_of_header = guessing and may_be_header_too(self.header, body)
+        """Whether the first row of data may belong to the header."""
+        # A spreadsheet may save all of its 16,384 columns, nearly all of them empty.
+        span = len(self.header.labels) if len(self.header.labels) <= REGULAR_FIELDS else self.width
+        names = dict(zip(self.keys, self.names, strict=True))
+        self._sorter = Sorter(self.header, head[self.header.stop - 1], first_of_data, span, names, options, limits)
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """How the file turned out to be laid out."""
+        rows = list(range(self.header.start + 1, self.header.stop + 1))
+        return {**self._records.found, "header_rows": rows, "labels": list(self.labels)}
+
+    @cached_property
+    def stored_fractions(self) -> dict[str, list[int]]:
+        """By key, the rows in which a workbook holds a fraction as a number, so that its point is surely decimal."""
+        if not isinstance(self._records, workbook.Workbook):
+            return {}
+        return dict(zip(field_keys(self.width), self._records.fraction_rows(), strict=False))
+
+    def batches(self) -> Iterator[Batch]:
+        return (batch for batch in self.stretches(verbatim=False) if isinstance(batch, Batch))
+
+    def stretches(self, *, verbatim: bool) -> Iterator[Batch | Lines]:
+        """With `verbatim`, a stretch that is sure to hold only tidy rows of data is not split into its fields.
+
+        Each batch is held back until more data follows, because only the end of the file can hold footnotes.
+        """
+        held: Batch | None = None
+        blocks = self._numbered(verbatim and self._records.found.get("separator") in _COPY_SEPARATORS)
+        for (block, first, lines), (*_, following) in pairwise(chain(blocks, [((), 0, None)])):
+            if lines and following and following.rows.height > TAIL_ROWS:
+                yield from filter(None, (held, lines))
+                held = None
+                continue
+            batch = self._sorter.as_batch(block, first)
+            if held and batch.rows.height + len(batch.aside) < TAIL_ROWS:
+                batch = held.followed_by(batch)
+            elif held:
+                yield held
+            held = batch
+        if held:
+            yield self._sorter.without_footer(held)
+
+    def split(self, lines: Lines) -> Batch:
+        """The batch that these lines would have been."""
+        text = lines.rows["line"].str.join("\n").item() + "\n"
+        fields = Regular(text, lines.separator, len(self.keys), tidy=True).frame
+        counts = pl.lit(len(self.keys), pl.Int64).alias(FIELDS)
+        return Batch(fields.select(lines.rows[ROW], counts, pl.all()), tidy=True)
+
+    def _numbered(self, verbatim: bool) -> Iterator[tuple[Block, int, Lines | None]]:
+        first = 1
+        for block in self._records.blocks(self._sorter.span):
+            yield block, first, self._sorter.as_lines(block, first) if verbatim else None
+            first += len(block)
+
+
+def open_table(path: Path, options: Options = Options(), limits: Limits = Limits()) -> Table:  # noqa: B008
+    """Open delimited text or a workbook, told apart by content. Raises a `Refusal` that names the cause."""
+    return Table(open_records(path, options, limits), options, limits)
+
+
+def open_records(path: Path, options: Options, limits: Limits) -> Records:
+    if (size := path.stat().st_size) > limits.file_bytes:
+        raise refusal("reader.too_large", size=size, limit=limits.file_bytes)
+    with path.open("rb") as file:
+        start = file.read(4)
+    for signature, name in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise refusal("reader.other_format", format=name)
+    return workbook.Workbook(path, options, limits) if start in workbook.SIGNATURES else DelimitedText(path, options)
+
+
+def _header_of(head: Sequence[Row], options: Options) -> Header:
+    if all(map(is_blank, head)):
+        raise refusal("reader.empty")
+    if options.header_row is None:
+        header = find_header(head, options.expected)
+    elif (stop := options.header_row - 1 + options.header_rows) <= len(head):
+        header = header_at(head, options.header_row - 1, stop)
+    else:
+        header = None
+    if header is None or not header.labels:
+        raise refusal("reader.no_such_row", row=options.header_row, limit=HEAD_ROWS)
+    return header
+
+
+def _used_positions(header: Header, body: Sequence[Row]) -> list[int]:
+    """Spreadsheets save columns that have neither a name nor a value."""
+    labelled = enumerate(header.labels)
+    return [position for position, label in labelled if label or any(at(row, position) for row in body)] or [0]

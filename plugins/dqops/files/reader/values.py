@@ -1,0 +1,173 @@
+"""Read declared types from a table's batches. Each column has one spelling, which its own values must show."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from dqops.files.reader.batches import Lines
+from dqops.files.reader.names import ROW
+from dqops.files.reader.options import TypeName
+from dqops.files.reader.spellings import SPELLINGS, Spelling
+from dqops.files.reader.table import Table
+from dqops.messages.errors import refusal
+
+SQL_TYPES: dict[TypeName, str] = {
+    "text": "text",
+    "integer": "bigint",
+    "number": "numeric",
+    "boolean": "boolean",
+    "date": "date",
+    "time": "time",
+    "timestamp": "timestamptz",
+}
+_ERRORS = {ROW: pl.Int64, "key": pl.String, "value": pl.String}
+_DAY = "(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"  # of any year
+_FOURTH = "[2468][048]|[13579][26]"
+_DATE = f"(?:[1-9][0-9]{{3}}-(?:{_DAY})|(?:[1-9][0-9](?:0[48]|{_FOURTH})|(?:{_FOURTH})00)-02-29)"
+_CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
+_PLAIN = {
+    "integer": "0|-?[1-9][0-9]{0,17}",
+    "number": r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?",
+    "boolean": "true|false",
+    "date": _DATE,
+    "time": _CLOCK,
+    "timestamp": f"{_DATE} {_CLOCK}",
+}
+_MAX_LINE_FIELDS = 100  # past this, a pattern for the whole line is slower than the split
+_WEIGHED_FIRST = 1000
+_CLEAR_LEAD = 10  # among those, enough to spare a look at the rest
+_DEPENDS_ON_SPELLING = {
+    "integer": r"[.,]",
+    "number": r"[.,\uff0c\uff0e]",
+    "date": r"^\s*\d{1,2}[-/.]\d",
+    "timestamp": r"^\s*\d{1,2}[-/.]\d",
+}
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    name: TypeName
+    spelling: str | None = None
+    """The decimal mark (`.` or `,`) or the date order (`dmy` or `mdy`), where it is declared."""
+
+
+@dataclass(frozen=True)
+class Typed:
+    rows: pl.DataFrame
+    """The rows that were given. Typed columns hold text that PostgreSQL reads exactly; a cell in error is null."""
+    errors: pl.DataFrame
+    """`_row`, `key` and `value` of each cell that is not of its column's type."""
+
+
+class TypedColumns:
+    """`types` is keyed by `Table.keys`. `missing` are the lower-case words that stand for no value, such as `n/a`."""
+
+    def __init__(self, table: Table, types: Mapping[str, ColumnType], missing: Collection[str] = ()) -> None:
+        self._table = table
+        self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
+        self._missing = ["", *missing]
+        self.spellings = {key: kind.spelling for key, kind in types.items() if kind.spelling}
+        """The spelling of each column that has needed one so far."""
+
+    def read(self, rows: pl.DataFrame) -> Typed:
+        """Raises a `Refusal` if a column's values can be read in two ways and none of them says which."""
+        # Plain whole numbers and ISO dates read the same in every spelling; 1.234 does not.
+        self._settle(rows, [key for key, name in self._types.items() if name == "number"])
+        plain = rows.select(self._is_plain(key).alias(key) for key in self._types)
+        spelt = [key for key in self._types if not plain[key].all()]
+        self._settle(rows, spelt)
+        errors = [pl.DataFrame(schema=_ERRORS)]
+        for key in spelt:
+            others = rows.select(ROW, self._in_one_spelling(key)).with_row_index().filter(~plain[key])
+            rivals = SPELLINGS[self._types[key]]
+            read = self._read_distinct(others[key], rivals[self.spellings.get(key, next(iter(rivals)))])
+            others = others.join(read, left_on=key, right_on="value", how="left", maintain_order="left")
+            wrong = others.filter(pl.col("read").is_null() & ~pl.col("missing"))
+            errors.append(wrong.select(ROW, key=pl.lit(key), value=pl.col(key)))
+            rows = rows.with_columns(rows[key].scatter(others["index"], others["read"]))
+        return Typed(rows, pl.concat(errors).sort(ROW, maintain_order=True))
+
+    def are_plain(self, lines: Lines) -> pl.Series:
+        """For each line, whether `read` would leave it as it is. One pass over the text is far cheaper than a split."""
+        # The fields past the last typed one are known to be well formed, so the pattern stops short of them.
+        keys = self._table.keys[: max(map(self._table.keys.index, self._types), default=-1) + 1]
+        if not 0 < len(keys) <= _MAX_LINE_FIELDS:
+            return pl.repeat(not keys, lines.rows.height, eager=True)
+        mark = pl.escape_regex(lines.separator)
+        fields = mark.join(self._plain_field(key, mark) for key in keys)
+        return lines.rows["line"].str.contains(f"^{fields}(?:{mark}|$)")
+
+    def _plain_field(self, key: str, mark: str) -> str:
+        if key not in self._types:
+            return f'(?:[^"{mark}]*|(?:"[^"]*")+)'
+        value = f"(?:{self._plain(key)})?"
+        return f'(?:{value}|"{value}")'
+
+    def _in_one_spelling(self, key: str) -> pl.Expr:
+        """A workbook's numbers come with a point, also where the text beside them has a decimal comma."""
+        text = pl.col(key)
+        if self.spellings.get(key) != "," or not (stored := self._table.stored_fractions.get(key)):
+            return text
+        with_comma = text.str.replace(".", ",", literal=True)
+        return pl.when(pl.col(ROW).is_in(stored)).then(with_comma).otherwise(text).alias(key)
+
+    def _is_plain(self, key: str) -> pl.Expr:
+        return pl.col(key).str.contains(f"^(?:{self._plain(key)})$") | pl.col(key).is_null()
+
+    def _plain(self, key: str) -> str:
+        """Most values are already as PostgreSQL reads them, which is far cheaper to see than to spell them out."""
+        whole_only = self._types[key] == "number" and self.spellings.get(key) != "."
+        return _PLAIN["integer" if whole_only else self._types[key]]
+
+    def _read_distinct(self, values: pl.Series, spell: Spelling) -> pl.DataFrame:
+        text = pl.col("value").str.strip_chars()
+        distinct = values.unique(maintain_order=True).to_frame("value").lazy()  # lazy shares repeated expressions
+        read = distinct.with_columns(read=spell(text), missing=text.str.to_lowercase().is_in(self._missing))
+        return read.collect(engine="in-memory")  # it starts sooner than the streaming engine
+
+    def _settle(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
+        """Decide each column that has come to need a spelling, reading ahead in the file only as far as it takes."""
+        waiting = [key for key in keys if key not in self.spellings and len(self._telling(key, rows))]
+        doubts: dict[str, tuple[int, str]] = {}
+        for batch in self._table.batches() if waiting else ():
+            for key in waiting:
+                self._weigh(key, batch.rows, doubts)
+            if not (waiting := [key for key in waiting if key not in self.spellings]):
+                return
+        for key in waiting:
+            if key in doubts and not (self._is_numeric(key) and self._table.layout["format"] == "workbook"):
+                row, value = doubts[key]
+                column = self._table.names[self._table.keys.index(key)]
+                code = "reader.ambiguous_number" if self._is_numeric(key) else "reader.ambiguous_date"
+                raise refusal(code, column=column, row=row, value=value)
+            self.spellings[key] = next(iter(SPELLINGS[self._types[key]]))
+
+    def _weigh(self, key: str, rows: pl.DataFrame, doubts: dict[str, tuple[int, str]]) -> None:
+        """The spelling that reads more of the values wins. Values that both read, but differently, are doubts."""
+        values = self._telling(key, rows)
+        if values.is_empty():
+            return
+        if self._types[key] == "integer" and self._table.layout.get("separator", ",") == ",":
+            self.spellings[key] = "."  # whole numbers such as "51,603", where commas part the fields too
+            return
+        # 3.141 among whole numbers may well be a mistake, so it must not vouch for points between thousands.
+        rivals = SPELLINGS["number" if self._is_numeric(key) else self._types[key]]
+        one, other = rivals
+        rounds = [(values.head(_WEIGHED_FIRST), _CLEAR_LEAD)] if len(values) > _WEIGHED_FIRST else []
+        for weighed, margin in [*rounds, (values, 0)]:
+            first, second = (self._read_distinct(weighed, spell) for spell in rivals.values())
+            lead = second["read"].null_count() - first["read"].null_count()
+            if abs(lead) > margin:
+                self.spellings[key] = one if lead > 0 else other
+                return
+        for value in first.filter(first["read"].ne_missing(second["read"]))["value"].head(1):
+            doubts.setdefault(key, (rows.filter(pl.col(key) == value)[ROW][0], value))
+
+    def _telling(self, key: str, rows: pl.DataFrame) -> pl.Series:
+        """The values whose reading may depend on the spelling."""
+        pattern = _DEPENDS_ON_SPELLING.get(self._types[key])
+        return rows[key].filter(rows[key].str.contains(pattern)) if pattern else rows[key].clear()
+
+    def _is_numeric(self, key: str) -> bool:
+        return self._types[key] in ("integer", "number")

@@ -1,0 +1,77 @@
+"""Open findings as a person reads them, and what a person decides about them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from dqops.core.context import Context
+from dqops.core.database import scalar
+from dqops.core.decisions import record_decision
+from dqops.core.queries import queries
+from dqops.findings import Severity
+from dqops.findings.redaction import without_values
+from dqops.messages import Language, Message
+from dqops.messages.errors import failure
+
+SQL = queries("findings/triage")
+
+
+@dataclass(frozen=True)
+class OpenFinding:
+    id: int
+    resource_id: str
+    check: str
+    key: str
+    severity: Severity
+    message: str
+    remediation: str
+    cause: str
+    owner: str | None
+    episode: int
+    hits_30d: int
+    first_seen_at: datetime
+    acknowledged_by: str | None
+    muted_until: datetime | None
+    mute_reason: str | None
+
+    @classmethod
+    def from_row(cls, row: Any, language: Language, *, with_values: bool = True) -> Self:
+        """Render a row of `dqops.open_findings`."""
+        stored = Message(row.code, row.params) if with_values else without_values(Message(row.code, row.params))
+        rendered = {"message": stored.text(language), "remediation": stored.remedy(language)}
+        values = row._asdict() | rendered | {"check": row.detector, "key": row.finding_key}
+        return cls(**{name: values[name] for name in cls.__dataclass_fields__})
+
+
+def open_findings(ctx: Context, *, muted: bool = False) -> list[OpenFinding]:
+    """Most used first, and then worst first."""
+    with ctx.warehouse.read() as tx:
+        return [OpenFinding.from_row(row, ctx.settings.language) for row in tx.execute(SQL["open"], {"muted": muted})]
+
+
+def mute(ctx: Context, user: str, finding_id: int, reason: str, until: datetime) -> None:
+    """Keep a problem out of lists and alerts until a given time, even if it goes and comes back."""
+    if not reason.strip():
+        raise failure("core.mute_without_reason")
+    if until <= datetime.now(UTC):
+        raise failure("core.mute_in_the_past")
+    _decide(ctx, user, "mute", finding_id, reason=reason, until=until)
+
+
+def unmute(ctx: Context, user: str, finding_id: int) -> None:
+    _decide(ctx, user, "unmute", finding_id)
+
+
+def acknowledge(ctx: Context, user: str, finding_id: int) -> None:
+    """Say that someone is on it. The finding stays open, and this episode is not alerted."""
+    _decide(ctx, user, "acknowledge", finding_id)
+
+
+def _decide(ctx: Context, user: str, action: str, finding_id: int, **detail: object) -> None:
+    params = {"id": finding_id, "user": user, **detail}
+    with ctx.warehouse.change() as tx:
+        if scalar(tx, SQL["one"], params) is None:
+            raise failure("core.no_finding", id=finding_id)
+        if ctx.persist:
+            tx.execute(SQL[action], params)
+            record_decision(tx, user, action, f"finding::{finding_id}", **detail)

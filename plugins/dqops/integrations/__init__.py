@@ -1,0 +1,1 @@
+"""Clients for outside services, built on Airflow's connections."""

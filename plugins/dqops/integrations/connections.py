@@ -1,0 +1,68 @@
+"""Airflow's connections, as the clients that jobs are handed."""
+
+import json
+from typing import Any, cast
+
+from airflow.sdk import BaseHook, Connection
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+from dqops.core.context import Channel
+from dqops.core.database import CONNECTION_DEFAULTS, Tx, Warehouse
+from dqops.core.language_model import LanguageModel
+from dqops.integrations.links import base_url, board_url
+from dqops.integrations.notifier import NotifierChannel
+from dqops.messages.errors import DqopsError
+from dqops.settings.alerts import Destination
+
+WAREHOUSE = "dqops_warehouse"
+TELEGRAM = "dqops_telegram"
+AWS = "dqops_aws"
+LLM = "dqops_llm"
+
+
+def optional_connection(conn_id: str) -> Connection | None:
+    try:
+        return BaseHook.get_connection(conn_id)
+    except AirflowNotFoundException:
+        return None
+
+
+class AirflowClients:
+    """Each provider is imported when its client is first asked for: together they take seconds."""
+
+    def warehouse(self, conn_id: str = WAREHOUSE, *, writable: bool) -> Warehouse:
+        from airflow.providers.postgres.hooks.postgres import PostgresHook
+
+        connection = optional_connection(conn_id)
+        if connection is None:
+            raise DqopsError(f"Airflow has no connection {conn_id}. Add it, with type Postgres.")
+        connection.extra = json.dumps(CONNECTION_DEFAULTS | connection.extra_dejson)
+        # A hook keeps the last connection that it made, so threads cannot share one.
+        return Warehouse(lambda: cast(Tx, PostgresHook(conn_id, connection=connection).get_conn()), writable=writable)
+
+    def database(self, conn_id: str) -> Warehouse:
+        return self.warehouse(conn_id, writable=False)
+
+    def channel(self, destination: Destination) -> Channel | None:
+        if destination.notifier:
+            return NotifierChannel(destination.notifier, destination)
+        connection = optional_connection(TELEGRAM)
+        if connection is None:
+            return None
+        from dqops.integrations.telegram import TelegramChannel
+
+        return TelegramChannel(connection)
+
+    def aws(self, service: str) -> Any:
+        from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+
+        return AwsBaseHook(AWS if optional_connection(AWS) else None, client_type=service).get_conn()
+
+    def model(self) -> LanguageModel | None:
+        from dqops.integrations.llm import ProviderModel
+
+        connection = optional_connection(LLM)
+        return ProviderModel(connection) if connection else None
+
+    def link(self, page: str) -> str | None:
+        return board_url(page) if base_url().startswith("http") else None

@@ -1,0 +1,50 @@
+"""Any Airflow notifier as an alert channel."""
+
+import html
+import inspect
+import logging
+import pkgutil
+import traceback
+
+from airflow.providers.common.compat.sdk import redact
+from airflow.sdk import BaseNotifier
+
+from dqops.messages.errors import DqopsError
+from dqops.settings.alerts import Destination
+
+log = logging.getLogger(__name__)
+
+TEXT_ARGUMENTS = ("text", "html_content", "message", "message_body", "body", "content")
+
+
+class NotifierChannel:
+    def __init__(self, path: str, destination: Destination) -> None:
+        try:
+            self.notifier = pkgutil.resolve_name(path)
+        except (ImportError, AttributeError) as error:
+            raise DqopsError(f"The notifier {path} cannot be imported. Is its provider installed? {error}") from None
+        if not (inspect.isclass(self.notifier) and issubclass(self.notifier, BaseNotifier)):
+            raise DqopsError(f"{path} is not an Airflow notifier.")
+        parameters = inspect.signature(self.notifier).parameters
+        text_argument = destination.text_argument or next((name for name in TEXT_ARGUMENTS if name in parameters), None)
+        if text_argument is None:
+            raise DqopsError(f"Set text_argument to the argument of {path} that takes the message.")
+        self.path, self.text_argument = path, text_argument
+        self.arguments = ({"subject": "dqops: new findings"} if "subject" in parameters else {}) | dict(
+            destination.arguments
+        )
+
+    def send(self, text: str) -> None:
+        try:
+            # Calling the notifier itself would render the findings' text as a Jinja template.
+            self.notifier(**self.arguments, **{self.text_argument: self._as_text(text)}).notify({})
+        except Exception as error:
+            # A provider's error may quote a webhook's address. Airflow masks that in a task's log, but neither in a
+            # finding nor in the copy of a logged exception that its worker prints.
+            log.error("The notifier %s failed:\n%s", self.path, redact(traceback.format_exc()))
+            raise DqopsError(f"{self.path} raised {type(error).__name__}; the alert task's log has the rest.") from None
+
+    def _as_text(self, text: str) -> str:
+        if "html" in self.text_argument:
+            return f'<div style="white-space: pre-wrap">{html.escape(text)}</div>'
+        return html.escape(text, quote=False) if "slack" in self.path.lower() else text  # <!channel> would ping

@@ -1,0 +1,166 @@
+"""What differs between two snapshots, and its signature."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from dqops.files.reader.health import collapsed_separator
+from dqops.files.reader.names import is_placeholder
+from dqops.loading.drift.renames import find_renames
+from dqops.loading.drift.semantic import reformatted, rescaled
+from dqops.loading.drift.similarity import WORDS, form_of, traits
+from dqops.loading.drift.snapshot import Snapshot
+from dqops.messages import Message
+from dqops.quality.profile.model import Column
+
+Kind = Literal["additive", "removal", "type_change", "rename", "ambiguous_rename", "reshape", "semantic", "reorder"]
+RepairClass = Literal[
+    "title_as_columns",
+    "placeholder_columns",
+    "trailing_garbage",
+    "header_as_data",
+    "delimiter_collapsed",
+    "mojibake_header",
+    "renamed_columns",
+]
+CLASSES: tuple[RepairClass, ...] = get_args(RepairClass)
+_LOSES = ("removal", "rename", "ambiguous_rename", "reshape", "semantic")
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Kind
+    columns: Sequence[str]
+    """By their earlier names; added ones by their own."""
+    code: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    variant: str = ""
+    """What sets it apart within its kind. It is part of the signature, so it holds no name."""
+
+    @property
+    def message(self) -> Message:
+        return Message(f"drift.{self.code}", {"columns": self.columns, **self.params})
+
+    @property
+    def breaking(self) -> bool:
+        return self.kind in _LOSES or self.code in ("retyped", "notes")
+
+
+def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
+    old, new = before.columns, after.columns
+    lost, added = [name for name in old if name not in new], [name for name in new if name not in old]
+    if fault := header_fault(before, after):
+        code = "header_broken" if fault in CLASSES else "not_loaded"
+        return [Change("reshape", lost, code, {"fault": fault, "names": list(new)[:20]}, fault)]
+    found = list(_renamed_or_not(before, after, lost, added)) if lost or added else []
+    for name, column in old.items():
+        if name in new and column != new[name]:
+            found += _within_column(column, new[name])
+    if after.notes and not before.notes:
+        found.append(Change("additive", (), "notes", {"rows": after.notes}))
+    if [name for name in old if name in new] != [name for name in new if name in old]:
+        found.append(Change("reorder", (), "reordered"))
+    return found
+
+
+def lost_columns(changes: Sequence[Change]) -> list[str]:
+    """The columns that are gone, or no longer mean what they did."""
+    return [name for change in changes if change.kind in _LOSES for name in change.columns]
+
+
+def signature(after: Snapshot, changes: Sequence[Change]) -> str | None:
+    """The same for resources that broke the same way, whatever their columns. A known class is its own signature."""
+    codes = {change.code: change for change in changes}
+    if broken := codes.get("header_broken"):
+        return fault_signature(broken.variant, list(after.columns))
+    if "renamed" in codes:
+        return "renamed_columns"
+    if ("notes" in codes or "empty_columns" in codes) and not lost_columns(changes):
+        return "trailing_garbage"
+    # A column that came along with a loss does not make it another way to break.
+    telling = [change for change in changes if change.breaking] or changes
+    return "+".join(sorted({f"{change.kind}:{change.variant}".rstrip(":") for change in telling})) or None
+
+
+def fault_signature(fault: str, names: Sequence[str]) -> str:
+    if fault != "delimiter_collapsed":
+        return fault
+    separator = collapsed_separator(names, [])  # a name has lost its tabs to tidying
+    return f"{fault}:tab" if separator in (None, "\t") else f"{fault}:{separator}"
+
+
+def class_of(signature: str | None) -> RepairClass | None:
+    return next((name for name in CLASSES if name == (signature or "").partition(":")[0]), None)
+
+
+def header_fault(before: Snapshot, after: Snapshot) -> str | None:
+    """What the gate found, or else what shows only beside the earlier header."""
+    old, new = list(before.columns), list(after.columns)
+    if is_numbered(new) and old != new:
+        return "placeholder_columns"
+    if after.fault == "placeholder_columns" and old == new[: len(old)] != new:
+        return None  # the header is whole, and outnumbered by the unnamed columns after it
+    moved = [(was, now) for was, now in zip(old, new, strict=True) if was != now] if len(old) == len(new) else []
+    unnamed = moved and all(is_placeholder(now) and not is_placeholder(was) for was, now in moved)
+    if unnamed and after.fault in (None, "title_as_columns"):  # to the gate, a first name alone is a title
+        return "placeholder_columns"
+    if after.fault or not moved:
+        return after.fault
+    if len(moved) == len(old) and any(_is_value(now, before.columns[was]) for was, now in moved):
+        return "header_as_data"
+    return None
+
+
+def is_numbered(names: Sequence[str]) -> bool:
+    """pandas names columns 0, 1, 2 when told that there is no header."""
+    return len(names) > 1 and list(names) == [str(position) for position in range(len(names))]
+
+
+def _is_value(name: str, column: Column) -> bool:
+    held = traits(column, None)
+    if held is None or name == column.name:
+        return False
+    if form_of(name) == held.form != WORDS and not any(map(str.isdigit, column.name)) and name[0].isdigit():
+        return True
+    return name in held.values.quantiles or name in dict(held.values.common)
+
+
+def _renamed_or_not(before: Snapshot, after: Snapshot, lost: list[str], added: list[str]) -> Iterator[Change]:
+    old, new = before.columns, after.columns
+    renames = find_renames(
+        {name: traits(old[name], before.profile.rows) for name in lost},
+        {name: traits(new[name], after.profile.rows) for name in added},
+    )
+    for was, now in renames.certain.items():
+        yield Change("rename", [was], "renamed", {"now": now})
+    for was, candidates in renames.ambiguous.items():
+        yield Change("ambiguous_rename", [was], "ambiguous", {"candidates": candidates})
+    removed = [name for name in lost if name not in renames.certain and name not in renames.ambiguous]
+    added = [name for name in added if name not in renames.certain.values()]
+    if added and len(removed) > 1 and len(removed) * 2 >= len(old):
+        yield Change("reshape", removed, "reshaped", {"added": added})
+        return
+    if removed:
+        yield Change("removal", removed, "removed")
+    if empty := [name for name in added if is_placeholder(name) and is_empty(new[name])]:
+        yield Change("additive", empty, "empty_columns")
+    if named := [name for name in added if name not in empty]:
+        yield Change("additive", named, "added")
+
+
+def is_empty(column: Column) -> bool:
+    return column.values is not None and not any(shape.strip() for shape, _ in column.values.shapes)
+
+
+def _within_column(old: Column, new: Column) -> Iterator[Change]:
+    if old.type != new.type:
+        # Loaders guess types: one NULL turns integers into floats, and an empty column can be anything.
+        harmless = old.category == new.category or is_empty(old) or is_empty(new)
+        types = {"was": old.type, "now": new.type}
+        yield Change(
+            "type_change", [old.name], "widened" if harmless else "retyped", types, f"{old.category}>{new.category}"
+        )
+    if formats := reformatted(old, new):
+        yield Change("semantic", [old.name], "reformatted", {"was": formats[0], "now": formats[1]}, "format")
+    elif factor := rescaled(old, new):
+        yield Change("semantic", [old.name], "rescaled", {"factor": f"{factor:g}"}, "unit")

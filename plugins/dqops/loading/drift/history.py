@@ -1,0 +1,104 @@
+"""Snapshots and verdicts in the warehouse."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from dqops.core.context import Context
+from dqops.core.database import Tx, jsonb
+from dqops.core.queries import queries
+from dqops.loading.drift.snapshot import Snapshot
+from dqops.loading.drift.verdict import Verdict
+from dqops.messages import Message
+
+SQL = queries("loading/drift/history")
+
+
+@dataclass(frozen=True)
+class Classified:
+    reference: Snapshot
+    snapshot: Snapshot
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class StoredVerdict:
+    resource: str
+    version: int
+    reference_version: int
+    classified_at: datetime
+    verdict: str
+    gate: str | None
+    abstained: Sequence[str]
+    signature: str | None
+    classes: Sequence[str]
+    breaking: bool
+    reason: str
+    marts: Sequence[str]
+    lane: str | None
+    accepted_by: str | None
+
+
+def latest(tx: Tx, ids: Sequence[str], known: Mapping[str, Sequence[Snapshot]]) -> dict[str, Snapshot]:
+    """Most are among the snapshots that the caller has read already."""
+    read = {(each.resource_id, *each.place): each for snapshots in known.values() for each in snapshots}
+    places = [(row.resource_id, row.version, row.revision) for row in tx.execute(SQL["latest"], {"ids": list(ids)})]
+    return {place[0]: snapshot for place in places if (snapshot := read.get(place) or snapshot_of(tx, *place))}
+
+
+def references(tx: Tx, wanted: Sequence[Snapshot]) -> dict[str, list[Snapshot]]:
+    """For each resource, the stored snapshots that these new ones would be compared with."""
+    found = defaultdict(list)
+    places = [{"resource_id": s.resource_id, "version": s.version, "version_id": s.version_id} for s in wanted]
+    for row in tx.execute(SQL["references"], {"wanted": jsonb(places)}):
+        found[row.resource_id].append(Snapshot.from_row(row))
+    return found
+
+
+def snapshot_of(tx: Tx, resource: str, version: int, revision: int = 0) -> Snapshot | None:
+    row = tx.execute(SQL["one"], {"resource": resource, "version": version, "revision": revision}).fetchone()
+    return Snapshot.from_row(row) if row else None
+
+
+def store(tx: Tx, snapshots: Sequence[Snapshot], verdicts: Sequence[Classified]) -> None:
+    """Storing the same again changes nothing, so a sweep can be rerun."""
+    if not snapshots:
+        return
+    rows = [
+        {**vars(each), "profile": None, "source": each.profile.source if each.storage else "gone"} for each in snapshots
+    ]
+    tx.execute(
+        SQL["store_snapshots"], {"rows": jsonb(rows), "profiles": [each.profile.to_json() for each in snapshots]}
+    )
+    changed = [each.snapshot.resource_id for each in verdicts if each.verdict.changes]
+    marts = {row.resource_id: row.marts for row in tx.execute(SQL["downstream"], {"ids": changed})} if changed else {}
+    tx.execute(SQL["store_verdicts"], {"rows": jsonb([_verdict_row(each, marts) for each in verdicts])})
+
+
+def restamp(tx: Tx, snapshots: Sequence[Snapshot]) -> None:
+    keys = ("resource_id", "version", "revision", "stamp")
+    tx.execute(SQL["restamp"], {"rows": jsonb([{key: getattr(each, key) for key in keys} for each in snapshots])})
+
+
+def list_verdicts(ctx: Context, resource: str | None = None) -> list[StoredVerdict]:
+    """The latest verdict of each resource; or all of one resource's, the latest first."""
+    with ctx.warehouse.read() as tx:
+        rows = tx.execute(SQL["verdicts"], {"resource": resource}).fetchall()
+    language = ctx.settings.language
+    return [StoredVerdict(**row._asdict() | {"reason": Message(**row.reason).text(language)}) for row in rows]
+
+
+def _verdict_row(each: Classified, marts: dict[str, list[str]]) -> dict[str, Any]:
+    snapshot = each.snapshot
+    return {
+        "resource_id": snapshot.resource_id,
+        "version": snapshot.version,
+        "revision": snapshot.revision,
+        "reference_version": each.reference.version,
+        "reference_revision": each.reference.revision,
+        "breaking": each.verdict.breaking,
+        "marts": marts.get(snapshot.resource_id, []) if each.verdict.changes else [],
+        **vars(each.verdict),
+    }

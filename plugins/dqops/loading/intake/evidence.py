@@ -1,0 +1,60 @@
+"""The very bytes that were parsed, kept under their hash."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from dqops.core.context import Context
+from dqops.core.queries import queries
+from dqops.files.storage import Store, open_store
+from dqops.loading.registry.fingerprint import file_hash
+from dqops.messages.errors import failure, refusal
+
+SQL = queries("loading/intake/loads")
+
+
+def evidence_store(ctx: Context) -> Store:
+    return open_store(ctx, ctx.settings.intake.evidence)
+
+
+def archive(store: Store, file: Path, digest: str, *, final: bool = True) -> str:
+    """Keep the file, unless these bytes are kept already, and return its address. See `Store.put` for `final`."""
+    key = f"{digest[:2]}/{digest}"
+    if not store.has(key):
+        store.put(key, file, final=final)
+    return store.address(key)
+
+
+def version_with_evidence(ctx: Context, identity: str, version: int | None = None) -> Any:
+    """That version's row of `raw_table_versions`; by default the latest one that has evidence."""
+    with ctx.warehouse.read() as tx:
+        found = tx.execute(SQL["evidence"], {"identity": identity, "version": version}).fetchone()
+    if found is None:
+        raise failure("intake.no_evidence", what=f"{identity} v{version}" if version else identity)
+    return found
+
+
+@contextmanager
+def retrieved(ctx: Context, digest: str, address: str | None = None, location: str | None = None) -> Iterator[Path]:
+    """A temporary copy of the evidence, or a `Refusal` if its bytes no longer have that hash.
+
+    `address` is where the version says it was put, which is tried if the present store lacks it.
+    """
+    store, key = evidence_store(ctx), f"{digest[:2]}/{digest}"
+    if address and not store.has(key):
+        store = open_store(ctx, address.removesuffix(key))
+    with temporary_file(location or "") as path:
+        store.get(key, path)
+        if (found := file_hash(path)) != digest:
+            raise refusal("intake.evidence_mismatch", address=store.address(key), expected=digest, found=found)
+        yield path
+
+
+@contextmanager
+def temporary_file(location: str) -> Iterator[Path]:
+    """It ends like the source's name, because some libraries that parsers use go by the extension."""
+    suffix = PurePosixPath(location.partition("?")[0]).suffix
+    with TemporaryDirectory(prefix="dqops-") as folder:
+        yield Path(folder) / f"source{suffix if suffix[1:].isalnum() and len(suffix) < 10 else ''}"

@@ -1,0 +1,147 @@
+"""One file into one table, with an account of every row that did not go in."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import psycopg
+from psycopg import sql
+
+from dqops.core.database import Tx, set_local
+from dqops.files.bulk_copy import copy_frames
+from dqops.files.reader.batches import FIELDS, Batch, Lines
+from dqops.files.reader.cells import Row
+from dqops.files.reader.footer import is_total
+from dqops.files.reader.names import ROW
+from dqops.files.reader.options import Limits
+from dqops.files.reader.table import Table
+from dqops.files.reader.values import SQL_TYPES
+from dqops.ledger.attempts import Change, SourceValue
+from dqops.loading.intake.normalize import EXAMPLE_CHARS, Normalizer, declared_types
+from dqops.loading.intake.parsers import Parser
+from dqops.loading.intake.sources import Source
+from dqops.loading.registry.admission import gate
+from dqops.messages import Message, message
+from dqops.messages.errors import Refusal, describe, refusal
+
+LISTED_ROWS = 1000
+_WAIVED_BY_HEADER_ROW = ("registry.header_as_data", "registry.placeholder_columns", "registry.title_as_columns")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    rejection: Message | None
+    names: Sequence[str] = ()
+    rows: int = 0
+    layout: Mapping[str, Any] | None = None
+    changes: Sequence[Change] = ()
+    doubts: Sequence[Message] = ()
+
+
+@dataclass(frozen=True)
+class Target:
+    tx: Tx
+    table: sql.Identifier
+
+    def create(self, types: Mapping[str, str]) -> None:
+        columns = (sql.SQL("{} {}").format(sql.Identifier(name), sql.SQL(kind)) for name, kind in types.items())
+        self.tx.execute(sql.SQL("create table {} ({})").format(self.table, sql.SQL(", ").join(columns)))
+
+
+def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Target | None) -> Loaded:
+    """Without a target, the whole file is read and nothing is written.
+
+    A file with a faulty header is loaded whole, as text, so that it can be rescued. A file that cannot be read to its
+    end leaves an empty table: part of one must never pass for all of it.
+    """
+    fault = None
+    try:
+        table = parser.open(path, source, limits)
+        fault = gate(table.names, table.sample)
+        if fault and source.header_row and fault.code in _WAIVED_BY_HEADER_ROW:
+            fault = None
+        return _fill(table, source, fault, target)
+    except Refusal as refused:
+        if target:
+            target.create({ROW: "bigint not null"})
+        return Loaded(fault or refused.message)
+
+
+def _fill(table: Table, source: Source, fault: Message | None, target: Target | None) -> Loaded:
+    types = {} if fault else declared_types(table, source)
+    normalize, account = Normalizer(table, types), _Account(table.width)
+
+    def prepared(stretch: Batch | Lines) -> pl.DataFrame | Lines:
+        if isinstance(stretch, Lines) and normalize.typed.are_plain(stretch).all():
+            account.rows += stretch.rows.height
+            return stretch
+        return normalize(account.take(table.split(stretch) if isinstance(stretch, Lines) else stretch, source))
+
+    frames = map(prepared, table.stretches(verbatim=True))
+    if target:
+        kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
+        try:
+            with target.tx.transaction():
+                set_local(target.tx, timezone=source.timezone)
+                target.create({ROW: "bigint not null", **dict(zip(table.names, kinds, strict=True))})
+                copy_frames(target.tx, target.table, [ROW, *table.names], frames)
+        except (psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
+            raise refusal("intake.not_storable", reason=describe(error)) from error
+    else:
+        deque(frames, maxlen=0)
+    renames = [
+        Change(name, name, [SourceValue(source.id, label, label)], ["name_column"])
+        for label, name in zip(table.labels, table.names, strict=True)
+        if label != name
+    ]
+    unsure = [message("intake.second_header", row=table.header.stop + 1)] if table.unsure_of_header else []
+    return Loaded(
+        fault or (None if account.rows else message("registry.no_rows")),
+        table.names,
+        account.rows,
+        table.layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
+        [*account.changes(), *renames, *normalize.changes(source.id)],
+        [*account.doubts(source), *unsure],
+    )
+
+
+@dataclass
+class _Account:
+    """Counts every row that was dropped or padded, and lists the first of each kind."""
+
+    width: int
+    rows: int = 0
+    last_row: tuple[Any, ...] = ()
+    counts: Counter[str] = field(default_factory=Counter)
+    listed: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
+
+    def take(self, batch: Batch, source: Source) -> Batch:
+        for aside in batch.aside:
+            if aside.reason == "too_many_fields" and source.long_rows == "reject":
+                raise refusal("intake.too_many_fields", row=aside.row, fields=len(aside.cells), columns=self.width)
+            self._note(f"drop_{aside.reason}", [aside.row], aside.cells)
+        self._note("drop_blank", batch.blank)
+        self._note("pad_short_row", batch.rows[ROW].filter(batch.rows[FIELDS] < self.width).to_list())
+        if batch.rows.height:
+            self.rows += batch.rows.height
+            self.last_row = batch.rows.row(-1)
+        return batch
+
+    def changes(self) -> list[Change]:
+        return [Change(None, None, [], [step], count, self.listed[step]) for step, count in self.counts.items()]
+
+    def doubts(self, source: Source) -> Iterator[Message]:
+        for step, code in (("pad_short_row", "intake.short_rows"), ("drop_too_many_fields", "intake.long_rows")):
+            if self.counts[step]:
+                yield message(code, rows=self.counts[step], row=self.listed[step][0]["row"])
+        if source.totals is None and self.rows > 1 and is_total(self.last_row[2:]):
+            yield message("intake.total_row", row=self.last_row[0])
+
+    def _note(self, step: str, numbers: Sequence[int], cells: Row = ()) -> None:
+        if numbers:
+            self.counts[step] += len(numbers)
+            said = {"before": " | ".join(filter(None, cells))[:EXAMPLE_CHARS]} if cells else {}
+            self.listed[step] += [{"row": row, **said} for row in numbers[: LISTED_ROWS - len(self.listed[step])]]

@@ -1,0 +1,100 @@
+"""The little that ingest does to values, and the tally of it that goes to the ledger."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from dqops.files.reader.batches import FIELDS, Batch
+from dqops.files.reader.cells import MISSING
+from dqops.files.reader.names import ROW, match_key
+from dqops.files.reader.table import Table
+from dqops.files.reader.values import ColumnType, TypedColumns
+from dqops.ledger.attempts import Change, SourceValue
+from dqops.loading.intake.sources import ParseSettings
+from dqops.messages.errors import refusal
+
+EXAMPLES = 3
+EXAMPLE_CHARS = 200
+_UNTIDY = r"^\s|\s$|[^\x01-\x7f]"
+_STEPS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    "remove_nul": lambda text: text.str.replace_all("\0", "", literal=True),  # PostgreSQL cannot store it
+    "plain_spaces": lambda text: text.str.replace_all("[\xa0\u202f]", " "),
+    "compose_accents": lambda text: text.str.normalize("NFC"),
+    "trim": lambda text: text.str.strip_chars().replace("", None),
+}
+
+
+def declared_types(table: Table, settings: ParseSettings) -> dict[str, ColumnType]:
+    """By the table's keys. A declared name matches whatever its case or spacing."""
+    by_key = {match_key(name): key for name, key in zip(table.names, table.keys, strict=True)}
+    exact = dict(zip(table.names, table.keys, strict=True))
+    types = {}
+    for name, kind in settings.types.items():
+        if (key := exact.get(str(name)) or by_key.get(match_key(str(name)))) is None:
+            raise refusal("intake.column_missing", column=name, names=list(table.names))
+        spellings = {"integer": settings.decimal, "number": settings.decimal}
+        types[key] = ColumnType(kind, settings.date_order if kind in ("date", "timestamp") else spellings.get(kind))
+    return types
+
+
+def cleaned(rows: pl.DataFrame, keys: Sequence[str], tally: Callable[..., None] | None = None) -> pl.DataFrame:
+    """The rows with these columns trimmed and composed. `tally` is given each step, its keys, and before and after."""
+    untidy = rows.select(pl.col(keys).str.contains(_UNTIDY).any())
+    if keys := [key for key in keys if untidy[key].item()]:
+        for name, step in _STEPS.items():
+            before, rows = rows, rows.with_columns(step(pl.col(keys)))
+            if tally:
+                tally(name, keys, before, rows)
+    return rows
+
+
+class Normalizer:
+    def __init__(self, table: Table, types: dict[str, ColumnType]) -> None:
+        self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
+        self.typed = TypedColumns(table, types, MISSING)
+        self._names = dict(zip(table.keys, table.names, strict=True))
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._examples: dict[tuple[str, str], list[dict[str, object]]] = defaultdict(list)
+
+    def __call__(self, batch: Batch) -> pl.DataFrame:
+        rows = batch.rows.drop(FIELDS)
+        rows = self._read_types(rows) if self._types else rows
+        text = [key for key in self._names if key not in self._types]
+        return rows if batch.tidy else cleaned(rows, text, self._tally)
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        return {self._names[key]: spelling for key, spelling in self.typed.spellings.items()}
+
+    def changes(self, source: str) -> list[Change]:
+        return [
+            Change(
+                self._names[key], None, [SourceValue(source, self._names[key])], [step], n, self._examples[key, step]
+            )
+            for (key, step), n in self._counts.items()
+        ]
+
+    def _read_types(self, rows: pl.DataFrame) -> pl.DataFrame:
+        typed = self.typed.read(rows)
+        for row, key, value in typed.errors.head(1).rows():
+            column, kind = self._names[key], self._types[key]
+            raise refusal("intake.wrong_type", row=row, column=column, value=value[:EXAMPLE_CHARS], type=kind)
+        for key, kind in self._types.items():
+            self._tally(f"read_{kind}", [key], rows, typed.rows)
+        return typed.rows
+
+    def _tally(self, step: str, keys: Sequence[str], before: pl.DataFrame, after: pl.DataFrame) -> None:
+        for key in keys:
+            changed = before[key].ne_missing(after[key]).arg_true()
+            if changed.is_empty():
+                continue
+            self._counts[key, step] += len(changed)
+            examples = self._examples[key, step]
+            for index in changed.head(EXAMPLES - len(examples)):
+                old, new = (frame[key][index] for frame in (before, after))
+                examples.append({"row": before[ROW][index], "before": _short(old), "after": _short(new)})
+
+
+def _short(value: str | None) -> str | None:
+    return value and value[:EXAMPLE_CHARS]

@@ -1,0 +1,57 @@
+"""Register what the user's own loader made, with as much provenance as they can give."""
+
+import shutil
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from dqops.core.context import Context
+from dqops.core.summary import Summary
+from dqops.loading.drift.sweep import snapshot_now
+from dqops.loading.intake.evidence import archive, evidence_store, temporary_file
+from dqops.loading.intake.load_findings import report
+from dqops.loading.intake.sources import load_sources
+from dqops.loading.registry.fingerprint import file_hash, fingerprint
+from dqops.loading.registry.register import Load, Registered, loads_from_query, register, split_name
+
+
+def register_table(
+    ctx: Context,
+    table: str,
+    identity: str,
+    *,
+    parser: Path | None = None,
+    source: Path | None = None,
+    loaded_at: datetime | None = None,
+) -> Registered:
+    """`parser` is fingerprinted, and `source` is hashed and kept as evidence. What is not given stays NULL."""
+    with ctx.warehouse.read() as tx:
+        load = Load(identity, *split_name(tx, table), loaded_at=loaded_at)
+    if parser:
+        load = replace(load, parser_version=fingerprint([parser]))
+    if source:
+        with temporary_file("") as copy:  # the loader may overwrite the file between hashing and archiving
+            shutil.copyfile(source, copy)
+            digest = file_hash(copy)
+            address = archive(evidence_store(ctx), copy, digest) if ctx.persist else None
+        load = replace(load, source_file_hash=digest, evidence_address=address)
+    [result] = _register(ctx, [load])
+    report(ctx, load_sources(ctx.root), only={identity})
+    return result
+
+
+def register_query(ctx: Context, query: str) -> Summary:
+    results = _register(ctx, loads_from_query(ctx, query))
+    report(ctx, load_sources(ctx.root))
+    return {
+        "tables": len(results),
+        "new_versions": sum(result.new for result in results),
+        "rejected": sum(result.status == "rejected" for result in results),
+    }
+
+
+def _register(ctx: Context, loads: list[Load]) -> list[Registered]:
+    """A loader may replace its table again before the chain runs, and then only a snapshot is left of this version."""
+    results = register(ctx, loads)
+    snapshot_now(ctx, sorted({result.resource_identity for result in results if result.new}))
+    return results

@@ -1,0 +1,146 @@
+"""`sources/*.yaml`: the resources that a project loads, and what it declares about their files."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PositiveInt, ValidationError, model_validator
+
+from dqops.files.reader.options import TypeName
+from dqops.loading.intake.user_code import Reference
+from dqops.loading.registry.register import IDENTITY
+from dqops.messages.errors import DqopsError
+from dqops.settings.chain import Zone
+from dqops.settings.yaml_file import FileError, Strict, YamlFile, yaml_files
+
+_CADENCES = {"hourly": "1h", "daily": "1d", "weekly": "7d", "monthly": "31d", "quarterly": "92d", "yearly": "366d"}
+
+
+def _valid_identity(identity: str) -> str:
+    if not IDENTITY.fullmatch(identity):
+        raise ValueError("is not a resource identity; write it as portal::id")
+    return identity
+
+
+def _valid_location(location: str) -> str:
+    if "://" in location and not location.startswith(("http://", "https://", "s3://")):
+        raise ValueError("must be a path, or begin with http://, https:// or s3://")
+    if re.match(r"s3://[^/]*[:@]", location):
+        raise ValueError("must not hold keys; put them in the connection dqops_aws")
+    return location
+
+
+def _valid_cadence(cadence: str) -> str:
+    if cadence not in _CADENCES and not re.fullmatch(r"[1-9][0-9]{0,4}[hd]", cadence):
+        raise ValueError(f"must be {', '.join(_CADENCES)}, or hours or days such as 36h or 10d")
+    return cadence
+
+
+def _valid_separator(separator: str) -> str:
+    mark = "\t" if separator in ("tab", "\\t") else separator
+    if len(mark) != 1 or mark in '"\r\n':
+        raise ValueError("must be one character, or tab")
+    return mark
+
+
+class ParseSettings(Strict):
+    """What a source declares about reading its file. Each version records it."""
+
+    encoding: str | None = None
+    separator: Annotated[str, AfterValidator(_valid_separator)] | None = None
+    sheet: str | None = Field(None, coerce_numbers_to_str=True)
+    header_row: PositiveInt | None = None
+    header_rows: PositiveInt = 1
+    footnotes: Literal["drop", "keep"] = "drop"
+    totals: Literal["keep", "drop"] | None = None
+    long_rows: Literal["reject", "drop"] = "reject"
+    types: Mapping[str | int, TypeName] = {}
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    timezone: Zone = "UTC"
+
+    @model_validator(mode="after")
+    def _header_rows_need_a_start(self) -> Self:
+        if self.header_rows > 1 and self.header_row is None:
+            raise ValueError("header_rows needs header_row, the first of them")
+        return self
+
+    @property
+    def declared(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=set(ParseSettings.model_fields), exclude_defaults=True)
+
+
+class Source(ParseSettings):
+    id: Annotated[str, AfterValidator(_valid_identity)]
+    location: Annotated[str, AfterValidator(_valid_location)]
+    description: str = ""
+    parser: Reference | None = None
+    cadence: Annotated[str, AfterValidator(_valid_cadence)] | None = None
+    canary: bool = False
+    """Makes this the resource by which its portal is probed."""
+
+    @property
+    def portal(self) -> str:
+        return self.id.partition("::")[0]
+
+    @property
+    def longest_silence(self) -> timedelta | None:
+        if self.cadence is None:
+            return None
+        span = _CADENCES.get(self.cadence, self.cadence)
+        return timedelta(hours=int(span[:-1]) * (24 if span.endswith("d") else 1))
+
+
+class SourceFile(Strict):
+    defaults: Mapping[str, Any] = {}
+    resources: tuple[Source, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_defaults(cls, data: Any) -> Any:
+        match data:
+            case {"defaults": dict(defaults), "resources": list(resources)}:
+                return data | {"resources": [defaults | each if isinstance(each, dict) else each for each in resources]}
+        return data
+
+
+@dataclass(frozen=True)
+class Sources:
+    by_id: Mapping[str, Source]
+    problems: Mapping[str, tuple[str, ...]]
+    """For each file that is wrong, its `path:line: cause` lines. The other files still count."""
+
+    def source_for(self, identity: str, location: str, **settings: object) -> Source:
+        """A source for one file: what the project declares for that identity, if anything, under the given settings."""
+        declared = self.by_id.get(identity)
+        given = {key: value for key, value in settings.items() if value is not None}
+        try:
+            return Source(**(dict(declared or {}) | given | {"id": identity, "location": location}))
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise DqopsError(f"{place} {first['msg'].removeprefix('Value error, ')}".strip()) from None
+
+
+def load_sources(root: Path) -> Sources:
+    by_id: dict[str, Source] = {}
+    problems: dict[str, tuple[str, ...]] = {}
+    for path in yaml_files(root / "sources"):
+        try:
+            by_id |= read_source_file(path, taken=by_id)
+        except FileError as error:
+            problems[path.relative_to(root).as_posix()] = error.problems
+    return Sources(by_id, problems)
+
+
+def read_source_file(path: Path, taken: Collection[str] = ()) -> dict[str, Source]:
+    file = YamlFile.read(path)
+    sources: dict[str, Source] = {}
+    for index, source in enumerate(file.parse(SourceFile).resources):
+        if source.id in sources or source.id in taken:
+            raise FileError(file.problem(["resources", index, "id"], f"{source.id} is declared twice"))
+        sources[source.id] = source
+    return sources

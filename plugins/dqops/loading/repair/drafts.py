@@ -1,0 +1,86 @@
+"""A model's draft of a change to a parser. It is stored as text, and runs only when a person asks for a replay."""
+
+import difflib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from dqops.core.context import Context
+from dqops.core.database import scalar, to_json
+from dqops.core.decisions import record_decision
+from dqops.llm.port import ask
+from dqops.loading.intake.parsers import Parser, load_parser
+from dqops.loading.intake.user_code import valid_reference
+from dqops.loading.repair.corpus import SQL, examples
+from dqops.messages.errors import failure
+
+EXAMPLES = 10
+INSTRUCTIONS = """The Python module below parses data files, and fails on some in the way that `signature` names.
+Return the whole module, changed as little as possible so that `function` gives the expected columns for such files.
+"""
+
+
+class Rewritten(BaseModel):
+    source: str
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: int
+    signature: str
+    parser: str
+    source: str
+    diff: str
+
+
+def draft(ctx: Context, user: str, signature: str, parser: str) -> Draft:
+    """`parser` is `module:function`, in the project. Its file is read, and never written."""
+    path = _module_file(ctx.root, parser)
+    expected = [each.expected_columns for each in examples(ctx, signature)][:EXAMPLES]
+    if not expected:
+        raise failure("repair.no_example", signature=signature)
+    before = path.read_text(encoding="utf-8")
+    question = {"signature": signature, "function": parser.partition(":")[2], "expected": expected, "module": before}
+    answer = ask(ctx, "code", signature, INSTRUCTIONS + to_json(question), Rewritten, max_tokens=len(before) + 1000)
+    after = answer.source.replace("\0", "").rstrip("\n") + "\n"
+    name = path.relative_to(ctx.root).as_posix()
+    diff = "".join(difflib.unified_diff(before.splitlines(True), after.splitlines(True), f"a/{name}", f"b/{name}"))
+    fields = {"signature": signature, "parser": parser, "source": after, "diff": diff}
+    with ctx.warehouse.write() as tx:
+        draft_id = scalar(tx, SQL["add_draft"], fields | {"user": user})
+        record_decision(tx, user, "draft_parser", f"signature::{signature}", draft=draft_id)
+    return Draft(draft_id, **fields)
+
+
+def list_drafts(ctx: Context, draft_id: int | None = None) -> list[Draft]:
+    with ctx.warehouse.read() as tx:
+        drafts = [Draft(*row) for row in tx.execute(SQL["drafts"], {"id": draft_id})]
+    if draft_id is not None and not drafts:
+        raise failure("repair.unknown_draft", id=draft_id)
+    return drafts
+
+
+@contextmanager
+def drafted_parser(root: Path, chosen: Draft) -> Iterator[Parser]:
+    """Loads the draft from a temporary folder. This runs the model's code, with all of the caller's rights."""
+    module = f"draft_{uuid4().hex}"
+    with TemporaryDirectory(prefix="dqops-") as folder:
+        for entry in root.resolve().iterdir():  # so that it can import the project's other modules
+            (Path(folder) / entry.name).symlink_to(entry)
+        (Path(folder) / f"{module}.py").write_text(chosen.source, encoding="utf-8")
+        yield load_parser(Path(folder), f"{module}:{chosen.parser.partition(':')[2]}")
+
+
+def _module_file(root: Path, parser: str) -> Path:
+    try:
+        path = root.joinpath(*valid_reference(parser).partition(":")[0].split(".")).with_suffix(".py")
+    except ValueError:
+        raise failure("repair.not_a_function", parser=parser) from None
+    if not path.is_file():
+        raise failure("repair.no_module", path=str(path))
+    return path

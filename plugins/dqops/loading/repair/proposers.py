@@ -1,0 +1,211 @@
+"""The known repairs. Each gives a recipe; or None, if the table is not its kind; or a `Refusal` that says why not."""
+
+import csv
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from dqops.files.reader.cells import is_blank, look
+from dqops.files.reader.header import Header, find_header, header_at
+from dqops.files.reader.health import collapsed_separator
+from dqops.files.reader.names import column_names, is_placeholder
+from dqops.loading.drift.changes import RepairClass, is_empty, is_numbered
+from dqops.loading.drift.edge_rows import Line
+from dqops.loading.drift.renames import find_renames, is_another_period
+from dqops.loading.drift.similarity import COMPATIBLE, similarity, traits_of
+from dqops.loading.drift.snapshot import data_columns
+from dqops.loading.repair.recipe import Broken, Output, Recipe
+from dqops.loading.repair.spelling import name_key, ungarbled
+from dqops.messages.errors import refusal
+from dqops.quality.profile.model import Profile
+from dqops.quality.profile.sample import Row, of_rows
+
+MAX_NAME_BYTES = 63
+
+
+def propose(kind: RepairClass, broken: Broken) -> Recipe | None:
+    for proposer in PROPOSERS[kind]:
+        if recipe := proposer(broken):
+            return tidied(broken, recipe)
+    return None
+
+
+def tidied(broken: Broken, recipe: Recipe) -> Recipe:
+    """Any repair also drops the notes below the data, and the unnamed, empty columns that the reference lacks."""
+    sampled = data_columns(of_rows(broken.table, broken.sample))
+    kept = [
+        position
+        for position, column in enumerate(recipe.columns)
+        if column.name in broken.expected or not is_placeholder(column.name) or not is_empty(sampled[column.source])
+    ]
+    return replace(
+        recipe,
+        columns=tuple(recipe.columns[position] for position in kept),
+        first_row=recipe.first_row and tuple(recipe.first_row[position] for position in kept),
+        dropped=tuple(dict.fromkeys((*recipe.dropped, *broken.notes))),
+    )
+
+
+def known_header(broken: Broken) -> Recipe | None:
+    """The reference's header is among the first rows."""
+    keys = {name_key(name) for name in broken.expected if not is_placeholder(name)}
+    rows = [line.cells for line in broken.head]
+    for index, row in enumerate(rows):
+        found = len(keys & {name_key(cell) for cell in row})
+        if found * 2 > len(keys) and found >= min(2, len(keys)):
+            return _promoted(broken, header_at(rows, index, index + 1))
+    return None
+
+
+def likely_header(broken: Broken) -> Recipe | None:
+    """With no reference to go by, the first rows that look like a header."""
+    header = None if broken.reference else find_header([line.cells for line in broken.head])
+    return _promoted(broken, header) if header else None
+
+
+def names_by_position(broken: Broken) -> Recipe | None:
+    """Columns without a name take that of the reference's column in the same place."""
+    if len(broken.names) != len(broken.expected):
+        return None
+    columns = []
+    for name, expected in zip(broken.names, broken.expected, strict=True):
+        unnamed = is_placeholder(name) or is_numbered(broken.names)
+        if not unnamed and name_key(name) != name_key(expected):
+            return None
+        columns.append(Output(expected, name, None if unnamed else name))
+    return Recipe(tuple(columns))
+
+
+def lost_header(broken: Broken) -> Recipe | None:
+    """The names are the first row of data. It goes back into the table, under the reference's names."""
+    if len(broken.names) != len(broken.expected):
+        return None
+    columns = tuple(Output(expected, name) for name, expected in zip(broken.names, broken.expected, strict=True))
+    return Recipe(columns, first_row=tuple(_as_typed(broken, position) for position in range(len(columns))))
+
+
+def split_lines(broken: Broken) -> Recipe | None:
+    separator = collapsed_separator(broken.names, [line.cells for line in broken.head])
+    if separator is None or not broken.head:
+        return None
+    labels: Sequence[str | None] = _fields(broken.labels[0], separator)
+    cut_short = len(broken.labels[0].encode()) in range(MAX_NAME_BYTES - 3, MAX_NAME_BYTES + 1)
+    if cut_short or len(labels) == 1:  # a name holds 63 bytes, and no tab
+        whole, kept = (re.sub(r"\W", "", name_key(text)) for text in ("".join(broken.expected), broken.labels[0]))
+        if not (whole.startswith(kept) if cut_short else whole == kept):
+            raise refusal("repair.header_lost")
+        stated = labels[:-1] if cut_short else broken.expected
+        names, labels = broken.expected, [*stated, *[None] * (len(broken.expected) - len(stated))]
+    else:
+        names = _spelled(labels, broken.expected)
+    parts = enumerate(zip(names, labels, strict=False), 1)
+    columns = tuple(Output(name, broken.names[0], label, field) for field, (name, label) in parts)
+    return Recipe(columns, separator=separator)
+
+
+def ungarbled_text(broken: Broken) -> Recipe | None:
+    """The values were read in the same wrong encoding as the names, so they are read again too."""
+    labels = [_ungarbled_name(label, broken.expected) for label in broken.labels]
+    columns = map(Output, _spelled(labels, broken.expected), broken.names, labels)
+    return Recipe(tuple(columns), recode=True)
+
+
+def renamed(broken: Broken) -> Recipe | None:
+    """It looks at one half of the rows. The verifier gets the other."""
+    if broken.reference is None:
+        return None
+    seen, reference = traits_of(half(broken.table, broken.sample, 0)), traits_of(broken.reference.profile)
+    lost = {name: traits for name, traits in reference.items() if name not in seen}
+    added = {name: traits for name, traits in seen.items() if name not in reference}
+    respelled = {now: was for was in lost for now in added if name_key(was) == name_key(now)}
+    if len(set(respelled.values())) < len(respelled):
+        respelled = {}
+    matched = find_renames(
+        {name: traits for name, traits in lost.items() if name not in respelled.values()},
+        {name: traits for name, traits in added.items() if name not in respelled},
+    ).certain
+    names = respelled | {now: was for was, now in matched.items()}
+    if len(broken.names) == len(broken.expected):  # half of a small table can be too few rows to match by
+        for now, was in zip(broken.names, broken.expected, strict=True):
+            free = now in added and now not in names and was in lost and was not in names.values()
+            if free and not is_another_period(was, now) and similarity(lost[was], added[now]) >= COMPATIBLE:
+                names[now] = was
+    columns = tuple(Output(names.get(name, name), name, name) for name in broken.names)
+    return Recipe(columns, by_values=names != respelled) if names else None
+
+
+def as_it_is(broken: Broken) -> Recipe:
+    return Recipe(tuple(Output(name, name, name) for name in broken.names))
+
+
+def half(table: Profile, rows: Sequence[Row], side: int) -> Profile:
+    """The profile of one half of the rows. Which half a row is in depends on its contents alone."""
+    chosen = [row for row in rows if zlib.crc32("|".join(filter(None, row)).encode()) % 2 == side]
+    return of_rows(table, chosen)
+
+
+def _promoted(broken: Broken, header: Header) -> Recipe:
+    below = broken.head[header.stop :]
+    blank = next((count for count, line in enumerate(below) if not is_blank(line.cells)), 0)
+    dropped: tuple[Line, ...] = tuple(broken.head[: header.stop + blank])
+    return Recipe(tuple(map(Output, _spelled(header.labels, broken.expected), broken.names, header.labels)), dropped)
+
+
+def _spelled(labels: Sequence[str | None], expected: Sequence[str]) -> list[str]:
+    """The labels as names, in the spelling that the reference's loader gave them."""
+    names = list(column_names(labels))
+    by_key = {name_key(name): name for name in expected}
+    for position, (name, label) in enumerate(zip(names, labels, strict=True)):
+        in_place = expected[position] if position < len(expected) else ""
+        made_up = re.fullmatch(re.escape(label) + r"[._]\d+", in_place) if label else is_placeholder(in_place)
+        spelling = in_place if in_place and made_up and name != label else by_key.get(name_key(name), name)
+        if name not in expected and spelling not in names:
+            names[position] = spelling
+    return names
+
+
+def _as_typed(broken: Broken, position: int) -> str | None:
+    """The cell that a name was made of. Where that cannot be known, the row cannot be put back."""
+    label = broken.labels[position]
+    if is_placeholder(label):
+        return None
+    if list(broken.labels) != broken.names:  # the loader kept the cells
+        return label
+    column = [cell for line in broken.head if (cell := line.cells[position])]
+    lowered = all(name == name.lower() for name in broken.names) and label != label.upper()
+    if len(label.encode()) > MAX_NAME_BYTES - 4 or (lowered and any(cell != cell.lower() for cell in column)):
+        raise refusal("repair.first_row_altered", name=label)
+    numbered = re.fullmatch(r"(.+)[._]([1-9]\d*)", label)
+    if not numbered or numbered[1] not in broken.names[:position] or int(numbered[2]) > position + 1:
+        return label
+    # pandas calls a second `5` `5.1`, which may as well be the number.
+    if look(label) == "number" and any("." in cell for cell in column):
+        raise refusal("repair.first_row_altered", name=label)
+    return numbered[1]
+
+
+def _ungarbled_name(label: str, expected: Sequence[str]) -> str:
+    if (name := ungarbled(label)) is not None:
+        return name
+    pattern = re.compile(".{1,2}".join(map(re.escape, re.split("\ufffd+|Ã$", label))))
+    fitting = [name for name in expected if pattern.fullmatch(name)]
+    if len(fitting) != 1:
+        raise refusal("repair.characters_lost", column=label)
+    return fitting[0]
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
+
+
+# A title or a lost header can pass the gate and look like something else, so most classes look for them first.
+PROPOSERS: dict[RepairClass, Sequence[Callable[[Broken], Recipe | None]]] = {
+    "title_as_columns": (known_header, likely_header, lost_header),
+    "placeholder_columns": (known_header, likely_header, names_by_position, lost_header),
+    "trailing_garbage": (as_it_is,),
+    "header_as_data": (known_header, lost_header),
+    "delimiter_collapsed": (split_lines,),
+    "mojibake_header": (ungarbled_text,),
+    "renamed_columns": (known_header, renamed),
+}

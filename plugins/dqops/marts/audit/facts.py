@@ -1,0 +1,133 @@
+"""Everything that the checks need, gathered from the catalogs in a fixed number of statements."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import psycopg
+
+from dqops.core.context import Context
+from dqops.core.database import Tx, reason_of
+from dqops.core.queries import queries
+from dqops.marts.definition import mart_paths, resource_id
+from dqops.marts.resolve import AUTHORED, CLOSING
+from dqops.messages.errors import Refusal
+from dqops.sql.user_sql import parse_query
+
+log = logging.getLogger(__name__)
+SQL = queries("marts/audit/facts")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str | None
+    type_oid: int | None
+    is_text: bool = False
+
+
+@dataclass(frozen=True)
+class MartFacts:
+    """A mart of this project, or a relation of a watched schema."""
+
+    resource_id: str
+    name: str
+    watched: bool = False
+    exists: bool = False
+    busy: bool = False
+    columns: Sequence[Column] = ()
+    estimated_rows: int | None = None
+    """The planner's figure. None means never analysed, which is not zero."""
+    sql: str | None = None
+    built: bool = False
+    stored_rows: int | None = None
+    last_status: str | None = None
+    blocked: bool = False
+    has_file: bool = True
+    canonical_columns: Sequence[Column] = ()
+    coverage: Sequence[tuple[int, int]] = ()
+    """Kept and candidate tables, for each macro that recorded them."""
+    sources: int = 0
+    source_rows: int | None = None
+    changed_sources: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The sources that are `lost` or `superseded`."""
+
+
+def gather(ctx: Context) -> list[MartFacts]:
+    files = {path.stem for path in mart_paths(ctx.root)}
+    with ctx.warehouse.read(transaction_isolation="repeatable read") as tx:
+        marts = tx.execute(SQL["marts"], {"authored": AUTHORED}).fetchall()
+        relations = _relations(tx, ctx.settings.watch)
+    facts = [_mart(row, relations, row.mart_id in files) for row in marts]
+    facts += [MartFacts(resource_id(name), name) for name in sorted(files - {row.mart_id for row in marts})]
+    return facts + [_watched(row) for row in relations.values() if row.watched]
+
+
+def missing_schemas(ctx: Context) -> list[str]:
+    with ctx.warehouse.read() as tx:
+        return [row.name for row in tx.execute(SQL["missing_schemas"], {"watch": list(ctx.settings.watch)})]
+
+
+def traffic(ctx: Context) -> tuple[Counter[str], str | None]:
+    """Thirty days of queries by resource, and why there are none if they could not be read."""
+    hits: Counter[str] = Counter()
+    try:
+        if ctx.settings.traffic_sql:
+            parse_query(ctx.settings.traffic_sql)
+        with ctx.warehouse.read(statement_timeout="60s") as tx:
+            for relation, count in tx.execute(ctx.settings.traffic_sql or SQL["traffic"], binary=True):
+                name = str(relation).removeprefix("mart.")
+                hits[f"watch::{name}" if "." in name else resource_id(name)] += int(count or 0)
+    except psycopg.Error as error:
+        return hits, reason_of(error)
+    except Refusal as refused:
+        return hits, str(refused)
+    except (TypeError, ValueError):
+        return hits, "traffic_sql must return two columns: a mart id or schema.relation, and a count"
+    return hits, None
+
+
+def _relations(tx: Tx, watch: Sequence[str]) -> dict[tuple[str, str], Any]:
+    return {(row.schema_name, row.name): row for row in tx.execute(SQL["relations"], {"watch": list(watch)})}
+
+
+def _mart(row: Any, relations: Mapping[tuple[str, str], Any], has_file: bool) -> MartFacts:
+    view, table = relations.get(("mart", row.mart_id)), relations.get(("dqops_store", row.mart_id))
+    return MartFacts(
+        resource_id(row.mart_id),
+        row.mart_id,
+        exists=view is not None,
+        busy=any(relation.busy for relation in (view, table) if relation),
+        columns=[Column(*column) for column in view.columns] if view else (),
+        estimated_rows=table.estimated_rows if table else None,
+        sql=row.sql and row.sql.removesuffix(CLOSING),
+        built=row.built,
+        stored_rows=row.last_row_count,
+        last_status=row.last_refresh_status,
+        blocked=row.blocked,
+        has_file=has_file,
+        canonical_columns=[Column(*column) for column in row.canonical_columns],
+        coverage=[(kept, candidates) for kept, candidates in row.coverage],
+        sources=row.sources,
+        source_rows=row.source_rows,
+        changed_sources={"lost": row.lost or (), "superseded": row.superseded or ()},
+    )
+
+
+def _watched(row: Any) -> MartFacts:
+    name = f"{row.schema_name}.{row.name}"
+    return MartFacts(
+        f"watch::{name}",
+        name,
+        watched=True,
+        exists=True,
+        busy=row.busy or (row.aggregates and row.sql is None),
+        columns=[Column(*column) for column in row.columns],
+        estimated_rows=row.estimated_rows,
+        sql=row.sql,
+        built=row.populated,
+        # A table with a primary key is kept by an application, and may well be empty. Others were built by a query.
+        stored_rows=None if row.has_primary_key else row.estimated_rows,
+    )

@@ -1,0 +1,71 @@
+"""Messages are stored as a code with parameters, and rendered in the reader's language.
+
+The code `audit.hidden` is the table `[hidden]` of `audit.toml`, in this folder. Warehouses store these codes, so a
+released code keeps its name and its parameters, wherever the module that uses it moves.
+
+Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is joined with commas, and a nested message
+is rendered in place.
+"""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from string import Formatter
+from typing import Any, Literal
+
+Language = Literal["en", "es"]
+CATALOGS = Path(__file__).parent
+MAX_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Message:
+    code: str
+    params: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __str__(self) -> str:
+        """So that `DqopsError(message(…))` reads in English, and the board can show it in the reader's language."""
+        return self.text()
+
+    def text(self, language: Language = "en") -> str:
+        return _Renderer(language).vformat(_entry(self.code)[language], (), self.params)
+
+    def remedy(self, language: Language = "en") -> str:
+        template = _entry(self.code).get("remedy", {}).get(language, "")
+        return _Renderer(language).vformat(template, (), self.params)
+
+
+def message(code: str, /, **params: object) -> Message:
+    return Message(code, params)
+
+
+@cache
+def catalog(name: str) -> dict[str, Any]:
+    return tomllib.loads((CATALOGS / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _entry(code: str) -> dict[str, Any]:
+    name, key = code.split(".", 1)
+    entry: dict[str, Any] = catalog(name)[key]
+    return entry
+
+
+class _Renderer(Formatter):
+    def __init__(self, language: Language) -> None:
+        self.language: Language = language
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        match value:
+            case Message():
+                return value.text(self.language)
+            case {"code": str(code), "params": dict(params)}:  # a nested message, read back from JSON
+                return Message(code, params).text(self.language)
+            case list() | tuple():
+                shown = ", ".join(self.format_field(item, format_spec) for item in value[:MAX_LISTED])
+                return shown if len(value) <= MAX_LISTED else f"{shown} (+{len(value) - MAX_LISTED})"
+            case int() | float() if format_spec:
+                number = format(value, "," if format_spec == "n" else format_spec)
+                return number.translate(str.maketrans(",.", ".,")) if self.language == "es" else number
+        return str(value)

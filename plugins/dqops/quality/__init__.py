@@ -1,0 +1,1 @@
+"""What is true of a table: checks, contracts, monitors, profiles and suggested rules."""

@@ -1,0 +1,92 @@
+"""A check, the suite it runs in, its result, and the executor that turns one into the other."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal, Protocol
+
+from dqops.messages import Message
+from dqops.quality.checks.rules import Rule
+from dqops.sql.names import Relation
+
+Comparator = Literal["=", "!=", ">", ">=", "<", "<=", "between", "not between"]
+Severity = Literal["error", "warning"]
+Status = Literal["pass", "fail", "error", "skipped"]
+Sample = Mapping[str, str | None]
+
+_HOLDS: dict[Comparator, Callable[..., bool]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "between": lambda value, low, high: low < value < high,
+    "not between": lambda value, low, high: not low < value < high,
+}
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """What a measured value must be. `between` excludes its two bounds."""
+
+    comparator: Comparator = "="
+    bounds: tuple[Decimal, ...] = (Decimal(0),)
+
+    def holds(self, value: Decimal) -> bool:
+        return _HOLDS[self.comparator](value, *self.bounds)
+
+    def __str__(self) -> str:
+        bounds = ", ".join(f"{bound:f}" for bound in self.bounds)
+        signs = {"between": f"∈ ({bounds})", "not between": f"∉ ({bounds})"}
+        return signs.get(self.comparator, f"{self.comparator} {bounds}")
+
+
+@dataclass(frozen=True)
+class Check:
+    """A rule and its threshold; by default no row may fail. With `percent`, the value is the failing rows' share."""
+
+    id: str
+    kind: str
+    rule: Rule
+    threshold: Threshold = Threshold()
+    percent: bool = False
+    severity: Severity = "error"
+    dimension: str = "conformity"
+    origin: str = "authored"
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The checks of one relation.
+
+    `key` columns lead each sample, and `sensitive` ones are masked before they leave the database. `row_filter` is a
+    user's SQL condition on the rows to check. `objects` are the other relations that users' SQL may name as `{name}`.
+    """
+
+    relation: Relation
+    checks: tuple[Check, ...]
+    key: tuple[str, ...] = ()
+    sensitive: frozenset[str] = frozenset()
+    row_filter: str | None = None
+    objects: Mapping[str, Relation] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A check's verdict. `message` says why it is not a pass, and `query` returns all the failing rows, unmasked."""
+
+    check: Check
+    status: Status
+    value: Decimal | None = None
+    failed_rows: int | None = None
+    message: Message | None = None
+    samples: tuple[Sample, ...] = ()
+    query: str | None = None
+
+
+class Executor(Protocol):
+    def run(self, suites: Sequence[Suite]) -> list[list[Result]]:
+        """One result per check, in the order given. Only a lost connection raises."""

@@ -1,0 +1,74 @@
+"""From what was measured to a result, with the reason a person will read."""
+
+from decimal import Decimal, InvalidOperation
+
+from dqops.messages import Message, message
+from dqops.quality.checks import rules
+from dqops.quality.checks.model import Check, Result, Sample
+
+_BOOLEANS = {"true": "1", "false": "0"}
+
+
+def unevaluated_result(check: Check, reason: Message | None = None) -> Result:
+    """An error, unless the check was never going to run."""
+    if isinstance(check.rule, rules.Unsupported):
+        return Result(check, "skipped", message=check.rule.reason)
+    return Result(check, "error", message=reason)
+
+
+def known_result(check: Check, value: int, reason: Message | None) -> Result:
+    failed_rows = value if isinstance(check.rule, rules.Duplicates) else None
+    if check.threshold.holds(Decimal(value)):
+        return Result(check, "pass", Decimal(value), failed_rows)
+    return Result(check, "fail", Decimal(value), failed_rows, reason or _why(check, Decimal(value), failed_rows))
+
+
+def measured_result(
+    check: Check,
+    text: str | None,
+    failed_rows: int | None,
+    all_rows: int | None,
+    samples: tuple[Sample, ...],
+    query: str | None,
+) -> Result:
+    if text is None:
+        if isinstance(check.rule, rules.Age):
+            return Result(check, "fail", message=message("checks.no_newest", column=check.rule.column))
+        return Result(check, "error", message=message("checks.no_value"))
+    value = _number(text)
+    if value is None:
+        return Result(check, "error", message=message("checks.not_a_number"))
+    if check.percent and failed_rows is not None:
+        if not all_rows:
+            return Result(check, "skipped", message=message("checks.no_rows"))
+        value = Decimal(100 * failed_rows) / all_rows
+    if check.threshold.holds(value):
+        return Result(check, "pass", value, failed_rows, query=query)
+    return Result(check, "fail", value, failed_rows, _why(check, value, failed_rows), samples, query)
+
+
+def _number(text: str) -> Decimal | None:
+    try:
+        value = Decimal(_BOOLEANS.get(text, text))
+    except InvalidOperation:
+        return None
+    return None if value.is_nan() else value
+
+
+def _why(check: Check, value: Decimal, failed_rows: int | None) -> Message:
+    threshold = check.threshold
+    shown = f"{value:f}" if value == value.to_integral_value() or abs(value) > 10**5 else f"{value:.6g}"
+    if threshold.comparator == "between" and value in threshold.bounds:
+        return message("checks.on_bound", value=shown, threshold=str(threshold))
+    if check.percent:
+        return message("checks.percent_failed", value=shown, threshold=str(threshold), rows=failed_rows)
+    if isinstance(check.rule, rules.Duplicates):
+        return message("checks.duplicates_failed", value=int(value), threshold=str(threshold), rows=failed_rows)
+    if isinstance(check.rule, rules.Age):
+        hours = float(value * check.rule.unit_seconds / 3600)
+        return message(
+            "checks.age_failed", hours=hours, limit=float(threshold.bounds[0] * check.rule.unit_seconds / 3600)
+        )
+    if failed_rows is not None:
+        return message("checks.rows_failed", rows=failed_rows, threshold=str(threshold))
+    return message("checks.value_failed", value=shown, threshold=str(threshold))

@@ -1,0 +1,181 @@
+"""What can be measured on a table. A rule says what to count; its check says how many are too many.
+
+NULL is always missing, and never invalid, out of range or an orphan. Values and bounds are text, as a person typed
+them: the column's own type decides how they are read.
+"""
+
+from dataclasses import dataclass
+
+from dqops.messages import Message
+from dqops.sql.names import Relation
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Rows whose value is NULL or one of the `markers` that stand for nothing."""
+
+    column: str
+    markers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Invalid:
+    """Rows whose value is not among `values`, or does not match `pattern` (ECMA-262, unanchored)."""
+
+    column: str
+    values: tuple[str, ...] | None = None
+    pattern: str | None = None
+
+
+@dataclass(frozen=True)
+class OutOfRange:
+    """Rows with a number, date or time outside the bounds. `zone` is that of timestamps which carry none."""
+
+    column: str
+    minimum: str | None = None
+    maximum: str | None = None
+    exclusive_minimum: str | None = None
+    exclusive_maximum: str | None = None
+    zone: str = "UTC"
+
+
+@dataclass(frozen=True)
+class WrongLength:
+    """Rows with too few or too many characters."""
+
+    column: str
+    minimum: int | None = None
+    maximum: int | None = None
+
+
+@dataclass(frozen=True)
+class NotMultiple:
+    """Rows whose number is not a whole multiple of `factor`."""
+
+    column: str
+    factor: str
+
+
+@dataclass(frozen=True)
+class WrongItems:
+    """Rows whose array, native or JSON, has too few, too many or repeated items."""
+
+    column: str
+    minimum: int | None = None
+    maximum: int | None = None
+    unique: bool = False
+
+
+@dataclass(frozen=True)
+class WrongKeys:
+    """Rows whose JSON object has too few or too many keys, or lacks a required one."""
+
+    column: str
+    minimum: int | None = None
+    maximum: int | None = None
+    required: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Expired:
+    """Rows older than `age`, a PostgreSQL interval such as `3 years`."""
+
+    column: str
+    age: str
+    zone: str = "UTC"
+
+
+@dataclass(frozen=True)
+class Expect:
+    """Rows for which a user's SQL expression is false. NULL is not false."""
+
+    expression: str
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """Keys that occur more than once; all their rows fail. NULLs compare equal unless the whole key is NULL.
+
+    With no columns, the key is the whole row.
+    """
+
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Orphans:
+    """Rows whose key, free of NULLs, is not in the parent."""
+
+    columns: tuple[str, ...]
+    parent: Relation
+    parent_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class RowCount:
+    """The number of rows."""
+
+
+@dataclass(frozen=True)
+class Age:
+    """The time since the newest value, in units of `unit_seconds`. A date counts from its first instant in `zone`."""
+
+    column: str
+    unit_seconds: int = 1
+    zone: str = "UTC"
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """The one number or boolean that a user's query returns."""
+
+    query: str
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class FailingRows:
+    """The rows that a user's query returns."""
+
+    query: str
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Absent:
+    """1 when the table lacks the column, else 0."""
+
+    column: str
+
+
+@dataclass(frozen=True)
+class WrongType:
+    """1 when the column is of none of the `families`, or not of the `physical` type; else 0."""
+
+    column: str
+    families: tuple[str, ...] = ()
+    physical: str | None = None
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """Something authored that this engine does not run. It is reported as skipped, so it never looks like a pass."""
+
+    reason: Message
+    column: str | None = None
+
+
+ValueRule = Missing | Invalid | OutOfRange | WrongLength | NotMultiple | WrongItems | WrongKeys | Expired
+Rule = (
+    ValueRule | Expect | Duplicates | Orphans | RowCount | Age | Scalar | FailingRows | Absent | WrongType | Unsupported
+)
+
+
+def columns_of(rule: Rule) -> tuple[str, ...]:
+    """The columns that a rule is about; none for a rule about the whole table."""
+    if isinstance(rule, Duplicates | Orphans):
+        return rule.columns
+    if isinstance(rule, RowCount) or rule.column is None:
+        return ()
+    return (rule.column,)

@@ -1,0 +1,47 @@
+"""Failing rows as they are shown: as text, cut short, and masked before they leave the database."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from dqops.quality.checks.scope import Scope
+from dqops.sql.catalog import Column
+from dqops.sql.names import literal
+
+MASK = "***"
+MAX_CHARACTERS = 200
+MAX_LEADING_COLUMNS = 24
+
+
+def context_columns(scope: Scope) -> list[Column]:
+    """What every sample of a table shows: the key, then the table's first columns. A check adds its own."""
+    key = filter(None, map(scope.table.find, scope.suite.key or scope.table.primary_key))
+    return list(dict.fromkeys([*key, *islice(scope.table.columns.values(), MAX_LEADING_COLUMNS)]))
+
+
+def is_sensitive(scope: Scope, name: str) -> bool:
+    return any(name.lower() == sensitive.lower() for sensitive in scope.suite.sensitive)
+
+
+def may_show_output(scope: Scope, query: str, name: str, is_number: bool) -> bool:
+    """A user's query can rename or wrap a sensitive value, so only what cannot be one is shown."""
+    if not scope.suite.sensitive:
+        return True
+    if is_sensitive(scope, name):
+        return False
+    if any(sensitive.lower() in query.lower() for sensitive in scope.suite.sensitive):
+        return name in scope.suite.key
+    return is_number or name in scope.table.columns
+
+
+def cell(expression: str, *, masked: bool) -> str:
+    if masked:
+        return f"case when {expression}::text is not null then {literal(MASK)} end"
+    return f'left({expression}::text, {MAX_CHARACTERS}) collate "C"'
+
+
+def cells(scope: Scope, columns: Sequence[Column]) -> str:
+    return as_array([cell(column.sql, masked=is_sensitive(scope, column.name)) for column in columns])
+
+
+def as_array(items: Sequence[str]) -> str:
+    return f"array[{', '.join(items)}]::text[]"

@@ -1,0 +1,122 @@
+"""The dispatcher runs what is due, or what it is asked for."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from dqops import findings
+from dqops.core.context import Context
+from dqops.core.database import Tx, try_lock
+from dqops.core.progress import progress
+from dqops.core.queries import queries
+from dqops.core.summary import Summary, merge
+from dqops.findings import Evaluation, Finding, Unevaluated
+from dqops.messages import message
+from dqops.messages.errors import describe
+from dqops.quality.contracts import store
+from dqops.quality.contracts.accepted import hand_over
+from dqops.quality.contracts.files import declared_contract, project_contracts
+from dqops.quality.contracts.model import Contract
+from dqops.quality.contracts.runs import Run, evaluate
+from dqops.quality.contracts.schedules import Interval
+
+log = logging.getLogger(__name__)
+SQL = queries("quality/contracts/dispatch")
+
+MODE = "contract_files"
+RETIRED = "retired"
+
+
+def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
+    """Run each object whose window has ended. A contract that cannot run becomes a finding, and stays due."""
+    now = now or datetime.now(UTC)
+    contracts, invalid = project_contracts(ctx)
+    problems = {path: error.problems[0] for path, error in invalid.items()}
+    live = _live(contracts)
+    runs, elsewhere = [], []
+    for done, contract in enumerate(live, start=1):
+        try:
+            # The claim ends with the transaction that stores the run, so a killed dispatcher leaves the contract due.
+            with ctx.warehouse.change(idle_in_transaction_session_timeout="0") as tx:
+                if ctx.persist and not try_lock(tx, f"dispatch:{contract.id}"):
+                    elsewhere.append(contract.path)
+                elif due := due_intervals(tx, contract, now):
+                    runs.append(_run(ctx, tx, contract, due))
+        except Exception as error:  # one contract must not stop the others
+            log.info("Contract %s could not run", contract.id, exc_info=True)
+            problems[contract.path] = describe(error)
+        progress("Contracts", done, len(live))
+    if ctx.persist:
+        with ctx.warehouse.write() as tx:
+            _record_problems(ctx, tx, problems, elsewhere)
+            if not invalid:  # a file that cannot be read may be any contract
+                _forget_others(tx, live)
+            hand_over(tx, live)
+            store.forget_old(ctx, tx)
+    for problem in problems.values():
+        log.error("Not run: %s", problem)
+    return merge(_summary(runs), {"not_run": len(problems), "not_run_reasons": list(problems.values())})
+
+
+def run_now(ctx: Context, names: Sequence[str]) -> Summary:
+    """Run whole contracts of the project, due or not. Their schedules are not moved."""
+    contracts = [declared_contract(ctx, name) for name in names]
+    return _summary([store.store(ctx, evaluate(ctx, contract), "manual") for contract in contracts])
+
+
+def due_intervals(tx: Tx, contract: Contract, now: datetime) -> dict[str, Interval]:
+    ran_until = dict(tx.execute(SQL["ran_until"], {"contract": contract.id}).fetchall())
+    due = {each.name: each.schedule.due(ran_until.get(each.name), now) for each in contract.objects if each.schedule}
+    return {name: interval for name, interval in due.items() if interval}
+
+
+def useful_dispatchers(ctx: Context, now: datetime | None = None) -> int:
+    """One for each due contract, within `scale.max_tasks`. A dry run claims nothing, so it cannot be shared."""
+    if not ctx.persist:
+        return 1
+    contracts = _live(project_contracts(ctx)[0])
+    with ctx.warehouse.read() as tx:
+        due = sum(bool(due_intervals(tx, contract, now or datetime.now(UTC))) for contract in contracts)
+    return max(1, min(due, ctx.settings.scale.max_tasks))
+
+
+def _live(contracts: Sequence[Contract]) -> list[Contract]:
+    return [contract for contract in contracts if str(contract.document.get("status")).lower() != RETIRED]
+
+
+def _run(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) -> Run:
+    """An object that met a lock stays due. That is stored once, so that a long load does not fill the review queue."""
+    run = evaluate(ctx, contract, objects=due, intervals=due)
+    ends = {name: interval.end for name, interval in due.items() if name not in run.busy_objects}
+    if ctx.persist and (ends or not store.is_known_unevaluated(tx, run)):
+        run = store.record(ctx, tx, run, "schedule")
+        tx.execute(SQL["advance"], {"contract": contract.id, "objects": list(ends), "ends": list(ends.values())})
+    return run
+
+
+def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str], elsewhere: Sequence[Path]) -> None:
+    """How a contract fares in another dispatcher is for that one to say."""
+    found = []
+    for path, problem in problems.items():
+        file = path.relative_to(ctx.root)
+        said = message("contracts.not_run", file=str(file), problem=problem.removeprefix(f"{ctx.root}/"))
+        found.append(Finding(f"file::{file}", "contract_not_run", "critical", said, alert="now"))
+    gaps = [Unevaluated(f"file::{path.relative_to(ctx.root)}", "claimed") for path in elsewhere]
+    findings.record(tx, Evaluation(MODE, findings.resources_with_findings(tx, MODE), found, gaps))
+
+
+def _forget_others(tx: Tx, live: Sequence[Contract]) -> None:
+    """Resolve the findings of scheduled contracts that were deleted or retired, which no run ever will."""
+    gone = tx.execute(SQL["forget_others"], {"contracts": [contract.id for contract in live]}).fetchall()
+    resources = [store.object_resource(*row) for row in gone] + [f"contract::{row.contract_id}" for row in gone]
+    if resources:
+        findings.record(tx, Evaluation(store.MODE, resources, []))
+
+
+def _summary(runs: Sequence[Run]) -> Summary:
+    summaries = [run.summary for run in runs]
+    counts = {key: sum(summary[key] for summary in summaries) for key in ("passed", "failed", "errors", "skipped")}
+    flagged = [run.contract.id for run in runs if run.needs_review]
+    listed = {"contracts": [run.contract.id for run in runs], "with_review": flagged}
+    return merge({"runs": len(runs), **counts, "reviews": len(flagged), **listed})

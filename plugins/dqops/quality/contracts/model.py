@@ -1,0 +1,49 @@
+"""A contract as dqops runs it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dqops.quality.checks.model import Check
+from dqops.quality.contracts.odcs import Element
+from dqops.quality.contracts.schedules import Interval, Schedule
+from dqops.sql.names import Relation
+
+
+@dataclass(frozen=True)
+class ContractObject:
+    """One table of a contract. `schedule` is its own, or else the contract's. `element` is what the file says."""
+
+    name: str
+    relation: Relation
+    checks: tuple[Check, ...]
+    key: tuple[str, ...] = ()
+    sensitive: frozenset[str] = frozenset()
+    row_filter: str | None = None
+    schedule: Schedule | None = None
+    element: Element = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Contract:
+    """`server` names the postgres server entry in use. `unplaced` is what was authored about no known object."""
+
+    id: str
+    path: Path
+    version: str
+    owner: str | None
+    server: str | None
+    objects: tuple[ContractObject, ...]
+    unplaced: tuple[Check, ...] = ()
+    document: Element = field(default_factory=dict, repr=False)
+
+    @property
+    def name(self) -> str:
+        return str(self.document.get("name") or self.id)
+
+    @property
+    def resource_id(self) -> str:
+        return f"contract::{self.id}"
+
+    def everywhere(self, interval: Interval | None) -> dict[str, Interval]:
+        """One interval for every object."""
+        return {each.name: interval for each in self.objects} if interval else {}

@@ -1,0 +1,108 @@
+"""A contract file, validated against the standard's own JSON schemas."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jsonschema_rs
+import yaml
+
+from dqops.settings.yaml_file import FileError, Place, YamlFile
+
+Element = Mapping[str, Any]
+"""A part of a valid ODCS document."""
+
+SCHEMA_VERSIONS = {"v3.0": "v3.0.2", "v3.1": "v3.1.0", "v3.2": "v3.2.0"}
+MAX_PROBLEMS = 20
+
+_LISTS_OF_VALUES = ("validValues", "missingValues", "enum")
+
+
+def validated(file: YamlFile) -> Element:
+    """The document, with decimals and listed values as they were typed: in a text column, `1.10` is not `1.1`."""
+    if not isinstance(file.data, dict):
+        raise FileError(file.problem((), "a contract is a mapping with apiVersion, kind, id, version and schema"))
+    declared = str(file.data.get("apiVersion"))[:4]
+    if declared not in SCHEMA_VERSIONS:
+        raise FileError(file.problem(["apiVersion"], "must be an ODCS version from v3.0.0 to v3.2.0"))
+    # Published contracts often declare one version and use the next one's syntax.
+    versions = [version for name, version in SCHEMA_VERSIONS.items() if name >= declared]
+    try:
+        if not any(_validator(version).is_valid(file.data) for version in versions):
+            fewest = min((list(_causes(version, file.data)) for version in versions), key=len)
+            raise FileError(*dict.fromkeys(file.problem(*each) for each in fewest[:MAX_PROBLEMS]))
+    except ValueError as error:
+        raise FileError(file.problem((), f"holds something that JSON cannot: {error}")) from None
+    document: Element = _as_typed(file.data, file.root, verbatim=False)
+    return document
+
+
+def rule_problems(rule: Element) -> list[str]:
+    """Why a quality rule, on its own, is not valid ODCS 3.1."""
+    document = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "", "version": "", "status": ""}
+    return [cause for _, cause in _causes("v3.1.0", document | {"schema": [{"name": "", "quality": [rule]}]})]
+
+
+def custom(element: Element, name: str) -> Any:
+    """The value of a custom property, whether it is spelt `rowFilter` or `row_filter`."""
+    for entry in element.get("customProperties", ()):
+        if str(entry.get("property")).replace("_", "").lower() == name.replace("_", "").lower():
+            return entry.get("value")
+    return None
+
+
+@cache
+def _validator(version: str) -> jsonschema_rs.Validator:
+    schema = json.loads((Path(__file__).with_name("schemas") / f"odcs-json-schema-{version}.json").read_bytes())
+    for case in schema["$defs"]["SchemaBaseProperty"]["allOf"]:
+        # logicalType is optional, but as published 3.2 takes a property without one for a map, and demands its keys.
+        if "map" in case.get("then", {}).get("required", ()):
+            case["if"]["required"] = ["logicalType"]
+    return jsonschema_rs.validator_for(schema, validate_formats=False)
+
+
+def _causes(version: str, document: Element) -> Iterator[tuple[Place, str]]:
+    """One mistake also makes each element above it report all its keys as unknown. Those echoes are left out."""
+    errors = list(_validator(version).iter_errors(document))
+    echoes = [error for error in errors if error.schema_path[-1] == "unevaluatedProperties"]
+    direct = [error for error in errors if error.schema_path[-1] != "unevaluatedProperties"]
+    explained = {tuple(error.instance_path) for error in direct}
+    explained |= {tuple(error.instance_path[:depth]) for error in errors for depth in range(len(error.instance_path))}
+    for echo in sorted(echoes, key=lambda error: len(error.message)):
+        if tuple(echo.instance_path) not in explained:
+            explained.add(tuple(echo.instance_path))
+            direct.append(echo)
+    return ((error.instance_path, _cause(error)) for error in direct)
+
+
+def _cause(error: jsonschema_rs.ValidationError) -> str:
+    keyword, instance = error.schema_path[-1], error.instance
+    if keyword in ("unevaluatedProperties", "additionalProperties"):
+        return "unknown key: " + ", ".join(re.findall(r"[( ]'(.*?)'(?=[, ])", error.message))
+    if keyword == "oneOf" and "DataQualityOperators" in error.schema_path and isinstance(instance, dict):
+        given = ", ".join(key for key in instance if key.startswith("must")) or "none"
+        return f"needs exactly one comparator, with one number, or two different ones for a range; it has {given}"
+    if keyword == "not" and isinstance(instance, dict) and "from" in instance:
+        return "a relationship of a property takes no `from`"
+    if keyword in ("oneOf", "anyOf"):
+        return "has none of the forms that the standard allows here"
+    return error.message[:300]
+
+
+def _as_typed(data: Any, node: Any, *, verbatim: bool) -> Any:
+    if isinstance(data, dict):
+        nodes = {key.value: value for key, value in node.value}
+        return {
+            key: _as_typed(value, nodes.get(key), verbatim=verbatim or key in _LISTS_OF_VALUES)
+            if key in nodes
+            else value
+            for key, value in data.items()
+        }
+    if isinstance(data, list):
+        return [_as_typed(item, each, verbatim=verbatim) for item, each in zip(data, node.value, strict=True)]
+    if isinstance(node, yaml.ScalarNode) and data is not None and (verbatim or isinstance(data, float)):
+        return node.value
+    return data

@@ -1,0 +1,1 @@
+"""Checks that nobody has to write: a relation is compared with its own history."""

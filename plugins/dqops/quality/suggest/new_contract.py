@@ -1,0 +1,92 @@
+"""A first ODCS contract for a table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dqops.core.context import Context
+from dqops.messages.errors import failure
+from dqops.quality.contracts.accepted import DAILY
+from dqops.quality.contracts.files import contract_files
+from dqops.quality.suggest.model import Suggestion
+from dqops.quality.suggest.target import holding, opened
+from dqops.quality.suggest.yaml_edits import dumped
+from dqops.sql import catalog, types
+from dqops.sql.names import Relation
+
+_LOGICAL_TYPES = {
+    **{family: family for family in ("integer", "number", "string", "boolean", "date", "timestamp", "time", "array")},
+    "timestamptz": "timestamp",
+    "timetz": "time",
+}
+
+
+def require_nameable(relation: Relation) -> None:
+    if "." in relation.name:
+        raise failure("suggest.dotted_name", table=relation.name)
+
+
+def require_none(ctx: Context, relation: Relation, path: Path) -> None:
+    """Raise unless a first contract for the table can be written there."""
+    require_nameable(relation)
+    if path.exists():
+        raise failure("suggest.file_exists", path=str(path))
+    written, _ = contract_files(ctx)
+    if holders := holding(written, relation):
+        raise failure("suggest.has_contract", table=str(relation), path=str(holders[0].path))
+    if any(contract.id == str(relation) for contract in written):
+        raise failure("suggest.id_taken", table=str(relation))
+
+
+def text(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion]) -> str:
+    """The table's columns, with the suggestions as flags where the standard has them and the project enforces them."""
+    with opened(ctx, (), relation) as source, source.engine.read() as tx:
+        table, server = source.table, {"host": tx.info.host, "port": tx.info.port, "database": tx.info.dbname}
+    document = {
+        "apiVersion": "v3.1.0",
+        "kind": "DataContract",
+        "id": str(table.relation),
+        "version": "0.1.0",
+        "status": "draft",
+        "servers": [{"server": "warehouse", "type": "postgres", **server, "schema": table.relation.schema}],
+        "customProperties": DAILY,
+        "schema": [_object(table, suggestions, use_flags=ctx.settings.schema_checks == "enforce")],
+    }
+    return _preamble(suggestions) + dumped(document)
+
+
+def _object(table: catalog.Table, suggestions: Sequence[Suggestion], *, use_flags: bool) -> dict[str, Any]:
+    properties = {name: _property(column) for name, column in table.columns.items()}
+    element: dict[str, Any] = {"name": table.relation.name, "properties": list(properties.values())}
+    as_rules = []
+    for each in sorted(suggestions, key=lambda each: each.kind not in ("not_null", "unique")):
+        prop = properties.get(each.column or "", {})
+        # Ranges merge, but a property has one pattern.
+        is_taken = each.kind == "pattern" and "pattern" in prop.get("logicalTypeOptions", {})
+        if use_flags and each.flags and "logicalType" in prop and not is_taken:
+            _add_flags(prop, dict(each.flags))
+        else:
+            as_rules.append(each)
+    for each in as_rules:
+        properties.get(each.column or "", element).setdefault("quality", []).append(dict(each.rule))
+    return element
+
+
+def _property(column: catalog.Column) -> dict[str, Any]:
+    family = min(types.families(column.base, column.declared))  # `integer` before `number`
+    logical = {"logicalType": _LOGICAL_TYPES[family]} if family in _LOGICAL_TYPES else {}
+    return {"name": column.name, **logical, "physicalType": column.declared}
+
+
+def _add_flags(prop: dict[str, Any], flags: dict[str, Any]) -> None:
+    """Of two ranges on one column, the tighter end of each."""
+    for name, value in flags.pop("logicalTypeOptions", {}).items():
+        options = prop.setdefault("logicalTypeOptions", {})
+        options[name] = (max if name.startswith("min") else min)(value, options.get(name, value))
+    prop.update(flags)
+
+
+def _preamble(suggestions: Sequence[Suggestion]) -> str:
+    failing = [f"#   {each.rule['id']}: {each.failing_rows or 0:,} rows\n" for each in suggestions if not each.holds]
+    heading = "# These rules fail today, on rows that look like bugs. Fix the rows, or remove the rule.\n"
+    return "".join([heading, *failing]) if failing else ""

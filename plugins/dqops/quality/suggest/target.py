@@ -1,0 +1,74 @@
+"""A table's place in the project: the contract that holds it, if one does, and the engine that reads it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from dqops.core.context import Context
+from dqops.messages.errors import failure
+from dqops.quality.checks.model import Check, Suite
+from dqops.quality.checks.postgres import PostgresExecutor
+from dqops.quality.contracts import files, runs
+from dqops.quality.contracts.accepted import with_accepted_rules
+from dqops.quality.contracts.model import Contract, ContractObject
+from dqops.settings.yaml_file import FileError
+from dqops.sql import catalog
+from dqops.sql.names import Relation
+
+SHOWN_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Opened:
+    """`suite` has no checks: it is the table with what a trial needs to know of it.
+
+    `object` is what its contract says of it, with the accepted rules.
+    """
+
+    engine: PostgresExecutor
+    table: catalog.Table
+    suite: Suite
+    object: ContractObject | None
+    sensitive: frozenset[str]
+
+    @property
+    def checks(self) -> Sequence[Check]:
+        return self.object.checks if self.object else ()
+
+
+def valid_contracts(ctx: Context) -> list[Contract]:
+    """A contract that cannot be read may hold the table, and say which of its columns are sensitive."""
+    contracts, invalid = files.project_contracts(ctx)
+    if invalid:
+        raise FileError(*(problem for error in invalid.values() for problem in error.problems))
+    return contracts
+
+
+def holding(contracts: Sequence[Contract], relation: Relation) -> list[Contract]:
+    return [contract for contract in contracts if object_for(contract, relation)]
+
+
+def object_for(contract: Contract, relation: Relation) -> ContractObject | None:
+    return next((each for each in contract.objects if each.relation.folded == relation.folded), None)
+
+
+@contextmanager
+def opened(ctx: Context, contracts: Sequence[Contract], relation: Relation) -> Iterator[Opened]:
+    holders = holding(contracts, relation)
+    home = with_accepted_rules(ctx, holders[0]) if holders else None
+    own = object_for(home, relation) if home else None
+    sensitive = frozenset(column for contract in holders for each in contract.objects for column in each.sensitive)
+    limits = ctx.settings.contracts
+    with runs.executor(ctx, home.server if home else None, min(SHOWN_ROWS, limits.samples)) as engine:
+        with engine.read() as tx:
+            table = catalog.describe(tx, [relation]).get(relation)
+        if table is None:
+            raise failure("suggest.no_table", table=str(relation))
+        suite = Suite(
+            table.relation,
+            (),
+            key=own.key if own else (),
+            sensitive=sensitive if limits.mask_sensitive else frozenset(),
+            objects={each.name: each.relation for each in home.objects} if home else {},
+        )
+        yield Opened(engine, table, suite, own, sensitive)

@@ -1,0 +1,30 @@
+"""Whether a column moves with time. The rows so far then say little about the next."""
+
+import math
+from itertools import groupby
+from statistics import quantiles
+
+from dqops.quality.suggest.survey import Column, Survey
+
+MIN_ROWS = 30
+
+
+def drifts(survey: Survey, column: Column) -> bool:
+    """Whether most numbers of the last third lie beyond most of the first third, as prices and totals do."""
+    if len(column.ordered) < MIN_ROWS:
+        return False
+    for timeline in survey.timelines:
+        numbers = [number for row in timeline if not math.isnan(number := column.numbers[row])]
+        third = len(numbers) // 3
+        (early_low, _, early_high), (late_low, _, late_high) = quantiles(numbers[:third]), quantiles(numbers[-third:])
+        if late_low > early_high or late_high < early_low:
+            return True
+    return False
+
+
+def comes_in_turns(survey: Survey, column: Column) -> bool:
+    """Whether hardly any value comes back once the next has started, as with batches and releases."""
+    return len(column.distinct) > 1 and any(
+        sum(1 for _ in groupby(filter(None, map(column.cells.__getitem__, timeline)))) < 2 * len(column.distinct)
+        for timeline in survey.timelines
+    )

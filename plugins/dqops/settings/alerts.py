@@ -1,0 +1,54 @@
+"""Settings of alerts."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt, field_validator
+
+from dqops.settings.yaml_file import Strict
+
+TELEGRAM = "telegram"
+LOG = "log"
+
+
+class Destination(Strict):
+    """A channel, and the findings that go to it. Without a `notifier` it is the connection `dqops_telegram`."""
+
+    notifier: str | None = Field(None, pattern=r"^[\w.]+\.\w+$")
+    arguments: Mapping[str, Any] = {}
+    text_argument: str | None = None
+    min_severity: Literal["warn", "critical"] = "warn"
+    owners: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
+
+    @property
+    def is_general(self) -> bool:
+        return not self.owners and not self.resources
+
+    def takes(self, severity: str, owner: str | None, resource: str) -> bool:
+        is_theirs = owner in self.owners or any(fnmatchcase(resource, pattern) for pattern in self.resources)
+        return self.min_severity in ("warn", severity) and (self.is_general or is_theirs)
+
+
+class Alerts(Strict):
+    max_per_run: PositiveInt = 5
+    channels: Mapping[str, Destination] = {}
+
+    @field_validator("channels")
+    @classmethod
+    def _named_well(cls, channels: Mapping[str, Destination]) -> Mapping[str, Destination]:
+        for name, destination in channels.items():
+            if name == LOG:
+                raise ValueError(f"the name {LOG} is taken: the log gets what no channel does")
+            if name != TELEGRAM and not destination.notifier:
+                raise ValueError(f"{name} needs a notifier, the import path of its class")
+        return channels
+
+    @property
+    def destinations(self) -> dict[str, Destination]:
+        return {TELEGRAM: Destination(), **self.channels}
+
+
+class Keys(Strict):
+    alerts: Alerts = Alerts.model_construct()

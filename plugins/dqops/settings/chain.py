@@ -1,0 +1,55 @@
+"""Settings of the chain: what starts it, how it fans out, and when it counts as silent."""
+
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, PositiveFloat, PositiveInt
+
+from dqops.settings.switch import Switch
+from dqops.settings.yaml_file import Strict
+
+
+def _valid_cron(expression: str) -> str:
+    from croniter import croniter  # slow to import, and most projects keep the default
+
+    if not croniter.is_valid(expression):
+        raise ValueError("is not a cron expression, such as '0 6 * * *'")
+    return expression
+
+
+def _valid_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("is not a time zone, such as Europe/Madrid") from None
+    return name
+
+
+Cron = Annotated[str, AfterValidator(_valid_cron)]
+Zone = Annotated[str, AfterValidator(_valid_zone)]
+
+
+class Schedule(Strict):
+    cron: Cron = "0 6 * * *"
+    timezone: Zone = "UTC"
+    assets: tuple[str, ...] = ()
+    """When given, an update of any of these Airflow assets starts the chain, and the clock does not."""
+
+
+class Silence(Switch):
+    grace_hours: PositiveFloat = 4
+
+
+class Scale(Strict):
+    units_per_task: PositiveInt = 250
+    max_tasks: PositiveInt = 16
+
+
+class Keys(Strict):
+    keep_runs_days: PositiveInt = 400
+    scale: Scale = Scale.model_construct()
+    schedule: Schedule = Schedule.model_construct()
+
+
+class Checks(Strict):
+    chain_silent: Silence = Silence.model_construct()

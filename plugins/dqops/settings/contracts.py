@@ -1,0 +1,54 @@
+"""Settings of contracts and of the expectations stage."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt
+
+from dqops.settings.switch import ON, Switch
+from dqops.settings.yaml_file import Strict
+
+MAX_SAMPLES = 1000
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Contracts(Strict):
+    samples: Annotated[int, Field(ge=0, le=MAX_SAMPLES)] = 20
+    keep_samples_days: PositiveInt = 14
+    keep_results_days: PositiveInt = 400
+    mask_sensitive: bool = True
+    connections: Annotated[int, Field(ge=1, le=32)] = 4
+    timeout_seconds: PositiveInt = 600
+    review_below_score: Annotated[float, Field(ge=0, le=100)] = 0
+    environment: str | None = None
+    """Which of a contract's postgres servers to use, by its name or its environment. By default the first."""
+    servers: dict[str, str] = Field(default_factory=dict)
+    """The Airflow connection of each server that is not the warehouse, by the server's name."""
+
+
+class Volume(Switch):
+    collapse_below: Share = 0.5
+    explosion_above: Annotated[float, Field(gt=1)] = 3
+    """Both are multiples of the usual row count."""
+
+
+class NullShare(Switch):
+    jump_above: Share = 0.3
+
+
+class DuplicateRows(Switch):
+    share_above: Share = 0.5
+
+
+class Keys(Strict):
+    contracts: Contracts = Contracts.model_construct()
+    schema_checks: Literal["enforce", "suggest"] = "enforce"
+
+
+class Checks(Strict):
+    min_rows: Switch = ON
+    not_null: Switch = ON
+    business_key: Switch = ON
+    volume: Volume = Volume.model_construct()
+    null_share: NullShare = NullShare.model_construct()
+    duplicate_rows: DuplicateRows = DuplicateRows.model_construct()

@@ -1,0 +1,37 @@
+"""Settings of intake: where evidence goes, the limits on a file, and the canary."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from dqops.settings.switch import ON, Switch
+from dqops.settings.yaml_file import Strict
+
+
+class Intake(Strict):
+    evidence: str = ".dqops/evidence"
+    """A folder, or `s3://bucket/prefix`."""
+    workers: int = Field(4, ge=1, le=64)
+    download_minutes: PositiveFloat = 30
+    canary_seconds: PositiveFloat = 60
+    max_file_mb: PositiveInt = 10_240
+    max_workbook_mb: PositiveInt = 512
+    max_columns: int = Field(1500, ge=1, le=1599)
+    max_cell_chars: PositiveInt = 1_000_000
+
+
+class Repeated(Switch):
+    after: PositiveInt = 2
+    """How many times in a row it must be seen."""
+
+
+class Keys(Strict):
+    intake: Intake = Intake.model_construct()
+
+
+class Checks(Strict):
+    load_rejected: Switch = ON
+    load_failed: Repeated = Repeated.model_construct()
+    load_doubtful: Switch = ON
+    unreachable: Repeated = Repeated.model_construct()
+    serving_html: Repeated = Repeated.model_construct()
+    header_changed: Switch = ON
+    source_late: Switch = ON

@@ -1,0 +1,29 @@
+"""Settings of submissions."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from dqops.settings.yaml_file import Strict
+
+
+class Submissions(Strict):
+    inbox: str = ".dqops/inbox"
+    """A folder, or `s3://bucket/prefix`. A run's conf and the board can name no file outside it."""
+    reports: str = ".dqops/reports"
+    """A folder, or `s3://bucket/prefix`."""
+    queue: str | None = None
+    """The URL of an SQS queue whose messages each hold a job id."""
+    queue_wait_seconds: int = Field(20, ge=0, le=20)
+    length: Literal["warning", "error"] = "warning"
+    """What a field of the wrong length is."""
+    timeout_seconds: PositiveInt = 600
+    """For each rule's query."""
+    keep_staging_days: PositiveInt = 7
+    keep_reports_days: PositiveInt | None = 90
+    keep_uploads_days: PositiveInt | None = None
+    """For ever by default, because an upload may be the only copy of what was sent."""
+
+
+class Keys(Strict):
+    submissions: Submissions = Submissions.model_construct()

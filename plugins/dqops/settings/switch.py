@@ -1,0 +1,21 @@
+"""What every entry under `checks:` has in common."""
+
+from typing import Any
+
+from pydantic import model_validator
+
+from dqops.settings.yaml_file import Strict
+
+
+class Switch(Strict):
+    """A check that can be turned off. Subclasses add its thresholds."""
+
+    enabled: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _shorthand(cls, value: Any) -> Any:
+        return {"enabled": value} if isinstance(value, bool | str) else value
+
+
+ON = Switch.model_construct()

@@ -1,0 +1,1 @@
+"""PostgreSQL's catalog, names and types, and the checks on SQL that users wrote."""

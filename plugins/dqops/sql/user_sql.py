@@ -1,0 +1,65 @@
+"""SQL that a user wrote must be one query without side effects.
+
+A read-only transaction is not enough: it still lets a query change settings, take locks that outlive it, end other
+sessions, or run more SQL from a string. Run what passes here with `binary=True`, whose protocol allows one statement.
+"""
+
+import logging
+import re
+
+from sqlglot import exp
+from sqlglot.dialects.postgres import Postgres
+from sqlglot.errors import ParseError, TokenError
+from sqlglot.tokenizer_core import Token
+
+from dqops.messages.errors import describe, refusal
+
+MAX_LENGTH = 200_000
+# The parser backtracks, and each level of some nestings, such as date(date(...)), doubles its work.
+NODES_PER_TOKEN = 4
+SPARE_NODES = 10_000
+
+RUNS_SQL = re.compile(
+    r"(query|table|cursor|schema|database)_to_xml\w*|ts_stat|ts_rewrite|dblink\w*|crosstab\d?|connectby|xpath_table"
+)
+HAS_EFFECTS = re.compile(
+    r"set_config|nextval|setval|setseed|lo(read|write)|lo_(creat|create|import|export|unlink|open|put|from_bytea)"
+    r"|pg_(try_)?advisory_\w+|pg_(terminate|cancel)_backend|pg_notify|pg_reload_conf|pg_rotate_logfile|pg_promote"
+    r"|pg_read_(binary_)?file|pg_ls_\w+|pg_stat_(statements_)?reset\w*|pg_switch_wal|pg_backup_\w+|pg_wal_replay_\w+"
+    r"|pg_(create|drop|copy)_\w*(slot|restore_point)|pg_logical_\w+|pg_replication_(origin|slot)_\w+"
+    r"|pg_(clear|restore)_\w+_stats"
+)
+WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Into, exp.Lock, exp.Command)
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns about each statement that is refused here anyway
+
+
+def parse_query(text: str) -> exp.Query:
+    """The syntax tree of `text`, or a `Refusal` that says why it may not run."""
+    if len(text) > MAX_LENGTH:
+        raise refusal("core.sql_too_long", limit=MAX_LENGTH)
+    dialect = Postgres()
+    try:
+        tokens = dialect.tokenize(text)
+        _refuse_functions(tokens)
+        trees = dialect.parser(max_nodes=NODES_PER_TOKEN * len(tokens) + SPARE_NODES).parse(tokens, text)
+    except ParseError as error:
+        first = error.errors[0] if error.errors else {}
+        reason, line = (first.get("description") or "").partition(" for <")[0], first.get("line") or 1
+        if reason.startswith("Maximum "):  # of nodes, or of recursion
+            raise refusal("core.sql_too_deep", line=line) from None
+        raise refusal("core.sql_syntax", reason=reason, line=line, near=first.get("highlight") or "") from None
+    except TokenError as error:
+        raise refusal("core.sql_unreadable", reason=describe(error.__cause__ or error)) from None
+    match [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]:
+        case [exp.Query() as query] if not query.find(*WRITES):
+            return query
+    raise refusal("core.sql_not_one_query")
+
+
+def _refuse_functions(tokens: list[Token]) -> None:
+    """Names are judged as tokens, because `(x).f` calls a function too."""
+    for token in tokens:
+        name = token.text.lower()
+        if not token.token_type.name.endswith("STRING") and (RUNS_SQL.fullmatch(name) or HAS_EFFECTS.fullmatch(name)):
+            raise refusal("core.sql_function", name=name)

@@ -1,0 +1,121 @@
+"""Is dqops set up to do its work? Each diagnosis that is not well says how to fix it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from psycopg.errors import InsufficientPrivilege
+
+from dqops.core import schema
+from dqops.core.context import Context
+from dqops.core.database import Tx, scalar
+from dqops.core.queries import queries
+from dqops.messages.errors import DqopsError, describe
+from dqops.quality.contracts.files import contract_files
+from dqops.sql.names import Relation
+from dqops.stages.lint import lint_files, project_files
+
+SQL = queries("stages/doctor")
+OLDEST_POSTGRES = 15
+TEST_MESSAGE = "dqops: this is a test, sent by `dqops doctor`. Alerts will arrive here."
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    subject: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str
+    fix: str = ""
+
+
+def project(root: Path) -> Iterator[Diagnosis]:
+    files = project_files(root)
+    problems = lint_files(files)
+    for problem in problems:
+        yield Diagnosis("project", "fail", problem, "Correct the file.")
+    if not files:
+        fix = "Set DQOPS_PROJECT, or run `dqops init`."
+        yield Diagnosis("project", "warn", f"{root.resolve()} has no dqops files.", fix)
+    elif not problems:
+        yield Diagnosis("project", "ok", f"Every file in {root.resolve()} is valid ({len(files)}).")
+
+
+def warehouse(ctx: Context) -> Iterator[Diagnosis]:
+    with ctx.warehouse.read() as tx:
+        major, login = tx.info.server_version // 10_000, f"{tx.info.user}@{tx.info.host}/{tx.info.dbname}"
+    if major < OLDEST_POSTGRES:
+        yield Diagnosis("warehouse", "fail", f"PostgreSQL {major} is too old.", f"Use {OLDEST_POSTGRES} or later.")
+        return
+    yield Diagnosis("warehouse", "ok", f"PostgreSQL {major}, as {login}")
+    version = _schema_version(ctx)
+    with ctx.warehouse.read() as tx:
+        registered = [Relation(*row) for row in tx.execute(SQL["live_tables"])] if version.status == "ok" else []
+        lacking = [*_writing(tx), *_reading(tx, ["raw", *ctx.settings.watch], registered + _contracted(ctx))]
+        yield from lacking or [
+            Diagnosis("privileges", "ok", "It can create its tables, and read those that it checks.")
+        ]
+        yield from _names(tx, ctx)
+    yield version
+
+
+def channels(ctx: Context, *, send_test: bool) -> Iterator[Diagnosis]:
+    found = list(_channels(ctx, send_test))
+    fix = "Add the connection dqops_telegram, or a notifier under alerts.channels in dqops.yaml."
+    yield from found or [Diagnosis("alerts", "warn", "Alerts go only to the log and the board.", fix)]
+
+
+def _channels(ctx: Context, send_test: bool) -> Iterator[Diagnosis]:
+    for name, destination in ctx.settings.alerts.destinations.items():
+        subject = f"channel {name}"
+        try:
+            channel = ctx.clients.channel(destination)
+            if channel and send_test:
+                channel.send(TEST_MESSAGE)
+                yield Diagnosis(subject, "ok", "It accepted a test message.")
+            elif channel:
+                yield Diagnosis(subject, "ok", "It is declared. --send-test tries it.")
+        except DqopsError as error:
+            yield Diagnosis(subject, "fail", str(error), "Correct its connection, or its entry in dqops.yaml.")
+
+
+def _schema_version(ctx: Context) -> Diagnosis:
+    try:
+        schema.require_current(ctx.warehouse)
+    except DqopsError as error:
+        return Diagnosis("schema", "fail", str(error))
+    except InsufficientPrivilege as error:
+        return Diagnosis("schema", "fail", describe(error), "Use the login that ran `dqops db upgrade`.")
+    return Diagnosis("schema", "ok", f"version {schema.latest_version()}")
+
+
+def _contracted(ctx: Context) -> list[Relation]:
+    """The tables that contracts check through the warehouse's connection."""
+    contracts, _ = contract_files(ctx)
+    here = [contract for contract in contracts if contract.server not in ctx.settings.contracts.servers]
+    return [each.relation for contract in here for each in contract.objects]
+
+
+def _writing(tx: Tx) -> Iterator[Diagnosis]:
+    for row in tx.execute(SQL["lacking_privileges"], {"ours": list(schema.SCHEMAS)}):
+        yield Diagnosis("privileges", "fail", row.problem, row.fix)
+
+
+def _reading(tx: Tx, whole_schemas: list[str], relations: list[Relation]) -> Iterator[Diagnosis]:
+    named = {"schemas": [each.schema for each in relations], "tables": [each.name for each in relations]}
+    for row in tx.execute(SQL["owners"], {"whole": whole_schemas, **named}):
+        if row.unreadable:
+            problem = f"The login cannot read {row.unreadable} of the relations in schema {row.schema_name}."
+            yield Diagnosis("privileges", "fail", problem, f"{row.grant_now} {row.grant_later}")
+        elif not row.reads_new_tables:
+            problem = f"The login will lose its access to a table in {row.schema_name} when {row.owner} replaces it."
+            yield Diagnosis("privileges", "warn", problem, row.grant_later)
+
+
+def _names(tx: Tx, ctx: Context) -> Iterator[Diagnosis]:
+    """What dqops.yaml names, and the warehouse lacks."""
+    for (name,) in tx.execute(SQL["unknown_schemas"], {"schemas": list(ctx.settings.watch)}):
+        yield Diagnosis("watch", "warn", f"The watched schema {name} does not exist.", "Create it, or correct watch.")
+    for role in scalar(tx, queries("marts/catalog")["unknown_roles"], {"roles": list(ctx.settings.reader_roles)}):
+        fix = "Create it, or correct reader_roles."
+        yield Diagnosis("privileges", "fail", f"The reader role {role} does not exist.", fix)

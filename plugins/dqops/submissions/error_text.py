@@ -1,0 +1,69 @@
+"""What a failed check is called in a report, how grave it is, and what it tells the submitter."""
+
+from collections.abc import Mapping
+
+from dqops.messages import Message, message
+from dqops.quality.checks import rules
+from dqops.quality.checks.model import Check, Result, Severity
+
+_BUILT_IN = {"required": "required", "length": "length"} | dict.fromkeys(
+    ("pattern", "format", "enum", "range", "multipleOf"), "format"
+)
+
+
+def label(check: Check) -> str:
+    return _BUILT_IN.get(check.kind, check.id) if check.origin == "schema" else check.id
+
+
+def severity(check: Check, length: Severity) -> Severity:
+    return length if check.origin == "schema" and check.kind == "length" else check.severity
+
+
+def said(result: Result) -> Message:
+    check = result.check
+    if check.description:
+        return message("submissions.as_written", text=check.description.strip())
+    match check.rule:
+        case _ if not result.failed_rows and result.message:
+            return result.message
+        case rules.Missing():
+            return message("submissions.required")
+        case rules.WrongLength():
+            return message("submissions.wrong_length")
+        case rules.Invalid(pattern=None):
+            return message("submissions.not_listed")
+        case rules.Invalid():
+            return message("submissions.wrong_format")
+        case rules.OutOfRange() | rules.NotMultiple() | rules.Expired():
+            return message("submissions.out_of_range")
+        case rules.Duplicates():
+            return message("submissions.repeated_key")
+        case rules.Orphans(parent=parent, parent_columns=columns):
+            return message("submissions.orphan", table=parent.name, columns=list(columns))
+        case rules.Expect(expression=expression):
+            return message("submissions.not_true", expression=" ".join(expression.split()))
+    return message("submissions.rule_failed", label=check.id)
+
+
+def expected(check: Check) -> Message | None:
+    match check.rule:
+        case rules.WrongLength(minimum=least, maximum=most):
+            return _as_written(_bounds({"min": least, "max": most}))
+        case rules.OutOfRange() as rule:
+            limits = {"min": rule.minimum, ">": rule.exclusive_minimum, "max": rule.maximum}
+            return _as_written(_bounds(limits | {"<": rule.exclusive_maximum}))
+        case rules.NotMultiple(factor=factor):
+            return message("submissions.multiple_of", factor=factor)
+        case rules.Invalid(values=tuple(values)):
+            return _as_written(list(values))
+        case rules.Invalid(pattern=str(pattern)) if check.kind != "format":  # a named format's pattern helps nobody
+            return _as_written(pattern)
+    return None
+
+
+def _bounds(limits: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} {limit}" for name, limit in limits.items() if limit is not None)
+
+
+def _as_written(text: object) -> Message:
+    return message("submissions.as_written", text=text)

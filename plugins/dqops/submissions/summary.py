@@ -1,0 +1,78 @@
+"""How a submission fared: as a summary for an XCom, as a document, and as lines for a person."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dqops.core.summary import Summary
+from dqops.messages import Language, Message
+from dqops.submissions.jobs import Job, Submission
+
+
+def summary_of(submission: Submission) -> Summary:
+    totals = {"errors": submission.errors, "warnings": submission.warnings}
+    not_run = sum(len(job.outcome.not_run) for job in submission.jobs)
+    return {"job_id": submission.id, "status": submission.status, **totals, "rules_not_run": not_run}
+
+
+def document_of(submission: Submission, language: Language) -> dict[str, Any]:
+    not_run = [
+        {"job": job.name, "label": rule.label, "reason": rule.reason.text(language)}
+        for job in submission.jobs
+        for rule in job.outcome.not_run
+    ]
+    return summary_of(submission) | {
+        "contract": submission.contract_id,
+        "submitted_by": submission.submitted_by,
+        "updated_at": submission.updated_at,
+        "jobs": [_job_document(job, language) for job in submission.jobs],
+        "not_run": not_run,
+    }
+
+
+def headline(submission: Submission) -> str:
+    name = f"Submission {submission.id}" if submission.id else "The submission"
+    totals = f"{_counted(submission.errors, 'error')}, {_counted(submission.warnings, 'warning')}"
+    return f"{name} of {submission.contract_id}: {submission.status}, with {totals}."
+
+
+def job_lines(submission: Submission, language: Language) -> Iterator[str]:
+    for job in submission.jobs:
+        outcome = job.outcome
+        size = f", {_counted(outcome.rows, 'row')}, {outcome.staged_rows:,} staged" if outcome.table else ""
+        yield f"{job.name}: {job.state}{size}. {_explained(outcome.reason, language) or ''}".rstrip()
+        for count in sorted(outcome.counts, key=lambda count: count.severity):
+            if count.message != outcome.reason:
+                where = f" ({count.field})" if count.field else ""
+                yield f"  {count.findings:>7,} {count.severity:<7} {count.label}{where}: {count.message.text(language)}"
+        for rule in outcome.not_run:
+            why = "" if rule.reason == outcome.reason else f": {rule.reason.text(language)}"
+            yield f"{'':10}not run {rule.label}{why}"
+        for note in outcome.notes:
+            yield f"{'':10}note    {note.text(language)}"
+
+
+def _job_document(job: Job, language: Language) -> dict[str, Any]:
+    outcome = job.outcome
+    return {
+        "id": job.id,
+        "name": job.name,
+        "prerequisites": job.prerequisites,
+        "state": job.state,
+        "reason": _explained(outcome.reason, language),
+        "file": job.location,
+        "rows": outcome.rows,
+        "staged_rows": outcome.staged_rows,
+        "staging_table": outcome.table,
+        "errors": outcome.errors,
+        "warnings": outcome.warnings,
+        "counts": [vars(count) | {"message": count.message.text(language)} for count in outcome.counts],
+        "notes": [note.text(language) for note in outcome.notes],
+    }
+
+
+def _explained(reason: Message | None, language: Language) -> str | None:
+    return f"{reason.text(language)} {reason.remedy(language)}".strip() if reason else None
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

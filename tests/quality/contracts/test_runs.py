@@ -1,0 +1,272 @@
+"""Schedules, the dispatcher, scores, reviews and the one notice of an episode."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import psycopg
+import pytest
+
+from dqops.core.database import TRANSACTION_DEFAULTS
+from dqops.messages.errors import DqopsError, Refusal
+from dqops.quality.contracts import reviews
+from dqops.quality.contracts.accepted import accept_rule, withdraw_rule
+from dqops.quality.contracts.dispatch import dispatch, run_now, useful_dispatchers
+from dqops.quality.contracts.schedules import Schedule
+from dqops.quality.contracts.translate import AcceptedRule
+from dqops.sql.names import Relation
+
+NOON = datetime(2026, 3, 10, 12, 10, tzinfo=UTC)
+HOUR = timedelta(hours=1)
+
+SHOP = """
+    team: {name: sales}
+    customProperties: [{property: schedule, value: 0 6 * * *}]
+    schema:
+      - name: cold
+        properties: [{name: n, quality: [{id: filled, metric: nullValues, mustBe: 0}]}]
+      - name: hot
+        customProperties: [{property: schedule, value: 0 * * * *}]
+        quality: [{id: many, metric: rowCount, mustBeGreaterThan: 0, severity: warning}]
+"""
+
+
+@pytest.fixture
+def shop(db, contract):
+    db.execute("create table cold as select 1 as n; create table hot as select 1 as n")
+    return contract(SHOP)
+
+
+def rows(db, query):
+    return [tuple(row) for row in db.execute(query)]
+
+
+def notices(db):
+    query = (
+        "select episode, owner, resolved_at is null from dqops.ingestion_findings where alert <> 'never' order by id"
+    )
+    return rows(db, query)
+
+
+@pytest.mark.parametrize(
+    ("ran_until", "now", "due"),
+    [
+        (None, "2026-03-10T10:00Z", ("2026-03-09T10:00Z", "2026-03-10T10:00Z")),
+        ("2026-03-09T10:00Z", "2026-03-10T09:59Z", None),
+        ("2026-03-10T10:00Z", "2026-03-10T23:00Z", None),
+        ("2026-03-01T11:00Z", "2026-03-10T12:00Z", ("2026-03-01T11:00Z", "2026-03-10T10:00Z")),
+        ("2026-03-07T11:00Z", "2026-03-08T10:30Z", ("2026-03-07T11:00Z", "2026-03-08T10:00Z")),
+    ],
+)
+def test_due(ran_until, now, due):
+    parse = datetime.fromisoformat
+    interval = Schedule("0 6 * * *", "America/New_York").due(ran_until and parse(ran_until), parse(now))
+    assert (interval and (interval.start, interval.end)) == (due and tuple(map(parse, due)))
+
+
+@pytest.mark.parametrize(("cron", "start"), [("30 2 * * *", "2026-03-07T12:00Z"), ("30 1 * * *", "2026-10-31T12:00Z")])
+def test_a_daily_run_happens_once_on_the_day_that_clocks_change(cron, start):
+    schedule, now = Schedule(cron, "America/New_York"), datetime.fromisoformat(start)
+    ran_until, runs = schedule.last_window(now).end, 0
+    for step in range(24 * 6):
+        if interval := schedule.due(ran_until, now + step * HOUR / 6):
+            ran_until, runs = interval.end, runs + 1
+    assert runs == 1
+
+
+def test_the_next_window_ends_after_now():
+    assert Schedule("10 * * * *").next_end(NOON) == NOON + HOUR
+
+
+def test_a_dispatcher_for_each_due_contract(ctx, shop, contract):
+    contract(SHOP, name="other")
+    assert useful_dispatchers(ctx, NOON) == 2
+    dispatch(ctx, NOON)
+    assert useful_dispatchers(ctx, NOON) == 1
+
+
+def test_an_object_inherits_the_schedule_or_overrides_it(ctx, db, shop):
+    for now in (NOON, NOON, NOON + HOUR, NOON + 100 * HOUR):
+        dispatch(ctx, now)
+    assert rows(db, "select objects from dqops.contract_runs order by id") == [
+        (["cold", "hot"],),
+        (["hot"],),
+        (["cold", "hot"],),
+    ]
+
+
+def test_two_dispatchers_run_a_window_once(project, db, contract):
+    db.execute("create table t ()")
+    contract("""
+        customProperties: [{property: schedule, value: '@daily'}]
+        schema: [{name: t, quality: [{type: sql, query: select 0 from pg_sleep(0.3), mustBe: 0}]}]
+    """)
+    with ThreadPoolExecutor() as pool:
+        summaries = list(pool.map(lambda ctx: dispatch(ctx, NOON), [project.context() for _ in range(3)]))
+    assert sum(summary["runs"] for summary in summaries) == 1
+
+
+def test_a_run_that_dies_stays_due(ctx, db, shop):
+    db.execute("alter table dqops.contract_objects add constraint broken check (ran_until is null)")
+    assert dispatch(ctx, NOON)["not_run"] == 1
+    assert rows(db, "select id from dqops.contract_runs") == []
+    db.execute("alter table dqops.contract_objects drop constraint broken")
+    assert dispatch(ctx, NOON)["runs"] == 1
+
+
+def test_an_object_that_meets_a_lock_is_reported_once_and_stays_due(ctx, db, dsn, shop, monkeypatch):
+    monkeypatch.setitem(TRANSACTION_DEFAULTS, "lock_timeout", "50ms")
+    with psycopg.connect(dsn) as loader:
+        loader.execute("lock cold")
+        assert [dispatch(ctx, NOON)["errors"] for _ in range(3)] == [1, 1, 1]
+    assert [dispatch(ctx, NOON)["runs"] for _ in range(2)] == [1, 0]
+    assert rows(db, "select objects from dqops.contract_runs order by id") == [(["cold", "hot"],), (["cold"],)]
+    assert notices(db) == [(1, "sales", False)]
+
+
+def test_a_dry_run_leaves_no_trace(project, db, shop):
+    db.execute("update cold set n = null")
+    before = project.state()
+    assert dispatch(project.context(persist=False), NOON)["reviews"] == 1
+    assert project.json("check", "shop", "--no-persist", exit_code=1)["runs"][0]["failing"] == ["filled"]
+    assert project.state() == before
+
+
+def test_a_review_for_each_failing_run_and_a_notice_for_each_episode(ctx, db, shop):
+    for change in ("update cold set n = null", "insert into cold values (null)", "select", "update cold set n = 1"):
+        db.execute(change)
+        run_now(ctx, ["shop"])
+    assert rows(db, "select count(*) from dqops.ingestion_findings where resolved_at is null") == [(0,)]
+    db.execute("update cold set n = null")
+    run_now(ctx, ["shop"])
+    assert notices(db) == [(1, "sales", False), (2, "sales", True)]
+    assert rows(db, "select run, assignee from dqops.contract_reviews order by id") == [
+        (run, "sales") for run in (1, 2, 3, 5)
+    ]
+    assert [review.run for review in reviews.list_reviews(ctx)] == [5]
+
+
+def test_another_objects_pass_does_not_end_the_episode(ctx, db, shop):
+    db.execute("update cold set n = null")
+    assert [dispatch(ctx, now)["reviews"] for now in (NOON, NOON + HOUR)] == [1, 0]
+    assert notices(db) == [(1, "sales", True)]
+
+
+def test_warnings_open_no_review_unless_the_score_is_too_low(project, db, shop):
+    db.execute("delete from hot")
+    [run] = project.json("check", "shop")["runs"]
+    assert (run["review"], run["score"], run["dimensions"]) == (
+        None,
+        66.66,
+        {"completeness": 100, "conformity": 100, "coverage": 0},
+    )
+    assert rows(db, "select severity::text, alert from dqops.ingestion_findings") == [("warn", "never")]
+    project.write("dqops.yaml", "contracts: {review_below_score: 90}")
+    assert project.json("check", "shop", exit_code=1)["runs"][0]["review"] == 1
+    assert [run["score"] for run in project.json("contracts", "history", "shop")["runs"]] == [66.66] * 2
+
+
+def test_not_evaluated_resolves_nothing(ctx, db, shop):
+    db.execute("update cold set n = null")
+    run_now(ctx, ["shop"])
+    db.execute("drop table cold")
+    assert run_now(ctx, ["shop"])["errors"] == 2
+    still_open = rows(db, "select detector from dqops.ingestion_findings where resolved_at is null order by 1")
+    assert still_open == [("contract_check",), ("contract_not_evaluated",), ("contract_review",)]
+
+
+def test_triage(project, ctx, db, shop):
+    db.execute("update cold set n = null")
+    run_now(ctx, ["shop"])
+    written = shop.read_text()
+    assert project.json("review", "show", 1)["checks"][0]["samples"] == [{"n": None}]
+    assert project.json("review", "triage", 1, "denied", "--no-persist")["review"]["state"] == "denied"
+    assert "sales" in project.cli("review", "list").output
+    assert project.json("review", "triage", 1, "acknowledged", "--note", "known")["review"]["note"] == "known"
+    assert project.json("review", "list")["reviews"] == []
+    assert rows(db, "select action, subject from dqops.decisions") == [("triage", "review::1")]
+    assert shop.read_text() == written
+    assert project.cli("review", "show", 9).exit_code == 2
+
+
+def test_failing_rows_and_results_are_kept_for_a_set_time(ctx, db, shop):
+    db.execute("update cold set n = null")
+    run_now(ctx, ["shop"])
+    db.execute("update dqops.check_samples set expires_at = now()")
+    assert reviews.run_results(ctx, 1)[0].samples == []
+    db.execute("update dqops.contract_runs set started_at = now() - interval '2 years'")
+    dispatch(ctx, NOON)
+    assert rows(db, "select run from dqops.check_samples union select run from dqops.check_results") == [(2,)]
+    assert len(reviews.list_runs(ctx, "shop")) == 2
+
+
+def test_a_broken_file_is_a_finding_and_stops_nothing(project, ctx, db, shop):
+    broken = project.write("contracts/broken.yaml", "kind: [")
+    summary = dispatch(ctx, NOON)
+    assert (summary["runs"], summary["not_run"]) == (1, 1)
+    broken.unlink()
+    dispatch(ctx, NOON)
+    assert notices(db) == [(1, None, False)]
+
+
+def test_a_deleted_contracts_findings_resolve(ctx, db, shop):
+    db.execute("update cold set n = null")
+    dispatch(ctx, NOON)
+    shop.unlink()
+    dispatch(ctx, NOON)
+    assert rows(db, "select id from dqops.ingestion_findings where resolved_at is null") == []
+
+
+def test_a_run_on_demand_names_only_what_the_project_declares(ctx, shop):
+    with pytest.raises(DqopsError, match="Ids: shop"):
+        run_now(ctx, [str(shop)])
+
+
+FILTERED = """
+    schema:
+      - name: events
+        customProperties:
+          - {property: rowFilter, value: "at >= {{ data_interval_start }} and at < '{{data_interval_end}}'"}
+          - {property: schedule, value: SCHEDULE}
+        quality: [{metric: rowCount, mustBeGreaterThan: 0}]
+"""
+
+
+def test_a_row_filter_covers_every_missed_window(project, ctx, db, contract):
+    db.execute(
+        "create table events as select generate_series(timestamptz '2026-03-10 00:30Z', '2026-03-11', '1h') as at"
+    )
+    path = contract(FILTERED.replace("SCHEDULE", "0 * * * *"))
+    dispatch(ctx, NOON)
+    dispatch(ctx, NOON + 3 * HOUR)
+    project.json("check", path, "--interval", "2026-03-10", "2026-03-10T05:00")
+    assert rows(db, "select value from dqops.check_results order by run") == [(1,), (3,), (5,)]
+    [check] = project.json("check", contract(FILTERED.replace("SCHEDULE", "manual")), exit_code=1)["checks"]
+    assert "needs a data interval" in check["message"]
+
+
+def test_an_accepted_rule_joins_the_next_run(project, ctx, shop):
+    cold = Relation("public", "cold")
+    rule = {"id": "big", "type": "custom", "engine": "dqops", "implementation": {"expect": "{column} > 5"}}
+    with ctx.warehouse.write() as tx:
+        accept_rule(tx, AcceptedRule(cold, "n", rule), "steward")
+        with pytest.raises(Refusal, match="engine"):
+            accept_rule(tx, AcceptedRule(cold, None, {"id": "x", "type": "custom"}), "steward")
+    [failing] = [check for check in project.json("check", "shop", exit_code=1)["checks"] if check["status"] == "fail"]
+    assert (failing["id"], failing["origin"]) == ("big", "suggestion")
+    with ctx.warehouse.write() as tx:
+        withdraw_rule(tx, cold, "big")
+    project.json("check", "shop")
+
+
+def test_a_server_can_be_mapped_to_another_connection(project, bare_dsn, contract):
+    with psycopg.connect(bare_dsn) as other:
+        other.execute("create table t as select 1 as n")
+    contract("""
+        servers:
+          - {server: dev, type: postgres, host: unused.invalid, port: 1, database: d, schema: dev}
+          - {server: erp, environment: prod, type: postgres, host: unused.invalid, port: 1, database: d, schema: public}
+        schema: [{name: t, properties: [{name: n, required: true}]}]
+    """)
+    project.write("dqops.yaml", "contracts: {environment: prod, servers: {erp: erp_replica}}")
+    project.clients.databases["erp_replica"] = bare_dsn
+    assert run_now(project.context(), ["shop"])["passed"] == 2
