@@ -6,8 +6,9 @@ from typing import Any, Self
 
 from dqops.core.context import Context
 from dqops.core.database import scalar
-from dqops.core.decisions import record_decision
+from dqops.core.decisions import deciding
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.findings import Severity
 from dqops.findings.redaction import without_values
 from dqops.messages import Language, Message
@@ -69,9 +70,8 @@ def acknowledge(ctx: Context, user: str, finding_id: int) -> None:
 
 def _decide(ctx: Context, user: str, action: str, finding_id: int, **detail: object) -> None:
     params = {"id": finding_id, "user": user, **detail}
-    with ctx.warehouse.change() as tx:
-        if scalar(tx, SQL["one"], params) is None:
+    with deciding(ctx, user) as decision:
+        if scalar(decision.tx, SQL["one"], params) is None:
             raise failure("core.no_finding", id=finding_id)
-        if ctx.persist:
-            tx.execute(SQL[action], params)
-            record_decision(tx, user, action, f"finding::{finding_id}", **detail)
+        decision.record(action, resource_id("finding", finding_id), **detail)
+        decision.tx.execute(SQL[action], params)

@@ -13,10 +13,11 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, reason_of, set_local
 from dqops.core.progress import progress
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
 from dqops.marts import catalog, store
-from dqops.marts.definition import Mart, MartFiles, load_marts, resource_id
+from dqops.marts.definition import Mart, MartFiles, load_marts
 from dqops.marts.resolve import AUTHORED, resolved_sql
 from dqops.marts.sources import LiveTables, columns_of
 from dqops.messages import Message, message
@@ -102,7 +103,7 @@ def _plan(ctx: Context, mart: Mart, live: LiveTables, served_rows: int | None) -
 def _build(ctx: Context, mart: Mart, live: LiveTables, allow_empty: bool) -> Build:
     timeout = f"{ctx.settings.build_timeout_minutes}min"
     with ctx.warehouse.write(statement_timeout=timeout, lock_timeout=timeout, stats_fetch_consistency="cache") as tx:
-        lock(tx, resource_id(mart.id))
+        lock(tx, resource_id("mart", mart.id))
         set_local(tx, lock_timeout=store.LOCK_TIMEOUT)
         started = time.monotonic()
         served = store.Served(*tx.execute(SQL["served"], {"mart": mart.id}).fetchone() or ())
@@ -128,7 +129,7 @@ def _build(ctx: Context, mart: Mart, live: LiveTables, allow_empty: bool) -> Bui
         tx.execute(SQL["record_success"], outcome)
         if shape_version != served.shape_version:
             catalog.grant_readers(tx, ctx.settings.reader_roles)
-        findings.record(tx, Evaluation("mart_build", [resource_id(mart.id)], []))
+        findings.record(tx, Evaluation("mart_build", [resource_id("mart", mart.id)], []))
     return Build(mart.id, "built", staged.rows)
 
 
@@ -155,9 +156,11 @@ def _failure(mart_id: str, served_rows: int | None, reason: Message) -> Build:
 
 def _record_failure(ctx: Context, build: Build, inputs_hash: str) -> None:
     assert build.error
-    resource = resource_id(build.id)
+    resource = resource_id("mart", build.id)
     upstream = build.error.params.get("upstream")
-    found = Finding(resource, "mart_build_failed", "warn", build.error, cause=upstream and resource_id(upstream))
+    found = Finding(
+        resource, "mart_build_failed", "warn", build.error, cause=upstream and resource_id("mart", upstream)
+    )
     with ctx.warehouse.write() as tx:
         attempt = {"mart": build.id, "status": build.status, "inputs_hash": inputs_hash, "error": jsonb(build.error)}
         tx.execute(SQL["record_failure"], attempt)

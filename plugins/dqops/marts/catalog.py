@@ -8,9 +8,10 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, scalar
 from dqops.core.decisions import record_decision
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.findings import Evaluation, Finding
 from dqops.marts import store
-from dqops.marts.definition import Definition, MartFiles, mart_paths, resource_id
+from dqops.marts.definition import Definition, MartFiles, mart_paths
 from dqops.messages import message
 from dqops.messages.errors import failure
 
@@ -20,7 +21,9 @@ SQL = queries("marts/catalog")
 def declare(ctx: Context, files: MartFiles) -> None:
     """Store what the files say. It commits before any build, so a block takes effect even if the SQL fails."""
     invalid = [
-        Finding(resource_id(name), "mart_file_invalid", "warn", message("marts.file_invalid", problems=problems))
+        Finding(
+            resource_id("mart", name), "mart_file_invalid", "warn", message("marts.file_invalid", problems=problems)
+        )
         for name, problems in files.problems.items()
     ]
     with ctx.warehouse.write() as tx:
@@ -57,10 +60,10 @@ def drop_mart(ctx: Context, user: str, mart_id: str) -> None:
         if readers:  # they would lose a block that they inherit
             raise failure("marts.has_readers", marts=readers, mart=mart_id)
         if ctx.persist:
-            lock(tx, resource_id(mart_id))
+            lock(tx, resource_id("mart", mart_id))
             store.drop(tx, mart_id)
-            tx.execute(SQL["forget"], {"mart": mart_id, "resource": resource_id(mart_id)})
-            record_decision(tx, user, "drop", resource_id(mart_id))
+            tx.execute(SQL["forget"], {"mart": mart_id, "resource": resource_id("mart", mart_id)})
+            record_decision(tx, user, "drop", resource_id("mart", mart_id))
 
 
 def _row(mart: Definition) -> dict[str, Any]:

@@ -89,10 +89,6 @@ class MartFiles:
     problems: dict[str, list[str]]
 
 
-def resource_id(mart_id: str) -> str:
-    return f"mart::{mart_id}"
-
-
 def mart_paths(root: Path) -> list[Path]:
     return yaml_files(root / "marts")
 

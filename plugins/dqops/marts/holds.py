@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 from dqops import findings
 from dqops.core.context import Context
+from dqops.core.resources import resource_id
 from dqops.findings import Finding
 from dqops.loading.drift.holds import Loss, losses
-from dqops.marts.definition import Mart, resource_id
+from dqops.marts.definition import Mart
 from dqops.marts.template import Template
 from dqops.messages import message
 
@@ -23,7 +24,7 @@ def hold(ctx: Context, marts: Mapping[str, Mart], reverted: Collection[str]) -> 
             held[name] = _finding(name, felt, name in reverted)
     if ctx.persist:
         with ctx.warehouse.write() as tx:
-            resources = {*findings.resources_with_findings(tx, MODE), *map(resource_id, held)}
+            resources = {*findings.resources_with_findings(tx, MODE), *(resource_id("mart", name) for name in held)}
             findings.record(tx, findings.evaluation(ctx, MODE, resources, held.values()))
     return held
 
@@ -46,4 +47,4 @@ def _finding(mart: str, felt: Sequence[Loss], on_revert: bool) -> Finding:
     told = [message("drift.loss", resource=loss.resource_id, change=loss.reason) for loss in felt[:20]]
     code, cause = "drift.mart_held_on_revert" if on_revert else "drift.mart_held", felt[0].resource_id
     reason = message(code, mart=mart, losses=told, resource=cause)
-    return Finding(resource_id(mart), "mart_held", "critical" if on_revert else "warn", reason, cause=cause)
+    return Finding(resource_id("mart", mart), "mart_held", "critical" if on_revert else "warn", reason, cause=cause)

@@ -3,8 +3,8 @@
 The code `audit.hidden` is the table `[hidden]` of `audit.toml`, in this folder. Warehouses store these codes, so a
 released code keeps its name and its parameters, wherever the module that uses it moves.
 
-Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is joined with commas, and a nested message
-is rendered in place.
+Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is joined with commas, and a nested
+message is rendered in place.
 """
 
 import tomllib
@@ -28,6 +28,11 @@ class Message:
     def __str__(self) -> str:
         """So that `DqopsError(message(…))` reads in English, and the board can show it in the reader's language."""
         return self.text()
+
+    @property
+    def key(self) -> str:
+        """The code without its catalog: `html` for `reader.html`."""
+        return self.code.partition(".")[2]
 
     def text(self, language: Language = "en") -> str:
         return _Renderer(language).vformat(_entry(self.code)[language], (), self.params)

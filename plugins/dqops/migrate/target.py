@@ -17,10 +17,9 @@ from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx
 from dqops.ledger.attempts import Failure
-from dqops.loading.registry.register import split_name
-from dqops.loading.registry.versions import qualified
 from dqops.messages.errors import failure
 from dqops.migrate.source import SQL, as_text
+from dqops.sql.names import parse_relation
 
 # SQLSTATE classes that one row can cause: its data, a constraint, a trigger, a size limit, a generated column.
 _ROW_FAULTS = ("22", "23", "27", "44", "54", "P0", "428C9")
@@ -32,11 +31,12 @@ Written = str | Failure
 
 class TargetTable:
     def __init__(self, tx: Tx, name: str, id_columns: Sequence[str]) -> None:
-        schema, table = split_name(tx, name)
+        relation = parse_relation(tx, name)
+        schema, table = relation.schema, relation.name
         found = tx.execute(SQL["target"], {"schema": schema, "table": table}).fetchone()
         if found is None:
             raise failure("migrate.no_target", name=name)
-        self.name = qualified(schema, table)
+        self.name = relation.sql
         self.columns = frozenset(found.columns)
         self._table = sql.Identifier(schema, table)
         self._id = id_columns or found.primary_key

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from dqops.core.database import Tx
+from dqops.core.name_matching import find_name
 from dqops.core.queries import queries
 from dqops.messages.errors import refusal
 from dqops.sql.names import Relation, identifier
@@ -41,13 +42,11 @@ class Table:
 
     @cached_property
     def sql(self) -> str:
-        return f"{identifier(self.relation.schema)}.{identifier(self.relation.name)}"
+        return self.relation.sql
 
     def find(self, name: str) -> Column | None:
-        if name in self.columns:
-            return self.columns[name]
-        alike = [column for column in self.columns.values() if column.name.lower() == name.lower()]
-        return alike[0] if len(alike) == 1 else None
+        found = find_name(name, self.columns)
+        return self.columns[found] if found else None
 
     def column(self, name: str) -> Column:
         if column := self.find(name):

@@ -1,4 +1,8 @@
-"""Names and values as SQL text. Generated queries are text because each is stored for a person to run."""
+"""Names and values as SQL text. This is the one way that dqops quotes them.
+
+Generated queries are plain text, because many are stored for a person to run. A name may hold `%`, so run such a query
+without parameters, and write its values in with `literal`.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,23 +10,37 @@ from functools import lru_cache
 
 from psycopg import sql
 
-from dqops.messages.errors import refusal
+from dqops.core.database import Tx, scalar
+from dqops.messages.errors import failure, refusal
 
 
 @dataclass(frozen=True)
 class Relation:
-    """A table, view or materialized view. An exact name wins; failing that, the only one that differs by case."""
+    """The name of a table, view or materialized view."""
 
     schema: str
     name: str
 
     def __str__(self) -> str:
+        """`schema.name`, unquoted, for a person to read."""
         return f"{self.schema}.{self.name}"
 
     @property
+    def sql(self) -> str:
+        return f"{identifier(self.schema)}.{identifier(self.name)}"
+
+    @property
     def folded(self) -> "Relation":
-        """In lower case, to compare names that were written in different places."""
+        """The name in lower case, to compare names that were written in different places."""
         return Relation(self.schema.lower(), self.name.lower())
+
+
+def parse_relation(tx: Tx, name: str) -> Relation:
+    """Read `schema.table` as PostgreSQL does: unquoted parts are folded to lower case."""
+    parts = scalar(tx, "select pg_catalog.parse_ident(%s)", [name])
+    if len(parts) != 2:
+        raise failure("registry.not_qualified", name=name)
+    return Relation(*parts)
 
 
 @lru_cache(maxsize=4096)
@@ -30,11 +48,20 @@ def identifier(name: str) -> str:
     return sql.Identifier(name).as_string()
 
 
+def identifiers(names: Iterable[str]) -> str:
+    """Quoted names, separated by commas."""
+    return ", ".join(map(identifier, names))
+
+
 @lru_cache(maxsize=4096)
 def literal(value: str) -> str:
     if "\0" in value:
         raise refusal("checks.bad_value", value=repr(value), type="text")
     return sql.Literal(value).as_string().lstrip()
+
+
+def literal_array(values: Iterable[object], element_type: str = "text") -> str:
+    return f"array[{', '.join(literal(str(value)) for value in values)}]::{element_type}[]"
 
 
 def any_of(conditions: Iterable[str]) -> str:

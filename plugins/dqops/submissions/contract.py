@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dqops.core.name_matching import header_key
 from dqops.files.reader.names import column_names
 from dqops.files.reader.options import Options, TypeName
 from dqops.files.reader.values import ColumnType
@@ -19,7 +20,7 @@ from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element, custom
 from dqops.quality.contracts.translate import postgres_server, translate
 from dqops.settings.yaml_file import FileError
-from dqops.submissions.definition import CROSS, FLEX, ROW_NUMBER, Field, FileType, Rule, SubmissionType, header_key
+from dqops.submissions.definition import CROSS, FLEX, ROW_NUMBER, Field, FileType, Rule, SubmissionType
 from dqops.submissions.rule_inputs import mentions
 
 _FILE_NAME = re.compile(r"\w[\w .-]{0,49}")

@@ -1,10 +1,9 @@
 """A submission type: the files that it takes, their fields, and its rules."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dqops.files.reader.names import tidy
+from dqops.core.name_matching import find_name
 from dqops.files.reader.options import Options
 from dqops.files.reader.values import ColumnType
 from dqops.quality.checks.model import Check
@@ -50,9 +49,9 @@ class FileType:
     options: Options
 
     def field(self, column: str) -> Field | None:
-        exact = (field for field in self.fields if field.column == column)
-        alike = (field for field in self.fields if field.column.lower() == column.lower())
-        return next(exact, None) or next(alike, None)
+        by_column = {field.column: field for field in self.fields}
+        found = find_name(column, by_column)
+        return by_column[found] if found else None
 
 
 @dataclass(frozen=True)
@@ -68,8 +67,3 @@ class SubmissionType:
 
     def rules_reading(self, files: Sequence[str]) -> list[Rule]:
         return [rule for rule in self.rules if rule.reads == tuple(files)]
-
-
-def header_key(name: str) -> str:
-    """`Paid On` and `paid_on` have one key. `paidon` has another: to accept it would be a guess, not an alias."""
-    return re.sub(r"[\s_-]+", "_", tidy(name).casefold())

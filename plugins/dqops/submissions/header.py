@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from dqops.core.name_matching import header_key
 from dqops.files.reader.table import Table
 from dqops.messages import message
-from dqops.submissions.definition import Field, FileType, header_key
+from dqops.submissions.definition import Field, FileType
 from dqops.submissions.jobs import Count
 from dqops.submissions.reports import Reports
 

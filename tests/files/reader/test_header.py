@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dqops.core.name_matching import match_key
 from dqops.files.reader.header import find_header
 from dqops.files.reader.health import judge
-from dqops.files.reader.names import column_names, match_key
+from dqops.files.reader.names import column_names
 
 BODY = [["Salta", "12", "3.5"], ["Jujuy", "7", "1.25"]]
 

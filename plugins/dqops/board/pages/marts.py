@@ -11,7 +11,7 @@ from dqops.board.charts import Band, Chart, chart
 from dqops.board.pages.findings import Filters
 from dqops.board.rendering import url
 from dqops.board.request import AnyVisit, EditorVisit, PageNumber, Visit
-from dqops.marts.definition import resource_id
+from dqops.core.resources import resource_id
 from dqops.quality.monitors.baseline import usual_rows
 
 router = APIRouter(prefix="/marts")
@@ -47,7 +47,7 @@ def mart(visit: AnyVisit, resource: Annotated[str, Query(alias="id")]) -> Respon
 
 @router.post("/rebuild")
 def rebuild(visit: EditorVisit, mart: Annotated[str, Form()]) -> Response:
-    resource = visit.one("marts.one", resource=resource_id(mart)).resource_id
+    resource = visit.one("marts.one", resource=resource_id("mart", mart)).resource_id
     visit.start(DAG, resource, {"marts": [mart]})
     return visit.done("rebuild", url("marts/view", id=resource))
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from dqops.core.name_matching import match_key, tidy
 from dqops.files.reader.cells import Row, at, filled, is_blank, look, names_columns, only_labels, typed_columns
-from dqops.files.reader.names import column_names, match_key, tidy
+from dqops.files.reader.names import column_names
 
 SEARCHED_ROWS = 200
 _MAX_HEADER_ROWS = 5

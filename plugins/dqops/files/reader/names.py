@@ -1,27 +1,17 @@
 """From header cells to column names that PostgreSQL accepts and that a person recognises."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+
+from dqops.core.name_matching import tidy
 
 ROW = "_row"
 """The column that holds the row number a spreadsheet shows."""
 
 _MAX_BYTES = 63
 _RESERVED = frozenset({ROW, "tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"})
-_INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 _PLACEHOLDER = re.compile(r"(?:col_|column[_ ]?|unnamed:?[_ ]?|field_|_duplicated_|_c|\.\.\.)\d+|", re.IGNORECASE)
-
-
-def tidy(cell: str | None) -> str:
-    """The name as typed, without padding, line breaks or invisible characters."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", cell or "")).split())
-
-
-def match_key(name: str | None) -> str:
-    """What two spellings of one name share: `Paid On`, `paid_on` and ` PAID-ON ` have the same key."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold())
 
 
 def is_placeholder(name: str) -> bool:

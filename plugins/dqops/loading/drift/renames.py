@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dqops.files.reader.names import is_placeholder, match_key
+from dqops.core.name_matching import match_key
+from dqops.files.reader.names import is_placeholder
 from dqops.loading.drift.similarity import MATCH, Traits, similarity
 
 MARGIN = 0.1

@@ -23,8 +23,9 @@ from dqops.loading.intake.load import Loaded, Target, load
 from dqops.loading.intake.parsers import Parser, limits_of, normalization_fingerprint
 from dqops.loading.intake.sources import Source
 from dqops.loading.registry.admission import column_names_of
-from dqops.loading.registry.versions import RAW, add_version, lock_resource, make_live, next_version, qualified
+from dqops.loading.registry.versions import RAW, add_version, lock_resource, make_live, next_version
 from dqops.messages import Message
+from dqops.sql.names import Relation
 
 SQL = queries("loading/intake/loads")
 JOB = "ingest"
@@ -109,7 +110,9 @@ def _described(tx: Tx, stored: Any) -> Ingested:
     table = stored.schema_name, stored.table_name
     columns, doubts = column_names_of(tx, *table), [Message(**doubt) for doubt in stored.doubts]
     identity = stored.resource_identity
-    return Ingested(identity, "unchanged", stored.version, qualified(*table), stored.row_count, columns, doubts=doubts)
+    return Ingested(
+        identity, "unchanged", stored.version, Relation(*table).sql, stored.row_count, columns, doubts=doubts
+    )
 
 
 def _new_version(
@@ -130,7 +133,7 @@ def _new_version(
     else:
         loaded = load(path, source, parser, limits_of(ctx.settings), None)
     status: Outcome = "rejected" if loaded.rejection else "loaded"
-    table, columns = qualified(RAW, new.table_name), [ROW, *loaded.names]
+    table, columns = Relation(RAW, new.table_name).sql, [ROW, *loaded.names]
     result = Ingested(source.id, status, new.version, table, loaded.rows, columns, loaded.rejection, loaded.doubts)
     return result, loaded.changes
 

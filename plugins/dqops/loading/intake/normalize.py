@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from dqops.core.name_matching import match_key
 from dqops.files.reader.batches import FIELDS, Batch
 from dqops.files.reader.cells import MISSING
-from dqops.files.reader.names import ROW, match_key
+from dqops.files.reader.names import ROW
 from dqops.files.reader.table import Table
 from dqops.files.reader.values import ColumnType, TypedColumns
 from dqops.ledger.attempts import Change, SourceValue

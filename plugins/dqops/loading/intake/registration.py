@@ -12,7 +12,8 @@ from dqops.loading.intake.evidence import archive, evidence_store, temporary_fil
 from dqops.loading.intake.load_findings import report
 from dqops.loading.intake.sources import load_sources
 from dqops.loading.registry.fingerprint import file_hash, fingerprint
-from dqops.loading.registry.register import Load, Registered, loads_from_query, register, split_name
+from dqops.loading.registry.register import Load, Registered, loads_from_query, register
+from dqops.sql.names import parse_relation
 
 
 def register_table(
@@ -26,7 +27,8 @@ def register_table(
 ) -> Registered:
     """`parser` is fingerprinted, and `source` is hashed and kept as evidence. What is not given stays NULL."""
     with ctx.warehouse.read() as tx:
-        load = Load(identity, *split_name(tx, table), loaded_at=loaded_at)
+        relation = parse_relation(tx, table)
+    load = Load(identity, relation.schema, relation.name, loaded_at=loaded_at)
     if parser:
         load = replace(load, parser_version=fingerprint([parser]))
     if source:

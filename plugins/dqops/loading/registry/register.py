@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, lock, scalar
+from dqops.core.database import Tx, jsonb, lock
 from dqops.core.queries import queries
 from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
 from dqops.loading.registry.admission import Stored, gate_registered
-from dqops.loading.registry.versions import qualified
 from dqops.messages import Message
 from dqops.messages.errors import failure
+from dqops.sql.names import Relation
 
 SQL = queries("loading/registry/register")
 IDENTITY = re.compile(r"[^\s:]{1,100}::[^\x00-\x1f]{1,400}")
@@ -44,14 +44,6 @@ class Registered:
     new: bool
     status: str
     rejection: Message | None
-
-
-def split_name(tx: Tx, name: str) -> tuple[str, str]:
-    """Read `schema.table` as PostgreSQL does: unquoted parts are folded to lower case."""
-    parts = scalar(tx, "select pg_catalog.parse_ident(%s)", [name])
-    if len(parts) != 2:
-        raise failure("registry.not_qualified", name=name)
-    return parts[0], parts[1]
 
 
 def loads_from_query(ctx: Context, query: str) -> list[Load]:
@@ -122,7 +114,7 @@ def _result(entry: dict[str, Any], *, new: bool) -> Registered:
 def _attempt(entry: dict[str, Any]) -> Attempt:
     rejection = _result(entry, new=True).rejection
     failures = [Failure.refused(rejection)] if rejection else []
-    table = qualified(entry["schema_name"], entry["table_name"])
+    table = Relation(entry["schema_name"], entry["table_name"]).sql
     status: Status = "failed" if failures else "succeeded"
     return Attempt(entry["resource_identity"], status, failures, (), table, str(entry["version"]))
 

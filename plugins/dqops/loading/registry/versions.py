@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from psycopg import sql
-
 from dqops.core.database import Tx, jsonb, lock, scalar
 from dqops.core.queries import queries
 
@@ -44,7 +42,3 @@ def add_version(tx: Tx, new: NewVersion, columns: Mapping[str, Any]) -> int:
 
 def make_live(tx: Tx, version_id: int) -> None:
     tx.execute(SQL["make_live"], {"id": version_id})
-
-
-def qualified(schema: str, table: str) -> str:
-    return sql.Identifier(schema, table).as_string()

@@ -12,12 +12,12 @@ from pydantic import TypeAdapter
 
 from dqops.core.context import Context
 from dqops.core.database import to_json
+from dqops.core.name_matching import match_key
 from dqops.core.queries import queries
 from dqops.loading.intake.evidence import retrieved, temporary_file
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import ParseSettings
 from dqops.loading.registry.fingerprint import file_hash
-from dqops.loading.repair.spelling import name_key
 from dqops.messages.errors import DqopsError, Refusal, describe, failure, refusal
 
 SQL = queries("loading/repair/corpus")
@@ -103,7 +103,7 @@ def _replayed(ctx: Context, parser: Parser, example: Example, folder: Path | Non
     except (DqopsError, OSError) as error:
         return replace(result, reason=str(error))
     # A loader of the user's may spell the names its own way, which a parser is not judged on.
-    if list(map(name_key, columns)) == list(map(name_key, example.expected_columns)):
+    if list(map(match_key, columns)) == list(map(match_key, example.expected_columns)):
         return replace(result, status="pass", columns=columns)
     if list(columns) == list(example.wrong_columns):
         return replace(result, status="reproduces", columns=columns)

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from dqops.core.name_matching import match_key
 from dqops.files.reader.cells import Row, at, filled
 from dqops.files.reader.names import is_placeholder
 from dqops.loading.drift.renames import MARGIN, is_another_period
 from dqops.loading.drift.similarity import COMPATIBLE, MATCH, Traits, form_of, similarity
 from dqops.loading.repair.recipe import Output, Recipe
-from dqops.loading.repair.spelling import name_key
 from dqops.messages import Message, message
 from dqops.messages.errors import refusal
 
@@ -76,7 +76,7 @@ def is_stated(column: Output) -> bool:
     """Whether the file itself gives the column this name, give or take spelling, length or a number for a repeat."""
     if column.label is None:
         return False
-    name, label = name_key(column.name), name_key(column.label)
+    name, label = match_key(column.name), match_key(column.label)
     if is_placeholder(column.label):
         return is_placeholder(column.name)
     repeat = column.name.startswith((f"{column.label}.", f"{column.label}_")) and column.label != column.source

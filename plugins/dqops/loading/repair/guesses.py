@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from psycopg import sql
 
 from dqops.core.database import Tx, scalar
+from dqops.core.name_matching import match_key
 from dqops.loading.drift.similarity import Traits
 from dqops.loading.repair.evidence import Columns, is_stated
 from dqops.loading.repair.recipe import Output, Recipe
-from dqops.loading.repair.spelling import name_key
 from dqops.messages import Message, message
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import MAX_CHARACTERS
@@ -53,7 +53,7 @@ def _should_have_stayed(column: Output, witnesses: Sequence[Traits]) -> bool:
     proofs = [held for held in witnesses if held.unique and not held.counter]
     if column.label is None:
         return any(held.numbers for held in proofs)
-    name, label = name_key(column.name), name_key(column.label)
+    name, label = match_key(column.name), match_key(column.label)
     return bool(proofs) and name not in label and label not in name
 
 

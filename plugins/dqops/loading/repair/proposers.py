@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from dqops.core.name_matching import match_key
 from dqops.files.reader.cells import is_blank, look
 from dqops.files.reader.header import Header, find_header, header_at
 from dqops.files.reader.health import collapsed_separator
@@ -15,8 +16,8 @@ from dqops.loading.drift.edge_rows import Line
 from dqops.loading.drift.renames import find_renames, is_another_period
 from dqops.loading.drift.similarity import COMPATIBLE, similarity, traits_of
 from dqops.loading.drift.snapshot import data_columns
+from dqops.loading.repair.mojibake import ungarbled
 from dqops.loading.repair.recipe import Broken, Output, Recipe
-from dqops.loading.repair.spelling import name_key, ungarbled
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import Row, of_rows
@@ -49,10 +50,10 @@ def tidied(broken: Broken, recipe: Recipe) -> Recipe:
 
 def known_header(broken: Broken) -> Recipe | None:
     """The reference's header is among the first rows."""
-    keys = {name_key(name) for name in broken.expected if not is_placeholder(name)}
+    keys = {match_key(name) for name in broken.expected if not is_placeholder(name)}
     rows = [line.cells for line in broken.head]
     for index, row in enumerate(rows):
-        found = len(keys & {name_key(cell) for cell in row})
+        found = len(keys & {match_key(cell) for cell in row})
         if found * 2 > len(keys) and found >= min(2, len(keys)):
             return _promoted(broken, header_at(rows, index, index + 1))
     return None
@@ -71,7 +72,7 @@ def names_by_position(broken: Broken) -> Recipe | None:
     columns = []
     for name, expected in zip(broken.names, broken.expected, strict=True):
         unnamed = is_placeholder(name) or is_numbered(broken.names)
-        if not unnamed and name_key(name) != name_key(expected):
+        if not unnamed and match_key(name) != match_key(expected):
             return None
         columns.append(Output(expected, name, None if unnamed else name))
     return Recipe(tuple(columns))
@@ -92,7 +93,7 @@ def split_lines(broken: Broken) -> Recipe | None:
     labels: Sequence[str | None] = _fields(broken.labels[0], separator)
     cut_short = len(broken.labels[0].encode()) in range(MAX_NAME_BYTES - 3, MAX_NAME_BYTES + 1)
     if cut_short or len(labels) == 1:  # a name holds 63 bytes, and no tab
-        whole, kept = (re.sub(r"\W", "", name_key(text)) for text in ("".join(broken.expected), broken.labels[0]))
+        whole, kept = (re.sub(r"\W", "", match_key(text)) for text in ("".join(broken.expected), broken.labels[0]))
         if not (whole.startswith(kept) if cut_short else whole == kept):
             raise refusal("repair.header_lost")
         stated = labels[:-1] if cut_short else broken.expected
@@ -118,7 +119,7 @@ def renamed(broken: Broken) -> Recipe | None:
     seen, reference = traits_of(half(broken.table, broken.sample, 0)), traits_of(broken.reference.profile)
     lost = {name: traits for name, traits in reference.items() if name not in seen}
     added = {name: traits for name, traits in seen.items() if name not in reference}
-    respelled = {now: was for was in lost for now in added if name_key(was) == name_key(now)}
+    respelled = {now: was for was in lost for now in added if match_key(was) == match_key(now)}
     if len(set(respelled.values())) < len(respelled):
         respelled = {}
     matched = find_renames(
@@ -155,11 +156,11 @@ def _promoted(broken: Broken, header: Header) -> Recipe:
 def _spelled(labels: Sequence[str | None], expected: Sequence[str]) -> list[str]:
     """The labels as names, in the spelling that the reference's loader gave them."""
     names = list(column_names(labels))
-    by_key = {name_key(name): name for name in expected}
+    by_key = {match_key(name): name for name in expected}
     for position, (name, label) in enumerate(zip(names, labels, strict=True)):
         in_place = expected[position] if position < len(expected) else ""
         made_up = re.fullmatch(re.escape(label) + r"[._]\d+", in_place) if label else is_placeholder(in_place)
-        spelling = in_place if in_place and made_up and name != label else by_key.get(name_key(name), name)
+        spelling = in_place if in_place and made_up and name != label else by_key.get(match_key(name), name)
         if name not in expected and spelling not in names:
             names[position] = spelling
     return names

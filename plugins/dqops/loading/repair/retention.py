@@ -9,7 +9,8 @@ from dqops.core.context import Context
 from dqops.core.database import reason_of
 from dqops.core.queries import queries
 from dqops.core.summary import Summary, merge
-from dqops.loading.registry.versions import lock_resource, qualified
+from dqops.loading.registry.versions import lock_resource
+from dqops.sql.names import Relation
 
 SQL = queries("loading/repair/retention")
 
@@ -28,7 +29,7 @@ def prune_versions(ctx: Context) -> Summary:
         try:
             dropped += _drop(ctx, version, keep)
         except psycopg.Error as error:  # someone's view stands on it, or someone is reading it
-            kept.append(f"{qualified(version.schema_name, version.table_name)}: {reason_of(error)}")
+            kept.append(f"{Relation(version.schema_name, version.table_name).sql}: {reason_of(error)}")
     return merge({"tables": dropped, "kept": len(kept), "kept_reasons": kept})
 
 

@@ -14,8 +14,8 @@ from dqops.files.reader.names import ROW
 from dqops.loading.drift import edge_rows
 from dqops.loading.drift.snapshot import data_columns
 from dqops.loading.repair.casts import INTEGERS, Cast, casts_to, without_limits
+from dqops.loading.repair.mojibake import ungarbled
 from dqops.loading.repair.recipe import Broken, Output, Recipe
-from dqops.loading.repair.spelling import ungarbled
 from dqops.messages.errors import refusal
 
 MAX_GARBLED_VALUES = 200_000

@@ -9,6 +9,7 @@ import psycopg
 from psycopg import sql
 
 from dqops.core.database import Tx, scalar
+from dqops.core.name_matching import match_key
 from dqops.files.reader.cells import Row, filled
 from dqops.loading.drift import edge_rows
 from dqops.loading.drift.changes import is_empty
@@ -21,7 +22,6 @@ from dqops.loading.repair.guesses import weigh_guesses
 from dqops.loading.repair.proposers import half
 from dqops.loading.repair.recipe import Broken, Recipe
 from dqops.loading.repair.rewrite import Reading, rewrite
-from dqops.loading.repair.spelling import name_key
 from dqops.messages import Message, message
 from dqops.messages.errors import describe, refusal
 from dqops.quality.profile.model import MAX_CHARACTERS, Profile
@@ -90,8 +90,8 @@ def _require_sound(broken: Broken, recipe: Recipe) -> None:
 
 
 def _is_header(row: Row, recipe: Recipe) -> bool:
-    keys = {name_key(name) for name in recipe.names}
-    return sum(name_key(row[position]) in keys for position in filled(row)) * 2 > len(filled(row))
+    keys = {match_key(name) for name in recipe.names}
+    return sum(match_key(row[position]) in keys for position in filled(row)) * 2 > len(filled(row))
 
 
 def _verified(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str], rows: int) -> Verified:

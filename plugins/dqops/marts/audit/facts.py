@@ -11,7 +11,8 @@ import psycopg
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
 from dqops.core.queries import queries
-from dqops.marts.definition import mart_paths, resource_id
+from dqops.core.resources import resource_id
+from dqops.marts.definition import mart_paths
 from dqops.marts.resolve import AUTHORED, CLOSING
 from dqops.messages.errors import Refusal
 from dqops.sql.user_sql import parse_query
@@ -61,7 +62,7 @@ def gather(ctx: Context) -> list[MartFacts]:
         marts = tx.execute(SQL["marts"], {"authored": AUTHORED}).fetchall()
         relations = _relations(tx, ctx.settings.watch)
     facts = [_mart(row, relations, row.mart_id in files) for row in marts]
-    facts += [MartFacts(resource_id(name), name) for name in sorted(files - {row.mart_id for row in marts})]
+    facts += [MartFacts(resource_id("mart", name), name) for name in sorted(files - {row.mart_id for row in marts})]
     return facts + [_watched(row) for row in relations.values() if row.watched]
 
 
@@ -79,7 +80,7 @@ def traffic(ctx: Context) -> tuple[Counter[str], str | None]:
         with ctx.warehouse.read(statement_timeout="60s") as tx:
             for relation, count in tx.execute(ctx.settings.traffic_sql or SQL["traffic"], binary=True):
                 name = str(relation).removeprefix("mart.")
-                hits[f"watch::{name}" if "." in name else resource_id(name)] += int(count or 0)
+                hits[f"watch::{name}" if "." in name else resource_id("mart", name)] += int(count or 0)
     except psycopg.Error as error:
         return hits, reason_of(error)
     except Refusal as refused:
@@ -96,7 +97,7 @@ def _relations(tx: Tx, watch: Sequence[str]) -> dict[tuple[str, str], Any]:
 def _mart(row: Any, relations: Mapping[tuple[str, str], Any], has_file: bool) -> MartFacts:
     view, table = relations.get(("mart", row.mart_id)), relations.get(("dqops_store", row.mart_id))
     return MartFacts(
-        resource_id(row.mart_id),
+        resource_id("mart", row.mart_id),
         row.mart_id,
         exists=view is not None,
         busy=any(relation.busy for relation in (view, table) if relation),

@@ -1,10 +1,9 @@
 """What a column's name says of its contents, judged word by word in Spanish and English."""
 
-import re
-import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from dqops.core.name_matching import words
 from dqops.settings.marts import AmountNames
 
 
@@ -37,22 +36,23 @@ QUALIFIERS = frozenset({"por", "en", "by", "per", "in"})
 
 @lru_cache(maxsize=100_000)  # thousands of tables share their column names
 def meaning(name: str, extra: AmountNames) -> Literal["amount", "year"] | None:
-    words = _words(name)
-    words = words[: next((n for n, word in enumerate(words) if n and word in QUALIFIERS), len(words))]
-    if not words or not IDENTIFIERS.isdisjoint(words) or not _set(extra.other_words).isdisjoint(words):
+    said = _subject_words(name)
+    if not said or not IDENTIFIERS.isdisjoint(said) or not _split(extra.other_words).isdisjoint(said):
         return None
-    first, last = words[0], words[-1]
+    first, last = said[0], said[-1]
     if first in (LABELS - AMOUNTS_AFTER) | LABELS_WHEN_FIRST or last in LABELS | LABELS_WHEN_LAST:
         return None
     if first in SPANISH_YEARS or last in YEARS:
         return "year"
-    return None if (AMOUNTS | _set(extra.amount_words)).isdisjoint(words) else "amount"
+    return None if (AMOUNTS | _split(extra.amount_words)).isdisjoint(said) else "amount"
 
 
-def _words(name: str) -> list[str]:
-    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", plain)]
+def _subject_words(name: str) -> list[str]:
+    """The name's words before any qualifier: `spend_per_year` is about `spend`."""
+    said = [word for word in words(name) if word.isalpha()]
+    end = next((position for position, word in enumerate(said) if position and word in QUALIFIERS), len(said))
+    return said[:end]
 
 
-def _set(words: tuple[str, ...]) -> set[str]:
-    return {part for word in words for part in _words(word)}
+def _split(names: tuple[str, ...]) -> set[str]:
+    return {word for name in names for word in words(name)}

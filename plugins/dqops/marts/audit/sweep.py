@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from dqops import findings
 from dqops.core.context import Context
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.findings import Evaluation, Finding, Unevaluated
 from dqops.marts.audit.checks import CHECKS
 from dqops.marts.audit.facts import MartFacts, gather, missing_schemas, traffic
-from dqops.marts.definition import mart_paths, resource_id
+from dqops.marts.definition import mart_paths
 from dqops.messages import message
 from dqops.messages.errors import describe
 from dqops.settings import Checks
@@ -42,7 +43,7 @@ def auditable(ctx: Context) -> list[str]:
     """The marts, the watched relations, and what was either when it was last audited."""
     with ctx.warehouse.read() as tx:
         known = [row.resource_id for row in tx.execute(SQL["resources"], {"watch": list(ctx.settings.watch)})]
-    files = [resource_id(path.stem) for path in mart_paths(ctx.root)]
+    files = [resource_id("mart", path.stem) for path in mart_paths(ctx.root)]
     return sorted({*known, *files, *(f"watch::{schema}" for schema in ctx.settings.watch)})
 
 

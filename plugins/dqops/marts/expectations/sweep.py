@@ -11,9 +11,10 @@ from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, reason_of
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.findings import Evaluation, Finding, Unevaluated
-from dqops.marts.definition import Expectations, mart_paths, read_marts, resource_id
+from dqops.marts.definition import Expectations, mart_paths, read_marts
 from dqops.marts.expectations import declared
 from dqops.marts.sources import STORE
 from dqops.messages.errors import DqopsError
@@ -99,7 +100,7 @@ def _subjects(ctx: Context, tx: Tx, units: Sequence[str]) -> Iterator[Subject]:
 def _suites(ctx: Context, subjects: Sequence[Subject]) -> Iterator[Suite]:
     """A mart's file counts as soon as it is saved. If it cannot be read, what its last build stored stands."""
     wanted = {subject.resource_id for subject in subjects}
-    files = read_marts(path for path in mart_paths(ctx.root) if resource_id(path.stem) in wanted).definitions
+    files = read_marts(path for path in mart_paths(ctx.root) if resource_id("mart", path.stem) in wanted).definitions
     for subject in subjects:
         if subject.build is None:
             yield Suite(subject.relation, (COUNT,))

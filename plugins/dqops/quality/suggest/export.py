@@ -14,6 +14,7 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
 from dqops.core.context import Context
+from dqops.core.name_matching import find_name
 from dqops.messages import Message, message
 from dqops.messages.errors import failure
 from dqops.quality.contracts import flags
@@ -114,10 +115,10 @@ def _addition(document: Any, contract: Contract, accepted: AcceptedRule) -> tupl
     if accepted.column is None:
         return ["schema", index], "quality", rule
     columns = [flags.column_name(each) for each in document["schema"][index].get("properties", ())]
-    alike = [column for column in columns if column.lower() == accepted.column.lower()]
-    if not alike:
+    column = find_name(accepted.column, columns)
+    if column is None:
         return ["schema", index], "properties", {"name": accepted.column, "quality": [rule]}
-    position = columns.index(accepted.column if accepted.column in alike else alike[0])
+    position = columns.index(column)
     return ["schema", index, "properties", position], "quality", rule
 
 

@@ -1,8 +1,8 @@
 """What a column's name says, in English or Spanish."""
 
-import re
-import unicodedata
 from functools import lru_cache
+
+from dqops.core.name_matching import words
 
 IDENTIFIERS = frozenset({"id", "key", "uuid", "guid", "pk", "fk", "ref", "code", "codigo", "cod", "clave", "nro", "no"})
 # What these hold moves with the calendar, so the values seen so far say little about the next.
@@ -10,13 +10,6 @@ CALENDAR = frozenset(
     {"year", "yr", "month", "week", "quarter", "day", "period", "date"}
     | {"ano", "anio", "mes", "semana", "trimestre", "dia", "periodo", "ejercicio", "fecha"}
 )
-
-
-@lru_cache(maxsize=8192)
-def words(name: str) -> tuple[str, ...]:
-    """`fechaEnvío`, `FECHA_ENVIO` and `Fecha envío` all give `fecha`, `envio`."""
-    plain = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
-    return tuple(re.findall(r"[^\W\d_]+|\d+|%", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower()))
 
 
 @lru_cache(maxsize=8192)

@@ -5,10 +5,10 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from dqops.core.name_matching import words
 from dqops.quality.checks import conditions, rules
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.quality import COMPARATORS
-from dqops.quality.suggest import names
 from dqops.quality.suggest.model import Draft
 from dqops.quality.suggest.survey import Survey
 from dqops.sql import types
@@ -20,7 +20,7 @@ _DIMENSIONS = {"relation": "consistency", "foreign_key": "consistency", "freshne
 def rule_id(table: str, draft: Draft) -> str:
     """The same for the same topic. Names that an id cannot spell, or that could run together, bring a digest."""
     parts = (table, *draft.topic)
-    spelled = "-".join(re.sub(r"[^a-z0-9_]", "", "_".join(names.words(part))) for part in parts)
+    spelled = "-".join(re.sub(r"[^a-z0-9_]", "", "_".join(words(part))) for part in parts)
     if all(re.fullmatch(r"[A-Za-z0-9_]+", part) for part in parts):
         return "-".join(parts)
     return f"{spelled}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:6]}"

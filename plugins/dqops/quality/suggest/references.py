@@ -11,6 +11,7 @@ import psycopg
 from psycopg import sql
 
 from dqops.core.database import reason_of
+from dqops.core.name_matching import words
 from dqops.core.queries import queries
 from dqops.messages import Message, message
 from dqops.quality.checks import rules
@@ -115,9 +116,9 @@ def _candidates(keys: Sequence[Key], survey: Survey) -> list[tuple[Key, list[Col
 
 def _affinity(survey: Survey, column: Column, key: Key) -> int:
     if key.relation == survey.table.relation:
-        names_a_parent = not OWN_TABLE.isdisjoint(names.words(column.name)) and column.name != key.column
+        names_a_parent = not OWN_TABLE.isdisjoint(words(column.name)) and column.name != key.column
         return ITS_TABLE if names_a_parent and names.is_identifier(key.column) else NOTHING
-    is_same = names.words(column.name) == names.words(key.column) != ("id",)
+    is_same = words(column.name) == words(key.column) != ("id",)
     if (is_same or names.is_identifier(key.column)) and names.names_table(column.name, key.relation.name):
         return ITS_TABLE
     return SAME_NAME if is_same and (key.family != "int8" or names.is_identifier(column.name)) else NOTHING

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from dqops.core.context import Context
 from dqops.core.database import lock
+from dqops.core.name_matching import words
 from dqops.messages.errors import describe, refusal
-from dqops.quality.suggest import names
 from dqops.quality.suggest.survey import Column
 from dqops.quality.suggest.templates import BASES, SQL, Template
 from dqops.settings.suggest import DEFAULT_EMBEDDING_MODEL
@@ -118,7 +118,7 @@ def _texts(column: Column) -> list[str]:
     marks = {"@": "email address", "://": "website", "+9": "phone", "9-9-9": "date"}
     forms = column.shapes[:2] if column.is_text else []
     shown = [meaning for mark, meaning in marks.items() if any(mark in form for form in forms)]
-    return [" ".join(names.words(column.name)), *shown[:1]]
+    return [" ".join(words(column.name)), *shown[:1]]
 
 
 def _nearest(ours: Sequence[Vector], theirs: Sequence[Vector]) -> float:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 
+from dqops.core.name_matching import words
 from dqops.messages import Message
 from dqops.quality.checks import rules
-from dqops.quality.suggest import names
 from dqops.quality.suggest.model import Draft, Source, few
 from dqops.quality.suggest.survey import Column, Survey
 from dqops.quality.suggest.templates import BASES, Slot, Template, built_in
@@ -99,7 +99,7 @@ def _rest(slot: Slot, column: Column) -> tuple[str, ...] | None:
 
 
 def _without(name: str, column: Column) -> tuple[str, ...] | None:
-    wanted, said = names.words(name), names.words(column.name)
+    wanted, said = words(name), words(column.name)
     for start in range(len(said)):
         if wanted and said[start : start + len(wanted)] == wanted:
             return said[:start] + said[start + len(wanted) :]

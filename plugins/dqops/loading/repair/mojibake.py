@@ -1,21 +1,11 @@
-"""The same name or text, as different loaders and encodings leave it."""
+"""Undo mojibake: text that was decoded with the wrong encoding."""
 
 import re
-import unicodedata
 from contextlib import suppress
-
-from dqops.files.reader.names import match_key
 
 # Windows-1252 leaves five bytes undefined, which decoders pass through as Latin-1 does.
 _BYTES = {ord(bytes([code]).decode("cp1252", "ignore") or chr(code)): code for code in range(0x80, 0xA0)}
 _STILL_GARBLED = re.compile("\ufffd|Ã(?![A-Z])|Â(?![A-Z])|â€")
-
-
-def name_key(name: str | None) -> str:
-    """What `Año fiscal` shares with the `ano_fiscal` that a loader makes of it."""
-    key = match_key(name)
-    plain = re.sub(r"[^\w%$#<>+]", "", unicodedata.normalize("NFKD", key))
-    return plain or key
 
 
 def ungarbled(text: str) -> str | None:
