@@ -22,7 +22,7 @@ from dqops.settings import settings_or_defaults
 
 log = logging.getLogger(__name__)
 
-GATE_FAILED = 1
+DATA_FAILED = 1
 COULD_NOT_WORK = 2
 
 
@@ -85,6 +85,6 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
             if as_json:
                 click.echo(to_json({"error": said}))
             click.echo(f"Error: {said}", err=True)
-            sys.exit(GATE_FAILED if isinstance(error, Refusal) else COULD_NOT_WORK)
+            sys.exit(DATA_FAILED if isinstance(error, Refusal) else COULD_NOT_WORK)
 
     return command

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from dqops.cli._invocation import COULD_NOT_WORK, GATE_FAILED, Invocation
+from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation
 from dqops.cli._text import printable
 from dqops.core.context import Context
 from dqops.submissions import desk
 from dqops.submissions.jobs import Submission
 from dqops.submissions.summary import document_of, headline, job_lines
 
-_EXIT_CODES = {"failed": GATE_FAILED, "incomplete": GATE_FAILED, "error": COULD_NOT_WORK}
+_EXIT_CODES = {"failed": DATA_FAILED, "incomplete": DATA_FAILED, "error": COULD_NOT_WORK}
 
 
 def report(cli: Invocation, ctx: Context, submission: Submission, out: str | None, *, gate: bool = True) -> None:

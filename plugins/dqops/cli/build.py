@@ -5,7 +5,7 @@ With no MART, builds all. Either way, the serving blocks in every mart's file ta
 
 import click
 
-from dqops.cli._invocation import GATE_FAILED, Invocation, invoked
+from dqops.cli._invocation import DATA_FAILED, Invocation, invoked
 from dqops.cli._text import printable, table
 from dqops.marts.build import build_marts
 
@@ -28,4 +28,4 @@ def command(cli: Invocation, marts: tuple[str, ...], allow_empty: bool) -> None:
         empty=f"There are no mart files in {ctx.root / 'marts'}.",
     )
     text = "\n\n".join([listing, *(printable(f"{name}: {error}") for name, error in errors.items())])
-    cli.report({"marts": results}, text, exit_code=GATE_FAILED if any(each.failed for each in builds) else 0)
+    cli.report({"marts": results}, text, exit_code=DATA_FAILED if any(each.failed for each in builds) else 0)

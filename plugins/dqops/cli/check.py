@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 
 import click
 
-from dqops.cli._invocation import COULD_NOT_WORK, GATE_FAILED, Invocation, invoked
+from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, invoked
 from dqops.cli._results import result_text
 from dqops.cli._text import printable
 from dqops.messages import Language
 from dqops.messages.errors import DqopsError
 from dqops.quality.contracts.files import find_contract
-from dqops.quality.contracts.runs import Run, evaluate
+from dqops.quality.contracts.runs import ContractRun, evaluate
 from dqops.quality.contracts.schedules import Interval
 from dqops.quality.contracts.store import store
 from dqops.settings.contracts import MAX_SAMPLES
@@ -63,11 +63,11 @@ def command(
     cli.report(
         document | ({"error": "\n".join(problems)} if problems else {}),
         "" if cli.as_json else "\n\n".join(_text(run, language) for run in runs),
-        exit_code=COULD_NOT_WORK if problems else GATE_FAILED * any(run.needs_review for run in runs),
+        exit_code=COULD_NOT_WORK if problems else DATA_FAILED * any(run.needs_review for run in runs),
     )
 
 
-def _text(run: Run, language: Language) -> str:
+def _text(run: ContractRun, language: Language) -> str:
     lines = []
     for outcome in run.outcomes:
         result, check = outcome.result, outcome.result.check

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dqops.cli._invocation import GATE_FAILED, Invocation, invoked
+from dqops.cli._invocation import DATA_FAILED, Invocation, invoked
 from dqops.cli._text import printable, table
 from dqops.loading.intake.parsers import load_parser
 from dqops.loading.repair import corpus, drafts
@@ -48,7 +48,7 @@ def replay(
     rows = ((each.repair_id, each.resource, each.status, each.reason or ", ".join(each.columns)) for each in results)
     text = table(("repair", "resource", "status", "columns"), rows, "The corpus has no example, so nothing was tried.")
     passed = bool(results) and all(each.status == "pass" for each in results)
-    cli.report({"results": results}, text, exit_code=0 if passed else GATE_FAILED)
+    cli.report({"results": results}, text, exit_code=0 if passed else DATA_FAILED)
 
 
 @command.command()
@@ -69,5 +69,5 @@ def list_(cli: Invocation) -> None:
     cli.report({"drafts": found}, "\n\n".join(map(_text, found)) or "No drafts.")
 
 
-def _text(made: drafts.Draft) -> str:
+def _text(made: drafts.ParserDraft) -> str:
     return "\n".join(map(printable, [f"Draft {made.id}, for {made.signature}:", *made.diff.expandtabs().splitlines()]))

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from dqops.cli._invocation import GATE_FAILED, Invocation, invoked
+from dqops.cli._invocation import DATA_FAILED, Invocation, invoked
 from dqops.marts.guard import guard
 
 
@@ -18,4 +18,4 @@ def command(cli: Invocation, sql: str, record: bool) -> None:
     text = (
         f"Allowed. {click.style(verdict.notice or '', dim=True)}" if verdict.allowed else f"Refused. {verdict.reason}"
     )
-    cli.report(vars(verdict), text, exit_code=0 if verdict.allowed else GATE_FAILED)
+    cli.report(vars(verdict), text, exit_code=0 if verdict.allowed else DATA_FAILED)

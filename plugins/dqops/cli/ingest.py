@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from dqops.cli._invocation import COULD_NOT_WORK, GATE_FAILED, Invocation, invoked
+from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, invoked
 from dqops.cli._text import printable
 from dqops.loading.intake.ingest import Ingested
 from dqops.loading.intake.sweep import ingest_file
@@ -44,7 +44,7 @@ def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...
     document["remedy"] = result.reason and result.reason.remedy(language)
     document["warnings"] = [f"{doubt.text(language)} {doubt.remedy(language)}" for doubt in result.doubts]
     lines = [_headline(result, persist=cli.persist), document["reason"], document["remedy"], *document["warnings"]]
-    exit_code = {"rejected": GATE_FAILED, "failed": COULD_NOT_WORK}.get(result.status, 0)
+    exit_code = {"rejected": DATA_FAILED, "failed": COULD_NOT_WORK}.get(result.status, 0)
     if exit_code and cli.as_json:
         click.echo(printable(f"{document['reason']} {document['remedy']}"), err=True)
     cli.report(document, "\n".join(printable(line) for line in lines if line), exit_code=exit_code)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from dqops.cli._invocation import GATE_FAILED, Invocation, invoked
+from dqops.cli._invocation import DATA_FAILED, Invocation, invoked
 from dqops.cli._text import printable
 from dqops.stages.lint import lint_files, project_files
 
@@ -16,4 +16,4 @@ def command(cli: Invocation, files: tuple[Path, ...]) -> None:
     paths = list(files) or project_files(cli.root)
     problems = lint_files(paths)
     text = "\n".join(map(printable, problems)) or f"No problems in {len(paths)} files."
-    cli.report({"files": len(paths), "problems": problems}, text, exit_code=GATE_FAILED if problems else 0)
+    cli.report({"files": len(paths), "problems": problems}, text, exit_code=DATA_FAILED if problems else 0)

@@ -10,7 +10,7 @@ from dqops.cli._text import printable, table
 from dqops.loading.drift.changes import CLASSES, RepairClass
 from dqops.loading.repair import calibration, decisions
 from dqops.loading.repair.autonomy import LEVELS, REQUIRED_BOUND, Level, list_autonomy, set_level
-from dqops.loading.repair.records import Status, get_repair, list_repairs
+from dqops.loading.repair.records import RepairStatus, get_repair, list_repairs
 
 command = click.Group("repair")
 repair_id = click.argument("repair_id", metavar="ID", type=int)
@@ -18,9 +18,9 @@ reason = click.option("--reason", help="Why, for the audit.")
 
 
 @command.command("list")
-@click.option("--status", type=click.Choice(get_args(Status)))
+@click.option("--status", type=click.Choice(get_args(RepairStatus)))
 @invoked
-def list_(cli: Invocation, status: Status | None) -> None:
+def list_(cli: Invocation, status: RepairStatus | None) -> None:
     """Every repair, the latest first."""
     repairs = list_repairs(cli.context(), status)
     rows = ((each.id, each.resource, each.repair_class, each.status, each.reason) for each in repairs)

@@ -11,7 +11,7 @@ from dqops.cli._text import printable, table
 from dqops.core.context import Context
 from dqops.quality.contracts.files import declared_contract
 from dqops.quality.suggest import editing, export, framework, queue
-from dqops.quality.suggest.model import Status, Suggestion
+from dqops.quality.suggest.model import Suggestion, SuggestionStatus
 from dqops.quality.suggest.run import relation_named
 from dqops.quality.suggest.target import valid_contracts
 from dqops.quality.suggest.yaml_edits import dumped
@@ -26,13 +26,13 @@ def command() -> None:
 
 @command.command("list")
 @click.argument("name", required=False, metavar="[SCHEMA.TABLE]")
-@click.option("--status", type=click.Choice([*get_args(Status), "all"]), default="pending", show_default=True)
+@click.option("--status", type=click.Choice([*get_args(SuggestionStatus), "all"]), default="pending", show_default=True)
 @invoked
-def list_waiting(cli: Invocation, name: str | None, status: Status) -> None:
+def list_waiting(cli: Invocation, name: str | None, status: SuggestionStatus) -> None:
     """The suggestions that wait for a person."""
     ctx = cli.context()
     found = queue.list_suggestions(
-        ctx, relation_named(name) if name else None, status if status in get_args(Status) else None
+        ctx, relation_named(name) if name else None, status if status in get_args(SuggestionStatus) else None
     )
     documents = [each.document(ctx.settings.language) for each in found]
     cli.report({"suggestions": documents}, suggestions_text(found, statuses=status != "pending"))

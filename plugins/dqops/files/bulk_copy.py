@@ -9,10 +9,10 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import polars as pl
-from psycopg import sql
 
 from dqops.core.database import Tx
 from dqops.files.reader.batches import Lines
+from dqops.sql.names import Relation, identifiers, literal
 
 _PIECE_BYTES = 2**20
 _STALL_SECONDS = 600
@@ -26,17 +26,17 @@ class _Dialect(NamedTuple):
 _Encoded = tuple[_Dialect, bytes]
 
 
-def copy_frames(tx: Tx, table: sql.Identifier, columns: Sequence[str], frames: Iterable[pl.DataFrame | Lines]) -> None:
+def copy_frames(tx: Tx, table: Relation, columns: Sequence[str], frames: Iterable[pl.DataFrame | Lines]) -> None:
     """Fill a table that was made in the same (sub)transaction. Empty text becomes NULL.
 
     The rows are frozen, which spares later readers a rewrite of every page.
     """
-    names = sql.SQL(", ").join(map(sql.Identifier, columns))
+    names = identifiers(columns)
     with ThreadPoolExecutor(1) as thread:
         for (separator, as_csv), alike in groupby(_one_ahead(map(_encoded, frames), thread), key=itemgetter(0)):
-            form = sql.SQL("csv, force_null ({})").format(names) if as_csv else sql.SQL("text, null ''")
-            statement = sql.SQL("copy {} ({}) from stdin (format {}, delimiter {}, freeze)")
-            _send(tx, statement.format(table, names, form, separator), map(itemgetter(1), alike))
+            form = f"csv, force_null ({names})" if as_csv else "text, null ''"
+            statement = f"copy {table.sql} ({names}) from stdin (format {form}, delimiter {literal(separator)}, freeze)"
+            _send(tx, statement, map(itemgetter(1), alike))
 
 
 def _one_ahead(encoded: Iterator[_Encoded], thread: ThreadPoolExecutor) -> Iterator[_Encoded]:
@@ -47,7 +47,7 @@ def _one_ahead(encoded: Iterator[_Encoded], thread: ThreadPoolExecutor) -> Itera
         yield ready
 
 
-def _send(tx: Tx, statement: sql.Composed, blocks: Iterable[bytes]) -> None:
+def _send(tx: Tx, statement: str, blocks: Iterable[bytes]) -> None:
     with tx.cursor().copy(statement) as copy, selectors.DefaultSelector() as socket:
         socket.register(tx.fileno(), selectors.EVENT_WRITE)
         for piece in chain.from_iterable(map(_pieces, blocks)):

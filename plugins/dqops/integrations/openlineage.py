@@ -6,10 +6,10 @@ from airflow.providers.openlineage.extractors import OperatorLineage
 from openlineage.client.event_v2 import Dataset, InputDataset
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as quality
 
-from dqops.quality.contracts.runs import Outcome, Run
+from dqops.quality.contracts.runs import ContractRun, ObjectResult
 
 
-def assertions(run: Run) -> OperatorLineage[Dataset, Any]:
+def assertions(run: ContractRun) -> OperatorLineage[Dataset, Any]:
     """Datasets are named as the Postgres provider names them, so that they join the rest of the graph."""
     by_object: dict[str, list[quality.Assertion]] = {each.name: [] for each in run.objects}
     for outcome in run.outcomes:
@@ -26,7 +26,7 @@ def assertions(run: Run) -> OperatorLineage[Dataset, Any]:
     return OperatorLineage(inputs=inputs)
 
 
-def _assertion(outcome: Outcome) -> quality.Assertion:
+def _assertion(outcome: ObjectResult) -> quality.Assertion:
     result, check = outcome.result, outcome.result.check
     return quality.Assertion(
         assertion=check.kind,

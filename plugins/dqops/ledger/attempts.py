@@ -13,7 +13,7 @@ from dqops.messages.errors import Refusal
 SQL = queries("ledger/attempts")
 MAX_DETAIL = 4000
 
-Status = Literal["succeeded", "failed", "skipped"]
+AttemptStatus = Literal["succeeded", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class SourceValue(NamedTuple):
     value: object = None
 
 
-class Change(NamedTuple):
+class ChangeRecord(NamedTuple):
     """One transformation: these source values, through these functions, gave this field this value.
 
     A change made to a whole column has no single value. It has `times`, and `examples` of row, before and after.
@@ -56,9 +56,9 @@ class Change(NamedTuple):
 
 class Attempt(NamedTuple):
     record_key: str
-    status: Status
+    status: AttemptStatus
     failures: Sequence[Failure] = ()
-    changes: Sequence[Change] = ()
+    changes: Sequence[ChangeRecord] = ()
     target_table: str | None = None
     target_id: str | None = None
 
@@ -80,12 +80,12 @@ def record_attempts(tx: Tx, job: str, run_id: str, attempts: Sequence[Attempt], 
     _copy(tx, "copy_changes", changes)
 
 
-def latest_attempts(tx: Tx, job: str, keys: Iterable[str]) -> dict[str, tuple[Status, list[str]]]:
+def latest_attempts(tx: Tx, job: str, keys: Iterable[str]) -> dict[str, tuple[AttemptStatus, list[str]]]:
     """The status and failure tags of the latest attempt at each key that has had one."""
     return {key: (status, tags) for key, status, tags in tx.execute(SQL["latest"], {"job": job, "keys": list(keys)})}
 
 
-def _change_row(change: Change) -> tuple[object, ...]:
+def _change_row(change: ChangeRecord) -> tuple[object, ...]:
     sources = [{"table": table, "column": column, "value": _text(value)} for table, column, value in change.sources]
     examples = jsonb(change.examples) if change.examples else None
     return change.field, _text(change.value), json.dumps(sources), list(change.functions), change.times, examples

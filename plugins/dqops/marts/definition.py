@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt, field_validator, model_validator
 
-from dqops.marts.template import Template, TemplateError, parse_template
+from dqops.marts.template import MartTemplate, TemplateError, parse_template
 from dqops.messages.errors import Refusal
 from dqops.settings.yaml_file import Columns, FileError, Strict, YamlFile, yaml_files
 from dqops.sql.user_sql import parse_query
@@ -69,7 +69,7 @@ class Definition(Strict):
 class Mart:
     definition: Definition
     file: YamlFile
-    template: Template
+    template: MartTemplate
 
     @property
     def id(self) -> str:

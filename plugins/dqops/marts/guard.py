@@ -23,7 +23,7 @@ DEFAULTS = Settings.model_construct()
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GuardResult:
     allowed: bool
     reason: str | None = None
     marts: Sequence[str] = ()
@@ -32,7 +32,7 @@ class Verdict:
     """How old the data is, when it is old. A fact to show quietly beside the answer, not a warning."""
 
 
-def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, record: bool = False) -> Verdict:
+def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, record: bool = False) -> GuardResult:
     """Refuse a query that reaches a blocked mart, or of which that cannot be told.
 
     With `record`, an allowed query counts as traffic for what it reads.
@@ -40,7 +40,7 @@ def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, re
     try:
         tree = normalize_identifiers(parse_query(query), dialect="postgres")
     except Refusal as refused:
-        return Verdict(False, _with_block(warehouse, query, refused.message, settings))
+        return GuardResult(False, _with_block(warehouse, query, refused.message, settings))
     tables = [table for table in tree.find_all(exp.Table) if table.name and not _names_a_cte(table)]
     params = {
         "schemas": [table.db or None for table in tables],
@@ -53,12 +53,12 @@ def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, re
         reached = tx.execute(SQL["reached"], params).fetchall()
     marts = sorted({row.mart_id for row in reached if row.mart_id})
     if blocked := next((row for row in reached if row.blocked_by), None):
-        return Verdict(False, _block(blocked).text(settings.language), marts)
+        return GuardResult(False, _block(blocked).text(settings.language), marts)
     if opaque := next((message("marts.opaque", name=row.name) for row in reached if row.opaque), None):
-        return Verdict(False, _with_block(warehouse, query, opaque, settings), marts)
+        return GuardResult(False, _with_block(warehouse, query, opaque, settings), marts)
     if record and warehouse.writable:
         _count(warehouse, reached, settings)
-    return Verdict(True, marts=marts, notice=data_age_notice(warehouse, marts, settings))
+    return GuardResult(True, marts=marts, notice=data_age_notice(warehouse, marts, settings))
 
 
 def data_age_notice(warehouse: Warehouse, marts: Sequence[str], settings: Settings = DEFAULTS) -> str | None:

@@ -9,7 +9,7 @@ from dqops.core.resources import resource_id
 from dqops.findings import Finding
 from dqops.loading.drift.holds import Loss, losses
 from dqops.marts.definition import Mart
-from dqops.marts.template import Template
+from dqops.marts.template import MartTemplate
 from dqops.messages import message
 
 MODE = "mart_hold"
@@ -29,7 +29,7 @@ def hold(ctx: Context, marts: Mapping[str, Mart], reverted: Collection[str]) -> 
     return held
 
 
-def uses(template: Template, column: str) -> bool:
+def uses(template: MartTemplate, column: str) -> bool:
     """Whether a mart can be reading a source's column of this name. It errs towards yes."""
     if any(column in macro.expected_columns for macro in template.macros):
         return True

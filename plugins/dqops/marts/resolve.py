@@ -5,8 +5,8 @@ from functools import cache
 
 from psycopg import sql
 
-from dqops.marts.sources import Source
-from dqops.marts.template import Macro, Template
+from dqops.marts.sources import SourceTable
+from dqops.marts.template import Macro, MartTemplate
 from dqops.messages.errors import refusal
 
 AUTHORED = "\n/* the mart's own SQL */ "
@@ -14,10 +14,10 @@ AUTHORED = "\n/* the mart's own SQL */ "
 CLOSING = "\n) as mart"
 GROUP = 50  # PostgreSQL plans a flat union in quadratic time
 
-Columns = Mapping[Source, Mapping[str, bool]]
+Columns = Mapping[SourceTable, Mapping[str, bool]]
 
 
-def resolved_sql(template: Template, matches: Sequence[Sequence[Source]], columns: Columns) -> str:
+def resolved_sql(template: MartTemplate, matches: Sequence[Sequence[SourceTable]], columns: Columns) -> str:
     ctes = [
         f"{macro.relation} as not materialized (\n{expand(macro, sources, columns)}\n)"
         for macro, sources in zip(template.macros, matches, strict=True)
@@ -26,7 +26,7 @@ def resolved_sql(template: Template, matches: Sequence[Sequence[Source]], column
     return f"{opening}select * from ({AUTHORED}{template.text}{CLOSING}"
 
 
-def expand(macro: Macro, candidates: Sequence[Source], columns: Columns) -> str:
+def expand(macro: Macro, candidates: Sequence[SourceTable], columns: Columns) -> str:
     kept = [source for source in candidates if source in columns]
     if not kept and macro.name == "ref":
         raise refusal("marts.upstream_not_built", upstream=macro.argument)
@@ -47,7 +47,7 @@ def expand(macro: Macro, candidates: Sequence[Source], columns: Columns) -> str:
     return union
 
 
-def _select(macro: Macro, source: Source, names: Sequence[str], present: Mapping[str, bool], cast: str) -> str:
+def _select(macro: Macro, source: SourceTable, names: Sequence[str], present: Mapping[str, bool], cast: str) -> str:
     items = [_name(name) + cast if name in present else f"null::text as {_name(name)}" for name in names]
     if macro.source_marker:
         items.append(f"{sql.Literal(source.table_name).as_string()}::text as {_name(macro.source_marker)}")

@@ -18,7 +18,7 @@ STORE = "dqops_store"
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceTable:
     resource_identity: str
     schema_name: str
     table_name: str
@@ -29,13 +29,13 @@ class LiveTables:
     """The registry's live versions, read once and searched by prefix: there are tens of thousands."""
 
     def __init__(self, tx: Tx) -> None:
-        sources = [Source(*row) for row in tx.execute(SQL["live"])]
+        sources = [SourceTable(*row) for row in tx.execute(SQL["live"])]
         self._sorted = {key: sorted(sources, key=attrgetter(key)) for key in ("resource_identity", "table_name")}
 
-    def matching(self, macro: Macro) -> list[Source]:
+    def matching(self, macro: Macro) -> list[SourceTable]:
         match macro.name:
             case "ref":
-                return [Source(f"mart::{macro.argument}", STORE, macro.argument)]
+                return [SourceTable(f"mart::{macro.argument}", STORE, macro.argument)]
             case "live_table":
                 found = self._starting("resource_identity", macro.argument)[:1]
                 return [source for source in found if source.resource_identity == macro.argument]
@@ -52,19 +52,19 @@ class LiveTables:
         inputs = (mart.definition.sql, mart.definition.refresh.unique_index, versions)
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
-    def _starting(self, key: str, prefix: str) -> list[Source]:
+    def _starting(self, key: str, prefix: str) -> list[SourceTable]:
         sources = self._sorted[key]
         first, last = (bisect_left(sources, bound, key=attrgetter(key)) for bound in (prefix, prefix + "\U0010ffff"))
         return sources[first:last]
 
-    def _like(self, key: str, pattern: str) -> list[Source]:
+    def _like(self, key: str, pattern: str) -> list[SourceTable]:
         matches = re.compile(translate(pattern.replace("[", "[[]"))).match  # only * and ? are wildcards
         return [
             source for source in self._starting(key, re.split(r"[*?]", pattern)[0]) if matches(getattr(source, key))
         ]
 
 
-def columns_of(tx: Tx, sources: Sequence[Source]) -> dict[Source, dict[str, bool]]:
+def columns_of(tx: Tx, sources: Sequence[SourceTable]) -> dict[SourceTable, dict[str, bool]]:
     """The columns of each source that exists, in order, and whether each is data rather than dqops's bookkeeping."""
     params = {key: [getattr(source, key) for source in sources] for key in ("schema_name", "table_name", "version_id")}
     return {

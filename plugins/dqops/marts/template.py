@@ -39,7 +39,7 @@ class Macro:
 
 
 @dataclass(frozen=True)
-class Template:
+class MartTemplate:
     text: str
     """One query, on the lines that the author gave it."""
     macros: tuple[Macro, ...]
@@ -47,7 +47,7 @@ class Template:
     """The marts that it reads, through `ref` or by name."""
 
 
-def parse_template(sql: str) -> Template:
+def parse_template(sql: str) -> MartTemplate:
     if len(sql) > MAX_LENGTH:
         raise TemplateError(1, f"the SQL is longer than the limit of {MAX_LENGTH:,} characters")
     macros: list[Macro] = []
@@ -69,7 +69,9 @@ def parse_template(sql: str) -> Template:
         return lexeme[0]
 
     text = _LEXEME.sub(rewrite, sql)
-    return Template(text, tuple(macros), frozenset(named | {each.argument for each in macros if each.name == "ref"}))
+    return MartTemplate(
+        text, tuple(macros), frozenset(named | {each.argument for each in macros if each.name == "ref"})
+    )
 
 
 def _macro(source: str, relation: str, line: int) -> Macro:

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from dqops.ledger.attempts import Change, SourceValue
+from dqops.ledger.attempts import ChangeRecord, SourceValue
 
 Origins = Mapping[str, tuple[str | None, str]]
 """For each column of the source query, the table and column that it comes from."""
@@ -55,7 +55,9 @@ class Record(Mapping[str, Any]):
             (*(name for part in parts for name in part.functions), name_of(function)),
         )
 
-    def outcome(self, made: Mapping[str, Any], transform: str, origins: Origins) -> tuple[dict[str, Any], list[Change]]:
+    def outcome(
+        self, made: Mapping[str, Any], transform: str, origins: Origins
+    ) -> tuple[dict[str, Any], list[ChangeRecord]]:
         """The target's row, and a change for each field that is not its source column as it was.
 
         Of a value that was not derived we know only that the transform made it from the columns that it read.
@@ -70,7 +72,7 @@ class Record(Mapping[str, Any]):
                 untouched = field in self._values and _same(self._values[field], value)
             if not untouched:
                 sources = self._sources(traced.columns if traced else list(self._read), origins)
-                changes.append(Change(field, value, sources, traced.functions if traced else (transform,)))
+                changes.append(ChangeRecord(field, value, sources, traced.functions if traced else (transform,)))
         return row, changes
 
     def _sources(self, columns: Sequence[str], origins: Origins) -> list[SourceValue]:

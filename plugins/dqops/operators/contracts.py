@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage
 
     from dqops.core.context import Context
-    from dqops.quality.contracts.runs import Run
+    from dqops.quality.contracts.runs import ContractRun
 
 
 class ContractOperator(DqopsOperator):
@@ -44,7 +44,7 @@ class ContractOperator(DqopsOperator):
         self.objects = objects
         self.samples = samples
         self.gate = gate
-        self._checked: Run | None = None
+        self._checked: ContractRun | None = None
 
     def needs_schema(self, persist: bool) -> bool:
         return persist

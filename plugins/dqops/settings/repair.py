@@ -12,14 +12,14 @@ class Drift(Strict):
     keep_days: PositiveInt = 400
 
 
-class Repair(Strict):
+class RepairSettings(Strict):
     recurrence_days: PositiveInt = 30
     recurrence_threshold: PositiveInt | None = None
     """A signature seen in this many resources also goes to the code lane. Unset, recurrence is only reported."""
     use_model: bool = False
 
 
-class Model(Strict):
+class ModelSettings(Strict):
     max_calls_per_run: NonNegativeInt = 20
     max_tokens_per_run: NonNegativeInt = 100_000
     timeout_seconds: PositiveFloat = 60
@@ -27,10 +27,10 @@ class Model(Strict):
 
 class Keys(Strict):
     drift: Drift = Drift.model_construct()
-    repair: Repair = Repair.model_construct()
+    repair: RepairSettings = RepairSettings.model_construct()
     keep_raw_versions: PositiveInt | None = None
     """How many of each resource's latest versions keep their table. Unset, all do."""
-    model: Model = Model.model_construct()
+    model: ModelSettings = ModelSettings.model_construct()
 
 
 class Checks(Strict):

@@ -20,7 +20,7 @@ from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element, custom
 from dqops.quality.contracts.translate import postgres_server, translate
 from dqops.settings.yaml_file import FileError
-from dqops.submissions.definition import CROSS, FLEX, ROW_NUMBER, Field, FileType, Rule, SubmissionType
+from dqops.submissions.definition import CROSS, FLEX, ROW_NUMBER, Field, FileType, SubmissionRule, SubmissionType
 from dqops.submissions.rule_inputs import mentions
 
 _FILE_NAME = re.compile(r"\w[\w .-]{0,49}")
@@ -156,10 +156,10 @@ def _checks(declared: ContractObject) -> Iterator[Check]:
             yield schema_check("length", rules.WrongLength(column, maximum=longest))
 
 
-def _rule(contract: Contract, own: ContractObject, check: Check) -> Rule:
+def _rule(contract: Contract, own: ContractObject, check: Check) -> SubmissionRule:
     named = mentions(check.rule, own, contract.objects)
     reads = tuple(each.name for each in contract.objects if each is own or each.name in named.files.values())
-    return Rule(own.name, check, reads, named)
+    return SubmissionRule(own.name, check, reads, named)
 
 
 def _several(value: Any) -> list[str]:

@@ -30,7 +30,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Rule:
+class SubmissionRule:
     """A check of one file's rows. `reads` are that file and any others that it names."""
 
     file: str
@@ -60,10 +60,10 @@ class SubmissionType:
     schema: str
     """Where the tables are that rules name besides the files."""
     files: dict[str, FileType]
-    rules: tuple[Rule, ...]
+    rules: tuple[SubmissionRule, ...]
     gated: bool
     """Whether cross-file rules wait for their files to have no errors."""
     document: Element
 
-    def rules_reading(self, files: Sequence[str]) -> list[Rule]:
+    def rules_reading(self, files: Sequence[str]) -> list[SubmissionRule]:
         return [rule for rule in self.rules if rule.reads == tuple(files)]

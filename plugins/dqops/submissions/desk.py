@@ -12,7 +12,7 @@ from dqops.core.database import Tx
 from dqops.core.decisions import record_decision
 from dqops.files.storage import open_store
 from dqops.messages.errors import failure
-from dqops.quality.checks.model import Severity
+from dqops.quality.checks.model import RuleSeverity
 from dqops.submissions import inbox, reports, runner, tracker
 from dqops.submissions.definition import CROSS, SubmissionType
 from dqops.submissions.jobs import Job, Jobs, Submission, laid_out, settled, with_files
@@ -110,7 +110,7 @@ def list_submissions(
         return tracker.latest(tx, contract=contract, before=before, limit=limit)
 
 
-def report_names(submission: Submission) -> dict[str, tuple[list[Job], Severity]]:
+def report_names(submission: Submission) -> dict[str, tuple[list[Job], RuleSeverity]]:
     """The reports that there are, such as `lines_errors.csv`, each with the jobs that wrote it and its severity.
 
     One whose findings retention has cleared is left out, or it would pass for a clean one.
@@ -144,7 +144,7 @@ def save_reports(ctx: Context, submission: Submission, destination: str) -> list
     return [store.address(name) for name in report_names(submission)]
 
 
-def _joined(ctx: Context, jobs: list[Job], severity: Severity) -> Iterator[bytes]:
+def _joined(ctx: Context, jobs: list[Job], severity: RuleSeverity) -> Iterator[bytes]:
     yield reports.header()
     for job in jobs:
         with TemporaryDirectory(prefix="dqops-") as folder:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from dqops.messages import Message, message
 from dqops.quality.checks import rules
-from dqops.quality.checks.model import Check, Result, Severity
+from dqops.quality.checks.model import Check, Result, RuleSeverity
 
 _BUILT_IN = {"required": "required", "length": "length"} | dict.fromkeys(
     ("pattern", "format", "enum", "range", "multipleOf"), "format"
@@ -15,7 +15,7 @@ def label(check: Check) -> str:
     return _BUILT_IN.get(check.kind, check.id) if check.origin == "schema" else check.id
 
 
-def severity(check: Check, length: Severity) -> Severity:
+def severity(check: Check, length: RuleSeverity) -> RuleSeverity:
     return length if check.origin == "schema" and check.kind == "length" else check.severity
 
 

@@ -16,7 +16,7 @@ from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.settings.submissions import Submissions
 from dqops.sql.names import Relation, identifier
 from dqops.submissions import error_text, staging
-from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType, Rule, SubmissionType
+from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType, SubmissionRule, SubmissionType
 from dqops.submissions.jobs import Count, NotRun
 from dqops.submissions.reports import Reports, named
 
@@ -65,13 +65,13 @@ class Judge:
             set_local(self.tx, **{"transaction_read_only": "on", "statement_timeout": limit} | settings)
             yield self.tx
 
-    def _suite(self, name: str, own: Sequence[Rule], objects: Mapping[str, Relation]) -> Suite:
+    def _suite(self, name: str, own: Sequence[SubmissionRule], objects: Mapping[str, Relation]) -> Suite:
         fields = (field for file in objects for field in self.kind.files[file].fields)
         sensitive = frozenset(field.column for field in fields if field.sensitive)
         checks = tuple(_on_staged(rule, objects) for rule in own)
         return Suite(objects[name], checks, sensitive=sensitive, objects=objects)
 
-    def _report(self, rule: Rule, result: Result, relation: Relation) -> Result:
+    def _report(self, rule: SubmissionRule, result: Result, relation: Relation) -> Result:
         """Returns the result, or an error in its place if the failing rows cannot be had."""
         check, file = result.check, self.kind.files[rule.file]
         count = Count(
@@ -89,7 +89,7 @@ class Judge:
             return Result(check, "error", message=message("checks.database_error", reason=reason_of(error)))
         return result
 
-    def _report_rows(self, tx: Tx, rule: Rule, count: Count, query: str, relation: Relation) -> None:
+    def _report_rows(self, tx: Tx, rule: SubmissionRule, count: Count, query: str, relation: Relation) -> None:
         file, cells = self.kind.files[rule.file], self.reports.cells
         if isinstance(rule.check.rule, rules.FailingRows):
             selection = _of_own_query(tx, rule, file, query, relation)
@@ -109,7 +109,7 @@ class Judge:
         for rows in _streamed(tx, selection):
             self.reports.add(count, rows.with_columns(**columns))
 
-    def _field(self, rule: Rule, column: str) -> Field | None:
+    def _field(self, rule: SubmissionRule, column: str) -> Field | None:
         """The field that a column of this name holds, in any of the files that the rule reads."""
         fields = filter(None, (self.kind.files[name].field(column) for name in rule.reads))
         return max(fields, key=lambda field: field.sensitive, default=None)
@@ -125,13 +125,13 @@ class Selection:
     order: str
 
 
-def _of_whole_rows(rule: Rule, file: FileType, query: str) -> Selection:
+def _of_whole_rows(rule: SubmissionRule, file: FileType, query: str) -> Selection:
     shown = [field.column for field in map(file.field, rule.mentions.columns) if field]
     columns = _of_staged_row(file) | _values([f"staged.{identifier(name)}" for name in shown])
     return Selection(f"({query}) as staged", columns, shown, f"staged.{ROW_NUMBER}")
 
 
-def _of_own_query(tx: Tx, rule: Rule, file: FileType, query: str, relation: Relation) -> Selection:
+def _of_own_query(tx: Tx, rule: SubmissionRule, file: FileType, query: str, relation: Relation) -> Selection:
     """A user's query shows the columns that it returns or, if it returns none, the fields that it names."""
     nothing = tx.cursor(row_factory=tuple_row).execute(f"select * from ({query}) as found limit 0", binary=True)
     names = [column.name for column in nothing.description or ()]
@@ -178,7 +178,7 @@ def _streamed(tx: Tx, selection: Selection) -> Iterator[pl.DataFrame]:
         yield pl.read_csv(bytes(chunk), infer_schema=False)
 
 
-def _on_staged(rule: Rule, objects: Mapping[str, Relation]) -> Check:
+def _on_staged(rule: SubmissionRule, objects: Mapping[str, Relation]) -> Check:
     """A relationship to another object points at that file's staged rows, never at a table of the warehouse."""
     check = rule.check
     if isinstance(check.rule, rules.Orphans) and (parent := next(iter(rule.mentions.files), None)):
@@ -190,7 +190,7 @@ def _field_name(file: FileType, column: str) -> str:
     return field.name if (field := file.field(column)) else column
 
 
-def _field_names(rule: Rule, file: FileType, columns: Sequence[str]) -> str:
+def _field_names(rule: SubmissionRule, file: FileType, columns: Sequence[str]) -> str:
     """In the cross-file reports this also says which file the row is in."""
     names = ", ".join(_field_name(file, column) for column in columns)
     return f"{file.name}: {names}".removesuffix(": ") if len(rule.reads) > 1 else names

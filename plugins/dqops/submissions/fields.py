@@ -8,7 +8,7 @@ import polars as pl
 from dqops.files.reader.batches import FIELDS, Batch, Lines
 from dqops.files.reader.footer import is_total
 from dqops.files.reader.names import ROW
-from dqops.files.reader.table import Table
+from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import TypedColumns
 from dqops.loading.intake.normalize import cleaned
 from dqops.messages import Message, message
@@ -26,7 +26,7 @@ _HAS_OFFSET = r"[+-][0-9]{2}(?::?[0-9]{2})?$"
 class Sieve:
     """Lets through the rows that can be staged, and accounts for all others."""
 
-    def __init__(self, table: Table, file: FileType, columns: Columns, reports: Reports) -> None:
+    def __init__(self, table: FileTable, file: FileType, columns: Columns, reports: Reports) -> None:
         self.rows = 0
         self.staged_rows = 0
         self._table = table

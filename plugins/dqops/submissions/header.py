@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dqops.core.name_matching import header_key
-from dqops.files.reader.table import Table
+from dqops.files.reader.table import FileTable
 from dqops.messages import message
 from dqops.submissions.definition import Field, FileType
 from dqops.submissions.jobs import Count
@@ -20,7 +20,7 @@ class Columns:
     """The label of each column that is echoed in findings, by its key."""
 
 
-def match_header(table: Table, file: FileType, reports: Reports) -> Columns | None:
+def match_header(table: FileTable, file: FileType, reports: Reports) -> Columns | None:
     """None, once every missing and repeated column has been reported."""
     labels = dict(zip(table.keys, table.labels, strict=True))
     owners = {header_key(name): field for field in file.fields for name in field.spellings}

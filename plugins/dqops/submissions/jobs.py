@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Literal
 
 from dqops.messages import Message, message
-from dqops.quality.checks.model import Severity
+from dqops.quality.checks.model import RuleSeverity
 from dqops.submissions.definition import SubmissionType
 
 State = Literal["waiting", "ready", "running", "finished", "invalid", "failed"]
 """`invalid` means that the file could not be read, and `failed` that the fault is ours or the contract's."""
-Status = Literal["pending", "passed", "failed", "incomplete", "error"]
+JobStatus = Literal["pending", "passed", "failed", "incomplete", "error"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Count:
     """How many findings one rule has made."""
 
     label: str
-    severity: Severity
+    severity: RuleSeverity
     field: str
     message: Message
     findings: int = 0
@@ -32,7 +32,7 @@ class NotRun:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
     rows: int = 0
     staged_rows: int = 0
     table: str | None = None
@@ -46,7 +46,7 @@ class Outcome:
     reports: str | None = None
     """The folder or S3 prefix that holds its two reports, until retention clears them."""
 
-    def findings(self, severity: Severity) -> int:
+    def findings(self, severity: RuleSeverity) -> int:
         return sum(count.findings for count in self.counts if count.severity == severity)
 
     @property
@@ -67,11 +67,11 @@ class Job:
     state: State = "waiting"
     revision: int = 0
     location: str | None = None
-    outcome: Outcome = Outcome()
+    outcome: JobResult = JobResult()
     id: int | None = None
 
     def anew(self) -> "Job":
-        return replace(self, state="waiting", revision=self.revision + 1, outcome=Outcome())
+        return replace(self, state="waiting", revision=self.revision + 1, outcome=JobResult())
 
 
 Jobs = tuple[Job, ...]
@@ -102,7 +102,7 @@ class Submission:
         return sum(job.outcome.warnings for job in self.jobs)
 
     @property
-    def status(self) -> Status:
+    def status(self) -> JobStatus:
         """Only a submission that was checked to its end can have passed."""
         states = {job.state for job in self.jobs}
         if states & {"ready", "running"}:
@@ -156,9 +156,9 @@ def _settled(kind: SubmissionType, job: Job, jobs: Jobs) -> Job:
     else:
         reason = None if job.location else message("submissions.not_sent", file=job.name)
     if reason is None:
-        return replace(job, state="ready", outcome=Outcome())
+        return replace(job, state="ready", outcome=JobResult())
     not_run = tuple(NotRun(rule.check.id, reason) for rule in kind.rules_reading(job.prerequisites))
-    return replace(job, state="waiting", outcome=Outcome(reason=reason, not_run=not_run))
+    return replace(job, state="waiting", outcome=JobResult(reason=reason, not_run=not_run))
 
 
 def _obstacle(files: Sequence[Job], *, gated: bool) -> Message | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from dqops.messages import Language
-from dqops.quality.checks.model import Severity
+from dqops.quality.checks.model import RuleSeverity
 from dqops.quality.checks.samples import MASK
 from dqops.submissions.definition import Field
 from dqops.submissions.jobs import Count
@@ -25,7 +25,7 @@ COLUMNS = {
     "row": "Row Number",
     "label": "Rule Label",
 }
-FILES: dict[Severity, str] = {"error": "errors.csv", "warning": "warnings.csv"}
+FILES: dict[RuleSeverity, str] = {"error": "errors.csv", "warning": "warnings.csv"}
 
 
 def header() -> bytes:

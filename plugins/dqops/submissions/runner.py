@@ -18,13 +18,13 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, is_lost_connection, lock, try_lock
 from dqops.files.fetch import FetchError
 from dqops.files.storage import open_store
-from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
+from dqops.ledger.attempts import Attempt, AttemptStatus, Failure, record_attempts
 from dqops.messages import message
 from dqops.messages.errors import DqopsError, describe
 from dqops.submissions import staging, tracker
 from dqops.submissions.contract import submission_type
 from dqops.submissions.definition import SubmissionType
-from dqops.submissions.jobs import Job, Jobs, Outcome, Submission, revived, settled, unfinished, with_files, with_job
+from dqops.submissions.jobs import Job, JobResult, Jobs, Submission, revived, settled, unfinished, with_files, with_job
 from dqops.submissions.reports import FILES
 from dqops.submissions.validate import Validator
 
@@ -143,7 +143,7 @@ def _attempt(tx: Tx, job: Job, work: Callable[[], Job]) -> Job:
         if not isinstance(error, DqopsError | psycopg.Error | OSError):
             log.exception("The validation of %s failed", job.name)
         reason = message("submissions.our_fault", reason=describe(error))
-    return replace(job, state="failed", outcome=Outcome(reason=reason))
+    return replace(job, state="failed", outcome=JobResult(reason=reason))
 
 
 def _entry(submission_id: int, job: Job) -> Attempt:
@@ -155,5 +155,5 @@ def _entry(submission_id: int, job: Job) -> Attempt:
     ]
     if job.state == "failed" and outcome.reason:
         failures.append(Failure.of("failed", DqopsError(outcome.reason.text())))
-    status: Status = "failed" if failures else "succeeded"
+    status: AttemptStatus = "failed" if failures else "succeeded"
     return Attempt(f"{submission_id}/{job.name}", status, failures, target_table=outcome.table)

@@ -20,9 +20,9 @@ from dqops.files.bulk_copy import copy_frames
 from dqops.files.reader.values import SQL_TYPES
 from dqops.sql import catalog
 from dqops.sql.names import Relation
-from dqops.submissions.definition import FLEX, ROW_NUMBER, FileType, Rule
+from dqops.submissions.definition import FLEX, ROW_NUMBER, FileType, SubmissionRule
 from dqops.submissions.fields import Sieve
-from dqops.submissions.jobs import Outcome
+from dqops.submissions.jobs import JobResult
 
 log = logging.getLogger(__name__)
 SQL = queries("submissions/staging")
@@ -47,12 +47,12 @@ def stage(tx: Tx, submission_id: int | None, file: FileType, sieve: Sieve) -> st
     with tx.transaction():
         create = sql.SQL("create {} table {} ({}) with (autovacuum_enabled = off)")  # it is analysed once, and is done
         tx.execute(create.format(kind, table, sql.SQL(", ").join(columns)))
-        copy_frames(tx, table, sieve.staged_columns, sieve.frames())
+        copy_frames(tx, Relation(*name.split(".")), sieve.staged_columns, sieve.frames())
         tx.execute(sql.SQL("analyze {}").format(table))
     return name
 
 
-def is_intact(tx: Tx, staged: Outcome) -> bool:
+def is_intact(tx: Tx, staged: JobResult) -> bool:
     """Maintenance drops old staging tables, and a crash of the server empties them all."""
     if staged.table is None or scalar(tx, "select pg_catalog.to_regclass(%s)", [staged.table]) is None:
         return False
@@ -61,7 +61,7 @@ def is_intact(tx: Tx, staged: Outcome) -> bool:
 
 
 @contextmanager
-def under_their_names(tx: Tx, tables: Mapping[str, str], rules: Iterable[Rule], schema: str) -> Iterator[str]:
+def under_their_names(tx: Tx, tables: Mapping[str, str], rules: Iterable[SubmissionRule], schema: str) -> Iterator[str]:
     """Yields a schema that holds the files' `tables` under their objects' names, and what else the rules name.
 
     It is made of temporary views, so a rule reads as it would on a warehouse, and meets only this submission.

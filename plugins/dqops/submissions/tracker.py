@@ -9,7 +9,7 @@ from dqops.messages import Message
 from dqops.messages.errors import refusal
 from dqops.quality.contracts.odcs import Element
 from dqops.submissions.definition import SubmissionType
-from dqops.submissions.jobs import Count, Job, Jobs, NotRun, Outcome, Submission, settled
+from dqops.submissions.jobs import Count, Job, JobResult, Jobs, NotRun, Submission, settled
 
 SQL = queries("submissions/tracker")
 
@@ -87,8 +87,8 @@ def _jobs(rows: list[dict[str, Any]]) -> Jobs:
     return tuple(sorted(jobs, key=lambda job: bool(job.prerequisites)))
 
 
-def _outcome(stored: Mapping[str, Any]) -> Outcome:
-    return Outcome(
+def _outcome(stored: Mapping[str, Any]) -> JobResult:
+    return JobResult(
         rows=stored["rows"],
         staged_rows=stored["staged_rows"],
         table=stored["table"],

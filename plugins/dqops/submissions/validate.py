@@ -17,7 +17,7 @@ from dqops.submissions.definition import FileType, SubmissionType
 from dqops.submissions.failing_rows import Judge
 from dqops.submissions.fields import Sieve
 from dqops.submissions.header import match_header
-from dqops.submissions.jobs import Count, Job, Jobs, Outcome
+from dqops.submissions.jobs import Count, Job, JobResult, Jobs
 from dqops.submissions.reports import Reports
 
 _LABELS = {
@@ -57,14 +57,14 @@ class Validator:
         table = open_table(path, file.options, limits_of(self.ctx.settings))
         columns = match_header(table, file, reports)
         if columns is None:
-            return replace(job, state="invalid", outcome=Outcome(reason=message("submissions.bad_header")))
+            return replace(job, state="invalid", outcome=JobResult(reason=message("submissions.bad_header")))
         sieve = Sieve(table, file, columns, reports)
         staged = staging.stage(self.tx, self.submission_id, file, sieve)
         if path.stat().st_mtime_ns != before.st_mtime_ns:
             raise FetchError(message("submissions.being_written", location=job.location))
         if not sieve.rows:
             reports.add_one(Count("row_format", "warning", "", message("submissions.no_rows")))
-        outcome = Outcome(sieve.rows, sieve.staged_rows, staged, notes=tuple(sieve.notes()))
+        outcome = JobResult(sieve.rows, sieve.staged_rows, staged, notes=tuple(sieve.notes()))
         return self._judged(replace(job, outcome=outcome), {file.name: staged}, reports)
 
     def _judged(self, job: Job, tables: Mapping[str, str], reports: Reports) -> Job:
@@ -99,4 +99,4 @@ def _unreadable(job: Job, file: FileType, reason: Message, reports: Reports) -> 
     label = _LABELS.get(reason.code.partition(".")[2], "header")
     count = Count(label, "error", reason.params.get("column", ""), reason)
     reports.add_one(count, row=reason.params.get("row"))
-    return replace(job, state="invalid", outcome=Outcome(reason=reason))
+    return replace(job, state="invalid", outcome=JobResult(reason=reason))

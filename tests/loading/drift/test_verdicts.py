@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from dqops.loading.drift.similarity import MATCH, similarity, traits
 from dqops.loading.drift.snapshot import Provenance, Snapshot
 from dqops.loading.drift.verdict import classify
-from dqops.quality.profile.model import Column, Profile
+from dqops.quality.profile.model import ColumnProfile, Profile
 from dqops.quality.profile.sample import of_rows
 
 OURS = Provenance("a1", "n1", {}, "hash-1")
@@ -24,7 +24,7 @@ TABLE = {"provincia": PROVINCES, "estado": STATES, "monto": AMOUNTS}
 
 
 def snapshot(columns, table="t1", provenance=OURS, category="S", **fields):
-    declared = tuple(Column(name, "text" if category == "S" else "numeric", category) for name in columns)
+    declared = tuple(ColumnProfile(name, "text" if category == "S" else "numeric", category) for name in columns)
     rows = [tuple(map(str, row)) for row in zip(*columns.values(), strict=False)]
     return Snapshot("p::r", of_rows(Profile("raw", table, declared, "none", len(rows)), rows), provenance, **fields)
 
@@ -106,7 +106,7 @@ def test_two_resources_are_not_a_change():
 def test_equal_types_and_null_shares_are_no_evidence():
     provinces, states, _ = (traits(column, 300) for column in snapshot(TABLE).profile.columns)
     assert similarity(provinces, states) < MATCH <= similarity(provinces, provinces)
-    assert similarity(provinces, traits(Column("provincia", "text", "S"), 300)) == 0
+    assert similarity(provinces, traits(ColumnProfile("provincia", "text", "S"), 300)) == 0
 
 
 @given(st.lists(st.text("abcdefgh", min_size=3, max_size=9), min_size=4, max_size=4, unique=True))

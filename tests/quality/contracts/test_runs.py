@@ -11,7 +11,7 @@ from dqops.messages.errors import DqopsError, Refusal
 from dqops.quality.contracts import reviews
 from dqops.quality.contracts.accepted import accept_rule, withdraw_rule
 from dqops.quality.contracts.dispatch import dispatch, run_now, useful_dispatchers
-from dqops.quality.contracts.schedules import Schedule
+from dqops.quality.contracts.schedules import ContractSchedule
 from dqops.quality.contracts.translate import AcceptedRule
 from dqops.sql.names import Relation
 
@@ -59,13 +59,13 @@ def notices(db):
 )
 def test_due(ran_until, now, due):
     parse = datetime.fromisoformat
-    interval = Schedule("0 6 * * *", "America/New_York").due(ran_until and parse(ran_until), parse(now))
+    interval = ContractSchedule("0 6 * * *", "America/New_York").due(ran_until and parse(ran_until), parse(now))
     assert (interval and (interval.start, interval.end)) == (due and tuple(map(parse, due)))
 
 
 @pytest.mark.parametrize(("cron", "start"), [("30 2 * * *", "2026-03-07T12:00Z"), ("30 1 * * *", "2026-10-31T12:00Z")])
 def test_a_daily_run_happens_once_on_the_day_that_clocks_change(cron, start):
-    schedule, now = Schedule(cron, "America/New_York"), datetime.fromisoformat(start)
+    schedule, now = ContractSchedule(cron, "America/New_York"), datetime.fromisoformat(start)
     ran_until, runs = schedule.last_window(now).end, 0
     for step in range(24 * 6):
         if interval := schedule.due(ran_until, now + step * HOUR / 6):
@@ -74,7 +74,7 @@ def test_a_daily_run_happens_once_on_the_day_that_clocks_change(cron, start):
 
 
 def test_the_next_window_ends_after_now():
-    assert Schedule("10 * * * *").next_end(NOON) == NOON + HOUR
+    assert ContractSchedule("10 * * * *").next_end(NOON) == NOON + HOUR
 
 
 def test_a_dispatcher_for_each_due_contract(ctx, shop, contract):

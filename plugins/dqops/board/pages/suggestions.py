@@ -11,7 +11,7 @@ from dqops.board.request import AnyVisit, EditorVisit, Id, PageNumber, Visit
 from dqops.llm import consent
 from dqops.messages.errors import DqopsError
 from dqops.quality.suggest import editing, framework, queue
-from dqops.quality.suggest.model import Status
+from dqops.quality.suggest.model import SuggestionStatus
 from dqops.quality.suggest.odcs_forms import statement
 from dqops.quality.suggest.run import declared_tables
 from dqops.quality.suggest.yaml_edits import dumped
@@ -25,7 +25,7 @@ DECISIONS = {"accept": queue.accept, "reject": queue.reject, "undo": queue.undo}
 
 
 @router.get("")
-def suggestions(visit: AnyVisit, status: Status = "pending", q: str = "", page: PageNumber = 1) -> Response:
+def suggestions(visit: AnyVisit, status: SuggestionStatus = "pending", q: str = "", page: PageNumber = 1) -> Response:
     """A rule and its rationale are made of the table's values, so viewers see only what each is about."""
     running = dag_runs.under_way(DAG)
     return visit.page(
@@ -66,7 +66,7 @@ def decide(
     visit: EditorVisit,
     suggestion_id: Id,
     decision: Annotated[Literal["accept", "reject", "undo"], Form()],
-    status: Annotated[Status, Form()] = "pending",
+    status: Annotated[SuggestionStatus, Form()] = "pending",
     q: Annotated[str, Form()] = "",
     page: Annotated[int, Form()] = 1,
 ) -> Response:

@@ -24,7 +24,7 @@ _COPY_SEPARATORS = (",", ";", "|", "\t")
 _OTHER_FORMATS = {b"%PDF": "PDF", b"\x1f\x8b": "gzip", b"PAR1": "Parquet", b"\x89PNG": "PNG", b"\xff\xd8\xff": "JPEG"}
 
 
-class Table:
+class FileTable:
     """Opening reads only the head of the file. `batches` streams the rest, as often as it is called."""
 
     def __init__(self, records: Records, options: Options, limits: Limits) -> None:
@@ -113,9 +113,9 @@ class Table:
             first += len(block)
 
 
-def open_table(path: Path, options: Options = Options(), limits: Limits = Limits()) -> Table:  # noqa: B008
+def open_table(path: Path, options: Options = Options(), limits: Limits = Limits()) -> FileTable:  # noqa: B008
     """Open delimited text or a workbook, told apart by content. Raises a `Refusal` that names the cause."""
-    return Table(open_records(path, options, limits), options, limits)
+    return FileTable(open_records(path, options, limits), options, limits)
 
 
 def open_records(path: Path, options: Options, limits: Limits) -> Records:

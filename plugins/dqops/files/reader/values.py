@@ -9,7 +9,7 @@ from dqops.files.reader.batches import Lines
 from dqops.files.reader.names import ROW
 from dqops.files.reader.options import TypeName
 from dqops.files.reader.spellings import SPELLINGS, Spelling
-from dqops.files.reader.table import Table
+from dqops.files.reader.table import FileTable
 from dqops.messages.errors import refusal
 
 SQL_TYPES: dict[TypeName, str] = {
@@ -63,7 +63,7 @@ class Typed:
 class TypedColumns:
     """`types` is keyed by `Table.keys`. `missing` are the lower-case words that stand for no value, such as `n/a`."""
 
-    def __init__(self, table: Table, types: Mapping[str, ColumnType], missing: Collection[str] = ()) -> None:
+    def __init__(self, table: FileTable, types: Mapping[str, ColumnType], missing: Collection[str] = ()) -> None:
         self._table = table
         self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
         self._missing = ["", *missing]

@@ -11,7 +11,7 @@ from dqops.loading.drift.semantic import reformatted, rescaled
 from dqops.loading.drift.similarity import WORDS, form_of, traits
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.messages import Message
-from dqops.quality.profile.model import Column
+from dqops.quality.profile.model import ColumnProfile
 
 Kind = Literal["additive", "removal", "type_change", "rename", "ambiguous_rename", "reshape", "semantic", "reorder"]
 RepairClass = Literal[
@@ -116,7 +116,7 @@ def is_numbered(names: Sequence[str]) -> bool:
     return len(names) > 1 and list(names) == [str(position) for position in range(len(names))]
 
 
-def _is_value(name: str, column: Column) -> bool:
+def _is_value(name: str, column: ColumnProfile) -> bool:
     held = traits(column, None)
     if held is None or name == column.name:
         return False
@@ -148,11 +148,11 @@ def _renamed_or_not(before: Snapshot, after: Snapshot, lost: list[str], added: l
         yield Change("additive", named, "added")
 
 
-def is_empty(column: Column) -> bool:
+def is_empty(column: ColumnProfile) -> bool:
     return column.values is not None and not any(shape.strip() for shape, _ in column.values.shapes)
 
 
-def _within_column(old: Column, new: Column) -> Iterator[Change]:
+def _within_column(old: ColumnProfile, new: ColumnProfile) -> Iterator[Change]:
     if old.type != new.type:
         # Loaders guess types: one NULL turns integers into floats, and an empty column can be anything.
         harmless = old.category == new.category or is_empty(old) or is_empty(new)

@@ -6,13 +6,13 @@ from collections import defaultdict
 from statistics import median
 
 from dqops.loading.drift.similarity import numbers_of
-from dqops.quality.profile.model import Column, Values
+from dqops.quality.profile.model import ColumnProfile, Values
 
 MIN_DISTINCT = 5
 _DATE = re.compile(r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{2,4})(?:[ T].*)?")
 
 
-def rescaled(before: Column, after: Column) -> float | None:
+def rescaled(before: ColumnProfile, after: ColumnProfile) -> float | None:
     """The factor by which all of the column's numbers were multiplied, if it is too large to be growth."""
     old, new = numbers_of(before), numbers_of(after)
     if not (before.values and after.values and old and len(old) == len(new)):
@@ -35,7 +35,7 @@ def rescaled(before: Column, after: Column) -> float | None:
     return float(10.0 ** round(power) if abs(power - round(power)) < 0.3 else f"{ratio:.2g}")
 
 
-def reformatted(before: Column, after: Column) -> tuple[str, str] | None:
+def reformatted(before: ColumnProfile, after: ColumnProfile) -> tuple[str, str] | None:
     """How values were written and how they are now, such as `9.9` and `9,9`, or `dmy` and `mdy`."""
     if not (before.values and after.values) or after.category != "S":
         return None
@@ -51,7 +51,7 @@ def reformatted(before: Column, after: Column) -> tuple[str, str] | None:
     return (was_order, order) if was_order and order and was_order != order else None
 
 
-def _dense(column: Column) -> bool:
+def _dense(column: ColumnProfile) -> bool:
     numbers = numbers_of(column)
     assert column.values
     return all(number.is_integer() for number in numbers) and numbers[-1] - numbers[0] <= 3 * column.values.distinct

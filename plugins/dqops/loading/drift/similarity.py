@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from dqops.files.reader.names import ROW
-from dqops.quality.profile.model import NUMBER_SHAPE, Column, Profile, Values, shape
+from dqops.quality.profile.model import NUMBER_SHAPE, ColumnProfile, Profile, Values, shape
 
 MATCH = 0.7
 """From here on, the values themselves agree."""
@@ -48,7 +48,7 @@ class Traits:
         return self.counter or self.form not in (NUMBER, WORDS) or (self.form == NUMBER and self.values.distinct == 1)
 
 
-def traits(column: Column, rows: int | None) -> Traits | None:
+def traits(column: ColumnProfile, rows: int | None) -> Traits | None:
     """None for a column without sampled values."""
     values = column.values
     if values is None or not values.shapes:
@@ -66,7 +66,7 @@ def traits_of(profile: Profile) -> dict[str, Traits | None]:
     return {column.name: traits(column, profile.rows) for column in profile.columns if column.name != ROW}
 
 
-def numbers_of(column: Column) -> Sequence[float]:
+def numbers_of(column: ColumnProfile) -> Sequence[float]:
     """The deciles of a column of numbers, whether they are stored as numbers or as text."""
     if column.values is None or column.category != "N":
         return column.values.numbers if column.values else ()

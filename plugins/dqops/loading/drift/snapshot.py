@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from dqops.files.reader.names import ROW
-from dqops.quality.profile.model import Column, Profile
+from dqops.quality.profile.model import ColumnProfile, Profile
 
 # A constant that someone typed says nothing of the code that ran. Neither does a date.
 _PLACEHOLDER = re.compile(r"|legacy(:.*)?|unknown|none|null|n/?a|-|default|latest|\d{4}-\d\d-\d\d", re.IGNORECASE)
@@ -56,7 +56,7 @@ class Snapshot:
         )
 
     @property
-    def columns(self) -> dict[str, Column]:
+    def columns(self) -> dict[str, ColumnProfile]:
         return data_columns(self.profile)
 
     @property
@@ -64,7 +64,7 @@ class Snapshot:
         return self.version, self.revision
 
 
-def data_columns(profile: Profile) -> dict[str, Column]:
+def data_columns(profile: Profile) -> dict[str, ColumnProfile]:
     return {column.name: column for column in profile.columns if column.name != ROW}
 
 

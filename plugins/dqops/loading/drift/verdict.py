@@ -8,14 +8,14 @@ from dqops.loading.drift.changes import Change, changes_between, signature
 from dqops.loading.drift.snapshot import Snapshot, given
 from dqops.messages import Message, message
 
-Outcome = Literal["no_change", "exonerated", "unattributable", "unexplained"]
+VerdictKind = Literal["no_change", "exonerated", "unattributable", "unexplained"]
 Answer = Message | Literal["abstains"] | None
 """Why a gate exonerates; or that it lacked what it needs; or None, when it ran and explained nothing."""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    verdict: Outcome
+    verdict: VerdictKind
     reason: Message
     changes: Sequence[Change] = ()
     signature: str | None = None
@@ -33,7 +33,7 @@ def classify(before: Snapshot, after: Snapshot) -> Verdict:
         valued = "none" not in (before.profile.source, after.profile.source)
         return Verdict("no_change", message("drift.no_change" if valued else "drift.same_columns"))
 
-    def verdict(outcome: Outcome, why: Message, gate: str | None = None) -> Verdict:
+    def verdict(outcome: VerdictKind, why: Message, gate: str | None = None) -> Verdict:
         what = [change.message for change in changes]
         reason = message("drift.verdict", changes=what, version=before.version, why=why)
         return Verdict(outcome, reason, changes, signature(after, changes), gate, tuple(abstained))

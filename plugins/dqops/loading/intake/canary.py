@@ -35,14 +35,14 @@ PROBE_BYTES = 16 * 2**10
 PROBE_SECONDS = 20
 THREADS = 32
 
-Verdict = Literal["ok", "serving_html", "unreachable", "header_changed"]
+ProbeStatus = Literal["ok", "serving_html", "unreachable", "header_changed"]
 
 
 @dataclass(frozen=True)
-class Probe:
+class PortalProbe:
     portal: str
     resource: str
-    verdict: Verdict
+    verdict: ProbeStatus
     problem: Message | None = None
     failures: int = 0
     """How many times in a row the portal has now been unreachable or served HTML."""
@@ -50,7 +50,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class CanaryPlan:
-    probes: Sequence[Probe]
+    probes: Sequence[PortalProbe]
     seen: Evaluation
 
     @property
@@ -115,9 +115,9 @@ def apply(ctx: Context, planned: CanaryPlan) -> Summary:
 
 def probe(
     source: Source, fetcher: Fetcher, parser: Parser | DqopsError, limits: Limits, last: Mapping[str, Any]
-) -> Probe:
+) -> PortalProbe:
     """`last` is the layout of the file that was last loaded."""
-    fine, location = Probe(source.portal, source.id, "ok"), shown(source.location)
+    fine, location = PortalProbe(source.portal, source.id, "ok"), shown(source.location)
     try:
         start = fetcher.beginning(source.location, size=PROBE_BYTES, seconds=PROBE_SECONDS)
     except FetchError as error:
@@ -150,18 +150,18 @@ def _labels(start: bytes, source: Source, parser: Parser, limits: Limits) -> lis
             return None
 
 
-def _within(seconds: float, sources: Sequence[Source], ask: Callable[[Source], Probe]) -> dict[str, Probe]:
+def _within(seconds: float, sources: Sequence[Source], ask: Callable[[Source], PortalProbe]) -> dict[str, PortalProbe]:
     """The answers by the deadline. Daemon threads, because a server that trickles must not hold the process."""
     deadline = time.monotonic() + seconds
     waiting = deque(sources)
-    answers: dict[str, Probe] = {}
+    answers: dict[str, PortalProbe] = {}
 
     def work() -> None:
         with suppress(IndexError):
             while time.monotonic() < deadline:
                 source = waiting.popleft()
                 late = message("intake.too_slow", location=shown(source.location), seconds=round(seconds))
-                answers[source.id] = Probe(source.portal, source.id, "unreachable", late)
+                answers[source.id] = PortalProbe(source.portal, source.id, "unreachable", late)
                 try:
                     answers[source.id] = ask(source)
                 except Exception:
@@ -176,7 +176,7 @@ def _within(seconds: float, sources: Sequence[Source], ask: Callable[[Source], P
     return dict(answers)
 
 
-def _counted(seen: Probe, earlier: int, load_problem: Mapping[str, Any] | None) -> Probe:
+def _counted(seen: PortalProbe, earlier: int, load_problem: Mapping[str, Any] | None) -> PortalProbe:
     """A load that was just served HTML too is a sighting of its own."""
     if seen.verdict not in ("unreachable", "serving_html"):
         return seen
@@ -184,7 +184,7 @@ def _counted(seen: Probe, earlier: int, load_problem: Mapping[str, Any] | None) 
     return replace(seen, failures=max(earlier, int(bool(seen_by_ingest))) + 1)
 
 
-def _probe_findings(ctx: Context, probes: Sequence[Probe]) -> Iterator[Finding]:
+def _probe_findings(ctx: Context, probes: Sequence[PortalProbe]) -> Iterator[Finding]:
     for each in probes:
         if each.problem and each.verdict == "header_changed":
             yield Finding(each.resource, each.verdict, "warn", each.problem)

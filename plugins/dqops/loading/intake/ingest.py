@@ -8,8 +8,6 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from psycopg import sql
-
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb
 from dqops.core.queries import queries
@@ -17,7 +15,7 @@ from dqops.files.fetch import Fetcher, shown
 from dqops.files.reader.names import ROW
 from dqops.files.reader.options import Limits
 from dqops.files.storage import Store
-from dqops.ledger.attempts import Attempt, Change, Failure, Status, record_attempts
+from dqops.ledger.attempts import Attempt, AttemptStatus, ChangeRecord, Failure, record_attempts
 from dqops.loading.intake.evidence import archive, temporary_file
 from dqops.loading.intake.load import Loaded, Target, load
 from dqops.loading.intake.parsers import Parser, limits_of, normalization_fingerprint
@@ -30,8 +28,8 @@ from dqops.sql.names import Relation
 SQL = queries("loading/intake/loads")
 JOB = "ingest"
 
-Outcome = Literal["loaded", "unchanged", "rejected", "failed"]
-_LEDGER_STATUS: dict[Outcome, Status] = {
+IngestStatus = Literal["loaded", "unchanged", "rejected", "failed"]
+_LEDGER_STATUS: dict[IngestStatus, AttemptStatus] = {
     "loaded": "succeeded",
     "unchanged": "skipped",
     "rejected": "failed",
@@ -43,7 +41,7 @@ _LIMIT_CODES = ("reader.too_large", "reader.too_many_columns", "reader.cell_too_
 @dataclass(frozen=True)
 class Ingested:
     resource: str
-    status: Outcome
+    status: IngestStatus
     version: int | None = None
     table: str | None = None
     rows: int | None = None
@@ -75,7 +73,7 @@ def ingest_one(ctx: Context, source: Source, parser: Parser, fetcher: Fetcher, e
         with ctx.warehouse.change(lock_timeout="10min", statement_timeout="6h") as tx:
             if ctx.persist:
                 lock_resource(tx, source.id)
-            changes: Sequence[Change] = ()
+            changes: Sequence[ChangeRecord] = ()
             result = _already_known(tx, source.id, provenance, limits)
             if result is None:
                 result, changes = _new_version(ctx, tx, source, parser, path, provenance, evidence)
@@ -84,7 +82,9 @@ def ingest_one(ctx: Context, source: Source, parser: Parser, fetcher: Fetcher, e
     return result
 
 
-def record_outcome(tx: Tx, ctx: Context, result: Ingested, digest: str | None, changes: Sequence[Change] = ()) -> None:
+def record_outcome(
+    tx: Tx, ctx: Context, result: Ingested, digest: str | None, changes: Sequence[ChangeRecord] = ()
+) -> None:
     failures = [result.failure or Failure.refused(result.reason)] if result.reason else []
     version = str(result.version) if result.version else None
     attempt = Attempt(result.resource, _LEDGER_STATUS[result.status], failures, changes, result.table, version)
@@ -117,10 +117,10 @@ def _described(tx: Tx, stored: Any) -> Ingested:
 
 def _new_version(
     ctx: Context, tx: Tx, source: Source, parser: Parser, path: Path, provenance: dict[str, Any], evidence: Store
-) -> tuple[Ingested, Sequence[Change]]:
+) -> tuple[Ingested, Sequence[ChangeRecord]]:
     new = next_version(tx, source.id)
     if ctx.persist:
-        target = Target(tx, sql.Identifier(RAW, new.table_name))
+        target = Target(tx, Relation(RAW, new.table_name))
         with ThreadPoolExecutor(1) as beside:
             archived = beside.submit(archive, evidence, path, provenance["source_file_hash"], final=not source.parser)
             if source.parser:
@@ -132,7 +132,7 @@ def _new_version(
             make_live(tx, version_id)
     else:
         loaded = load(path, source, parser, limits_of(ctx.settings), None)
-    status: Outcome = "rejected" if loaded.rejection else "loaded"
+    status: IngestStatus = "rejected" if loaded.rejection else "loaded"
     table, columns = Relation(RAW, new.table_name).sql, [ROW, *loaded.names]
     result = Ingested(source.id, status, new.version, table, loaded.rows, columns, loaded.rejection, loaded.doubts)
     return result, loaded.changes

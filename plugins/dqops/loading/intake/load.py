@@ -8,7 +8,6 @@ from typing import Any
 
 import polars as pl
 import psycopg
-from psycopg import sql
 
 from dqops.core.database import Tx, set_local
 from dqops.files.bulk_copy import copy_frames
@@ -17,15 +16,16 @@ from dqops.files.reader.cells import Row
 from dqops.files.reader.footer import is_total
 from dqops.files.reader.names import ROW
 from dqops.files.reader.options import Limits
-from dqops.files.reader.table import Table
+from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import SQL_TYPES
-from dqops.ledger.attempts import Change, SourceValue
+from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.normalize import EXAMPLE_CHARS, Normalizer, declared_types
 from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
-from dqops.loading.registry.admission import gate
+from dqops.loading.registry.admission import rejection_of
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, describe, refusal
+from dqops.sql.names import Relation, identifier
 
 LISTED_ROWS = 1000
 _WAIVED_BY_HEADER_ROW = ("registry.header_as_data", "registry.placeholder_columns", "registry.title_as_columns")
@@ -37,18 +37,18 @@ class Loaded:
     names: Sequence[str] = ()
     rows: int = 0
     layout: Mapping[str, Any] | None = None
-    changes: Sequence[Change] = ()
+    changes: Sequence[ChangeRecord] = ()
     doubts: Sequence[Message] = ()
 
 
 @dataclass(frozen=True)
 class Target:
     tx: Tx
-    table: sql.Identifier
+    table: Relation
 
     def create(self, types: Mapping[str, str]) -> None:
-        columns = (sql.SQL("{} {}").format(sql.Identifier(name), sql.SQL(kind)) for name, kind in types.items())
-        self.tx.execute(sql.SQL("create table {} ({})").format(self.table, sql.SQL(", ").join(columns)))
+        columns = ", ".join(f"{identifier(name)} {kind}" for name, kind in types.items())
+        self.tx.execute(f"create table {self.table.sql} ({columns})")
 
 
 def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Target | None) -> Loaded:
@@ -60,7 +60,7 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
     fault = None
     try:
         table = parser.open(path, source, limits)
-        fault = gate(table.names, table.sample)
+        fault = rejection_of(table.names, table.sample)
         if fault and source.header_row and fault.code in _WAIVED_BY_HEADER_ROW:
             fault = None
         return _fill(table, source, fault, target)
@@ -70,7 +70,7 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
         return Loaded(fault or refused.message)
 
 
-def _fill(table: Table, source: Source, fault: Message | None, target: Target | None) -> Loaded:
+def _fill(table: FileTable, source: Source, fault: Message | None, target: Target | None) -> Loaded:
     types = {} if fault else declared_types(table, source)
     normalize, account = Normalizer(table, types), _Account(table.width)
 
@@ -93,7 +93,7 @@ def _fill(table: Table, source: Source, fault: Message | None, target: Target | 
     else:
         deque(frames, maxlen=0)
     renames = [
-        Change(name, name, [SourceValue(source.id, label, label)], ["name_column"])
+        ChangeRecord(name, name, [SourceValue(source.id, label, label)], ["name_column"])
         for label, name in zip(table.labels, table.names, strict=True)
         if label != name
     ]
@@ -130,8 +130,8 @@ class _Account:
             self.last_row = batch.rows.row(-1)
         return batch
 
-    def changes(self) -> list[Change]:
-        return [Change(None, None, [], [step], count, self.listed[step]) for step, count in self.counts.items()]
+    def changes(self) -> list[ChangeRecord]:
+        return [ChangeRecord(None, None, [], [step], count, self.listed[step]) for step, count in self.counts.items()]
 
     def doubts(self, source: Source) -> Iterator[Message]:
         for step, code in (("pad_short_row", "intake.short_rows"), ("drop_too_many_fields", "intake.long_rows")):

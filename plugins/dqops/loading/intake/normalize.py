@@ -9,9 +9,9 @@ from dqops.core.name_matching import match_key
 from dqops.files.reader.batches import FIELDS, Batch
 from dqops.files.reader.cells import MISSING
 from dqops.files.reader.names import ROW
-from dqops.files.reader.table import Table
+from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import ColumnType, TypedColumns
-from dqops.ledger.attempts import Change, SourceValue
+from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.sources import ParseSettings
 from dqops.messages.errors import refusal
 
@@ -26,7 +26,7 @@ _STEPS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
 }
 
 
-def declared_types(table: Table, settings: ParseSettings) -> dict[str, ColumnType]:
+def declared_types(table: FileTable, settings: ParseSettings) -> dict[str, ColumnType]:
     """By the table's keys. A declared name matches whatever its case or spacing."""
     by_key = {match_key(name): key for name, key in zip(table.names, table.keys, strict=True)}
     exact = dict(zip(table.names, table.keys, strict=True))
@@ -51,7 +51,7 @@ def cleaned(rows: pl.DataFrame, keys: Sequence[str], tally: Callable[..., None] 
 
 
 class Normalizer:
-    def __init__(self, table: Table, types: dict[str, ColumnType]) -> None:
+    def __init__(self, table: FileTable, types: dict[str, ColumnType]) -> None:
         self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
         self.typed = TypedColumns(table, types, MISSING)
         self._names = dict(zip(table.keys, table.names, strict=True))
@@ -68,9 +68,9 @@ class Normalizer:
     def spellings(self) -> dict[str, str]:
         return {self._names[key]: spelling for key, spelling in self.typed.spellings.items()}
 
-    def changes(self, source: str) -> list[Change]:
+    def changes(self, source: str) -> list[ChangeRecord]:
         return [
-            Change(
+            ChangeRecord(
                 self._names[key], None, [SourceValue(source, self._names[key])], [step], n, self._examples[key, step]
             )
             for (key, step), n in self._counts.items()

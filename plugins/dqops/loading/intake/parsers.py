@@ -17,7 +17,7 @@ from dqops.files.reader.cells import Row
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, Records, in_blocks
-from dqops.files.reader.table import Table, open_records
+from dqops.files.reader.table import FileTable, open_records
 from dqops.files.reader.workbook import as_text
 from dqops.loading.intake.evidence import retrieved
 from dqops.loading.intake.sources import ParseSettings
@@ -45,7 +45,7 @@ class Parser:
     """None is the Reader."""
     reference: str | None = None
 
-    def open(self, path: Path, settings: ParseSettings, limits: Limits) -> Table:
+    def open(self, path: Path, settings: ParseSettings, limits: Limits) -> FileTable:
         records: Records
         options = Options(
             settings.encoding, settings.separator, settings.sheet, settings.header_row, settings.header_rows
@@ -56,9 +56,9 @@ class Parser:
             records = _ParsedRecords(self.function, path)
         else:
             records = open_records(path, options, limits)
-        table = Table(records, options, limits)
+        table = FileTable(records, options, limits)
         whole = whole_lines(table, records, path, options, limits)
-        return Table(whole, options, limits) if whole else table
+        return FileTable(whole, options, limits) if whole else table
 
 
 def load_parser(root: Path, reference: str | None) -> Parser:
@@ -69,7 +69,7 @@ def load_parser(root: Path, reference: str | None) -> Parser:
 
 
 @contextmanager
-def replay(ctx: Context, parser: Parser, version: Any) -> Iterator[Table]:
+def replay(ctx: Context, parser: Parser, version: Any) -> Iterator[FileTable]:
     """The table that any parser makes of a version's evidence. `version` is a row of `raw_table_versions`."""
     declared = {key: value for key, value in (version.parse_settings or {}).items() if key != "parser"}
     with retrieved(ctx, version.source_file_hash, version.evidence_address, version.source_location) as path:

@@ -15,7 +15,7 @@ from dqops.files.reader.health import JUDGED_ROWS, collapsed_separator, judge
 from dqops.files.reader.names import is_placeholder
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, Records, Regular, in_blocks
-from dqops.files.reader.table import Table, open_records
+from dqops.files.reader.table import FileTable, open_records
 from dqops.messages.errors import Refusal
 
 _LOST_IN_PARSING = '" ,;|\t'
@@ -59,7 +59,7 @@ class WholeLines:
                     yield [_EMPTY_AT_AN_END.sub('""', line) if self.separator == "\t" else line]
 
 
-def whole_lines(table: Table, parsed: Records, path: Path, options: Options, limits: Limits) -> WholeLines | None:
+def whole_lines(table: FileTable, parsed: Records, path: Path, options: Options, limits: Limits) -> WholeLines | None:
     """None unless the table is collapsed, and its file is text."""
     # The Reader may have taken the one-cell header for a title, and a cut line for the names.
     skipped_a_title = table.header.start > 0 and judge(table.names, table.sample) is not None

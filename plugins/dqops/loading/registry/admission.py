@@ -33,27 +33,27 @@ class Stored:
         return [column for column in self.columns if column != ROW]
 
 
-def gate(names: Sequence[str], rows: Sequence[Row], *, may_be_empty: bool = False) -> Message | None:
+def rejection_of(names: Sequence[str], rows: Sequence[Row], *, may_be_empty: bool = False) -> Message | None:
     """Why a table with these names and first rows is refused, or None. The code ends in the `Fault`'s name."""
     if names and (fault := judge(names, rows)):
         return message(f"registry.{fault}", names=list(names[:20]), separator=repr(collapsed_separator(names, rows)))
     return None if names and (rows or may_be_empty) else message("registry.no_rows")
 
 
-def gate_table(tx: Tx, schema: str, table: str) -> Message | None:
+def rejection_of_table(tx: Tx, schema: str, table: str) -> Message | None:
     """The same gate on a stored table."""
     stored = Stored(schema, table, tuple(column_names_of(tx, schema, table)))
     set_local(tx, **_FROM_THE_FIRST_PAGE)
-    return gate(stored.names, _first_rows(tx, stored))
+    return rejection_of(stored.names, _first_rows(tx, stored))
 
 
-def gate_registered(tx: Tx, tables: Collection[Stored]) -> dict[Stored, Message | None]:
+def rejections_of_registered(tx: Tx, tables: Collection[Stored]) -> dict[Stored, Message | None]:
     """They may be empty. Among thousands, rows are read only under names that are not plain words."""
     doubtful = [each for each in tables if len(tables) <= FEW_TABLES or not all(map(str.isidentifier, each.names))]
     rows: dict[Stored, Sequence[Row]] = {}
     for start in range(0, len(doubtful), FEW_TABLES):
         rows |= _readable_rows(tx, doubtful[start : start + FEW_TABLES])
-    return {table: gate(table.names, rows.get(table, []), may_be_empty=True) for table in tables}
+    return {table: rejection_of(table.names, rows.get(table, []), may_be_empty=True) for table in tables}
 
 
 def column_names_of(tx: Tx, schema: str, table: str) -> list[str]:

@@ -10,8 +10,8 @@ from typing import Any
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock
 from dqops.core.queries import queries
-from dqops.ledger.attempts import Attempt, Failure, Status, record_attempts
-from dqops.loading.registry.admission import Stored, gate_registered
+from dqops.ledger.attempts import Attempt, AttemptStatus, Failure, record_attempts
+from dqops.loading.registry.admission import Stored, rejections_of_registered
 from dqops.messages import Message
 from dqops.messages.errors import failure
 from dqops.sql.names import Relation
@@ -100,7 +100,7 @@ def _set_statuses(tx: Tx, entries: Sequence[dict[str, Any]], tables: Mapping[tup
     """A table that is gone cannot be judged, and is taken on trust."""
     places = [(entry["schema_name"], entry["table_name"]) for entry in entries]
     stored = {place: Stored(*place, tuple(tables[place].columns)) for place in places if place in tables}
-    rejections = gate_registered(tx, stored.values())
+    rejections = rejections_of_registered(tx, stored.values())
     for entry, place in zip(entries, places, strict=True):
         rejection = rejections[stored[place]] if place in stored else None
         entry |= {"status": "rejected" if rejection else "accepted", "rejection": rejection and vars(rejection)}
@@ -115,7 +115,7 @@ def _attempt(entry: dict[str, Any]) -> Attempt:
     rejection = _result(entry, new=True).rejection
     failures = [Failure.refused(rejection)] if rejection else []
     table = Relation(entry["schema_name"], entry["table_name"]).sql
-    status: Status = "failed" if failures else "succeeded"
+    status: AttemptStatus = "failed" if failures else "succeeded"
     return Attempt(entry["resource_identity"], status, failures, (), table, str(entry["version"]))
 
 

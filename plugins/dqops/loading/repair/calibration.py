@@ -18,7 +18,7 @@ from dqops.core.progress import progress
 from dqops.files.reader.names import ROW, column_names, is_placeholder
 from dqops.loading.drift.changes import RepairClass, changes_between, class_of, signature
 from dqops.loading.drift.snapshot import Snapshot
-from dqops.loading.registry.admission import gate
+from dqops.loading.registry.admission import rejection_of
 from dqops.loading.repair.autonomy import SQL, wilson_lower_bound
 from dqops.loading.repair.fault_injection import FAULTS, NEAR_MISSES, Grid, Plant
 from dqops.loading.repair.proposers import propose
@@ -26,7 +26,7 @@ from dqops.loading.repair.recipe import read_broken
 from dqops.loading.repair.rewrite import Reading
 from dqops.loading.repair.verifier import temporary_schema, write_verified
 from dqops.messages.errors import DqopsError, Refusal, failure
-from dqops.quality.profile.model import Column, Profile
+from dqops.quality.profile.model import ColumnProfile, Profile
 from dqops.quality.profile.sample import of_rows, sample_rows
 
 PLANTED, ENOUGH = 100, 90
@@ -63,7 +63,7 @@ class Calibration:
 
 @dataclass(frozen=True)
 class _Specimen:
-    columns: Sequence[Column]
+    columns: Sequence[ColumnProfile]
     grid: Grid
 
 
@@ -112,12 +112,12 @@ def _specimens(ctx: Context) -> Iterator[_Specimen]:
         named = [p for p, column in enumerate(empty.columns) if column.name != ROW and not is_placeholder(column.name)]
         cells = [tuple(None if cell == "NaN" else (cell or "").strip() or None for cell in row) for row in rows]
         grid = Grid(tuple(column.name for column in empty.columns), cells).pick(named)
-        if len(named) >= 2 and len(rows) >= MIN_ROWS and not gate(grid.names, grid.rows):
+        if len(named) >= 2 and len(rows) >= MIN_ROWS and not rejection_of(grid.names, grid.rows):
             yield _Specimen([_plainly_typed(empty.columns[position]) for position in named], grid)
 
 
-def _plainly_typed(column: Column) -> Column:
-    return column if column.type.partition("(")[0] in _KEPT_TYPES else Column(column.name, "text", "S")
+def _plainly_typed(column: ColumnProfile) -> ColumnProfile:
+    return column if column.type.partition("(")[0] in _KEPT_TYPES else ColumnProfile(column.name, "text", "S")
 
 
 def _trial(tx: Tx, repair_class: RepairClass, specimen: _Specimen, plant: Plant, rng: Random) -> Result:
@@ -125,7 +125,7 @@ def _trial(tx: Tx, repair_class: RepairClass, specimen: _Specimen, plant: Plant,
     truth = plant.change(healthy, rng) if plant.change else healthy
     planted = plant.fault(truth, rng)
     _store(tx, planted)
-    rejection = gate(planted.names, planted.rows)
+    rejection = rejection_of(planted.names, planted.rows)
     fault = rejection.code.partition(".")[2] if rejection else None
     broken = read_broken(tx, temporary_schema(tx), "planted", fault, reference)
     after = Snapshot("calibration", of_rows(broken.table, broken.sample), fault=fault, notes=len(broken.notes))

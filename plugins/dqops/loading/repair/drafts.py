@@ -30,7 +30,7 @@ class Rewritten(BaseModel):
 
 
 @dataclass(frozen=True)
-class Draft:
+class ParserDraft:
     id: int
     signature: str
     parser: str
@@ -38,7 +38,7 @@ class Draft:
     diff: str
 
 
-def draft(ctx: Context, user: str, signature: str, parser: str) -> Draft:
+def draft(ctx: Context, user: str, signature: str, parser: str) -> ParserDraft:
     """`parser` is `module:function`, in the project. Its file is read, and never written."""
     path = _module_file(ctx.root, parser)
     expected = [each.expected_columns for each in examples(ctx, signature)][:EXAMPLES]
@@ -54,19 +54,19 @@ def draft(ctx: Context, user: str, signature: str, parser: str) -> Draft:
     with ctx.warehouse.write() as tx:
         draft_id = scalar(tx, SQL["add_draft"], fields | {"user": user})
         record_decision(tx, user, "draft_parser", f"signature::{signature}", draft=draft_id)
-    return Draft(draft_id, **fields)
+    return ParserDraft(draft_id, **fields)
 
 
-def list_drafts(ctx: Context, draft_id: int | None = None) -> list[Draft]:
+def list_drafts(ctx: Context, draft_id: int | None = None) -> list[ParserDraft]:
     with ctx.warehouse.read() as tx:
-        drafts = [Draft(*row) for row in tx.execute(SQL["drafts"], {"id": draft_id})]
+        drafts = [ParserDraft(*row) for row in tx.execute(SQL["drafts"], {"id": draft_id})]
     if draft_id is not None and not drafts:
         raise failure("repair.unknown_draft", id=draft_id)
     return drafts
 
 
 @contextmanager
-def drafted_parser(root: Path, chosen: Draft) -> Iterator[Parser]:
+def drafted_parser(root: Path, chosen: ParserDraft) -> Iterator[Parser]:
     """Loads the draft from a temporary folder. This runs the model's code, with all of the caller's rights."""
     module = f"draft_{uuid4().hex}"
     with TemporaryDirectory(prefix="dqops-") as folder:

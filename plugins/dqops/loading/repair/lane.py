@@ -20,7 +20,7 @@ from dqops.loading.repair.cases import SQL, Case, load_case, open_cases, publish
 from dqops.loading.repair.llm_tier import ask_for_mapping, could_map, holds_sensitive
 from dqops.loading.repair.proposers import propose
 from dqops.loading.repair.recipe import Recipe
-from dqops.loading.repair.records import WAITING, Outcome, Status
+from dqops.loading.repair.records import WAITING, RepairAttempt, RepairStatus
 from dqops.loading.repair.verifier import write_verified
 from dqops.messages import message
 from dqops.messages.errors import Refusal, refusal
@@ -79,7 +79,7 @@ def run(ctx: Context, lane: Lane) -> Summary:
     )
 
 
-def attempt(ctx: Context, row: Any) -> Outcome | None:
+def attempt(ctx: Context, row: Any) -> RepairAttempt | None:
     """None if there is nothing to propose, or another run got there first."""
     with ctx.warehouse.read() as tx:
         case = load_case(tx, row)
@@ -98,7 +98,7 @@ def attempt(ctx: Context, row: Any) -> Outcome | None:
     return outcome
 
 
-def settle(ctx: Context, tx: Tx, case: Case, proposal: Outcome, *, approved: bool = False) -> Outcome:
+def settle(ctx: Context, tx: Tx, case: Case, proposal: RepairAttempt, *, approved: bool = False) -> RepairAttempt:
     """Verify the proposal, and make it live if a person approved it or its class may. Otherwise nothing remains."""
     assert proposal.recipe
     autonomy = autonomy_of(tx)[proposal.repair_class]
@@ -116,7 +116,7 @@ def settle(ctx: Context, tx: Tx, case: Case, proposal: Outcome, *, approved: boo
             if overruled:
                 verification = replace(verification, doubts=[message("repair.overruled"), *verification.doubts])
             applies = approved or (may_apply and not verification.doubts)
-            status: Status = "applied" if applies else _waiting_status(autonomy)
+            status: RepairStatus = "applied" if applies else _waiting_status(autonomy)
             reason = None if applies else next(iter(verification.doubts), None)
             outcome = replace(proposal, status=status, verification=verification, reason=reason)
             if not (applies and ctx.persist):
@@ -128,17 +128,17 @@ def settle(ctx: Context, tx: Tx, case: Case, proposal: Outcome, *, approved: boo
     return outcome
 
 
-def stored_proposal(row: Any) -> Outcome:
-    return Outcome(row.repair_class, row.tier, "reported", row.recipe and Recipe.from_json(row.recipe))
+def stored_proposal(row: Any) -> RepairAttempt:
+    return RepairAttempt(row.repair_class, row.tier, "reported", row.recipe and Recipe.from_json(row.recipe))
 
 
-def _new_proposal(ctx: Context, case: Case) -> Outcome | None:
+def _new_proposal(ctx: Context, case: Case) -> RepairAttempt | None:
     """Known classes first. A table that one of them recognises and cannot mend does not go to the model."""
     known = case.known_class
     use_model = ctx.settings.repair.use_model and could_map(case)
     if not (known or use_model):
         return None
-    proposal = Outcome(known or "renamed_columns", "known", "reported")
+    proposal = RepairAttempt(known or "renamed_columns", "known", "reported")
     try:
         with ctx.warehouse.read(**TIMEOUTS) as tx:
             broken = read_table(tx, case)
@@ -153,7 +153,7 @@ def _new_proposal(ctx: Context, case: Case) -> Outcome | None:
     return replace(proposal, recipe=recipe)
 
 
-def _waiting_status(autonomy: Autonomy) -> Status:
+def _waiting_status(autonomy: Autonomy) -> RepairStatus:
     return "reported" if autonomy.level == "report" else "proposed"
 
 

@@ -11,7 +11,7 @@ from dqops.loading.repair.proposers import tidied
 from dqops.loading.repair.recipe import Broken, Output, Recipe
 from dqops.messages.errors import refusal
 from dqops.quality.contracts.files import sensitive_columns
-from dqops.quality.profile.model import Column
+from dqops.quality.profile.model import ColumnProfile
 from dqops.quality.profile.sample import of_rows
 
 EXAMPLES = 5
@@ -62,7 +62,7 @@ def holds_sensitive(ctx: Context, names: list[str]) -> bool:
     return any(name.lower() in sensitive for name in names)
 
 
-def _described(column: Column, with_examples: bool) -> dict[str, object]:
+def _described(column: ColumnProfile, with_examples: bool) -> dict[str, object]:
     described: dict[str, object] = {"name": column.name, "type": column.type}
     if values := column.values:
         described |= {"null_share": values.null_share, "shapes": [shape for shape, _ in values.shapes]}

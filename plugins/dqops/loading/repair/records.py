@@ -10,7 +10,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, scalar
 from dqops.core.queries import queries
 from dqops.findings import Finding
-from dqops.ledger.attempts import Attempt, Change, SourceValue, record_attempts
+from dqops.ledger.attempts import Attempt, ChangeRecord, SourceValue, record_attempts
 from dqops.loading.drift.changes import RepairClass
 from dqops.loading.repair.cases import Case
 from dqops.loading.repair.recipe import Recipe
@@ -21,19 +21,19 @@ from dqops.messages.errors import failure
 SQL = queries("loading/repair/records")
 MODE = "repair"
 
-Status = Literal["reported", "proposed", "applied", "refused", "rejected", "reverted"]
+RepairStatus = Literal["reported", "proposed", "applied", "refused", "rejected", "reverted"]
 Tier = Literal["known", "model"]
-WAITING: tuple[Status, ...] = ("reported", "proposed")
+WAITING: tuple[RepairStatus, ...] = ("reported", "proposed")
 _OPERATIONS = {"applied": "apply", "refused": "skip", "rejected": "reject", "reverted": "revert"}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RepairAttempt:
     """What came of one attempt at a case."""
 
     repair_class: RepairClass
     tier: Tier
-    status: Status
+    status: RepairStatus
     recipe: Recipe | None = None
     verification: Verification | None = None
     reason: Message | None = None
@@ -48,7 +48,7 @@ class Repair:
     repair_class: RepairClass
     signature: str
     tier: Tier
-    status: Status
+    status: RepairStatus
     version: int
     reference_version: int | None
     result_version: int | None
@@ -62,7 +62,7 @@ class Repair:
 
 
 def list_repairs(
-    ctx: Context, status: Status | None = None, *, limit: int | None = None, offset: int = 0
+    ctx: Context, status: RepairStatus | None = None, *, limit: int | None = None, offset: int = 0
 ) -> list[Repair]:
     """The latest first."""
     return _repairs(ctx, {"id": None, "status": status, "limit": limit, "offset": offset})
@@ -75,7 +75,7 @@ def get_repair(ctx: Context, repair_id: int) -> Repair:
     return found[0]
 
 
-def save(ctx: Context, tx: Tx, case: Case, outcome: Outcome, user: str | None = None) -> int:
+def save(ctx: Context, tx: Tx, case: Case, outcome: RepairAttempt, user: str | None = None) -> int:
     """Store the outcome with its audit row, in the transaction that brought it about."""
     row = {
         **vars(outcome),
@@ -96,12 +96,14 @@ def save(ctx: Context, tx: Tx, case: Case, outcome: Outcome, user: str | None = 
     return repair_id
 
 
-def set_status(ctx: Context, tx: Tx, repair_id: int, status: Status, user: str | None, reason: Message | None) -> None:
+def set_status(
+    ctx: Context, tx: Tx, repair_id: int, status: RepairStatus, user: str | None, reason: Message | None
+) -> None:
     tx.execute(SQL["set_status"], {"id": repair_id, "status": status, "user": user, "reason": reason and jsonb(reason)})
     audit(ctx, tx, repair_id, status, user)
 
 
-def audit(ctx: Context, tx: Tx, repair_id: int, status: Status, user: str | None) -> None:
+def audit(ctx: Context, tx: Tx, repair_id: int, status: RepairStatus, user: str | None) -> None:
     operation = _OPERATIONS.get(status, "dry_run")
     tx.execute(SQL["audit"], {"id": repair_id, "operation": operation, "user": user, "run_id": ctx.run_id})
 
@@ -128,10 +130,10 @@ def _repairs(ctx: Context, params: Mapping[str, Any]) -> list[Repair]:
     return [Repair(**row._asdict() | {"reason": row.reason and Message(**row.reason).text(language)}) for row in rows]
 
 
-def _changes(case: Case, recipe: Recipe) -> list[Change]:
+def _changes(case: Case, recipe: Recipe) -> list[ChangeRecord]:
     table = case.version.table_name
     changes = [
-        Change(
+        ChangeRecord(
             column.name,
             column.name,
             [SourceValue(table, column.source)],
@@ -142,6 +144,6 @@ def _changes(case: Case, recipe: Recipe) -> list[Change]:
     ]
     if recipe.dropped:
         rows = [{"row": line.place, "before": " | ".join(filter(None, line.cells))} for line in recipe.dropped]
-        changes.append(Change(None, None, [], ["drop_row"], len(rows), rows))
+        changes.append(ChangeRecord(None, None, [], ["drop_row"], len(rows), rows))
     steps = {"restore_first_row": recipe.first_row, "read_as_utf8": recipe.recode}
-    return changes + [Change(None, None, [], [step]) for step, done in steps.items() if done]
+    return changes + [ChangeRecord(None, None, [], [step]) for step, done in steps.items() if done]

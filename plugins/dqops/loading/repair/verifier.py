@@ -15,7 +15,7 @@ from dqops.loading.drift import edge_rows
 from dqops.loading.drift.changes import is_empty
 from dqops.loading.drift.similarity import traits_of
 from dqops.loading.drift.snapshot import Snapshot, data_columns
-from dqops.loading.registry.admission import gate_table
+from dqops.loading.registry.admission import rejection_of_table
 from dqops.loading.repair import evidence
 from dqops.loading.repair.evidence import Score
 from dqops.loading.repair.guesses import weigh_guesses
@@ -95,7 +95,7 @@ def _is_header(row: Row, recipe: Recipe) -> bool:
 
 
 def _verified(tx: Tx, broken: Broken, recipe: Recipe, table: tuple[str, str], rows: int) -> Verified:
-    if rejection := gate_table(tx, *table):
+    if rejection := rejection_of_table(tx, *table):
         raise refusal("repair.still_rejected", rejection=rejection)
     columns, sample = sample_rows(tx, *table)
     profile, top = of_rows(columns, sample), [line.cells for line in edge_rows.head(tx, columns)]

@@ -22,7 +22,7 @@ SQL = queries("marts/audit/facts")
 
 
 @dataclass(frozen=True)
-class Column:
+class MartColumn:
     name: str
     type: str | None
     type_oid: int | None
@@ -38,7 +38,7 @@ class MartFacts:
     watched: bool = False
     exists: bool = False
     busy: bool = False
-    columns: Sequence[Column] = ()
+    columns: Sequence[MartColumn] = ()
     estimated_rows: int | None = None
     """The planner's figure. None means never analysed, which is not zero."""
     sql: str | None = None
@@ -47,7 +47,7 @@ class MartFacts:
     last_status: str | None = None
     blocked: bool = False
     has_file: bool = True
-    canonical_columns: Sequence[Column] = ()
+    canonical_columns: Sequence[MartColumn] = ()
     coverage: Sequence[tuple[int, int]] = ()
     """Kept and candidate tables, for each macro that recorded them."""
     sources: int = 0
@@ -101,7 +101,7 @@ def _mart(row: Any, relations: Mapping[tuple[str, str], Any], has_file: bool) ->
         row.mart_id,
         exists=view is not None,
         busy=any(relation.busy for relation in (view, table) if relation),
-        columns=[Column(*column) for column in view.columns] if view else (),
+        columns=[MartColumn(*column) for column in view.columns] if view else (),
         estimated_rows=table.estimated_rows if table else None,
         sql=row.sql and row.sql.removesuffix(CLOSING),
         built=row.built,
@@ -109,7 +109,7 @@ def _mart(row: Any, relations: Mapping[tuple[str, str], Any], has_file: bool) ->
         last_status=row.last_refresh_status,
         blocked=row.blocked,
         has_file=has_file,
-        canonical_columns=[Column(*column) for column in row.canonical_columns],
+        canonical_columns=[MartColumn(*column) for column in row.canonical_columns],
         coverage=[(kept, candidates) for kept, candidates in row.coverage],
         sources=row.sources,
         source_rows=row.source_rows,
@@ -125,7 +125,7 @@ def _watched(row: Any) -> MartFacts:
         watched=True,
         exists=True,
         busy=row.busy or (row.aggregates and row.sql is None),
-        columns=[Column(*column) for column in row.columns],
+        columns=[MartColumn(*column) for column in row.columns],
         estimated_rows=row.estimated_rows,
         sql=row.sql,
         built=row.populated,

@@ -11,8 +11,8 @@ from dqops.quality.checks.rules import Rule
 from dqops.sql.names import Relation
 
 Comparator = Literal["=", "!=", ">", ">=", "<", "<=", "between", "not between"]
-Severity = Literal["error", "warning"]
-Status = Literal["pass", "fail", "error", "skipped"]
+RuleSeverity = Literal["error", "warning"]
+CheckStatus = Literal["pass", "fail", "error", "skipped"]
 Sample = Mapping[str, str | None]
 
 _HOLDS: dict[Comparator, Callable[..., bool]] = {
@@ -52,7 +52,7 @@ class Check:
     rule: Rule
     threshold: Threshold = Threshold()
     percent: bool = False
-    severity: Severity = "error"
+    severity: RuleSeverity = "error"
     dimension: str = "conformity"
     origin: str = "authored"
     description: str | None = None
@@ -79,7 +79,7 @@ class Result:
     """A check's verdict. `message` says why it is not a pass, and `query` returns all the failing rows, unmasked."""
 
     check: Check
-    status: Status
+    status: CheckStatus
     value: Decimal | None = None
     failed_rows: int | None = None
     message: Message | None = None

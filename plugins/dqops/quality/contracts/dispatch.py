@@ -18,7 +18,7 @@ from dqops.quality.contracts import store
 from dqops.quality.contracts.accepted import hand_over
 from dqops.quality.contracts.files import declared_contract, project_contracts
 from dqops.quality.contracts.model import Contract
-from dqops.quality.contracts.runs import Run, evaluate
+from dqops.quality.contracts.runs import ContractRun, evaluate
 from dqops.quality.contracts.schedules import Interval
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def _live(contracts: Sequence[Contract]) -> list[Contract]:
     return [contract for contract in contracts if str(contract.document.get("status")).lower() != RETIRED]
 
 
-def _run(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) -> Run:
+def _run(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) -> ContractRun:
     """An object that met a lock stays due. That is stored once, so that a long load does not fill the review queue."""
     run = evaluate(ctx, contract, objects=due, intervals=due)
     ends = {name: interval.end for name, interval in due.items() if name not in run.busy_objects}
@@ -114,7 +114,7 @@ def _forget_others(tx: Tx, live: Sequence[Contract]) -> None:
         findings.record(tx, Evaluation(store.MODE, resources, []))
 
 
-def _summary(runs: Sequence[Run]) -> Summary:
+def _summary(runs: Sequence[ContractRun]) -> Summary:
     summaries = [run.summary for run in runs]
     counts = {key: sum(summary[key] for summary in summaries) for key in ("passed", "failed", "errors", "skipped")}
     flagged = [run.contract.id for run in runs if run.needs_review]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.odcs import Element
-from dqops.quality.contracts.schedules import Interval, Schedule
+from dqops.quality.contracts.schedules import ContractSchedule, Interval
 from dqops.sql.names import Relation
 
 
@@ -19,7 +19,7 @@ class ContractObject:
     key: tuple[str, ...] = ()
     sensitive: frozenset[str] = frozenset()
     row_filter: str | None = None
-    schedule: Schedule | None = None
+    schedule: ContractSchedule | None = None
     element: Element = field(default_factory=dict, repr=False)
 
 

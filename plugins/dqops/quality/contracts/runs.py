@@ -28,7 +28,7 @@ TRANSIENT = {BUSY, "checks.timed_out"}
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ObjectResult:
     """A result with its place. What was authored about no object of the contract has none."""
 
     object: ContractObject | None
@@ -71,12 +71,12 @@ class Database:
 
 
 @dataclass(frozen=True)
-class Run:
+class ContractRun:
     """`id` and `review_id` are set once the run is stored."""
 
     contract: Contract
     objects: tuple[ContractObject, ...]
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[ObjectResult, ...]
     database: Database
     started_at: datetime
     needs_review: bool
@@ -118,7 +118,7 @@ def evaluate(
     objects: Collection[str] = (),
     intervals: Mapping[str, Interval] | None = None,
     samples: int | None = None,
-) -> Run:
+) -> ContractRun:
     """Check the named objects, or all. An object without an interval gets its schedule's last window."""
     started = datetime.now(UTC)
     contract = with_accepted_rules(ctx, contract)
@@ -140,13 +140,13 @@ def evaluate(
         with engine.read() as tx:
             database = Database(tx.info.host, tx.info.port, tx.info.dbname)
         results.update(zip(suites, engine.run(list(suites.values())), strict=True))
-    outcomes = [Outcome(each, result) for each in chosen for result in results[each.name]]
-    outcomes += [Outcome(None, unevaluated_result(check)) for check in contract.unplaced]
+    outcomes = [ObjectResult(each, result) for each in chosen for result in results[each.name]]
+    outcomes += [ObjectResult(None, unevaluated_result(check)) for check in contract.unplaced]
     flagged = scores.needs_review([outcome.result for outcome in outcomes], ctx.settings.contracts.review_below_score)
-    return Run(contract, chosen, tuple(outcomes), database, started, flagged)
+    return ContractRun(contract, chosen, tuple(outcomes), database, started, flagged)
 
 
-def gate_error(run: Run) -> DqopsError:
+def gate_error(run: ContractRun) -> DqopsError:
     """Why a run stops a pipeline: a `Refusal`, unless all that stood in the way was a lock or a timeout."""
     summary = run.summary
     said = message(

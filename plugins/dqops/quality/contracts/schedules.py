@@ -22,7 +22,7 @@ EXAMPLE_INTERVAL = Interval(datetime(2000, 1, 1, tzinfo=UTC), datetime(2000, 1, 
 
 
 @dataclass(frozen=True)
-class Schedule:
+class ContractSchedule:
     cron: str
     timezone: str = "UTC"
 
@@ -67,7 +67,7 @@ def interval_between(start: datetime | None, end: datetime | None) -> Interval |
     return Interval(start, end) if start and end and start < end else None
 
 
-def schedule_problem(schedule: Schedule) -> str | None:
+def schedule_problem(schedule: ContractSchedule) -> str | None:
     try:
         ZoneInfo(schedule.timezone)
     except (KeyError, ValueError, OSError):

@@ -12,7 +12,7 @@ from dqops.findings import Evaluation, Finding, Severity, Unevaluated
 from dqops.messages import Message, message
 from dqops.quality.contracts import scores
 from dqops.quality.contracts.model import Contract
-from dqops.quality.contracts.runs import Outcome, Run
+from dqops.quality.contracts.runs import ContractRun, ObjectResult
 
 SQL = queries("quality/contracts/runs")
 
@@ -22,7 +22,7 @@ NOT_EVALUATED = "contract_not_evaluated"
 REVIEW = "contract_review"
 
 
-def store(ctx: Context, run: Run, trigger: str) -> Run:
+def store(ctx: Context, run: ContractRun, trigger: str) -> ContractRun:
     """The run with its ids; in a dry run, as it was."""
     if not ctx.persist:
         return run
@@ -30,7 +30,7 @@ def store(ctx: Context, run: Run, trigger: str) -> Run:
         return record(ctx, tx, run, trigger)
 
 
-def record(ctx: Context, tx: Tx, run: Run, trigger: str) -> Run:
+def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     contract, summary = run.contract, run.summary
     facts = {"version": contract.version, "started": run.started_at, "objects": [each.name for each in run.objects]}
     origin = {"run_id": ctx.run_id, "trigger": trigger, "dimensions": jsonb(summary["dimensions"])}
@@ -43,7 +43,7 @@ def record(ctx: Context, tx: Tx, run: Run, trigger: str) -> Run:
     return stored
 
 
-def is_known_unevaluated(tx: Tx, run: Run) -> bool:
+def is_known_unevaluated(tx: Tx, run: ContractRun) -> bool:
     """Whether each of the run's objects already has an open finding that says it could not be checked."""
     resources = [object_resource(run.contract.id, each.name) for each in run.objects]
     params = {"mode": MODE, "check": NOT_EVALUATED, "resources": resources}
@@ -59,7 +59,7 @@ def object_resource(contract_id: str, object_name: str) -> str:
     return f"contract::{contract_id}::{object_name}"
 
 
-def _record_results(tx: Tx, number: int, run: Run, keep_days: int) -> None:
+def _record_results(tx: Tx, number: int, run: ContractRun, keep_days: int) -> None:
     with tx.cursor().copy(SQL["copy_results"]) as copy:
         for position, outcome in enumerate(run.outcomes):
             result, check, checked = outcome.result, outcome.result.check, outcome.object
@@ -75,7 +75,7 @@ def _record_results(tx: Tx, number: int, run: Run, keep_days: int) -> None:
     tx.execute(SQL["add_samples"], {"run": number, "samples": to_json(samples), "days": keep_days})
 
 
-def _record_findings(tx: Tx, run: Run) -> None:
+def _record_findings(tx: Tx, run: ContractRun) -> None:
     contract = run.contract
     seen = list(_seen(run))
     found = [each for each in seen if isinstance(each, Finding)]
@@ -90,7 +90,7 @@ def _record_findings(tx: Tx, run: Run) -> None:
     findings.record(tx, Evaluation(MODE, resources, found, gaps))
 
 
-def _record_objects(tx: Tx, run: Run) -> tuple[list[str], bool]:
+def _record_objects(tx: Tx, run: ContractRun) -> tuple[list[str], bool]:
     """Note which objects now need review. Returns those that left the contract, and whether any still needs review."""
     blocked = {outcome.object.name for outcome in run.outcomes if outcome.object and scores.blocks(outcome.result)}
     names = [each.name for each in run.objects]
@@ -106,9 +106,9 @@ def _record_objects(tx: Tx, run: Run) -> tuple[list[str], bool]:
     return removed, scalar(tx, SQL["any_in_review"], params)
 
 
-def _seen(run: Run) -> Iterator[Finding | Unevaluated]:
+def _seen(run: ContractRun) -> Iterator[Finding | Unevaluated]:
     keys: Counter[tuple[str, str]] = Counter()
-    unevaluated: dict[str, list[Outcome]] = {}
+    unevaluated: dict[str, list[ObjectResult]] = {}
     for outcome in run.outcomes:
         if outcome.object is None:
             continue
@@ -130,14 +130,14 @@ def _seen(run: Run) -> Iterator[Finding | Unevaluated]:
         yield _finding(run.contract, resource, NOT_EVALUATED, outcomes, said)
 
 
-def _finding(contract: Contract, resource: str, check: str, outcomes: list[Outcome], said: Message) -> Finding:
+def _finding(contract: Contract, resource: str, check: str, outcomes: list[ObjectResult], said: Message) -> Finding:
     """Never alerted by itself: the review notice speaks for all of a contract's findings."""
     is_critical = any(scores.blocks(outcome.result) for outcome in outcomes)
     severity: Severity = "critical" if is_critical else "warn"
     return Finding(resource, check, severity, said, cause=contract.resource_id, owner=contract.owner, alert="never")
 
 
-def _notice(run: Run) -> Finding:
+def _notice(run: ContractRun) -> Finding:
     summary = run.summary
     said = message(
         "contracts.review",

@@ -12,7 +12,7 @@ from dqops.quality.contracts import flags, quality
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element, custom
 from dqops.quality.contracts.references import Names, relationships
-from dqops.quality.contracts.schedules import Schedule
+from dqops.quality.contracts.schedules import ContractSchedule
 from dqops.quality.contracts.sla import service_levels
 from dqops.sql.names import Relation
 
@@ -53,10 +53,10 @@ def postgres_server(document: Element, environment: str | None) -> Element | Non
     return next(iter(wanted or servers), None)
 
 
-def schedule_of(document: Element, element: Element) -> Schedule | None:
+def schedule_of(document: Element, element: Element) -> ContractSchedule | None:
     cron = custom(element, "schedule") or custom(document, "schedule")
     zone = custom(element, "timezone") or custom(document, "timezone") or "UTC"
-    return Schedule(str(cron), str(zone)) if cron and cron != "manual" else None
+    return ContractSchedule(str(cron), str(zone)) if cron and cron != "manual" else None
 
 
 def _object(

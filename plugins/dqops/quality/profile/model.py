@@ -53,7 +53,7 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnProfile:
     """`category` is PostgreSQL's: N number, S string, D date or time, ... No statistics: `values` is None."""
 
     name: str
@@ -71,7 +71,7 @@ class Profile:
 
     schema: str
     table: str
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnProfile, ...]
     source: Literal["statistics", "sample", "none"]
     rows: int | None = None
     sampled_rows: int = 0
@@ -80,7 +80,9 @@ class Profile:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         columns = tuple(
-            Column(each["name"], each["type"], each["category"], each["values"] and Values.from_json(each["values"]))
+            ColumnProfile(
+                each["name"], each["type"], each["category"], each["values"] and Values.from_json(each["values"])
+            )
             for each in stored["columns"]
         )
         return cls(**{**stored, "columns": columns})

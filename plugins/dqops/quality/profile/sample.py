@@ -13,7 +13,7 @@ from psycopg.rows import tuple_row
 from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
 from dqops.messages.errors import DqopsError
-from dqops.quality.profile.model import MAX_CHARACTERS, Column, Profile, Values, summarise
+from dqops.quality.profile.model import MAX_CHARACTERS, ColumnProfile, Profile, Values, summarise
 
 SQL = queries("quality/profile")
 RELATION = SQL["relation"].format(columns=SQL["columns"])
@@ -67,7 +67,7 @@ def of_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
     """The profile that these rows give to a table of which only the columns and the row count are known."""
     samples = zip(*rows, strict=True) if rows else [()] * len(empty.columns)
     columns = tuple(
-        Column(column.name, column.type, column.category, of_values(sample, column.category, empty.rows))
+        ColumnProfile(column.name, column.type, column.category, of_values(sample, column.category, empty.rows))
         for column, sample in zip(empty.columns, samples, strict=True)
     )
     return replace(empty, columns=columns, source="sample" if rows else "none", sampled_rows=len(rows))
@@ -112,12 +112,12 @@ def of_values(sample: Sequence[str | None], category: str = "S", rows: int | Non
     return summarise(counts, repeated, 1 - seen / len(sample), round(distinct), category)
 
 
-def _described(tx: Tx, schema: str, table: str) -> tuple[tuple[Column, ...], int | None]:
+def _described(tx: Tx, schema: str, table: str) -> tuple[tuple[ColumnProfile, ...], int | None]:
     """Its columns, and its pages if it can be sampled."""
     found = tx.execute(RELATION, {"schema": schema, "table": table}).fetchone()
     if found is None:
         raise DqopsError(f"There is no table or view {schema}.{table}.")
-    return tuple(Column(*column) for column in found.columns), found.pages
+    return tuple(ColumnProfile(*column) for column in found.columns), found.pages
 
 
 def _sample(tx: Tx, relation: sql.Identifier, pages: int | None, size: int) -> tuple[sql.Composable, int | None]:
@@ -132,7 +132,7 @@ def _sample(tx: Tx, relation: sql.Identifier, pages: int | None, size: int) -> t
     return sql.SQL("{} limit {}").format(source, size), round(read / share)
 
 
-def _cells(columns: Sequence[Column]) -> sql.Composable:
+def _cells(columns: Sequence[ColumnProfile]) -> sql.Composable:
     """concat() prints a value as pg_stats does, where a cast would not: a boolean is `t`."""
     names = (sql.Identifier(column.name).as_string() for column in columns)
     cell = "case when {0} is distinct from null then left(concat({0}), {1}) end"

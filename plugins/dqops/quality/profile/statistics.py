@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from dqops.core.database import Tx
 from dqops.core.queries import queries
-from dqops.quality.profile.model import QUANTILES, Column, Profile, Values, summarise
+from dqops.quality.profile.model import QUANTILES, ColumnProfile, Profile, Values, summarise
 
 SQL = queries("quality/profile")
 STATISTICS = SQL["statistics"].format(columns=SQL["columns"])
@@ -25,7 +25,7 @@ def from_statistics(tx: Tx, tables: Iterable[tuple[str, str]]) -> Iterator[Profi
         for table in cursor:
             by_name = {name: statistics for _, name, *statistics in sorted(table.statistics)}  # a parent's come last
             columns = tuple(
-                Column(
+                ColumnProfile(
                     name,
                     kind,
                     category,

@@ -11,7 +11,7 @@ from dqops.quality.checks import rules
 from dqops.quality.checks.model import Threshold
 from dqops.quality.suggest import bounds, names, patterns, trends, value_sets
 from dqops.quality.suggest.model import Draft, few
-from dqops.quality.suggest.survey import Column, Survey
+from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.sql import types
 
 DAY = 86400
@@ -24,7 +24,7 @@ MAX_DAYS_BETWEEN_ROWS = 45
 NOT_FUTURE = "{} <= now() + interval '1 day'"
 
 
-def of_column(survey: Survey, column: Column) -> Iterator[Draft]:
+def of_column(survey: Survey, column: SurveyedColumn) -> Iterator[Draft]:
     if _is_required(survey, column):
         why = message("suggest.not_null", filled=column.filled, rows=survey.rows)
         yield Draft("not_null", (column.name,), rules.Missing(column.name), why)
@@ -63,7 +63,7 @@ def freshness(survey: Survey) -> Iterator[Draft]:
         yield Draft("freshness", (name,), rules.Age(name, DAY), why, Threshold("<=", (Decimal(days),)))
 
 
-def _is_required(survey: Survey, column: Column) -> bool:
+def _is_required(survey: Survey, column: SurveyedColumn) -> bool:
     """Measurements go missing by nature. Where others in the table do, it takes many rows and no gap at all."""
     missing = survey.rows - column.filled
     if _is_measurement(column) and any(_has_gaps(survey, each) for each in survey.columns if _is_measurement(each)):
@@ -71,16 +71,16 @@ def _is_required(survey: Survey, column: Column) -> bool:
     return missing <= few(survey.rows)
 
 
-def _is_measurement(column: Column) -> bool:
+def _is_measurement(column: SurveyedColumn) -> bool:
     return column.base in types.NUMBER and not names.is_identifier(column.name) and not names.is_calendar(column.name)
 
 
-def _has_gaps(survey: Survey, column: Column) -> bool:
+def _has_gaps(survey: Survey, column: SurveyedColumn) -> bool:
     """More than a few, which would be bugs, and fewer than those of a field that only some rows take."""
     return few(survey.rows) < survey.rows - column.filled < survey.rows * MAX_SHARE_OF_GAPS
 
 
-def _text(column: Column) -> Iterator[Draft]:
+def _text(column: SurveyedColumn) -> Iterator[Draft]:
     name = column.name
     if not column.is_cut and (pattern := patterns.learnt(column.values)):
         why = message("suggest.pattern", values=len(column.values))
@@ -92,7 +92,7 @@ def _text(column: Column) -> Iterator[Draft]:
         yield Draft("length", (name,), rules.WrongLength(name, 1 if is_blank_rare else None, longest), why)
 
 
-def _numbers(survey: Survey, column: Column) -> Iterator[Draft]:
+def _numbers(survey: Survey, column: SurveyedColumn) -> Iterator[Draft]:
     if names.is_calendar(column.name):
         return
     low, high = _fences(column, bounds.HEADROOM_OF_TREND if trends.drifts(survey, column) else bounds.LEAST_HEADROOM)
@@ -109,7 +109,7 @@ def _numbers(survey: Survey, column: Column) -> Iterator[Draft]:
     yield Draft("range", (column.name,), rules.OutOfRange(column.name, minimum, maximum), why)
 
 
-def is_counter(column: Column) -> bool:
+def is_counter(column: SurveyedColumn) -> bool:
     """Whole numbers that hardly repeat and leave few gaps."""
     if column.base not in types.INTEGER or not column.ordered:
         return False
@@ -117,7 +117,7 @@ def is_counter(column: Column) -> bool:
     return len(column.distinct) >= len(inner) and inner[-1] - inner[0] < 3 * column.filled
 
 
-def _moments(survey: Survey, column: Column) -> Iterator[Draft]:
+def _moments(survey: Survey, column: SurveyedColumn) -> Iterator[Draft]:
     name = column.name
     low, high = _fences(column, HEADROOM_OF_DATES)
     if high.edge <= survey.now + DAY:
@@ -127,7 +127,7 @@ def _moments(survey: Survey, column: Column) -> Iterator[Draft]:
         yield Draft("range", (name,), rules.OutOfRange(name, f"{_moment(low.bound).year - 1:04}-01-01"), why)
 
 
-def _fences(column: Column, headroom: float) -> tuple[bounds.Fence, bounds.Fence]:
+def _fences(column: SurveyedColumn, headroom: float) -> tuple[bounds.Fence, bounds.Fence]:
     assert column.low is not None and column.high is not None
     unsampled = column.filled / len(column.ordered)
     return (
@@ -136,7 +136,7 @@ def _fences(column: Column, headroom: float) -> tuple[bounds.Fence, bounds.Fence
     )
 
 
-def _written(column: Column, bound: float | None, *, up: bool) -> str | None:
+def _written(column: SurveyedColumn, bound: float | None, *, up: bool) -> str | None:
     if bound is None:
         return None
     if column.base in types.INTEGER:

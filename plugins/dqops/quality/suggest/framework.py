@@ -57,7 +57,7 @@ class TargetAdapter(Protocol[Target, Draft_contra, Item]):
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Item]):
+class SuggestResult(Generic[Item]):
     """A dry run has no `run`."""
 
     run: int | None
@@ -66,7 +66,7 @@ class Outcome(Generic[Item]):
 
 
 @dataclass(frozen=True)
-class Run:
+class SuggestRun:
     id: int
     target: str
     state: State
@@ -82,9 +82,9 @@ def suggest(
     adapter: TargetAdapter[Target, Draft, Item],
     suggesters: Iterable[Suggester[Target, Draft]],
     user: str,
-) -> Outcome[Item]:
+) -> SuggestResult[Item]:
     if not ctx.persist:
-        return Outcome(None, *_gather(adapter, suggesters))
+        return SuggestResult(None, *_gather(adapter, suggesters))
     with ctx.warehouse.write() as tx:
         run = scalar(tx, SQL["open"], {"target": adapter.name, "user": user, "run_id": ctx.run_id})
     try:
@@ -99,7 +99,7 @@ def suggest(
         with ctx.warehouse.write() as tx:
             tx.execute(SQL["fail"], {"id": run, "error": describe(error), "from": list(COMES_FROM["failed"])})
         raise
-    return Outcome(run, queued, warnings)
+    return SuggestResult(run, queued, warnings)
 
 
 @contextmanager
@@ -117,10 +117,10 @@ def undone(tx: Tx, run: int) -> None:
     _move(tx, run, "undone")
 
 
-def list_runs(ctx: Context, limit: int = 50) -> list[Run]:
+def list_runs(ctx: Context, limit: int = 50) -> list[SuggestRun]:
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["latest"], {"limit": limit}).fetchall()
-    return [Run(**row._asdict() | {"warnings": [Message(**each) for each in row.warnings]}) for row in rows]
+    return [SuggestRun(**row._asdict() | {"warnings": [Message(**each) for each in row.warnings]}) for row in rows]
 
 
 def _gather(

@@ -9,7 +9,7 @@ from dqops.quality.checks import rules
 from dqops.quality.suggest import names
 from dqops.quality.suggest.columns import is_counter
 from dqops.quality.suggest.model import Draft, Exceptions, few
-from dqops.quality.suggest.survey import Column, Survey
+from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.sql import types
 
 MIN_ROWS_WITHOUT_HINT = 100
@@ -44,7 +44,7 @@ def _spare(survey: Survey) -> int:
     return math.ceil(few(survey.rows) * share**2) + (share < 1)
 
 
-def _uniqueness(survey: Survey, column: Column) -> Exceptions | None:
+def _uniqueness(survey: Survey, column: SurveyedColumn) -> Exceptions | None:
     """Amounts and instants also differ from row to row, until the day that two are the same."""
     if column.base in types.MOMENT:
         is_series = len(column.ordered) >= MIN_ROWS_WITHOUT_HINT and all(
@@ -60,7 +60,7 @@ def _uniqueness(survey: Survey, column: Column) -> Exceptions | None:
     return "none" if may_be_key and len(column.values) >= MIN_ROWS_WITHOUT_HINT else None
 
 
-def _composite(survey: Survey, repeating: Sequence[Column]) -> Iterator[Draft]:
+def _composite(survey: Survey, repeating: Sequence[SurveyedColumn]) -> Iterator[Draft]:
     """The smallest key, and of those the one least likely to be luck."""
     likeliest = sorted(repeating, key=lambda each: not (names.is_identifier(each.name) or each.base in types.MOMENT))
     candidates = [column for column in repeating if column in likeliest[:MAX_CANDIDATES]]
@@ -79,10 +79,10 @@ def _composite(survey: Survey, repeating: Sequence[Column]) -> Iterator[Draft]:
                 return
 
 
-def _chance_of_equal(column: Column) -> float:
+def _chance_of_equal(column: SurveyedColumn) -> float:
     return sum(math.comb(count, 2) for count in column.distinct.values()) / math.comb(len(column.cells), 2)
 
 
-def _repeats(key: Sequence[Column], rows: int) -> int:
+def _repeats(key: Sequence[SurveyedColumn], rows: int) -> int:
     cells = [column.cells[:rows] for column in key]
     return len(cells[0]) - len(set(zip(*cells, strict=True)))

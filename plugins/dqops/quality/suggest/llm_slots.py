@@ -13,7 +13,7 @@ from dqops.llm.port import NoAnswer, ask
 from dqops.messages import Message, message
 from dqops.quality.suggest import slots
 from dqops.quality.suggest.model import Draft
-from dqops.quality.suggest.survey import Column, Survey
+from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.quality.suggest.templates import BASES, Template
 
 TEMPLATES_PER_CALL = 10
@@ -42,7 +42,7 @@ class Choice(BaseModel):
     reason: str
 
 
-class Verdict(BaseModel):
+class SlotChoice(BaseModel):
     matches: list[Choice]
 
 
@@ -52,7 +52,7 @@ def judged(ctx: Context, survey: Survey, templates: Sequence[Template]) -> Itera
         asked = {template.id: template for template in templates[start : start + TEMPLATES_PER_CALL]}
         prompt = _prompt(survey, list(asked.values()))
         try:
-            verdict = ask(ctx, "suggest", str(survey.table.relation), prompt, Verdict, max_tokens=MAX_TOKENS)
+            verdict = ask(ctx, "suggest", str(survey.table.relation), prompt, SlotChoice, max_tokens=MAX_TOKENS)
         except NoAnswer as silent:
             if silent.message.code != "model.failed":
                 raise
@@ -85,7 +85,7 @@ def _prompt(survey: Survey, templates: Sequence[Template]) -> str:
     return PROMPT.format(table=_lines([survey.table.relation.name]), columns=_lines(columns), templates=_lines(listed))
 
 
-def _described(survey: Survey, column: Column) -> dict[str, object]:
+def _described(survey: Survey, column: SurveyedColumn) -> dict[str, object]:
     """No value, of any column."""
     facts = {"name": column.name, "type": column.declared, "null_share": round(1 - column.filled / survey.rows, 2)}
     shapes = {"shapes": column.shapes[:2]} if column.is_text else {}

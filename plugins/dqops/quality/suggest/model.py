@@ -12,7 +12,7 @@ from dqops.quality.contracts.odcs import Element
 from dqops.sql.names import Relation
 
 Source = Literal["profile", "schema", "template", "model"]
-Status = Literal["pending", "accepted", "rejected", "exported"]
+SuggestionStatus = Literal["pending", "accepted", "rejected", "exported"]
 Exceptions = Literal["none", "few", "any"]
 
 
@@ -67,7 +67,7 @@ class Suggestion:
     samples: Sequence[Sample]
     id: int | None = None
     run: int | None = None
-    status: Status = "pending"
+    status: SuggestionStatus = "pending"
     edited_by: str | None = None
     decided_by: str | None = None
     decided_at: datetime | None = None

@@ -11,15 +11,20 @@ from dqops.messages.errors import failure
 from dqops.quality.contracts.accepted import accept_rule, withdraw_rule
 from dqops.quality.contracts.translate import AcceptedRule
 from dqops.quality.suggest import framework, new_contract, store
-from dqops.quality.suggest.model import Status, Suggestion
+from dqops.quality.suggest.model import Suggestion, SuggestionStatus
 from dqops.quality.suggest.target import holding, valid_contracts
 from dqops.sql.names import Relation
 
-ACTIONS: dict[Status, str] = {"accepted": "accept", "rejected": "reject", "exported": "export", "pending": "undo"}
+ACTIONS: dict[SuggestionStatus, str] = {
+    "accepted": "accept",
+    "rejected": "reject",
+    "exported": "export",
+    "pending": "undo",
+}
 
 
 def list_suggestions(
-    ctx: Context, relation: Relation | None = None, status: Status | None = "pending"
+    ctx: Context, relation: Relation | None = None, status: SuggestionStatus | None = "pending"
 ) -> list[Suggestion]:
     with ctx.warehouse.read() as tx:
         return store.select(tx, relation=relation, status=status)
@@ -78,7 +83,7 @@ def undo(ctx: Context, ids: Sequence[int], user: str) -> list[Suggestion]:
         return waiting
 
 
-def decided(tx: Tx, suggestion: Suggestion, status: Status, user: str) -> Suggestion:
+def decided(tx: Tx, suggestion: Suggestion, status: SuggestionStatus, user: str) -> Suggestion:
     """Store a decision. The failing rows have served their purpose, and are not kept."""
     after = replace(suggestion, status=status, samples=[], decided_by=user, decided_at=datetime.now(UTC))
     store.update(tx, after)

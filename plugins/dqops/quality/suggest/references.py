@@ -20,7 +20,7 @@ from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.profile.model import shape
 from dqops.quality.suggest import names
 from dqops.quality.suggest.model import Draft, few
-from dqops.quality.suggest.survey import Column, Survey
+from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.sql import types
 from dqops.sql.names import Relation
 
@@ -83,7 +83,7 @@ class SchemaKeys:
 
 
 def foreign_keys(engine: PostgresExecutor, keys: SchemaKeys, survey: Survey) -> Iterator[Draft | Message]:
-    settled: set[Column] = set()
+    settled: set[SurveyedColumn] = set()
     for key, columns in _candidates(keys.of(engine, survey.table.relation.schema), survey):
         try:
             included = _included(engine, survey, key, [column for column in columns if column not in settled])
@@ -98,10 +98,10 @@ def foreign_keys(engine: PostgresExecutor, keys: SchemaKeys, survey: Survey) -> 
                 yield Draft("foreign_key", (column.name,), rule, why)
 
 
-def _candidates(keys: Sequence[Key], survey: Survey) -> list[tuple[Key, list[Column]]]:
+def _candidates(keys: Sequence[Key], survey: Survey) -> list[tuple[Key, list[SurveyedColumn]]]:
     """The keys that are worth a scan, the best named first, each with the columns that may refer to it."""
     likely = [key for key in keys if key.is_likely or key.column == "id" or key.column in survey.by_name]
-    pairs: list[tuple[int, Key, Column]] = []
+    pairs: list[tuple[int, Key, SurveyedColumn]] = []
     for column in survey.columns:
         if column.values and not column.is_cut:
             comparable = (key for key in likely if key.family == FAMILIES.get(column.base))
@@ -114,7 +114,7 @@ def _candidates(keys: Sequence[Key], survey: Survey) -> list[tuple[Key, list[Col
     return list(children.items())[:MAX_KEYS]
 
 
-def _affinity(survey: Survey, column: Column, key: Key) -> int:
+def _affinity(survey: Survey, column: SurveyedColumn, key: Key) -> int:
     if key.relation == survey.table.relation:
         names_a_parent = not OWN_TABLE.isdisjoint(words(column.name)) and column.name != key.column
         return ITS_TABLE if names_a_parent and names.is_identifier(key.column) else NOTHING
@@ -124,7 +124,7 @@ def _affinity(survey: Survey, column: Column, key: Key) -> int:
     return SAME_NAME if is_same and (key.family != "int8" or names.is_identifier(column.name)) else NOTHING
 
 
-def _may_refer(survey: Survey, affinity: int, key: Key, column: Column) -> bool:
+def _may_refer(survey: Survey, affinity: int, key: Key, column: SurveyedColumn) -> bool:
     if affinity == ITS_TABLE:
         return True
     if key.relation == survey.table.relation or len(column.distinct) >= len(column.values) - few(len(column.values)):
@@ -132,7 +132,7 @@ def _may_refer(survey: Survey, affinity: int, key: Key, column: Column) -> bool:
     return affinity == SAME_NAME or _looks_alike(column, key)
 
 
-def _looks_alike(column: Column, key: Key) -> bool:
+def _looks_alike(column: SurveyedColumn, key: Key) -> bool:
     """With no help from the names, the key's statistics must give the values a chance."""
     if key.family != "int8":
         return len(column.distinct) >= MIN_DISTINCT_TEXTS and (
@@ -147,7 +147,9 @@ def _looks_alike(column: Column, key: Key) -> bool:
     return lowest <= median <= highest <= column.ordered[-1] + (highest - lowest) / 10
 
 
-def _included(engine: PostgresExecutor, survey: Survey, key: Key, columns: Sequence[Column]) -> list[Column]:
+def _included(
+    engine: PostgresExecutor, survey: Survey, key: Key, columns: Sequence[SurveyedColumn]
+) -> list[SurveyedColumn]:
     """One scan of the other table looks for some values of each column. The trial will look for them all."""
     if not columns:
         return []
@@ -169,7 +171,7 @@ def _included(engine: PostgresExecutor, survey: Survey, key: Key, columns: Seque
     return [column for column in included if column not in unnamed or _spans(column, lowest, highest)]
 
 
-def _spans(column: Column, lowest: int, highest: int) -> bool:
+def _spans(column: SurveyedColumn, lowest: int, highest: int) -> bool:
     """Any small number is some row's id. Without a telling name, the column must reach both ends of the key."""
     margin = (highest - lowest) / 100
     inner = [number for number in column.ordered if lowest <= number <= highest]

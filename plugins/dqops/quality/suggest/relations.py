@@ -10,7 +10,7 @@ from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.suggest import names, trends
 from dqops.quality.suggest.model import Draft, few
-from dqops.quality.suggest.survey import Column, Survey
+from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.sql import types
 
 MIN_ROWS = 20
@@ -59,7 +59,7 @@ def relations(survey: Survey) -> Iterator[Draft]:
             yield order
 
 
-def _orders(columns: Sequence[Column]) -> Iterator[Draft]:
+def _orders(columns: Sequence[SurveyedColumn]) -> Iterator[Draft]:
     """Of `a <= b <= c`, the two neighbouring pairs. The third follows, unless `b` may be missing."""
     ordered = [(early, late) for early, late in permutations(columns, 2) if _precedes(early, late)]
     for early, late in ordered:
@@ -74,7 +74,7 @@ def _orders(columns: Sequence[Column]) -> Iterator[Draft]:
             )
 
 
-def _precedes(early: Column, late: Column) -> bool:
+def _precedes(early: SurveyedColumn, late: SurveyedColumn) -> bool:
     is_moment = early.base in types.MOMENT
     spare, gaps = few(len(early.cells)) if is_moment else 0, []
     for first, second in zip(early.numbers, late.numbers, strict=True):
@@ -91,10 +91,10 @@ def _precedes(early: Column, late: Column) -> bool:
     return sum(first > second for first, second in strangers) >= MIN_SURPRISE * len(gaps)
 
 
-def _computed(columns: Sequence[Column]) -> Iterator[Draft]:
+def _computed(columns: Sequence[SurveyedColumn]) -> Iterator[Draft]:
     """For each column the formula with the fewest misses. The later column is taken to be the computed one."""
     tolerances = {column: _tolerance(column) for column in columns}
-    explained: list[set[Column]] = []
+    explained: list[set[SurveyedColumn]] = []
     for result in reversed(columns):
         others = [column for column in columns if column is not result]
         fits = [
@@ -111,7 +111,7 @@ def _computed(columns: Sequence[Column]) -> Iterator[Draft]:
             yield _equation(result, formula, operands, None if is_exact else tolerances[result])
 
 
-def _operands(formula: Formula, columns: Sequence[Column]) -> Iterator[tuple[Column, ...]]:
+def _operands(formula: Formula, columns: Sequence[SurveyedColumn]) -> Iterator[tuple[SurveyedColumn, ...]]:
     for leading in combinations(columns, formula.commuting):
         if formula.commuting == formula.operands:
             yield leading
@@ -119,7 +119,9 @@ def _operands(formula: Formula, columns: Sequence[Column]) -> Iterator[tuple[Col
             yield from ((*leading, last) for last in columns if last not in leading)
 
 
-def _misses(result: Column, formula: Formula, operands: Sequence[Column], tolerance: float) -> int | None:
+def _misses(
+    result: SurveyedColumn, formula: Formula, operands: Sequence[SurveyedColumn], tolerance: float
+) -> int | None:
     """None as soon as the formula is plainly wrong. Rows of zeros fit any formula, and do not count."""
     hits = misses = 0
     for actual, computed in zip(
@@ -135,13 +137,13 @@ def _misses(result: Column, formula: Formula, operands: Sequence[Column], tolera
     return misses if hits >= MIN_ROWS and misses <= few(hits + misses) else None
 
 
-def _noise(column: Column) -> float:
+def _noise(column: SurveyedColumn) -> float:
     """What arithmetic on floats loses, at the size of the larger values. One wild value must not set it."""
     wild = len(column.ordered) // 100 + 1
     return 1e-12 * (max(abs(column.ordered[wild]), abs(column.ordered[-1 - wild])) or 1)
 
 
-def _tolerance(column: Column) -> float:
+def _tolerance(column: SurveyedColumn) -> float:
     """One unit of the last decimal, if that is small beside the values: each operand may have been rounded."""
     decimals = max(len(value.partition(".")[2]) for value in column.distinct)
     typical = abs(column.ordered[len(column.ordered) * 9 // 10] - column.ordered[len(column.ordered) // 10])
@@ -149,7 +151,9 @@ def _tolerance(column: Column) -> float:
     return _noise(column) + (unit if decimals and unit * 200 < typical else 0)
 
 
-def _equation(result: Column, formula: Formula, operands: Sequence[Column], tolerance: float | None) -> Draft:
+def _equation(
+    result: SurveyedColumn, formula: Formula, operands: Sequence[SurveyedColumn], tolerance: float | None
+) -> Draft:
     written = [column.sql for column in operands]
     if "*" in formula.sql and all(column.base in types.INTEGER for column in operands[:2]):
         written[0] += "::numeric"  # a product of integers can overflow

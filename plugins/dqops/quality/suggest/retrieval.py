@@ -13,7 +13,7 @@ from dqops.core.context import Context
 from dqops.core.database import lock
 from dqops.core.name_matching import words
 from dqops.messages.errors import describe, refusal
-from dqops.quality.suggest.survey import Column
+from dqops.quality.suggest.survey import SurveyedColumn
 from dqops.quality.suggest.templates import BASES, SQL, Template
 from dqops.settings.suggest import DEFAULT_EMBEDDING_MODEL
 
@@ -32,7 +32,7 @@ class Match:
 
 
 class RuleRetriever(Protocol):
-    def retrieve(self, columns: Sequence[Column], limit: int) -> list[Match]:
+    def retrieve(self, columns: Sequence[SurveyedColumn], limit: int) -> list[Match]:
         """For each column up to `limit` slots of its type, the most alike first. A score of 1 is the same meaning."""
 
 
@@ -70,7 +70,7 @@ class CosineRetriever:
     def vectors(self) -> dict[str, Vector]:
         return {text: tuple(vector) for text, vector in refresh(self.ctx, self.embedder, self.templates).items()}
 
-    def retrieve(self, columns: Sequence[Column], limit: int) -> list[Match]:
+    def retrieve(self, columns: Sequence[SurveyedColumn], limit: int) -> list[Match]:
         slots = [(each.id, name, slot) for each in self.templates.values() for name, slot in each.slots.items()]
         texts = list({text for column in columns for text in _texts(column)})
         embedded = dict(zip(texts, map(tuple, self.embedder.embed(texts)), strict=True))
@@ -113,7 +113,7 @@ def _unit(vector: Vector) -> list[float]:
     return [part / length for part in vector]
 
 
-def _texts(column: Column) -> list[str]:
+def _texts(column: SurveyedColumn) -> list[str]:
     """Its name, and in words what its values show. Joined, each would weaken the other."""
     marks = {"@": "email address", "://": "website", "+9": "phone", "9-9-9": "date"}
     forms = column.shapes[:2] if column.is_text else []

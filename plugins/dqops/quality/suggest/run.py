@@ -14,7 +14,7 @@ from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.suggest import existing_rules, framework, retrieval, store, templates, trial
 from dqops.quality.suggest.engines import FromFlags, FromProfile, FromTemplates
-from dqops.quality.suggest.framework import Outcome
+from dqops.quality.suggest.framework import SuggestResult
 from dqops.quality.suggest.model import Draft, Suggestion
 from dqops.quality.suggest.odcs_forms import rule_id
 from dqops.quality.suggest.references import SchemaKeys
@@ -60,7 +60,7 @@ class TableAdapter:
         return store.enqueue(tx, run, self.source.table.relation, items, complete=complete)
 
 
-def suggest_table(ctx: Context, relation: Relation, user: str) -> Outcome[Suggestion]:
+def suggest_table(ctx: Context, relation: Relation, user: str) -> SuggestResult[Suggestion]:
     """The table's waiting suggestions after this run. A dry run gives what it would queue, and uses no model."""
     return _suggesting(ctx, user)(relation)
 
@@ -103,13 +103,13 @@ def relation_named(name: str) -> Relation:
     return Relation(schema, table)
 
 
-def _suggesting(ctx: Context, user: str) -> Callable[[Relation], Outcome[Suggestion]]:
+def _suggesting(ctx: Context, user: str) -> Callable[[Relation], SuggestResult[Suggestion]]:
     """What does not depend on the table is read once."""
     contracts, parents = valid_contracts(ctx), SchemaKeys()
     library, embedder = templates.library(ctx), retrieval.embedder(ctx)
     retriever = retrieval.CosineRetriever(ctx, embedder, library) if embedder else None
 
-    def suggest(relation: Relation) -> Outcome[Suggestion]:
+    def suggest(relation: Relation) -> SuggestResult[Suggestion]:
         with opened(ctx, contracts, relation) as source:
             flags = (
                 list(filter(existing_rules.is_flag, source.checks)) if ctx.settings.schema_checks == "suggest" else []

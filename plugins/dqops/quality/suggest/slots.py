@@ -8,14 +8,14 @@ from dqops.core.name_matching import words
 from dqops.messages import Message
 from dqops.quality.checks import rules
 from dqops.quality.suggest.model import Draft, Source, few
-from dqops.quality.suggest.survey import Column, Survey
+from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.quality.suggest.templates import BASES, Slot, Template, built_in
 
 GLANCE = 200
 MIN_SHARE_THAT_FITS = 0.9
 MAX_FILLINGS = 1000
 
-Filling = Mapping[str, Column]
+Filling = Mapping[str, SurveyedColumn]
 """A column for each slot of a template."""
 
 
@@ -33,7 +33,7 @@ def by_values(template: Template, survey: Survey) -> Iterator[Filling]:
         yield from ({slot: column} for slot in template.slots for column in survey.columns if column.values)
 
 
-def is_vetoed(slot: Slot, column: Column) -> bool:
+def is_vetoed(slot: Slot, column: SurveyedColumn) -> bool:
     return any(_without(word, column) is not None for word in slot.unless)
 
 
@@ -67,7 +67,7 @@ def draft(template: Template, filling: Filling, rationale: Message, source: Sour
     )
 
 
-def _is_nearly_constant(column: Column) -> bool:
+def _is_nearly_constant(column: SurveyedColumn) -> bool:
     return len(column.values) - max(column.distinct.values()) <= few(len(column.values))
 
 
@@ -76,7 +76,7 @@ def _filled(template: Template, filling: Filling) -> tuple[str, rules.Rule]:
     return template.filled(first.name, {slot: filling[slot].sql for slot in template.slots})
 
 
-def _verdicts(rule: rules.Rule, column: Column) -> Sequence[bool]:
+def _verdicts(rule: rules.Rule, column: SurveyedColumn) -> Sequence[bool]:
     if isinstance(rule, rules.OutOfRange):
         low, high = float(rule.minimum or "-inf"), float(rule.maximum or "inf")
         return [low <= number <= high for number in column.ordered]
@@ -91,14 +91,14 @@ def _verdicts(rule: rules.Rule, column: Column) -> Sequence[bool]:
         return []
 
 
-def _rest(slot: Slot, column: Column) -> tuple[str, ...] | None:
+def _rest(slot: Slot, column: SurveyedColumn) -> tuple[str, ...] | None:
     """What remains of a column's name beside the slot's; None if it does not fit the slot."""
     if column.base not in BASES[slot.type] or is_vetoed(slot, column):
         return None
     return next((rest for name in slot.names if (rest := _without(name, column)) is not None), None)
 
 
-def _without(name: str, column: Column) -> tuple[str, ...] | None:
+def _without(name: str, column: SurveyedColumn) -> tuple[str, ...] | None:
     wanted, said = words(name), words(column.name)
     for start in range(len(said)):
         if wanted and said[start : start + len(wanted)] == wanted:

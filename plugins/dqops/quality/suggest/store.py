@@ -7,7 +7,7 @@ from dqops.core.database import Tx, jsonb, lock, to_json
 from dqops.core.queries import queries
 from dqops.messages import Message
 from dqops.messages.errors import failure
-from dqops.quality.suggest.model import Status, Suggestion
+from dqops.quality.suggest.model import Suggestion, SuggestionStatus
 from dqops.sql.names import Relation
 
 SQL = queries("quality/suggest/queue")
@@ -33,7 +33,11 @@ def lock_queue(tx: Tx) -> None:
 
 
 def select(
-    tx: Tx, *, ids: Sequence[int] | None = None, relation: Relation | None = None, status: Status | None = None
+    tx: Tx,
+    *,
+    ids: Sequence[int] | None = None,
+    relation: Relation | None = None,
+    status: SuggestionStatus | None = None,
 ) -> list[Suggestion]:
     place = {"schema": relation and relation.schema, "table": relation and relation.name}
     rows = tx.execute(SQL["select"], {"ids": ids and list(ids), "status": status, **place})

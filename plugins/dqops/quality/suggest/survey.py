@@ -33,7 +33,7 @@ Read = Callable[..., AbstractContextManager[Tx]]
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SurveyedColumn:
     """`sql` is the name as a person would write it in a rule. `cells` are the sample's; the rest is of the whole table.
 
     `low` and `high` are finite extremes: of a number, of a moment in epoch seconds, or of a text's length in bytes.
@@ -88,13 +88,13 @@ class Column:
 @dataclass(frozen=True)
 class Survey:
     table: catalog.Table
-    columns: tuple[Column, ...]
+    columns: tuple[SurveyedColumn, ...]
     rows: int
     sampled_rows: int
     now: float
 
     @cached_property
-    def by_name(self) -> dict[str, Column]:
+    def by_name(self) -> dict[str, SurveyedColumn]:
         return {column.name: column for column in self.columns}
 
     @cached_property
@@ -112,7 +112,9 @@ def survey(read: Read, table: catalog.Table, sensitive: frozenset[str] = frozens
         reserved = {word for (word,) in tx.execute(SQL["reserved_words"])}
         cells = {column.name: [row[index] for row in sample] for index, column in enumerate(profile.columns)}
         columns = [
-            Column(name, each.base, each.declared, _written(name, reserved), cells[name], name.lower() in hidden)
+            SurveyedColumn(
+                name, each.base, each.declared, _written(name, reserved), cells[name], name.lower() in hidden
+            )
             for name, each in table.columns.items()
         ]
         rows = scalar(tx, f"select count(*) from {table.sql}")
@@ -128,7 +130,7 @@ def _written(name: str, reserved: set[str]) -> str:
     return name if re.fullmatch(r"[a-z_][a-z0-9_]*", name) and not is_keyword else identifier(name)
 
 
-def _measured(tx: Tx, table: catalog.Table, columns: Sequence[Column]) -> Iterator[Column]:
+def _measured(tx: Tx, table: catalog.Table, columns: Sequence[SurveyedColumn]) -> Iterator[SurveyedColumn]:
     measures = ", ".join(f"array[count({column.sql}), {_extremes(column)}]::numeric[]" for column in columns)
     [found] = tx.cursor(row_factory=tuple_row).execute(f"select {measures} from {table.sql}")
     for column, (filled, *extremes) in zip(columns, found, strict=True):
@@ -136,7 +138,7 @@ def _measured(tx: Tx, table: catalog.Table, columns: Sequence[Column]) -> Iterat
         yield replace(column, filled=int(filled), low=low, high=high)
 
 
-def _extremes(column: Column) -> str:
+def _extremes(column: SurveyedColumn) -> str:
     name = column.sql
     if column.is_text:
         return f"min(octet_length({name}::text)), max(octet_length({name}::text))"
@@ -148,7 +150,9 @@ def _extremes(column: Column) -> str:
     return ", ".join(f"extract(epoch from {each})" if column.base in types.MOMENT else each for each in finite)
 
 
-def _counts(tx: Tx, table: catalog.Table, columns: Sequence[Column], *, is_whole: bool) -> dict[str, Counter[str]]:
+def _counts(
+    tx: Tx, table: catalog.Table, columns: Sequence[SurveyedColumn], *, is_whole: bool
+) -> dict[str, Counter[str]]:
     """The sample has the common values. One scan fetches the rows whose value it lacks."""
     narrow = [
         column

@@ -4,12 +4,12 @@ import math
 from itertools import groupby
 from statistics import quantiles
 
-from dqops.quality.suggest.survey import Column, Survey
+from dqops.quality.suggest.survey import Survey, SurveyedColumn
 
 MIN_ROWS = 30
 
 
-def drifts(survey: Survey, column: Column) -> bool:
+def drifts(survey: Survey, column: SurveyedColumn) -> bool:
     """Whether most numbers of the last third lie beyond most of the first third, as prices and totals do."""
     if len(column.ordered) < MIN_ROWS:
         return False
@@ -22,7 +22,7 @@ def drifts(survey: Survey, column: Column) -> bool:
     return False
 
 
-def comes_in_turns(survey: Survey, column: Column) -> bool:
+def comes_in_turns(survey: Survey, column: SurveyedColumn) -> bool:
     """Whether hardly any value comes back once the next has started, as with batches and releases."""
     return len(column.distinct) > 1 and any(
         sum(1 for _ in groupby(filter(None, map(column.cells.__getitem__, timeline)))) < 2 * len(column.distinct)

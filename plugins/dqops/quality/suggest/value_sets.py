@@ -7,7 +7,7 @@ from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.suggest import names, trends
 from dqops.quality.suggest.model import Draft, few
-from dqops.quality.suggest.survey import MAX_VALUES, Column, Survey
+from dqops.quality.suggest.survey import MAX_VALUES, Survey, SurveyedColumn
 
 MIN_ROWS_PER_VALUE = 4
 MIN_ROWS_OF_ONE_MORE = 0.5
@@ -18,7 +18,7 @@ MIN_ROWS_OF_NUMERIC_CODES = 200
 STRAY_GAP = 50
 
 
-def closed_set(survey: Survey, column: Column) -> Draft | None:
+def closed_set(survey: Survey, column: SurveyedColumn) -> Draft | None:
     if not column.counts or names.is_calendar(column.name):
         return None
     usual = _without_strays(column.counts)
@@ -38,13 +38,13 @@ def _has_no_tail(usual: dict[str, int]) -> bool:
     return rarest >= MIN_ROWS_PER_VALUE and (len(usual) == 1 or one_more >= MIN_ROWS_OF_ONE_MORE)
 
 
-def _are_labels(column: Column, usual: dict[str, int]) -> bool:
+def _are_labels(column: SurveyedColumn, usual: dict[str, int]) -> bool:
     """A constant with exceptions is a default, and no constant."""
     is_default = len(usual) == 1 and len(set(map(_plain, column.counts or ()))) > 1
     return len(usual) <= MAX_VALUES and not is_default
 
 
-def _are_codes(column: Column, usual: dict[str, int]) -> bool:
+def _are_codes(column: SurveyedColumn, usual: dict[str, int]) -> bool:
     """A few integers, each in 1 row of 50 or more. Counts thin out, and identifiers go on."""
     if column.filled < MIN_ROWS_OF_NUMERIC_CODES or names.is_identifier(column.name):
         return False
