@@ -6,19 +6,21 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
-from psycopg.rows import namedtuple_row
+from psycopg.rows import class_row, namedtuple_row
 from psycopg.types.json import Jsonb
 
 from dqops.messages.errors import DqopsError, describe
 
 Tx = psycopg.Connection[Any]
 """A connection inside a transaction. Rows are named tuples."""
+
+RowT = TypeVar("RowT")
 
 CONNECTION_DEFAULTS = {
     "application_name": "dqops",
@@ -128,6 +130,11 @@ def scalar(tx: Tx, query: Any, params: Any = None) -> Any:
     """The first value of the first row, or None."""
     row = tx.execute(query, params).fetchone()
     return row[0] if row else None
+
+
+def fetch(tx: Tx, row_class: type[RowT], query: str, params: Any = None) -> list[RowT]:
+    """Run a query, and return each row as a `row_class`, whose fields are the query's columns."""
+    return tx.cursor(row_factory=class_row(row_class)).execute(query, params).fetchall()
 
 
 def jsonb(value: object) -> Jsonb:
