@@ -91,8 +91,8 @@ def test_failures_are_counted_too(ctx, project, model):
 
 
 THROUGH_AIRFLOW = """
-from dqops.core.errors import DqopsError
-from dqops.operators.connections import AirflowClients
+from dqops.messages.errors import DqopsError
+from dqops.integrations.connections import AirflowClients
 
 model = AirflowClients().model()
 for timeout in (30, 30, 0.3):

@@ -1,9 +1,10 @@
 """Reload what failed through our own fault or would now be read differently, then build the marts that need it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from dqops.core.context import Context
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.loading.intake import load_findings, sweep
 from dqops.loading.intake.sources import load_sources
@@ -12,40 +13,24 @@ from dqops.marts.definition import load_marts
 from dqops.marts.due import marts_to_retry
 from dqops.stages.runner import Stage
 
-MART = "mart::"
+
+def list_units(ctx: Context) -> list[str]:
+    """List all sources and marts. Most will turn out not to need it."""
+    return [*load_sources(ctx.root).by_id, *(resource_id("mart", name) for name in load_marts(ctx.root).marts)]
 
 
-@dataclass(frozen=True)
-class RetryPlan:
-    """Which marts are due is known only once the sources are reloaded, so the plan looks when it is asked."""
-
-    ctx: Context
-    units: Sequence[str]
-
-    @property
-    def summary(self) -> Summary:
-        summary = run(self.ctx, self)
-        return (
-            summary | {"not_evaluated_reasons": ["the marts that read the reloaded sources"]}
-            if summary["sources"]
-            else summary
-        )
-
-
-def units(ctx: Context) -> list[str]:
-    """All that may be retried. Most will turn out not to need it."""
-    return [*load_sources(ctx.root).by_id, *(MART + name for name in load_marts(ctx.root).marts)]
-
-
-def run(ctx: Context, planned: RetryPlan) -> Summary:
-    declared, wanted = load_sources(ctx.root), set(planned.units)
+def run(ctx: Context, units: Sequence[str]) -> Summary:
+    declared, wanted = load_sources(ctx.root), set(units)
     sources = sweep.to_retry(ctx, [source for source in declared.by_id.values() if source.id in wanted])
     second_try = replace(ctx, run_id=f"{ctx.run_id}/retry")  # it counts also where one command runs the whole chain
     loads = sweep.summarise(sweep.ingest_all(second_try, sources))
     reported = load_findings.report(ctx, declared)  # also resolves what the rescue stage has just mended
-    builds = build_marts(ctx, [name for name in marts_to_retry(ctx) if MART + name in wanted])
+    builds = build_marts(ctx, [name for name in marts_to_retry(ctx) if resource_id("mart", name) in wanted])
     recovered = sum(build.status == "built" and bool(build.rows) for build in builds)
-    return loads | reported | summarise(builds) | {"recovered": recovered}
+    summary = loads | reported | summarise(builds) | {"recovered": recovered}
+    if sources and not ctx.persist:  # which marts are due is known only once the sources are really reloaded
+        summary["not_evaluated_reasons"] = ["the marts that read the reloaded sources"]
+    return summary
 
 
-STAGE = Stage("retry", units, RetryPlan, run)
+STAGE = Stage.rehearsed("retry", list_units, run)

@@ -1,11 +1,11 @@
-"""A stage lists its units, plans a batch of them without changing anything, and applies the plan."""
+"""Run a stage: list its units, plan a batch of them, and apply the plan or, in a dry run, preview it."""
 
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 from zlib import crc32
 
 import psycopg
@@ -15,6 +15,7 @@ from dqops.core.context import Context
 from dqops.core.database import jsonb
 from dqops.core.progress import progress
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
 from dqops.messages import message
@@ -22,59 +23,74 @@ from dqops.messages.errors import describe
 
 SQL = queries("stages/runs")
 
-
-class Plan(Protocol):
-    @property
-    def summary(self) -> Summary:
-        """What a dry run reports."""
+PlanT = TypeVar("PlanT")
+ListUnits = Callable[[Context], Sequence[str]]
 
 
-P = TypeVar("P", bound=Plan)
+def _summary_of(ctx: Context, plan: Any) -> Summary:
+    summary: Summary = plan.summary
+    return summary
 
 
 @dataclass(frozen=True)
-class Stage(Generic[P]):
+class Stage(Generic[PlanT]):
     name: str
-    units: Callable[[Context], Sequence[str]]
-    plan: Callable[[Context, Sequence[str]], P]
-    apply: Callable[[Context, P], Summary]
+    units: ListUnits
+    plan: Callable[[Context, Sequence[str]], PlanT]
+    """Works out what to do for a batch of units, and changes nothing."""
+    apply: Callable[[Context, PlanT], Summary]
     """Carries the plan out, and returns the batch's whole summary."""
+    preview: Callable[[Context, PlanT], Summary] = _summary_of
+    """What a dry run calls in place of `apply`. By default it reports the plan's own `summary`."""
     batch_size: int | None = None
     """None plans all units together."""
 
+    @staticmethod
+    def rehearsed(
+        name: str, units: ListUnits, run: Callable[[Context, Sequence[str]], Summary]
+    ) -> "Stage[Sequence[str]]":
+        """Declare a stage that must do its work, such as a download, to learn what would change.
 
-def run_stage(stage: Stage[P], ctx: Context, units: Sequence[str] | None = None) -> Summary:
+        Its plan is just its units. `run` is called in both kinds of run, and in a dry run it writes nothing.
+        """
+        return Stage(name, units, plan=lambda ctx, batch: batch, apply=run, preview=run)
+
+
+def run_stage(stage: Stage[PlanT], ctx: Context, units: Sequence[str] | None = None) -> Summary:
     """Run a stage on the given units, or on all of its own, and record the run."""
     started = datetime.now(UTC)
-    summary = _run(stage, ctx, lambda: stage.units(ctx) if units is None else units)
+    summary = _run_batches(stage, ctx, lambda: stage.units(ctx) if units is None else units)
     record_run(ctx, stage.name, started, summary)
     return summary
 
 
-def count_shards(stage: Stage[P], ctx: Context) -> int:
-    """How many workers the stage's units are worth."""
+def count_shards(stage: Stage[PlanT], ctx: Context) -> int:
+    """Return how many workers the stage's units are worth."""
     scale = ctx.settings.scale
     return min(math.ceil(len(stage.units(ctx)) / scale.units_per_task) or 1, scale.max_tasks)
 
 
-def run_shard(stage: Stage[P], ctx: Context, index: int, count: int) -> Summary:
+def run_shard(stage: Stage[PlanT], ctx: Context, index: int, count: int) -> Summary:
     """Run one worker's share. Whoever merges the shards records the run.
 
     A unit's shard follows from its name alone, so workers need no list, and agree even while units come and go.
     """
-    return _run(stage, ctx, lambda: [unit for unit in stage.units(ctx) if crc32(unit.encode()) % count == index])
+    return _run_batches(
+        stage, ctx, lambda: [unit for unit in stage.units(ctx) if crc32(unit.encode()) % count == index]
+    )
 
 
-def _run(stage: Stage[P], ctx: Context, list_units: Callable[[], Sequence[str]]) -> Summary:
-    """A crash becomes a finding, and is raised."""
+def _run_batches(stage: Stage[PlanT], ctx: Context, list_units: Callable[[], Sequence[str]]) -> Summary:
+    """Run the units batch by batch. A crash is recorded as a finding, and then raised."""
     started = datetime.now(UTC)
+    finish = stage.apply if ctx.persist else stage.preview
     summary: Summary = {}
     try:
         units = list_units()
         size = stage.batch_size or len(units) or 1
         for start in range(0, len(units) or 1, size):  # a stage with no units still gives its summary
             plan = stage.plan(ctx, units[start : start + size])
-            summary = merge(summary, stage.apply(ctx, plan) if ctx.persist else plan.summary)
+            summary = merge(summary, finish(ctx, plan))
             progress(stage.name, min(start + size, len(units)), len(units))
     except Exception as error:
         with suppress(psycopg.Error):  # the database may be what failed
@@ -84,10 +100,10 @@ def _run(stage: Stage[P], ctx: Context, list_units: Callable[[], Sequence[str]])
 
 
 def record_run(ctx: Context, stage: str, started: datetime, summary: Summary, error: str | None = None) -> None:
-    """Keep the outcome of a run, and open or resolve the finding that says the stage crashes."""
+    """Store how a run ended, and open or resolve the finding that says the stage crashes."""
     if not ctx.persist:
         return
-    resource = f"stage::{stage}"
+    resource = resource_id("stage", stage)
     crash = message("core.stage_failed", stage=stage, error=error)
     found = [Finding(resource, "stage_failed", "critical", crash)] if error else []
     run = {"stage": stage, "run_id": ctx.run_id, "started": started, "summary": jsonb(summary), "error": error}

@@ -41,7 +41,7 @@ def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] 
     return counts | (findings.record(tx, seen) if ctx.persist else {})
 
 
-def reported_on(ctx: Context, sources: Sources) -> list[str]:
+def list_resources(ctx: Context, sources: Sources) -> list[str]:
     """The declared sources, the files that are invalid, and whatever else still has a finding to be resolved."""
     with ctx.warehouse.read() as tx:
         known = findings.resources_with_findings(tx, MODE)
