@@ -1,0 +1,3 @@
+id: empty
+sql: select 1 as n
+expectations: {min_rows: 2, not_null: [m]}

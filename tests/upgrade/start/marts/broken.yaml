@@ -1,0 +1,2 @@
+id: broken
+sql: select no_such_column from shop.orders

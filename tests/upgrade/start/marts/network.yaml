@@ -1,0 +1,2 @@
+id: network
+sql: select max(days) as days from {{ ref('passengers') }}
