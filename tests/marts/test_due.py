@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from dqops.marts.build import build_marts
-from dqops.marts.due import State, is_scheduled, marts_to_retry, needs_retry, scheduled_marts
-from dqops.marts.holds import uses
+from dqops.marts.due import marts_to_retry, scheduled_marts
+from dqops.marts.holds import uses_column
+from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry
 from dqops.marts.template import parse_template
 
 NOW = datetime(2026, 3, 10, 6, 0, 30, tzinfo=UTC)
@@ -13,13 +14,13 @@ NOW = datetime(2026, 3, 10, 6, 0, 30, tzinfo=UTC)
 
 def state(policy, minutes_ago, **fields):
     then = NOW - timedelta(minutes=minutes_ago)
-    return State(policy, **{"built_at": then, "attempted_at": then, "inputs_moved": False} | fields)
+    return RefreshState(policy, **{"built_at": then, "attempted_at": then, "inputs_moved": False} | fields)
 
 
 @pytest.mark.parametrize(
     ("mart", "due"),
     [
-        (State("manual"), True),
+        (RefreshState("manual"), True),
         (state("manual", 9999, inputs_moved=True), False),
         (state("daily", 1, inputs_moved=True), True),
         (state("on_upstream_change", 9999), False),
@@ -101,7 +102,7 @@ def test_a_mart_that_would_shrink_waits_for_a_person(ctx, mart, source, build, d
     ],
 )
 def test_which_columns_a_mart_uses(sql, used):
-    assert uses(parse_template(sql), "amount") is used
+    assert uses_column(parse_template(sql), "amount") is used
 
 
 def test_a_mart_waits_while_a_column_that_it_uses_is_lost(ctx, project, mart, source, build):

@@ -1,1 +1,1 @@
-"""Marts: their files, how they are built beside the data being served, and how they are withheld."""
+"""Marts: read their files, build them beside the data being served, and keep queries away from blocked ones."""

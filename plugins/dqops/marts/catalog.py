@@ -1,12 +1,13 @@
-"""`dqops.mart_definitions`: what the mart files declare, and who may read the marts."""
+"""Keep `dqops.mart_definitions` in step with the mart files, and grant the reader roles access to the marts."""
 
 from collections.abc import Sequence
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, lock, scalar
-from dqops.core.decisions import record_decision
+from dqops.core.database import Tx, fetch, jsonb, lock, scalar
+from dqops.core.decisions import deciding
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.findings import Evaluation, Finding
@@ -18,17 +19,27 @@ from dqops.messages.errors import failure
 SQL = queries("marts/catalog")
 
 
-def declare(ctx: Context, files: MartFiles) -> None:
-    """Store what the files say. It commits before any build, so a block takes effect even if the SQL fails."""
+class ListedMart(NamedTuple):
+    id: str
+    status: str
+    rows: int | None
+    policy: str
+    last_refreshed_at: datetime | None
+    source_data_oldest: datetime | None
+    data_age_days: int | None
+    blocked_by: str | None
+    blocked_reason: str | None
+
+
+def store_definitions(ctx: Context, files: MartFiles) -> None:
+    """Store what the files declare. This commits before any build, so a block takes effect even if the SQL fails."""
     invalid = [
-        Finding(
-            resource_id("mart", name), "mart_file_invalid", "warn", message("marts.file_invalid", problems=problems)
-        )
-        for name, problems in files.problems.items()
+        Finding(resource_id("mart", name), "mart_file_invalid", "warn", message("marts.file_invalid", problems=errors))
+        for name, errors in files.problems.items()
     ]
     with ctx.warehouse.write() as tx:
         lock(tx, "mart_definitions")
-        tx.execute(SQL["declare"], {"marts": jsonb([_row(definition) for definition in files.definitions.values()])})
+        tx.execute(SQL["declare"], {"marts": jsonb([_to_row(definition) for definition in files.definitions.values()])})
         findings.record(tx, Evaluation("mart_file", findings.resources_with_findings(tx, "mart_file"), invalid))
     with ctx.warehouse.write() as tx:
         grant_readers(tx, ctx.settings.reader_roles)
@@ -44,29 +55,29 @@ def grant_readers(tx: Tx, roles: Sequence[str]) -> None:
         tx.execute(row.statement)
 
 
-def list_marts(ctx: Context) -> list[Any]:
+def list_marts(ctx: Context) -> list[ListedMart]:
     with ctx.warehouse.read() as tx:
-        return tx.execute(SQL["list"]).fetchall()
+        return fetch(tx, ListedMart, SQL["list"])
 
 
 def drop_mart(ctx: Context, user: str, mart_id: str) -> None:
     """Remove a mart whose file is gone. Its build history stays."""
     if any(path.stem == mart_id for path in mart_paths(ctx.root)):
         raise failure("marts.file_remains", mart=mart_id)
-    with ctx.warehouse.change() as tx:
-        readers = scalar(tx, SQL["downstream"], {"mart": mart_id})
+    resource = resource_id("mart", mart_id)
+    with deciding(ctx, user) as decision:
+        readers = scalar(decision.tx, SQL["downstream"], {"mart": mart_id})
         if readers is None:
             raise failure("marts.unknown", mart=mart_id)
         if readers:  # they would lose a block that they inherit
             raise failure("marts.has_readers", marts=readers, mart=mart_id)
-        if ctx.persist:
-            lock(tx, resource_id("mart", mart_id))
-            store.drop(tx, mart_id)
-            tx.execute(SQL["forget"], {"mart": mart_id, "resource": resource_id("mart", mart_id)})
-            record_decision(tx, user, "drop", resource_id("mart", mart_id))
+        decision.lock(resource)
+        decision.record("drop", resource)
+        store.drop(decision.tx, mart_id)
+        decision.tx.execute(SQL["forget"], {"mart": mart_id, "resource": resource})
 
 
-def _row(mart: Definition) -> dict[str, Any]:
+def _to_row(mart: Definition) -> dict[str, Any]:
     return mart.model_dump(exclude={"sql"}) | {
         "mart_id": mart.id,
         "sources": mart.sources or [],

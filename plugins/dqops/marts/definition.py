@@ -1,4 +1,4 @@
-"""A mart's file, `marts/<id>.yaml`."""
+"""Read and validate the mart files, `marts/<id>.yaml`."""
 
 import re
 from collections.abc import Iterable
@@ -33,7 +33,7 @@ class Serving(Strict):
     blocked_reason: str | None = None
 
     @model_validator(mode="after")
-    def _has_reason(self) -> Self:
+    def _require_reason(self) -> Self:
         if self.blocked and not (self.blocked_reason or "").strip():
             raise ValueError("a blocked mart needs a blocked_reason")
         return self
@@ -59,7 +59,7 @@ class Definition(Strict):
 
     @field_validator("id")
     @classmethod
-    def _is_a_name(cls, name: str) -> str:
+    def _validate_id(cls, name: str) -> str:
         if not re.fullmatch(r"[^\W_][\w-]*", name) or len(name.encode()) > MAX_ID_BYTES:
             raise ValueError(f"must be letters, digits, - and _, not start with either, and fit {MAX_ID_BYTES} bytes")
         return name
@@ -75,17 +75,17 @@ class Mart:
     def id(self) -> str:
         return self.definition.id
 
-    def problem(self, sql_line: int, cause: str) -> str:
-        return _sql_problem(self.file, sql_line, cause)
+    def locate_problem(self, sql_line: int, cause: str) -> str:
+        return _locate_sql_problem(self.file, sql_line, cause)
 
 
 @dataclass(frozen=True)
 class MartFiles:
-    """A project's marts. A file whose SQL is wrong still has its definition, so that its block takes effect."""
+    """A project's mart files. One with bad SQL is still in `definitions`, so that its block takes effect."""
 
     definitions: dict[str, Definition]
     marts: dict[str, Mart]
-    """Those that can be built, each after the marts that it reads."""
+    """The marts that can be built, each after the marts that it reads."""
     problems: dict[str, list[str]]
 
 
@@ -112,17 +112,17 @@ def read_marts(paths: Iterable[Path]) -> MartFiles:
             definitions[path.stem] = definition
             marts[path.stem] = Mart(definition, file, parse_template(definition.sql))
         except TemplateError as error:
-            problems[path.stem] = [_sql_problem(file, error.line, str(error))]
+            problems[path.stem] = [_locate_sql_problem(file, error.line, str(error))]
         except FileError as error:
             problems[path.stem] = list(error.problems)
             marts.pop(path.stem, None)
-    problems |= _unknown_refs(marts, known={*definitions, *problems})
-    ordered, cycles = _in_build_order({name: mart for name, mart in marts.items() if name not in problems})
+    problems |= _find_unknown_refs(marts, known={*definitions, *problems})
+    ordered, cycles = _sort_for_building({name: mart for name, mart in marts.items() if name not in problems})
     return MartFiles(definitions, ordered, problems | cycles)
 
 
 def lint_marts(paths: Iterable[Path]) -> dict[str, list[str]]:
-    """The problems of each mart that has any, as far as they can be told without a database."""
+    """Return the problems that can be found without a database, by mart id."""
     files = read_marts(paths)
     problems = dict(files.problems)
     for mart in files.marts.values():
@@ -130,20 +130,21 @@ def lint_marts(paths: Iterable[Path]) -> dict[str, list[str]]:
             parse_query(mart.template.text)
         except Refusal as refused:
             if refused.message.code != "core.sql_function":  # a mart may use crosstab or dblink
-                problems[mart.id] = [mart.problem(refused.message.params.get("line", 1), str(refused))]
+                problems[mart.id] = [mart.locate_problem(refused.message.params.get("line", 1), str(refused))]
     return problems
 
 
-def _unknown_refs(marts: dict[str, Mart], known: set[str]) -> dict[str, list[str]]:
+def _find_unknown_refs(marts: dict[str, Mart], known: set[str]) -> dict[str, list[str]]:
     return {
-        mart.id: [mart.problem(macro.line, f"there is no mart {macro.argument}")]
+        mart.id: [mart.locate_problem(macro.line, f"there is no mart {macro.argument}")]
         for mart in marts.values()
         for macro in mart.template.macros
         if macro.name == "ref" and macro.argument not in known
     }
 
 
-def _in_build_order(marts: dict[str, Mart]) -> tuple[dict[str, Mart], dict[str, list[str]]]:
+def _sort_for_building(marts: dict[str, Mart]) -> tuple[dict[str, Mart], dict[str, list[str]]]:
+    """Sort the marts so that each follows those it reads. Marts in a cycle are returned apart, as problems."""
     cycles: dict[str, list[str]] = {}
     while True:
         names = marts.keys() - cycles.keys()
@@ -152,9 +153,10 @@ def _in_build_order(marts: dict[str, Mart]) -> tuple[dict[str, Mart], dict[str, 
             return {name: marts[name] for name in TopologicalSorter(graph).static_order()}, cycles
         except CycleError as error:
             cause = f"marts read each other in a circle: {' → '.join(error.args[1])}"
-            cycles |= {name: [marts[name].problem(1, cause)] for name in error.args[1]}
+            cycles |= {name: [marts[name].locate_problem(1, cause)] for name in error.args[1]}
 
 
-def _sql_problem(file: YamlFile, sql_line: int, cause: str) -> str:
+def _locate_sql_problem(file: YamlFile, sql_line: int, cause: str) -> str:
     starts_below_key = getattr(file.node(["sql"]), "style", None) in ("|", ">")
-    return f"{file.path}:{file.line(['sql']) + starts_below_key + sql_line - 1}: {cause}"
+    first_line = file.line(["sql"]) + (1 if starts_below_key else 0)
+    return f"{file.path}:{first_line + sql_line - 1}: {cause}"

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import psycopg
 from sqlglot import exp
@@ -33,19 +32,19 @@ class GuardResult:
 
 
 def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, record: bool = False) -> GuardResult:
-    """Refuse a query that reaches a blocked mart, or of which that cannot be told.
+    """Refuse a query that reads a blocked mart, or that cannot be analysed well enough to rule that out.
 
     With `record`, an allowed query counts as traffic for what it reads.
     """
     try:
         tree = normalize_identifiers(parse_query(query), dialect="postgres")
     except Refusal as refused:
-        return GuardResult(False, _with_block(warehouse, query, refused.message, settings))
-    tables = [table for table in tree.find_all(exp.Table) if table.name and not _names_a_cte(table)]
+        return GuardResult(False, _explain_refusal(warehouse, query, refused.message, settings))
+    tables = [table for table in tree.find_all(exp.Table) if table.name and not _is_cte(table)]
     params = {
         "schemas": [table.db or None for table in tables],
         "tables": [table.name for table in tables],
-        "functions": _possible_functions(tree),
+        "functions": _list_possible_functions(tree),
         "runs_sql": RUNS_SQL.pattern,
     }
     # The planner expects a recursion to reach thousands of objects, and would scan whole catalogs for them.
@@ -53,16 +52,19 @@ def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, re
         reached = tx.execute(SQL["reached"], params).fetchall()
     marts = sorted({row.mart_id for row in reached if row.mart_id})
     if blocked := next((row for row in reached if row.blocked_by), None):
-        return GuardResult(False, _block(blocked).text(settings.language), marts)
+        block = _describe_block(blocked.mart_id, blocked.blocked_by, blocked.reason)
+        return GuardResult(False, block.text(settings.language), marts)
     if opaque := next((message("marts.opaque", name=row.name) for row in reached if row.opaque), None):
-        return GuardResult(False, _with_block(warehouse, query, opaque, settings), marts)
+        return GuardResult(False, _explain_refusal(warehouse, query, opaque, settings), marts)
     if record and warehouse.writable:
-        _count(warehouse, reached, settings)
+        watched = {row.name for row in reached if row.schema_name in settings.watch}
+        with warehouse.write(synchronous_commit="off") as tx:
+            tx.execute(SQL["record"], {"relations": list(watched | {f"mart.{mart}" for mart in marts})})
     return GuardResult(True, marts=marts, notice=data_age_notice(warehouse, marts, settings))
 
 
 def data_age_notice(warehouse: Warehouse, marts: Sequence[str], settings: Settings = DEFAULTS) -> str | None:
-    """A sentence on the oldest source behind these marts, if it is old. A failure costs only the notice."""
+    """Return a sentence on the oldest source behind these marts, if it is old. An error is only logged."""
     if not marts:
         return None
     try:
@@ -74,29 +76,23 @@ def data_age_notice(warehouse: Warehouse, marts: Sequence[str], settings: Settin
     return message("marts.data_age", **oldest._asdict()).text(settings.language) if oldest else None
 
 
-def _block(row: Any) -> Message:
-    if row.blocked_by == row.mart_id:
-        return message("marts.blocked", mart=row.mart_id, reason=row.reason)
-    return message("marts.blocked_upstream", mart=row.mart_id, upstream=row.blocked_by, reason=row.reason)
+def _describe_block(mart: str, blocked_by: str, reason: str) -> Message:
+    if blocked_by == mart:
+        return message("marts.blocked", mart=mart, reason=reason)
+    return message("marts.blocked_upstream", mart=mart, upstream=blocked_by, reason=reason)
 
 
-def _with_block(warehouse: Warehouse, query: str, objection: Message, settings: Settings) -> str:
-    """Why a query cannot be seen into, and the reason of a blocked mart that its text mentions."""
+def _explain_refusal(warehouse: Warehouse, query: str, objection: Message, settings: Settings) -> str:
+    """Say why a query cannot be analysed. If its text mentions a blocked mart, add the reason for that block."""
     words = set(re.findall(r"\w[\w-]*", query[:MAX_LENGTH].lower()))
     with warehouse.read() as tx:
-        blocks = [_block(row) for row in tx.execute(SQL["blocked"]) if row.mart_id.lower() in words]
-    return " ".join(each.text(settings.language) for each in (objection, *blocks[:1]))
+        blocked = [row for row in tx.execute(SQL["blocked"]) if row.mart_id.lower() in words]
+    blocks = [_describe_block(row.mart_id, row.blocked_by, row.reason) for row in blocked[:1]]
+    return " ".join(reason.text(settings.language) for reason in (objection, *blocks))
 
 
-def _count(warehouse: Warehouse, reached: Sequence[Any], settings: Settings) -> None:
-    relations = {f"mart.{row.mart_id}" for row in reached if row.mart_id}
-    relations |= {row.name for row in reached if row.schema_name in settings.watch}
-    with warehouse.write(synchronous_commit="off") as tx:
-        tx.execute(SQL["record"], {"relations": list(relations)})
-
-
-def _names_a_cte(table: exp.Table) -> bool:
-    """Inside a WITH that is not recursive, a CTE sees only those before it; other names are real tables."""
+def _is_cte(table: exp.Table) -> bool:
+    """Whether a table name refers to a CTE. In a WITH that is not recursive, a CTE sees only those before it."""
     inner: exp.Expr = table
     while not table.db and (outer := inner.parent):
         if isinstance(outer, exp.With):
@@ -109,8 +105,8 @@ def _names_a_cte(table: exp.Table) -> bool:
     return False
 
 
-def _possible_functions(tree: exp.Expr) -> list[str]:
-    """Every name counts, since `row.f` calls a function too."""
+def _list_possible_functions(tree: exp.Expr) -> list[str]:
+    """List every name in the query, because even `row.f` can call a function."""
     names = {node.name for node in tree.find_all(exp.Identifier, exp.Anonymous)}
     names |= {name for function in tree.find_all(exp.Func) for name in function.sql_names()}
     return list(names | {name.lower() for name in names})

@@ -1,4 +1,4 @@
-"""The tables that a macro stands for now."""
+"""Find the tables that a macro matches now, and their columns."""
 
 import hashlib
 import re
@@ -10,6 +10,7 @@ from operator import attrgetter
 
 from dqops.core.database import Tx
 from dqops.core.queries import queries
+from dqops.core.resources import SEPARATOR, resource_id
 from dqops.marts.definition import Mart
 from dqops.marts.template import Macro
 
@@ -25,47 +26,50 @@ class SourceTable:
     version_id: int | None = None
 
 
+SourceColumns = dict[SourceTable, dict[str, bool]]
+"""The columns of each source, in order. A column maps to True if it is data, and False if dqops added it."""
+
+
 class LiveTables:
-    """The registry's live versions, read once and searched by prefix: there are tens of thousands."""
+    """The registry's live versions. There are tens of thousands, so they are read once and searched by prefix."""
 
     def __init__(self, tx: Tx) -> None:
         sources = [SourceTable(*row) for row in tx.execute(SQL["live"])]
         self._sorted = {key: sorted(sources, key=attrgetter(key)) for key in ("resource_identity", "table_name")}
 
-    def matching(self, macro: Macro) -> list[SourceTable]:
+    def find_sources(self, macro: Macro) -> list[SourceTable]:
         match macro.name:
             case "ref":
-                return [SourceTable(f"mart::{macro.argument}", STORE, macro.argument)]
+                return [SourceTable(resource_id("mart", macro.argument), STORE, macro.argument)]
             case "live_table":
-                found = self._starting("resource_identity", macro.argument)[:1]
-                return [source for source in found if source.resource_identity == macro.argument]
+                first_match = self._find_by_prefix("resource_identity", macro.argument)[:1]
+                return [source for source in first_match if source.resource_identity == macro.argument]
             case "live_tables_by_portal":
-                return self._starting("resource_identity", f"{macro.argument}::")
+                return self._find_by_prefix("resource_identity", macro.argument + SEPARATOR)
             case "live_tables_by_pattern":
-                return self._like("resource_identity", macro.argument)
+                return self._find_by_pattern("resource_identity", macro.argument)
             case _:
-                return self._like("table_name", macro.argument)
+                return self._find_by_pattern("table_name", macro.argument)
 
-    def inputs_hash(self, mart: Mart) -> str:
-        """Changes when the mart's SQL or index does, or when a macro comes to stand for other versions."""
-        versions = [[source.version_id for source in self.matching(macro)] for macro in mart.template.macros]
+    def hash_inputs(self, mart: Mart) -> str:
+        """Hash the mart's SQL, its unique index and the versions that its macros match, to notice when they change."""
+        versions = [[source.version_id for source in self.find_sources(macro)] for macro in mart.template.macros]
         inputs = (mart.definition.sql, mart.definition.refresh.unique_index, versions)
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
-    def _starting(self, key: str, prefix: str) -> list[SourceTable]:
+    def _find_by_prefix(self, key: str, prefix: str) -> list[SourceTable]:
         sources = self._sorted[key]
         first, last = (bisect_left(sources, bound, key=attrgetter(key)) for bound in (prefix, prefix + "\U0010ffff"))
         return sources[first:last]
 
-    def _like(self, key: str, pattern: str) -> list[SourceTable]:
+    def _find_by_pattern(self, key: str, pattern: str) -> list[SourceTable]:
         matches = re.compile(translate(pattern.replace("[", "[[]"))).match  # only * and ? are wildcards
-        return [
-            source for source in self._starting(key, re.split(r"[*?]", pattern)[0]) if matches(getattr(source, key))
-        ]
+        prefix = re.split(r"[*?]", pattern)[0]
+        return [source for source in self._find_by_prefix(key, prefix) if matches(getattr(source, key))]
 
 
-def columns_of(tx: Tx, sources: Sequence[SourceTable]) -> dict[SourceTable, dict[str, bool]]:
-    """The columns of each source that exists, in order, and whether each is data rather than dqops's bookkeeping."""
+def read_columns(tx: Tx, sources: Sequence[SourceTable]) -> SourceColumns:
+    """Read the columns of these sources. A source whose table does not exist is left out."""
     params = {key: [getattr(source, key) for source in sources] for key in ("schema_name", "table_name", "version_id")}
     return {
         sources[row.position - 1]: {name: not (row.owned and name.startswith("_")) for name in row.names}

@@ -1,25 +1,27 @@
-"""Where a mart's rows live: a plain table, which depends on no source, behind the stable view `mart.<id>`."""
+"""Store a mart's rows in a plain table, which depends on no source, behind the stable view `mart.<id>`."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TypeVar
 from uuid import uuid4
 
 import psycopg
-from psycopg import sql
 
 from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
 from dqops.marts.definition import Definition
 from dqops.marts.sources import STORE
 from dqops.messages.errors import refusal
+from dqops.sql.names import Relation, identifier, identifiers, literal
 
 SQL = queries("marts/store")
 T = TypeVar("T")
+Shape = list[tuple[str, str]]  # the name and type of each column, in order
 
-# Whoever queues behind a waiting build waits with it, so it waits in short spells. They are also shorter than
-# PostgreSQL's deadlock_timeout, so that in a deadlock with a loader it is the build that gives way.
+# Readers queue behind a build that waits for a lock, so it waits briefly and tries again. Each wait is also shorter
+# than PostgreSQL's deadlock_timeout, so that in a deadlock with a loader it is the build that gives way.
 LOCK_TIMEOUT = "400ms"
 LOCK_ATTEMPTS = 15
 LOCK_PAUSE_SECONDS = 0.6
@@ -41,91 +43,79 @@ class Staged:
 
 
 def stage(tx: Tx, fill: Callable[[str], int]) -> Staged:
-    """Make a table beside the one being served. `fill` completes a CREATE TABLE AS with its query, and runs it."""
+    """Create a table beside the served one. `fill` gets the start of a CREATE TABLE AS, adds its query and runs it."""
     name = f"_next_{uuid4().hex}"
-    return Staged(name, _patiently(tx, lambda: fill(f"create unlogged table {STORE}.{name} as")))
+    return Staged(name, _retry_on_lock(tx, lambda: fill(f"create unlogged table {STORE}.{name} as")))
 
 
 def publish(tx: Tx, mart: Definition, staged: Staged, served: Served) -> int:
-    """Make the staged rows the mart's as of the commit, and return the version of its shape."""
-    shape = _shape(tx, STORE, staged.name)
-    if missing := [name for name in mart.refresh.unique_index if name not in shape]:
+    """Serve the staged rows from the commit on. Return the version of the mart's shape: its columns and index."""
+    staged_table, view = Relation(STORE, staged.name), Relation("mart", mart.id)
+    shape = _read_shape(tx, staged_table)
+    column_names = [name for name, _ in shape]
+    if missing := [name for name in mart.refresh.unique_index if name not in column_names]:
         raise refusal("marts.index_columns_missing", columns=missing)
-    same_shape = (
-        list(shape.items()) == list(_shape(tx, STORE, mart.id).items()) == list(_shape(tx, "mart", mart.id).items())
-    )
+    same_columns = all(_read_shape(tx, relation) == shape for relation in (Relation(STORE, mart.id), view))
+    same_index = tuple(served.unique_index) == mart.refresh.unique_index
+    sql_names = {"served": Relation(STORE, mart.id).sql, "staged": staged_table.sql}
     try:
-        if same_shape and tuple(served.unique_index) == mart.refresh.unique_index and served.shape_version:
+        if same_columns and same_index and served.shape_version:
+            # Replacing the rows blocks no reader. If the tables were swapped, an older snapshot would see no rows.
             version = served.shape_version
-            _patiently(tx, lambda: _replace_rows(tx, mart, staged))
+            _retry_on_lock(tx, lambda: tx.execute(SQL["replace_rows"].format(**sql_names)))
         else:
             version = served.shape_version + 1
-            _make_durable(tx, mart, staged)
-            _patiently(tx, lambda: _replace_table(tx, mart, staged, shape, version))
+            _make_durable(tx, staged_table, mart.refresh.unique_index)
+            sql_names |= {"view": view.sql, "id": literal(mart.id), "name": identifier(mart.id)}
+            swap = SQL["replace_table"].format(**sql_names, version=version)
+            _retry_on_lock(tx, lambda: _swap_tables(tx, view, shape, swap))
     except psycopg.errors.UniqueViolation:
         raise refusal("marts.duplicate_key", columns=mart.refresh.unique_index) from None
-    _describe(tx, mart, shape)
+    _write_comments(tx, view, mart, column_names)
     return version
 
 
 def drop(tx: Tx, mart_id: str) -> None:
-    if dependents := _dependents(tx, mart_id):
+    if dependents := scalar(tx, SQL["dependents"], {"mart": mart_id}):
         raise refusal("marts.in_use", mart=mart_id, dependents=dependents)
-    tx.execute(sql.SQL("drop view if exists {}").format(sql.Identifier("mart", mart_id)))
-    tx.execute(sql.SQL("drop table if exists {}").format(sql.Identifier(STORE, mart_id)))
+    tx.execute(f"drop view if exists {Relation('mart', mart_id).sql}")
+    tx.execute(f"drop table if exists {Relation(STORE, mart_id).sql}")
 
 
-def _replace_rows(tx: Tx, mart: Definition, staged: Staged) -> None:
-    """No reader waits, and each sees the rows of its own snapshot. After a swap, an older one would see none."""
-    tables = {"served": sql.Identifier(STORE, mart.id), "staged": sql.Identifier(STORE, staged.name)}
-    tx.execute(sql.SQL(SQL["replace_rows"]).format(**tables))
+def _make_durable(tx: Tx, table: Relation, unique_index: Sequence[str]) -> None:
+    """Log, analyse and index a staged table. This is slow, so it is done before readers have to wait."""
+    tx.execute(f"alter table {table.sql} set logged; analyze {table.sql}")
+    if unique_index:
+        tx.execute(f"create unique index on {table.sql} ({identifiers(unique_index)})")
 
 
-def _make_durable(tx: Tx, mart: Definition, staged: Staged) -> None:
-    """The slow part of a change of shape, done before readers have to wait."""
-    table = sql.Identifier(STORE, staged.name)
-    tx.execute(sql.SQL("alter table {0} set logged; analyze {0}").format(table))
-    if mart.refresh.unique_index:
-        columns = sql.SQL(", ").join(map(sql.Identifier, mart.refresh.unique_index))
-        tx.execute(sql.SQL("create unique index on {} ({})").format(table, columns))
-
-
-def _replace_table(tx: Tx, mart: Definition, staged: Staged, shape: dict[str, str], version: int) -> None:
-    view = sql.Identifier("mart", mart.id)
-    before = list(_shape(tx, "mart", mart.id).items())
-    restore = []
-    if before != list(shape.items())[: len(before)]:  # a view can gain columns in place, but not lose or retype them
-        if dependents := _dependents(tx, mart.id):
-            now = list(shape.items())
-            changed = [column[0] for position, column in enumerate(before) if now[position : position + 1] != [column]]
+def _swap_tables(tx: Tx, view: Relation, shape: Shape, swap: str) -> None:
+    """Run `swap`. A view can only gain columns in place, so for any other change it is dropped and made again."""
+    changed = [old[0] for old, new in zip_longest(_read_shape(tx, view), shape) if old and old != new]
+    grants_and_comments = []
+    if changed:
+        if dependents := scalar(tx, SQL["dependents"], {"mart": view.name}):
             raise refusal("marts.shape_in_use", columns=changed, dependents=dependents)
-        params = {"mart": mart.id, "columns": list(shape)}
-        restore = [row.statement for row in tx.execute(SQL["grants_and_comments"], params)]
-        tx.execute(sql.SQL("drop view {}").format(view))
-    names = {"view": view, "served": sql.Identifier(STORE, mart.id), "staged": sql.Identifier(STORE, staged.name)}
-    tx.execute(sql.SQL(SQL["replace_table"]).format(**names, id=mart.id, name=sql.Identifier(mart.id), version=version))
-    for statement in restore:
+        params = {"mart": view.name, "columns": [name for name, _ in shape]}
+        grants_and_comments = [row.statement for row in tx.execute(SQL["grants_and_comments"], params)]
+        tx.execute(f"drop view {view.sql}")
+    for statement in (swap, *grants_and_comments):
         tx.execute(statement)
 
 
-def _describe(tx: Tx, mart: Definition, shape: dict[str, str]) -> None:
+def _write_comments(tx: Tx, view: Relation, mart: Definition, column_names: Sequence[str]) -> None:
     if mart.description:
-        tx.execute(sql.SQL("comment on view {} is {}").format(sql.Identifier("mart", mart.id), mart.description))
+        tx.execute(f"comment on view {view.sql} is {literal(mart.description)}")
     for column in mart.canonical_columns:
-        if column.description and column.name in shape:
-            name = sql.Identifier("mart", mart.id, column.name)
-            tx.execute(sql.SQL("comment on column {} is {}").format(name, column.description))
+        if column.description and column.name in column_names:
+            tx.execute(f"comment on column {view.sql}.{identifier(column.name)} is {literal(column.description)}")
 
 
-def _shape(tx: Tx, schema: str, name: str) -> dict[str, str]:
-    return dict(tx.execute(SQL["shape"], {"schema": schema, "name": name}).fetchall())
+def _read_shape(tx: Tx, relation: Relation) -> Shape:
+    return tx.execute(SQL["shape"], {"schema": relation.schema, "name": relation.name}).fetchall()
 
 
-def _dependents(tx: Tx, mart_id: str) -> list[str]:
-    return list(scalar(tx, SQL["dependents"], {"mart": mart_id}))
-
-
-def _patiently(tx: Tx, work: Callable[[], T]) -> T:
+def _retry_on_lock(tx: Tx, work: Callable[[], T]) -> T:
     for _ in range(LOCK_ATTEMPTS - 1):
         try:
             with tx.transaction():

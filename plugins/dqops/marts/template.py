@@ -1,4 +1,4 @@
-"""A mart's SQL with its macros taken out. Each macro's place is held by the name of a relation."""
+"""Parse the macros out of a mart's SQL, and put a placeholder table name where each one stood."""
 
 import ast
 import re
@@ -41,7 +41,7 @@ class Macro:
 @dataclass(frozen=True)
 class MartTemplate:
     text: str
-    """One query, on the lines that the author gave it."""
+    """The query, with the author's line numbers kept so that errors can point to them."""
     macros: tuple[Macro, ...]
     upstream: frozenset[str]
     """The marts that it reads, through `ref` or by name."""
@@ -51,37 +51,37 @@ def parse_template(sql: str) -> MartTemplate:
     if len(sql) > MAX_LENGTH:
         raise TemplateError(1, f"the SQL is longer than the limit of {MAX_LENGTH:,} characters")
     macros: list[Macro] = []
-    named: set[str] = set()
+    upstream: set[str] = set()
 
     def rewrite(lexeme: re.Match[str]) -> str:
         line = sql.count("\n", 0, lexeme.start()) + 1
         if lexeme["unclosed"]:
             raise TemplateError(line, f"{lexeme[0]} does not open a macro; only {{{{ name(...) }}}} is expanded")
         if lexeme["semicolon"]:
-            if _LEXEME.sub(lambda rest: "" if rest["comment"] else rest[0], sql[lexeme.end() :]).strip():
+            rest_without_comments = _LEXEME.sub(lambda part: "" if part["comment"] else part[0], sql[lexeme.end() :])
+            if rest_without_comments.strip():
                 raise TemplateError(line, "a mart is one query, but more follows this semicolon")
             return ""
         if lexeme["macro"] is not None:
-            macros.append(_macro(lexeme["macro"], f"_source_{len(macros) + 1}", line))
+            macros.append(_parse_macro(lexeme["macro"], f"_source_{len(macros) + 1}", line))
             return f" {macros[-1].relation} " + "\n" * lexeme[0].count("\n")
         if lexeme["mart"] or lexeme["quoted_mart"]:
-            named.add(lexeme["quoted_mart"] or lexeme["mart"].lower())
+            upstream.add(lexeme["quoted_mart"] or lexeme["mart"].lower())
         return lexeme[0]
 
     text = _LEXEME.sub(rewrite, sql)
-    return MartTemplate(
-        text, tuple(macros), frozenset(named | {each.argument for each in macros if each.name == "ref"})
-    )
+    upstream.update(macro.argument for macro in macros if macro.name == "ref")
+    return MartTemplate(text, tuple(macros), frozenset(upstream))
 
 
-def _macro(source: str, relation: str, line: int) -> Macro:
+def _parse_macro(source: str, relation: str, line: int) -> Macro:
     try:
         tree = ast.parse(source.strip(), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError):
         raise TemplateError(line, "this macro cannot be read; check its quotes and brackets") from None
     match tree:
         case ast.Call(ast.Name(name), [ast.Constant(str(argument))], keywords) if name in MACROS:
-            macro = Macro(name, argument, relation, line, **dict(_option(keyword, line) for keyword in keywords))
+            macro = Macro(name, argument, relation, line, **dict(_parse_option(keyword, line) for keyword in keywords))
         case ast.Call(ast.Name(name)) if name in MACROS:
             raise TemplateError(line, f"{name} takes one quoted text, and then named options")
         case _:
@@ -94,18 +94,18 @@ def _macro(source: str, relation: str, line: int) -> Macro:
     return macro
 
 
-def _option(keyword: ast.keyword, line: int) -> tuple[str, Any]:
+def _parse_option(keyword: ast.keyword, line: int) -> tuple[str, Any]:
     match keyword.arg, keyword.value:
-        case "expected_columns", ast.List(items) | ast.Tuple(items) if items and all(map(_text, items)):
-            return "expected_columns", tuple(map(_text, items))
+        case "expected_columns", ast.List(items) | ast.Tuple(items) if items and all(map(_read_string, items)):
+            return "expected_columns", tuple(map(_read_string, items))
         case "require_all_columns", ast.Constant(bool() as flag) | ast.Name("true" | "false" as flag):
             return "require_all_columns", flag in (True, "true")
-        case "source_marker", value if _text(value):
-            return "source_marker", _text(value)
+        case "source_marker", value if _read_string(value):
+            return "source_marker", _read_string(value)
         case name, _ if name in OPTIONS:
             raise TemplateError(line, f"{name} must be {OPTIONS[name]}")
     raise TemplateError(line, f"unknown option {keyword.arg}; the options are {', '.join(OPTIONS)}")
 
 
-def _text(node: ast.expr) -> str:
+def _read_string(node: ast.expr) -> str:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dqops.marts.audit.amount_filter import amount_filters
-from dqops.marts.audit.names import meaning
+from dqops.marts.audit.amount_filter import find_amount_filters
+from dqops.marts.audit.names import classify_name
 from dqops.settings.marts import AmountNames
 from dqops.sql.user_sql import parse_query
 
@@ -17,17 +17,17 @@ NAMES = {
 
 
 def filters(sql):
-    return list(amount_filters(parse_query(sql), lambda name: meaning(name, AmountNames()) == "amount"))
+    return list(find_amount_filters(parse_query(sql), lambda name: classify_name(name, AmountNames()) == "amount"))
 
 
 @pytest.mark.parametrize("expected", NAMES)
 def test_names_are_judged_by_word(expected):
-    assert [name for name in NAMES[expected].split() if meaning(name, AmountNames()) != expected] == []
+    assert [name for name in NAMES[expected].split() if classify_name(name, AmountNames()) != expected] == []
 
 
 def test_a_project_can_add_words():
     extra = AmountNames(amount_words=["regalía"], other_words=["fee"])
-    assert [meaning(name, extra) for name in ("regalia_neta", "fee")] == ["amount", None]
+    assert [classify_name(name, extra) for name in ("regalia_neta", "fee")] == ["amount", None]
 
 
 @pytest.mark.parametrize(

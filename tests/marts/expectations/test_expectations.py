@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from dqops.core.database import TRANSACTION_DEFAULTS
-from dqops.quality.monitors.derived import Observation, volume
+from dqops.quality.monitors.derived import Observation, check_volume
 from dqops.settings.contracts import Volume
 
 MONDAY = datetime(2026, 3, 2, 6, tzinfo=UTC)
@@ -13,7 +13,7 @@ MONDAY = datetime(2026, 3, 2, 6, tzinfo=UTC)
 def verdict(*counts, step=timedelta(days=1)):
     """What is said of the last count, given the ones before it."""
     *earlier, (at, rows) = [(MONDAY + index * step, rows) for index, rows in enumerate(counts)]
-    return next((finding.key for finding in volume(Observation("mart::m", at, rows), earlier, Volume())), "usual")
+    return next((finding.key for finding in check_volume(Observation("mart::m", at, rows), earlier, Volume())), "usual")
 
 
 MONTH = [1000, 1000, 1000, 1000, 1000, 1000, 100] * 4

@@ -1,1 +1,1 @@
-"""The mart audit: defects that can be told from the catalogs, without reading a row of any mart."""
+"""The mart audit finds defects from the catalogs alone, without reading a row of any mart."""

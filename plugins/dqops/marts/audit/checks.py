@@ -1,13 +1,13 @@
-"""The audit's checks, from the damage that starts furthest upstream. Each is a pure function of one mart's facts."""
+"""The audit's checks, each a pure function of one mart's facts. Those for causes furthest upstream come first."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from dqops.findings import Severity
-from dqops.marts.audit.amount_filter import amount_filters
+from dqops.marts.audit.amount_filter import find_amount_filters
 from dqops.marts.audit.facts import MartFacts
-from dqops.marts.audit.names import meaning
+from dqops.marts.audit.names import classify_name
 from dqops.messages import Message, message
 from dqops.settings.marts import AmountNames, Coverage, SourcesChanged
 from dqops.settings.switch import Switch
@@ -34,7 +34,7 @@ def missing(mart: MartFacts, _: Switch) -> Iterator[Problem]:
 
 
 def hidden_despite_rows(mart: MartFacts, _: Switch) -> Iterator[Problem]:
-    """A zero counter over a view that holds rows drops the mart from discovery."""
+    """Report a stored row count of zero on a mart that has rows, which hides it from discovery, or a failed build."""
     if mart.blocked:  # withheld on purpose, with its reason on record
         return
     if mart.stored_rows == 0 and mart.estimated_rows:
@@ -50,37 +50,39 @@ def built_empty(mart: MartFacts, _: Switch) -> Iterator[Problem]:
 
 def source_coverage(mart: MartFacts, limits: Coverage) -> Iterator[Problem]:
     for position, (kept, candidates) in enumerate(mart.coverage, start=1):
-        if candidates > 1 and (share := kept / candidates) < max(limits.warn_below, limits.critical_below):
-            found = message("audit.coverage", kept=kept, candidates=candidates, share=share)
-            yield Problem("critical" if share < limits.critical_below else "warn", found, key=f"macro {position}")
+        share = kept / candidates if candidates else 1
+        if candidates > 1 and share < max(limits.warn_below, limits.critical_below):
+            reason = message("audit.coverage", kept=kept, candidates=candidates, share=share)
+            yield Problem("critical" if share < limits.critical_below else "warn", reason, key=f"macro {position}")
 
 
 def sources_changed(mart: MartFacts, limits: SourcesChanged) -> Iterator[Problem]:
     for state, sources in mart.changed_sources.items():
         if sources:
             severe = state == "lost" and len(sources) / mart.sources > limits.critical_above
-            found = message(f"audit.{state}", mart=mart.name, count=len(sources), total=mart.sources, names=sources[:3])
+            examples = sources[:3]
+            reason = message(f"audit.{state}", mart=mart.name, count=len(sources), total=mart.sources, names=examples)
             cause = sources[0] if len(sources) == 1 else None
-            yield Problem("critical" if severe else "warn", found, key=state, cause=cause)
+            yield Problem("critical" if severe else "warn", reason, key=state, cause=cause)
 
 
 def amount_filter_before_aggregation(mart: MartFacts, names: AmountNames) -> Iterator[Problem]:
     if not mart.sql:
         return
-    pairs = amount_filters(parse_query(mart.sql), lambda name: meaning(name, names) == "amount")
+    pairs = find_amount_filters(parse_query(mart.sql), lambda name: classify_name(name, names) == "amount")
     for left, right in {frozenset(pair): pair for pair in pairs}.values():
-        # Context, never evidence: a GROUP BY collapses rows by design.
+        # The row counts are shown for context only. They prove nothing, since a GROUP BY collapses rows by design.
         rows = message("audit.rows_in_out", rows_in=mart.source_rows, rows_out=mart.stored_rows)
-        known = mart.source_rows and mart.stored_rows is not None
-        found = message("audit.amount_filter", left=left, right=right, context=rows if known else "")
-        yield Problem("critical", found, key=",".join(sorted((left, right))))
+        has_counts = mart.source_rows and mart.stored_rows is not None
+        reason = message("audit.amount_filter", left=left, right=right, context=rows if has_counts else "")
+        yield Problem("critical", reason, key=",".join(sorted((left, right))))
 
 
 def amount_column_is_text(mart: MartFacts, names: AmountNames) -> Iterator[Problem]:
     for column in mart.columns:
-        if column.is_text and (kind := meaning(column.name, names)):
-            found = message(f"audit.{kind}_is_text", column=column.name, type=column.type)
-            yield Problem("critical" if kind == "amount" else "warn", found, key=column.name)
+        if column.is_text and (kind := classify_name(column.name, names)):
+            reason = message(f"audit.{kind}_is_text", column=column.name, type=column.type)
+            yield Problem("critical" if kind == "amount" else "warn", reason, key=column.name)
 
 
 def columns_differ(mart: MartFacts, _: Switch) -> Iterator[Problem]:
@@ -92,8 +94,8 @@ def columns_differ(mart: MartFacts, _: Switch) -> Iterator[Problem]:
         if column is None:
             yield Problem("warn", message("audit.column_missing", column=declared.name), key=declared.name)
         elif declared.type and declared.type_oid != column.type_oid:
-            found = message("audit.column_type", column=column.name, declared=declared.type, served=column.type)
-            yield Problem("warn", found, key=column.name)
+            reason = message("audit.column_type", column=column.name, declared=declared.type, served=column.type)
+            yield Problem("warn", reason, key=column.name)
     for name in served:
         yield Problem("warn", message("audit.column_undeclared", column=name), key=name)
 

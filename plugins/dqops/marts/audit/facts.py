@@ -1,10 +1,8 @@
-"""Everything that the checks need, gathered from the catalogs in a fixed number of statements."""
+"""Gather what the audit's checks need from the catalogs, in a fixed number of statements."""
 
-import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import psycopg
 
@@ -14,10 +12,11 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.marts.definition import mart_paths
 from dqops.marts.resolve import AUTHORED, CLOSING
+from dqops.marts.sources import STORE
 from dqops.messages.errors import Refusal
+from dqops.sql.names import Relation
 from dqops.sql.user_sql import parse_query
 
-log = logging.getLogger(__name__)
 SQL = queries("marts/audit/facts")
 
 
@@ -31,7 +30,7 @@ class MartColumn:
 
 @dataclass(frozen=True)
 class MartFacts:
-    """A mart of this project, or a relation of a watched schema."""
+    """What the catalogs say about a mart, or about a relation in a watched schema."""
 
     resource_id: str
     name: str
@@ -56,23 +55,22 @@ class MartFacts:
     """The sources that are `lost` or `superseded`."""
 
 
-def gather(ctx: Context) -> list[MartFacts]:
+def gather_facts(ctx: Context) -> list[MartFacts]:
     files = {path.stem for path in mart_paths(ctx.root)}
     with ctx.warehouse.read(transaction_isolation="repeatable read") as tx:
-        marts = tx.execute(SQL["marts"], {"authored": AUTHORED}).fetchall()
-        relations = _relations(tx, ctx.settings.watch)
-    facts = [_mart(row, relations, row.mart_id in files) for row in marts]
-    facts += [MartFacts(resource_id("mart", name), name) for name in sorted(files - {row.mart_id for row in marts})]
-    return facts + [_watched(row) for row in relations.values() if row.watched]
+        relations = _read_relations(tx, ctx.settings.watch)
+        marts = list(_read_marts(tx, relations, files))
+    undeclared = [MartFacts(resource_id("mart", name), name) for name in sorted(files - {mart.name for mart in marts})]
+    return marts + undeclared + [relation for relation in relations.values() if relation.watched]
 
 
-def missing_schemas(ctx: Context) -> list[str]:
+def find_missing_schemas(ctx: Context) -> list[str]:
     with ctx.warehouse.read() as tx:
         return [row.name for row in tx.execute(SQL["missing_schemas"], {"watch": list(ctx.settings.watch)})]
 
 
-def traffic(ctx: Context) -> tuple[Counter[str], str | None]:
-    """Thirty days of queries by resource, and why there are none if they could not be read."""
+def count_traffic(ctx: Context) -> tuple[Counter[str], str | None]:
+    """Count thirty days of queries by resource. The second value is the error, if they could not be read."""
     hits: Counter[str] = Counter()
     try:
         if ctx.settings.traffic_sql:
@@ -80,7 +78,7 @@ def traffic(ctx: Context) -> tuple[Counter[str], str | None]:
         with ctx.warehouse.read(statement_timeout="60s") as tx:
             for relation, count in tx.execute(ctx.settings.traffic_sql or SQL["traffic"], binary=True):
                 name = str(relation).removeprefix("mart.")
-                hits[f"watch::{name}" if "." in name else resource_id("mart", name)] += int(count or 0)
+                hits[resource_id("watch" if "." in name else "mart", name)] += int(count or 0)
     except psycopg.Error as error:
         return hits, reason_of(error)
     except Refusal as refused:
@@ -90,45 +88,45 @@ def traffic(ctx: Context) -> tuple[Counter[str], str | None]:
     return hits, None
 
 
-def _relations(tx: Tx, watch: Sequence[str]) -> dict[tuple[str, str], Any]:
-    return {(row.schema_name, row.name): row for row in tx.execute(SQL["relations"], {"watch": list(watch)})}
+def _read_marts(tx: Tx, relations: Mapping[Relation, MartFacts], files: Collection[str]) -> Iterator[MartFacts]:
+    for row in tx.execute(SQL["marts"], {"authored": AUTHORED}):
+        view, table = relations.get(Relation("mart", row.mart_id)), relations.get(Relation(STORE, row.mart_id))
+        yield MartFacts(
+            resource_id("mart", row.mart_id),
+            row.mart_id,
+            exists=view is not None,
+            busy=any(relation.busy for relation in (view, table) if relation),
+            columns=view.columns if view else (),
+            estimated_rows=table.estimated_rows if table else None,
+            sql=row.sql and row.sql.removesuffix(CLOSING),
+            built=row.built,
+            stored_rows=row.last_row_count,
+            last_status=row.last_refresh_status,
+            blocked=row.blocked,
+            has_file=row.mart_id in files,
+            canonical_columns=[MartColumn(*column) for column in row.canonical_columns],
+            coverage=[(kept, candidates) for kept, candidates in row.coverage],
+            sources=row.sources,
+            source_rows=row.source_rows,
+            changed_sources={"lost": row.lost or (), "superseded": row.superseded or ()},
+        )
 
 
-def _mart(row: Any, relations: Mapping[tuple[str, str], Any], has_file: bool) -> MartFacts:
-    view, table = relations.get(("mart", row.mart_id)), relations.get(("dqops_store", row.mart_id))
-    return MartFacts(
-        resource_id("mart", row.mart_id),
-        row.mart_id,
-        exists=view is not None,
-        busy=any(relation.busy for relation in (view, table) if relation),
-        columns=[MartColumn(*column) for column in view.columns] if view else (),
-        estimated_rows=table.estimated_rows if table else None,
-        sql=row.sql and row.sql.removesuffix(CLOSING),
-        built=row.built,
-        stored_rows=row.last_row_count,
-        last_status=row.last_refresh_status,
-        blocked=row.blocked,
-        has_file=has_file,
-        canonical_columns=[MartColumn(*column) for column in row.canonical_columns],
-        coverage=[(kept, candidates) for kept, candidates in row.coverage],
-        sources=row.sources,
-        source_rows=row.source_rows,
-        changed_sources={"lost": row.lost or (), "superseded": row.superseded or ()},
-    )
-
-
-def _watched(row: Any) -> MartFacts:
-    name = f"{row.schema_name}.{row.name}"
-    return MartFacts(
-        f"watch::{name}",
-        name,
-        watched=True,
-        exists=True,
-        busy=row.busy or (row.aggregates and row.sql is None),
-        columns=[MartColumn(*column) for column in row.columns],
-        estimated_rows=row.estimated_rows,
-        sql=row.sql,
-        built=row.populated,
-        # A table with a primary key is kept by an application, and may well be empty. Others were built by a query.
-        stored_rows=None if row.has_primary_key else row.estimated_rows,
-    )
+def _read_relations(tx: Tx, watch: Sequence[str]) -> dict[Relation, MartFacts]:
+    """Read the watched relations, and also the view and the table of each mart."""
+    return {
+        Relation(row.schema_name, row.name): MartFacts(
+            resource_id("watch", f"{row.schema_name}.{row.name}"),
+            f"{row.schema_name}.{row.name}",
+            watched=row.watched,
+            exists=True,
+            busy=row.busy or (row.aggregates and row.sql is None),
+            columns=[MartColumn(*column) for column in row.columns],
+            estimated_rows=row.estimated_rows,
+            sql=row.sql,
+            built=row.populated,
+            # A table with a primary key belongs to an application, and may well be empty. Others were built by a query.
+            stored_rows=None if row.has_primary_key else row.estimated_rows,
+        )
+        for row in tx.execute(SQL["relations"], {"watch": list(watch)})
+    }

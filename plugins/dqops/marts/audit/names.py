@@ -1,17 +1,18 @@
-"""What a column's name says of its contents, judged word by word in Spanish and English."""
+"""Tell from a column's name, in Spanish or English, whether it holds an amount or a year."""
 
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal
 
 from dqops.core.name_matching import words
 from dqops.settings.marts import AmountNames
 
 
-def _vocabulary(text: str) -> frozenset[str]:
+def _with_plurals(text: str) -> frozenset[str]:
     return frozenset(word + ending for word in text.split() for ending in ("", "s", "es"))
 
 
-AMOUNTS = _vocabulary(
+AMOUNTS = _with_plurals(
     "credito monto importe total subtotal cantidad presupuesto gasto precio costo coste saldo salario sueldo deuda"
     " recaudacion devengado comprometido ejecutado pagado"
     " amount amt quantity qty price cost revenue budget spend spent spending expense expenditure balance salary fee"
@@ -19,40 +20,39 @@ AMOUNTS = _vocabulary(
 )
 SPANISH_YEARS = frozenset({"anio", "ano", "anyo", "ejercicio"})
 YEARS = SPANISH_YEARS | {"year", "yr"}
-IDENTIFIERS = _vocabulary("id uuid codigo cod code cuit cuil dni expediente clave key nro ref hash")
-# The noun that a name is about comes first in Spanish and last in English. These make it a label or a flag.
-LABELS = _vocabulary(
+IDENTIFIERS = _with_plurals("id uuid codigo cod code cuit cuil dni expediente clave key nro ref hash")
+# A name's main noun comes first in Spanish and last in English. If it is one of these, the column is a label or a flag.
+LABELS = _with_plurals(
     "tipo clase categoria objeto concepto descripcion desc nombre fecha estado moneda fuente centro rubro detalle"
     " finalidad etiqueta rango tramo linea partida origen motivo responsable texto periodo mes es tiene"
     " type kind class category description name label date status state currency source center centre group band"
     " bucket tier range method mode model policy code text note comment reason owner holder line item flag format"
     " formatted display url list sheet account period month quarter week is has"
 )
-LABELS_WHEN_LAST = _vocabulary("unit uom at")
-LABELS_WHEN_FIRST = _vocabulary("unidad")
-AMOUNTS_AFTER = _vocabulary("line item list account period month quarter week group")  # line_total, list_price
+LABELS_WHEN_LAST = _with_plurals("unit uom at")
+LABELS_WHEN_FIRST = _with_plurals("unidad")
+AMOUNTS_AFTER = _with_plurals("line item list account period month quarter week group")  # line_total, list_price
 QUALIFIERS = frozenset({"por", "en", "by", "per", "in"})
 
 
 @lru_cache(maxsize=100_000)  # thousands of tables share their column names
-def meaning(name: str, extra: AmountNames) -> Literal["amount", "year"] | None:
-    said = _subject_words(name)
-    if not said or not IDENTIFIERS.isdisjoint(said) or not _split(extra.other_words).isdisjoint(said):
+def classify_name(name: str, extra: AmountNames) -> Literal["amount", "year"] | None:
+    subject = _find_subject(name)
+    if not subject or not IDENTIFIERS.isdisjoint(subject) or not _split_words(extra.other_words).isdisjoint(subject):
         return None
-    first, last = said[0], said[-1]
+    first, last = subject[0], subject[-1]
     if first in (LABELS - AMOUNTS_AFTER) | LABELS_WHEN_FIRST or last in LABELS | LABELS_WHEN_LAST:
         return None
     if first in SPANISH_YEARS or last in YEARS:
         return "year"
-    return None if (AMOUNTS | _split(extra.amount_words)).isdisjoint(said) else "amount"
+    return None if (AMOUNTS | _split_words(extra.amount_words)).isdisjoint(subject) else "amount"
 
 
-def _subject_words(name: str) -> list[str]:
-    """The name's words before any qualifier: `spend_per_year` is about `spend`."""
-    said = [word for word in words(name) if word.isalpha()]
-    end = next((position for position, word in enumerate(said) if position and word in QUALIFIERS), len(said))
-    return said[:end]
+def _find_subject(name: str) -> list[str]:
+    """Return the name's words before any qualifier: `spend_per_year` is about `spend`."""
+    name_words = [word for word in words(name) if word.isalpha()]
+    return name_words[:1] + list(takewhile(lambda word: word not in QUALIFIERS, name_words[1:]))
 
 
-def _split(names: tuple[str, ...]) -> set[str]:
+def _split_words(names: tuple[str, ...]) -> set[str]:
     return {word for name in names for word in words(name)}

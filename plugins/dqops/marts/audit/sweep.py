@@ -11,7 +11,7 @@ from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.findings import Evaluation, Finding, Unevaluated
 from dqops.marts.audit.checks import CHECKS
-from dqops.marts.audit.facts import MartFacts, gather, missing_schemas, traffic
+from dqops.marts.audit.facts import MartFacts, count_traffic, find_missing_schemas, gather_facts
 from dqops.marts.definition import mart_paths
 from dqops.messages import message
 from dqops.messages.errors import describe
@@ -24,7 +24,7 @@ MODE = "mart_audit"
 
 @dataclass(frozen=True)
 class Audit:
-    seen: Evaluation
+    evaluation: Evaluation
     hits: Mapping[str, int]
     """The traffic of each resource that was audited."""
     gone: Sequence[str]
@@ -32,44 +32,44 @@ class Audit:
 
     @property
     def summary(self) -> Summary:
-        counts = {"evaluated": len(self.hits), "clean": len(self.hits.keys() - self._not_clean())}
-        return self.seen.summary | counts | ({"traffic_error": self.traffic_error} if self.traffic_error else {})
-
-    def _not_clean(self) -> set[str]:
-        return {each.resource_id for each in self.seen.findings} | {each.resource_id for each in self.seen.unevaluated}
+        not_clean = {result.resource_id for result in self.evaluation.findings}
+        not_clean |= {result.resource_id for result in self.evaluation.unevaluated}
+        summary = self.evaluation.summary | {"evaluated": len(self.hits), "clean": len(self.hits.keys() - not_clean)}
+        return summary | ({"traffic_error": self.traffic_error} if self.traffic_error else {})
 
 
 def auditable(ctx: Context) -> list[str]:
-    """The marts, the watched relations, and what was either when it was last audited."""
+    """List the marts and watched relations, and any audited earlier that are gone, so their findings can resolve."""
     with ctx.warehouse.read() as tx:
         known = [row.resource_id for row in tx.execute(SQL["resources"], {"watch": list(ctx.settings.watch)})]
     files = [resource_id("mart", path.stem) for path in mart_paths(ctx.root)]
-    return sorted({*known, *files, *(f"watch::{schema}" for schema in ctx.settings.watch)})
+    return sorted({*known, *files, *(resource_id("watch", schema) for schema in ctx.settings.watch)})
 
 
 def audit(ctx: Context, resources: Sequence[str]) -> Audit:
     wanted = set(resources)
-    hits, traffic_error = traffic(ctx)
+    hits, traffic_error = count_traffic(ctx)
     if traffic_error:
         log.warning("Auditing without traffic: %s", traffic_error)
-    marts = sorted((m for m in gather(ctx) if m.resource_id in wanted), key=lambda m: (-hits[m.resource_id], m.name))
-    results = [result for mart in marts for result in examine(mart, ctx.settings.checks)]
+    marts = [mart for mart in gather_facts(ctx) if mart.resource_id in wanted]
+    marts.sort(key=lambda mart: (-hits[mart.resource_id], mart.name))
+    results = [result for mart in marts for result in _run_checks(mart, ctx.settings.checks)]
     results += [
-        Finding(f"watch::{schema}", "mart_missing", "warn", message("audit.schema_missing", schema=schema))
-        for schema in missing_schemas(ctx)
-        if f"watch::{schema}" in wanted
+        Finding(resource_id("watch", schema), "mart_missing", "warn", message("audit.schema_missing", schema=schema))
+        for schema in find_missing_schemas(ctx)
+        if resource_id("watch", schema) in wanted
     ]
-    found = [result for result in results if isinstance(result, Finding)]
-    gaps = [result for result in results if isinstance(result, Unevaluated)]
+    problems = [result for result in results if isinstance(result, Finding)]
+    unevaluated = [result for result in results if isinstance(result, Unevaluated)]
     return Audit(
-        findings.evaluation(ctx, MODE, resources, found, gaps),
+        findings.evaluation(ctx, MODE, resources, problems, unevaluated),
         hits={mart.resource_id: hits[mart.resource_id] for mart in marts if not mart.busy},
         gone=list(wanted - {mart.resource_id for mart in marts}),
         traffic_error=traffic_error,
     )
 
 
-def examine(mart: MartFacts, settings: Checks) -> list[Finding | Unevaluated]:
+def _run_checks(mart: MartFacts, settings: Checks) -> list[Finding | Unevaluated]:
     if mart.busy:
         return [Unevaluated(mart.resource_id, "busy: it or one of its sources is under an exclusive lock")]
     results: list[Finding | Unevaluated] = []
@@ -83,9 +83,9 @@ def examine(mart: MartFacts, settings: Checks) -> list[Finding | Unevaluated]:
     return results
 
 
-def record_audit(ctx: Context, done: Audit) -> Summary:
+def record_audit(ctx: Context, result: Audit) -> Summary:
     with ctx.warehouse.write() as tx:
-        changes = findings.record(tx, done.seen)
-        audited = {"resources": list(done.hits), "hits": list(done.hits.values()), "gone": done.gone}
+        changes = findings.record(tx, result.evaluation)
+        audited = {"resources": list(result.hits), "hits": list(result.hits.values()), "gone": result.gone}
         tx.execute(SQL["record"], audited)
-    return done.summary | changes
+    return result.summary | changes

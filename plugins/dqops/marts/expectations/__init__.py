@@ -1,1 +1,1 @@
-"""What a mart should hold: declared in its file, or derived from its own history."""
+"""Check a mart's rows against the expectations in its file, and against its own history."""

@@ -1,4 +1,4 @@
-"""A mart's `expectations:` as checks for the engine, and their results as findings. Pure."""
+"""Turn a mart's `expectations:` into checks, and the results of those checks into findings."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -14,8 +14,8 @@ from dqops.settings import Checks
 NO_SUCH_COLUMN = "checks.no_column"
 
 
-def mart_checks(declared: Expectations, rows: int, settings: Checks) -> tuple[Check, ...]:
-    """A check's kind is its finding's check, and its id is the finding's key."""
+def make_checks(declared: Expectations, rows: int, settings: Checks) -> tuple[Check, ...]:
+    """Make the enabled checks. A check's kind becomes its finding's check, and its id the finding's key."""
     checks = [Check(column, "not_null", rules.Missing(column)) for column in dict.fromkeys(declared.not_null)]
     if declared.min_rows is not None:
         checks.append(Check("", "min_rows", rules.RowCount(), Threshold(">=", (Decimal(declared.min_rows),))))
@@ -27,15 +27,15 @@ def mart_checks(declared: Expectations, rows: int, settings: Checks) -> tuple[Ch
     return tuple(check for check in checks if settings.enabled(check.kind))
 
 
-def findings_of(resource: str, result: Result) -> Iterator[Finding | Unevaluated]:
+def report_result(resource: str, result: Result) -> Iterator[Finding | Unevaluated]:
     check = result.check
     columns = list(rules.columns_of(check.rule))
     if result.status == "fail":
         facts = {"value": float(result.value or 0), "rows": result.failed_rows, "limit": int(check.threshold.bounds[0])}
-        said = message(f"expectations.{check.kind}", columns=columns, query=result.query, **facts)
-        yield Finding(resource, check.kind, "critical" if check.severity == "error" else "warn", said, check.id)
-    elif result.message and result.message.code == NO_SUCH_COLUMN:  # no later run will do better, so someone must hear
-        said = message("expectations.no_column", check=check.kind, column=result.message.params["column"])
-        yield Finding(resource, check.kind, "critical", said, check.id)
+        reason = message(f"expectations.{check.kind}", columns=columns, query=result.query, **facts)
+        yield Finding(resource, check.kind, "critical" if check.severity == "error" else "warn", reason, check.id)
+    elif result.message and result.message.code == NO_SUCH_COLUMN:  # a finding, as a later run would fail too
+        reason = message("expectations.no_column", check=check.kind, column=result.message.params["column"])
+        yield Finding(resource, check.kind, "critical", reason, check.id)
     elif result.message:
         yield Unevaluated(resource, result.message.text(), check.kind, check.id)

@@ -1,4 +1,4 @@
-"""The expectations stage: measure each relation, judge it, and add what was seen to its history."""
+"""The expectations stage: measure each relation, check it, and add the measurements to its history."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,13 +29,14 @@ from dqops.sql.names import Relation
 
 SQL = queries("marts/expectations/sweep")
 MODE = "expectations"
-
 COUNT = Check("", "volume", rules.RowCount())
+
+Outcome = Finding | Unevaluated | Observation
 
 
 @dataclass(frozen=True)
-class Subject:
-    """A mart, with its latest `build` and what that declared, or else a watched relation. Its past is in time order."""
+class ObservedRelation:
+    """A mart or a watched relation, with its history in time order. Only a mart has `build` and `expectations`."""
 
     resource_id: str
     relation: Relation
@@ -46,93 +47,98 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Examined:
-    seen: Evaluation
+class Examination:
+    evaluation: Evaluation
     observations: Sequence[Observation]
 
     @property
     def summary(self) -> Summary:
-        return self.seen.summary
+        return self.evaluation.summary
 
 
 def resources(ctx: Context) -> list[str]:
-    """Built marts and watched relations, and whatever still has a finding, so that it can be resolved."""
+    """List the built marts, the watched relations, and whatever still has a finding, so that it can be resolved."""
     with ctx.warehouse.read() as tx:
         current = [row.resource_id for row in tx.execute(SQL["relations"], _scope(ctx))]
         return sorted({*current, *findings.resources_with_findings(tx, MODE)})
 
 
-def examine(ctx: Context, units: Sequence[str]) -> Examined:
+def examine(ctx: Context, units: Sequence[str]) -> Examination:
     with ctx.warehouse.read() as tx:
-        subjects = list(_subjects(ctx, tx, units))
+        subjects = list(_read_subjects(ctx, tx, units))
     limits = ctx.settings.contracts
     executor = PostgresExecutor(ctx.warehouse.read, 0, limits.connections, limits.timeout_seconds)
-    results = executor.run(list(_suites(ctx, subjects)))
-    judged = [each for subject, own in zip(subjects, results, strict=True) for each in _judged(ctx, subject, own)]
-    found = [each for each in judged if isinstance(each, Finding)]
-    gaps = [each for each in judged if isinstance(each, Unevaluated)]
-    observations = [each for each in judged if isinstance(each, Observation)]
-    return Examined(findings.evaluation(ctx, MODE, units, found, gaps), observations)
+    results = executor.run(list(_make_suites(ctx, subjects)))
+    outcomes: list[Outcome] = []
+    for subject, subject_results in zip(subjects, results, strict=True):
+        outcomes += _evaluate(ctx, subject, subject_results)
+    problems = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    unevaluated = [outcome for outcome in outcomes if isinstance(outcome, Unevaluated)]
+    observations = [outcome for outcome in outcomes if isinstance(outcome, Observation)]
+    return Examination(findings.evaluation(ctx, MODE, units, problems, unevaluated), observations)
 
 
-def record(ctx: Context, examined: Examined) -> Summary:
-    unusual = [finding.resource_id for finding in examined.seen.findings if finding.check in ("volume", "null_share")]
+def record(ctx: Context, examination: Examination) -> Summary:
+    evaluation = examination.evaluation
+    unusual = [finding.resource_id for finding in evaluation.findings if finding.check in ("volume", "null_share")]
     with ctx.warehouse.write() as tx:
-        changes = findings.record(tx, examined.seen)
-        tx.execute(SQL["observe"], {"observations": jsonb(examined.observations), "unusual": unusual})
-        tx.execute(SQL["forget"], {"resources": list(examined.seen.resources)})
-    return examined.summary | changes
+        changes = findings.record(tx, evaluation)
+        tx.execute(SQL["observe"], {"observations": jsonb(examination.observations), "unusual": unusual})
+        tx.execute(SQL["forget"], {"resources": list(evaluation.resources)})
+    return examination.summary | changes
 
 
 def _scope(ctx: Context) -> dict[str, object]:
     return {"watch": list(ctx.settings.watch), "store": STORE}
 
 
-def _subjects(ctx: Context, tx: Tx, units: Sequence[str]) -> Iterator[Subject]:
+def _read_subjects(ctx: Context, tx: Tx, units: Sequence[str]) -> Iterator[ObservedRelation]:
     query = SQL["subjects"].format(relations=SQL["relations"])
     for row in tx.execute(query, _scope(ctx) | {"units": list(units)}):
         build = row.build_id and Observation(row.resource_id, row.built_at, row.rows, row.build_id, row.shares or {})
         counts = list(zip(row.earlier_moments or (), row.earlier_rows or (), strict=True))
         relation = Relation(row.schema_name, row.table_name)
-        yield Subject(row.resource_id, relation, build, row.expectations, counts, row.earlier_shares or ())
+        yield ObservedRelation(row.resource_id, relation, build, row.expectations, counts, row.earlier_shares or ())
 
 
-def _suites(ctx: Context, subjects: Sequence[Subject]) -> Iterator[Suite]:
-    """A mart's file counts as soon as it is saved. If it cannot be read, what its last build stored stands."""
+def _make_suites(ctx: Context, subjects: Sequence[ObservedRelation]) -> Iterator[Suite]:
+    """Make each relation's checks from its mart file as saved now, or from the stored copy if the file is invalid."""
     wanted = {subject.resource_id for subject in subjects}
     files = read_marts(path for path in mart_paths(ctx.root) if resource_id("mart", path.stem) in wanted).definitions
     for subject in subjects:
         if subject.build is None:
             yield Suite(subject.relation, (COUNT,))
             continue
-        saved = files.get(subject.relation.name)
-        expected = saved.expectations if saved else Expectations.model_validate(subject.expectations)
-        yield Suite(subject.relation, declared.mart_checks(expected, subject.build.rows, ctx.settings.checks))
+        definition = files.get(subject.relation.name)
+        expected = definition.expectations if definition else Expectations.model_validate(subject.expectations)
+        yield Suite(subject.relation, declared.make_checks(expected, subject.build.rows, ctx.settings.checks))
 
 
-def _judged(ctx: Context, subject: Subject, results: Sequence[Result]) -> Iterator[Finding | Unevaluated | Observation]:
-    """A mart's rows were counted when it was built. A watched relation's were counted just now."""
-    if now := subject.build:
+def _evaluate(ctx: Context, subject: ObservedRelation, results: Sequence[Result]) -> Iterator[Outcome]:
+    """Yield a relation's findings and its new observation. A mart's rows were already counted when it was built."""
+    if current := subject.build:
         for result in results:
-            yield from declared.findings_of(subject.resource_id, result)
+            yield from declared.report_result(subject.resource_id, result)
     else:
         [count] = results
         if count.value is None:
             yield Unevaluated(subject.resource_id, count.message.text() if count.message else count.status)
             return
-        now = Observation(subject.resource_id, datetime.now(UTC), int(count.value))
-    now = replace(now, at=now.at.astimezone(ZoneInfo(ctx.settings.schedule.timezone)))
+        current = Observation(subject.resource_id, datetime.now(UTC), int(count.value))
+    current = replace(current, at=current.at.astimezone(ZoneInfo(ctx.settings.schedule.timezone)))
     try:
-        now = replace(now, null_shares=now.null_shares or _null_shares(ctx, subject.relation, now.rows))
+        current = replace(
+            current, null_shares=current.null_shares or _sample_null_shares(ctx, subject.relation, current.rows)
+        )
     except (psycopg.Error, DqopsError) as error:
         reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
         yield Unevaluated(subject.resource_id, reason, "null_share")
-    yield from derived.volume(now, subject.earlier_counts, ctx.settings.checks.volume)
-    yield from derived.null_jumps(now, subject.earlier_shares, ctx.settings.checks.null_share)
-    yield now
+    yield from derived.check_volume(current, subject.earlier_counts, ctx.settings.checks.volume)
+    yield from derived.check_null_shares(current, subject.earlier_shares, ctx.settings.checks.null_share)
+    yield current
 
 
-def _null_shares(ctx: Context, relation: Relation, rows: int) -> dict[str, float]:
+def _sample_null_shares(ctx: Context, relation: Relation, rows: int) -> dict[str, float]:
     if not ctx.settings.checks.null_share.enabled or rows < derived.MIN_ROWS:
         return {}
     with ctx.warehouse.read(statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s") as tx:

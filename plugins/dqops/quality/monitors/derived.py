@@ -1,4 +1,4 @@
-"""The expectations that nobody has to write: this build against the ones before it. Pure."""
+"""Compare a relation's row count and NULL shares with their usual values."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ MIN_ROWS = 10
 
 @dataclass(frozen=True)
 class Observation:
-    """A mart's build, or one look at a watched relation. A column that is not in `null_shares` was not measured."""
+    """The measurements of one mart build, or one look at a watched relation. Unmeasured columns have no share."""
 
     resource_id: str
     at: datetime
@@ -24,20 +24,22 @@ class Observation:
     null_shares: Mapping[str, float] = field(default_factory=dict)
 
 
-def volume(now: Observation, earlier: Sequence[Count], limits: Volume) -> Iterator[Finding]:
-    usual = usual_rows(earlier, now.at)
-    if not usual or (now.rows and abs(now.rows - usual) < MIN_ROWS):
+def check_volume(current: Observation, earlier: Sequence[Count], limits: Volume) -> Iterator[Finding]:
+    usual = usual_rows(earlier, current.at)
+    if not usual or (current.rows and abs(current.rows - usual) < MIN_ROWS):
         return
-    facts = {"rows": now.rows, "usual": round(usual), "ratio": now.rows / usual}
-    if now.rows < usual * limits.collapse_below:
-        yield Finding(now.resource_id, "volume", "critical", message("expectations.collapse", **facts), "collapse")
-    elif now.rows > usual * limits.explosion_above:
-        yield Finding(now.resource_id, "volume", "warn", message("expectations.explosion", **facts), "explosion")
+    facts = {"rows": current.rows, "usual": round(usual), "ratio": current.rows / usual}
+    if current.rows < usual * limits.collapse_below:
+        yield Finding(current.resource_id, "volume", "critical", message("expectations.collapse", **facts), "collapse")
+    elif current.rows > usual * limits.explosion_above:
+        yield Finding(current.resource_id, "volume", "warn", message("expectations.explosion", **facts), "explosion")
 
 
-def null_jumps(now: Observation, earlier: Sequence[Mapping[str, float]], limits: NullShare) -> Iterator[Finding]:
-    for column, share in now.null_shares.items():
+def check_null_shares(
+    current: Observation, earlier: Sequence[Mapping[str, float]], limits: NullShare
+) -> Iterator[Finding]:
+    for column, share in current.null_shares.items():
         usual = usual_share([shares[column] for shares in earlier if column in shares])
         if usual is not None and share - usual > limits.jump_above:
-            said = message("expectations.null_jump", column=column, share=share, usual=usual)
-            yield Finding(now.resource_id, "null_share", "warn", said, column)
+            reason = message("expectations.null_jump", column=column, share=share, usual=usual)
+            yield Finding(current.resource_id, "null_share", "warn", reason, column)
