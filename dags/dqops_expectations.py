@@ -1,4 +1,4 @@
-"""Hold each mart to what its file declares, and each mart and watched relation to its own history."""
+"""Check each mart against what its file declares, and each mart and watched relation against its own history."""
 
 from dqops.operators.dags import chain_dag, stage_tasks
 

@@ -1,4 +1,4 @@
-"""Repair the versions that the gate rejected. One becomes live only if its table then passes the gate."""
+"""Repair the versions that were rejected. One becomes live only if its repaired table is then admitted."""
 
 from dqops.operators.dags import chain_dag, stage_tasks
 

@@ -77,7 +77,7 @@ def test_a_viewer_keeps_names_and_counts_but_no_measured_value():
 
 @given(st.text("<>&`'\"a "))
 def test_text_in_a_message_stays_text(text):
-    html = str(Wording("en", sees_values=True).said(Message("core.plain", {"text": text})))
+    html = str(Wording("en", sees_values=True).message_html(Message("core.plain", {"text": text})))
     assert not re.search(r"""[<>"']""", re.sub("</?code>", "", html))
 
 

@@ -1,1 +1,1 @@
-"""The board: the pages inside the Airflow UI. It shows what the jobs stored, and calls them for every change."""
+"""The board: dqops's pages in the Airflow UI. It shows what the jobs stored, and calls the jobs to make any change."""

@@ -1,4 +1,4 @@
-"""Who is asking, what Airflow lets them do, and whether a change really comes from one of our own pages."""
+"""Authenticate the board's users, check their Airflow permissions, and protect forms against CSRF."""
 
 import hashlib
 import hmac
@@ -21,7 +21,7 @@ FIRST_DAG = f"dqops_{CHAIN[0]}"
 
 
 class Denied(HTTPException):
-    """A request that gets an explanation in place of its page."""
+    """An HTTP error, with the message to show in place of the page."""
 
     def __init__(self, status: int, reason: Message) -> None:
         super().__init__(status)
@@ -30,7 +30,10 @@ class Denied(HTTPException):
 
 @dataclass(frozen=True)
 class Visitor:
-    """Whoever may see the chain's first DAG may read. Whoever may run it is an editor: decides, and sees values."""
+    """A logged-in user who may see the chain's first DAG. One who may also run it is an editor.
+
+    Only editors make decisions and see values from the data.
+    """
 
     user: BaseUser
     is_editor: bool
@@ -41,7 +44,7 @@ class Visitor:
 
     @property
     def token(self) -> str:
-        """What this user's forms carry. Another site can make the browser post, but cannot read this."""
+        """The CSRF token of this user's forms. Another site can make the browser post, but cannot read this."""
         secret = conf.get_mandatory_value("api", "secret_key")
         return hmac.new(secret.encode(), f"dqops form:{self.user.get_id()}".encode(), hashlib.sha256).hexdigest()
 
@@ -50,13 +53,13 @@ class Visitor:
             raise Denied(403, message("board.editors_only", dag=FIRST_DAG))
 
 
-async def admit(request: Request) -> Visitor:
-    """Runs before routing, so no route can be left open, and no body is read for someone who may not send one."""
+async def authenticate(request: Request) -> Visitor:
+    """Identify the user, or deny the request. It runs before routing and before the body is read, for every route."""
     try:
         user = await get_user(request, None, await bearer_scheme(request))
     except HTTPException:
         raise Denied(401, message("board.log_in")) from None
-    visitor = await run_in_threadpool(_visitor, user)
+    visitor = await run_in_threadpool(_authorize, user)
     if request.method != "GET":
         visitor.require_editor()
         if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
@@ -71,12 +74,12 @@ async def require_token(request: Request) -> None:
             raise Denied(403, message("board.foreign_form"))
 
 
-def may(user: BaseUser, method: ResourceMethod, dag_id: str, entity: DagAccessEntity | None = None) -> bool:
+def is_allowed(user: BaseUser, method: ResourceMethod, dag_id: str, entity: DagAccessEntity | None = None) -> bool:
     details = DagDetails(id=dag_id, team_name=DagModel.get_team_name(dag_id))
     return get_auth_manager().is_authorized_dag(method=method, access_entity=entity, details=details, user=user)
 
 
-def _visitor(user: BaseUser) -> Visitor:
-    if not may(user, "GET", FIRST_DAG):
+def _authorize(user: BaseUser) -> Visitor:
+    if not is_allowed(user, "GET", FIRST_DAG):
         raise Denied(403, message("board.readers_only", dag=FIRST_DAG))
-    return Visitor(user, is_editor=may(user, "POST", FIRST_DAG, DagAccessEntity.RUN))
+    return Visitor(user, is_editor=is_allowed(user, "POST", FIRST_DAG, DagAccessEntity.RUN))

@@ -1,4 +1,4 @@
-"""The web application: every request is admitted first, and every failure becomes a page that names its cause."""
+"""The board's web application. It authenticates every request, and turns every error into a page with its cause."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from dqops.board import redirects
-from dqops.board.access import Denied, admit, require_token
+from dqops.board.access import Denied, authenticate, require_token
 from dqops.board.formatting import Wording
 from dqops.board.pages import contracts, drift, findings, ledger, marts, overview, repairs, submissions, suggestions
 from dqops.board.rendering import STATIC, language_of, render
@@ -38,12 +38,12 @@ app.add_middleware(UploadLimit)
 
 
 @app.middleware("http")
-async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+async def secure_request(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
     try:
-        request.state.visitor = await admit(request)
+        request.state.visitor = await authenticate(request)
     except Denied as denied:
-        is_on_the_way_in = denied.status_code == 401 and redirects.is_followed_link(request)
-        response = redirects.to_login(request) if is_on_the_way_in else explain(request, denied)
+        needs_login = denied.status_code == 401 and redirects.is_followed_link(request)
+        response = redirects.to_login(request) if needs_login else error_page(request, denied)
     else:
         response = await call_next(request)
     for name, value in HEADERS.items():
@@ -53,24 +53,23 @@ async def guard(request: Request, call_next: Callable[[Request], Awaitable[Respo
 
 @app.get("/static/{name}")
 def static(name: Literal["board.css", "board.js"]) -> Response:
-    """Its address holds a hash of its content, so a browser may keep it."""
-    return Response(
-        STATIC[name], media_type=guess_type(name)[0], headers={"Cache-Control": "private, max-age=31536000"}
-    )
+    """Serve the style sheet or the script. Its address holds a hash of its content, so a browser may cache it."""
+    headers = {"Cache-Control": "private, max-age=31536000"}
+    return Response(STATIC[name], media_type=guess_type(name)[0], headers=headers)
 
 
 @app.exception_handler(DqopsError)
 @app.exception_handler(HTTPException)
 @app.exception_handler(RequestValidationError)
 @app.exception_handler(psycopg.Error)
-def explain(request: Request, error: Exception) -> Response:
+def error_page(request: Request, error: Exception) -> Response:
     visitor = getattr(request.state, "visitor", None)
-    status, reason = _cause(error, is_editor=bool(visitor and visitor.is_editor))
+    status, reason = _status_and_reason(error, is_editor=bool(visitor and visitor.is_editor))
     wording = Wording(language_of(request, "en"), sees_values=True)
     return render("problem", wording, status, status=status, reason=reason, has_assets=status != 401)
 
 
-def _cause(error: Exception, *, is_editor: bool) -> tuple[int, Message]:
+def _status_and_reason(error: Exception, *, is_editor: bool) -> tuple[int, Message]:
     match error:
         case Denied():
             return error.status_code, error.reason
@@ -82,7 +81,7 @@ def _cause(error: Exception, *, is_editor: bool) -> tuple[int, Message]:
             return 400, message("board.bad_field", fields=[str(each["loc"][-1]) for each in error.errors()])
         case DqopsError():
             return 400, error.message
-        case psycopg.DataError(sqlstate=None):  # the driver's own refusal, as of a NUL in a text
+        case psycopg.DataError(sqlstate=None):  # raised by the driver itself, such as for a NUL in a text
             return 400, message("core.plain", text=describe(error))
     log.error("The warehouse failed a request of the board", exc_info=error)
     return 503, message("board.warehouse_failed", error=describe(error) if is_editor else type(error).__name__)

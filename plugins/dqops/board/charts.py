@@ -1,4 +1,4 @@
-"""Where a chart's marks go, in percent of its plot, so that the SVG stretches while its text stays sharp. Pure."""
+"""Compute a chart's coordinates. They are percentages of the plot, so the SVG stretches while its text stays sharp."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Chart:
 
 
 def chart(points: Sequence[tuple[str, float]], bands: Sequence[Band | None] = (), *, top: float | None = None) -> Chart:
-    """Labelled values, evenly spaced, on a scale from zero. A band is what was expected of the value in its place."""
+    """Plot labelled values, evenly spaced, on a scale from zero. Each band is the range expected of its value."""
     bands = bands or [None] * len(points)
     top = top or round_up(max([*(value for _, value in points), *(band[1] for band in bands if band)], default=0))
 
@@ -50,7 +50,7 @@ def chart(points: Sequence[tuple[str, float]], bands: Sequence[Band | None] = ()
 
 
 def round_up(value: float) -> int:
-    """The top of a scale: a round number whose half is a whole one."""
+    """Round up to a number that suits the top of a scale: a round one, whose half is a whole number."""
     if value <= 10:
         return next(top for top in (2, 4, 6, 8, 10) if top >= value)
     unit = 10 ** (floor(log10(value)) - 1)

@@ -1,4 +1,4 @@
-"""Long work goes to a DAG run. These start one, and tell what Airflow knows of those under way."""
+"""Start DAG runs, which do the board's long work, and read their state from Airflow's database."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,16 +12,16 @@ from airflow.utils.session import create_session
 from airflow.utils.types import DagRunTriggeredByType
 from sqlalchemy import func, select
 
-from dqops.board.access import Denied, Visitor, may
+from dqops.board.access import Denied, Visitor, is_allowed
 from dqops.messages import message
 from dqops.operators.operator import CHAIN_ASSET_PREFIX
 
 
 def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
-    """Returns the run's id. A paused DAG makes this one run and pauses again, so its schedule stays off."""
-    if not may(visitor.user, "POST", dag_id, DagAccessEntity.RUN):
+    """Start a run and return its id. A paused DAG runs once and pauses again, so its schedule stays off."""
+    if not is_allowed(visitor.user, "POST", dag_id, DagAccessEntity.RUN):
         raise Denied(403, message("board.may_not_run", dag=dag_id))
-    may_drain = may(visitor.user, "PUT", dag_id)
+    may_drain = is_allowed(visitor.user, "PUT", dag_id)
     with create_session() as session:
         dag = DagModel.get_current(dag_id, session=session)
         if dag is None or dag.is_stale:
@@ -39,7 +39,7 @@ def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
         return run.run_id
 
 
-def under_way(*dag_ids: str) -> dict[str, str]:
+def active_runs(*dag_ids: str) -> dict[str, str]:
     """The id of a queued or running run, for each of these DAGs that has one and is not paused."""
     runs = (
         select(DagRun.dag_id, DagRun.run_id)
@@ -50,16 +50,16 @@ def under_way(*dag_ids: str) -> dict[str, str]:
         return {run.dag_id: run.run_id for run in session.execute(runs)}
 
 
-def paused(dag_ids: Sequence[str]) -> set[str]:
+def paused_dags(dag_ids: Sequence[str]) -> set[str]:
     with create_session() as session:
         return set(session.scalars(select(DagModel.dag_id).where(DagModel.dag_id.in_(dag_ids), DagModel.is_paused)))
 
 
 def dry_runs() -> dict[str, Any]:
-    """By DAG, each stage's latest event if it was of a dry run, which leaves nothing in the warehouse to show."""
+    """Each stage's latest asset event, by DAG, if it was a dry run. A dry run leaves no other record."""
     assets = select(AssetModel.id).where(AssetModel.name.startswith(CHAIN_ASSET_PREFIX))
     latest = select(func.max(AssetEvent.id)).where(AssetEvent.asset_id.in_(assets)).group_by(AssetEvent.asset_id)
     events = select(AssetEvent.source_dag_id, AssetEvent.timestamp, AssetEvent.extra)
     with create_session() as session:
-        found = session.execute(events.where(AssetEvent.id.in_(latest)))
-        return {event.source_dag_id: event for event in found if event.extra.get("persist") is False}
+        latest_events = session.execute(events.where(AssetEvent.id.in_(latest)))
+        return {event.source_dag_id: event for event in latest_events if event.extra.get("persist") is False}

@@ -1,4 +1,4 @@
-"""Downloads, which open in a spreadsheet with their accents intact and nothing run as a formula."""
+"""CSV downloads that open in a spreadsheet with their accents intact, and with no cell run as a formula."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain

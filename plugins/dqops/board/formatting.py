@@ -23,15 +23,15 @@ class Wording:
         return Message(f"board.{key}", params).text(self.language)
 
     def label(self, group: str, word: str) -> str:
-        """A stored word, such as a status. One that the board does not know is shown as it is."""
+        """Translate a stored word, such as a status. A word that the catalog lacks is shown as it is."""
         key = f"{group}_{word}"
         return self.text(key) if key in catalog("board") else word.replace("_", " ")
 
-    def said(self, stored: Mapping[str, Any] | Message | None) -> Markup:
-        return _with_code(self._readable(stored).text(self.language)) if stored else Markup()
+    def message_html(self, stored: Mapping[str, Any] | Message | None) -> Markup:
+        return _mark_up_code(self._for_reader(stored).text(self.language)) if stored else Markup()
 
     def remedy(self, stored: Mapping[str, Any] | Message | None) -> Markup:
-        return _with_code(self._readable(stored).remedy(self.language)) if stored else Markup()
+        return _mark_up_code(self._for_reader(stored).remedy(self.language)) if stored else Markup()
 
     def number(self, value: float | None, decimals: int = 0) -> str:
         if value is None:
@@ -48,19 +48,22 @@ class Wording:
         if moment is None:
             return Markup(NOTHING)
         seconds = (datetime.now(UTC) - moment).total_seconds()
-        spans = (self.text(unit, count=int(abs(seconds) // size)) for unit, size in UNITS if abs(seconds) >= 2 * size)
-        span = next(spans, None)
-        text = self.text("now") if span is None else self.text("ago" if seconds > 0 else "ahead", span=span)
+        text = self.text("now")
+        for unit, size in UNITS:
+            if abs(seconds) >= 2 * size:  # so that the unit is always plural
+                span = self.text(unit, count=int(abs(seconds) // size))
+                text = self.text("ago" if seconds > 0 else "ahead", span=span)
+                break
         exact = f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
         return Markup('<time datetime="{}" title="{}">{}</time>').format(moment.isoformat(), exact, text)
 
-    def _readable(self, stored: Mapping[str, Any] | Message) -> Message:
-        said = stored if isinstance(stored, Message) else Message(stored["code"], stored["params"])
-        return said if self.sees_values else without_values(said)
+    def _for_reader(self, stored: Mapping[str, Any] | Message) -> Message:
+        original = stored if isinstance(stored, Message) else Message(stored["code"], stored["params"])
+        return original if self.sees_values else without_values(original)
 
 
-def _with_code(text: str) -> Markup:
-    """Messages put commands between backticks."""
+def _mark_up_code(text: str) -> Markup:
+    """Escape a message, and turn the parts between backticks into `<code>`."""
     parts = text.split("`")
     if len(parts) % 2 == 0:
         return Markup.escape(text)

@@ -1,4 +1,4 @@
-"""The layout of a lineage picture: what is read stands to the left of what reads it. Pure."""
+"""Lay out a lineage graph, with each relation to the left of those that read it."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ class Picture:
 
 
 def draw(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> Picture:
-    """Each edge goes from what is read to what reads it. Within a column, nodes keep the order given."""
+    """Place the nodes and the edges, each a `(source, reader)`. Within a column, nodes keep the order given."""
     depths = _depths(nodes, edges)
     columns = defaultdict(list)
     for node in nodes:
@@ -36,7 +36,7 @@ def draw(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> Picture:
 
 
 def _depths(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> dict[str, int]:
-    """The longest way from each node to one that nothing reads."""
+    """The length of the longest path from each node to a node that nothing reads."""
     readers: dict[str, list[str]] = {node: [] for node in nodes}
     for source, reader in edges:
         readers[source].append(reader)

@@ -19,7 +19,7 @@ SHIELD = (
 
 
 class LazyBoard:
-    """Every Airflow process loads the plugins, and only the API server should pay for importing the pages."""
+    """Imports the board on its first request. Every Airflow process loads plugins, but only the API server needs it."""
 
     async def __call__(self, scope: "Scope", receive: "Receive", send: "Send") -> None:
         from dqops.board.app import app

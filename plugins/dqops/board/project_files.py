@@ -1,4 +1,4 @@
-"""The project's contracts, read again only when a file has changed: a large one takes longer than a page may."""
+"""A cache of the project's contracts, because parsing a large one takes too long to do for every page."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,10 +11,10 @@ T = TypeVar("T")
 _last_read: dict[str, tuple[object, Any]] = {}
 
 
-def cached(ctx: Context, folder: str, read: Callable[[Context], T]) -> T:
-    """What `read` makes of a folder of the project."""
+def read_cached(ctx: Context, folder: str, read: Callable[[Context], T]) -> T:
+    """Return `read(ctx)`, calling it again only if the folder's files or the contract settings have changed."""
     stamp = ctx.settings.contracts, [(path, path.stat().st_mtime_ns) for path in yaml_files(ctx.root / folder)]
     if folder not in _last_read or _last_read[folder][0] != stamp:
         _last_read[folder] = stamp, read(ctx)
-    found: T = _last_read[folder][1]
-    return found
+    result: T = _last_read[folder][1]
+    return result

@@ -1,4 +1,4 @@
-"""Where the links in alerts and tasks lead: through Airflow's login, to the page in the best form that its reader gets.
+"""Redirect the links in alerts and tasks to a board page, through Airflow's login if needed.
 
 Airflow puts its navigation around a plugin's page only for users who may list the plugins. Under the FAB auth manager
 the roles Viewer and User may not, so they get the page by itself.

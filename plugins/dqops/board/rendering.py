@@ -1,4 +1,4 @@
-"""Templates, and the addresses in them."""
+"""Render the board's templates, and build the addresses that they link to."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dqops.board.formatting import Wording
+from dqops.core.resources import kind_of, name_of
 from dqops.integrations.links import base_url, board_path
 from dqops.messages import Language
 
@@ -28,7 +29,7 @@ TEMPLATES = Environment(
 
 
 def url(path: str = "", /, **query: object) -> str:
-    """A page of the board. Names go in the query: Airflow's router would decode them in a path."""
+    """The address of a board page. Names go in the query, because Airflow's router would decode them in a path."""
     given = {name: value for name, value in query.items() if value}
     return board_path(f"{path}?{urlencode(given)}" if given else path)
 
@@ -44,12 +45,11 @@ def airflow_url(*segments: str) -> str:
 
 def resource_url(resource_id: str) -> str | None:
     """The page about a resource, if it has one."""
-    kind, _, name = resource_id.partition("::")
-    match kind:
+    match kind_of(resource_id):
         case "mart" | "watch":
             return url("marts/view", id=resource_id)
         case "contract":
-            return url("contracts/view", id=name.partition("::")[0])
+            return url("contracts/view", id=kind_of(name_of(resource_id)))  # without the object's name
         case "stage":
             return url()
         case "signature":
@@ -60,7 +60,7 @@ def resource_url(resource_id: str) -> str | None:
 
 
 def language_of(request: Request, default: Language) -> Language:
-    """The page's script keeps the cookie equal to the language chosen in Airflow."""
+    """The reader's language, from a cookie that the page's script keeps equal to the language chosen in Airflow."""
     languages: dict[str, Language] = {"en": "en", "es": "es"}
     return languages.get(request.cookies.get(LANGUAGE_COOKIE, ""), default)
 
@@ -69,7 +69,7 @@ def render(template: str, wording: Wording, status: int = 200, /, **values: Any)
     shared = {
         "language": wording.language,
         "t": wording.text,
-        **{name: getattr(wording, name) for name in ("label", "said", "remedy", "number", "day", "when")},
+        **{name: getattr(wording, name) for name in ("label", "message_html", "remedy", "number", "day", "when")},
         **{address.__name__: address for address in (url, airflow_url, resource_url)},
         "static_version": STATIC_VERSION,
     }

@@ -1,4 +1,4 @@
-"""One request: who is asking, the context that the jobs take, and the ways to answer."""
+"""One request to the board: its user, its `Context`, and helpers to query the warehouse and respond."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -23,9 +23,9 @@ from dqops.messages.errors import DqopsError
 from dqops.quality.contracts.reviews import list_reviews
 
 PAGE_SIZE = 50
-MAX_BADGE = 99
+MAX_BADGE = 99  # a larger count in the navigation is shown as 99+
 NOTICE_COOKIE = "dqops_notice"
-LIMITS = {"statement_timeout": "15s", "work_mem": "32MB"}
+QUERY_LIMITS = {"statement_timeout": "15s", "work_mem": "32MB"}
 
 Id = Annotated[int, Path(ge=1, lt=2**63)]
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
@@ -51,19 +51,23 @@ class Paged:
 
 
 @dataclass(frozen=True)
-class Visit:
-    request: Request
+class BoardRequest:
+    http: Request
     visitor: Visitor
     ctx: Context
 
     @property
     def wording(self) -> Wording:
-        return Wording(language_of(self.request, self.ctx.settings.language), self.visitor.is_editor)
+        return Wording(language_of(self.http, self.ctx.settings.language), self.visitor.is_editor)
+
+    @property
+    def user(self) -> str:
+        return self.visitor.name
 
     def rows(self, query: str, /, **params: object) -> list[Any]:
-        """The query `file.name` of include/sql/board."""
+        """Run a query of include/sql/board, named as `file.name`."""
         file, name = query.split(".")
-        with self.ctx.warehouse.read(**LIMITS) as tx:
+        with self.ctx.warehouse.read(**QUERY_LIMITS) as tx:
             return tx.execute(queries(f"board/{file}")[name], params).fetchall()
 
     def one(self, query: str, /, **params: object) -> Any:
@@ -72,48 +76,48 @@ class Visit:
         raise Denied(404, message("board.not_found"))
 
     def paged(self, query: str, number: int, size: int = PAGE_SIZE, /, **params: object) -> Paged:
-        """For a query that takes `limit` and `offset`, and gives each row the `total`."""
+        """Fetch one page of a query that takes `limit` and `offset`, and gives each row the `total`."""
         rows = self.rows(query, limit=size, offset=(number - 1) * size, **params)
         return Paged(rows, number, rows[0].total if rows else 0)
 
-    def page(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
-        notice = f"done_{self.request.cookies.get(NOTICE_COOKIE)}"
+    def render(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+        notice = f"done_{self.http.cookies.get(NOTICE_COOKIE)}"
         shell = {
             "visitor": self.visitor,
-            "waiting": self._waiting(),
+            "waiting": self._badge_counts(),
             "notice": notice if notice in catalog("board") else None,
-            "here": self._here,
+            "here": self._url_with,
             "upload_megabytes": self.ctx.settings.intake.max_file_mb,
         }
         response = render(template, self.wording, status, **shell, **values)
-        if NOTICE_COOKIE in self.request.cookies:
+        if NOTICE_COOKIE in self.http.cookies:
             response.delete_cookie(NOTICE_COOKIE, path=board_path())
         return response
 
-    def done(self, notice: str, address: str) -> RedirectResponse:
-        """After a change: go to a page, which says once what was done."""
+    def redirect(self, notice: str, address: str) -> RedirectResponse:
+        """Redirect after a change. The next page shows the notice once."""
         response = RedirectResponse(address, 303)
         response.set_cookie(NOTICE_COOKIE, notice, max_age=60, path=board_path(), httponly=True, samesite="strict")
         return response
 
-    def start(self, dag_id: str, subject: str, conf: Mapping[str, Any]) -> None:
-        """Airflow records who started any run. A dry one leaves no trace in the warehouse, not even this."""
+    def start_dag(self, dag_id: str, subject: str, conf: Mapping[str, Any]) -> None:
+        """Start a DAG run, and record who did. A dry run is not recorded here, though Airflow records every run."""
         run_id = start_run(self.visitor, dag_id, conf)
         if conf.get("persist", True):
             with self.ctx.warehouse.write() as tx:
-                record_decision(tx, self.visitor.name, "run", subject, run_id=f"{dag_id}/{run_id}")
+                record_decision(tx, self.user, "run", subject, run_id=f"{dag_id}/{run_id}")
 
-    def _waiting(self) -> dict[str, str]:
+    def _badge_counts(self) -> dict[str, str]:
         counts = self.one("shell.waiting", limit=MAX_BADGE + 1)._asdict()
         counts["reviews"] = len(list_reviews(self.ctx, limit=MAX_BADGE + 1))
         return {name: f"{MAX_BADGE}+" if count > MAX_BADGE else str(count) for name, count in counts.items() if count}
 
-    def _here(self, **changes: object) -> str:
+    def _url_with(self, **changes: object) -> str:
         """This page with another filter or page number. A new filter starts at the first page."""
-        return url(page_of(self.request), **{**self.request.query_params, "page": None, **changes})
+        return url(page_of(self.http), **{**self.http.query_params, "page": None, **changes})
 
 
-def _visit(request: Request) -> Iterator[Visit]:
+def _open_request(request: Request) -> Iterator[BoardRequest]:
     clients = AirflowClients()
     with ExitStack() as stack:
         try:
@@ -121,14 +125,14 @@ def _visit(request: Request) -> Iterator[Visit]:
             ctx = stack.enter_context(open_context(warehouse, project_root(), clients))
         except DqopsError as error:
             raise Denied(503, error.message) from None
-        yield Visit(request, request.state.visitor, ctx)
+        yield BoardRequest(request, request.state.visitor, ctx)
 
 
-def _editor_visit(visit: Annotated[Visit, Depends(_visit)]) -> Visit:
-    visit.visitor.require_editor()
-    return visit
+def _open_editor_request(request: Annotated[BoardRequest, Depends(_open_request)]) -> BoardRequest:
+    request.visitor.require_editor()
+    return request
 
 
-AnyVisit = Annotated[Visit, Depends(_visit)]
-EditorVisit = Annotated[Visit, Depends(_editor_visit)]
+ViewerRequest = Annotated[BoardRequest, Depends(_open_request)]
+EditorRequest = Annotated[BoardRequest, Depends(_open_editor_request)]
 """For a change, and for a page or a download that holds cell values."""

@@ -1,4 +1,4 @@
-"""An upload that is too large is refused before it is read. A route would only see it once all of it had arrived."""
+"""Middleware that refuses an upload that is too large. A route would see it only after all of it had arrived."""
 
 from dataclasses import dataclass
 

@@ -57,5 +57,5 @@ def _headline(name: str) -> str:
 def main(project: Path, dsn: str | None, verbose: bool) -> None:
     """Keep a PostgreSQL warehouse honest.
 
-    Exit codes: 0 done, 1 data failed a gate, 2 could not do the work.
+    Exit codes: 0 done, 1 data failed a check, 2 could not do the work.
     """

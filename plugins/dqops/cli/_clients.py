@@ -1,4 +1,4 @@
-"""The command line takes its connections from Airflow, which is imported only when one is needed."""
+"""The command line's clients. They use Airflow's connections, and import Airflow only when one is needed."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dqops.core.context import Channel
 from dqops.core.database import Warehouse
 from dqops.core.language_model import LanguageModel
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 from dqops.settings.alerts import Destination
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def airflow_is_set_up() -> bool:
-    """Importing Airflow where it is not would take seconds, and create its home folder."""
+    """Check for Airflow without importing it, which would take seconds and create its home folder."""
     return any(name.startswith("AIRFLOW_") for name in os.environ) or Path("~/airflow").expanduser().is_dir()
 
 
@@ -37,7 +37,7 @@ class CommandClients:
 
     def warehouse(self, *, writable: bool) -> Warehouse:
         if not airflow_is_set_up():
-            raise DqopsError("No warehouse was given. Pass --dsn, or set DQOPS_DSN.")
+            raise failure("setup.no_warehouse")
         return self._airflow.warehouse(writable=writable)
 
     def database(self, conn_id: str) -> Warehouse:

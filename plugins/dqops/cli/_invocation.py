@@ -60,7 +60,7 @@ class Invocation:
         self.report({"persist": self.persist, **document}, text if self.persist else f"Dry run, not done: {text}")
 
 
-def invoked(function: Callable[..., None]) -> Callable[..., None]:
+def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
     """Give a command the shared options, and an `Invocation` as its first argument."""
 
     @click.option("--no-persist", is_flag=True, help="Say what would happen, and leave no trace.")
@@ -77,14 +77,14 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
         except (click.ClickException, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
-            expected = isinstance(error, DqopsError | psycopg.Error | OSError)
-            if options["verbose"] or not expected:
+            is_expected = isinstance(error, DqopsError | psycopg.Error | OSError)
+            if options["verbose"] or not is_expected:
                 log.exception("The command failed")
             language = settings_or_defaults(cli.root).language
-            said = error.message.text(language) if isinstance(error, DqopsError) else str(error)
+            reason = error.message.text(language) if isinstance(error, DqopsError) else str(error)
             if as_json:
-                click.echo(to_json({"error": said}))
-            click.echo(f"Error: {said}", err=True)
+                click.echo(to_json({"error": reason}))
+            click.echo(f"Error: {reason}", err=True)
             sys.exit(DATA_FAILED if isinstance(error, Refusal) else COULD_NOT_WORK)
 
     return command

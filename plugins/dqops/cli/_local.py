@@ -1,4 +1,4 @@
-"""What `demo` and `up` share: run the chain on a local Airflow, show what came of it, and stay up."""
+"""What `demo` and `up` share: run the chain on a local Airflow, show the results, and keep Airflow running."""
 
 import logging
 import signal
@@ -21,13 +21,13 @@ once = click.option("--once", is_flag=True, help="Stop when the chain has run.")
 port = click.option("--port", default=8080, show_default=True, help="Airflow's port. If it is taken, a free one.")
 
 
-def say(text: str) -> None:
+def print_status(text: str) -> None:
     click.secho(text, err=True, dim=True)
 
 
 @contextmanager
 def until_interrupted() -> Iterator[None]:
-    """Ctrl-C, a kill or a closed terminal unwinds the block, so that everything it started is stopped."""
+    """Leave the block cleanly on Ctrl-C, a kill or a closed terminal, so that everything it started is stopped."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     if not logging.getLogger("dqops").isEnabledFor(logging.INFO):
@@ -37,21 +37,21 @@ def until_interrupted() -> Iterator[None]:
 
 
 def run_chain(airflow: LocalAirflow, *, persist: bool) -> dict[str, str]:
-    say("Running the chain through the scheduler:")
+    print_status("Running the chain through the scheduler:")
     states = {}
     for run in airflow.run_chain(CHAIN, {"persist": persist}):
         states[run["dag_id"]] = run["state"]
-        say(f"  {run['dag_id']:<20}{run['state']}")
+        print_status(f"  {run['dag_id']:<20}{run['state']}")
     return states
 
 
-def conclude(
+def report_and_wait(
     cli: Invocation, ctx: Context, airflow: LocalAirflow, states: dict[str, str], *, once: bool, **story: list[str]
 ) -> None:
-    found, alerts = open_findings(ctx), sent_messages(ctx, since=airflow.started_at)
+    findings, alerts = open_findings(ctx), sent_messages(ctx, since=airflow.started_at)
     sections = {title: "\n".join(lines) for title, lines in story.items() if lines}
-    sections |= {"Open findings": findings_text(found), "The alert": "\n\n".join(alerts) or "Nothing new to tell."}
-    document: dict[str, Any] = {"dags": states, "story": story, "findings": found, "alerts": alerts}
+    sections |= {"Open findings": findings_text(findings), "The alert": "\n\n".join(alerts) or "Nothing new to tell."}
+    document: dict[str, Any] = {"dags": states, "story": story, "findings": findings, "alerts": alerts}
     if not once:
         board = f"{airflow.url}/plugin/dqops"
         document |= {"url": board, "user": USER, "password": airflow.password}

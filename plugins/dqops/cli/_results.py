@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from textwrap import indent
 
-from dqops.cli._text import printable, table
+from dqops.cli._text import printable, table, truncate
 
 SHOWN_ROWS = 5
 SHOWN_COLUMNS = 7
@@ -16,14 +16,13 @@ def result_text(
     label = "warn" if (status, severity) == ("fail", "warning") else status
     lines = [f"{label.upper():<8} {printable(name)}: {printable(reason)}"]
     if samples and samples[0]:
-        own = [each for each in (column or "").split(", ") if each in samples[0]]
-        names = list(dict.fromkeys([next(iter(samples[0])), *own, *samples[0]]))[:SHOWN_COLUMNS]
+        columns = list(samples[0])
+        checked = [each for each in (column or "").split(", ") if each in columns]
+        names = list(dict.fromkeys([columns[0], *checked, *columns]))[:SHOWN_COLUMNS]  # the first is usually the key
         rows = [[_cell(sample[each]) for each in names] for sample in samples[:SHOWN_ROWS]]
         lines.append(indent(table([printable(each) for each in names], rows), " " * 9))
     return "\n".join(lines)
 
 
 def _cell(value: str | None) -> str:
-    if value is None:
-        return "NULL"
-    return value if len(value) <= SHOWN_CHARACTERS else f"{value[: SHOWN_CHARACTERS - 1]}…"
+    return "NULL" if value is None else truncate(value, SHOWN_CHARACTERS)

@@ -1,4 +1,4 @@
-"""A submission as the result of a command."""
+"""Print a submission as the result of a command."""
 
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from dqops.submissions.summary import document_of, headline, job_lines
 _EXIT_CODES = {"failed": DATA_FAILED, "incomplete": DATA_FAILED, "error": COULD_NOT_WORK}
 
 
-def report(cli: Invocation, ctx: Context, submission: Submission, out: str | None, *, gate: bool = True) -> None:
-    """Save the reports in `out`, print the result and, with `gate`, exit as its status says."""
+def report(cli: Invocation, ctx: Context, submission: Submission, out: str | None, *, set_exit: bool = True) -> None:
+    """Save the reports in `out`, print the result and, with `set_exit`, exit as its status says."""
     language = ctx.settings.language
     lines = [*job_lines(submission, language), "", headline(submission)]
     saved = []
@@ -25,5 +25,5 @@ def report(cli: Invocation, ctx: Context, submission: Submission, out: str | Non
     elif cli.persist and (submission.errors or submission.warnings):
         lines.append(f"For the reports: dqops submission show {submission.id} --out DIR")
     document = document_of(submission, language) | {"persist": cli.persist, "reports": saved}
-    exit_code = _EXIT_CODES.get(submission.status, 0) if gate else 0
+    exit_code = _EXIT_CODES.get(submission.status, 0) if set_exit else 0
     cli.report(document, "\n".join(map(printable, lines)), exit_code=exit_code)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from textwrap import shorten
 
 from dqops.cli._results import result_text
-from dqops.cli._text import printable, table
+from dqops.cli._text import printable, table, truncate
 from dqops.quality.suggest.model import Suggestion
 from dqops.quality.suggest.odcs_forms import statement
 
@@ -17,8 +17,8 @@ def suggestions_text(suggestions: Sequence[Suggestion], *, statuses: bool = Fals
     blocks = []
     for relation in dict.fromkeys(each.relation for each in suggestions):
         own = [each for each in suggestions if each.relation == relation]
-        header = ["id", "column", "rule", "source", "fails today", *["status"] * statuses]
-        rows = [[*_row(each), *[each.status] * statuses] for each in own]
+        header = ["id", "column", "rule", "source", "fails today", *(["status"] if statuses else [])]
+        rows = [_row(each)[: len(header)] for each in own]
         blocks.append(f"{printable(relation)}\n{table(header, rows)}")
         blocks += [evidence_text(each, SHOWN_ROWS) for each in own if each.samples]
     return "\n\n".join(blocks) or "No suggestion is waiting."
@@ -26,20 +26,20 @@ def suggestions_text(suggestions: Sequence[Suggestion], *, statuses: bool = Fals
 
 def evidence_text(suggestion: Suggestion, rows: int | None = None) -> str:
     columns = ", ".join(suggestion.columns)
-    name = f"#{suggestion.id} " * bool(suggestion.id) + (columns or suggestion.table)
+    name = (f"#{suggestion.id} " if suggestion.id else "") + (columns or suggestion.table)
     counted = "" if suggestion.failing_rows is None else f" ({suggestion.failing_rows:,} of {suggestion.rows:,} fail)"
     status = "pass" if suggestion.holds else "fail"
-    return result_text(status, "error", name, _short(suggestion) + counted, columns, suggestion.samples[:rows])
+    return result_text(status, "error", name, _rule_text(suggestion) + counted, columns, suggestion.samples[:rows])
 
 
 def _row(suggestion: Suggestion) -> list[object]:
     source = f"{suggestion.source}:{suggestion.template}" if suggestion.template else suggestion.source
-    failing = f"{suggestion.failing_rows:,}" if suggestion.failing_rows else "" if suggestion.holds else "yes"
+    uncounted = "" if suggestion.holds else "yes"
+    failing = f"{suggestion.failing_rows:,}" if suggestion.failing_rows else uncounted
     columns = shorten(", ".join(suggestion.columns), 32, placeholder=" …")
-    return [suggestion.id, columns, _short(suggestion), source, failing]
+    return [suggestion.id, columns, _rule_text(suggestion), source, failing, suggestion.status]
 
 
-def _short(suggestion: Suggestion) -> str:
+def _rule_text(suggestion: Suggestion) -> str:
     references = [f"references {each['to']}" for each in suggestion.flags.get("relationships", ())]
-    text = references[0] if references else statement(suggestion.rule)
-    return text if len(text) <= SHOWN_CHARACTERS else f"{text[: SHOWN_CHARACTERS - 1]}…"
+    return truncate(references[0] if references else statement(suggestion.rule), SHOWN_CHARACTERS)

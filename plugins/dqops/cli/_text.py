@@ -15,7 +15,7 @@ COLOURS = {"critical": "red", "warn": "yellow", "info": "blue"}
 
 
 def printable(value: object) -> str:
-    """Text from data stays text: it cannot move the cursor or start a new line."""
+    """Replace control characters, so that text from the data cannot move the cursor or start a new line."""
     return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(value))
 
 
@@ -26,6 +26,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = 
     lines = [[name.upper() for name in header], *body]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def truncate(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def summary_line(summary: Summary) -> str:

@@ -5,7 +5,7 @@ With no MART, builds all. Either way, the serving blocks in every mart's file ta
 
 import click
 
-from dqops.cli._invocation import DATA_FAILED, Invocation, invoked
+from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
 from dqops.cli._text import printable, table
 from dqops.marts.build import build_marts
 
@@ -13,19 +13,21 @@ from dqops.marts.build import build_marts
 @click.command("build")
 @click.argument("marts", nargs=-1, metavar="[MART]...")
 @click.option("--allow-empty", is_flag=True, help="Let a build with no rows replace one that has some.")
-@invoked
+@with_invocation
 def command(cli: Invocation, marts: tuple[str, ...], allow_empty: bool) -> None:
     ctx = cli.context()
     builds = build_marts(ctx, marts or None, allow_empty=allow_empty)
     language = ctx.settings.language
-    errors = {each.id: f"{each.error.text(language)} {each.error.remedy(language)}" for each in builds if each.error}
+    errors = {
+        build.id: f"{build.error.text(language)} {build.error.remedy(language)}" for build in builds if build.error
+    }
     results = [
-        {"id": each.id, "status": each.status, "rows": each.rows, "error": errors.get(each.id)} for each in builds
+        {"id": build.id, "status": build.status, "rows": build.rows, "error": errors.get(build.id)} for build in builds
     ]
     listing = table(
         ["mart", "status", "rows"],
-        ([each.id, each.status, None if each.rows is None else f"{each.rows:,}"] for each in builds),
+        ([build.id, build.status, None if build.rows is None else f"{build.rows:,}"] for build in builds),
         empty=f"There are no mart files in {ctx.root / 'marts'}.",
     )
     text = "\n\n".join([listing, *(printable(f"{name}: {error}") for name, error in errors.items())])
-    cli.report({"marts": results}, text, exit_code=DATA_FAILED if any(each.failed for each in builds) else 0)
+    cli.report({"marts": results}, text, exit_code=DATA_FAILED if any(build.failed for build in builds) else 0)

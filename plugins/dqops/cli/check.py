@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import click
 
-from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, invoked
+from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, with_invocation
 from dqops.cli._results import result_text
 from dqops.cli._text import printable
 from dqops.messages import Language
@@ -30,7 +30,7 @@ from dqops.settings.contracts import MAX_SAMPLES
     metavar="START END",
     help="The data interval for row filters; UTC unless it says otherwise.",
 )
-@invoked
+@with_invocation
 def command(
     cli: Invocation,
     contracts: tuple[str, ...],
@@ -38,11 +38,7 @@ def command(
     objects: tuple[str, ...],
     interval: tuple[datetime, datetime] | None,
 ) -> None:
-    window = (
-        Interval(*(moment if moment.tzinfo else moment.replace(tzinfo=UTC) for moment in interval))
-        if interval
-        else None
-    )
+    window = Interval(*map(_utc_by_default, interval)) if interval else None
     if window and window.start >= window.end:
         raise click.UsageError("The interval must start before it ends.")
     ctx = cli.context(needs_schema=cli.persist)
@@ -59,12 +55,15 @@ def command(
     checks = [
         {"contract": run.contract.id} | each.document(language) for run in runs for each in run.outcomes if cli.as_json
     ]
-    document = {"runs": [run.summary for run in runs], "checks": checks}
-    cli.report(
-        document | ({"error": "\n".join(problems)} if problems else {}),
-        "" if cli.as_json else "\n\n".join(_text(run, language) for run in runs),
-        exit_code=COULD_NOT_WORK if problems else DATA_FAILED * any(run.needs_review for run in runs),
-    )
+    document: dict[str, object] = {"runs": [run.summary for run in runs], "checks": checks}
+    exit_code = DATA_FAILED if any(run.needs_review for run in runs) else 0
+    if problems:
+        document["error"], exit_code = "\n".join(problems), COULD_NOT_WORK
+    cli.report(document, "" if cli.as_json else "\n\n".join(_text(run, language) for run in runs), exit_code=exit_code)
+
+
+def _utc_by_default(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _text(run: ContractRun, language: Language) -> str:
@@ -82,7 +81,6 @@ def _text(run: ContractRun, language: Language) -> str:
         totals += f" Score {summary['score']:g} ({dimensions})."
     lines.append(printable(f"{run.contract.name}: {totals}"))
     if run.review_id:
-        lines.append(
-            printable(f"Review {run.review_id} is open for {run.contract.owner or 'anyone: there is no owner'}.")
-        )
+        owner = run.contract.owner or "anyone: there is no owner"
+        lines.append(printable(f"Review {run.review_id} is open for {owner}."))
     return "\n".join(lines)

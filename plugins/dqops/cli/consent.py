@@ -2,7 +2,7 @@
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, table
 from dqops.llm import consent, port
 from dqops.llm.consent import PURPOSES, Purpose
@@ -12,7 +12,7 @@ purpose_argument = click.argument("purpose", type=click.Choice(PURPOSES))
 
 
 @command.command("list")
-@invoked
+@with_invocation
 def list_(cli: Invocation) -> None:
     """Each purpose, what it sends, and who has consented."""
     ctx = cli.context()
@@ -27,13 +27,13 @@ def list_(cli: Invocation) -> None:
 @command.command()
 @purpose_argument
 @click.option("--yes", is_flag=True, help="Do not ask.")
-@invoked
+@with_invocation
 def grant(cli: Invocation, purpose: Purpose, yes: bool) -> None:
     """Allow calls to the model of the connection dqops_llm, for one purpose."""
     ctx = cli.context()
     sends = consent.sends(purpose).text(ctx.settings.language)
-    if (model := ctx.clients.model()) and cli.persist and not yes:
-        click.confirm(f"This is sent to {printable(model.name)}:\n  {sends}\nDo you consent?", abort=True, err=True)
+    if (llm := ctx.clients.model()) and cli.persist and not yes:
+        click.confirm(f"This is sent to {printable(llm.name)}:\n  {sends}\nDo you consent?", abort=True, err=True)
     given = consent.grant(ctx, cli.user, purpose)
     text = f"For {purpose}, this may be sent to {printable(given.model)}:\n  {sends}"
     cli.confirm(text, purpose=purpose, model=given.model, sends=sends)
@@ -41,7 +41,7 @@ def grant(cli: Invocation, purpose: Purpose, yes: bool) -> None:
 
 @command.command()
 @purpose_argument
-@invoked
+@with_invocation
 def revoke(cli: Invocation, purpose: Purpose) -> None:
     """Stop all calls for one purpose."""
     consent.revoke(cli.context(), cli.user, purpose)
@@ -50,7 +50,7 @@ def revoke(cli: Invocation, purpose: Purpose) -> None:
 
 @command.command()
 @click.option("--days", type=click.IntRange(1, 3650), default=30, show_default=True)
-@invoked
+@with_invocation
 def usage(cli: Invocation, days: int) -> None:
     """Calls and tokens, by purpose and model."""
     spent = port.usage(cli.context(), days)

@@ -4,20 +4,17 @@ from datetime import UTC, datetime
 
 import click
 
-from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._text import summary_line, table
 from dqops.quality.contracts.dispatch import dispatch, due_intervals
 from dqops.quality.contracts.files import project_contracts
 from dqops.quality.contracts.reviews import list_runs
 
-
-@click.group("contracts")
-def command() -> None:
-    pass
+command = click.Group("contracts")
 
 
 @command.command("list")
-@invoked
+@with_invocation
 def list_objects(cli: Invocation) -> None:
     """Each object, with its schedule and whether it is due."""
     ctx = cli.context()
@@ -25,26 +22,20 @@ def list_objects(cli: Invocation) -> None:
     with ctx.warehouse.read() as tx:
         due = {contract.id: due_intervals(tx, contract, datetime.now(UTC)) for contract in contracts}
     header = ("contract", "object", "table", "checks", "schedule", "due", "owner")
-    rows = [
-        (
-            contract.id,
-            each.name,
-            str(each.relation),
-            len(each.checks),
-            str(each.schedule or "on demand"),
-            each.name in due[contract.id],
-            contract.owner,
-        )
-        for contract in contracts
-        for each in contract.objects
-    ]
+    rows = []
+    for contract in contracts:
+        for each in contract.objects:
+            schedule, is_due = str(each.schedule or "on demand"), each.name in due[contract.id]
+            rows.append(
+                (contract.id, each.name, str(each.relation), len(each.checks), schedule, is_due, contract.owner)
+            )
     problems = [problem for error in invalid.values() for problem in error.problems]
     document = {"objects": [dict(zip(header, row, strict=True)) for row in rows], "invalid": problems}
     cli.report(document, "\n".join([table(header, rows, "The project has no contracts."), *problems]))
 
 
 @command.command("dispatch")
-@invoked
+@with_invocation
 def run_due(cli: Invocation) -> None:
     """Run what is due, as the DAG dqops_contracts does."""
     summary = dispatch(cli.context())
@@ -54,7 +45,7 @@ def run_due(cli: Invocation) -> None:
 @command.command("history")
 @click.argument("contract_id", required=False)
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
-@invoked
+@with_invocation
 def history(cli: Invocation, contract_id: str | None, limit: int) -> None:
     """One contract's runs and scores, or the latest run of each."""
     runs = list_runs(cli.context(), contract_id, limit=limit)

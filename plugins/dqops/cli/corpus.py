@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dqops.cli._invocation import DATA_FAILED, Invocation, invoked
+from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
 from dqops.cli._text import printable, table
 from dqops.loading.intake.parsers import load_parser
 from dqops.loading.repair import corpus, drafts
@@ -18,7 +18,7 @@ signature_option = click.option("--signature", help="Only the files that broke t
 @command.command()
 @click.argument("folder", type=FOLDER)
 @signature_option
-@invoked
+@with_invocation
 def export(cli: Invocation, folder: Path, signature: str | None) -> None:
     """Write the file of each applied repair to a new folder, with the columns expected of it."""
     written, skipped = corpus.export(cli.context(), folder, signature)
@@ -31,7 +31,7 @@ def export(cli: Invocation, folder: Path, signature: str | None) -> None:
 @click.option("--draft", "draft_id", type=int, help="Run this draft instead. Read it first: it is a model's code.")
 @click.option("--from", "folder", type=FOLDER, help="An exported corpus, instead of the warehouse's.")
 @signature_option
-@invoked
+@with_invocation
 def replay(
     cli: Invocation, parser: str | None, draft_id: int | None, folder: Path | None, signature: str | None
 ) -> None:
@@ -54,20 +54,25 @@ def replay(
 @command.command()
 @click.argument("signature")
 @click.argument("parser", metavar="MODULE:FUNCTION")
-@invoked
+@with_invocation
 def draft(cli: Invocation, signature: str, parser: str) -> None:
     """Have the model draft a change to a parser. It is stored as text, and neither run nor written to the project."""
-    made = drafts.draft(cli.context(), cli.user, signature, parser)
-    cli.report(vars(made), _text(made))
+    parser_draft = drafts.draft(cli.context(), cli.user, signature, parser)
+    cli.report(vars(parser_draft), _text(parser_draft))
 
 
 @command.command("drafts")
-@invoked
+@with_invocation
 def list_(cli: Invocation) -> None:
     """The stored drafts, as diffs."""
-    found = drafts.list_drafts(cli.context())
-    cli.report({"drafts": found}, "\n\n".join(map(_text, found)) or "No drafts.")
+    stored = drafts.list_drafts(cli.context())
+    cli.report({"drafts": stored}, "\n\n".join(map(_text, stored)) or "No drafts.")
 
 
-def _text(made: drafts.ParserDraft) -> str:
-    return "\n".join(map(printable, [f"Draft {made.id}, for {made.signature}:", *made.diff.expandtabs().splitlines()]))
+def _text(parser_draft: drafts.ParserDraft) -> str:
+    return "\n".join(
+        map(
+            printable,
+            [f"Draft {parser_draft.id}, for {parser_draft.signature}:", *parser_draft.diff.expandtabs().splitlines()],
+        )
+    )

@@ -3,20 +3,21 @@
 import click
 from psycopg.errors import InsufficientPrivilege
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.core import schema
-from dqops.messages.errors import DqopsError, describe
+from dqops.messages.errors import describe, failure
 
 command = click.Group("db")
 
 
 @command.command()
-@invoked
+@with_invocation
 def upgrade(cli: Invocation) -> None:
     """Bring the dqops schema to the version that this code needs. Safe to run again, or twice at once."""
     try:
         before, latest = schema.upgrade(cli.context(needs_schema=False).warehouse), schema.latest_version()
     except InsufficientPrivilege as error:
-        raise DqopsError(f"{describe(error)}. `dqops doctor` gives the grants that the login lacks.") from None
-    verb = "is" if before == latest else "is now" if cli.persist else "would be brought"
+        raise failure("setup.upgrade_denied", error=describe(error)) from None
+    changed = "is now" if cli.persist else "would be brought"
+    verb = "is" if before == latest else changed
     cli.report({"from": before, "to": latest}, f"The dqops schema {verb} at version {latest}.")

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from dqops.cli import _local
-from dqops.cli._invocation import Invocation, invoked
-from dqops.demo.story import SCENES, demo_context, play, prepare
+from dqops.cli._invocation import Invocation, with_invocation
+from dqops.demo.story import SCENES, demo_context, prepare, run_scene_dags
 from dqops.integrations.local.airflow import local_airflow
 from dqops.integrations.local.connection import warehouse_variable
 from dqops.integrations.local.postgres import embedded_postgres
@@ -18,11 +18,13 @@ from dqops.integrations.local.postgres import embedded_postgres
 @click.command("demo")
 @_local.once
 @_local.port
-@invoked
+@with_invocation
 def command(cli: Invocation, once: bool, port: int) -> None:
     with _local.until_interrupted(), ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dqops-demo-")))
-        _local.say("Starting PostgreSQL and Airflow, and filling an example warehouse. All of its data is generated.")
+        _local.print_status(
+            "Starting PostgreSQL and Airflow, and filling an example warehouse. All of its data is generated."
+        )
         server = stack.enter_context(embedded_postgres())
         dsn = server.create_database("warehouse")
         ctx = stack.enter_context(demo_context(dsn, home / "project"))
@@ -36,8 +38,8 @@ def command(cli: Invocation, once: bool, port: int) -> None:
             airflow = stack.enter_context(local_airflow(home / "airflow", environment, port))
             prepared.result()
         airflow.wait_until_ready()
-        _local.say(f"To use the command line on it: dqops --project {ctx.root} --dsn {dsn} findings")
-        play(ctx, airflow)
+        _local.print_status(f"To use the command line on it: dqops --project {ctx.root} --dsn {dsn} findings")
+        run_scene_dags(ctx, airflow)
         states = _local.run_chain(airflow, persist=cli.persist)
         story = {scene.title: scene.tell(ctx) for scene in SCENES}
-        _local.conclude(cli, ctx, airflow, states, once=once, **story)
+        _local.report_and_wait(cli, ctx, airflow, states, once=once, **story)

@@ -10,7 +10,7 @@ import click
 import psycopg
 
 from dqops.cli._clients import airflow_is_set_up, load_airflow
-from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._text import printable
 from dqops.messages.errors import DqopsError, describe
 from dqops.settings import load_settings
@@ -23,9 +23,9 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 @click.command("doctor")
 @click.option("--send-test", is_flag=True, help="Send a test message to each alert channel.")
-@invoked
+@with_invocation
 def command(cli: Invocation, send_test: bool) -> None:
-    results = list(_diagnoses(cli, send_test and cli.persist))
+    results = list(_run_checks(cli, send_test and cli.persist))
     failed = any(each.status == "fail" for each in results)
     cli.report({"checks": results}, "\n".join(map(_text, results)), exit_code=COULD_NOT_WORK if failed else 0)
 
@@ -36,8 +36,8 @@ def _text(diagnosis: Diagnosis) -> str:
     return f"{status}{diagnosis.subject:<17} {printable(diagnosis.detail)}{fix}"
 
 
-def _diagnoses(cli: Invocation, send_test: bool) -> Iterator[Diagnosis]:
-    yield from doctor.project(cli.root)
+def _run_checks(cli: Invocation, send_test: bool) -> Iterator[Diagnosis]:
+    yield from doctor.check_project(cli.root)
     try:
         settings = load_settings(cli.root)
     except FileError:
@@ -45,15 +45,15 @@ def _diagnoses(cli: Invocation, send_test: bool) -> Iterator[Diagnosis]:
         return
     if airflow_is_set_up():
         load_airflow()
-        from dqops.operators.doctor import airflow
+        from dqops.operators.doctor import check_airflow
 
-        yield from airflow(cli.root, settings.schedule.assets)
+        yield from check_airflow(cli.root, settings.schedule.assets)
     else:
         yield Diagnosis("airflow", "warn", "No Airflow is set up here.", "Set AIRFLOW_HOME to check its DAGs too.")
     try:
         ctx = cli.context(needs_schema=False)
-        yield from doctor.channels(ctx, send_test=send_test)
-        yield from doctor.warehouse(ctx)
+        yield from doctor.check_channels(ctx, send_test=send_test)
+        yield from doctor.check_warehouse(ctx)
     except (DqopsError, psycopg.Error) as error:
         source = "--dsn or DQOPS_DSN" if cli.dsn else "the connection dqops_warehouse"
         fix = f"Check {source}, and that its login has CONNECT on the database."

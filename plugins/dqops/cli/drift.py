@@ -2,7 +2,7 @@
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, table
 from dqops.loading.drift import drift_findings, history, routing
 from dqops.loading.drift.history import StoredVerdict
@@ -10,7 +10,7 @@ from dqops.loading.drift.history import StoredVerdict
 
 @click.group("drift", invoke_without_command=True)
 @click.option("--resource", help="Every verdict on this resource, the latest first.")
-@invoked
+@with_invocation
 def command(cli: Invocation, resource: str | None) -> None:
     if subcommand := click.get_current_context().invoked_subcommand:
         if resource or cli.as_json or not cli.persist:  # a dry run that was silently ignored would be a real one
@@ -24,7 +24,7 @@ def command(cli: Invocation, resource: str | None) -> None:
 
 @command.command()
 @click.argument("resource")
-@invoked
+@with_invocation
 def accept(cli: Invocation, resource: str) -> None:
     """Say that a change is meant. Its finding is resolved, and its marts are built again."""
     drift_findings.accept(cli.context(), cli.user, resource)
@@ -32,17 +32,17 @@ def accept(cli: Invocation, resource: str) -> None:
 
 
 @command.command()
-@invoked
+@with_invocation
 def signatures(cli: Invocation) -> None:
     """In how many resources each kind of change recurs."""
-    found = routing.recurrence(cli.context())
-    rows = ((each.signature, len(each.resources), each.occurrences, each.lane) for each in found)
-    cli.report({"signatures": found}, table(("signature", "resources", "occurrences", "lane"), rows))
+    recurring = routing.recurrence(cli.context())
+    rows = ((each.signature, len(each.resources), each.occurrences, each.lane) for each in recurring)
+    cli.report({"signatures": recurring}, table(("signature", "resources", "occurrences", "lane"), rows))
 
 
-def _text(each: StoredVerdict) -> str:
-    accepted = each.accepted_by and f"accepted by {each.accepted_by}"
-    facts = filter(None, [f"v{each.version}", each.verdict, each.gate, each.signature, accepted])
-    lines = [each.reason, *([f"Marts downstream: {', '.join(each.marts)}"] if each.marts else [])]
-    title = click.style(printable(each.resource), bold=True) + "  " + printable("  ".join(facts))
+def _text(stored: StoredVerdict) -> str:
+    accepted = stored.accepted_by and f"accepted by {stored.accepted_by}"
+    facts = filter(None, [f"v{stored.version}", stored.verdict, stored.gate, stored.signature, accepted])
+    lines = [stored.reason, *([f"Marts downstream: {', '.join(stored.marts)}"] if stored.marts else [])]
+    title = click.style(printable(stored.resource), bold=True) + "  " + printable("  ".join(facts))
     return "\n".join([title, *(f"  {printable(line)}" for line in lines)])

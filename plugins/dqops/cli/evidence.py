@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.loading.intake.evidence import retrieved, version_with_evidence
 
 command = click.Group("evidence")
@@ -17,16 +17,16 @@ command = click.Group("evidence")
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="A new file to write. Without it, only verify."
 )
-@invoked
+@with_invocation
 def get(cli: Invocation, identity: str, version: int | None, out: Path | None) -> None:
     """Verify a version's evidence against its hash, and write it out."""
     ctx = cli.context()
-    found = version_with_evidence(ctx, identity, version)
+    stored = version_with_evidence(ctx, identity, version)
     written = out if cli.persist else None
-    with retrieved(ctx, found.source_file_hash, found.evidence_address) as path, path.open("rb") as evidence:
+    with retrieved(ctx, stored.source_file_hash, stored.evidence_address) as path, path.open("rb") as evidence:
         if written:
             with written.open("xb") as file:
                 shutil.copyfileobj(evidence, file)
-    document = {"resource": identity, "version": found.version, "sha256": found.source_file_hash, "file": written}
-    text = f"The evidence of {identity} version {found.version} is intact"
+    document = {"resource": identity, "version": stored.version, "sha256": stored.source_file_hash, "file": written}
+    text = f"The evidence of {identity} version {stored.version} is intact"
     cli.report(document, f"{text}, and written to {written}." if written else f"{text}.")

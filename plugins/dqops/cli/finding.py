@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.findings import triage
 
 command = click.Group("finding")
@@ -13,7 +13,7 @@ finding_id = click.argument("finding_id", metavar="ID", type=int)
 
 @command.command()
 @finding_id
-@invoked
+@with_invocation
 def acknowledge(cli: Invocation, finding_id: int) -> None:
     """Say that you are on it. It stays open, and is not alerted."""
     triage.acknowledge(cli.context(), cli.user, finding_id)
@@ -24,7 +24,7 @@ def acknowledge(cli: Invocation, finding_id: int) -> None:
 @finding_id
 @click.option("--reason", required=True, help="Why it can wait.")
 @click.option("--days", type=click.IntRange(1, 3650), default=30, show_default=True, help="When the mute ends.")
-@invoked
+@with_invocation
 def mute(cli: Invocation, finding_id: int, reason: str, days: int) -> None:
     """Keep it out of lists and alerts for a time."""
     until = datetime.now(UTC) + timedelta(days=days)
@@ -34,7 +34,7 @@ def mute(cli: Invocation, finding_id: int, reason: str, days: int) -> None:
 
 @command.command()
 @finding_id
-@invoked
+@with_invocation
 def unmute(cli: Invocation, finding_id: int) -> None:
     """End its mute now."""
     triage.unmute(cli.context(), cli.user, finding_id)

@@ -4,18 +4,17 @@ import sys
 
 import click
 
-from dqops.cli._invocation import DATA_FAILED, Invocation, invoked
+from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
 from dqops.marts.guard import guard
 
 
 @click.command("guard", context_settings={"ignore_unknown_options": True})  # SQL may open with a -- comment
 @click.argument("sql")
 @click.option("--record", is_flag=True, help="Count an allowed query as traffic for the marts that it reads.")
-@invoked
+@with_invocation
 def command(cli: Invocation, sql: str, record: bool) -> None:
     ctx = cli.context()
-    verdict = guard(ctx.warehouse, sys.stdin.read() if sql == "-" else sql, ctx.settings, record=record)
-    text = (
-        f"Allowed. {click.style(verdict.notice or '', dim=True)}" if verdict.allowed else f"Refused. {verdict.reason}"
-    )
-    cli.report(vars(verdict), text, exit_code=0 if verdict.allowed else DATA_FAILED)
+    answer = guard(ctx.warehouse, sys.stdin.read() if sql == "-" else sql, ctx.settings, record=record)
+    notice = click.style(answer.notice or "", dim=True)
+    text = f"Allowed. {notice}" if answer.allowed else f"Refused. {answer.reason}"
+    cli.report(vars(answer), text, exit_code=0 if answer.allowed else DATA_FAILED)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, invoked
+from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, with_invocation
 from dqops.cli._text import printable
 from dqops.loading.intake.ingest import Ingested
 from dqops.loading.intake.sweep import ingest_file
@@ -32,7 +32,7 @@ from dqops.loading.intake.sweep import ingest_file
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of typed columns.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How typed columns write 01/02/2024.")
 @click.option("--timezone", help="Of timestamps that name none.")
-@invoked
+@with_invocation
 def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...], **settings: Any) -> None:
     ctx = cli.context()
     location = location if "://" in location else str(Path(location).absolute())

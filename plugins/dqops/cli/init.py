@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 
 SETTINGS = """\
 # Every key is optional.
@@ -48,7 +48,7 @@ Or, for an Airflow of your own, set DQOPS_PROJECT={root} there and run `dqops do
 
 
 @click.command("init")
-@invoked
+@with_invocation
 def command(cli: Invocation) -> None:
     new = [name for name in FILES if not (cli.root / name).exists()]
     for name in new if cli.persist else ():

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, table
 from dqops.ledger.reports import failures_by_tag, record_history, success_ratios
 from dqops.messages.errors import failure
@@ -19,7 +19,7 @@ command = click.Group("ledger")
 @click.argument("job", required=False)
 @click.option("--run", "run_id", help="Show this run, batch by batch.")
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
-@invoked
+@with_invocation
 def runs(cli: Invocation, job: str | None, run_id: str | None, limit: int) -> None:
     """The success ratio of each run, latest first."""
     ratios = success_ratios(cli.context(), job, run_id, by_batch=bool(run_id), limit=limit)
@@ -31,18 +31,20 @@ def runs(cli: Invocation, job: str | None, run_id: str | None, limit: int) -> No
 @command.command()
 @click.argument("job", required=False)
 @click.option("--run", "run_id", help="The failures of this run, instead of those that still stand.")
-@invoked
+@with_invocation
 def failures(cli: Invocation, job: str | None, run_id: str | None) -> None:
     """Failures by tag, with an example of each."""
-    found = failures_by_tag(cli.context(), job, run_id)
+    by_tag = failures_by_tag(cli.context(), job, run_id)
     columns = ["job", "tag", "records", "example_key", "example_detail"]
-    cli.report({"failures": found}, table(columns, [[row[name] for name in columns] for row in found], "No failures."))
+    cli.report(
+        {"failures": by_tag}, table(columns, [[row[name] for name in columns] for row in by_tag], "No failures.")
+    )
 
 
 @command.command()
 @click.argument("job")
 @click.argument("key")
-@invoked
+@with_invocation
 def history(cli: Invocation, job: str, key: str) -> None:
     """Every attempt at one record, with its errors and changes."""
     attempts = record_history(cli.context(), job, key)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from dqops.cli._invocation import DATA_FAILED, Invocation, invoked
+from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
 from dqops.cli._text import printable
 from dqops.stages.lint import lint_files, project_files
 
 
 @click.command("lint")
 @click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path), metavar="[FILE]...")
-@invoked
+@with_invocation
 def command(cli: Invocation, files: tuple[Path, ...]) -> None:
     paths = list(files) or project_files(cli.root)
     problems = lint_files(paths)

@@ -2,7 +2,7 @@
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import table
 from dqops.marts.catalog import drop_mart, list_marts
 
@@ -10,7 +10,7 @@ command = click.Group("mart")
 
 
 @command.command("list")
-@invoked
+@with_invocation
 def list_(cli: Invocation) -> None:
     """Every mart, with its rows, the age of its data and its block."""
     marts = list_marts(cli.context())
@@ -21,7 +21,7 @@ def list_(cli: Invocation) -> None:
 
 @command.command()
 @click.argument("mart_id", metavar="MART")
-@invoked
+@with_invocation
 def drop(cli: Invocation, mart_id: str) -> None:
     """Drop a mart's view and data. Delete its file first."""
     drop_mart(cli.context(), cli.user, mart_id)

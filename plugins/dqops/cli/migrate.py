@@ -5,7 +5,7 @@ It attempts the records that are new or that failed last time. `dqops ledger` te
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, summary_line, table
 from dqops.migrate.definition import read_migration
 from dqops.migrate.run import migrate
@@ -14,7 +14,7 @@ from dqops.migrate.run import migrate
 @click.command("migrate")
 @click.argument("name")
 @click.option("--tag", help="Attempt only the records that last failed with this tag.")
-@invoked
+@with_invocation
 def command(cli: Invocation, name: str, tag: str | None) -> None:
     migration = read_migration(cli.root, name)
     summary = migrate(cli.context(), name, migration, tag=tag)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable
 from dqops.loading.intake.registration import register_query, register_table
 
@@ -20,7 +20,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--source", type=FILE, help="The file that it was loaded from, to be kept as evidence.")
 @click.option("--loaded-at", type=datetime.fromisoformat, metavar="TIME", help="When it was loaded, if not just now.")
 @click.option("--query", metavar="SQL", help="Register each row: resource_identity, schema_name, table_name, ...")
-@invoked
+@with_invocation
 def command(cli: Invocation, table: str | None, identity: str | None, query: str | None, **provenance: Any) -> None:
     if query and not (table or identity or any(provenance.values())):
         counts = register_query(cli.context(), query)

@@ -4,7 +4,7 @@ import logging
 
 import click
 
-from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._text import printable, summary_line
 from dqops.core.summary import Summary
 from dqops.messages.errors import describe
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 @click.command("run")
 @click.argument("stages", nargs=-1, type=click.Choice(CHAIN), metavar="[STAGE]...")
-@invoked
+@with_invocation
 def command(cli: Invocation, stages: tuple[str, ...]) -> None:
     ctx = cli.context()
     summaries: dict[str, Summary] = {}

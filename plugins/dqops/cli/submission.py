@@ -2,7 +2,7 @@
 
 import click
 
-from dqops.cli._invocation import COULD_NOT_WORK, Invocation, invoked
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._submissions import report
 from dqops.cli._text import summary_line, table
 from dqops.submissions import desk, queue, runner
@@ -12,42 +12,40 @@ from dqops.submissions.summary import document_of
 out_option = click.option("--out", metavar="DIR", help="A folder or s3:// prefix for the reports.")
 
 
-@click.group("submission")
-def command() -> None:
-    pass
+command = click.Group("submission")
 
 
 @command.command("list")
 @click.option("--contract", metavar="ID", help="Only this contract's.")
 @click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
-@invoked
+@with_invocation
 def list_latest(cli: Invocation, contract: str | None, limit: int) -> None:
     """The latest submissions."""
     ctx = cli.context()
-    found = desk.list_submissions(ctx, contract=contract, limit=limit)
+    latest = desk.list_submissions(ctx, contract=contract, limit=limit)
     header = ("id", "contract", "by", "updated", "status", "errors", "warnings")
     rows = [
         (each.id, each.contract_id, each.submitted_by, f"{each.updated_at:%F %R}", each.status, *_totals(each))
-        for each in found
+        for each in latest
     ]
-    documents = [document_of(each, ctx.settings.language) for each in found]
+    documents = [document_of(each, ctx.settings.language) for each in latest]
     cli.report({"submissions": documents}, table(header, rows, "Nothing has been submitted."))
 
 
 @command.command("show")
 @click.argument("job_id", type=int, metavar="ID")
 @out_option
-@invoked
+@with_invocation
 def show(cli: Invocation, job_id: int, out: str | None) -> None:
     """A submission's jobs, with their findings counted by rule."""
     ctx = cli.context()
-    report(cli, ctx, desk.get_submission(ctx, job_id), out, gate=False)
+    report(cli, ctx, desk.get_submission(ctx, job_id), out, set_exit=False)
 
 
 @command.command("run")
 @click.argument("job_id", type=int, metavar="ID")
 @out_option
-@invoked
+@with_invocation
 def run(cli: Invocation, job_id: int, out: str | None) -> None:
     """Do the jobs of a submission that are ready, failed or were cut short."""
     ctx = cli.context()
@@ -55,7 +53,7 @@ def run(cli: Invocation, job_id: int, out: str | None) -> None:
 
 
 @command.command("drain")
-@invoked
+@with_invocation
 def drain(cli: Invocation) -> None:
     """Work through the SQS queue until it is empty."""
     summary = queue.drain(cli.context())

@@ -5,7 +5,7 @@ Each OBJECT is one of the contract's, and each FILE a path or an s3:// address.
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._submissions import report
 from dqops.submissions import desk, inbox, queue
 
@@ -28,7 +28,7 @@ def _files(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 @click.option("--out", metavar="DIR", help="A folder or s3:// prefix for the reports.")
 @click.option("--correct", "job_id", type=int, metavar="ID", help="Replace these files in an earlier submission.")
 @click.option("--queue", "queued", is_flag=True, help="Send the job to the SQS queue, and do not wait for it.")
-@invoked
+@with_invocation
 def command(
     cli: Invocation, files: dict[str, str], contract: str | None, out: str | None, job_id: int | None, queued: bool
 ) -> None:

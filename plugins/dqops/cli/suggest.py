@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._suggestions import suggestions_text
 from dqops.cli._text import printable
 from dqops.quality.suggest import export, new_contract
@@ -22,7 +22,7 @@ from dqops.quality.suggest.run import relation_named, suggest_table
     metavar="CONTRACT",
     help="Also write the suggestions as an ODCS contract, for a table that has none.",
 )
-@invoked
+@with_invocation
 def command(cli: Invocation, table: str, out: Path | None) -> None:
     relation, ctx = relation_named(table), cli.context()
     if out:

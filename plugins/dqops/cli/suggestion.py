@@ -5,7 +5,7 @@ from typing import TextIO, get_args
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._suggestions import evidence_text, suggestions_text
 from dqops.cli._text import printable, table
 from dqops.core.context import Context
@@ -19,28 +19,25 @@ from dqops.quality.suggest.yaml_edits import dumped
 ID = click.IntRange(1)
 
 
-@click.group("suggestion")
-def command() -> None:
-    pass
+command = click.Group("suggestion")
 
 
 @command.command("list")
 @click.argument("name", required=False, metavar="[SCHEMA.TABLE]")
 @click.option("--status", type=click.Choice([*get_args(SuggestionStatus), "all"]), default="pending", show_default=True)
-@invoked
+@with_invocation
 def list_waiting(cli: Invocation, name: str | None, status: SuggestionStatus) -> None:
     """The suggestions that wait for a person."""
     ctx = cli.context()
-    found = queue.list_suggestions(
-        ctx, relation_named(name) if name else None, status if status in get_args(SuggestionStatus) else None
-    )
-    documents = [each.document(ctx.settings.language) for each in found]
-    cli.report({"suggestions": documents}, suggestions_text(found, statuses=status != "pending"))
+    wanted = status if status in get_args(SuggestionStatus) else None  # None for `all`
+    suggestions = queue.list_suggestions(ctx, relation_named(name) if name else None, wanted)
+    documents = [each.document(ctx.settings.language) for each in suggestions]
+    cli.report({"suggestions": documents}, suggestions_text(suggestions, statuses=status != "pending"))
 
 
 @command.command("show")
 @click.argument("suggestion_id", type=ID, metavar="ID")
-@invoked
+@with_invocation
 def show(cli: Invocation, suggestion_id: int) -> None:
     """A suggestion's rule, its reason, and the rows that break it."""
     ctx = cli.context()
@@ -50,7 +47,7 @@ def show(cli: Invocation, suggestion_id: int) -> None:
 @command.command("accept")
 @click.argument("ids", type=ID, nargs=-1, metavar="ID...")
 @click.option("--passing", metavar="SCHEMA.TABLE", help="Also all of this table's that no row breaks today.")
-@invoked
+@with_invocation
 def accept(cli: Invocation, ids: tuple[int, ...], passing: str | None) -> None:
     """Enforce suggestions from the next run of their table's contract, or daily if it has none."""
     if not ids and not passing:
@@ -59,13 +56,13 @@ def accept(cli: Invocation, ids: tuple[int, ...], passing: str | None) -> None:
     waiting = queue.list_suggestions(ctx, relation_named(passing)) if passing else []
     accepted = queue.accept(ctx, [*ids, *(each.id for each in waiting if each.id and each.holds)], cli.user)
     contracts = ", ".join(sorted({each.contract_id for each in accepted if each.contract_id}))
-    _confirm(cli, ctx, accepted, "Accepted", f" They run with the contract {contracts}." * bool(contracts))
+    _confirm(cli, ctx, accepted, "Accepted", f" They run with the contract {contracts}." if contracts else "")
 
 
 @command.command("reject")
 @click.argument("ids", type=ID, nargs=-1, required=True, metavar="ID...")
 @click.option("--note", help="Why.")
-@invoked
+@with_invocation
 def reject(cli: Invocation, ids: tuple[int, ...], note: str | None) -> None:
     """Turn suggestions down. They are not made again."""
     ctx = cli.context()
@@ -74,7 +71,7 @@ def reject(cli: Invocation, ids: tuple[int, ...], note: str | None) -> None:
 
 @command.command("undo")
 @click.argument("ids", type=ID, nargs=-1, required=True, metavar="ID...")
-@invoked
+@with_invocation
 def undo(cli: Invocation, ids: tuple[int, ...]) -> None:
     """Put decided suggestions back in the queue. A rule that was exported stays in its file until you delete it."""
     ctx = cli.context()
@@ -90,7 +87,7 @@ def undo(cli: Invocation, ids: tuple[int, ...]) -> None:
     help="The new ODCS quality rule; - reads it from standard input.",
 )
 @click.option("--set", "changes", multiple=True, metavar="'KEY: VALUE'", help="Change one key of the rule. Repeatable.")
-@invoked
+@with_invocation
 def edit(cli: Invocation, suggestion_id: int, file: TextIO | None, changes: tuple[str, ...]) -> None:
     """Change a waiting suggestion's rule, and try it again. With no option, your editor opens."""
     ctx = cli.context()
@@ -106,24 +103,25 @@ def edit(cli: Invocation, suggestion_id: int, file: TextIO | None, changes: tupl
 
 @command.command("export")
 @click.argument("names", nargs=-1, metavar="[CONTRACT...]")
-@invoked
+@with_invocation
 def export_accepted(cli: Invocation, names: tuple[str, ...]) -> None:
     """Copy accepted rules into their contracts' files. What is in the files stays as it was typed."""
     ctx = cli.context()
     contracts = [declared_contract(ctx, name) for name in names] or valid_contracts(ctx)
-    exports = [done for each in contracts if (done := export.export(ctx, each, cli.user)).rules]
-    blocks = [f"Added {len(each.rules)} to {each.path}.\n{_safe(each.diff)}" for each in exports]
+    results = [export.export(ctx, contract, cli.user) for contract in contracts]
+    exports = [result for result in results if result.rules]
+    blocks = [f"Added {len(each.rules)} to {each.path}.\n{_printable_lines(each.diff)}" for each in exports]
     cli.confirm("\n\n".join(blocks) or "No accepted rule is waiting to be exported.", exports=exports)
 
 
 @command.command("runs")
-@invoked
+@with_invocation
 def runs(cli: Invocation) -> None:
     """The latest runs, and how each ended."""
     ctx = cli.context()
-    found, language = framework.list_runs(ctx), ctx.settings.language
+    latest, language = framework.list_runs(ctx), ctx.settings.language
     documents, rows = [], []
-    for run in found:
+    for run in latest:
         warnings = [each.text(language) for each in run.warnings]
         documents.append(vars(run) | {"warnings": warnings})
         notes = run.error or " ".join(warnings)
@@ -134,16 +132,18 @@ def runs(cli: Invocation) -> None:
 def _show(cli: Invocation, ctx: Context, suggestion: Suggestion) -> None:
     document = suggestion.document(ctx.settings.language)
     heading = f"Suggestion {suggestion.id} for {suggestion.relation}, from {suggestion.source}: {suggestion.status}."
-    paragraphs = [f"{printable(heading)}\n{printable(document['rationale'])}", _safe(dumped(dict(suggestion.rule)))]
+    paragraphs = [
+        f"{printable(heading)}\n{printable(document['rationale'])}",
+        _printable_lines(dumped(dict(suggestion.rule))),
+    ]
     cli.report({"suggestion": document}, "\n\n".join([*paragraphs, evidence_text(suggestion)]))
 
 
 def _confirm(cli: Invocation, ctx: Context, suggestions: Sequence[Suggestion], verb: str, more: str = "") -> None:
     ids = ", ".join(str(each.id) for each in suggestions) or "none"
-    cli.confirm(
-        printable(f"{verb} {ids}.{more}"), suggestions=[each.document(ctx.settings.language) for each in suggestions]
-    )
+    documents = [each.document(ctx.settings.language) for each in suggestions]
+    cli.confirm(printable(f"{verb} {ids}.{more}"), suggestions=documents)
 
 
-def _safe(text: str) -> str:
+def _printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.splitlines()))

@@ -4,20 +4,17 @@ from pathlib import Path
 
 import click
 
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, table
 from dqops.messages.errors import Refusal, failure
 from dqops.quality.suggest import retrieval, templates
 from dqops.quality.suggest.yaml_edits import dumped
 
-
-@click.group("template")
-def command() -> None:
-    pass
+command = click.Group("template")
 
 
 @command.command("list")
-@invoked
+@with_invocation
 def list_library(cli: Invocation) -> None:
     """Every template: the published ones, then the built-in ones."""
     ctx = cli.context()
@@ -34,7 +31,7 @@ def list_library(cli: Invocation) -> None:
 
 @command.command("show")
 @click.argument("template_id", metavar="ID")
-@invoked
+@with_invocation
 def show(cli: Invocation, template_id: str) -> None:
     """A template, as a file that `publish` takes."""
     template = templates.library(cli.context()).get(template_id)
@@ -46,7 +43,7 @@ def show(cli: Invocation, template_id: str) -> None:
 
 @command.command("publish")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@invoked
+@with_invocation
 def publish(cli: Invocation, file: Path) -> None:
     """Add the file's templates to the library. Each replaces the one with its id."""
     ctx, given = cli.context(), templates.read_templates(file)
@@ -62,7 +59,7 @@ def publish(cli: Invocation, file: Path) -> None:
 
 @command.command("withdraw")
 @click.argument("template_id", metavar="ID")
-@invoked
+@with_invocation
 def withdraw(cli: Invocation, template_id: str) -> None:
     """Take a published template out of the library."""
     templates.withdraw(cli.context(), template_id, cli.user)

@@ -10,31 +10,31 @@ import os
 import click
 
 from dqops.cli import _local
-from dqops.cli._invocation import Invocation, invoked
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.core import schema
 from dqops.integrations.local.airflow import local_airflow
 from dqops.integrations.local.connection import warehouse_variable
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 
 
 @click.command("up")
 @_local.once
 @_local.port
-@invoked
+@with_invocation
 def command(cli: Invocation, once: bool, port: int) -> None:
     if not cli.dsn:
-        raise DqopsError("`dqops up` starts its own Airflow, so it needs the warehouse: pass --dsn, or set DQOPS_DSN.")
+        raise failure("local.needs_dsn")
     if not cli.persist:
-        raise DqopsError("Airflow's schedules would run for real. For a dry run, use `dqops run --no-persist`.")
+        raise failure("local.no_dry_run")
     ctx = cli.context(needs_schema=False)
     schema.upgrade(ctx.warehouse)
     connections = {name: value for name, value in os.environ.items() if name.startswith("AIRFLOW_CONN_")}
     environment = connections | warehouse_variable(cli.dsn) | {"DQOPS_PROJECT": str(ctx.root.resolve())}
-    _local.say("Starting Airflow.")
+    _local.print_status("Starting Airflow.")
     with _local.until_interrupted(), local_airflow(ctx.root.resolve() / ".dqops/airflow", environment, port) as airflow:
         airflow.longest_run_seconds = math.inf  # the tasks have timeouts of their own
         airflow.wait_until_ready()
         states = _local.run_chain(airflow, persist=True)
         if not once:
             airflow.unpause_all()
-        _local.conclude(cli, ctx, airflow, states, once=once)
+        _local.report_and_wait(cli, ctx, airflow, states, once=once)

@@ -1,4 +1,4 @@
-"""Everything that a job is handed, so that it needs to know nothing of Airflow or the command line."""
+"""The `Context` that every job is given, so that jobs depend on neither Airflow nor the command line."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,14 +15,14 @@ from dqops.settings.alerts import Destination
 
 
 class Channel(Protocol):
-    """Somewhere that a person reads."""
+    """A destination for alerts, such as a Telegram chat."""
 
     def send(self, text: str) -> None:
         """Deliver plain text once, or raise a `DqopsError` that names the cause and holds no secret."""
 
 
 class Clients(Protocol):
-    """The outside services. Each is looked up only when a job asks for it."""
+    """Clients for outside services. Each is looked up only when a job asks for it."""
 
     def database(self, conn_id: str) -> Warehouse:
         """Another PostgreSQL database, for reading. The caller closes it."""
@@ -34,7 +34,7 @@ class Clients(Protocol):
         """A boto3 client."""
 
     def model(self) -> LanguageModel | None:
-        """The language model, if a connection to one is set up."""
+        """The LLM, or None if no connection to one is set up."""
 
     def link(self, page: str) -> str | None:
         """The address of a page of the board, if Airflow's address is known."""

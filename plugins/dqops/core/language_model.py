@@ -1,4 +1,4 @@
-"""What jobs know of a language model. They reach it only through the model port, which holds consent and caps."""
+"""The interface of an LLM. Jobs call it only through `dqops.llm.port`, which enforces consent and caps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

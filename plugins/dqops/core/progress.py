@@ -1,4 +1,4 @@
-"""Long work says how far it is. A task logs that, and a terminal shows it on one line."""
+"""Report the progress of long work. A task logs it, and a terminal shows it on one line."""
 
 import logging
 

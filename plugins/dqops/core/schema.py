@@ -1,8 +1,8 @@
-"""The version of schema `dqops`, and its upgrade."""
+"""Check and upgrade the version of the `dqops` schema."""
 
 from dqops.core.database import Tx, Warehouse, scalar
 from dqops.core.paths import PACKAGE, SQL
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 
 VERSIONS = SQL / "schema"
 SCHEMAS = ("dqops", "dqops_staging", "dqops_store", "mart", "raw")
@@ -20,15 +20,11 @@ def installed_version(tx: Tx) -> str | None:
 
 
 def require_current(warehouse: Warehouse) -> None:
-    with warehouse.read() as tx:
-        installed = _not_ahead(installed_version(tx))
+    installed = _known_version(warehouse)
     if installed is None:
-        raise DqopsError("This database has no dqops schema yet. Run `dqops db upgrade`.")
+        raise failure("setup.no_schema")
     if installed < latest_version():
-        raise DqopsError(
-            f"The dqops schema is at version {installed}, and this code needs {latest_version()}. "
-            "Run `dqops db upgrade`."
-        )
+        raise failure("setup.schema_behind", installed=installed, latest=latest_version())
 
 
 def upgrade(warehouse: Warehouse) -> str | None:
@@ -37,8 +33,7 @@ def upgrade(warehouse: Warehouse) -> str | None:
     import sqlalchemy
     from alembic import command, config
 
-    with warehouse.read() as tx:
-        before = _not_ahead(installed_version(tx))
+    before = _known_version(warehouse)
     if before == latest_version() or not warehouse.writable:
         return before
     engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=warehouse.connect, poolclass=sqlalchemy.NullPool)
@@ -57,10 +52,10 @@ def migration_script(version: str) -> str:
     return "\n".join(path.read_text(encoding="utf-8") for path in sorted((VERSIONS / version).glob("*.sql")))
 
 
-def _not_ahead(installed: str | None) -> str | None:
+def _known_version(warehouse: Warehouse) -> str | None:
+    """Return the installed version, or raise if a newer dqops installed it."""
+    with warehouse.read() as tx:
+        installed = installed_version(tx)
     if installed and installed > latest_version():
-        raise DqopsError(
-            f"The dqops schema is at version {installed}, but this code knows only up to {latest_version()}. "
-            "Install the newer dqops that upgraded it."
-        )
+        raise failure("setup.schema_ahead", installed=installed, latest=latest_version())
     return installed

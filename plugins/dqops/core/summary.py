@@ -1,4 +1,4 @@
-"""What a stage says of its work: counts and a few ids, small enough for an XCom or an asset event."""
+"""A stage's summary: counts and a few ids, small enough for an XCom or an asset event."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ MAX_LENGTH = 200
 
 
 def merge(*summaries: Summary) -> Summary:
-    """Add counts, join lists up to a bound, and merge nested summaries. Of anything else the last one stands."""
+    """Combine summaries: add counts, join lists up to a bound, merge nested ones, and otherwise keep the last value."""
     merged: Summary = {}
     for summary in summaries:
         for key, value in summary.items():

@@ -22,14 +22,12 @@ def dag_runs(ctx: Context, trigger: Trigger) -> None:
 def tell(ctx: Context) -> list[str]:
     lines = []
     for review in list_reviews(ctx):
-        lines.append(
-            f"Review {review.id} of {review.contract_id}, score {review.score:g}, is for {review.assignee or 'anyone'}."
-        )
+        assignee = review.assignee or "anyone"
+        lines.append(f"Review {review.id} of {review.contract_id}, score {review.score:g}, is for {assignee}.")
         for result in run_results(ctx, review.run):
             lines.append(f"  {result.check_id} ({result.severity}): {result.reason(ctx.settings.language)}")
-            lines += [
-                "    " + ", ".join(f"{name}={value}" for name, value in row.items()) for row in result.samples[:1]
-            ]
+            if result.samples:
+                lines.append("    " + ", ".join(f"{name}={value}" for name, value in result.samples[0].items()))
     return lines
 
 

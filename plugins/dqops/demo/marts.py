@@ -31,8 +31,8 @@ def prepare(ctx: Context, _: ExitStack) -> None:
 def tell(ctx: Context) -> list[str]:
     lines = []
     for query in ("select * from mart.pobreza_por_region", "select * from mart.poblacion_por_provincia"):
-        verdict = guard(ctx.warehouse, query, ctx.settings)
-        lines += [query, f"  allowed. {verdict.notice}" if verdict.allowed else f"  refused. {verdict.reason}"]
+        answer = guard(ctx.warehouse, query, ctx.settings)
+        lines += [query, f"  allowed. {answer.notice}" if answer.allowed else f"  refused. {answer.reason}"]
     return lines
 
 

@@ -84,10 +84,8 @@ def tell(ctx: Context) -> list[str]:
         lines.append(f"  {', '.join(repair.old_columns)}  ->  {', '.join(repair.new_columns)}")
     with ctx.warehouse.read() as tx:
         [outcome] = tx.execute(SQL["outcome"], {"resources": [TRIPS, "mart::passengers_by_line"]})
-    return [
-        *lines,
-        f"mart.passengers_by_line covers {outcome.days} days, up from 27. Alerts about it: {outcome.alerts}.",
-    ]
+    lines.append(f"mart.passengers_by_line covers {outcome.days} days, up from 27. Alerts about it: {outcome.alerts}.")
+    return lines
 
 
 def _trips(days: int) -> str:

@@ -1,4 +1,4 @@
-"""What a job contributes to the demo."""
+"""A scene: one job's part of the demo."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ from dqops.core.context import Context
 
 
 class Trigger(Protocol):
-    def __call__(self, dag_id: str, conf: dict[str, Any] | None = None) -> None:
+    def __call__(self, dag_id: str, conf: dict[str, Any] | None = None) -> object:
         """Start a DAG run through the scheduler, and wait for it."""
 
 
@@ -19,6 +19,6 @@ class Scene:
     prepare: Callable[[Context, ExitStack], None]
     """Fills the warehouse, and the demo's copy of the example project. Servers stay up until the stack closes."""
     tell: Callable[[Context], list[str]]
-    """What came of it, read from the warehouse after the chain has run."""
+    """Describes the outcome, read from the warehouse after the chain has run."""
     dag_runs: Callable[[Context, Trigger], None] | None = None
-    """Runs DAGs that stand beside the chain, before it starts."""
+    """Runs the scene's DAGs that are not part of the chain, before the chain starts."""

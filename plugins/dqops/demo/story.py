@@ -1,10 +1,10 @@
-"""The demo's scenes, played on a copy of the example project."""
+"""Set up and run the demo's scenes, on a copy of the example project."""
 
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from dqops.core import schema
 from dqops.core.context import Context, open_context
@@ -12,7 +12,7 @@ from dqops.core.database import Warehouse
 from dqops.core.paths import SHIPPED
 from dqops.demo import contracts, intake, marts, repair, submissions, suggest
 from dqops.integrations.local.airflow import LocalAirflow
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 from dqops.settings.alerts import Destination
 
 SCENES = (repair.SCENE, marts.SCENE, contracts.SCENE, suggest.SCENE, intake.SCENE, submissions.SCENE)
@@ -23,10 +23,10 @@ class NoClients:
     """The demo uses none of this machine's connections."""
 
     def database(self, conn_id: str) -> NoReturn:
-        raise DqopsError(f"The demo has no connection {conn_id}.")
+        raise failure("local.demo_no_connection", conn_id=conn_id)
 
     def aws(self, service: str) -> NoReturn:
-        raise DqopsError("The demo has no AWS connection.")
+        raise failure("local.demo_no_aws")
 
     def channel(self, destination: Destination) -> None:
         return None
@@ -53,10 +53,7 @@ def prepare(ctx: Context, stack: ExitStack) -> None:
         scene.prepare(ctx, stack)
 
 
-def play(ctx: Context, airflow: LocalAirflow) -> None:
-    def trigger(dag_id: str, conf: dict[str, Any] | None = None) -> None:
-        airflow.run(dag_id, conf)
-
+def run_scene_dags(ctx: Context, airflow: LocalAirflow) -> None:
     for scene in SCENES:
         if scene.dag_runs:
-            scene.dag_runs(ctx, trigger)
+            scene.dag_runs(ctx, airflow.run)

@@ -16,7 +16,7 @@ USER = "demo"
 
 
 def prepare(ctx: Context, _: ExitStack) -> None:
-    """The files are sent twice, so that the failed submission stays to be seen beside the one that gets corrected."""
+    """Submit the files twice, so that one failed submission is left to see beside the one that gets corrected."""
     shutil.copytree(ctx.root / inbox.FOLDER / CONTRACT, ctx.root / ctx.settings.submissions.inbox, dirs_exist_ok=True)
     for _copy in range(2):
         sent = desk.create_from_inbox(ctx, CONTRACT, {"accounts": "accounts.csv", "lines": "lines.csv"}, USER)
@@ -32,13 +32,13 @@ def tell(ctx: Context) -> list[str]:
     corrected, failed = desk.list_submissions(ctx, contract=CONTRACT, limit=2)
     return [
         headline(failed),
-        *_findings(ctx, failed, "lines_errors.csv"),
+        *_report_lines(ctx, failed, "lines_errors.csv"),
         f"With lines.csv corrected, only that file and the cross-file rules ran again. {headline(corrected)}",
-        *_findings(ctx, corrected, "cross_warnings.csv"),
+        *_report_lines(ctx, corrected, "cross_warnings.csv"),
     ]
 
 
-def _findings(ctx: Context, submission: Submission, name: str) -> list[str]:
+def _report_lines(ctx: Context, submission: Submission, name: str) -> list[str]:
     rows = csv.DictReader(io.StringIO(b"".join(desk.read_report(ctx, submission, name)).decode()))
     return [f"  {name}, row {row['Row Number']} ({row['Field Name']}): {row['Rule Message']}" for row in rows]
 

@@ -26,9 +26,8 @@ def dag_runs(ctx: Context, trigger: Trigger) -> None:
     # A run's conf may name only tables that the project declares.
     export.first_contract(ctx, SHIPMENTS, (), ctx.root / "contracts" / "shipments.odcs.yaml", "demo")
     trigger("dqops_suggest", {"tables": [str(SHIPMENTS)]})
-    sums = [
-        each for each in queue.list_suggestions(ctx, SHIPMENTS) if each.kind == "relation" and "charged" in each.columns
-    ]
+    pending = queue.list_suggestions(ctx, SHIPMENTS)
+    sums = [each for each in pending if each.kind == "relation" and "charged" in each.columns]
     queue.accept(ctx, [each.id for each in sums if each.id], "demo")
     with ctx.warehouse.write() as tx:
         tx.execute(SQL["bad_load"])
@@ -39,17 +38,16 @@ def tell(ctx: Context) -> list[str]:
     waiting = queue.list_suggestions(ctx, SHIPMENTS)
     lines = [f"{len(waiting)} suggested rules wait for {SHIPMENTS}, which had none."]
     lines += [
-        f"  {statement(each.rule)}: true of all but {each.failing_rows} rows, which are probably bugs."
-        for each in waiting
-        if not each.holds
+        f"  {statement(suggestion.rule)}: true of all but {suggestion.failing_rows} rows, which are probably bugs."
+        for suggestion in waiting
+        if not suggestion.holds
     ]
     with ctx.warehouse.read() as tx:
-        verdicts = {row.check_id: row for row in tx.execute(SQL["verdict"])}
-    for each in queue.list_suggestions(ctx, SHIPMENTS, "accepted"):
-        verdict = verdicts[each.rule["id"]]
-        lines.append(
-            f"  {statement(each.rule)}: accepted. After the next load: {verdict.status}, {verdict.failed_rows} rows."
-        )
+        results = {row.check_id: row for row in tx.execute(SQL["verdict"])}
+    for suggestion in queue.list_suggestions(ctx, SHIPMENTS, "accepted"):
+        result = results[suggestion.rule["id"]]
+        outcome = f"{result.status}, {result.failed_rows} rows"
+        lines.append(f"  {statement(suggestion.rule)}: accepted. After the next load: {outcome}.")
     return lines
 
 

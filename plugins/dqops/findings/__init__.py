@@ -37,7 +37,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Unevaluated:
-    """What could not be looked at: a whole resource, one of its checks, or one key of that check."""
+    """Something that could not be evaluated: a whole resource, one of its checks, or one key of that check."""
 
     resource_id: str
     reason: str
@@ -50,7 +50,7 @@ class Unevaluated:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What one mode saw in some resources. A stage that only reports can use it as its plan."""
+    """The findings of one mode (a kind of sweep) on some resources. It is the plan of a stage that only reports."""
 
     mode: str
     resources: Sequence[str]
@@ -73,12 +73,13 @@ class Evaluation:
 def evaluation(
     ctx: Context, mode: str, resources: Iterable[str], found: Iterable[Finding], unevaluated: Iterable[Unevaluated] = ()
 ) -> Evaluation:
-    """Collect a sweep's results, less the checks that are switched off and findings that collide on their key."""
+    """Build an `Evaluation`, dropping the findings of disabled checks and those that repeat a key."""
     kept: dict[tuple[str, str, str], Finding] = {}
     for finding in found:
         identity = (finding.resource_id, finding.check, finding.key)
         if identity in kept:
-            log.error("Check %s gave %s two findings with key %r; keeping the first", finding.check, *identity[::2])
+            place = finding.resource_id, finding.key
+            log.error("Check %s gave %s two findings with key %r; keeping the first", finding.check, *place)
         elif ctx.settings.checks.enabled(finding.check):
             kept[identity] = finding
             if finding.severity == "critical":  # without its message, which may quote a cell: viewers read logs
@@ -89,21 +90,21 @@ def evaluation(
     return Evaluation(mode, list(resources), list(kept.values()), gaps)
 
 
-def record(tx: Tx, seen: Evaluation) -> Summary:
+def record(tx: Tx, result: Evaluation) -> Summary:
     """Store the findings, and resolve those of this mode that the evaluated resources no longer have."""
-    lock(tx, f"findings:{seen.mode}")
-    params = {"mode": seen.mode, "found": jsonb(seen.findings)}
+    lock(tx, f"findings:{result.mode}")
+    params = {"mode": result.mode, "found": jsonb(result.findings)}
     opened = sum(row.opened for row in tx.execute(SQL["upsert"], params))
-    scope = {"resources": list(seen.resources), "unevaluated": jsonb(seen.unevaluated)}
+    scope = {"resources": list(result.resources), "unevaluated": jsonb(result.unevaluated)}
     return {"opened": opened, "resolved": tx.execute(SQL["resolve"], params | scope).rowcount}
 
 
-def store(ctx: Context, seen: Evaluation) -> Summary:
-    """The `apply` of a stage whose plan is an evaluation."""
+def store(ctx: Context, result: Evaluation) -> Summary:
+    """Record an evaluation in its own transaction. This is the `apply` of a stage that only reports."""
     with ctx.warehouse.write() as tx:
-        return seen.summary | record(tx, seen)
+        return result.summary | record(tx, result)
 
 
 def resources_with_findings(tx: Tx, mode: str) -> list[str]:
-    """A sweep evaluates these too, so that the findings of a resource that is gone are resolved."""
+    """List the resources with open findings. A sweep includes them, to resolve the findings of any that are gone."""
     return [row.resource_id for row in tx.execute(SQL["resources_with_findings"], {"mode": mode})]

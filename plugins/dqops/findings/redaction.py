@@ -1,7 +1,7 @@
-"""Messages as a viewer reads them, on the board or in a task's log.
+"""Hide the data values in a message, for viewers of the board and for task logs.
 
-A parser's or the database's complaint can quote a cell, so only what is known to be a name or a count is let through:
-a new message is safe until someone lists its parameters here.
+An error from a parser or the database can quote a cell. So only parameters known to be names or counts are shown, and
+the parameters of a new message are hidden until they are listed here.
 """
 
 from typing import Any
@@ -26,20 +26,22 @@ BROKEN_HEADERS = ("drift.added", "repair.")
 WITHHELD = message("core.withheld")
 
 
-def without_values(said: Message) -> Message:
-    if said.code.startswith(WITHOUT_VALUES):
-        return said
-    return Message(said.code, {name: _shown(said.code, name, value) for name, value in said.params.items()})
+def without_values(original: Message) -> Message:
+    if original.code.startswith(WITHOUT_VALUES):
+        return original
+    return Message(
+        original.code, {name: _redact(original.code, name, value) for name, value in original.params.items()}
+    )
 
 
-def _shown(code: str, name: str, value: Any) -> Any:
+def _redact(code: str, name: str, value: Any) -> Any:
     match value:
         case Message():
             return without_values(value)
         case {"code": str(nested), "params": dict(params)}:
             return without_values(Message(nested, params))
         case [Message() | {"code": _}, *_]:
-            return [_shown(code, name, each) for each in value]
+            return [_redact(code, name, item) for item in value]
         case _ if name == "value":
             return value if code in COUNTS_AS_VALUE else WITHHELD
         case int() | float() | None | "":

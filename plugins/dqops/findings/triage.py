@@ -1,4 +1,4 @@
-"""Open findings as a person reads them, and what a person decides about them."""
+"""List the open findings, and mute, unmute or acknowledge one."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -45,7 +45,7 @@ class OpenFinding:
 
 
 def open_findings(ctx: Context, *, muted: bool = False) -> list[OpenFinding]:
-    """Most used first, and then worst first."""
+    """List the open findings: the most queried resources first, and then the most severe."""
     with ctx.warehouse.read() as tx:
         return [OpenFinding.from_row(row, ctx.settings.language) for row in tx.execute(SQL["open"], {"muted": muted})]
 
@@ -64,7 +64,7 @@ def unmute(ctx: Context, user: str, finding_id: int) -> None:
 
 
 def acknowledge(ctx: Context, user: str, finding_id: int) -> None:
-    """Say that someone is on it. The finding stays open, and this episode is not alerted."""
+    """Record that someone is working on a finding. It stays open, and this episode is not alerted."""
     _decide(ctx, user, "acknowledge", finding_id)
 
 

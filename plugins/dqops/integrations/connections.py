@@ -1,4 +1,4 @@
-"""Airflow's connections, as the clients that jobs are handed."""
+"""Build the clients that jobs use from Airflow's connections."""
 
 import json
 from typing import Any, cast
@@ -11,7 +11,7 @@ from dqops.core.database import CONNECTION_DEFAULTS, Tx, Warehouse
 from dqops.core.language_model import LanguageModel
 from dqops.integrations.links import base_url, board_url
 from dqops.integrations.notifier import NotifierChannel
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 from dqops.settings.alerts import Destination
 
 WAREHOUSE = "dqops_warehouse"
@@ -28,14 +28,14 @@ def optional_connection(conn_id: str) -> Connection | None:
 
 
 class AirflowClients:
-    """Each provider is imported when its client is first asked for: together they take seconds."""
+    """The `Clients` under Airflow. Each provider is imported on first use, because together they take seconds."""
 
     def warehouse(self, conn_id: str = WAREHOUSE, *, writable: bool) -> Warehouse:
         from airflow.providers.postgres.hooks.postgres import PostgresHook
 
         connection = optional_connection(conn_id)
         if connection is None:
-            raise DqopsError(f"Airflow has no connection {conn_id}. Add it, with type Postgres.")
+            raise failure("setup.no_connection", conn_id=conn_id)
         connection.extra = json.dumps(CONNECTION_DEFAULTS | connection.extra_dejson)
         # A hook keeps the last connection that it made, so threads cannot share one.
         return Warehouse(lambda: cast(Tx, PostgresHook(conn_id, connection=connection).get_conn()), writable=writable)
@@ -59,10 +59,10 @@ class AirflowClients:
         return AwsBaseHook(AWS if optional_connection(AWS) else None, client_type=service).get_conn()
 
     def model(self) -> LanguageModel | None:
-        from dqops.integrations.llm import ProviderModel
+        from dqops.integrations.llm import ProviderLLM
 
         connection = optional_connection(LLM)
-        return ProviderModel(connection) if connection else None
+        return ProviderLLM(connection) if connection else None
 
     def link(self, page: str) -> str | None:
         return board_url(page) if base_url().startswith("http") else None

@@ -1,4 +1,4 @@
-"""A language model, through Airflow's common-ai provider."""
+"""Call an LLM through Airflow's common-ai provider."""
 
 import asyncio
 from collections.abc import Mapping
@@ -8,33 +8,33 @@ from urllib.parse import urlsplit
 from airflow.sdk import Connection
 
 from dqops.core.language_model import Completion
-from dqops.messages.errors import DqopsError, describe
+from dqops.messages.errors import describe, failure
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 
-class ProviderModel:
-    """The provider takes seconds to import, so only a call imports it."""
+class ProviderLLM:
+    """The LLM of an Airflow connection. The provider takes seconds to import, so it is imported on the first call."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         extra = connection.extra_dejson
         if not extra.get("model"):
-            raise DqopsError(f'{connection.conn_id} needs a model in its extra, such as {{"model": "openai:gpt-5"}}.')
+            raise failure("setup.llm_without_model", conn_id=connection.conn_id)
         # Consent is given to this name, so it also says where the model is.
         place = urlsplit(extra.get("base_url") or connection.host or "").netloc.rpartition("@")[2]
         self.name = f"{extra['model']} at {place}" if place else str(extra["model"])
 
     def complete(self, prompt: str, *, schema: Mapping[str, Any], max_tokens: int, timeout: float) -> Completion:
         try:
-            return asyncio.run(_request(self._model(), prompt, schema, max_tokens, timeout))
+            return asyncio.run(_request(self._connect(), prompt, schema, max_tokens, timeout))
         except ImportError as error:
-            raise DqopsError(f"Install airflow-dqops[llm] and your model's client: {describe(error)}") from None
-        except Exception as error:  # each vendor's client has its own
-            raise DqopsError(self._without_secrets(f"{type(error).__name__}: {describe(error)}")) from None
+            raise failure("setup.llm_not_installed", error=describe(error)) from None
+        except Exception as error:  # each vendor's client has its own exceptions
+            raise failure("core.plain", text=self._mask_secrets(f"{type(error).__name__}: {describe(error)}")) from None
 
-    def _model(self) -> "Model":
+    def _connect(self) -> "Model":
         from airflow.providers.common.ai.hooks.pydantic_ai import PydanticAIHook
 
         # No fallback: it would send the prompt to a model that nobody consented to.
@@ -44,7 +44,7 @@ class ProviderModel:
             client.max_retries = 0  # a hidden retry would be a call that the cap did not count
         return model
 
-    def _without_secrets(self, text: str) -> str:
+    def _mask_secrets(self, text: str) -> str:
         extra = self.connection.extra_dejson
         keys = [value for name, value in extra.items() if any(word in name for word in ("key", "secret", "token"))]
         for secret in filter(None, [self.connection.password, *keys]):

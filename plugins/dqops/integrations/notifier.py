@@ -9,7 +9,7 @@ import traceback
 from airflow.providers.common.compat.sdk import redact
 from airflow.sdk import BaseNotifier
 
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 from dqops.settings.alerts import Destination
 
 log = logging.getLogger(__name__)
@@ -22,29 +22,28 @@ class NotifierChannel:
         try:
             self.notifier = pkgutil.resolve_name(path)
         except (ImportError, AttributeError) as error:
-            raise DqopsError(f"The notifier {path} cannot be imported. Is its provider installed? {error}") from None
+            raise failure("alerts.notifier_missing", notifier=path, error=str(error)) from None
         if not (inspect.isclass(self.notifier) and issubclass(self.notifier, BaseNotifier)):
-            raise DqopsError(f"{path} is not an Airflow notifier.")
+            raise failure("alerts.not_a_notifier", notifier=path)
         parameters = inspect.signature(self.notifier).parameters
         text_argument = destination.text_argument or next((name for name in TEXT_ARGUMENTS if name in parameters), None)
         if text_argument is None:
-            raise DqopsError(f"Set text_argument to the argument of {path} that takes the message.")
+            raise failure("alerts.no_text_argument", notifier=path)
         self.path, self.text_argument = path, text_argument
-        self.arguments = ({"subject": "dqops: new findings"} if "subject" in parameters else {}) | dict(
-            destination.arguments
-        )
+        defaults = {"subject": "dqops: new findings"} if "subject" in parameters else {}
+        self.arguments = {**defaults, **destination.arguments}
 
     def send(self, text: str) -> None:
         try:
             # Calling the notifier itself would render the findings' text as a Jinja template.
-            self.notifier(**self.arguments, **{self.text_argument: self._as_text(text)}).notify({})
+            self.notifier(**self.arguments, **{self.text_argument: self._escape(text)}).notify({})
         except Exception as error:
             # A provider's error may quote a webhook's address. Airflow masks that in a task's log, but neither in a
             # finding nor in the copy of a logged exception that its worker prints.
             log.error("The notifier %s failed:\n%s", self.path, redact(traceback.format_exc()))
-            raise DqopsError(f"{self.path} raised {type(error).__name__}; the alert task's log has the rest.") from None
+            raise failure("alerts.notifier_failed", notifier=self.path, exception=type(error).__name__) from None
 
-    def _as_text(self, text: str) -> str:
+    def _escape(self, text: str) -> str:
         if "html" in self.text_argument:
             return f'<div style="white-space: pre-wrap">{html.escape(text)}</div>'
         return html.escape(text, quote=False) if "slack" in self.path.lower() else text  # <!channel> would ping

@@ -1,4 +1,4 @@
-"""A contract run as OpenLineage datasets with data-quality assertions. Only that provider's listener imports this."""
+"""Describe a contract run as OpenLineage datasets with assertions. Only that provider's listener imports this."""
 
 from typing import Any
 
@@ -10,18 +10,18 @@ from dqops.quality.contracts.runs import ContractRun, ObjectResult
 
 
 def assertions(run: ContractRun) -> OperatorLineage[Dataset, Any]:
-    """Datasets are named as the Postgres provider names them, so that they join the rest of the graph."""
-    by_object: dict[str, list[quality.Assertion]] = {each.name: [] for each in run.objects}
+    """Return the run's datasets, named as the Postgres provider names them so that they join the rest of the graph."""
+    by_object: dict[str, list[quality.Assertion]] = {checked.name: [] for checked in run.objects}
     for outcome in run.outcomes:
         if outcome.object and outcome.result.status != "skipped":
             by_object[outcome.object.name].append(_assertion(outcome))
     inputs: list[Dataset] = [
         InputDataset(
             namespace=f"postgres://{run.database.host}:{run.database.port}",
-            name=f"{run.database.name}.{each.relation}",
-            inputFacets={"dataQualityAssertions": quality.DataQualityAssertionsDatasetFacet(by_object[each.name])},
+            name=f"{run.database.name}.{checked.relation}",
+            inputFacets={"dataQualityAssertions": quality.DataQualityAssertionsDatasetFacet(by_object[checked.name])},
         )
-        for each in run.objects
+        for checked in run.objects
     ]
     return OperatorLineage(inputs=inputs)
 

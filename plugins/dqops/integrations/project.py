@@ -1,4 +1,4 @@
-"""Where the project is under Airflow."""
+"""Find the project folder when running under Airflow."""
 
 import os
 from pathlib import Path

@@ -8,17 +8,17 @@ from airflow.providers.telegram.hooks.telegram import TelegramHook
 from airflow.sdk import Connection
 from telegram.error import ChatMigrated, TelegramError
 
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 
 TIMEOUT_SECONDS = 10.0
 
 
 class TelegramChannel(TelegramHook):
-    """Sends once per attempt. The provider's `send_message` retries on any error, and so delivers copies."""
+    """Sends each message once. The provider's `send_message` retries on any error, which can deliver duplicates."""
 
     def __init__(self, connection: Connection) -> None:
         if not connection.password or not connection.host:
-            raise DqopsError(f"{connection.conn_id} needs the bot's token as password and the chat id as host.")
+            raise failure("alerts.telegram_incomplete", conn_id=connection.conn_id)
         self.base_url = connection.extra_dejson.get("base_url", "https://api.telegram.org").rstrip("/")
         self.timeout = float(connection.extra_dejson.get("timeout", TIMEOUT_SECONDS))
         for name in ("httpx", "httpcore", "telegram"):  # they log request addresses, which hold the token
@@ -32,10 +32,10 @@ class TelegramChannel(TelegramHook):
         try:
             asyncio.run(self._send(text))
         except ChatMigrated as error:
-            raise DqopsError(f"The Telegram chat moved. Set the connection's host to {error.new_chat_id}.") from None
+            raise failure("alerts.telegram_moved", chat_id=error.new_chat_id) from None
         except TelegramError as error:
             cause = f"{type(error).__name__}: {error.message}".replace(self.token, "***")
-            raise DqopsError(f"Telegram did not accept the message. {cause}") from None
+            raise failure("alerts.telegram_refused", error=cause) from None
 
     async def _send(self, text: str) -> None:
         bot = self.get_conn()  # a bot's connections belong to one event loop

@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 Language = Literal["en", "es"]
 CATALOGS = Path(__file__).parent
-MAX_LISTED = 8
+MAX_LISTED = 8  # items of a list; the rest are only counted
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Message:
     params: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __str__(self) -> str:
-        """So that `DqopsError(message(…))` reads in English, and the board can show it in the reader's language."""
+        """The English text, which is also what an error made from this message prints."""
         return self.text()
 
     @property

@@ -1,13 +1,12 @@
-"""The two ways in which dqops says no."""
+"""The errors that dqops raises. Make them with `failure` and `refusal`, so that they have a text in each language."""
 
 from dqops.messages import Message, message
 
+MAX_DESCRIPTION = 500  # characters: it is stored, and shown in alerts
+
 
 class DqopsError(Exception):
-    """dqops could not do the work. The text names the cause and, where there is one, the fix.
-
-    Given a `Message`, it can be shown in the reader's language.
-    """
+    """dqops could not do the work: exit code 2. Its `Message` names the cause and, if there is one, the fix."""
 
     @property
     def message(self) -> Message:
@@ -18,7 +17,7 @@ class DqopsError(Exception):
 
 
 class Refusal(DqopsError):
-    """The input failed a gate. Trying again with the same input cannot help."""
+    """The input failed a check: exit code 1. It is not retried, because the same input would fail again."""
 
 
 def failure(code: str, /, **params: object) -> DqopsError:
@@ -30,6 +29,6 @@ def refusal(code: str, /, **params: object) -> Refusal:
 
 
 def describe(error: BaseException) -> str:
-    """One line on what went wrong, without the statement and the row values that PostgreSQL appends."""
+    """Describe an error in one line, without the statement and the row values that PostgreSQL appends."""
     lines = str(error).strip().splitlines()
-    return lines[0][:500] if lines else type(error).__name__
+    return lines[0][:MAX_DESCRIPTION] if lines else type(error).__name__

@@ -15,7 +15,7 @@ ANNOUNCED_OUTAGE = "dqops_announced_outage"
 
 
 class AlertOperator(DqopsOperator):
-    """Sends the findings that nobody has heard of yet. A failed delivery stays pending, and does not fail the task.
+    """Sends the findings that have not been alerted yet. A failed delivery stays pending, and does not fail the task.
 
     If the task cannot work at all, as when the warehouse is down, it says so to the channels once, and fails.
 
@@ -30,22 +30,22 @@ class AlertOperator(DqopsOperator):
         if not self.persists(context):
             return super().execute(context)
         # Airflow's own "previous successful run" is blank in a run that an asset or a person started.
-        announced = f"{ANNOUNCED_OUTAGE}.{self.dag_id}"
+        outage_variable = f"{ANNOUNCED_OUTAGE}.{self.dag_id}"
         try:
             summary = super().execute(context)
         except Exception as error:
             from dqops.findings.alerts.outage import announce_outage
             from dqops.integrations.connections import AirflowClients
 
-            if not Variable.get(announced, default=None) and announce_outage(self.root, AirflowClients(), error):
-                Variable.set(announced, context["run_id"])
+            if not Variable.get(outage_variable, default=None) and announce_outage(self.root, AirflowClients(), error):
+                Variable.set(outage_variable, context["run_id"])
             raise
-        Variable.delete(announced)
+        Variable.delete(outage_variable)
         return summary
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.stages.alert import STAGE, TIMER
         from dqops.stages.runner import run_stage
 
-        ticked = self.on_timer and context["dag_run"].run_type == "scheduled"
-        return {"persist": ctx.persist} | run_stage(TIMER if ticked else STAGE, ctx)
+        is_timer_run = self.on_timer and context["dag_run"].run_type == "scheduled"
+        return {"persist": ctx.persist} | run_stage(TIMER if is_timer_run else STAGE, ctx)

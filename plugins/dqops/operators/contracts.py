@@ -1,4 +1,4 @@
-"""Gate a pipeline on a contract, and dispatch the contracts that are due."""
+"""Stop a pipeline when a contract fails, and dispatch the contracts that are due."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,7 +7,7 @@ from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
 from dqops.core.summary import Summary
-from dqops.operators.operator import DqopsOperator
+from dqops.operators.operator import DqopsOperator, as_list
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage
@@ -44,7 +44,7 @@ class ContractOperator(DqopsOperator):
         self.objects = objects
         self.samples = samples
         self.gate = gate
-        self._checked: ContractRun | None = None
+        self._last_run: ContractRun | None = None
 
     def needs_schema(self, persist: bool) -> bool:
         return persist
@@ -59,15 +59,13 @@ class ContractOperator(DqopsOperator):
         except FileError as error:
             raise AirflowFailException(str(error)) from None
         interval = schedules.interval_between(context.get("data_interval_start"), context.get("data_interval_end"))
-        objects = [self.objects] if isinstance(self.objects, str) else self.objects
-        run = runs.evaluate(
-            ctx, contract, objects=objects, intervals=contract.everywhere(interval), samples=self.samples
-        )
-        self._checked = run = store.store(ctx, run, "operator")
+        objects, intervals = as_list(self.objects), contract.everywhere(interval)
+        run = runs.evaluate(ctx, contract, objects=objects, intervals=intervals, samples=self.samples)
+        self._last_run = run = store.store(ctx, run, "operator")
         for result in run.results:
             if result.message:
-                said = without_values(result.message).text(ctx.settings.language)
-                self.log.info("%s %s: %s", result.status, result.check.id, said)
+                reason = without_values(result.message).text(ctx.settings.language)
+                self.log.info("%s %s: %s", result.status, result.check.id, reason)
         if self.gate and run.needs_review:
             context["ti"].xcom_push("return_value", run.summary)
             raise runs.gate_error(run)
@@ -77,7 +75,7 @@ class ContractOperator(DqopsOperator):
         """The OpenLineage provider calls this, after a failure too."""
         from dqops.integrations.openlineage import assertions
 
-        return assertions(self._checked) if self._checked else None
+        return assertions(self._last_run) if self._last_run else None
 
 
 class DispatchContractsOperator(DqopsOperator):
@@ -92,20 +90,16 @@ class DispatchContractsOperator(DqopsOperator):
         super().__init__(**kwargs)
         self.contracts = contracts
 
-    @property
-    def names(self) -> list[str]:
-        return [self.contracts] if isinstance(self.contracts, str) else list(self.contracts)
-
     def run(self, ctx: "Context", context: TaskContext) -> Summary | list[list[str]]:
         from dqops.quality.contracts.dispatch import dispatch, run_now
 
-        return run_now(ctx, self.names) if self.names else dispatch(ctx)
+        return run_now(ctx, as_list(self.contracts)) if self.contracts else dispatch(ctx)
 
 
 class ShareContractsOperator(DispatchContractsOperator):
-    """Returns the `contracts` of each dispatcher that is worth starting, for Airflow to map over."""
+    """Returns one `contracts` argument for each dispatcher task to start, for Airflow to map over."""
 
     def run(self, ctx: "Context", context: TaskContext) -> list[list[str]]:
         from dqops.quality.contracts.dispatch import useful_dispatchers
 
-        return [self.names] if self.names else [[] for _ in range(useful_dispatchers(ctx))]
+        return [as_list(self.contracts)] if self.contracts else [[] for _ in range(useful_dispatchers(ctx))]

@@ -1,4 +1,4 @@
-"""The shape that the suite's DAGs share."""
+"""Build the suite's DAGs, and the tasks and assets that link them into the chain."""
 
 from datetime import timedelta
 from typing import Any

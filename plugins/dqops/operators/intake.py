@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class IngestOperator(DqopsOperator):
-    """Loads one file as a new version of a resource. A file that the gate rejects fails the task without retries.
+    """Loads one file as a new version of a resource. A file that is rejected fails the task without retries.
 
     :param location: A path, which may be relative to the project, or an HTTP or S3 address.
     :param identity: The resource, as `portal::id`.
@@ -34,14 +34,14 @@ class IngestOperator(DqopsOperator):
 
         result = ingest_file(ctx, self.identity, self.location, **self.settings)
         if result.reason:
-            raise Refusal(result.reason) if result.status == "rejected" else DqopsError(result.reason.text())
+            raise Refusal(result.reason) if result.status == "rejected" else DqopsError(result.reason)
         return {"status": result.status, "version": result.version, "table": result.table, "rows": result.rows}
 
 
 class RegisterOperator(DqopsOperator):
     """Registers one table as a version of a resource, or every table that a query names.
 
-    A table that the gate rejects is a finding, and does not fail the task.
+    A table that is rejected is a finding, and does not fail the task.
 
     :param table: `schema.table`, with `identity`.
     :param identity: The resource, as `portal::id`.
@@ -62,8 +62,9 @@ class RegisterOperator(DqopsOperator):
         query: str | None = None,
         **kwargs: Any,
     ) -> None:
-        one_table = table is not None and identity is not None and query is None
-        if not one_table and (query is None or any(part is not None for part in (table, identity, parser, source))):
+        is_one_table = table is not None and identity is not None and query is None
+        is_query_alone = query is not None and all(part is None for part in (table, identity, parser, source))
+        if not (is_one_table or is_query_alone):
             raise ValueError("Give table with identity, or else query alone.")
         super().__init__(**kwargs)
         self.table = table

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context as TaskContext
 
 from dqops.core.summary import Summary
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 from dqops.operators.operator import DqopsOperator
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class MaintenanceOperator(DqopsOperator):
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.stages.maintenance.retention import failures, maintain
 
-        done = maintain(ctx, self.chores)
-        if failed := failures(done):
-            raise DqopsError("\n".join(failed))
-        return done
+        summaries = maintain(ctx, self.chores)
+        if failed := failures(summaries):
+            raise failure("core.plain", text="\n".join(failed))
+        return summaries

@@ -7,7 +7,7 @@ from airflow.sdk import Context as TaskContext
 
 from dqops.core.summary import Summary
 from dqops.messages.errors import refusal
-from dqops.operators.operator import DqopsOperator
+from dqops.operators.operator import DqopsOperator, as_list
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
@@ -34,7 +34,7 @@ class BuildMartsOperator(DqopsOperator):
         if self.only_due and context["dag_run"].run_type == "scheduled":
             builds = build_marts(ctx, scheduled_marts(ctx))
         else:
-            builds = build_marts(ctx, [self.marts] if isinstance(self.marts, str) else self.marts or None)
+            builds = build_marts(ctx, as_list(self.marts) or None)
         summary = summarise(builds)
         if any(build.failed for build in builds):
             raise refusal("marts.builds_failed", errors=summary["errors"])

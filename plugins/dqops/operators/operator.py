@@ -1,4 +1,4 @@
-"""What every dqops operator shares: its connection, its project, and the dry run."""
+"""The base class of the dqops operators, which opens the warehouse and the project, and decides on a dry run."""
 
 import logging
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from airflow.sdk import BaseOperator
 from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
-from dqops.integrations.links import BoardLink
 from dqops.integrations.project import project_root
 from dqops.messages.errors import Refusal
+from dqops.operators.board_link import BoardLink
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
@@ -67,7 +67,7 @@ class DqopsOperator(BaseOperator):
             raise AirflowFailException(str(refused)) from None
 
     def persists(self, context: TaskContext) -> bool:
-        """Whether this run is for real. A run whose conf may be a misspelt `persist` fails."""
+        """Whether this run may write. Unknown conf keys fail the task, since one may be a misspelt `persist`."""
         if unknown := self.unknown_conf(context):
             raise AirflowFailException(
                 f"Unknown conf keys: {', '.join(unknown)}. This DAG takes: {', '.join(self.dag.params)}."
@@ -75,12 +75,21 @@ class DqopsOperator(BaseOperator):
         asked = context["params"].get("persist", True)
         if not isinstance(asked, bool):
             raise AirflowFailException(f"persist must be true or false, not {asked!r}.")
-        return self.persist and asked and all(map(_was_for_real, chain_events(context)))
+        return self.persist and asked and all(map(_was_persisted, chain_events(context)))
 
     def unknown_conf(self, context: TaskContext) -> list[str]:
-        """Only the suite's own DAGs are this strict: in anyone else's, the conf is theirs."""
+        """The conf keys that are not params. Only the suite's DAGs are checked: a user's DAG may have any conf."""
         conf = context["dag_run"].conf or {}
         return sorted(set(conf) - set(self.dag.params)) if self.dag_id.startswith("dqops_") else []
+
+
+def as_list(names: Sequence[str] | str | None) -> list[str]:
+    """Accept one name in place of a list, as a rendered template gives."""
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def triggering_user(context: TaskContext) -> str:
+    return str(getattr(context["dag_run"], "triggering_user_name", None) or "airflow")
 
 
 def chain_events(context: TaskContext) -> list[Any]:
@@ -91,7 +100,7 @@ def chain_events(context: TaskContext) -> list[Any]:
     ]
 
 
-def _was_for_real(event: Any) -> bool:
+def _was_persisted(event: Any) -> bool:
     if "persist" not in event.extra:
         log.warning("The event of %s does not say whether to persist, so this is a dry run", event.asset.name)
     return event.extra.get("persist") is True

@@ -1,4 +1,4 @@
-"""The tasks of a DAG of the chain: run the stage, whole or in shards, and then tell the next DAG."""
+"""The tasks of a chain DAG: run the stage, whole or in shards, and then start the next DAG."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -45,7 +45,7 @@ class StageOperator(DqopsOperator):
 
 
 class SplitOperator(DqopsOperator):
-    """Returns the shards that a stage's units are worth, for Airflow to map over."""
+    """Splits a stage's units into shards, and returns them for Airflow to map over."""
 
     def __init__(self, *, stage: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -89,7 +89,7 @@ class PublishOperator(DqopsOperator):
             record_run(ctx, self.stage, started, {}, error="its task was killed, or failed as it started")
 
     def _summary(self, context: TaskContext) -> Summary | None:
-        """None unless every task of the stage has ended well."""
+        """Merge the summaries of the stage's tasks, or return None if any of them did not succeed."""
         pull = context["ti"].xcom_pull
         indexes = [index for index, _ in pull(task_ids=SPLIT) or ()] if self.sharded else [-1]
         summaries = [pull(task_ids=self.stage, map_indexes=index) for index in indexes]

@@ -7,8 +7,8 @@ from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
 from dqops.core.summary import Summary
-from dqops.messages.errors import DqopsError
-from dqops.operators.operator import DqopsOperator
+from dqops.messages.errors import DqopsError, failure
+from dqops.operators.operator import DqopsOperator, triggering_user
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
@@ -54,23 +54,24 @@ class SubmissionOperator(DqopsOperator):
         kind = inbox.find_type(ctx, self.contract)
         files = {name: file if "://" in str(file) else str(ctx.root / file) for name, file in self.files.items()}
         job_id = int(self.job_id) if self.job_id else None
-        created = desk.create(ctx, kind, files, _user(context), job_id=job_id, request=_request(ctx, context))
+        created = _create(ctx, context, kind, files, job_id)
         submission = desk.validate(ctx, kind, created)
         if self.out and ctx.persist:
             desk.save_reports(ctx, submission, self.out)
-        return _concluded(self, ctx, context, submission, gate=self.gate)
+        return _finish(self, ctx, context, submission, must_pass=self.gate)
 
 
 class EnterSubmissionOperator(DqopsOperator):
-    """Enters what the run's params `contract`, `files` and `job_id` ask for. They can name only the project's contracts
-    and files in the inbox. Returns the `job_id` of each worker that is worth starting, for Airflow to map over.
+    """Creates the submission that the run's params describe, and returns a `job_id` for each worker to start.
+
+    The params `contract`, `files` and `job_id` can name only the project's contracts and files in the inbox.
     """
 
     def run(self, ctx: "Context", context: TaskContext) -> list[int | None]:
         from dqops.submissions import jobs, queue
 
-        if asked := _asked_for(ctx, context):
-            submission = asked[1]
+        if requested := _submission_from_params(ctx, context):
+            submission = requested[1]
             job_id, workers = (submission.id, len(jobs.unfinished(submission.jobs))) if ctx.persist else (None, 1)
         elif ctx.settings.submissions.queue:
             job_id, workers = None, queue.depth(ctx) if ctx.persist else 1
@@ -80,7 +81,7 @@ class EnterSubmissionOperator(DqopsOperator):
 
 
 class RunSubmissionsOperator(DqopsOperator):
-    """A worker. Errors in the files do not fail its task.
+    """Validates submissions, as one of several workers. Errors in the files do not fail the task.
 
     :param job_id: The submission to work on. Without it, what the run's params ask for, or else the SQS queue.
     """
@@ -93,9 +94,9 @@ class RunSubmissionsOperator(DqopsOperator):
         from dqops.submissions import desk, queue, runner
 
         if self.job_id:
-            return _concluded(self, ctx, context, runner.run(ctx, self.job_id), gate=False)
-        if asked := _asked_for(ctx, context):  # a dry run has entered nothing
-            return _concluded(self, ctx, context, desk.validate(ctx, *asked), gate=False)
+            return _finish(self, ctx, context, runner.run(ctx, self.job_id), must_pass=False)
+        if requested := _submission_from_params(ctx, context):  # a dry run has entered nothing
+            return _finish(self, ctx, context, desk.validate(ctx, *requested), must_pass=False)
         summary = queue.drain(ctx)
         if summary.get("error"):
             context["ti"].xcom_push("return_value", summary)
@@ -103,7 +104,7 @@ class RunSubmissionsOperator(DqopsOperator):
         return summary
 
 
-def _asked_for(ctx: "Context", context: TaskContext) -> "tuple[SubmissionType, Submission] | None":
+def _submission_from_params(ctx: "Context", context: TaskContext) -> "tuple[SubmissionType, Submission] | None":
     from dqops.submissions import desk, inbox
 
     contract, files, job_id = (context["params"].get(name) for name in ("contract", "files", "job_id"))
@@ -112,28 +113,32 @@ def _asked_for(ctx: "Context", context: TaskContext) -> "tuple[SubmissionType, S
     try:
         kind = inbox.declared_type(ctx, desk.contract_name(ctx, contract, job_id))
         locations = {name: inbox.in_inbox(ctx, file) for name, file in (files or {}).items()}
-        return kind, desk.create(ctx, kind, locations, _user(context), job_id=job_id, request=_request(ctx, context))
+        return kind, _create(ctx, context, kind, locations, job_id)
     except DqopsError as error:  # a retry would have the same conf
         raise AirflowFailException(str(error)) from None
 
 
-def _concluded(
-    operator: DqopsOperator, ctx: "Context", context: TaskContext, submission: "Submission", *, gate: bool
+def _finish(
+    operator: DqopsOperator, ctx: "Context", context: TaskContext, submission: "Submission", *, must_pass: bool
 ) -> Summary:
     from dqops.submissions.summary import headline, job_lines, summary_of
 
     summary = summary_of(submission)
     for line in job_lines(submission, ctx.settings.language):
         operator.log.info("%s", line)
-    if submission.status == "error" or (gate and submission.status != "passed"):
+    if submission.status == "error" or (must_pass and submission.status != "passed"):
         context["ti"].xcom_push("return_value", summary)
-        raise (DqopsError if submission.status == "error" else AirflowFailException)(headline(submission))
+        if submission.status == "error":  # a fault of ours, which a retry may get past
+            raise failure("core.plain", text=headline(submission))
+        raise AirflowFailException(headline(submission))
     return summary
 
 
-def _user(context: TaskContext) -> str:
-    return str(getattr(context["dag_run"], "triggering_user_name", None) or "airflow")
+def _create(
+    ctx: "Context", context: TaskContext, kind: "SubmissionType", files: dict[str, str], job_id: int | None
+) -> "Submission":
+    """Create the submission under this task's key, so that each retry gets the same one."""
+    from dqops.submissions import desk
 
-
-def _request(ctx: "Context", context: TaskContext) -> str:
-    return f"{ctx.run_id}/{context['ti'].task_id}/{context['ti'].map_index}"
+    key = f"{ctx.run_id}/{context['ti'].task_id}/{context['ti'].map_index}"
+    return desk.create(ctx, kind, files, triggering_user(context), job_id=job_id, request=key)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context as TaskContext
 
 from dqops.core.summary import Summary
-from dqops.messages.errors import DqopsError
-from dqops.operators.operator import DqopsOperator
+from dqops.messages.errors import failure
+from dqops.operators.operator import DqopsOperator, as_list, triggering_user
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
@@ -31,13 +31,13 @@ class SuggestOperator(DqopsOperator):
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.quality.suggest.run import declared_tables, relation_named, suggest_tables
 
-        names = [self.tables] if isinstance(self.tables, str) else self.tables
+        names = as_list(self.tables)
         is_trusted = names and not self.declared_only
         relations = list(map(relation_named, names)) if is_trusted else declared_tables(ctx, names)
-        summary = suggest_tables(ctx, relations, getattr(context["dag_run"], "triggering_user_name", None) or "airflow")
+        summary = suggest_tables(ctx, relations, triggering_user(context))
         for warning in summary["warnings"]:
             self.log.warning("%s", warning)
         if summary["failed"]:
             context["ti"].xcom_push("return_value", summary)
-            raise DqopsError("\n".join(summary["errors"]))
+            raise failure("core.plain", text="\n".join(summary["errors"]))
         return summary

@@ -1,35 +1,99 @@
-"""`dqops.yaml`. Each job declares its keys and its tunable checks in a module of this package."""
+"""The keys of `dqops.yaml`, and how it is loaded. Each job's section is a class in a module of this package."""
 
 from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveInt
 
 from dqops.messages import Language
-from dqops.messages.errors import DqopsError
-from dqops.settings import alerts, chain, contracts, intake, marts, repair, submissions, suggest
-from dqops.settings.yaml_file import YamlFile
+from dqops.messages.errors import DqopsError, failure
+from dqops.settings.alerts import Alerts
+from dqops.settings.chain import Scale, Schedule, Silence
+from dqops.settings.contracts import Contracts, DuplicateRows, NullShare, Volume
+from dqops.settings.intake import Intake, Repeated
+from dqops.settings.marts import AmountNames, Coverage, SourcesChanged
+from dqops.settings.repair import Drift, LLMSettings, RepairSettings
+from dqops.settings.submissions import Submissions
+from dqops.settings.suggest import Suggest
+from dqops.settings.switch import ON, Switch
+from dqops.settings.yaml_file import Strict, YamlFile
 
 
-class Checks(marts.Checks, contracts.Checks, intake.Checks, repair.Checks, chain.Checks):
+class Checks(Strict):
+    """The `checks:` section: each built-in check that can be tuned or turned off."""
+
+    mart_hidden_despite_rows: Switch = ON
+    mart_missing: Switch = ON
+    mart_built_empty: Switch = ON
+    mart_source_coverage: Coverage = Coverage.model_construct()
+    mart_sources_changed: SourcesChanged = SourcesChanged.model_construct()
+    mart_amount_filter_before_aggregation: AmountNames = AmountNames.model_construct()
+    mart_amount_column_is_text: AmountNames = AmountNames.model_construct()
+    mart_columns_differ: Switch = ON
+
+    min_rows: Switch = ON
+    not_null: Switch = ON
+    business_key: Switch = ON
+    volume: Volume = Volume.model_construct()
+    null_share: NullShare = NullShare.model_construct()
+    duplicate_rows: DuplicateRows = DuplicateRows.model_construct()
+
+    load_rejected: Switch = ON
+    load_failed: Repeated = Repeated.model_construct()
+    load_doubtful: Switch = ON
+    unreachable: Repeated = Repeated.model_construct()
+    serving_html: Repeated = Repeated.model_construct()
+    header_changed: Switch = ON
+    source_late: Switch = ON
+
+    schema_drift: Switch = ON
+    semantic_drift: Switch = ON
+    parser_regression: Switch = ON
+    mart_held: Switch = ON
+    repair_waiting: Switch = ON
+    code_lane: Switch = ON
+    chain_silent: Silence = Silence.model_construct()
+
     def enabled(self, check: str) -> bool:
         return check not in type(self).model_fields or bool(getattr(self, check).enabled)
 
 
-class Settings(
-    chain.Keys, marts.Keys, alerts.Keys, contracts.Keys, intake.Keys, repair.Keys, submissions.Keys, suggest.Keys
-):
+class Settings(Strict):
+    """The whole file. Defaults use `model_construct`, which skips building a validator, to keep start-up fast."""
+
     language: Language = "en"
     watch: tuple[str, ...] = ()
+    reader_roles: tuple[str, ...] = ()
+    traffic_sql: str | None = None
+    data_age_notice_days: PositiveInt = 90
+    build_timeout_minutes: PositiveInt = 60
+    schema_checks: Literal["enforce", "suggest"] = "enforce"
+    keep_runs_days: PositiveInt = 400
+    keep_raw_versions: PositiveInt | None = None
+    """How many of each resource's latest versions keep their table. Unset, all do."""
+
+    schedule: Schedule = Schedule.model_construct()
+    scale: Scale = Scale.model_construct()
+    alerts: Alerts = Alerts.model_construct()
+    contracts: Contracts = Contracts.model_construct()
+    intake: Intake = Intake.model_construct()
+    drift: Drift = Drift.model_construct()
+    repair: RepairSettings = RepairSettings.model_construct()
+    model: LLMSettings = LLMSettings.model_construct()
+    submissions: Submissions = Submissions.model_construct()
+    suggest: Suggest = Suggest.model_construct()
     checks: Checks = Checks.model_construct()
 
 
 def load_settings(root: Path) -> Settings:
     if not root.is_dir():
-        raise DqopsError(f"The project folder {root} does not exist.")
+        raise failure("setup.no_project", path=str(root))
     path = root / "dqops.yaml"
     return YamlFile.read(path).parse(Settings) if path.exists() else Settings.model_construct()
 
 
 def settings_or_defaults(root: Path) -> Settings:
-    """For reporting a failure, which may be that of `dqops.yaml` itself."""
+    """Load the settings, or the defaults if that fails. Error reports use this: the error may be in `dqops.yaml`."""
     try:
         return load_settings(root)
     except DqopsError:

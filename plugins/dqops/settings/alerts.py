@@ -27,8 +27,8 @@ class Destination(Strict):
         return not self.owners and not self.resources
 
     def takes(self, severity: str, owner: str | None, resource: str) -> bool:
-        is_theirs = owner in self.owners or any(fnmatchcase(resource, pattern) for pattern in self.resources)
-        return self.min_severity in ("warn", severity) and (self.is_general or is_theirs)
+        is_selected = owner in self.owners or any(fnmatchcase(resource, pattern) for pattern in self.resources)
+        return self.min_severity in ("warn", severity) and (self.is_general or is_selected)
 
 
 class Alerts(Strict):
@@ -37,7 +37,7 @@ class Alerts(Strict):
 
     @field_validator("channels")
     @classmethod
-    def _named_well(cls, channels: Mapping[str, Destination]) -> Mapping[str, Destination]:
+    def _validate_channels(cls, channels: Mapping[str, Destination]) -> Mapping[str, Destination]:
         for name, destination in channels.items():
             if name == LOG:
                 raise ValueError(f"the name {LOG} is taken: the log gets what no channel does")
@@ -48,7 +48,3 @@ class Alerts(Strict):
     @property
     def destinations(self) -> dict[str, Destination]:
         return {TELEGRAM: Destination(), **self.channels}
-
-
-class Keys(Strict):
-    alerts: Alerts = Alerts.model_construct()

@@ -9,7 +9,7 @@ from dqops.settings.switch import Switch
 from dqops.settings.yaml_file import Strict
 
 
-def _valid_cron(expression: str) -> str:
+def _validate_cron(expression: str) -> str:
     from croniter import croniter  # slow to import, and most projects keep the default
 
     if not croniter.is_valid(expression):
@@ -17,7 +17,7 @@ def _valid_cron(expression: str) -> str:
     return expression
 
 
-def _valid_zone(name: str) -> str:
+def _validate_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
@@ -25,8 +25,8 @@ def _valid_zone(name: str) -> str:
     return name
 
 
-Cron = Annotated[str, AfterValidator(_valid_cron)]
-Zone = Annotated[str, AfterValidator(_valid_zone)]
+Cron = Annotated[str, AfterValidator(_validate_cron)]
+Zone = Annotated[str, AfterValidator(_validate_zone)]
 
 
 class Schedule(Strict):
@@ -43,13 +43,3 @@ class Silence(Switch):
 class Scale(Strict):
     units_per_task: PositiveInt = 250
     max_tasks: PositiveInt = 16
-
-
-class Keys(Strict):
-    keep_runs_days: PositiveInt = 400
-    scale: Scale = Scale.model_construct()
-    schedule: Schedule = Schedule.model_construct()
-
-
-class Checks(Strict):
-    chain_silent: Silence = Silence.model_construct()

@@ -1,10 +1,10 @@
 """Settings of contracts and of the expectations stage."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from dqops.settings.switch import ON, Switch
+from dqops.settings.switch import Switch
 from dqops.settings.yaml_file import Strict
 
 MAX_SAMPLES = 1000
@@ -29,7 +29,7 @@ class Contracts(Strict):
 class Volume(Switch):
     collapse_below: Share = 0.5
     explosion_above: Annotated[float, Field(gt=1)] = 3
-    """Both are multiples of the usual row count."""
+    """Both limits are multiples of the usual row count."""
 
 
 class NullShare(Switch):
@@ -38,17 +38,3 @@ class NullShare(Switch):
 
 class DuplicateRows(Switch):
     share_above: Share = 0.5
-
-
-class Keys(Strict):
-    contracts: Contracts = Contracts.model_construct()
-    schema_checks: Literal["enforce", "suggest"] = "enforce"
-
-
-class Checks(Strict):
-    min_rows: Switch = ON
-    not_null: Switch = ON
-    business_key: Switch = ON
-    volume: Volume = Volume.model_construct()
-    null_share: NullShare = NullShare.model_construct()
-    duplicate_rows: DuplicateRows = DuplicateRows.model_construct()

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from dqops.settings.switch import ON, Switch
+from dqops.settings.switch import Switch
 from dqops.settings.yaml_file import Strict
 
 
@@ -21,17 +21,3 @@ class Intake(Strict):
 class Repeated(Switch):
     after: PositiveInt = 2
     """How many times in a row it must be seen."""
-
-
-class Keys(Strict):
-    intake: Intake = Intake.model_construct()
-
-
-class Checks(Strict):
-    load_rejected: Switch = ON
-    load_failed: Repeated = Repeated.model_construct()
-    load_doubtful: Switch = ON
-    unreachable: Repeated = Repeated.model_construct()
-    serving_html: Repeated = Repeated.model_construct()
-    header_changed: Switch = ON
-    source_late: Switch = ON

@@ -1,8 +1,7 @@
-"""Settings of drift, repair and the model port."""
+"""Settings of drift, repair and LLM calls."""
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from dqops.settings.switch import ON, Switch
 from dqops.settings.yaml_file import Strict
 
 
@@ -19,24 +18,7 @@ class RepairSettings(Strict):
     use_model: bool = False
 
 
-class ModelSettings(Strict):
+class LLMSettings(Strict):
     max_calls_per_run: NonNegativeInt = 20
     max_tokens_per_run: NonNegativeInt = 100_000
     timeout_seconds: PositiveFloat = 60
-
-
-class Keys(Strict):
-    drift: Drift = Drift.model_construct()
-    repair: RepairSettings = RepairSettings.model_construct()
-    keep_raw_versions: PositiveInt | None = None
-    """How many of each resource's latest versions keep their table. Unset, all do."""
-    model: ModelSettings = ModelSettings.model_construct()
-
-
-class Checks(Strict):
-    schema_drift: Switch = ON
-    semantic_drift: Switch = ON
-    parser_regression: Switch = ON
-    mart_held: Switch = ON
-    repair_waiting: Switch = ON
-    code_lane: Switch = ON

@@ -16,14 +16,10 @@ class Submissions(Strict):
     """The URL of an SQS queue whose messages each hold a job id."""
     queue_wait_seconds: int = Field(20, ge=0, le=20)
     length: Literal["warning", "error"] = "warning"
-    """What a field of the wrong length is."""
+    """The severity of a field that has the wrong length."""
     timeout_seconds: PositiveInt = 600
-    """For each rule's query."""
+    """The time limit of each rule's query."""
     keep_staging_days: PositiveInt = 7
     keep_reports_days: PositiveInt | None = 90
     keep_uploads_days: PositiveInt | None = None
-    """For ever by default, because an upload may be the only copy of what was sent."""
-
-
-class Keys(Strict):
-    submissions: Submissions = Submissions.model_construct()
+    """Uploads are kept for ever by default, because an upload may be the only copy of what was sent."""

@@ -8,7 +8,3 @@ DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 class Suggest(Strict):
     embedding_model: str | None = DEFAULT_EMBEDDING_MODEL
     """A model that fastembed knows. It is used only when the `embeddings` extra is installed."""
-
-
-class Keys(Strict):
-    suggest: Suggest = Suggest.model_construct()

@@ -1,4 +1,4 @@
-"""What every entry under `checks:` has in common."""
+"""The base class of every entry under `checks:`."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ class Switch(Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _shorthand(cls, value: Any) -> Any:
+    def _expand_shorthand(cls, value: Any) -> Any:
         return {"enabled": value} if isinstance(value, bool | str) else value
 
 

@@ -12,8 +12,10 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
+from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, describe
 
+# Limits that stop a small file from expanding, through its aliases, until it fills the memory.
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
@@ -27,7 +29,7 @@ Columns = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if is
 
 
 class Strict(BaseModel):
-    """A part of a project file. Unknown keys are errors."""
+    """The base class of each section of a project file. Unknown keys are errors."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -35,9 +37,9 @@ class Strict(BaseModel):
 class FileError(DqopsError):
     """A project file is wrong. Each problem reads `path:line: cause`."""
 
-    def __init__(self, *problems: str) -> None:
-        super().__init__("\n".join(problems))
-        self.problems = problems
+    def __init__(self, *problems: str | Message) -> None:
+        self.problems = tuple(map(str, problems))
+        super().__init__(problems[0] if len(problems) == 1 else "\n".join(self.problems))
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class YamlFile:
     def read(cls, path: Path) -> Self:
         try:
             if path.stat().st_size > MAX_BYTES:
-                raise FileError(f"{path}: larger than the limit of {MAX_BYTES // 1_000_000} MB")
+                raise FileError(message("setup.file_too_large", path=str(path), megabytes=MAX_BYTES // 1_000_000))
             content = path.read_bytes()
             _check_limits(content)
             loader = _Loader(content)
@@ -60,9 +62,10 @@ class YamlFile:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise FileError(f"{path}:{line}: {error.problem}") from None
         except yaml.YAMLError as error:
-            raise FileError(f"{path}: not UTF-8 text: {describe(error)}") from None
+            raise FileError(message("setup.file_not_utf8", path=str(path), error=describe(error))) from None
         except ValueError as error:  # a number of thousands of digits, or a tagged value that is not of its type
-            raise FileError(f"{path}: a value cannot be read: {describe(error).partition(';')[0]}") from None
+            cause = describe(error).partition(";")[0]
+            raise FileError(message("setup.file_bad_value", path=str(path), error=cause)) from None
         except OSError as error:
             raise FileError(f"{path}: {error.strerror}") from None
 
@@ -70,7 +73,7 @@ class YamlFile:
         try:
             return model.model_validate({} if self.data is None else self.data)
         except ValidationError as error:
-            problems = [self.problem(each["loc"], _cause(each, model)) for each in error.errors()[:MAX_PROBLEMS]]
+            problems = [self.problem(each["loc"], _explain(each, model)) for each in error.errors()[:MAX_PROBLEMS]]
             if (more := error.error_count() - MAX_PROBLEMS) > 0:
                 problems.append(f"{self.path}: and {more:,} more problems")
             raise FileError(*problems) from None
@@ -91,14 +94,14 @@ class YamlFile:
 
     def problem(self, place: Place, cause: str) -> str:
         where = ".".join(map(str, place))
-        return f"{self.path}:{self.line(place)}: {f'{where}: ' if where else ''}{cause}"
+        return f"{self.path}:{self.line(place)}: " + (f"{where}: {cause}" if where else cause)
 
 
 def yaml_files(folder: Path) -> list[Path]:
     return sorted(path for pattern in ("[!.]*.yaml", "[!.]*.yml") for path in folder.rglob(pattern))
 
 
-def _cause(error: ErrorDetails, model: type[BaseModel]) -> str:
+def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:
     if error["type"] == "missing":
         return "is required"
     if error["type"] == "model_type":
@@ -120,23 +123,23 @@ def _check_limits(content: bytes) -> None:
     """Refuse what is too large or too deep once its aliases are expanded. A long text counts as many values."""
     nodes = deepest = 0
     anchored: dict[str | None, tuple[int, int]] = {}  # nodes, and levels
-    opened: list[tuple[str | None, int, int]] = []
+    open_collections: list[tuple[str | None, int, int]] = []
     for event in yaml.parse(content, Loader=_Loader):
         if isinstance(event, yaml.ScalarEvent):
             size = 1 + len(event.value) // CHARACTERS_PER_NODE
             anchored[event.anchor] = (size, 0)
             nodes += size
         elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, nodes, deepest))
+            open_collections.append((event.anchor, nodes, deepest))
             anchored[event.anchor] = (MAX_NODES, 0)  # an alias inside its own anchor never ends
-            nodes, deepest = nodes + 1, len(opened)
+            nodes, deepest = nodes + 1, len(open_collections)
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, nodes_before, deepest_before = opened.pop()
-            anchored[anchor] = (nodes - nodes_before, deepest - len(opened))
+            anchor, nodes_before, deepest_before = open_collections.pop()
+            anchored[anchor] = (nodes - nodes_before, deepest - len(open_collections))
             deepest = max(deepest, deepest_before)
         elif isinstance(event, yaml.AliasEvent):
             size, levels = anchored.get(event.anchor, (1, 0))
-            nodes, deepest = nodes + size, max(deepest, len(opened) + levels)
+            nodes, deepest = nodes + size, max(deepest, len(open_collections) + levels)
         if deepest > MAX_DEPTH or nodes > MAX_NODES:
             raise yaml.MarkedYAMLError(problem=f"past the limit of {MAX_DEPTH} levels or {MAX_NODES:,} values")
 
@@ -145,11 +148,11 @@ class _Loader(yaml.CSafeLoader):
     """Reads plain scalars as JSON would, so `no`, `01` and `2024-01-01` stay the text that was typed."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
+        keys = set()
         for key, _ in node.value:
-            if str(key.value) in seen:
+            if str(key.value) in keys:
                 raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
+            keys.add(str(key.value))
         mapping = super().construct_mapping(node, deep)
         node.value = list({str(key.value): (key, value) for key, value in node.value}.values())  # after `<<` merges
         return mapping

@@ -1,4 +1,4 @@
-"""Is dqops set up to do its work? Each diagnosis that is not well says how to fix it."""
+"""The checks of `dqops doctor` on the project, the warehouse and the channels. Each problem comes with its fix."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Diagnosis:
     fix: str = ""
 
 
-def project(root: Path) -> Iterator[Diagnosis]:
+def check_project(root: Path) -> Iterator[Diagnosis]:
     files = project_files(root)
     problems = lint_files(files)
     for problem in problems:
@@ -41,31 +41,31 @@ def project(root: Path) -> Iterator[Diagnosis]:
         yield Diagnosis("project", "ok", f"Every file in {root.resolve()} is valid ({len(files)}).")
 
 
-def warehouse(ctx: Context) -> Iterator[Diagnosis]:
+def check_warehouse(ctx: Context) -> Iterator[Diagnosis]:
     with ctx.warehouse.read() as tx:
         major, login = tx.info.server_version // 10_000, f"{tx.info.user}@{tx.info.host}/{tx.info.dbname}"
     if major < OLDEST_POSTGRES:
         yield Diagnosis("warehouse", "fail", f"PostgreSQL {major} is too old.", f"Use {OLDEST_POSTGRES} or later.")
         return
     yield Diagnosis("warehouse", "ok", f"PostgreSQL {major}, as {login}")
-    version = _schema_version(ctx)
+    version = _check_schema_version(ctx)
     with ctx.warehouse.read() as tx:
         registered = [Relation(*row) for row in tx.execute(SQL["live_tables"])] if version.status == "ok" else []
-        lacking = [*_writing(tx), *_reading(tx, ["raw", *ctx.settings.watch], registered + _contracted(ctx))]
-        yield from lacking or [
-            Diagnosis("privileges", "ok", "It can create its tables, and read those that it checks.")
-        ]
-        yield from _names(tx, ctx)
+        tables = registered + _contract_tables(ctx)
+        problems = [*_check_write_access(tx), *_check_read_access(tx, ["raw", *ctx.settings.watch], tables)]
+        fine = Diagnosis("privileges", "ok", "It can create its tables, and read those that it checks.")
+        yield from problems or [fine]
+        yield from _check_configured_names(tx, ctx)
     yield version
 
 
-def channels(ctx: Context, *, send_test: bool) -> Iterator[Diagnosis]:
-    found = list(_channels(ctx, send_test))
+def check_channels(ctx: Context, *, send_test: bool) -> Iterator[Diagnosis]:
+    diagnoses = list(_check_each_channel(ctx, send_test))
     fix = "Add the connection dqops_telegram, or a notifier under alerts.channels in dqops.yaml."
-    yield from found or [Diagnosis("alerts", "warn", "Alerts go only to the log and the board.", fix)]
+    yield from diagnoses or [Diagnosis("alerts", "warn", "Alerts go only to the log and the board.", fix)]
 
 
-def _channels(ctx: Context, send_test: bool) -> Iterator[Diagnosis]:
+def _check_each_channel(ctx: Context, send_test: bool) -> Iterator[Diagnosis]:
     for name, destination in ctx.settings.alerts.destinations.items():
         subject = f"channel {name}"
         try:
@@ -79,7 +79,7 @@ def _channels(ctx: Context, send_test: bool) -> Iterator[Diagnosis]:
             yield Diagnosis(subject, "fail", str(error), "Correct its connection, or its entry in dqops.yaml.")
 
 
-def _schema_version(ctx: Context) -> Diagnosis:
+def _check_schema_version(ctx: Context) -> Diagnosis:
     try:
         schema.require_current(ctx.warehouse)
     except DqopsError as error:
@@ -89,20 +89,23 @@ def _schema_version(ctx: Context) -> Diagnosis:
     return Diagnosis("schema", "ok", f"version {schema.latest_version()}")
 
 
-def _contracted(ctx: Context) -> list[Relation]:
+def _contract_tables(ctx: Context) -> list[Relation]:
     """The tables that contracts check through the warehouse's connection."""
     contracts, _ = contract_files(ctx)
     here = [contract for contract in contracts if contract.server not in ctx.settings.contracts.servers]
     return [each.relation for contract in here for each in contract.objects]
 
 
-def _writing(tx: Tx) -> Iterator[Diagnosis]:
+def _check_write_access(tx: Tx) -> Iterator[Diagnosis]:
     for row in tx.execute(SQL["lacking_privileges"], {"ours": list(schema.SCHEMAS)}):
         yield Diagnosis("privileges", "fail", row.problem, row.fix)
 
 
-def _reading(tx: Tx, whole_schemas: list[str], relations: list[Relation]) -> Iterator[Diagnosis]:
-    named = {"schemas": [each.schema for each in relations], "tables": [each.name for each in relations]}
+def _check_read_access(tx: Tx, whole_schemas: list[str], relations: list[Relation]) -> Iterator[Diagnosis]:
+    named = {
+        "schemas": [relation.schema for relation in relations],
+        "tables": [relation.name for relation in relations],
+    }
     for row in tx.execute(SQL["owners"], {"whole": whole_schemas, **named}):
         if row.unreadable:
             problem = f"The login cannot read {row.unreadable} of the relations in schema {row.schema_name}."
@@ -112,8 +115,8 @@ def _reading(tx: Tx, whole_schemas: list[str], relations: list[Relation]) -> Ite
             yield Diagnosis("privileges", "warn", problem, row.grant_later)
 
 
-def _names(tx: Tx, ctx: Context) -> Iterator[Diagnosis]:
-    """What dqops.yaml names, and the warehouse lacks."""
+def _check_configured_names(tx: Tx, ctx: Context) -> Iterator[Diagnosis]:
+    """Report the schemas and roles that dqops.yaml names but the warehouse lacks."""
     for (name,) in tx.execute(SQL["unknown_schemas"], {"schemas": list(ctx.settings.watch)}):
         yield Diagnosis("watch", "warn", f"The watched schema {name} does not exist.", "Create it, or correct watch.")
     for role in scalar(tx, queries("marts/catalog")["unknown_roles"], {"roles": list(ctx.settings.reader_roles)}):

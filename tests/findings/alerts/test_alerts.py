@@ -188,4 +188,4 @@ def test_every_finding_is_settled_by_exactly_one_message_that_fits(specs):
     ]
     parts = digest(pending, 5, "en", None)
     assert all(part.text.strip() and len(part.text.encode("utf-16-le")) <= 2 * 4096 for part in parts)
-    assert sorted(each.id for part in parts for each in part.told + part.withheld) == list(range(len(specs)))
+    assert sorted(each.id for part in parts for each in part.reported + part.withheld) == list(range(len(specs)))

@@ -11,9 +11,9 @@ from dqops.board import dag_runs
 from dqops.board.access import Denied
 from dqops.board.charts import chart
 from dqops.board.downloads import rows_download
-from dqops.board.project_files import cached
+from dqops.board.project_files import read_cached
 from dqops.board.rendering import url
-from dqops.board.request import AnyVisit, EditorVisit, Id, Paged, PageNumber, Visit
+from dqops.board.request import BoardRequest, EditorRequest, Id, Paged, PageNumber, ViewerRequest
 from dqops.messages import message
 from dqops.quality.contracts import reviews
 from dqops.quality.contracts.dispatch import due_intervals
@@ -23,110 +23,113 @@ from dqops.quality.contracts.model import Contract
 router = APIRouter()
 
 DAG = "dqops_contracts"
-CHARTED = 30
+CHART_POINTS = 30
 MAX_REVIEWS = 2000
 
 
 @router.get("/contracts")
-def contracts(visit: AnyVisit, page: PageNumber = 1) -> Response:
-    """Those of the project, and those that a DAG of the user's own has run from elsewhere."""
-    declared, invalid = _declared(visit)
+def contracts(request: ViewerRequest, page: PageNumber = 1) -> Response:
+    """List the project's contracts, and those that a user's own DAG has run from a file elsewhere."""
+    declared, invalid = _read_contracts(request)
     by_id = {contract.id: contract for contract in declared}
-    listed = visit.paged("contracts.list", page, declared=list(by_id))
-    return visit.page(
+    listed = request.paged("contracts.list", page, declared=list(by_id))
+    return request.render(
         "contracts",
         contracts=listed,
         declared=by_id,
-        due=_next_due(visit, [by_id[row.contract_id] for row in listed.rows if row.contract_id in by_id]),
+        due=_next_due(request, [by_id[row.contract_id] for row in listed.rows if row.contract_id in by_id]),
         sparks={row.contract_id: chart([("", score) for score in row.scores], top=100) for row in listed.rows},
         invalid={path.name: error.problems[0] for path, error in invalid.items()},
-        is_paused=bool(dag_runs.paused([DAG])),
+        is_paused=bool(dag_runs.paused_dags([DAG])),
     )
 
 
 @router.get("/contracts/view")
-def contract(visit: AnyVisit, contract_id: Annotated[str, Query(alias="id")], page: PageNumber = 1) -> Response:
-    declared = next((each for each in _declared(visit)[0] if each.id == contract_id), None)
-    recent = reviews.list_runs(visit.ctx, contract_id, limit=CHARTED)
+def contract(request: ViewerRequest, contract_id: Annotated[str, Query(alias="id")], page: PageNumber = 1) -> Response:
+    declared = next((each for each in _read_contracts(request)[0] if each.id == contract_id), None)
+    recent = reviews.list_runs(request.ctx, contract_id, limit=CHART_POINTS)
     if not declared and not recent:
         raise Denied(404, message("board.not_found"))
     scores = defaultdict(list)
     for run in reversed(recent):
         for dimension, score in {"overall": run.score, **dict(sorted(run.dimension_scores.items()))}.items():
             if score is not None:
-                scores[dimension].append((f"{visit.wording.day(run.started_at)} {run.started_at:%H:%M}", score))
-    running = dag_runs.under_way(DAG)
-    return visit.page(
+                scores[dimension].append((f"{request.wording.day(run.started_at)} {run.started_at:%H:%M}", score))
+    running = dag_runs.active_runs(DAG)
+    return request.render(
         "contract",
         contract_id=contract_id,
         contract=declared,
-        due=_next_due(visit, [declared] if declared else []),
+        due=_next_due(request, [declared] if declared else []),
         charts={dimension: chart(points, top=100) for dimension, points in scores.items()},
-        runs=visit.paged("contracts.runs", page, contract=contract_id),
+        runs=request.paged("contracts.runs", page, contract=contract_id),
         running=running,
         refresh=bool(running),
     )
 
 
 @router.post("/contracts/run")
-def run_now(visit: EditorVisit, contract: Annotated[str, Form()]) -> Response:
-    declared = declared_contract(visit.ctx, contract)
-    visit.start(DAG, declared.resource_id, {"contracts": [declared.id]})
-    return visit.done("contract_run", url("contracts/view", id=declared.id))
+def run_now(request: EditorRequest, contract: Annotated[str, Form()]) -> Response:
+    declared = declared_contract(request.ctx, contract)
+    request.start_dag(DAG, declared.resource_id, {"contracts": [declared.id]})
+    return request.redirect("contract_run", url("contracts/view", id=declared.id))
 
 
 @router.get("/contracts/runs/{run}")
 def contract_run(
-    visit: AnyVisit, run: Id, status: Literal["", "fail", "error", "skipped", "pass"] = "", page: PageNumber = 1
+    request: ViewerRequest, run: Id, status: Literal["", "fail", "error", "skipped", "pass"] = "", page: PageNumber = 1
 ) -> Response:
-    found = visit.one("contracts.run", run=run)
-    return visit.page(
+    row = request.one("contracts.run", run=run)
+    return request.render(
         "contract_run",
-        run=found,
+        run=row,
         status=status,
-        results=visit.paged("contracts.results", page, run=run, status=status, with_rows=visit.visitor.is_editor),
-        review=reviews.get_review(visit.ctx, found.review) if found.review else None,
+        results=request.paged("contracts.results", page, run=run, status=status, with_rows=request.visitor.is_editor),
+        review=reviews.get_review(request.ctx, row.review) if row.review else None,
         triage_states=reviews.TRIAGE_STATES,
     )
 
 
 @router.get("/contracts/runs/{run}/rows/{position}")
-def failing_rows(visit: EditorVisit, run: Id, position: Annotated[int, Path(ge=0, lt=2**31)]) -> Response:
-    """The rows that the run kept, masked as it masked them."""
-    kept = visit.one("contracts.samples", run=run, position=position)
+def failing_rows(request: EditorRequest, run: Id, position: Annotated[int, Path(ge=0, lt=2**31)]) -> Response:
+    """Download the failing rows that the run kept, with sensitive values still masked."""
+    kept = request.one("contracts.samples", run=run, position=position)
     return rows_download(f"{kept.check_id}.csv", kept.rows)
 
 
 @router.get("/reviews")
-def review_list(visit: AnyVisit, show: Literal["waiting", "mine", "all"] = "waiting", page: PageNumber = 1) -> Response:
-    assignee = visit.visitor.name if show == "mine" else None
-    found = reviews.list_reviews(visit.ctx, assignee=assignee, everything=show == "all", limit=MAX_REVIEWS)
-    return visit.page("reviews", reviews=Paged.of(found, page), show=show)
+def review_list(
+    request: ViewerRequest, show: Literal["waiting", "mine", "all"] = "waiting", page: PageNumber = 1
+) -> Response:
+    assignee = request.user if show == "mine" else None
+    listed = reviews.list_reviews(request.ctx, assignee=assignee, everything=show == "all", limit=MAX_REVIEWS)
+    return request.render("reviews", reviews=Paged.of(listed, page), show=show)
 
 
 @router.get("/reviews/{review_id}")
-def review(visit: AnyVisit, review_id: Id) -> Response:
-    return contract_run(visit, reviews.get_review(visit.ctx, review_id).run)
+def review(request: ViewerRequest, review_id: Id) -> Response:
+    return contract_run(request, reviews.get_review(request.ctx, review_id).run)
 
 
 @router.post("/reviews/{review_id}")
 def triage(
-    visit: EditorVisit, review_id: Id, state: Annotated[reviews.Triage, Form()], note: Annotated[str, Form()] = ""
+    request: EditorRequest, review_id: Id, state: Annotated[reviews.Triage, Form()], note: Annotated[str, Form()] = ""
 ) -> Response:
-    decided = reviews.triage(visit.ctx, review_id, state, visit.visitor.name, note.strip() or None)
-    return visit.done("triaged", url(f"contracts/runs/{decided.run}"))
+    review = reviews.triage(request.ctx, review_id, state, request.user, note.strip() or None)
+    return request.redirect("triaged", url(f"contracts/runs/{review.run}"))
 
 
-def _declared(visit: Visit) -> Files:
-    return project_contracts(visit.ctx, cached(visit.ctx, "contracts", contract_files))
+def _read_contracts(request: BoardRequest) -> Files:
+    return project_contracts(request.ctx, read_cached(request.ctx, "contracts", contract_files))
 
 
-def _next_due(visit: Visit, declared: Sequence[Contract]) -> dict[str, datetime | None]:
+def _next_due(request: BoardRequest, declared: Sequence[Contract]) -> dict[str, datetime | None]:
     """When each scheduled contract next comes due, or None if one of its objects is due already."""
     now = datetime.now(UTC)
-    with visit.ctx.warehouse.read() as tx:
-        return {
-            contract.id: None if due_intervals(tx, contract, now) else min(each.next_end(now) for each in schedules)
-            for contract in declared
-            if (schedules := {each.schedule for each in contract.objects if each.schedule})
-        }
+    due = {}
+    with request.ctx.warehouse.read() as tx:
+        for contract in declared:
+            if schedules := {each.schedule for each in contract.objects if each.schedule}:
+                is_due = due_intervals(tx, contract, now)
+                due[contract.id] = None if is_due else min(schedule.next_end(now) for schedule in schedules)
+    return due

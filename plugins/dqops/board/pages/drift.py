@@ -1,11 +1,11 @@
 """The latest verdict on each resource, gate by gate, and which signatures recur."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Query, Response
 
 from dqops.board.rendering import url
-from dqops.board.request import AnyVisit, EditorVisit, PageNumber
+from dqops.board.request import EditorRequest, PageNumber, ViewerRequest
 from dqops.loading.drift import drift_findings
 from dqops.loading.drift.verdict import GATES
 
@@ -16,37 +16,37 @@ LISTED_SIGNATURES = 8
 
 
 @router.get("")
-def drift(visit: AnyVisit, verdict: Shown = "changed", q: str = "", page: PageNumber = 1) -> Response:
-    return visit.page(
+def drift(request: ViewerRequest, verdict: Shown = "changed", q: str = "", page: PageNumber = 1) -> Response:
+    return request.render(
         "drift",
-        verdicts=visit.paged("drift.list", page, verdict=verdict, q=q),
+        verdicts=request.paged("drift.list", page, verdict=verdict, q=q),
         verdict=verdict,
         q=q,
-        signatures=visit.rows("drift.signatures", limit=LISTED_SIGNATURES),
+        signatures=request.rows("drift.signatures", limit=LISTED_SIGNATURES),
     )
 
 
 @router.get("/view")
-def verdict(visit: AnyVisit, resource: Annotated[str, Query(alias="id")]) -> Response:
-    found = visit.one("drift.one", resource=resource)
-    return visit.page("verdict", verdict=found, gates=gate_outcomes(found))
+def verdict(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) -> Response:
+    row = request.one("drift.one", resource=resource)
+    return request.render("verdict", verdict=row, gates=gate_outcomes(row.verdict, row.gate, row.abstained))
 
 
 @router.post("/accept")
-def accept(visit: EditorVisit, resource: Annotated[str, Form()]) -> Response:
-    drift_findings.accept(visit.ctx, visit.visitor.name, resource)
-    return visit.done("drift_accepted", url("drift/view", id=resource))
+def accept(request: EditorRequest, resource: Annotated[str, Form()]) -> Response:
+    drift_findings.accept(request.ctx, request.user, resource)
+    return request.redirect("drift_accepted", url("drift/view", id=resource))
 
 
-def gate_outcomes(verdict: Any) -> dict[str, str]:
-    """The gates run in order until one exonerates, and none runs when nothing has changed."""
+def gate_outcomes(verdict: str, exonerated_by: str | None, abstained: list[str]) -> dict[str, str]:
+    """Return each gate's answer. The gates run in order until one exonerates, and none runs if nothing changed."""
     outcomes = {}
-    is_reached = verdict.verdict != "no_change"
+    is_reached = verdict != "no_change"
     for gate in GATES:
         if not is_reached:
             outcomes[gate] = "skipped"
-        elif gate == verdict.gate:
+        elif gate == exonerated_by:
             outcomes[gate], is_reached = "exonerated", False
         else:
-            outcomes[gate] = "abstained" if gate in verdict.abstained else "no"
+            outcomes[gate] = "abstained" if gate in abstained else "no"
     return outcomes

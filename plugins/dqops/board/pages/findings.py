@@ -1,4 +1,4 @@
-"""Every finding, and what a person decides about one."""
+"""The pages that list findings, and acknowledge, mute or unmute one."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
@@ -7,12 +7,12 @@ from fastapi import APIRouter, Form, Query, Response
 from pydantic import BaseModel
 
 from dqops.board.rendering import url
-from dqops.board.request import AnyVisit, EditorVisit, Id, PageNumber
+from dqops.board.request import EditorRequest, Id, PageNumber, ViewerRequest
 from dqops.findings import triage
 
 router = APIRouter(prefix="/findings")
 
-RELATED = 12
+MAX_RELATED = 12
 
 
 class Filters(BaseModel):
@@ -27,38 +27,41 @@ class Filters(BaseModel):
 
 
 @router.get("")
-def findings(visit: AnyVisit, filters: Annotated[Filters, Query()]) -> Response:
-    found = visit.paged("findings.list", filters.page, **filters.model_dump())
-    return visit.page("findings", found=found, filters=filters, modes=visit.rows("findings.modes"))
+def findings(request: ViewerRequest, filters: Annotated[Filters, Query()]) -> Response:
+    listed = request.paged("findings.list", filters.page, **filters.model_dump())
+    return request.render("findings", found=listed, filters=filters, modes=request.rows("findings.modes"))
 
 
 @router.get("/{finding_id}")
-def finding(visit: AnyVisit, finding_id: Id) -> Response:
-    found = visit.one("findings.one", id=finding_id)
-    return visit.page(
+def finding(request: ViewerRequest, finding_id: Id) -> Response:
+    row = request.one("findings.one", id=finding_id)
+    return request.render(
         "finding",
-        finding=found,
-        history=visit.rows("findings.history", id=finding_id),
-        upstream=visit.rows("findings.upstream", id=finding_id, resource=found.resource_id, limit=RELATED),
-        marts=visit.paged("findings.marts_affected", 1, RELATED, resource=found.resource_id),
+        finding=row,
+        history=request.rows("findings.history", id=finding_id),
+        upstream=request.rows("findings.upstream", id=finding_id, resource=row.resource_id, limit=MAX_RELATED),
+        marts=request.paged("findings.marts_affected", 1, MAX_RELATED, resource=row.resource_id),
     )
 
 
 @router.post("/{finding_id}/acknowledge")
-def acknowledge(visit: EditorVisit, finding_id: Id) -> Response:
-    triage.acknowledge(visit.ctx, visit.visitor.name, finding_id)
-    return visit.done("acknowledged", url(f"findings/{finding_id}"))
+def acknowledge(request: EditorRequest, finding_id: Id) -> Response:
+    triage.acknowledge(request.ctx, request.user, finding_id)
+    return request.redirect("acknowledged", url(f"findings/{finding_id}"))
 
 
 @router.post("/{finding_id}/mute")
 def mute(
-    visit: EditorVisit, finding_id: Id, days: Annotated[int, Form(ge=1, le=3650)], reason: Annotated[str, Form()] = ""
+    request: EditorRequest,
+    finding_id: Id,
+    days: Annotated[int, Form(ge=1, le=3650)],
+    reason: Annotated[str, Form()] = "",
 ) -> Response:
-    triage.mute(visit.ctx, visit.visitor.name, finding_id, reason, datetime.now(UTC) + timedelta(days=days))
-    return visit.done("muted", url(f"findings/{finding_id}"))
+    triage.mute(request.ctx, request.user, finding_id, reason, datetime.now(UTC) + timedelta(days=days))
+    return request.redirect("muted", url(f"findings/{finding_id}"))
 
 
 @router.post("/{finding_id}/unmute")
-def unmute(visit: EditorVisit, finding_id: Id) -> Response:
-    triage.unmute(visit.ctx, visit.visitor.name, finding_id)
-    return visit.done("unmuted", url(f"findings/{finding_id}"))
+def unmute(request: EditorRequest, finding_id: Id) -> Response:
+    triage.unmute(request.ctx, request.user, finding_id)
+    return request.redirect("unmuted", url(f"findings/{finding_id}"))

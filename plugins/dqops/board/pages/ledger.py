@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from dqops.board.request import PAGE_SIZE, AnyVisit, EditorVisit, Paged, PageNumber
+from dqops.board.request import PAGE_SIZE, EditorRequest, Paged, PageNumber, ViewerRequest
 from dqops.ledger import reports
 
 router = APIRouter(prefix="/ledger")
@@ -11,26 +11,26 @@ LISTED_RUNS = 20
 
 
 @router.get("")
-def ledger(visit: AnyVisit, job: str = "", run: str = "", tag: str = "", page: PageNumber = 1) -> Response:
-    """A record's key and a failure's detail come from the data, so viewers get the counts alone."""
-    jobs = [row.job for row in visit.rows("ledger.jobs")]
+def ledger(request: ViewerRequest, job: str = "", run: str = "", tag: str = "", page: PageNumber = 1) -> Response:
+    """Viewers get only the counts, because a record's key and a failure's detail come from the data."""
+    jobs = [row.job for row in request.rows("ledger.jobs")]
     job = job or next(iter(jobs), "")
     attempts = Paged([], page, 0)
-    if visit.visitor.is_editor:
-        attempts = visit.paged("ledger.attempts", page, job=job, run=run, tag=tag)
-    return visit.page(
+    if request.visitor.is_editor:
+        attempts = request.paged("ledger.attempts", page, job=job, run=run, tag=tag)
+    return request.render(
         "ledger",
         jobs=jobs,
         job=job,
         run=run,
         tag=tag,
-        runs=reports.success_ratios(visit.ctx, job, limit=LISTED_RUNS),
-        failures=reports.failures_by_tag(visit.ctx, job, run or None)[:PAGE_SIZE],
+        runs=reports.success_ratios(request.ctx, job, limit=LISTED_RUNS),
+        failures=reports.failures_by_tag(request.ctx, job, run or None)[:PAGE_SIZE],
         attempts=attempts,
     )
 
 
 @router.get("/record")
-def record(visit: EditorVisit, job: str, key: str, page: PageNumber = 1) -> Response:
-    history = reports.record_history(visit.ctx, job, key)
-    return visit.page("record", job=job, key=key, attempts=Paged.of(history[::-1], page))
+def record(request: EditorRequest, job: str, key: str, page: PageNumber = 1) -> Response:
+    history = reports.record_history(request.ctx, job, key)
+    return request.render("record", job=job, key=key, attempts=Paged.of(history[::-1], page))

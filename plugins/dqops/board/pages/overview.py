@@ -1,8 +1,8 @@
-"""What needs attention now, and how the chain last went."""
+"""The overview page: what needs attention now, and the result of the chain's latest run."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Form, Response
 
@@ -11,7 +11,8 @@ from dqops.board.access import FIRST_DAG
 from dqops.board.charts import chart
 from dqops.board.pages.findings import Filters
 from dqops.board.rendering import url
-from dqops.board.request import AnyVisit, EditorVisit
+from dqops.board.request import EditorRequest, ViewerRequest
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.messages import catalog
 from dqops.stages import CHAIN
@@ -27,13 +28,22 @@ HANDOVER = timedelta(seconds=20)
 FIXES = ("applied", "recovered", "resolved")
 
 
+class StageRun(NamedTuple):
+    stage: str
+    run_id: str
+    started_at: datetime
+    finished_at: datetime
+    summary: Summary
+    error: str | None
+
+
 @dataclass(frozen=True)
 class Step:
     """A stage in the chain's latest pass. `run` is its last real run, and `dry_run` a dry one that came after."""
 
     stage: str
-    run: Any
-    dry_run: Any
+    run: StageRun | None
+    dry_run: Any  # its asset event
     running: str | None
     is_paused: bool
     is_stale: bool
@@ -55,26 +65,23 @@ class Step:
 
 
 def counts(summary: Summary) -> dict[str, int]:
-    """The counts that the board has words for. A summary's lists are left out: they can quote cells."""
-    return {
-        key: summary[key]
-        for key in (name.removeprefix("count_") for name in catalog("board") if name.startswith("count_"))
-        if isinstance(summary.get(key), int) and summary[key]
-    }
+    """Pick the non-zero counts that the board has a label for. Lists are left out, because they can quote cells."""
+    labelled = [name.removeprefix("count_") for name in catalog("board") if name.startswith("count_")]
+    return {key: summary[key] for key in labelled if isinstance(summary.get(key), int) and summary[key]}
 
 
 @router.get("/")
-def overview(visit: AnyVisit) -> Response:
-    runs = {run.stage: run for run in visit.rows("overview.stage_runs", stages=list(CHAIN))}
+def overview(request: ViewerRequest) -> Response:
+    runs = {row.stage: StageRun(**row._asdict()) for row in request.rows("overview.stage_runs", stages=list(CHAIN))}
     steps = _steps(runs)
     latest = [counts(step.run.summary) for step in steps if step.run and not step.is_stale]
-    trend = visit.rows("overview.trend", days=TREND_DAYS)
-    scores = visit.rows("overview.scores", days=TREND_DAYS)
-    day = visit.wording.day
-    return visit.page(
+    trend = request.rows("overview.trend", days=TREND_DAYS)
+    scores = request.rows("overview.scores", days=TREND_DAYS)
+    day = request.wording.day
+    return request.render(
         "overview",
-        attention=visit.paged("findings.list", 1, SHOWN_FINDINGS, **Filters(state="attention").model_dump()),
-        marts=visit.one("overview.marts"),
+        attention=request.paged("findings.list", 1, SHOWN_FINDINGS, **Filters(state="attention").model_dump()),
+        marts=request.one("overview.marts"),
         steps=steps,
         counts=counts,
         fixed={fix: total for fix in FIXES if (total := sum(each.get(fix, 0) for each in latest))},
@@ -86,13 +93,13 @@ def overview(visit: AnyVisit) -> Response:
 
 
 @router.post("/chain")
-def run_chain(visit: EditorVisit, persist: Annotated[bool, Form()]) -> Response:
-    visit.start(FIRST_DAG, "stage::chain", {"persist": persist})
-    return visit.done("chain" if persist else "dry_run", url())
+def run_chain(request: EditorRequest, persist: Annotated[bool, Form()]) -> Response:
+    request.start_dag(FIRST_DAG, resource_id("stage", "chain"), {"persist": persist})
+    return request.redirect("chain" if persist else "dry_run", url())
 
 
-def _steps(runs: dict[str, Any]) -> list[Step]:
-    running, paused, dry = dag_runs.under_way(*DAG_IDS), dag_runs.paused(DAG_IDS), dag_runs.dry_runs()
+def _steps(runs: dict[str, StageRun]) -> list[Step]:
+    running, paused, dry = dag_runs.active_runs(*DAG_IDS), dag_runs.paused_dags(DAG_IDS), dag_runs.dry_runs()
     began: datetime | None = runs[CHAIN[0]].started_at if CHAIN[0] in runs else None
     steps = []
     for stage, dag_id in zip(CHAIN, DAG_IDS, strict=True):

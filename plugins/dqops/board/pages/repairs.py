@@ -1,4 +1,4 @@
-"""Repairs with their evidence, and how far each class may go without a person."""
+"""The pages of repairs, with their evidence, and the autonomy level of each repair class."""
 
 from typing import Annotated, Any, Literal
 
@@ -7,7 +7,8 @@ from fastapi import APIRouter, Form, Response
 from dqops.board import dag_runs
 from dqops.board.pages.drift import gate_outcomes
 from dqops.board.rendering import url
-from dqops.board.request import AnyVisit, EditorVisit, Id, PageNumber
+from dqops.board.request import EditorRequest, Id, PageNumber, ViewerRequest
+from dqops.core.resources import resource_id
 from dqops.loading.drift.changes import RepairClass
 from dqops.loading.repair import autonomy, decisions
 from dqops.loading.repair.records import WAITING
@@ -21,12 +22,14 @@ MAX_CELLS_IN_REQUEST = 500_000
 
 
 @router.get("")
-def repairs(visit: AnyVisit, show: Literal["all", "waiting", "applied"] = "all", page: PageNumber = 1) -> Response:
-    return visit.page(
+def repairs(
+    request: ViewerRequest, show: Literal["all", "waiting", "applied"] = "all", page: PageNumber = 1
+) -> Response:
+    return request.render(
         "repairs",
-        repairs=visit.paged("repairs.list", page, show=show),
+        repairs=request.paged("repairs.list", page, show=show),
         show=show,
-        classes=autonomy.list_autonomy(visit.ctx),
+        classes=autonomy.list_autonomy(request.ctx),
         levels=autonomy.LEVELS,
         required_bound=autonomy.REQUIRED_BOUND,
     )
@@ -34,51 +37,51 @@ def repairs(visit: AnyVisit, show: Literal["all", "waiting", "applied"] = "all",
 
 @router.post("/autonomy")
 def set_autonomy(
-    visit: EditorVisit, repair_class: Annotated[RepairClass, Form()], level: Annotated[autonomy.Level, Form()]
+    request: EditorRequest, repair_class: Annotated[RepairClass, Form()], level: Annotated[autonomy.Level, Form()]
 ) -> Response:
-    autonomy.set_level(visit.ctx, visit.visitor.name, repair_class, level)
-    return visit.done("autonomy", url("repairs"))
+    autonomy.set_level(request.ctx, request.user, repair_class, level)
+    return request.redirect("autonomy", url("repairs"))
 
 
 @router.get("/{repair_id}")
-def repair(visit: EditorVisit, repair_id: Id) -> Response:
-    found = visit.one("repairs.one", id=repair_id)
-    running = dag_runs.under_way(DAG, RESCUE_DAG)
-    return visit.page(
+def repair(request: EditorRequest, repair_id: Id) -> Response:
+    row = request.one("repairs.one", id=repair_id)
+    running = dag_runs.active_runs(DAG, RESCUE_DAG)
+    return request.render(
         "repair",
-        repair=found,
-        waits=found.status in WAITING,
-        is_small=_is_small(found),
-        gates=gate_outcomes(found) if found.verdict else None,
-        history=visit.rows("repairs.history", id=repair_id),
-        autonomy=next(each for each in autonomy.list_autonomy(visit.ctx) if each.repair_class == found.repair_class),
+        repair=row,
+        waits=row.status in WAITING,
+        is_small=_is_small(row.verification, row.new_columns),
+        gates=gate_outcomes(row.verdict, row.gate, row.abstained) if row.verdict else None,
+        history=request.rows("repairs.history", id=repair_id),
+        autonomy=next(each for each in autonomy.list_autonomy(request.ctx) if each.repair_class == row.repair_class),
         running=running,
-        refresh=bool(running) or (found.status in WAITING and found.approved_by is not None),
+        refresh=bool(running) or (row.status in WAITING and row.approved_by is not None),
     )
 
 
 @router.post("/{repair_id}/approve")
-def approve(visit: EditorVisit, repair_id: Id) -> Response:
-    found, address = visit.one("repairs.one", id=repair_id), url(f"repairs/{repair_id}")
-    if _is_small(found):
-        decisions.approve(visit.ctx, visit.visitor.name, repair_id)
-        return visit.done("approved", address)
-    decisions.approve_later(visit.ctx, visit.visitor.name, repair_id)
-    visit.start(DAG, f"repair::{repair_id}", {})
-    return visit.done("approving", address)
+def approve(request: EditorRequest, repair_id: Id) -> Response:
+    row, address = request.one("repairs.one", id=repair_id), url(f"repairs/{repair_id}")
+    if _is_small(row.verification, row.new_columns):
+        decisions.approve(request.ctx, request.user, repair_id)
+        return request.redirect("approved", address)
+    decisions.approve_later(request.ctx, request.user, repair_id)
+    request.start_dag(DAG, resource_id("repair", repair_id), {})
+    return request.redirect("approving", address)
 
 
 @router.post("/{repair_id}/reject")
-def reject(visit: EditorVisit, repair_id: Id, reason: Annotated[str, Form()] = "") -> Response:
-    decisions.reject(visit.ctx, visit.visitor.name, repair_id, reason.strip() or None)
-    return visit.done("rejected", url(f"repairs/{repair_id}"))
+def reject(request: EditorRequest, repair_id: Id, reason: Annotated[str, Form()] = "") -> Response:
+    decisions.reject(request.ctx, request.user, repair_id, reason.strip() or None)
+    return request.redirect("rejected", url(f"repairs/{repair_id}"))
 
 
 @router.post("/{repair_id}/revert")
-def revert(visit: EditorVisit, repair_id: Id, reason: Annotated[str, Form()] = "") -> Response:
-    decisions.revert(visit.ctx, visit.visitor.name, repair_id, reason.strip() or None)
-    return visit.done("reverted", url(f"repairs/{repair_id}"))
+def revert(request: EditorRequest, repair_id: Id, reason: Annotated[str, Form()] = "") -> Response:
+    decisions.revert(request.ctx, request.user, repair_id, reason.strip() or None)
+    return request.redirect("reverted", url(f"repairs/{repair_id}"))
 
 
-def _is_small(repair: Any) -> bool:
-    return bool(repair.verification and repair.verification["rows"] * len(repair.new_columns) <= MAX_CELLS_IN_REQUEST)
+def _is_small(verification: dict[str, Any] | None, columns: list[str]) -> bool:
+    return bool(verification and verification["rows"] * len(columns) <= MAX_CELLS_IN_REQUEST)

@@ -1,4 +1,4 @@
-"""Send files, see how they fared, and fetch the reports."""
+"""The pages that upload submissions, show their results, and download their reports."""
 
 from itertools import chain, islice
 from typing import Annotated
@@ -9,9 +9,10 @@ from starlette.datastructures import UploadFile
 from dqops.board import dag_runs
 from dqops.board.access import Denied
 from dqops.board.downloads import download
-from dqops.board.project_files import cached
+from dqops.board.project_files import read_cached
 from dqops.board.rendering import url
-from dqops.board.request import PAGE_SIZE, AnyVisit, EditorVisit, Id
+from dqops.board.request import PAGE_SIZE, EditorRequest, Id, ViewerRequest
+from dqops.core.resources import resource_id
 from dqops.messages import message
 from dqops.submissions import desk, inbox
 
@@ -22,7 +23,7 @@ FILE_FIELD = "file:"
 
 
 async def chosen_files(request: Request) -> dict[str, UploadFile]:
-    """By object. A file input that was left alone arrives as a file without a name."""
+    """The uploaded files, by object. A file input that was left empty arrives as a file without a name."""
     return {
         field.removeprefix(FILE_FIELD): file
         for field, file in (await request.form()).items()
@@ -31,56 +32,56 @@ async def chosen_files(request: Request) -> dict[str, UploadFile]:
 
 
 @router.get("")
-def submissions(visit: AnyVisit, before: Annotated[int | None, Query(ge=1, lt=2**63)] = None) -> Response:
-    kinds, invalid = cached(visit.ctx, inbox.FOLDER, inbox.submission_types)
-    found = desk.list_submissions(visit.ctx, before=before, limit=PAGE_SIZE + 1)
-    return visit.page(
+def submissions(request: ViewerRequest, before: Annotated[int | None, Query(ge=1, lt=2**63)] = None) -> Response:
+    kinds, invalid = read_cached(request.ctx, inbox.FOLDER, inbox.submission_types)
+    listed = desk.list_submissions(request.ctx, before=before, limit=PAGE_SIZE + 1)
+    return request.render(
         "submissions",
-        submissions=found[:PAGE_SIZE],
+        submissions=listed[:PAGE_SIZE],
         before=before,
-        older=found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None,
+        older=listed[PAGE_SIZE - 1].id if len(listed) > PAGE_SIZE else None,
         kinds=list(kinds.values()),
         invalid={path.name: error.problems[0] for path, error in invalid.items()},
     )
 
 
 @router.get("/{submission_id}")
-def submission(visit: AnyVisit, submission_id: Id) -> Response:
-    found = desk.get_submission(visit.ctx, submission_id)
+def submission(request: ViewerRequest, submission_id: Id) -> Response:
+    stored = desk.get_submission(request.ctx, submission_id)
     reports = {
         name: sum(count.findings for job in jobs for count in job.outcome.counts if count.severity == severity)
-        for name, (jobs, severity) in desk.report_names(found).items()
+        for name, (jobs, severity) in desk.report_names(stored).items()
         if jobs
     }
-    is_pending = found.status == "pending"
-    is_idle = is_pending and not dag_runs.under_way(DAG)
-    return visit.page("submission", submission=found, reports=reports, is_idle=is_idle, refresh=is_pending)
+    is_pending = stored.status == "pending"
+    is_idle = is_pending and not dag_runs.active_runs(DAG)
+    return request.render("submission", submission=stored, reports=reports, is_idle=is_idle, refresh=is_pending)
 
 
 @router.post("")
 def submit(
-    visit: EditorVisit,
+    request: EditorRequest,
     contract: Annotated[str, Form()],
     files: Annotated[dict[str, UploadFile], Depends(chosen_files)],
     corrects: Annotated[int | None, Form(ge=1, lt=2**63)] = None,
 ) -> Response:
     if not files:
         raise Denied(400, message("board.no_file_chosen"))
-    inbox.declared_type(visit.ctx, contract)  # before anything is stored
-    stored = {name: inbox.upload(visit.ctx, file.filename or name, file.file) for name, file in files.items()}
-    sent = desk.create_from_inbox(visit.ctx, contract, stored, visit.visitor.name, job_id=corrects)
-    return validate(visit, sent.id or 0)
+    inbox.declared_type(request.ctx, contract)  # before anything is stored
+    stored = {name: inbox.upload(request.ctx, file.filename or name, file.file) for name, file in files.items()}
+    sent = desk.create_from_inbox(request.ctx, contract, stored, request.user, job_id=corrects)
+    return validate(request, sent.id or 0)
 
 
 @router.post("/{submission_id}/run")
-def validate(visit: EditorVisit, submission_id: Id) -> Response:
-    found = desk.get_submission(visit.ctx, submission_id)
-    visit.start(DAG, f"submission::{found.id}", {"job_id": found.id})
-    return visit.done("submitted", url(f"submissions/{found.id}"))
+def validate(request: EditorRequest, submission_id: Id) -> Response:
+    stored = desk.get_submission(request.ctx, submission_id)
+    request.start_dag(DAG, resource_id("submission", stored.id), {"job_id": stored.id})
+    return request.redirect("submitted", url(f"submissions/{stored.id}"))
 
 
 @router.get("/{submission_id}/report")
-def report(visit: EditorVisit, submission_id: Id, name: str) -> Response:
-    pieces = desk.read_report(visit.ctx, desk.get_submission(visit.ctx, submission_id), name)
+def report(request: EditorRequest, submission_id: Id, name: str) -> Response:
+    pieces = desk.read_report(request.ctx, desk.get_submission(request.ctx, submission_id), name)
     first = list(islice(pieces, 2))  # the header and the first rows: a store that fails gets a page, not half a file
     return download(name, chain(first, pieces))

@@ -1,4 +1,4 @@
-"""The queue of suggested rules, and the consent that lets a model add to it."""
+"""The pages that review suggested rules, and give consent for an LLM to suggest more."""
 
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response
 
 from dqops.board import dag_runs
 from dqops.board.rendering import url
-from dqops.board.request import AnyVisit, EditorVisit, Id, PageNumber, Visit
+from dqops.board.request import BoardRequest, EditorRequest, Id, PageNumber, ViewerRequest
 from dqops.llm import consent
 from dqops.messages.errors import DqopsError
 from dqops.quality.suggest import editing, framework, queue
@@ -25,76 +25,82 @@ DECISIONS = {"accept": queue.accept, "reject": queue.reject, "undo": queue.undo}
 
 
 @router.get("")
-def suggestions(visit: AnyVisit, status: SuggestionStatus = "pending", q: str = "", page: PageNumber = 1) -> Response:
-    """A rule and its rationale are made of the table's values, so viewers see only what each is about."""
-    running = dag_runs.under_way(DAG)
-    return visit.page(
+def suggestions(
+    request: ViewerRequest, status: SuggestionStatus = "pending", q: str = "", page: PageNumber = 1
+) -> Response:
+    """List suggestions. Viewers see only what each is about, because a rule and its rationale quote the data."""
+    running = dag_runs.active_runs(DAG)
+    return request.render(
         "suggestions",
-        suggestions=visit.paged("suggestions.list", page, status=status, q=q),
-        counts=dict(visit.rows("suggestions.counts")),
+        suggestions=request.paged("suggestions.list", page, status=status, q=q),
+        counts=dict(request.rows("suggestions.counts")),
         status=status,
         q=q,
         statement=statement,
-        runs=framework.list_runs(visit.ctx, LISTED_RUNS),
-        consent=next(each for each in consent.list_consents(visit.ctx) if each.purpose == "suggest"),
+        runs=framework.list_runs(request.ctx, LISTED_RUNS),
+        consent=next(each for each in consent.list_consents(request.ctx) if each.purpose == "suggest"),
         running=running,
         refresh=bool(running),
     )
 
 
 @router.post("")
-def ask(visit: EditorVisit, table: Annotated[str, Form()] = "") -> Response:
+def ask(request: EditorRequest, table: Annotated[str, Form()] = "") -> Response:
     named = [table.strip()] if table.strip() else []
-    declared_tables(visit.ctx, named)  # a wrong name is told here, and not in a task's log
-    visit.start(DAG, "suggestions", {"tables": named})
-    return visit.done("asked", url("suggestions"))
+    declared_tables(request.ctx, named)  # a wrong name is reported here, and not in a task's log
+    request.start_dag(DAG, "suggestions", {"tables": named})
+    return request.redirect("asked", url("suggestions"))
 
 
 @router.post("/consent")
-def set_consent(visit: EditorVisit, granted: Annotated[bool, Form()]) -> Response:
-    (consent.grant if granted else consent.revoke)(visit.ctx, visit.visitor.name, "suggest")
-    return visit.done("consented" if granted else "revoked", url("suggestions"))
+def set_consent(request: EditorRequest, granted: Annotated[bool, Form()]) -> Response:
+    (consent.grant if granted else consent.revoke)(request.ctx, request.user, "suggest")
+    return request.redirect("consented" if granted else "revoked", url("suggestions"))
 
 
 @router.get("/{suggestion_id}")
-def suggestion(visit: EditorVisit, suggestion_id: Id) -> Response:
-    return _suggestion_page(visit, suggestion_id)
+def suggestion(request: EditorRequest, suggestion_id: Id) -> Response:
+    return _suggestion_page(request, suggestion_id)
 
 
 @router.post("/{suggestion_id}/decision")
 def decide(
-    visit: EditorVisit,
+    request: EditorRequest,
     suggestion_id: Id,
     decision: Annotated[Literal["accept", "reject", "undo"], Form()],
     status: Annotated[SuggestionStatus, Form()] = "pending",
     q: Annotated[str, Form()] = "",
     page: Annotated[int, Form()] = 1,
 ) -> Response:
-    """It returns to the page of the list that the decision was made on."""
-    DECISIONS[decision](visit.ctx, [suggestion_id], visit.visitor.name)
-    return visit.done(f"suggestion_{decision}", url("suggestions", status=status, q=q, page=page))
+    """Carry out a decision, and return to the page of the list that it was made on."""
+    DECISIONS[decision](request.ctx, [suggestion_id], request.user)
+    return request.redirect(f"suggestion_{decision}", url("suggestions", status=status, q=q, page=page))
 
 
 @router.post("/{suggestion_id}/rule")
-def edit(visit: EditorVisit, suggestion_id: Id, rule: Annotated[str, Form()] = "") -> Response:
-    """The new rule is tried on the table, for no longer than a page can wait."""
-    settings = visit.ctx.settings
+def edit(request: EditorRequest, suggestion_id: Id, rule: Annotated[str, Form()] = "") -> Response:
+    """Save a rule after trying it on the table, under a timeout short enough for a page."""
+    settings = request.ctx.settings
     limits = settings.contracts.model_copy(update={"timeout_seconds": TRIAL_SECONDS})
-    hurried = replace(visit.ctx, settings=settings.model_copy(update={"contracts": limits}))
+    short_ctx = replace(request.ctx, settings=settings.model_copy(update={"contracts": limits}))
     try:
-        editing.edit(hurried, suggestion_id, editing.rule_from_yaml(rule), visit.visitor.name)
+        editing.edit(short_ctx, suggestion_id, editing.rule_from_yaml(rule), request.user)
     except DqopsError as error:
-        return _suggestion_page(visit, suggestion_id, typed=rule, problem=error.message.text(visit.wording.language))
-    return visit.done("suggestion_edit", url(f"suggestions/{suggestion_id}"))
+        return _suggestion_page(
+            request, suggestion_id, typed=rule, problem=error.message.text(request.wording.language)
+        )
+    return request.redirect("suggestion_edit", url(f"suggestions/{suggestion_id}"))
 
 
-def _suggestion_page(visit: Visit, suggestion_id: int, typed: str | None = None, problem: str = "") -> Response:
-    found = queue.get_suggestion(visit.ctx, suggestion_id)
-    return visit.page(
+def _suggestion_page(
+    request: BoardRequest, suggestion_id: int, typed: str | None = None, problem: str = ""
+) -> Response:
+    stored = queue.get_suggestion(request.ctx, suggestion_id)
+    return request.render(
         "suggestion",
         400 if problem else 200,
-        suggestion=found,
-        statement=statement(found.rule),
-        rule=dumped(dict(found.rule)) if typed is None else typed,
+        suggestion=stored,
+        statement=statement(stored.rule),
+        rule=dumped(dict(stored.rule)) if typed is None else typed,
         problem=problem,
     )

@@ -1,1 +1,1 @@
-"""Tell a person, once, about what nothing could fix."""
+"""Alerts: tell a person, once, about each problem that the chain could not fix."""

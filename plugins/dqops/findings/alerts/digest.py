@@ -15,18 +15,18 @@ MARKS = {"critical": "🔴", "warn": "🟡"}
 
 @dataclass
 class Part:
-    """One message, and the findings that are settled once the channel accepts it."""
+    """One message, with the findings that it reports and those that it only counts as withheld."""
 
     text: str
-    told: list[OpenFinding] = field(default_factory=list)
+    reported: list[OpenFinding] = field(default_factory=list)
     withheld: list[OpenFinding] = field(default_factory=list)
 
 
 def digest(pending: Sequence[OpenFinding], cap: int, language: Language, link: str | None) -> list[Part]:
-    """At most `cap` items, worst and most used first. With nothing pending there is no message."""
+    """Write the messages for at most `cap` causes, the most severe and most queried first."""
     if not pending:
         return []
-    items = _by_cause(pending)
+    items = _group_by_cause(pending)
     withheld = [finding for item in items[cap:] for finding in item]
     critical = sum(finding.severity == "critical" for finding in withheld)
     closing = [
@@ -35,13 +35,13 @@ def digest(pending: Sequence[OpenFinding], cap: int, language: Language, link: s
     ]
     blocks = [
         Part(message("alerts.title", count=len(pending)).text(language)),
-        *(Part(_item_text(item, language), told=item) for item in items[:cap]),
+        *(Part(_item_text(item, language), reported=item) for item in items[:cap]),
         Part("\n".join(line.text(language) for line in closing if line), withheld=withheld),
     ]
-    return _packed(blocks)
+    return _pack(blocks)
 
 
-def _by_cause(findings: Sequence[OpenFinding]) -> list[list[OpenFinding]]:
+def _group_by_cause(findings: Sequence[OpenFinding]) -> list[list[OpenFinding]]:
     items = defaultdict(list)
     for finding in sorted(findings, key=lambda each: (each.severity != "critical", -each.hits_30d, each.id)):
         items[finding.cause].append(finding)
@@ -65,20 +65,20 @@ def _item_text(item: Sequence[OpenFinding], language: Language) -> str:
     return "\n".join(lines)
 
 
-def _packed(blocks: Sequence[Part]) -> list[Part]:
+def _pack(blocks: Sequence[Part]) -> list[Part]:
     parts: list[Part] = []
     for block in blocks:
-        for piece in _pieces(block.text):
-            if parts and _units(joined := f"{parts[-1].text}\n\n{piece}") <= MAX_UNITS:
+        for piece in _split_text(block.text):
+            if parts and _utf16_length(joined := f"{parts[-1].text}\n\n{piece}") <= MAX_UNITS:
                 parts[-1].text = joined
             else:
                 parts.append(Part(piece))
-        parts[-1].told += block.told
+        parts[-1].reported += block.reported
         parts[-1].withheld += block.withheld
     return parts
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _split_text(text: str) -> Iterator[str]:
     while text:
         piece = text.encode("utf-16-le")[: 2 * MAX_UNITS].decode("utf-16-le", "ignore")  # not half of a pair
         text = text[len(piece) :]
@@ -86,5 +86,5 @@ def _pieces(text: str) -> Iterator[str]:
             yield piece
 
 
-def _units(text: str) -> int:
+def _utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2

@@ -1,4 +1,4 @@
-"""The outbox is in the warehouse. When the alert stage itself cannot run, the channels are told without it."""
+"""Tell the channels that the alert stage cannot run. This bypasses the outbox, which is in the warehouse."""
 
 import logging
 from pathlib import Path
@@ -12,15 +12,15 @@ log = logging.getLogger(__name__)
 
 
 def announce_outage(root: Path, clients: Clients, cause: Exception) -> bool:
-    """Tell each channel that is not someone's own. Returns whether any took the message."""
+    """Send to each channel that has no owner or resource filter. Return whether any accepted the message."""
     settings = settings_or_defaults(root)
     text = message("alerts.outage", error=describe(cause)).text(settings.language)
-    told = False
+    was_sent = False
     for name, destination in settings.alerts.destinations.items():
         try:
             if destination.is_general and (channel := clients.channel(destination)):
                 channel.send(text)
-                told = True
+                was_sent = True
         except DqopsError as error:
             log.error("The outage could not be announced to %s. %s", name, error)
-    return told
+    return was_sent

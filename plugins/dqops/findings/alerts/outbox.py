@@ -1,4 +1,4 @@
-"""The outbox. A finding is queued before it is sent, and marked sent only after the channel has accepted it."""
+"""Deliver alerts. A finding is queued before it is sent, and marked sent only after the channel has accepted it."""
 
 import logging
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
 from dqops.findings.alerts.digest import Part
@@ -18,25 +19,25 @@ from dqops.messages.errors import DqopsError
 
 log = logging.getLogger(__name__)
 SQL = queries("findings/alerts/outbox")
-CHANNELS = "alerts::channels"
+CHANNELS = resource_id("alerts", "channels")
 
 
 def deliver(ctx: Context, *, urgent_only: bool) -> Summary:
-    """Send what is pending. A channel that fails costs no finding its alert, and does not fail the run."""
-    with ctx.warehouse.write(lock_timeout="2min") as turn:
-        lock(turn, "alerts")  # a second worker waits here, and then finds nothing pending
-        mail = outgoing(ctx, urgent_only=urgent_only)
+    """Send what is pending. If a channel fails, its alerts stay pending and the run still succeeds."""
+    with ctx.warehouse.write(lock_timeout="2min") as locking_tx:
+        lock(locking_tx, "alerts")  # a second worker waits here, and then finds nothing pending
+        mails = outgoing(ctx, urgent_only=urgent_only)
         with ctx.warehouse.write() as tx:
-            for each in mail:
-                _mark(tx, each.name, "queued", each.pending)
-        outcomes = {each.name: _send(ctx, each) for each in mail}
+            for mail in mails:
+                _mark(tx, mail.name, "queued", mail.pending)
+        outcomes = {mail.name: _send(ctx, mail) for mail in mails}
         undelivered = [
-            _undelivered(name, outcome["delivery_error"])
+            _delivery_finding(name, outcome["delivery_error"])
             for name, outcome in outcomes.items()
             if "delivery_error" in outcome
         ]
-        findings.record(turn, Evaluation("alert", [CHANNELS], undelivered))
-    return merge(*(each.summary for each in mail), *outcomes.values())
+        findings.record(locking_tx, Evaluation("alert", [CHANNELS], undelivered))
+    return merge(*(mail.summary for mail in mails), *outcomes.values())
 
 
 def sent_messages(ctx: Context, since: datetime) -> list[str]:
@@ -54,27 +55,27 @@ def _send(ctx: Context, mail: Mail) -> Summary:
                 mail.channel.send(part.text)
             else:
                 log.warning("No channel takes this alert:\n%s", part.text)
-            _settle(ctx, mail.name, part)
-            sent += len(part.told)
+            _mark_delivered(ctx, mail.name, part)
+            sent += len(part.reported)
     except DqopsError as error:
         log.error("The alert to %s is still pending. %s", mail.name, error)
         return {"sent": sent, "delivery_error": str(error)}
     return {"sent": sent}
 
 
-def _undelivered(channel: str, error: str) -> Finding:
-    said = message("alerts.undelivered", channel=channel, error=error)
-    return Finding(CHANNELS, "alert_delivery_failed", "critical", said, key=channel, alert="never")
+def _delivery_finding(channel: str, error: str) -> Finding:
+    problem = message("alerts.undelivered", channel=channel, error=error)
+    return Finding(CHANNELS, "alert_delivery_failed", "critical", problem, key=channel, alert="never")
 
 
-def _settle(ctx: Context, channel: str, part: Part) -> None:
+def _mark_delivered(ctx: Context, channel: str, part: Part) -> None:
     with ctx.warehouse.write() as tx:
-        _mark(tx, channel, "sent", part.told)
+        _mark(tx, channel, "sent", part.reported)
         _mark(tx, channel, "held", [finding for finding in part.withheld if finding.severity == "critical"])
         _mark(tx, channel, "counted", [finding for finding in part.withheld if finding.severity != "critical"])
         tx.execute(SQL["keep_message"], {"channel": channel, "text": part.text})
 
 
 def _mark(tx: Tx, channel: str, status: str, group: Sequence[OpenFinding]) -> None:
-    ids, severities = [each.id for each in group], [each.severity for each in group]
+    ids, severities = [finding.id for finding in group], [finding.severity for finding in group]
     tx.execute(SQL["mark"], {"channel": channel, "status": status, "ids": ids, "severities": severities})

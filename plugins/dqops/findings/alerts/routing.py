@@ -1,7 +1,7 @@
-"""Which channel has yet to hear of which finding.
+"""Work out which findings each channel has not been sent yet.
 
-Delivery is kept per channel. So one that is down repeats nothing on the others, and a run from a laptop that has no
-connections costs the real channels no alert.
+Delivery is tracked per channel. So a channel that is down causes no repeats on the others, and a run on a laptop
+without connections does not use up the real channels' alerts.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from typing import Any
 from dqops.core.context import Channel, Context
 from dqops.core.queries import queries
 from dqops.core.summary import Summary
+from dqops.findings import Urgency
 from dqops.findings.alerts.digest import Part, digest
 from dqops.findings.triage import OpenFinding
 from dqops.messages.errors import DqopsError
@@ -21,7 +22,7 @@ SQL = queries("findings/alerts/outbox")
 
 @dataclass(frozen=True)
 class Mail:
-    """What one channel is to be sent. A channel that cannot even be set up is its error."""
+    """The messages due to one channel. `channel` is None for the log, or the error if it could not be set up."""
 
     name: str
     channel: Channel | DqopsError | None
@@ -35,7 +36,7 @@ class Mail:
 
 
 def outgoing(ctx: Context, *, urgent_only: bool) -> list[Mail]:
-    """What would be sent now. The urgent are the findings that cannot wait for the chain, and failed deliveries."""
+    """Return what is due to each channel. Urgent means failed deliveries, and findings that must not wait."""
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["alertable"], {"urgent": urgent_only}).fetchall()
     mail, routed = [], set()
@@ -47,21 +48,22 @@ def outgoing(ctx: Context, *, urgent_only: bool) -> list[Mail]:
             channel = error
         if channel:
             routed |= {row.id for row in taken}
-            mail.append(_mail(ctx, name, channel, taken, urgent_only))
-    untold = [row for row in rows if row.id not in routed and "told" not in row.deliveries.values()]
-    return [*mail, _mail(ctx, LOG, None, untold, urgent_only)]
+            mail.append(_compose_mail(ctx, name, channel, taken, urgent_only))
+    unrouted = [row for row in rows if row.id not in routed and "told" not in row.deliveries.values()]
+    return [*mail, _compose_mail(ctx, LOG, None, unrouted, urgent_only)]
 
 
-def _mail(ctx: Context, name: str, channel: Channel | DqopsError | None, rows: list[Any], urgent_only: bool) -> Mail:
+def _compose_mail(
+    ctx: Context, name: str, channel: Channel | DqopsError | None, rows: list[Any], urgent_only: bool
+) -> Mail:
     language = ctx.settings.language
-    due = (row for row in rows if _is_due(row, name, urgent_only))
+    due = (row for row in rows if _is_due(row.deliveries.get(name), row.alert, urgent_only))
     pending = [OpenFinding.from_row(row, language, with_values=name != LOG) for row in due]  # viewers read logs
     link = ctx.clients.link("findings") if pending else None
     return Mail(name, channel, pending, digest(pending, ctx.settings.alerts.max_per_run, language, link))
 
 
-def _is_due(row: Any, channel: str, urgent_only: bool) -> bool:
-    state = row.deliveries.get(channel)
+def _is_due(delivery: str | None, urgency: Urgency, urgent_only: bool) -> bool:
     if urgent_only:
-        return state == "queued" or (state is None and row.alert == "now")
-    return bool(state != "told")
+        return delivery == "queued" or (delivery is None and urgency == "now")
+    return delivery != "told"

@@ -1,4 +1,4 @@
-"""No findings means no message, so a chain that has stopped would look just like a healthy warehouse."""
+"""Raise a finding when the chain is overdue. Otherwise a stopped chain would be as quiet as a healthy warehouse."""
 
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -9,17 +9,18 @@ from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import scalar
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.findings import Evaluation, Finding
 from dqops.messages import message
 from dqops.settings.chain import Schedule
 
 SQL = queries("findings/alerts/watchdog")
-CHAIN = "stage::chain"
+CHAIN = resource_id("stage", "chain")
 HEARD = Evaluation("watchdog", [CHAIN], [])
 
 
 def next_expected(schedule: Schedule, last: datetime) -> datetime:
-    """A chain that assets start is expected once a day."""
+    """When the chain should next run. One that assets start is expected once a day."""
     if schedule.assets:
         return last + timedelta(days=1)
     due: datetime = croniter(schedule.cron, last.astimezone(ZoneInfo(schedule.timezone))).get_next(datetime)
@@ -29,7 +30,7 @@ def next_expected(schedule: Schedule, last: datetime) -> datetime:
 def watch_chain(ctx: Context) -> Evaluation:
     with ctx.warehouse.read() as tx:
         due = next_expected(ctx.settings.schedule, scalar(tx, SQL["last_heard"]))
-    late = datetime.now(UTC) > due + timedelta(hours=ctx.settings.checks.chain_silent.grace_hours)
+    is_late = datetime.now(UTC) > due + timedelta(hours=ctx.settings.checks.chain_silent.grace_hours)
     silence = message("alerts.chain_silent", due=f"{due:%Y-%m-%d %H:%M %Z}")
-    found = [Finding(CHAIN, "chain_silent", "critical", silence, alert="now")] if late else []
+    found = [Finding(CHAIN, "chain_silent", "critical", silence, alert="now")] if is_late else []
     return findings.evaluation(ctx, HEARD.mode, HEARD.resources, found)

@@ -18,7 +18,8 @@ import psutil
 
 from dqops.core.paths import DAGS
 from dqops.integrations.local.ports import free_port
-from dqops.messages.errors import DqopsError
+from dqops.messages import Message, message
+from dqops.messages.errors import failure
 
 T = TypeVar("T")
 USER = "admin"
@@ -34,7 +35,7 @@ class LocalAirflow:
     api: httpx.Client
     dag_ids: set[str]
     environment: Mapping[str, str]
-    """What makes a command, Airflow's or ours, see this Airflow."""
+    """The environment variables that point an `airflow` or `dqops` command at this Airflow."""
     services: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
     longest_run_seconds: float = 600
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -50,7 +51,7 @@ class LocalAirflow:
             self.set_paused(dag_id, False)
 
     def trigger(self, dag_id: str, conf: Mapping[str, Any] | None = None) -> str:
-        """A paused DAG makes this one run and pauses again, so that its schedule starts no second one."""
+        """Start a run and return its id. A paused DAG runs once and pauses again, so its schedule starts no other."""
         drain = self.get(f"dags/{dag_id}")["scheduling_state"] != "active"
         run = {"logical_date": None, "conf": conf or {}, "drain_dag": drain}
         started = self.api.post(f"/api/v2/dags/{dag_id}/dagRuns", json=run)
@@ -66,17 +67,17 @@ class LocalAirflow:
         run = self.run(f"dqops_{stages[0]}", conf)
         yield run
         for stage in stages[1:]:
-            run = self._run_after(run, f"dqops_{stage}")
+            run = self._wait_for_next_run(run, f"dqops_{stage}")
             yield run
 
     def wait_for_run(self, dag_id: str, wanted: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
-        def ended() -> dict[str, Any] | None:
+        def find_ended_run() -> dict[str, Any] | None:
             runs = self.get(f"dags/{dag_id}/dagRuns", state=["success", "failed"], order_by="-id")["dag_runs"]
             return next(filter(wanted, runs), None)
 
-        return self.wait(f"a run of {dag_id}", ended, seconds=self.longest_run_seconds)
+        return self.wait(message("local.dag_run", dag=dag_id), find_ended_run, seconds=self.longest_run_seconds)
 
-    def wait(self, what: str, result: Callable[[], T | None], seconds: float = 300) -> T:
+    def wait(self, what: Message | str, result: Callable[[], T | None], seconds: float = 300) -> T:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             self.check_services()
@@ -84,25 +85,25 @@ class LocalAirflow:
                 if found := result():
                     return found
             time.sleep(0.5)
-        raise DqopsError(f"Gave up waiting for {what}. Airflow's logs are in {self.home}.")
+        raise failure("local.timed_out", what=what, path=self.home)
 
     def check_services(self) -> None:
         for name, process in self.services.items():
             if process.poll() is not None:
-                raise DqopsError(f"Airflow's {name} stopped:\n{_last_lines(self.home / f'{name}.log')}")
+                raise failure("local.service_stopped", service=name, log=_last_lines(self.home / f"{name}.log"))
 
     def wait_until_ready(self) -> None:
-        self.wait("the API server", self._log_in)
-        self.wait("the DAGs to be parsed", self._parsed)
+        self.wait(message("local.api_server"), self._log_in)
+        self.wait(message("local.dag_parsing"), self._has_parsed_dags)
 
-    def _run_after(self, previous: dict[str, Any], dag_id: str) -> dict[str, Any]:
+    def _wait_for_next_run(self, previous: dict[str, Any], dag_id: str) -> dict[str, Any]:
         def follows(run: dict[str, Any]) -> bool:
             events = self.get(f"dags/{dag_id}/dagRuns/{run['dag_run_id']}/upstreamAssetEvents")["asset_events"]
             return any(event["source_run_id"] == previous["dag_run_id"] for event in events)
 
         source = {"source_dag_id": previous["dag_id"], "source_run_id": previous["dag_run_id"]}
         if not self.get("assets/events", **source)["asset_events"]:
-            raise DqopsError(f"{previous['dag_id']} failed without starting {dag_id}. Its logs are in {self.home}.")
+            raise failure("local.chain_stopped", previous=previous["dag_id"], dag=dag_id, path=self.home)
         return self.wait_for_run(dag_id, follows)
 
     def _log_in(self) -> bool:
@@ -111,9 +112,9 @@ class LocalAirflow:
             self.api.headers["Authorization"] = f"Bearer {answer.json()['access_token']}"
         return answer.is_success
 
-    def _parsed(self) -> bool:
+    def _has_parsed_dags(self) -> bool:
         if errors := self.get("importErrors")["import_errors"]:
-            raise DqopsError(f"{errors[0]['filename']} does not load:\n{errors[0]['stack_trace']}")
+            raise failure("local.dag_broken", file=errors[0]["filename"], error=errors[0]["stack_trace"])
         parsed = {dag["dag_id"] for dag in self.get("dags", limit=100)["dags"]}
         return parsed >= self.dag_ids
 
@@ -143,7 +144,7 @@ def local_airflow(home: Path, environment: Mapping[str, str], port: int = 8080) 
             return process
 
         if start("db", "migrate").wait():
-            raise DqopsError(f"Airflow's database could not be set up:\n{_last_lines(home / 'db.log')}")
+            raise failure("local.airflow_database_failed", log=_last_lines(home / "db.log"))
         api = stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
         services = {command[0]: start(*command) for command in SERVICES}
         dag_ids = {path.stem for path in Path(env["AIRFLOW__CORE__DAGS_FOLDER"]).glob("*.py")}
@@ -167,13 +168,13 @@ def _settings(home: Path, url: str) -> dict[str, str]:
 
 
 def stop_with_descendants(processes: list[subprocess.Popen[bytes]]) -> None:
-    """Task workers leave their parent's process group, so they are found by descent."""
+    """Stop processes and their descendants. Signalling the process group would miss task workers, which leave it."""
     running = [psutil.Process(process.pid) for process in processes if process.poll() is None]
     family = [*running, *(child for parent in running for child in parent.children(recursive=True))]
-    for ask in (psutil.Process.terminate, psutil.Process.kill):
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
         for member in family:
             with suppress(psutil.NoSuchProcess):
-                ask(member)
+                stop(member)
         _, family = psutil.wait_procs(family, timeout=3)
     for process in processes:
         process.wait()

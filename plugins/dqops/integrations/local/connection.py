@@ -1,4 +1,4 @@
-"""A DSN as the environment variable that Airflow reads a connection from."""
+"""Turn a DSN into the environment variable that defines Airflow's warehouse connection."""
 
 import json
 

@@ -1,1 +1,1 @@
-"""Housekeeping: each job says what of its own has grown old, and one DAG clears it."""
+"""Housekeeping: clear the data that is past its retention period."""

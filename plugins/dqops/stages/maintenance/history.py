@@ -1,4 +1,4 @@
-"""The records of past runs. Findings, decisions, the ledger and the repair audit are never cleared."""
+"""Clear the records of old runs. Findings, decisions, the ledger and the repair audit are never cleared."""
 
 from dqops.core.context import Context
 from dqops.core.database import scalar

@@ -1,4 +1,4 @@
-"""The chores, and the run that does them."""
+"""List the housekeeping chores, and run them."""
 
 from collections.abc import Callable, Sequence
 
@@ -28,17 +28,17 @@ CHORES: dict[str, Chore] = {
 
 
 def maintain(ctx: Context, names: Sequence[str] = ()) -> dict[str, Summary]:
-    """Each chore's summary; by default, of all. One that fails has an `error`, and does not stop the others."""
+    """Run the named chores, or all, and return their summaries. A failed one has an `error`; the others still run."""
     if unknown := [name for name in names if name not in CHORES]:
         raise failure("maintenance.no_chore", name=unknown[0], chores=list(CHORES))
-    return {name: _done(ctx, name) for name in names or CHORES}
+    return {name: _run_chore(ctx, name) for name in names or CHORES}
 
 
 def failures(summaries: dict[str, Summary]) -> list[str]:
     return [f"{name}: {summary['error']}" for name, summary in summaries.items() if "error" in summary]
 
 
-def _done(ctx: Context, name: str) -> Summary:
+def _run_chore(ctx: Context, name: str) -> Summary:
     try:
         return CHORES[name](ctx)
     except psycopg.Error as error:
