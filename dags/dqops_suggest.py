@@ -11,10 +11,6 @@ from dqops.operators.suggest import SuggestOperator
 tables = Param([], type="array", items={"type": "string"}, description="Each as schema.table.")
 
 with suite_dag(
-    "suggest",
-    doc=__doc__,
-    schedule=None,
-    params={"tables": tables},
-    render_template_as_native_obj=True,
+    "suggest", doc=__doc__, schedule=None, params={"tables": tables}, render_template_as_native_obj=True
 ) as dag:  # an Airflow DAG
     SuggestOperator(task_id="suggest", tables="{{ params.tables }}")

@@ -24,12 +24,8 @@ def list_latest(cli: Invocation, contract: str | None, limit: int) -> None:
     ctx = cli.context()
     latest = desk.list_submissions(ctx, contract=contract, limit=limit)
     header = ("id", "contract", "by", "updated", "status", "errors", "warnings")
-    rows = [
-        (each.id, each.contract_id, each.submitted_by, f"{each.updated_at:%F %R}", each.status, *_totals(each))
-        for each in latest
-    ]
     documents = [document_of(each, ctx.settings.language) for each in latest]
-    cli.report({"submissions": documents}, table(header, rows, "Nothing has been submitted."))
+    cli.report({"submissions": documents}, table(header, map(_row, latest), "Nothing has been submitted."))
 
 
 @command.command("show")
@@ -60,5 +56,13 @@ def drain(cli: Invocation) -> None:
     cli.report(summary, summary_line(summary), exit_code=COULD_NOT_WORK if summary.get("error") else 0)
 
 
-def _totals(submission: Submission) -> tuple[str, str]:
-    return f"{submission.errors:,}", f"{submission.warnings:,}"
+def _row(submission: Submission) -> tuple[object, ...]:
+    counts = f"{submission.errors:,}", f"{submission.warnings:,}"
+    return (
+        submission.id,
+        submission.contract_id,
+        submission.submitted_by,
+        f"{submission.updated_at:%F %R}",
+        submission.status,
+        *counts,
+    )

@@ -132,11 +132,9 @@ def runs(cli: Invocation) -> None:
 def _show(cli: Invocation, ctx: Context, suggestion: Suggestion) -> None:
     document = suggestion.document(ctx.settings.language)
     heading = f"Suggestion {suggestion.id} for {suggestion.relation}, from {suggestion.source}: {suggestion.status}."
-    paragraphs = [
-        f"{printable(heading)}\n{printable(document['rationale'])}",
-        _printable_lines(dumped(dict(suggestion.rule))),
-    ]
-    cli.report({"suggestion": document}, "\n\n".join([*paragraphs, evidence_text(suggestion)]))
+    rule = _printable_lines(dumped(dict(suggestion.rule)))
+    paragraphs = [f"{printable(heading)}\n{printable(document['rationale'])}", rule, evidence_text(suggestion)]
+    cli.report({"suggestion": document}, "\n\n".join(paragraphs))
 
 
 def _confirm(cli: Invocation, ctx: Context, suggestions: Sequence[Suggestion], verb: str, more: str = "") -> None:

@@ -18,14 +18,10 @@ command = click.Group("template")
 def list_library(cli: Invocation) -> None:
     """Every template: the published ones, then the built-in ones."""
     ctx = cli.context()
-    listed = [
-        {
-            "id": each.id,
-            "origin": "built-in" if each is templates.built_in().get(each.id) else "published",
-            "description": each.described(ctx.settings.language),
-        }
-        for each in templates.library(ctx).values()
-    ]
+    listed = []
+    for template in templates.library(ctx).values():
+        origin = "built-in" if template is templates.built_in().get(template.id) else "published"
+        listed.append({"id": template.id, "origin": origin, "description": template.described(ctx.settings.language)})
     cli.report({"templates": listed}, table(("id", "origin", "description"), [list(each.values()) for each in listed]))
 
 

@@ -1,6 +1,6 @@
 """Check and upgrade the version of the `dqops` schema."""
 
-from dqops.core.database import Tx, Warehouse, scalar
+from dqops.core.database import Warehouse, scalar
 from dqops.core.paths import PACKAGE, SQL
 from dqops.messages.errors import failure
 
@@ -12,15 +12,8 @@ def latest_version() -> str:
     return max(folder.name for folder in VERSIONS.iterdir() if folder.name.isdigit())
 
 
-def installed_version(tx: Tx) -> str | None:
-    if scalar(tx, "select pg_catalog.to_regclass('dqops.alembic_version')") is None:
-        return None
-    version: str | None = scalar(tx, "select version_num from dqops.alembic_version")
-    return version
-
-
 def require_current(warehouse: Warehouse) -> None:
-    installed = _known_version(warehouse)
+    installed = _installed_version(warehouse)
     if installed is None:
         raise failure("setup.no_schema")
     if installed < latest_version():
@@ -33,7 +26,7 @@ def upgrade(warehouse: Warehouse) -> str | None:
     import sqlalchemy
     from alembic import command, config
 
-    before = _known_version(warehouse)
+    before = _installed_version(warehouse)
     if before == latest_version() or not warehouse.writable:
         return before
     engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=warehouse.connect, poolclass=sqlalchemy.NullPool)
@@ -52,10 +45,12 @@ def migration_script(version: str) -> str:
     return "\n".join(path.read_text(encoding="utf-8") for path in sorted((VERSIONS / version).glob("*.sql")))
 
 
-def _known_version(warehouse: Warehouse) -> str | None:
+def _installed_version(warehouse: Warehouse) -> str | None:
     """Return the installed version, or raise if a newer dqops installed it."""
     with warehouse.read() as tx:
-        installed = installed_version(tx)
-    if installed and installed > latest_version():
+        if scalar(tx, "select pg_catalog.to_regclass('dqops.alembic_version')") is None:
+            return None
+        installed: str = scalar(tx, "select version_num from dqops.alembic_version")
+    if installed > latest_version():
         raise failure("setup.schema_ahead", installed=installed, latest=latest_version())
     return installed

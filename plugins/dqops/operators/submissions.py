@@ -54,8 +54,8 @@ class SubmissionOperator(DqopsOperator):
         kind = inbox.find_type(ctx, self.contract)
         files = {name: file if "://" in str(file) else str(ctx.root / file) for name, file in self.files.items()}
         job_id = int(self.job_id) if self.job_id else None
-        created = _create(ctx, context, kind, files, job_id)
-        submission = desk.validate(ctx, kind, created)
+        user, key = triggering_user(context), _task_key(ctx, context)
+        submission = desk.validate(ctx, kind, desk.create(ctx, kind, files, user, job_id=job_id, request=key))
         if self.out and ctx.persist:
             desk.save_reports(ctx, submission, self.out)
         return _finish(self, ctx, context, submission, must_pass=self.gate)
@@ -113,7 +113,8 @@ def _submission_from_params(ctx: "Context", context: TaskContext) -> "tuple[Subm
     try:
         kind = inbox.declared_type(ctx, desk.contract_name(ctx, contract, job_id))
         locations = {name: inbox.in_inbox(ctx, file) for name, file in (files or {}).items()}
-        return kind, _create(ctx, context, kind, locations, job_id)
+        user, key = triggering_user(context), _task_key(ctx, context)
+        return kind, desk.create(ctx, kind, locations, user, job_id=job_id, request=key)
     except DqopsError as error:  # a retry would have the same conf
         raise AirflowFailException(str(error)) from None
 
@@ -134,11 +135,6 @@ def _finish(
     return summary
 
 
-def _create(
-    ctx: "Context", context: TaskContext, kind: "SubmissionType", files: dict[str, str], job_id: int | None
-) -> "Submission":
-    """Create the submission under this task's key, so that each retry gets the same one."""
-    from dqops.submissions import desk
-
-    key = f"{ctx.run_id}/{context['ti'].task_id}/{context['ti'].map_index}"
-    return desk.create(ctx, kind, files, triggering_user(context), job_id=job_id, request=key)
+def _task_key(ctx: "Context", context: TaskContext) -> str:
+    """Identifies the task across its retries, so that they all work on one submission."""
+    return f"{ctx.run_id}/{context['ti'].task_id}/{context['ti'].map_index}"

@@ -55,7 +55,6 @@ def contract(request: ViewerRequest, contract_id: Annotated[str, Query(alias="id
         for dimension, score in {"overall": run.score, **dict(sorted(run.dimension_scores.items()))}.items():
             if score is not None:
                 scores[dimension].append((f"{request.wording.day(run.started_at)} {run.started_at:%H:%M}", score))
-    running = dag_runs.active_runs(DAG)
     return request.render(
         "contract",
         contract_id=contract_id,
@@ -63,8 +62,7 @@ def contract(request: ViewerRequest, contract_id: Annotated[str, Query(alias="id
         due=_next_due(request, [declared] if declared else []),
         charts={dimension: chart(points, top=100) for dimension, points in scores.items()},
         runs=request.paged("contracts.runs", page, contract=contract_id),
-        running=running,
-        refresh=bool(running),
+        running=dag_runs.active_runs(DAG),
     )
 
 

@@ -33,7 +33,6 @@ def marts(
 @router.get("/view")
 def mart(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) -> Response:
     row = request.one("marts.one", resource=resource)
-    running = dag_runs.active_runs(DAG) if row.mart_id else {}
     return request.render(
         "mart",
         mart=row,
@@ -41,8 +40,7 @@ def mart(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) ->
         rows_chart=_rows_chart(request, resource, row.mart_id),
         builds=request.rows("marts.builds", mart=row.mart_id),
         **_lineage(request, resource),
-        running=running,
-        refresh=bool(running),
+        running=dag_runs.active_runs(DAG) if row.mart_id else {},
     )
 
 

@@ -46,7 +46,6 @@ def set_autonomy(
 @router.get("/{repair_id}")
 def repair(request: EditorRequest, repair_id: Id) -> Response:
     row = request.one("repairs.one", id=repair_id)
-    running = dag_runs.active_runs(DAG, RESCUE_DAG)
     return request.render(
         "repair",
         repair=row,
@@ -55,8 +54,8 @@ def repair(request: EditorRequest, repair_id: Id) -> Response:
         gates=gate_outcomes(row.verdict, row.gate, row.abstained) if row.verdict else None,
         history=request.rows("repairs.history", id=repair_id),
         autonomy=next(each for each in autonomy.list_autonomy(request.ctx) if each.repair_class == row.repair_class),
-        running=running,
-        refresh=bool(running) or (row.status in WAITING and row.approved_by is not None),
+        running=dag_runs.active_runs(DAG, RESCUE_DAG),
+        refresh=row.status in WAITING and row.approved_by is not None,
     )
 
 

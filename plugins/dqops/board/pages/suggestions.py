@@ -29,7 +29,6 @@ def suggestions(
     request: ViewerRequest, status: SuggestionStatus = "pending", q: str = "", page: PageNumber = 1
 ) -> Response:
     """List suggestions. Viewers see only what each is about, because a rule and its rationale quote the data."""
-    running = dag_runs.active_runs(DAG)
     return request.render(
         "suggestions",
         suggestions=request.paged("suggestions.list", page, status=status, q=q),
@@ -39,8 +38,7 @@ def suggestions(
         statement=statement,
         runs=framework.list_runs(request.ctx, LISTED_RUNS),
         consent=next(each for each in consent.list_consents(request.ctx) if each.purpose == "suggest"),
-        running=running,
-        refresh=bool(running),
+        running=dag_runs.active_runs(DAG),
     )
 
 

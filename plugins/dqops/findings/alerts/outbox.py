@@ -31,11 +31,8 @@ def deliver(ctx: Context, *, urgent_only: bool) -> Summary:
             for mail in mails:
                 _mark(tx, mail.name, "queued", mail.pending)
         outcomes = {mail.name: _send(ctx, mail) for mail in mails}
-        undelivered = [
-            _delivery_finding(name, outcome["delivery_error"])
-            for name, outcome in outcomes.items()
-            if "delivery_error" in outcome
-        ]
+        errors = {name: outcome.get("delivery_error") for name, outcome in outcomes.items()}
+        undelivered = [_delivery_finding(name, error) for name, error in errors.items() if error is not None]
         findings.record(locking_tx, Evaluation("alert", [CHANNELS], undelivered))
     return merge(*(mail.summary for mail in mails), *outcomes.values())
 
