@@ -29,10 +29,10 @@ from dqops.loading.drift.history import list_verdicts
 from dqops.loading.registry.register import Load, register
 from dqops.loading.repair import decisions
 from dqops.loading.repair.calibration import MAX_TABLES, calibrate
-from dqops.loading.repair.cases import load_case, open_cases, read_table
+from dqops.loading.repair.cases import list_open_cases, load_case, read_table
 from dqops.loading.repair.recipe import Recipe
 from dqops.loading.repair.records import WAITING, list_repairs
-from dqops.loading.repair.verifier import write_verified
+from dqops.loading.repair.verifier import write_and_verify
 from dqops.messages.errors import Refusal
 from dqops.stages import load_stage
 from dqops.stages.runner import run_stage
@@ -194,7 +194,7 @@ def wrong_recipes(recipe, broken, rng):
 def report_wrong_proposals(run, rng):
     outcomes = Counter()
     with run.ctx.warehouse.read() as tx:
-        rows = [row for row in open_cases(tx, None) if row.repair_status in WAITING]
+        rows = [row for row in list_open_cases(tx, None) if row.repair_status in WAITING]
     for row in rows[::3]:
         case = run.cases[row.resource_identity]
         with run.ctx.warehouse.scratch() as tx:
@@ -202,13 +202,13 @@ def report_wrong_proposals(run, rng):
             broken = read_table(tx, opened)
             for number, recipe in enumerate(wrong_recipes(Recipe.from_json(row.recipe), broken, rng)):
                 try:
-                    verified = write_verified(tx, broken, recipe, opened.reading)
+                    verification, profile = write_and_verify(tx, broken, recipe, opened.reading)
                 except Refusal:
                     outcomes["refused"] += 1
                     continue
-                if run.read(tx, verified.profile.schema, verified.profile.table) != run.expected(case):
-                    outcomes["left to a person" if verified.verification.doubts else "PASSED"] += 1
-                    if not verified.verification.doubts:
+                if run.read(tx, profile.schema, profile.table) != run.expected(case):
+                    outcomes["left to a person" if verification.doubts else "PASSED"] += 1
+                    if not verification.doubts:
                         note(f"wrong proposal {number} passed", case)
     print(f"Wrong proposals: {outcomes.total()}, {dict(outcomes)}")
 

@@ -1,6 +1,10 @@
 -- name: consents
 select * from dqops.model_consents where revoked_at is null;
 
+-- name: covering_consent
+select id, granted_by, granted_at from dqops.model_consents
+where revoked_at is null and purpose = %(purpose)s and model = %(model)s and sends = %(sends)s;
+
 -- name: grant
 insert into dqops.model_consents (purpose, model, sends, granted_by) values (%(purpose)s, %(model)s, %(sends)s, %(user)s);
 

@@ -29,8 +29,8 @@ class Failure:
 
     @classmethod
     def refused(cls, reason: Message) -> Self:
-        """Tagged with the message's own key, such as `html`."""
-        return cls.of(reason.code.partition(".")[2], Refusal(reason))
+        """Make the failure of a refused input, tagged with the message's key, such as `html`."""
+        return cls.of(reason.key, Refusal(reason))
 
 
 # These are named tuples because a migration makes tens of thousands of them a second.
@@ -64,13 +64,13 @@ class Attempt(NamedTuple):
 
 
 def record_attempts(tx: Tx, job: str, run_id: str, attempts: Sequence[Attempt], *, batch: int = 1) -> None:
-    """`job` is `ingest`, `migration:<name>` and so on. A record is known by its job and its key."""
+    """Append attempts to the ledger. A record is known by its key and its `job`: `ingest`, `migration:<name>`, etc."""
     if not attempts:
         return
     numbered = list(zip(scalar(tx, SQL["reserve_ids"], {"count": len(attempts)}), attempts, strict=True))
     rows = [(id_, job, run_id, batch, a.record_key, a.status, a.target_table, a.target_id) for id_, a in numbered]
     errors = [
-        (id_, _text(failure.tag), failure.exception_class, _text(failure.detail[:MAX_DETAIL]))
+        (id_, _to_text(failure.tag), failure.exception_class, _to_text(failure.detail[:MAX_DETAIL]))
         for id_, attempt in numbered
         for failure in attempt.failures
     ]
@@ -81,18 +81,18 @@ def record_attempts(tx: Tx, job: str, run_id: str, attempts: Sequence[Attempt], 
 
 
 def latest_attempts(tx: Tx, job: str, keys: Iterable[str]) -> dict[str, tuple[AttemptStatus, list[str]]]:
-    """The status and failure tags of the latest attempt at each key that has had one."""
+    """Return the status and failure tags of the latest attempt at each key that has had one."""
     return {key: (status, tags) for key, status, tags in tx.execute(SQL["latest"], {"job": job, "keys": list(keys)})}
 
 
 def _change_row(change: ChangeRecord) -> tuple[object, ...]:
-    sources = [{"table": table, "column": column, "value": _text(value)} for table, column, value in change.sources]
+    sources = [{"table": table, "column": column, "value": _to_text(value)} for table, column, value in change.sources]
     examples = jsonb(change.examples) if change.examples else None
-    return change.field, _text(change.value), json.dumps(sources), list(change.functions), change.times, examples
+    return change.field, _to_text(change.value), json.dumps(sources), list(change.functions), change.times, examples
 
 
-def _text(value: object) -> str | None:
-    """Any value as text that PostgreSQL can hold, so that recording a bad value cannot itself fail."""
+def _to_text(value: object) -> str | None:
+    """Turn any value into text that PostgreSQL can hold, so that recording a bad value cannot itself fail."""
     if value is None:
         return None
     text = str(value).replace("\0", "\ufffd")

@@ -1,4 +1,4 @@
-"""What the ledger can tell: success ratios, failures by tag, and the history of one record."""
+"""Read the ledger: success ratios, failures by tag, and the history of one record."""
 
 from typing import Any
 
@@ -13,17 +13,17 @@ Report = list[dict[str, Any]]
 def success_ratios(
     ctx: Context, job: str | None = None, run_id: str | None = None, *, by_batch: bool = False, limit: int = 50
 ) -> Report:
-    """For each run, or each batch of it, latest first. The ratio is the share of attempts that did not fail."""
+    """Return the share of attempts that did not fail, for each run or each of its batches, the latest first."""
     return _report(ctx, "ratios", job=job, run_id=run_id, by_batch=by_batch, limit=limit)
 
 
 def failures_by_tag(ctx: Context, job: str | None = None, run_id: str | None = None) -> Report:
-    """The failures of one run, or else those that no later attempt has mended."""
+    """Count the failures of one run or, without a run, those that no later attempt has fixed."""
     return _report(ctx, "failures", job=job, run_id=run_id)
 
 
 def record_history(ctx: Context, job: str, key: str) -> Report:
-    """Every attempt at one record, oldest first, with its errors and changes."""
+    """List every attempt at one record, oldest first, with its errors and changes."""
     return _report(ctx, "history", job=job, key=key)
 
 

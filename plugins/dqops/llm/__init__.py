@@ -1,1 +1,1 @@
-"""The model port: the one way to a language model, behind consent, caps and accounting."""
+"""The LLM port: the only way to call a language model, with consent, caps and accounting."""

@@ -1,13 +1,14 @@
-"""A person's recorded, revocable consent to send one kind of thing to one model."""
+"""Grant, revoke and look up a person's consent to send one kind of data to one LLM."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, lock
-from dqops.core.decisions import record_decision
+from dqops.core.database import Tx, fetch
+from dqops.core.decisions import deciding
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.messages import Message, message
 from dqops.messages.errors import failure
 
@@ -19,7 +20,7 @@ PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 
 @dataclass(frozen=True)
 class Consent:
-    """`model` is the one that was consented to, or else the one that a consent would be for."""
+    """The state of consent for one purpose. `model` is the LLM that it was given for, or would be given for."""
 
     purpose: Purpose
     sends: Message
@@ -29,24 +30,30 @@ class Consent:
     granted_at: datetime | None = None
 
 
+class Grant(NamedTuple):
+    id: int
+    granted_by: str
+    granted_at: datetime
+
+
 def sends(purpose: Purpose) -> Message:
     return message(f"model.sends_{purpose}")
 
 
-def standing_consent(tx: Tx, purpose: Purpose, model: str) -> Any:
-    """The row of the consent that covers this purpose and model, as what is sent is described today; or None."""
-    wanted = purpose, model, sends(purpose).text()
-    return next((row for row in tx.execute(SQL["consents"]) if (row.purpose, row.model, row.sends) == wanted), None)
+def find_consent(tx: Tx, purpose: Purpose, llm_name: str) -> Grant | None:
+    """Find the consent for this purpose and LLM. It lapses if the description of what is sent has changed since."""
+    params = {"purpose": purpose, "model": llm_name, "sends": sends(purpose).text()}
+    return next(iter(fetch(tx, Grant, SQL["covering_consent"], params)), None)
 
 
 def list_consents(ctx: Context) -> list[Consent]:
-    model = ctx.clients.model()
+    llm = ctx.clients.model()
     consents = []
     with ctx.warehouse.read() as tx:
         stored = {row.purpose: row.model for row in tx.execute(SQL["consents"])}
         for purpose in PURPOSES:
-            name = model.name if model else stored.get(purpose)
-            if row := name and standing_consent(tx, purpose, name):
+            name = llm.name if llm else stored.get(purpose)
+            if row := name and find_consent(tx, purpose, name):
                 consents.append(Consent(purpose, sends(purpose), name, True, row.granted_by, row.granted_at))
             else:
                 consents.append(Consent(purpose, sends(purpose), name))
@@ -54,26 +61,24 @@ def list_consents(ctx: Context) -> list[Consent]:
 
 
 def grant(ctx: Context, user: str, purpose: Purpose) -> Consent:
-    """Consent for the model that the connection names now."""
-    model = ctx.clients.model()
-    if model is None:
+    """Record consent for the LLM that the connection names now."""
+    llm = ctx.clients.model()
+    if llm is None:
         raise failure("model.no_connection")
-    if ctx.persist:
-        consent = {"purpose": purpose, "model": model.name, "sends": sends(purpose).text(), "user": user}
-        with ctx.warehouse.write() as tx:
-            lock(tx, "model")
-            tx.execute(SQL["revoke"], consent)
-            tx.execute(SQL["grant"], consent)
-            record_decision(tx, user, "grant_consent", f"model::{purpose}", model=model.name)
-    return Consent(purpose, sends(purpose), model.name, ctx.persist, user)
+    consent = {"purpose": purpose, "model": llm.name, "sends": sends(purpose).text(), "user": user}
+    with deciding(ctx, user) as decision:
+        decision.lock("model")
+        decision.record("grant_consent", resource_id("model", purpose), model=llm.name)
+        decision.tx.execute(SQL["revoke"], consent)
+        decision.tx.execute(SQL["grant"], consent)
+    return Consent(purpose, sends(purpose), llm.name, ctx.persist, user)
 
 
 def revoke(ctx: Context, user: str, purpose: Purpose) -> None:
-    """No call starts after this, even in a run that is under way."""
-    with ctx.warehouse.change() as tx:
-        if purpose not in {row.purpose for row in tx.execute(SQL["consents"])}:
+    """Withdraw consent. No call starts after this, even in a run that is under way."""
+    with deciding(ctx, user) as decision:
+        decision.lock("model")
+        if purpose not in {row.purpose for row in decision.tx.execute(SQL["consents"])}:
             raise failure("model.nothing_to_revoke", purpose=purpose)
-        if ctx.persist:
-            lock(tx, "model")
-            tx.execute(SQL["revoke"], {"purpose": purpose, "user": user})
-            record_decision(tx, user, "revoke_consent", f"model::{purpose}")
+        decision.record("revoke_consent", resource_id("model", purpose))
+        decision.tx.execute(SQL["revoke"], {"purpose": purpose, "user": user})

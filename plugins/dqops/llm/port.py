@@ -1,4 +1,4 @@
-"""Ask the model one question, if a person has consented and this run has budget left."""
+"""Ask the LLM one question, if a person has consented and this run has budget left."""
 
 import json
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, lock, scalar
+from dqops.core.database import Tx, fetch, lock, scalar
 from dqops.core.language_model import Completion, LanguageModel
-from dqops.llm.consent import SQL, Purpose, standing_consent
+from dqops.llm.consent import SQL, Purpose, find_consent
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, describe
 
@@ -19,7 +19,7 @@ Answer = TypeVar("Answer", bound=BaseModel)
 
 
 class NoAnswer(DqopsError):
-    """The model was not asked, or gave nothing usable. The caller carries on without it, and says why."""
+    """The LLM was not asked, or gave nothing usable. The caller carries on without it, and says why."""
 
 
 @dataclass(frozen=True)
@@ -35,35 +35,37 @@ class Usage:
 def ask(
     ctx: Context, purpose: Purpose, subject: str, prompt: str, answer: type[Answer], *, max_tokens: int = 1000
 ) -> Answer:
-    """One call, never retried. `subject` says in the usage record what it was about; the prompt is not kept."""
-    model = _model(ctx)
+    """Make one call, with no retry, and parse its answer. The usage record keeps `subject`, but not the prompt."""
+    llm = _get_llm(ctx)
     schema = answer.model_json_schema()
     estimate = len((prompt + json.dumps(schema)).encode()) // BYTES_PER_TOKEN
     with ctx.warehouse.write() as tx:
         lock(tx, "model")  # parallel tasks of one run share its caps
-        consent = _admit(ctx, tx, purpose, model, estimate + max_tokens)
+        consent = _authorize_call(ctx, tx, purpose, llm, estimate + max_tokens)
         call = {"consent": consent, "run_id": ctx.run_id, "subject": subject, "input": estimate, "output": max_tokens}
         call_id = scalar(tx, SQL["start_call"], call)
 
     completion = Completion("", 0, 0)
     try:
         timeout = ctx.settings.model.timeout_seconds
-        completion = model.complete(prompt, schema=schema, max_tokens=max_tokens, timeout=timeout)
-        parsed = answer.model_validate_json(_without_fence(completion.text))
+        completion = llm.complete(prompt, schema=schema, max_tokens=max_tokens, timeout=timeout)
+        # An LLM that can only be told to write JSON tends to wrap it in a Markdown block.
+        text = completion.text.strip().removeprefix("```json").removeprefix("```").removesuffix("```")
+        parsed = answer.model_validate_json(text)
     except (DqopsError, ValidationError) as error:
         cause = describe(error) if isinstance(error, DqopsError) else message("model.bad_answer")
-        _finish(ctx, call_id, completion, str(cause))
+        _finish_call(ctx, call_id, completion, str(cause))
         raise NoAnswer(message("model.failed", error=cause)) from None
-    _finish(ctx, call_id, completion, None)
+    _finish_call(ctx, call_id, completion, None)
     return parsed
 
 
 def why_unavailable(ctx: Context, purpose: Purpose) -> Message | None:
-    """Why `ask` would make no call now. It saves building a prompt."""
+    """Return the reason why `ask` would make no call now, if there is one, so that no prompt is built in vain."""
     try:
-        model = _model(ctx)
+        llm = _get_llm(ctx)
         with ctx.warehouse.read() as tx:
-            _admit(ctx, tx, purpose, model, 1)
+            _authorize_call(ctx, tx, purpose, llm, 1)
     except NoAnswer as refused:
         return refused.message
     return None
@@ -71,38 +73,33 @@ def why_unavailable(ctx: Context, purpose: Purpose) -> Message | None:
 
 def usage(ctx: Context, days: int = 30) -> list[Usage]:
     with ctx.warehouse.read() as tx:
-        return [Usage(*row) for row in tx.execute(SQL["usage"], {"days": days})]
+        return fetch(tx, Usage, SQL["usage"], {"days": days})
 
 
-def _model(ctx: Context) -> LanguageModel:
+def _get_llm(ctx: Context) -> LanguageModel:
     if not ctx.persist:
         raise NoAnswer(message("model.dry_run"))
-    model = ctx.clients.model()
-    if model is None:
+    llm = ctx.clients.model()
+    if llm is None:
         raise NoAnswer(message("model.no_connection"))
-    return model
+    return llm
 
 
-def _admit(ctx: Context, tx: Tx, purpose: Purpose, model: LanguageModel, tokens: int) -> int:
-    """The id of the consent under which a call of this size may be made."""
-    consent = standing_consent(tx, purpose, model.name)
+def _authorize_call(ctx: Context, tx: Tx, purpose: Purpose, llm: LanguageModel, tokens: int) -> int:
+    """Check that a call of this size has consent and is within the run's caps. Return the consent's id."""
+    consent = find_consent(tx, purpose, llm.name)
     if consent is None:
-        raise NoAnswer(message("model.no_consent", purpose=purpose, model=model.name))
+        raise NoAnswer(message("model.no_consent", purpose=purpose, model=llm.name))
     caps = ctx.settings.model
     [spent] = tx.execute(SQL["spent"], {"run_id": ctx.run_id})
     if spent.calls >= caps.max_calls_per_run:
         raise NoAnswer(message("model.call_cap", limit=caps.max_calls_per_run))
     if spent.tokens + tokens > caps.max_tokens_per_run:
         raise NoAnswer(message("model.token_cap", limit=caps.max_tokens_per_run))
-    return int(consent.id)
+    return consent.id
 
 
-def _finish(ctx: Context, call_id: int, completion: Completion, error: str | None) -> None:
+def _finish_call(ctx: Context, call_id: int, completion: Completion, error: str | None) -> None:
     outcome = {"id": call_id, "input": completion.input_tokens, "output": completion.output_tokens, "error": error}
     with ctx.warehouse.write() as tx:
         tx.execute(SQL["finish_call"], outcome)
-
-
-def _without_fence(text: str) -> str:
-    """A model that can only be told to write JSON tends to set it in a Markdown block."""
-    return text.strip().removeprefix("```json").removeprefix("```").removesuffix("```")

@@ -1,4 +1,4 @@
-"""`migrations/<name>.yaml`: a source query, its key, a transform and a target table."""
+"""Read a migration's file, `migrations/<name>.yaml`: a source query, its key, a transform and a target table."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,18 +14,15 @@ def _function_or_reference(value: Any) -> Any:
     return value if callable(value) else valid_reference(str(value))
 
 
-Transform = Annotated[Any, BeforeValidator(_function_or_reference)]
-
-
 class Migration(Strict):
     description: str = ""
     source: str
     key: Columns = Field(min_length=1)
-    transform: Transform
+    transform: Annotated[Any, BeforeValidator(_function_or_reference)]
     """`module:function`. An operator may hand in the function itself."""
     target: str
     target_id: Columns = ()
-    """What the ledger calls a target row. By default the table's primary key."""
+    """The columns that identify a target row in the ledger. By default the table's primary key."""
     connection: str | None = None
     """The Airflow connection of the source's database, if that is not the warehouse."""
     batch_size: int = Field(2000, ge=1, le=100_000)

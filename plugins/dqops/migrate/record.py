@@ -1,6 +1,6 @@
-"""What a transform sees and says. It takes a `Record`, and returns the target's row, or None to skip the record."""
+"""The API of a transform, which takes a `Record` and returns the target's row, or None to skip the record."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -48,40 +48,35 @@ class Record(Mapping[str, Any]):
 
     def derive(self, function: Callable[..., Any], *inputs: str | Derived) -> Derived:
         """Call `function` on columns, or on other derived values, so that the ledger names exactly these."""
-        parts = [each if isinstance(each, Derived) else Derived(self[each], (each,), ()) for each in inputs]
+        parts = [item if isinstance(item, Derived) else Derived(self[item], (item,), ()) for item in inputs]
         return Derived(
             function(*(part.value for part in parts)),
             tuple(dict.fromkeys(column for part in parts for column in part.columns)),
             (*(name for part in parts for name in part.functions), name_of(function)),
         )
 
-    def outcome(
-        self, made: Mapping[str, Any], transform: str, origins: Origins
+    def trace_result(
+        self, result: Mapping[str, Any], transform: str, origins: Origins
     ) -> tuple[dict[str, Any], list[ChangeRecord]]:
-        """The target's row, and a change for each field that is not its source column as it was.
+        """Return the target's row, and a change record for each field that is not a plain copy of its source column.
 
-        Of a value that was not derived we know only that the transform made it from the columns that it read.
+        A value that did not come from `derive` is put down to the transform, and to every column that it read.
         """
         row, changes = {}, []
-        for field, given in made.items():
-            traced = given if isinstance(given, Derived) else None
-            row[field] = value = traced.value if traced else given
-            if traced and traced.columns != (field,):
-                untouched = False
-            else:
-                untouched = field in self._values and _same(self._values[field], value)
-            if not untouched:
-                sources = self._sources(traced.columns if traced else list(self._read), origins)
-                changes.append(ChangeRecord(field, value, sources, traced.functions if traced else (transform,)))
+        for field, given in result.items():
+            derived = given if isinstance(given, Derived) else None
+            row[field] = value = derived.value if derived else given
+            from_other_columns = derived and derived.columns != (field,)
+            if from_other_columns or field not in self._values or not _is_same(self._values[field], value):
+                columns = derived.columns if derived else self._read
+                sources = [SourceValue(*origins[column], self._values[column]) for column in columns]
+                changes.append(ChangeRecord(field, value, sources, derived.functions if derived else (transform,)))
         return row, changes
-
-    def _sources(self, columns: Sequence[str], origins: Origins) -> list[SourceValue]:
-        return [SourceValue(*origins[column], self._values[column]) for column in columns]
 
 
 def name_of(function: Callable[..., Any]) -> str:
     return getattr(function, "__name__", None) or type(function).__name__
 
 
-def _same(before: object, after: object) -> bool:
+def _is_same(before: object, after: object) -> bool:
     return before is after or (type(before) is type(after) and before == after)

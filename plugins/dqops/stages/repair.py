@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from dqops.loading.repair.lane import Lane, resources, run
+from dqops.loading.repair.lane import list_resources, run_lane
 from dqops.stages.runner import Stage
 
-STAGE = Stage("repair", partial(resources, rejected=False), partial(Lane, rejected=False), run)
+STAGE = Stage.rehearsed("repair", partial(list_resources, rejected=False), partial(run_lane, rejected=False))

@@ -1,8 +1,8 @@
-"""Repair the versions that the gate rejected. One becomes live only if its table then passes the gate."""
+"""Repair the versions that were rejected. One becomes live only if its repaired table is admitted."""
 
 from functools import partial
 
-from dqops.loading.repair.lane import Lane, resources, run
+from dqops.loading.repair.lane import list_resources, run_lane
 from dqops.stages.runner import Stage
 
-STAGE = Stage("rescue", partial(resources, rejected=True), partial(Lane, rejected=True), run)
+STAGE = Stage.rehearsed("rescue", partial(list_resources, rejected=True), partial(run_lane, rejected=True))

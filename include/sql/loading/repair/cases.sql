@@ -1,7 +1,8 @@
 -- name: open
 -- A change that was exonerated, or that cannot be attributed, is never here.
 select
-    v.*, verdict.signature, verdict.reference_version,
+    v.id, v.resource_identity, v.version, v.schema_name, v.table_name, v.storage, v.layout -> 'labels' as labels,
+    verdict.signature, verdict.reference_version,
     reference.layout -> 'spellings' as reference_spellings, reference.parse_settings as reference_settings,
     r.status as repair_status, r.repair_class, r.tier, r.recipe, r.approved_by,
     r.verification -> 'doubts' <> '[]' as doubted
@@ -36,6 +37,13 @@ select from dqops.raw_table_versions as v
 join dqops.repairs as r on r.resource_id = v.resource_identity and r.status in ('rejected', 'reverted')
 join dqops.raw_table_versions as earlier on earlier.id = r.version_id
 where v.id = %(id)s and earlier.source_file_hash = v.source_file_hash;
+
+-- name: inherited
+-- What a repaired version takes over from the version that it was made from.
+select
+    loaded_at, source_file_hash, parser_version, normalization_version, parse_settings, source_location, evidence_address,
+    row_count, doubts
+from dqops.raw_table_versions where id = %(id)s;
 
 -- name: live_id
 select version_id from dqops.live_versions where resource_identity = %(resource)s;

@@ -1,5 +1,6 @@
 -- name: repair
-select * from dqops.repairs where id = %(id)s;
+select id, resource_id, version_id, repair_class, status, recipe is not null as has_recipe, result_version_id, previous_live_id
+from dqops.repairs where id = %(id)s;
 
 -- name: newer_version
 select max(later.version) from dqops.raw_table_versions as result

@@ -1,4 +1,4 @@
-"""What differs between two snapshots, and its signature."""
+"""List what differs between two snapshots, and sum it up as a signature that like breakages share."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,18 +24,18 @@ RepairClass = Literal[
     "renamed_columns",
 ]
 CLASSES: tuple[RepairClass, ...] = get_args(RepairClass)
-_LOSES = ("removal", "rename", "ambiguous_rename", "reshape", "semantic")
+_LOSING_KINDS = ("removal", "rename", "ambiguous_rename", "reshape", "semantic")
 
 
 @dataclass(frozen=True)
 class Change:
     kind: Kind
     columns: Sequence[str]
-    """By their earlier names; added ones by their own."""
+    """The columns concerned, by their earlier names if they had any."""
     code: str
     params: Mapping[str, Any] = field(default_factory=dict)
     variant: str = ""
-    """What sets it apart within its kind. It is part of the signature, so it holds no name."""
+    """What sets it apart from other changes of its kind. It goes into the signature, so it holds no column name."""
 
     @property
     def message(self) -> Message:
@@ -43,7 +43,7 @@ class Change:
 
     @property
     def breaking(self) -> bool:
-        return self.kind in _LOSES or self.code in ("retyped", "notes")
+        return self.kind in _LOSING_KINDS or self.code in ("retyped", "notes")
 
 
 def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
@@ -52,24 +52,24 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     if fault := header_fault(before, after):
         code = "header_broken" if fault in CLASSES else "not_loaded"
         return [Change("reshape", lost, code, {"fault": fault, "names": list(new)[:20]}, fault)]
-    found = list(_renamed_or_not(before, after, lost, added)) if lost or added else []
+    changes = list(_compare_names(before, after, lost, added)) if lost or added else []
     for name, column in old.items():
         if name in new and column != new[name]:
-            found += _within_column(column, new[name])
+            changes += _compare_column(column, new[name])
     if after.notes and not before.notes:
-        found.append(Change("additive", (), "notes", {"rows": after.notes}))
+        changes.append(Change("additive", (), "notes", {"rows": after.notes}))
     if [name for name in old if name in new] != [name for name in new if name in old]:
-        found.append(Change("reorder", (), "reordered"))
-    return found
+        changes.append(Change("reorder", (), "reordered"))
+    return changes
 
 
 def lost_columns(changes: Sequence[Change]) -> list[str]:
     """The columns that are gone, or no longer mean what they did."""
-    return [name for change in changes if change.kind in _LOSES for name in change.columns]
+    return [name for change in changes if change.kind in _LOSING_KINDS for name in change.columns]
 
 
 def signature(after: Snapshot, changes: Sequence[Change]) -> str | None:
-    """The same for resources that broke the same way, whatever their columns. A known class is its own signature."""
+    """Name the way a resource broke, such as `removal+semantic:unit`, or its repair class. It holds no column name."""
     codes = {change.code: change for change in changes}
     if broken := codes.get("header_broken"):
         return fault_signature(broken.variant, list(after.columns))
@@ -77,9 +77,9 @@ def signature(after: Snapshot, changes: Sequence[Change]) -> str | None:
         return "renamed_columns"
     if ("notes" in codes or "empty_columns" in codes) and not lost_columns(changes):
         return "trailing_garbage"
-    # A column that came along with a loss does not make it another way to break.
-    telling = [change for change in changes if change.breaking] or changes
-    return "+".join(sorted({f"{change.kind}:{change.variant}".rstrip(":") for change in telling})) or None
+    # Harmless changes count only when nothing broke, so that an added column does not give another signature.
+    significant = [change for change in changes if change.breaking] or changes
+    return "+".join(sorted({f"{change.kind}:{change.variant}".rstrip(":") for change in significant})) or None
 
 
 def fault_signature(fault: str, names: Sequence[str]) -> str:
@@ -94,38 +94,40 @@ def class_of(signature: str | None) -> RepairClass | None:
 
 
 def header_fault(before: Snapshot, after: Snapshot) -> str | None:
-    """What the gate found, or else what shows only beside the earlier header."""
+    """Name the header's fault: the one that admission found, or one that shows only next to the earlier header."""
     old, new = list(before.columns), list(after.columns)
     if is_numbered(new) and old != new:
         return "placeholder_columns"
-    if after.fault == "placeholder_columns" and old == new[: len(old)] != new:
+    only_appended = len(new) > len(old) and new[: len(old)] == old
+    if after.fault == "placeholder_columns" and only_appended:
         return None  # the header is whole, and outnumbered by the unnamed columns after it
-    moved = [(was, now) for was, now in zip(old, new, strict=True) if was != now] if len(old) == len(new) else []
-    unnamed = moved and all(is_placeholder(now) and not is_placeholder(was) for was, now in moved)
-    if unnamed and after.fault in (None, "title_as_columns"):  # to the gate, a first name alone is a title
+    renamed = [(was, now) for was, now in zip(old, new, strict=True) if was != now] if len(old) == len(new) else []
+    unnamed = renamed and all(is_placeholder(now) and not is_placeholder(was) for was, now in renamed)
+    if unnamed and after.fault in (None, "title_as_columns"):  # admission takes a lone first name for a title
         return "placeholder_columns"
-    if after.fault or not moved:
+    if after.fault or not renamed:
         return after.fault
-    if len(moved) == len(old) and any(_is_value(now, before.columns[was]) for was, now in moved):
+    if len(renamed) == len(old) and any(_looks_like_value(now, before.columns[was]) for was, now in renamed):
         return "header_as_data"
     return None
 
 
 def is_numbered(names: Sequence[str]) -> bool:
-    """pandas names columns 0, 1, 2 when told that there is no header."""
+    """Whether the names are 0, 1, 2 and so on, as pandas gives when told that there is no header."""
     return len(names) > 1 and list(names) == [str(position) for position in range(len(names))]
 
 
-def _is_value(name: str, column: ColumnProfile) -> bool:
-    held = traits(column, None)
-    if held is None or name == column.name:
+def _looks_like_value(name: str, column: ColumnProfile) -> bool:
+    """Whether a new column name looks like one of the values that the column used to hold."""
+    earlier = traits(column, None)
+    if earlier is None or name == column.name:
         return False
-    if form_of(name) == held.form != WORDS and not any(map(str.isdigit, column.name)) and name[0].isdigit():
-        return True
-    return name in held.values.quantiles or name in dict(held.values.common)
+    same_form = earlier.form != WORDS and form_of(name) == earlier.form
+    gained_digits = name[:1].isdigit() and not any(map(str.isdigit, column.name))
+    return (same_form and gained_digits) or name in earlier.values.quantiles or name in dict(earlier.values.common)
 
 
-def _renamed_or_not(before: Snapshot, after: Snapshot, lost: list[str], added: list[str]) -> Iterator[Change]:
+def _compare_names(before: Snapshot, after: Snapshot, lost: list[str], added: list[str]) -> Iterator[Change]:
     old, new = before.columns, after.columns
     renames = find_renames(
         {name: traits(old[name], before.profile.rows) for name in lost},
@@ -152,14 +154,13 @@ def is_empty(column: ColumnProfile) -> bool:
     return column.values is not None and not any(shape.strip() for shape, _ in column.values.shapes)
 
 
-def _within_column(old: ColumnProfile, new: ColumnProfile) -> Iterator[Change]:
+def _compare_column(old: ColumnProfile, new: ColumnProfile) -> Iterator[Change]:
     if old.type != new.type:
         # Loaders guess types: one NULL turns integers into floats, and an empty column can be anything.
         harmless = old.category == new.category or is_empty(old) or is_empty(new)
         types = {"was": old.type, "now": new.type}
-        yield Change(
-            "type_change", [old.name], "widened" if harmless else "retyped", types, f"{old.category}>{new.category}"
-        )
+        code = "widened" if harmless else "retyped"
+        yield Change("type_change", [old.name], code, types, f"{old.category}>{new.category}")
     if formats := reformatted(old, new):
         yield Change("semantic", [old.name], "reformatted", {"was": formats[0], "now": formats[1]}, "format")
     elif factor := rescaled(old, new):

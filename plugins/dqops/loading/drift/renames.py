@@ -8,23 +8,24 @@ from dqops.core.name_matching import match_key
 from dqops.files.reader.names import is_placeholder
 from dqops.loading.drift.similarity import MATCH, Traits, similarity
 
-MARGIN = 0.1
+MARGIN = 0.1  # by how much a match must beat its rivals to be more than the luck of the sample
 
 
 @dataclass(frozen=True)
 class Renames:
-    """Both are by the old name."""
+    """For each old name, its certain new name, or else the new names that it may have."""
 
     certain: Mapping[str, str]
     ambiguous: Mapping[str, list[str]]
 
 
 def find_renames(lost: Mapping[str, Traits | None], added: Mapping[str, Traits | None]) -> Renames:
+    """Match lost columns to added ones. Two matches are rivals when they share their old name or their new one."""
     scores = {
         (old, new): score
         for old, before in lost.items()
         for new, after in added.items()
-        if (score := _likeness(old, before, new, after)) >= MATCH
+        if (score := _score_match(old, before, new, after)) >= MATCH
     }
     rivals = {pair: [other for other in scores if (other[0] == pair[0]) != (other[1] == pair[1])] for pair in scores}
     best = dict(pair for pair in scores if all(scores[pair] - scores[other] >= MARGIN for other in rivals[pair]))
@@ -42,12 +43,12 @@ def find_renames(lost: Mapping[str, Traits | None], added: Mapping[str, Traits |
 
 
 def is_another_period(old: str, new: str) -> bool:
-    """`sales_2023` and `sales_2024` are two things, however alike their values."""
+    """Whether the names hold different numbers, like `sales_2023` and `sales_2024`. Those are never a rename."""
     numbers = [re.findall(r"\d+", name) for name in (old, new)]
     return all(numbers) and numbers[0] != numbers[1] and not is_placeholder(new) and not is_placeholder(old)
 
 
-def _likeness(old: str, before: Traits | None, new: str, after: Traits | None) -> float:
+def _score_match(old: str, before: Traits | None, new: str, after: Traits | None) -> float:
     if match_key(old) == match_key(new):  # only its spelling changed, which outranks any match of values
         return 1 + 2 * MARGIN
     if before is None or after is None or is_another_period(old, new):

@@ -1,1 +1,1 @@
-"""The data lane, which repairs one table at a time, and the code lane, which only ever proposes."""
+"""Repair broken tables one at a time (the data lane), and test changes to their parsers (the code lane)."""

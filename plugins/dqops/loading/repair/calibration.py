@@ -9,29 +9,31 @@ from random import Random
 from typing import Literal
 
 import psycopg
-from psycopg import sql
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
-from dqops.core.decisions import record_decision
+from dqops.core.decisions import deciding
 from dqops.core.progress import progress
+from dqops.core.resources import resource_id
 from dqops.files.reader.names import ROW, column_names, is_placeholder
 from dqops.loading.drift.changes import RepairClass, changes_between, class_of, signature
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.registry.admission import rejection_of
 from dqops.loading.repair.autonomy import SQL, wilson_lower_bound
-from dqops.loading.repair.fault_injection import FAULTS, NEAR_MISSES, Grid, Plant
-from dqops.loading.repair.proposers import propose
+from dqops.loading.repair.fault_injection import FAULTS, NEAR_MISSES, Grid, Injection
+from dqops.loading.repair.proposers import propose_repair
 from dqops.loading.repair.recipe import read_broken
 from dqops.loading.repair.rewrite import Reading
-from dqops.loading.repair.verifier import temporary_schema, write_verified
+from dqops.loading.repair.verifier import temporary_table, write_and_verify
 from dqops.messages.errors import DqopsError, Refusal, failure
 from dqops.quality.profile.model import ColumnProfile, Profile
 from dqops.quality.profile.sample import of_rows, sample_rows
+from dqops.sql.names import identifier
 
-PLANTED, ENOUGH = 100, 90
-MAX_TABLES = 50
-MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 10, 400, 12
+PLANTED, EXTRA_PLANTED, MAX_PLANTED = 100, 20, 300  # faults planted at first, in each further round, and at most
+ENOUGH_APPLIED = 90  # so many right repairs prove the precision that autonomy requires, with a little to spare
+MAX_TABLES, MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 50, 10, 400, 12  # varied enough to tell, and small enough to be quick
+ALL_NEW_SHARE = 0.3  # of the trials, those whose later version shares no row with the earlier, as with a monthly file
 _KEPT_TYPES = ("smallint", "integer", "bigint", "numeric", "double precision", "date", "boolean")
 
 Result = Literal["right", "wrong", "not_applied"]
@@ -39,7 +41,7 @@ Result = Literal["right", "wrong", "not_applied"]
 
 @dataclass(frozen=True)
 class Calibration:
-    """A repair that would wait for a person is neither `repaired` nor `wrong`: autonomy plays no part in it."""
+    """The result of a calibration. A repair that would wait for a person is neither `repaired` nor `wrong`."""
 
     repair_class: RepairClass
     tables: int
@@ -62,42 +64,41 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class _Specimen:
+class _SampleTable:
     columns: Sequence[ColumnProfile]
     grid: Grid
 
 
 def calibrate(ctx: Context, user: str, repair_class: RepairClass, planted: int | None = None) -> Calibration:
-    """The same tables give the same result. It writes only temporary tables, and the measurement itself."""
-    specimens = list(_specimens(ctx))
-    if not specimens:
+    """Plant faults and near misses, try to repair them, and store the score. The same tables give the same score."""
+    samples = list(_sample_healthy_tables(ctx))
+    if not samples:
         raise failure("repair.no_specimen", rows=MIN_ROWS)
-    rng, turns = Random(repair_class), cycle(specimens)
+    rng, tables_in_turn = Random(repair_class), cycle(samples)
 
-    def run(plants: Sequence[Plant], trials: int) -> Counter[Result]:
+    def run_trials(injections: Sequence[Injection], trials: int) -> Counter[Result]:
         results: Counter[Result] = Counter()
         for done in range(1, trials + 1):
             with ctx.warehouse.scratch() as tx:
-                results[_trial(tx, repair_class, next(turns), rng.choice(plants), rng)] += 1
+                results[_run_trial(tx, repair_class, next(tables_in_turn), rng.choice(injections), rng)] += 1
             if done % 10 == 0 or done == trials:
                 progress("trials", done, trials)
         return results
 
-    faults = run(FAULTS[repair_class], planted or PLANTED)
+    faults = run_trials(FAULTS[repair_class], planted or PLANTED)
     # Only repairs that would be applied say anything of precision, and some classes leave many to a person.
-    while not planted and faults["right"] + faults["wrong"] < ENOUGH and faults.total() < 3 * PLANTED:
-        faults += run(FAULTS[repair_class], 20)
-    misses = run(NEAR_MISSES[repair_class], faults.total() // 2)
-    tables, wrong = min(len(specimens), faults.total()), faults["wrong"] + misses["wrong"]
+    while not planted and faults["right"] + faults["wrong"] < ENOUGH_APPLIED and faults.total() < MAX_PLANTED:
+        faults += run_trials(FAULTS[repair_class], EXTRA_PLANTED)
+    misses = run_trials(NEAR_MISSES[repair_class], faults.total() // 2)
+    tables, wrong = min(len(samples), faults.total()), faults["wrong"] + misses["wrong"]
     measured = Calibration(repair_class, tables, faults.total(), misses.total(), faults["right"], wrong)
-    if ctx.persist:
-        with ctx.warehouse.write() as tx:
-            tx.execute(SQL["record_calibration"], vars(measured) | {"user": user})
-            record_decision(tx, user, "calibrate", f"class::{repair_class}", measured=measured)
+    with deciding(ctx, user) as decision:
+        decision.record("calibrate", resource_id("class", repair_class), measured=measured)
+        decision.tx.execute(SQL["record_calibration"], vars(measured) | {"user": user})
     return measured
 
 
-def _specimens(ctx: Context) -> Iterator[_Specimen]:
+def _sample_healthy_tables(ctx: Context) -> Iterator[_SampleTable]:
     with ctx.warehouse.read() as tx:
         tables = tx.execute(SQL["healthy_tables"], {"limit": MAX_TABLES}).fetchall()
     for schema, table in tables:
@@ -113,58 +114,58 @@ def _specimens(ctx: Context) -> Iterator[_Specimen]:
         cells = [tuple(None if cell == "NaN" else (cell or "").strip() or None for cell in row) for row in rows]
         grid = Grid(tuple(column.name for column in empty.columns), cells).pick(named)
         if len(named) >= 2 and len(rows) >= MIN_ROWS and not rejection_of(grid.names, grid.rows):
-            yield _Specimen([_plainly_typed(empty.columns[position]) for position in named], grid)
+            yield _SampleTable([_simplify_type(empty.columns[position]) for position in named], grid)
 
 
-def _plainly_typed(column: ColumnProfile) -> ColumnProfile:
+def _simplify_type(column: ColumnProfile) -> ColumnProfile:
     return column if column.type.partition("(")[0] in _KEPT_TYPES else ColumnProfile(column.name, "text", "S")
 
 
-def _trial(tx: Tx, repair_class: RepairClass, specimen: _Specimen, plant: Plant, rng: Random) -> Result:
-    reference, healthy = _two_versions(specimen, repair_class, rng)
-    truth = plant.change(healthy, rng) if plant.change else healthy
-    planted = plant.fault(truth, rng)
-    _store(tx, planted)
+def _run_trial(tx: Tx, repair_class: RepairClass, sample: _SampleTable, injection: Injection, rng: Random) -> Result:
+    reference, healthy = _draw_versions(sample, repair_class, rng)
+    truth = injection.change(healthy, rng) if injection.change else healthy
+    planted = injection.fault(truth, rng)
+    _store_grid(tx, planted)
     rejection = rejection_of(planted.names, planted.rows)
-    fault = rejection.code.partition(".")[2] if rejection else None
-    broken = read_broken(tx, temporary_schema(tx), "planted", fault, reference)
+    fault = rejection.key if rejection else None
+    broken = read_broken(tx, temporary_table(tx, "planted"), fault, reference)
     after = Snapshot("calibration", of_rows(broken.table, broken.sample), fault=fault, notes=len(broken.notes))
     # The copy is all text, as a broken load is. That alone is no part of the fault.
     changes = [change for change in changes_between(reference, after) if change.kind != "type_change"]
     if class_of(signature(after, changes)) != repair_class:
         return "not_applied"
     with suppress(Refusal):
-        if recipe := propose(repair_class, broken):
-            verified = write_verified(tx, broken, recipe, Reading())
-            if not verified.verification.doubts:
-                return "right" if _read(tx, verified.profile).by_name() == truth.by_name() else "wrong"
+        if recipe := propose_repair(repair_class, broken):
+            verification, profile = write_and_verify(tx, broken, recipe, Reading())
+            if not verification.doubts:
+                return "right" if _read_grid(tx, profile).by_name() == truth.by_name() else "wrong"
     return "not_applied"
 
 
-def _two_versions(specimen: _Specimen, repair_class: RepairClass, rng: Random) -> tuple[Snapshot, Grid]:
-    """Some of the table's columns; and two draws of its rows, the later one with most of the earlier or with none."""
-    width = len(specimen.columns)
+def _draw_versions(sample: _SampleTable, repair_class: RepairClass, rng: Random) -> tuple[Snapshot, Grid]:
+    """Draw a reference and a later version from some of the table's columns. They share most of their rows, or none."""
+    width = len(sample.columns)
     positions = sorted(rng.sample(range(width), rng.randint(min(3, width), min(width, MAX_COLUMNS))))
-    grid = specimen.grid.pick(positions)
+    grid = sample.grid.pick(positions)
     if repair_class == "mojibake_header":  # only an accent can be garbled
         grid = replace(grid, names=column_names([f"año {grid.names[0][:20]}", *grid.names[1:]]))
     rows = rng.sample(list(grid.rows), min(len(grid.rows), rng.randint(MAX_ROWS // 4, MAX_ROWS)))
-    cut = len(rows) // 2 if len(rows) > 10 * MIN_ROWS and rng.random() < 0.3 else 0
+    cut = len(rows) // 2 if len(rows) > 10 * MIN_ROWS and rng.random() < ALL_NEW_SHARE else 0
     earlier, later = (rows[:cut], rows[cut:]) if cut else (rows[: len(rows) * 9 // 10], rows)
-    columns = tuple(replace(specimen.columns[p], name=name) for p, name in zip(positions, grid.names, strict=True))
+    columns = tuple(replace(sample.columns[p], name=name) for p, name in zip(positions, grid.names, strict=True))
     profile = of_rows(Profile("", "", columns, "none", len(earlier)), earlier)
     return Snapshot("calibration", profile), replace(grid, rows=later)
 
 
-def _store(tx: Tx, grid: Grid) -> None:
-    columns = sql.SQL(", ").join(sql.SQL("{} text").format(sql.Identifier(name)) for name in grid.names)
-    tx.execute(sql.SQL("create table pg_temp.planted (_row bigint, {})").format(columns))
+def _store_grid(tx: Tx, grid: Grid) -> None:
+    columns = ", ".join(f"{identifier(name)} text" for name in grid.names)
+    tx.execute(f"create table pg_temp.planted (_row bigint, {columns})")
     with tx.cursor().copy("copy pg_temp.planted from stdin") as copy:
         for number, row in enumerate(grid.rows, 2):
             copy.write_row((number, *row))
 
 
-def _read(tx: Tx, table: Profile) -> Grid:
+def _read_grid(tx: Tx, table: Profile) -> Grid:
     empty, rows = sample_rows(tx, table.schema, table.table)
     grid = Grid(tuple(column.name for column in empty.columns), sorted(rows, key=lambda row: int(row[0] or 0)))
     return grid.pick(range(1, len(grid.names)))

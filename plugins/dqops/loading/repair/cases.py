@@ -1,13 +1,11 @@
-"""The versions that the data lane may touch, and the one way in which a repair of one becomes live."""
+"""Find the versions that may be repaired, read their tables, and publish a repair as the live version."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-from psycopg import sql
+from typing import Any, Literal, NamedTuple
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, lock, scalar
+from dqops.core.database import Tx, fetch, lock, scalar
 from dqops.core.queries import queries
 from dqops.loading.drift import drift_findings, history
 from dqops.loading.drift.capture import relations
@@ -20,25 +18,39 @@ from dqops.loading.repair.recipe import Broken, read_broken
 from dqops.loading.repair.rewrite import Reading
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import Profile
+from dqops.sql.names import Relation
 
 SQL = queries("loading/repair/cases")
-_INHERITED = (
-    "loaded_at",
-    "source_file_hash",
-    "parser_version",
-    "normalization_version",
-    "parse_settings",
-    "source_location",
-    "evidence_address",
-)
+Tier = Literal["known", "model"]  # who proposed a repair: a built-in proposer, or the LLM
+
+
+class CaseRow(NamedTuple):
+    """A version that may be repaired, with its drift verdict. The last six fields are its repair's, if it has one."""
+
+    id: int
+    resource_identity: str
+    version: int
+    schema_name: str
+    table_name: str
+    storage: str | None
+    labels: list[str] | None
+    signature: str | None
+    reference_version: int | None
+    reference_spellings: dict[str, str] | None
+    reference_settings: dict[str, Any] | None
+    repair_status: str | None
+    repair_class: RepairClass | None
+    tier: Tier | None
+    recipe: dict[str, Any] | None
+    approved_by: str | None
+    doubted: bool | None
 
 
 @dataclass(frozen=True)
 class Case:
-    """A resource's latest version, whose change nothing of ours explains, or that is broken and has no reference."""
+    """A resource's latest version, which either changed without explanation, or is broken and has no reference."""
 
-    version: Any
-    """Its row of `raw_table_versions`."""
+    version: CaseRow
     snapshot: Snapshot
     reference: Snapshot | None
     signature: str
@@ -53,13 +65,12 @@ class Case:
         return class_of(self.signature)
 
 
-def open_cases(tx: Tx, ids: Sequence[str] | None, *, rejected: bool | None = None) -> list[Any]:
+def list_open_cases(tx: Tx, ids: Sequence[str] | None, *, rejected: bool | None = None) -> list[CaseRow]:
     params = {"ids": None if ids is None else list(ids), "rejected": rejected, "classes": list(CLASSES)}
-    return tx.execute(SQL["open"], params).fetchall()
+    return fetch(tx, CaseRow, SQL["open"], params)
 
 
-def load_case(tx: Tx, row: Any) -> Case:
-    """From a row of `open_cases`."""
+def load_case(tx: Tx, row: CaseRow) -> Case:
     resource = row.resource_identity
     snapshot = history.snapshot_of(tx, resource, row.version)
     assert snapshot
@@ -71,38 +82,38 @@ def load_case(tx: Tx, row: Any) -> Case:
 
 
 def read_table(tx: Tx, case: Case) -> Broken:
-    """From here to the end of the transaction, the table's loader cannot replace it."""
+    """Read the case's table, and lock it so that its loader cannot replace it before the transaction ends."""
     table = case.version.schema_name, case.version.table_name
     if table in relations(tx, [table]):
-        tx.execute(sql.SQL("select from {} limit 0").format(sql.Identifier(*table)))
+        tx.execute(f"select from {Relation(*table).sql} limit 0")
     relation = relations(tx, [table]).get(table)
     if relation is None or relation.storage != case.version.storage:
         raise refusal("repair.table_changed")
     if not relation.has_addresses:
         raise refusal("repair.not_a_table")
-    return read_broken(tx, *table, case.known_class, case.reference, (case.version.layout or {}).get("labels"))
+    return read_broken(tx, Relation(*table), case.known_class, case.reference, case.version.labels)
 
 
 def require_open(tx: Tx, case: Case) -> None:
-    if case.version.id not in [row.id for row in open_cases(tx, [case.resource])]:
+    if case.version.id not in [row.id for row in list_open_cases(tx, [case.resource])]:
         raise refusal("repair.superseded")
 
 
 def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile, rows: int) -> tuple[int, int | None]:
-    """Make the table just written a version, and the live one. Returns its id, and that of the one live until now."""
+    """Register the repaired table as the live version. Return its id, and the id of the version that was live."""
     lock(tx, "registry")  # taken only now, because it stops every registration
     require_open(tx, case)
     previous = scalar(tx, SQL["live_id"], {"resource": case.resource})
-    inherited = {key: getattr(case.version, key) for key in _INHERITED}
+    [original] = tx.execute(SQL["inherited"], {"id": case.version.id})
     layout = {"repair_of": case.version.version, "spellings": case.reading.spellings}
     # A title or a note is a short row, so a doubt about short rows ends when rows are dropped.
-    dropped = rows < (case.version.row_count or 0)
-    doubts = [doubt for doubt in case.version.doubts if not (dropped and doubt["code"] == "intake.short_rows")]
-    version_id = add_version(tx, new, inherited | {"layout": layout, "row_count": rows, "doubts": doubts})
+    dropped = rows < (original.row_count or 0)
+    doubts = [doubt for doubt in original.doubts if not (dropped and doubt["code"] == "intake.short_rows")]
+    version_id = add_version(tx, new, original._asdict() | {"layout": layout, "row_count": rows, "doubts": doubts})
     make_live(tx, version_id)
 
     [relation] = relations(tx, [(profile.schema, profile.table)]).values()
-    # No parser makes this table of those bytes, so the same bytes again must not pass for a sibling of it.
+    # Forget the file's hash. Otherwise G2 would take the next load of that file for another member of one bundle.
     provenance = replace(case.snapshot.provenance, source_file_hash=None)
     snapshot = Snapshot(case.resource, profile, provenance, version=new.version, version_id=version_id)
     snapshot = replace(snapshot, storage=relation.storage, stamp=relation.stamp)

@@ -1,4 +1,4 @@
-"""The code lane's oracle: files that broke a parser, each with the columns that it should have given."""
+"""Export and replay the regression corpus: files that broke a parser, each with the columns that it should give."""
 
 import json
 import shutil
@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from dqops.core.context import Context
-from dqops.core.database import to_json
+from dqops.core.database import fetch, to_json
 from dqops.core.name_matching import match_key
 from dqops.core.queries import queries
 from dqops.loading.intake.evidence import retrieved, temporary_file
@@ -47,15 +47,15 @@ class Replayed:
     repair_id: int
     resource: str
     status: Literal["pass", "reproduces", "differs", "error", "refused"]
-    """`reproduces` is the recorded wrong columns. `refused` is evidence that is missing, or is not the same bytes."""
+    """`reproduces`: the parser gave the same wrong columns again. `refused`: the file is missing, or was altered."""
     columns: Sequence[str] = ()
     reason: str | None = None
 
 
 def examples(ctx: Context, signature: str | None = None) -> list[Example]:
-    """One for each applied repair that was not reverted, and whose file was kept."""
+    """List one example for each applied repair that was not reverted, and whose file was kept."""
     with ctx.warehouse.read() as tx:
-        return [Example(*row) for row in tx.execute(SQL["examples"], {"signature": signature})]
+        return fetch(tx, Example, SQL["examples"], {"signature": signature})
 
 
 def export(ctx: Context, folder: Path, signature: str | None = None) -> tuple[list[Example], list[str]]:
@@ -67,7 +67,7 @@ def export(ctx: Context, folder: Path, signature: str | None = None) -> tuple[li
     written, skipped = [], []
     for example in examples(ctx, signature):
         try:
-            with _evidence(ctx, example, None) as path:
+            with _retrieve_file(ctx, example) as path:
                 if ctx.persist:
                     shutil.copyfile(path, folder / example.file_name)
             written.append(replace(example, evidence_address=None))
@@ -80,29 +80,31 @@ def export(ctx: Context, folder: Path, signature: str | None = None) -> tuple[li
 
 def replay(ctx: Context, parser: Parser, signature: str | None = None, folder: Path | None = None) -> list[Replayed]:
     """Run a candidate parser over the warehouse's corpus, or over one that was exported to `folder`."""
-    chosen = _exported(folder) if folder else examples(ctx)
-    return [_replayed(ctx, parser, each, folder) for each in chosen if signature in (None, each.signature)]
+    chosen = _read_index(folder) if folder else examples(ctx)
+    return [
+        _replay_example(ctx, parser, example, folder) for example in chosen if signature in (None, example.signature)
+    ]
 
 
-def _exported(folder: Path) -> list[Example]:
+def _read_index(folder: Path) -> list[Example]:
     try:
         return TypeAdapter(list[Example]).validate_python(json.loads((folder / INDEX).read_bytes()))
     except (OSError, ValueError) as error:
         raise failure("repair.not_a_corpus", folder=str(folder), reason=describe(error)) from None
 
 
-def _replayed(ctx: Context, parser: Parser, example: Example, folder: Path | None) -> Replayed:
+def _replay_example(ctx: Context, parser: Parser, example: Example, folder: Path | None) -> Replayed:
     result = Replayed(example.repair_id, example.resource, "refused")
     settings = ParseSettings(**{key: value for key, value in example.parse_settings.items() if key != "parser"})
     try:
-        with _evidence(ctx, example, folder) as path:
+        with _copy_exported_file(folder, example) if folder else _retrieve_file(ctx, example) as path:
             try:
                 columns = parser.open(path, settings, limits_of(ctx.settings)).names
             except Refusal as refused:
                 return replace(result, status="error", reason=str(refused))
     except (DqopsError, OSError) as error:
         return replace(result, reason=str(error))
-    # A loader of the user's may spell the names its own way, which a parser is not judged on.
+    # The user's own loader may spell names differently, so spelling does not count against the parser.
     if list(map(match_key, columns)) == list(map(match_key, example.expected_columns)):
         return replace(result, status="pass", columns=columns)
     if list(columns) == list(example.wrong_columns):
@@ -110,16 +112,16 @@ def _replayed(ctx: Context, parser: Parser, example: Example, folder: Path | Non
     return replace(result, status="differs", columns=columns)
 
 
-def _evidence(ctx: Context, example: Example, folder: Path | None) -> AbstractContextManager[Path]:
-    if folder:
-        return _exported_evidence(folder / example.file_name, example)
-    return retrieved(ctx, example.source_file_hash, example.evidence_address, example.source_location)
-
-
 @contextmanager
-def _exported_evidence(file: Path, example: Example) -> Iterator[Path]:
+def _copy_exported_file(folder: Path, example: Example) -> Iterator[Path]:
+    """Yield a temporary copy of an exported file, after checking its hash."""
+    file, expected = folder / example.file_name, example.source_file_hash
     with temporary_file(example.source_location or "") as copy:
         shutil.copyfile(file, copy)
-        if (found := file_hash(copy)) != example.source_file_hash:
-            raise refusal("intake.evidence_mismatch", address=str(file), expected=example.source_file_hash, found=found)
+        if (actual := file_hash(copy)) != expected:
+            raise refusal("intake.evidence_mismatch", address=str(file), expected=expected, found=actual)
         yield copy
+
+
+def _retrieve_file(ctx: Context, example: Example) -> AbstractContextManager[Path]:
+    return retrieved(ctx, example.source_file_hash, example.evidence_address, example.source_location)

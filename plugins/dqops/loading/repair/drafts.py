@@ -1,4 +1,4 @@
-"""A model's draft of a change to a parser. It is stored as text, and runs only when a person asks for a replay."""
+"""Have the LLM draft a change to a parser. The draft is stored as text, and runs only when a person replays it."""
 
 import difflib
 from collections.abc import Iterator
@@ -11,8 +11,9 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from dqops.core.context import Context
-from dqops.core.database import scalar, to_json
+from dqops.core.database import fetch, scalar, to_json
 from dqops.core.decisions import record_decision
+from dqops.core.resources import resource_id
 from dqops.llm.port import ask
 from dqops.loading.intake.parsers import Parser, load_parser
 from dqops.loading.intake.user_code import valid_reference
@@ -39,9 +40,9 @@ class ParserDraft:
 
 
 def draft(ctx: Context, user: str, signature: str, parser: str) -> ParserDraft:
-    """`parser` is `module:function`, in the project. Its file is read, and never written."""
-    path = _module_file(ctx.root, parser)
-    expected = [each.expected_columns for each in examples(ctx, signature)][:EXAMPLES]
+    """Ask for a fix to `parser`, a `module:function` in the project, and store it. The parser's file is not changed."""
+    path = _find_module_file(ctx.root, parser)
+    expected = [example.expected_columns for example in examples(ctx, signature)][:EXAMPLES]
     if not expected:
         raise failure("repair.no_example", signature=signature)
     before = path.read_text(encoding="utf-8")
@@ -53,13 +54,13 @@ def draft(ctx: Context, user: str, signature: str, parser: str) -> ParserDraft:
     fields = {"signature": signature, "parser": parser, "source": after, "diff": diff}
     with ctx.warehouse.write() as tx:
         draft_id = scalar(tx, SQL["add_draft"], fields | {"user": user})
-        record_decision(tx, user, "draft_parser", f"signature::{signature}", draft=draft_id)
+        record_decision(tx, user, "draft_parser", resource_id("signature", signature), draft=draft_id)
     return ParserDraft(draft_id, **fields)
 
 
 def list_drafts(ctx: Context, draft_id: int | None = None) -> list[ParserDraft]:
     with ctx.warehouse.read() as tx:
-        drafts = [ParserDraft(*row) for row in tx.execute(SQL["drafts"], {"id": draft_id})]
+        drafts = fetch(tx, ParserDraft, SQL["drafts"], {"id": draft_id})
     if draft_id is not None and not drafts:
         raise failure("repair.unknown_draft", id=draft_id)
     return drafts
@@ -67,7 +68,7 @@ def list_drafts(ctx: Context, draft_id: int | None = None) -> list[ParserDraft]:
 
 @contextmanager
 def drafted_parser(root: Path, chosen: ParserDraft) -> Iterator[Parser]:
-    """Loads the draft from a temporary folder. This runs the model's code, with all of the caller's rights."""
+    """Load a draft as a parser, from a temporary folder. This runs the LLM's code with all of the caller's rights."""
     module = f"draft_{uuid4().hex}"
     with TemporaryDirectory(prefix="dqops-") as folder:
         for entry in root.resolve().iterdir():  # so that it can import the project's other modules
@@ -76,7 +77,7 @@ def drafted_parser(root: Path, chosen: ParserDraft) -> Iterator[Parser]:
         yield load_parser(Path(folder), f"{module}:{chosen.parser.partition(':')[2]}")
 
 
-def _module_file(root: Path, parser: str) -> Path:
+def _find_module_file(root: Path, parser: str) -> Path:
     try:
         path = root.joinpath(*valid_reference(parser).partition(":")[0].split(".")).with_suffix(".py")
     except ValueError:

@@ -1,10 +1,9 @@
-"""The data lane, which the repair and rescue stages share: propose, verify, and apply as far as autonomy allows."""
+"""Run the data lane for the repair and rescue stages: propose a repair, verify it, and apply it if that is allowed."""
 
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import psycopg
 
@@ -15,54 +14,44 @@ from dqops.core.summary import Summary, merge
 from dqops.llm.port import NoAnswer
 from dqops.loading.registry.versions import RAW, lock_resource, next_version
 from dqops.loading.repair import records
-from dqops.loading.repair.autonomy import Autonomy, autonomy_of
-from dqops.loading.repair.cases import SQL, Case, load_case, open_cases, publish, read_table, require_open
-from dqops.loading.repair.llm_tier import ask_for_mapping, could_map, holds_sensitive
-from dqops.loading.repair.proposers import propose
+from dqops.loading.repair.autonomy import Autonomy, read_autonomy
+from dqops.loading.repair.cases import SQL, Case, CaseRow, list_open_cases, load_case, publish, read_table, require_open
+from dqops.loading.repair.llm_tier import ask_for_mapping, has_sensitive_column, may_be_renamed
+from dqops.loading.repair.proposers import propose_repair
 from dqops.loading.repair.recipe import Recipe
 from dqops.loading.repair.records import WAITING, RepairAttempt, RepairStatus
-from dqops.loading.repair.verifier import write_verified
+from dqops.loading.repair.verifier import write_and_verify
 from dqops.messages import message
 from dqops.messages.errors import Refusal, refusal
+from dqops.sql.names import Relation
 
 log = logging.getLogger(__name__)
 TIMEOUTS = {"lock_timeout": "30s", "statement_timeout": "6h"}
 
 
-@dataclass(frozen=True)
-class Lane:
-    """Only writing a repair verifies it, and a real run should write it once. So the plan looks when it is asked."""
-
-    ctx: Context
-    resources: Sequence[str]
-    rejected: bool
-
-    @property
-    def summary(self) -> Summary:
-        return run(self.ctx, self)
-
-
-def resources(ctx: Context, *, rejected: bool) -> list[str]:
+def list_resources(ctx: Context, *, rejected: bool) -> list[str]:
+    """List the resources that have a version to repair, or a repair that waits for a person."""
     with ctx.warehouse.read() as tx:
         waiting = [] if rejected else tx.execute(records.SQL["waiting"], {"ids": None}).fetchall()
-        cases = open_cases(tx, None, rejected=rejected)
+        cases = list_open_cases(tx, None, rejected=rejected)
     due = (row.resource_identity for row in cases if row.repair_status in (None, *WAITING))
     return sorted({*due, *(row.resource_id for row in waiting)})
 
 
-def run(ctx: Context, lane: Lane) -> Summary:
+def run_lane(ctx: Context, resources: Sequence[str], *, rejected: bool) -> Summary:
+    """Attempt each open case. Only writing a repair can verify it, so a dry run writes to temporary tables."""
     if ctx.persist:
-        _close_superseded(ctx, lane.resources)
+        _close_superseded(ctx, resources)
     with ctx.warehouse.read() as tx:
-        rows, levels = open_cases(tx, lane.resources, rejected=lane.rejected), autonomy_of(tx)
+        rows, levels = list_open_cases(tx, resources, rejected=rejected), read_autonomy(tx)
     counts: Counter[str] = Counter()
     applied, gaps = [], []
     for done, row in enumerate(rows, 1):
-        if row.repair_status and not (row.approved_by or _level_changed(row, levels[row.repair_class])):
+        if row.repair_class and not _needs_another_attempt(row, levels[row.repair_class]):
             counts["waiting"] += row.repair_status in WAITING
             continue
         try:
-            outcome = attempt(ctx, row)
+            outcome = _attempt_repair(ctx, row)
         except NoAnswer as error:
             gaps.append(f"{row.resource_identity}: {error}")
         except psycopg.Error as error:  # a lock or a timeout says nothing about the repair, so the next run tries again
@@ -79,39 +68,44 @@ def run(ctx: Context, lane: Lane) -> Summary:
     )
 
 
-def attempt(ctx: Context, row: Any) -> RepairAttempt | None:
-    """None if there is nothing to propose, or another run got there first."""
+def _attempt_repair(ctx: Context, row: CaseRow) -> RepairAttempt | None:
+    """Propose and verify a repair, and store the outcome. None if there is no proposal, or another run took it."""
     with ctx.warehouse.read() as tx:
         case = load_case(tx, row)
-    proposal = stored_proposal(row) if row.repair_status else _new_proposal(ctx, case)
+    proposal = stored_proposal(row) if row.repair_status else _make_proposal(ctx, case)
     if proposal is None:
         return None
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:
         if ctx.persist:
             lock_resource(tx, case.resource)
-        if (row.id, row.repair_status) not in [(now.id, now.repair_status) for now in open_cases(tx, [case.resource])]:
+        if (row.id, row.repair_status) not in [
+            (now.id, now.repair_status) for now in list_open_cases(tx, [case.resource])
+        ]:
             return None
-        outcome = settle(ctx, tx, case, proposal, approved=bool(row.approved_by)) if proposal.recipe else proposal
+        outcome = (
+            verify_and_apply(ctx, tx, case, proposal, approved=bool(row.approved_by)) if proposal.recipe else proposal
+        )
         if ctx.persist:
-            records.save(ctx, tx, case, outcome, row.approved_by)
+            records.save_attempt(ctx, tx, case, outcome, row.approved_by)
     log.info("%s: %s %s", case.resource, outcome.repair_class, outcome.status)
     return outcome
 
 
-def settle(ctx: Context, tx: Tx, case: Case, proposal: RepairAttempt, *, approved: bool = False) -> RepairAttempt:
-    """Verify the proposal, and make it live if a person approved it or its class may. Otherwise nothing remains."""
+def verify_and_apply(
+    ctx: Context, tx: Tx, case: Case, proposal: RepairAttempt, *, approved: bool = False
+) -> RepairAttempt:
+    """Verify a proposal, and make it live if a person approved it or its class may. Otherwise roll its table back."""
     assert proposal.recipe
-    autonomy = autonomy_of(tx)[proposal.repair_class]
+    autonomy = read_autonomy(tx)[proposal.repair_class]
     overruled = not approved and tx.execute(SQL["overruled"], {"id": case.version.id}).rowcount > 0
     may_apply = approved or (autonomy.applies(proposal.tier) and not overruled)
     new = next_version(tx, case.resource)
     try:
         with tx.transaction() as savepoint:
             require_open(tx, case)
-            target = (RAW, new.table_name) if may_apply and ctx.persist else None
-            verified = write_verified(tx, read_table(tx, case), proposal.recipe, case.reading, target)
-            verification = verified.verification
-            if holds_sensitive(ctx, [*proposal.recipe.names, *case.snapshot.columns]):
+            target = Relation(RAW, new.table_name) if may_apply and ctx.persist else None
+            verification, profile = write_and_verify(tx, read_table(tx, case), proposal.recipe, case.reading, target)
+            if has_sensitive_column(ctx, [*proposal.recipe.names, *case.snapshot.columns]):
                 verification = replace(verification, rows_before=(), rows_after=())
             if overruled:
                 verification = replace(verification, doubts=[message("repair.overruled"), *verification.doubts])
@@ -121,29 +115,30 @@ def settle(ctx: Context, tx: Tx, case: Case, proposal: RepairAttempt, *, approve
             outcome = replace(proposal, status=status, verification=verification, reason=reason)
             if not (applies and ctx.persist):
                 raise psycopg.Rollback(savepoint)
-            result, previous = publish(ctx, tx, case, new, verified.profile, verification.rows)
+            result, previous = publish(ctx, tx, case, new, profile, verification.rows)
             outcome = replace(outcome, result_version_id=result, previous_live_id=previous)
     except Refusal as refused:
         return replace(proposal, status="refused", reason=refused.message)
     return outcome
 
 
-def stored_proposal(row: Any) -> RepairAttempt:
-    return RepairAttempt(row.repair_class, row.tier, "reported", row.recipe and Recipe.from_json(row.recipe))
+def stored_proposal(row: CaseRow) -> RepairAttempt:
+    assert row.repair_class and row.tier
+    return RepairAttempt(row.repair_class, row.tier, "reported", Recipe.from_json(row.recipe) if row.recipe else None)
 
 
-def _new_proposal(ctx: Context, case: Case) -> RepairAttempt | None:
-    """Known classes first. A table that one of them recognises and cannot mend does not go to the model."""
+def _make_proposal(ctx: Context, case: Case) -> RepairAttempt | None:
+    """Try the built-in proposers, then the LLM. A table that a proposer recognises and refuses skips the LLM."""
     known = case.known_class
-    use_model = ctx.settings.repair.use_model and could_map(case)
-    if not (known or use_model):
+    use_llm = ctx.settings.repair.use_model and may_be_renamed(case)
+    if not (known or use_llm):
         return None
     proposal = RepairAttempt(known or "renamed_columns", "known", "reported")
     try:
         with ctx.warehouse.read(**TIMEOUTS) as tx:
             broken = read_table(tx, case)
-        recipe = propose(known, broken) if known else None
-        if recipe is None and use_model:
+        recipe = propose_repair(known, broken) if known else None
+        if recipe is None and use_llm:
             proposal = replace(proposal, tier="model")
             recipe = ask_for_mapping(ctx, case.resource, broken)
         if recipe is None:
@@ -157,20 +152,21 @@ def _waiting_status(autonomy: Autonomy) -> RepairStatus:
     return "reported" if autonomy.level == "report" else "proposed"
 
 
-def _level_changed(row: Any, autonomy: Autonomy) -> bool:
-    """Whether a waiting repair would now go further, or less far, than it did."""
-    if row.repair_status not in WAITING:
-        return False
-    return row.repair_status != _waiting_status(autonomy) or (autonomy.applies(row.tier) and not row.doubted)
+def _needs_another_attempt(row: CaseRow, autonomy: Autonomy) -> bool:
+    """Whether a waiting repair was approved, or its class's level now takes it further, or less far, than before."""
+    may_apply = row.tier is not None and autonomy.applies(row.tier) and not row.doubted
+    level_changed = may_apply or row.repair_status != _waiting_status(autonomy)
+    return bool(row.approved_by) or (row.repair_status in WAITING and level_changed)
 
 
 def _close_superseded(ctx: Context, ids: Sequence[str]) -> None:
+    """Refuse the waiting repairs whose version is no longer an open case."""
     with ctx.warehouse.read() as tx:
-        current = {row.id for row in open_cases(tx, ids)}
+        current = {row.id for row in list_open_cases(tx, ids)}
         stale = [row for row in tx.execute(records.SQL["waiting"], {"ids": list(ids)}) if row.version_id not in current]
     for row in stale:
         with ctx.warehouse.write(**TIMEOUTS) as tx:
             lock_resource(tx, row.resource_id)
             if row in tx.execute(records.SQL["waiting"], {"ids": [row.resource_id]}).fetchall():
                 records.set_status(ctx, tx, row.id, "refused", None, message("repair.superseded"))
-                records.report(ctx, tx, [row.resource_id])
+                records.report_waiting(ctx, tx, [row.resource_id])

@@ -1,4 +1,4 @@
-"""When no known class matches, a model may say which column is which. It can do nothing else."""
+"""Ask the LLM which new column is which missing one, when no built-in proposer can tell. It can do nothing else."""
 
 from pydantic import BaseModel
 
@@ -7,7 +7,7 @@ from dqops.core.database import to_json
 from dqops.llm.port import ask
 from dqops.loading.drift.snapshot import data_columns
 from dqops.loading.repair.cases import Case
-from dqops.loading.repair.proposers import tidied
+from dqops.loading.repair.proposers import drop_debris
 from dqops.loading.repair.recipe import Broken, Output, Recipe
 from dqops.messages.errors import refusal
 from dqops.quality.contracts.files import sensitive_columns
@@ -25,11 +25,11 @@ class Rename(BaseModel):
     missing: str
 
 
-class Renames(BaseModel):
+class RenameAnswer(BaseModel):
     renames: list[Rename]
 
 
-def could_map(case: Case) -> bool:
+def may_be_renamed(case: Case) -> bool:
     """Whether the table lost columns and gained others, and nothing but their names can be at fault."""
     if case.reference is None or case.known_class not in (None, "renamed_columns", "placeholder_columns"):
         return False
@@ -38,34 +38,36 @@ def could_map(case: Case) -> bool:
 
 
 def ask_for_mapping(ctx: Context, resource: str, broken: Broken) -> Recipe:
-    """The model sees none of the reference's values, so those can verify its answer."""
+    """Ask for renames, and return their recipe. The reference's values are not sent, so that they can verify it."""
     missing = [name for name in broken.expected if name not in broken.names]
     sampled = data_columns(of_rows(broken.table, broken.sample))
     new = {name: column for name, column in sampled.items() if name not in broken.expected}
-    with_examples = not holds_sensitive(ctx, [*missing, *new])  # any new column may be the sensitive one, renamed
+    with_examples = not has_sensitive_column(ctx, [*missing, *new])  # any new column may be the sensitive one, renamed
     question = {
         "earlier_columns": broken.expected,
         "present_columns": broken.names,
         "missing": missing,
-        "new": [_described(column, with_examples) for column in new.values()],
+        "new": [_describe_column(column, with_examples) for column in new.values()],
     }
-    answer = ask(ctx, "repair", resource, INSTRUCTIONS + to_json(question), Renames, max_tokens=200 + 40 * len(missing))
-    names = {each.new: each.missing for each in answer.renames}
+    answer = ask(
+        ctx, "repair", resource, INSTRUCTIONS + to_json(question), RenameAnswer, max_tokens=200 + 40 * len(missing)
+    )
+    names = {rename.new: rename.missing for rename in answer.renames}
     if not names or not names.keys() <= new.keys() or not set(names.values()) <= set(missing):
         raise refusal("repair.model_unsure")
-    return tidied(broken, Recipe(tuple(Output(names.get(name, name), name, name) for name in broken.names)))
+    return drop_debris(broken, Recipe(tuple(Output(names.get(name, name), name, name) for name in broken.names)))
 
 
-def holds_sensitive(ctx: Context, names: list[str]) -> bool:
-    """By name, in any contract: each version of a resource has another table's name."""
+def has_sensitive_column(ctx: Context, names: list[str]) -> bool:
+    """Whether any contract marks one of these names sensitive. Tables are ignored: each version has its own."""
     sensitive = {name.lower() for columns in sensitive_columns(ctx).values() for name in columns}
     return any(name.lower() in sensitive for name in names)
 
 
-def _described(column: ColumnProfile, with_examples: bool) -> dict[str, object]:
-    described: dict[str, object] = {"name": column.name, "type": column.type}
+def _describe_column(column: ColumnProfile, with_examples: bool) -> dict[str, object]:
+    description: dict[str, object] = {"name": column.name, "type": column.type}
     if values := column.values:
-        described |= {"null_share": values.null_share, "shapes": [shape for shape, _ in values.shapes]}
+        description |= {"null_share": values.null_share, "shapes": [shape for shape, _ in values.shapes]}
         if with_examples:
-            described["examples"] = list(dict.fromkeys((*dict(values.common), *values.quantiles)))[:EXAMPLES]
-    return described
+            description["examples"] = list(dict.fromkeys((*dict(values.common), *values.quantiles)))[:EXAMPLES]
+    return description

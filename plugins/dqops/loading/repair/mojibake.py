@@ -9,7 +9,7 @@ _STILL_GARBLED = re.compile("\ufffd|Ã(?![A-Z])|Â(?![A-Z])|â€")
 
 
 def ungarbled(text: str) -> str | None:
-    """UTF-8 that was read as Windows-1252 or Latin-1, read again. None if characters were lost for good."""
+    """Recover UTF-8 text that was read as Windows-1252 or Latin-1. Return None if characters were lost for good."""
     # The second byte of `à` is a no-break space, which loading turns into a plain one.
     for candidate in (text, text.replace("Ã ", "Ã\xa0").replace("Â ", "Â\xa0")):
         with suppress(UnicodeError):

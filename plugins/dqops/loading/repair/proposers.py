@@ -1,4 +1,4 @@
-"""The known repairs. Each gives a recipe; or None, if the table is not its kind; or a `Refusal` that says why not."""
+"""Propose the built-in repairs. A proposer returns a recipe, or None if it does not apply, or raises a `Refusal`."""
 
 import csv
 import re
@@ -12,7 +12,6 @@ from dqops.files.reader.header import Header, find_header, header_at
 from dqops.files.reader.health import collapsed_separator
 from dqops.files.reader.names import column_names, is_placeholder
 from dqops.loading.drift.changes import RepairClass, is_empty, is_numbered
-from dqops.loading.drift.edge_rows import Line
 from dqops.loading.drift.renames import find_renames, is_another_period
 from dqops.loading.drift.similarity import COMPATIBLE, similarity, traits_of
 from dqops.loading.drift.snapshot import data_columns
@@ -22,18 +21,19 @@ from dqops.messages.errors import refusal
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import Row, of_rows
 
-MAX_NAME_BYTES = 63
+MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer name
+MAYBE_CUT_BYTES = MAX_NAME_BYTES - 3  # it cuts between characters, so a cut name can be up to 3 bytes shorter
 
 
-def propose(kind: RepairClass, broken: Broken) -> Recipe | None:
+def propose_repair(kind: RepairClass, broken: Broken) -> Recipe | None:
     for proposer in PROPOSERS[kind]:
         if recipe := proposer(broken):
-            return tidied(broken, recipe)
+            return drop_debris(broken, recipe)
     return None
 
 
-def tidied(broken: Broken, recipe: Recipe) -> Recipe:
-    """Any repair also drops the notes below the data, and the unnamed, empty columns that the reference lacks."""
+def drop_debris(broken: Broken, recipe: Recipe) -> Recipe:
+    """Make a recipe also drop the notes below the data, and the unnamed, empty columns that the reference lacks."""
     sampled = data_columns(of_rows(broken.table, broken.sample))
     kept = [
         position
@@ -48,25 +48,25 @@ def tidied(broken: Broken, recipe: Recipe) -> Recipe:
     )
 
 
-def known_header(broken: Broken) -> Recipe | None:
-    """The reference's header is among the first rows."""
+def promote_known_header(broken: Broken) -> Recipe | None:
+    """Look for the reference's header among the first rows, and make that row the header."""
     keys = {match_key(name) for name in broken.expected if not is_placeholder(name)}
     rows = [line.cells for line in broken.head]
     for index, row in enumerate(rows):
-        found = len(keys & {match_key(cell) for cell in row})
-        if found * 2 > len(keys) and found >= min(2, len(keys)):
-            return _promoted(broken, header_at(rows, index, index + 1))
+        matches = len(keys & {match_key(cell) for cell in row})
+        if matches * 2 > len(keys) and matches >= min(2, len(keys)):
+            return _promote_header(broken, header_at(rows, index, index + 1))
     return None
 
 
-def likely_header(broken: Broken) -> Recipe | None:
-    """With no reference to go by, the first rows that look like a header."""
+def promote_likely_header(broken: Broken) -> Recipe | None:
+    """When there is no reference, promote the first rows that look like a header."""
     header = None if broken.reference else find_header([line.cells for line in broken.head])
-    return _promoted(broken, header) if header else None
+    return _promote_header(broken, header) if header else None
 
 
-def names_by_position(broken: Broken) -> Recipe | None:
-    """Columns without a name take that of the reference's column in the same place."""
+def name_by_position(broken: Broken) -> Recipe | None:
+    """Give each unnamed column the name of the reference's column in the same position."""
     if len(broken.names) != len(broken.expected):
         return None
     columns = []
@@ -78,20 +78,21 @@ def names_by_position(broken: Broken) -> Recipe | None:
     return Recipe(tuple(columns))
 
 
-def lost_header(broken: Broken) -> Recipe | None:
-    """The names are the first row of data. It goes back into the table, under the reference's names."""
+def restore_first_row(broken: Broken) -> Recipe | None:
+    """Put back a first row of data that was taken for the header, and use the reference's names."""
     if len(broken.names) != len(broken.expected):
         return None
     columns = tuple(Output(expected, name) for name, expected in zip(broken.names, broken.expected, strict=True))
-    return Recipe(columns, first_row=tuple(_as_typed(broken, position) for position in range(len(columns))))
+    return Recipe(columns, first_row=tuple(_recover_cell(broken, position) for position in range(len(columns))))
 
 
 def split_lines(broken: Broken) -> Recipe | None:
+    """Split a table that was loaded as a single column, because the loader used the wrong separator."""
     separator = collapsed_separator(broken.names, [line.cells for line in broken.head])
     if separator is None or not broken.head:
         return None
-    labels: Sequence[str | None] = _fields(broken.labels[0], separator)
-    cut_short = len(broken.labels[0].encode()) in range(MAX_NAME_BYTES - 3, MAX_NAME_BYTES + 1)
+    labels: Sequence[str | None] = [cell.strip() for cell in next(csv.reader(broken.labels[:1], delimiter=separator))]
+    cut_short = MAYBE_CUT_BYTES <= len(broken.labels[0].encode()) <= MAX_NAME_BYTES
     if cut_short or len(labels) == 1:  # a name holds 63 bytes, and no tab
         whole, kept = (re.sub(r"\W", "", match_key(text)) for text in ("".join(broken.expected), broken.labels[0]))
         if not (whole.startswith(kept) if cut_short else whole == kept):
@@ -99,26 +100,26 @@ def split_lines(broken: Broken) -> Recipe | None:
         stated = labels[:-1] if cut_short else broken.expected
         names, labels = broken.expected, [*stated, *[None] * (len(broken.expected) - len(stated))]
     else:
-        names = _spelled(labels, broken.expected)
+        names = _spell_names(labels, broken.expected)
     parts = enumerate(zip(names, labels, strict=False), 1)
     columns = tuple(Output(name, broken.names[0], label, field) for field, (name, label) in parts)
     return Recipe(columns, separator=separator)
 
 
-def ungarbled_text(broken: Broken) -> Recipe | None:
-    """The values were read in the same wrong encoding as the names, so they are read again too."""
-    labels = [_ungarbled_name(label, broken.expected) for label in broken.labels]
-    columns = map(Output, _spelled(labels, broken.expected), broken.names, labels)
+def fix_encoding(broken: Broken) -> Recipe | None:
+    """Decode the names again as UTF-8, and the values too, since they were read in the same wrong encoding."""
+    labels = [_recover_name(label, broken.expected) for label in broken.labels]
+    columns = map(Output, _spell_names(labels, broken.expected), broken.names, labels)
     return Recipe(tuple(columns), recode=True)
 
 
-def renamed(broken: Broken) -> Recipe | None:
-    """It looks at one half of the rows. The verifier gets the other."""
+def undo_renames(broken: Broken) -> Recipe | None:
+    """Match new columns to lost ones by their spelling or values. It sees half of the rows; the rest verify it."""
     if broken.reference is None:
         return None
-    seen, reference = traits_of(half(broken.table, broken.sample, 0)), traits_of(broken.reference.profile)
-    lost = {name: traits for name, traits in reference.items() if name not in seen}
-    added = {name: traits for name, traits in seen.items() if name not in reference}
+    present, reference = traits_of(profile_half(broken.table, broken.sample, 0)), traits_of(broken.reference.profile)
+    lost = {name: traits for name, traits in reference.items() if name not in present}
+    added = {name: traits for name, traits in present.items() if name not in reference}
     respelled = {now: was for was in lost for now in added if match_key(was) == match_key(now)}
     if len(set(respelled.values())) < len(respelled):
         respelled = {}
@@ -136,25 +137,25 @@ def renamed(broken: Broken) -> Recipe | None:
     return Recipe(columns, by_values=names != respelled) if names else None
 
 
-def as_it_is(broken: Broken) -> Recipe:
+def keep_columns(broken: Broken) -> Recipe:
     return Recipe(tuple(Output(name, name, name) for name in broken.names))
 
 
-def half(table: Profile, rows: Sequence[Row], side: int) -> Profile:
-    """The profile of one half of the rows. Which half a row is in depends on its contents alone."""
+def profile_half(table: Profile, rows: Sequence[Row], side: int) -> Profile:
+    """Profile one half of the rows, `side` 0 or 1. Which half a row is in depends only on its contents."""
     chosen = [row for row in rows if zlib.crc32("|".join(filter(None, row)).encode()) % 2 == side]
     return of_rows(table, chosen)
 
 
-def _promoted(broken: Broken, header: Header) -> Recipe:
+def _promote_header(broken: Broken, header: Header) -> Recipe:
     below = broken.head[header.stop :]
     blank = next((count for count, line in enumerate(below) if not is_blank(line.cells)), 0)
-    dropped: tuple[Line, ...] = tuple(broken.head[: header.stop + blank])
-    return Recipe(tuple(map(Output, _spelled(header.labels, broken.expected), broken.names, header.labels)), dropped)
+    columns = map(Output, _spell_names(header.labels, broken.expected), broken.names, header.labels)
+    return Recipe(tuple(columns), dropped=tuple(broken.head[: header.stop + blank]))
 
 
-def _spelled(labels: Sequence[str | None], expected: Sequence[str]) -> list[str]:
-    """The labels as names, in the spelling that the reference's loader gave them."""
+def _spell_names(labels: Sequence[str | None], expected: Sequence[str]) -> list[str]:
+    """Turn header labels into column names, spelt as the reference's loader spelt them."""
     names = list(column_names(labels))
     by_key = {match_key(name): name for name in expected}
     for position, (name, label) in enumerate(zip(names, labels, strict=True)):
@@ -166,8 +167,8 @@ def _spelled(labels: Sequence[str | None], expected: Sequence[str]) -> list[str]
     return names
 
 
-def _as_typed(broken: Broken, position: int) -> str | None:
-    """The cell that a name was made of. Where that cannot be known, the row cannot be put back."""
+def _recover_cell(broken: Broken, position: int) -> str | None:
+    """Recover the cell that a column name was made from. Refuse if the loader may have altered it."""
     label = broken.labels[position]
     if is_placeholder(label):
         return None
@@ -175,7 +176,7 @@ def _as_typed(broken: Broken, position: int) -> str | None:
         return label
     column = [cell for line in broken.head if (cell := line.cells[position])]
     lowered = all(name == name.lower() for name in broken.names) and label != label.upper()
-    if len(label.encode()) > MAX_NAME_BYTES - 4 or (lowered and any(cell != cell.lower() for cell in column)):
+    if len(label.encode()) >= MAYBE_CUT_BYTES or (lowered and any(cell != cell.lower() for cell in column)):
         raise refusal("repair.first_row_altered", name=label)
     numbered = re.fullmatch(r"(.+)[._]([1-9]\d*)", label)
     if not numbered or numbered[1] not in broken.names[:position] or int(numbered[2]) > position + 1:
@@ -186,7 +187,7 @@ def _as_typed(broken: Broken, position: int) -> str | None:
     return numbered[1]
 
 
-def _ungarbled_name(label: str, expected: Sequence[str]) -> str:
+def _recover_name(label: str, expected: Sequence[str]) -> str:
     if (name := ungarbled(label)) is not None:
         return name
     pattern = re.compile(".{1,2}".join(map(re.escape, re.split("\ufffd+|Ã$", label))))
@@ -196,17 +197,13 @@ def _ungarbled_name(label: str, expected: Sequence[str]) -> str:
     return fitting[0]
 
 
-def _fields(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
-
-
-# A title or a lost header can pass the gate and look like something else, so most classes look for them first.
+# A title or a lost header can be admitted and look like another fault, so most classes look for them first.
 PROPOSERS: dict[RepairClass, Sequence[Callable[[Broken], Recipe | None]]] = {
-    "title_as_columns": (known_header, likely_header, lost_header),
-    "placeholder_columns": (known_header, likely_header, names_by_position, lost_header),
-    "trailing_garbage": (as_it_is,),
-    "header_as_data": (known_header, lost_header),
+    "title_as_columns": (promote_known_header, promote_likely_header, restore_first_row),
+    "placeholder_columns": (promote_known_header, promote_likely_header, name_by_position, restore_first_row),
+    "trailing_garbage": (keep_columns,),
+    "header_as_data": (promote_known_header, restore_first_row),
     "delimiter_collapsed": (split_lines,),
-    "mojibake_header": (ungarbled_text,),
-    "renamed_columns": (known_header, renamed),
+    "mojibake_header": (fix_encoding,),
+    "renamed_columns": (promote_known_header, undo_renames),
 }

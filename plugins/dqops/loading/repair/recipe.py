@@ -1,8 +1,10 @@
-"""A proposed repair is plain data: how to make a new table from a stored one."""
+"""A recipe is a proposed repair as plain data: how to make a new table from a broken one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
+
+from pydantic import TypeAdapter
 
 from dqops.core.database import Tx
 from dqops.loading.drift import edge_rows
@@ -10,6 +12,7 @@ from dqops.loading.drift.edge_rows import Line
 from dqops.loading.drift.snapshot import Snapshot, data_columns
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import Row, sample_rows
+from dqops.sql.names import Relation
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Recipe:
     separator: str | None = None
     recode: bool = False
     by_values: bool = False
-    """Its proposer compared values with the reference's, so only the rows that it did not see can verify it."""
+    """Whether the proposer matched columns by their values. Then only the rows that it did not see can verify it."""
 
     @property
     def names(self) -> list[str]:
@@ -41,19 +44,12 @@ class Recipe:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(
-            tuple(Output(**column) for column in stored["columns"]),
-            tuple(Line(line["place"], tuple(line["cells"])) for line in stored["dropped"]),
-            stored["first_row"] and tuple(stored["first_row"]),
-            stored["separator"],
-            stored["recode"],
-            stored["by_values"],
-        )
+        return TypeAdapter(cls).validate_python(stored)
 
 
 @dataclass(frozen=True)
 class Broken:
-    """The stored table as it is now, and what it should be like."""
+    """The table to repair, as it is stored now, with the healthy earlier version that it should resemble."""
 
     table: Profile
     """Its columns and row count, without values."""
@@ -75,11 +71,11 @@ class Broken:
 
 
 def read_broken(
-    tx: Tx, schema: str, table: str, fault: str | None, reference: Snapshot | None, labels: Sequence[str] | None = None
+    tx: Tx, table: Relation, fault: str | None, reference: Snapshot | None, labels: Sequence[str] | None = None
 ) -> Broken:
-    columns, sample = sample_rows(tx, schema, table)
+    columns, sample = sample_rows(tx, table.schema, table.name)
     names = list(data_columns(columns))
-    # Notes that the reference has too are part of what its readers are used to.
+    # If the reference has notes below its data too, readers expect them, and they stay.
     notes = [] if reference and reference.notes else edge_rows.notes(tx, columns)
     labels = labels if labels and len(labels) == len(names) else names
     return Broken(columns, sample, edge_rows.head(tx, columns), notes, labels, fault, reference)

@@ -1,6 +1,6 @@
-"""Repairs as they stand, their append-only audit, and the finding that says one is waiting."""
+"""Store and list repairs, write their append-only audit, and report the ones that wait for a person."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from dqops.core.queries import queries
 from dqops.findings import Finding
 from dqops.ledger.attempts import Attempt, ChangeRecord, SourceValue, record_attempts
 from dqops.loading.drift.changes import RepairClass
-from dqops.loading.repair.cases import Case
+from dqops.loading.repair.cases import Case, Tier
 from dqops.loading.repair.recipe import Recipe
 from dqops.loading.repair.verifier import Verification
 from dqops.messages import Message, message
@@ -22,14 +22,13 @@ SQL = queries("loading/repair/records")
 MODE = "repair"
 
 RepairStatus = Literal["reported", "proposed", "applied", "refused", "rejected", "reverted"]
-Tier = Literal["known", "model"]
 WAITING: tuple[RepairStatus, ...] = ("reported", "proposed")
 _OPERATIONS = {"applied": "apply", "refused": "skip", "rejected": "reject", "reverted": "revert"}
 
 
 @dataclass(frozen=True)
 class RepairAttempt:
-    """What came of one attempt at a case."""
+    """A proposed repair, and what came of verifying it."""
 
     repair_class: RepairClass
     tier: Tier
@@ -64,19 +63,19 @@ class Repair:
 def list_repairs(
     ctx: Context, status: RepairStatus | None = None, *, limit: int | None = None, offset: int = 0
 ) -> list[Repair]:
-    """The latest first."""
-    return _repairs(ctx, {"id": None, "status": status, "limit": limit, "offset": offset})
+    """List repairs, the latest first."""
+    return _read_repairs(ctx, {"id": None, "status": status, "limit": limit, "offset": offset})
 
 
 def get_repair(ctx: Context, repair_id: int) -> Repair:
-    found = _repairs(ctx, {"id": repair_id, "status": None, "limit": 1, "offset": 0})
-    if not found:
+    repairs = _read_repairs(ctx, {"id": repair_id, "status": None, "limit": 1, "offset": 0})
+    if not repairs:
         raise failure("repair.unknown", id=repair_id)
-    return found[0]
+    return repairs[0]
 
 
-def save(ctx: Context, tx: Tx, case: Case, outcome: RepairAttempt, user: str | None = None) -> int:
-    """Store the outcome with its audit row, in the transaction that brought it about."""
+def save_attempt(ctx: Context, tx: Tx, case: Case, outcome: RepairAttempt, user: str | None = None) -> None:
+    """Store an attempt with its audit row, ledger entry and finding, in the transaction that made the attempt."""
     row = {
         **vars(outcome),
         "resource_id": case.resource,
@@ -88,30 +87,29 @@ def save(ctx: Context, tx: Tx, case: Case, outcome: RepairAttempt, user: str | N
         "decided_by": user if outcome.status == "applied" else None,
     }
     repair_id: int = scalar(tx, SQL["save"], {"repair": jsonb(row)})
-    audit(ctx, tx, repair_id, outcome.status, user)
+    _write_audit(ctx, tx, repair_id, outcome.status, user)
     if outcome.status == "applied" and outcome.recipe:
-        changes = _changes(case, outcome.recipe)
+        changes = list(_describe_changes(case, outcome.recipe))
         record_attempts(tx, MODE, ctx.run_id, [Attempt(case.resource, "succeeded", (), changes, None, str(repair_id))])
-    report(ctx, tx, [case.resource])
-    return repair_id
+    report_waiting(ctx, tx, [case.resource])
 
 
 def set_status(
     ctx: Context, tx: Tx, repair_id: int, status: RepairStatus, user: str | None, reason: Message | None
 ) -> None:
     tx.execute(SQL["set_status"], {"id": repair_id, "status": status, "user": user, "reason": reason and jsonb(reason)})
-    audit(ctx, tx, repair_id, status, user)
+    _write_audit(ctx, tx, repair_id, status, user)
 
 
-def audit(ctx: Context, tx: Tx, repair_id: int, status: RepairStatus, user: str | None) -> None:
+def _write_audit(ctx: Context, tx: Tx, repair_id: int, status: RepairStatus, user: str | None) -> None:
     operation = _OPERATIONS.get(status, "dry_run")
     tx.execute(SQL["audit"], {"id": repair_id, "operation": operation, "user": user, "run_id": ctx.run_id})
 
 
-def report(ctx: Context, tx: Tx, resources: Sequence[str]) -> None:
-    """At the level `report` a waiting repair is only shown. From `propose` on, a person is told."""
+def report_waiting(ctx: Context, tx: Tx, resources: Sequence[str]) -> None:
+    """Open a finding for each waiting repair: `info` at the level `report`, and `warn` from `propose` on."""
     lock(tx, f"findings:{MODE}")
-    found = [
+    waiting = [
         Finding(
             row.resource_id,
             "repair_waiting",
@@ -120,30 +118,26 @@ def report(ctx: Context, tx: Tx, resources: Sequence[str]) -> None:
         )
         for row in tx.execute(SQL["waiting"], {"ids": list(resources)})
     ]
-    findings.record(tx, findings.evaluation(ctx, MODE, resources, found))
+    findings.record(tx, findings.evaluation(ctx, MODE, resources, waiting))
 
 
-def _repairs(ctx: Context, params: Mapping[str, Any]) -> list[Repair]:
+def _read_repairs(ctx: Context, params: Mapping[str, Any]) -> list[Repair]:
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["list"], params).fetchall()
     language = ctx.settings.language
     return [Repair(**row._asdict() | {"reason": row.reason and Message(**row.reason).text(language)}) for row in rows]
 
 
-def _changes(case: Case, recipe: Recipe) -> list[ChangeRecord]:
-    table = case.version.table_name
-    changes = [
-        ChangeRecord(
-            column.name,
-            column.name,
-            [SourceValue(table, column.source)],
-            ["split_line" if column.field else "name_column"],
-        )
-        for column in recipe.columns
-        if column.name != column.source
-    ]
+def _describe_changes(case: Case, recipe: Recipe) -> Iterator[ChangeRecord]:
+    """Describe what the recipe does, for the ledger."""
+    for column in recipe.columns:
+        if column.name != column.source:
+            source = SourceValue(case.version.table_name, column.source)
+            yield ChangeRecord(column.name, column.name, [source], ["split_line" if column.field else "name_column"])
     if recipe.dropped:
         rows = [{"row": line.place, "before": " | ".join(filter(None, line.cells))} for line in recipe.dropped]
-        changes.append(ChangeRecord(None, None, [], ["drop_row"], len(rows), rows))
-    steps = {"restore_first_row": recipe.first_row, "read_as_utf8": recipe.recode}
-    return changes + [ChangeRecord(None, None, [], [step]) for step, done in steps.items() if done]
+        yield ChangeRecord(None, None, [], ["drop_row"], len(rows), rows)
+    if recipe.first_row:
+        yield ChangeRecord(None, None, [], ["restore_first_row"])
+    if recipe.recode:
+        yield ChangeRecord(None, None, [], ["read_as_utf8"])
