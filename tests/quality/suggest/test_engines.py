@@ -65,7 +65,7 @@ def test_what_the_sample_lacks_is_still_counted(rules_for):
     kinds = "case when i % 4000 = 0 then 'd' when i % 2500 = 1 then 'c' when h % 200 = 0 then 'b' else 'a' end"
     rules = rules_for(f"{kinds} as kind, case when i = 77777 then 1e9 else h % 1000 end as weight", rows=100_000)
     assert matching(rules, "kind: one of") == {"kind: one of a, b, c, d": 0}
-    assert list(matching(rules, "weight between").values()) == [1]
+    assert list(matching(rules, "weight: between").values()) == [1]
 
 
 def test_a_composite_key_is_found_and_luck_is_not_a_key(rules_for):
@@ -108,7 +108,7 @@ def test_foreign_keys_need_more_than_small_numbers(rules_for, db):
         " nullif(i / 10, 0) as parent_id"
     )
     parents = {
-        rule.partition(":")[0]: re.search(r'from "(\w+)" as parent', rule)[1] for rule in matching(rules, "exists")
+        rule.partition(":")[0]: re.search(r"references (\w+)", rule)[1] for rule in matching(rules, "references")
     }
     assert parents == {"origin": "ports", "buyer": "people", "parent_id": "t"}
 
@@ -117,13 +117,13 @@ def test_a_parent_is_found_among_many_tables(rules_for, db):
     for n in range(70):
         db.execute(f"create table other_{n} as select 'K-' || i as code from generate_series(1, 60) as i")
     db.execute("create table ports as select 'P.' || i as code from generate_series(1, 900) as i; analyze")
-    [rule] = matching(rules_for("'P.' || 1 + h % 300 as origin"), "exists")
-    assert 'from "ports"' in rule
+    [rule] = matching(rules_for("'P.' || 1 + h % 300 as origin"), "references")
+    assert rule == "origin: references ports.code"
 
 
 def test_what_moves_with_time_is_not_pinned(rules_for):
     rules = rules_for("i as id, 2024 as year, 1 + h % 3 as mes, date '2001-01-01' + i as day")
-    assert list(matching(rules, "between")) == ["year: year between 1800 and 2200", "mes: mes between 1 and 12"]
+    assert list(matching(rules, "between")) == ["year: between 1800 and 2200", "mes: between 1 and 12"]
     assert not matching(rules, "age in days")
 
 
@@ -160,8 +160,8 @@ def test_templates_know_spanish_names_and_distinctive_values(rules_for):
         " (array['AR', 'NO', 'ZZ'])[case i when 2000 then 3 else 1 + h % 2 end] as país,"
         " current_date - 9 - h % 90 as fecha_inicio, current_date as fecha_fin"
     )
-    assert '"Latitud" between -90 and 90' in str(rules)
-    assert '"año %" between 0 and 100' in str(rules)
+    assert "Latitud: between -90 and 90" in str(rules)
+    assert "año %: between 0 and 100" in str(rules)
     assert matching(rules, "x: matches ^[0-9A-Fa-f]{8}-")
     assert matching(rules, "fecha_fin >= fecha_inicio")
     assert matching(rules, "país: one of") == {"país: one of AR, NO": 1}

@@ -116,7 +116,7 @@ def test_the_judge_fills_slots_and_sees_no_value(project, model):
     injected = LATITUDE | {"reason": "'); drop table trips; --", "sql": "drop table trips"}
     model.answers = [picking(injected)] * 9
     [suggestion], warnings = judged(project)
-    assert suggestion.rule["implementation"] == {"expect": "y_coord between -90 and 90"}
+    assert suggestion.rule["implementation"] == {"minimum": -90, "maximum": 90}
     assert (suggestion.template, suggestion.failing_rows, warnings) == ("latitude", 0, [])
     assert "drop table trips" in suggestion.rationale.text()
     assert not any(value in prompt for prompt in model.prompts for value in ("secret", "AB1", "40.5"))

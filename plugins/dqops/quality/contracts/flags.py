@@ -1,13 +1,14 @@
-"""What a property says of itself becomes checks of origin `schema`: its presence, type, flags and options."""
+"""Turn an ODCS property into checks of origin `schema`: the column's presence, type, flags and options."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from dqops.messages import message
+from dqops.messages.errors import refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts import formats
 from dqops.quality.contracts.odcs import Element
-from dqops.quality.contracts.quality import listed
 
 STRUCTURAL_KINDS = ("present", "type", "relationship")
 """The kinds that are enforced even when `schema_checks: suggest` turns the others into suggestions."""
@@ -26,15 +27,15 @@ _DIMENSIONS = {
     "primaryKey": "uniqueness",
     "relationship": "consistency",
 }
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
-_ITEMS = ("minItems", "maxItems", "uniqueItems")
-_KEYS = ("minProperties", "maxProperties", "required")
-_OPTIONS = {
-    *_BOUNDS,
-    *_ITEMS,
-    *_KEYS,
-    *["minLength", "maxLength", "pattern", "multipleOf", "format", "timezone", "defaultTimezone"],
+OPTION_KINDS = {
+    **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], "range"),
+    **dict.fromkeys(["minLength", "maxLength"], "length"),
+    **dict.fromkeys(["minItems", "maxItems", "uniqueItems"], "items"),
+    **dict.fromkeys(["minProperties", "maxProperties", "required"], "keys"),
+    "multipleOf": "multipleOf",
 }
+"""The kind of check that each of these `logicalTypeOptions` belongs to. A custom quality rule takes them too."""
+_OTHER_OPTIONS = {"pattern", "format", "timezone", "defaultTimezone"}
 
 
 def schema_check(kind: str, rule: rules.Rule, own_id: str = "") -> Check:
@@ -53,25 +54,25 @@ def of_property(prop: Element, api_version: str) -> Iterator[Check]:
     column = column_name(prop)
     yield schema_check("present", rules.Absent(column))
     if "logicalType" in prop or "physicalType" in prop:
-        yield schema_check("type", rules.WrongType(column, _families(prop, api_version), prop.get("physicalType")))
+        yield schema_check("type", rules.WrongType(column, _type_families(prop, api_version), prop.get("physicalType")))
     if prop.get("required") or prop.get("primaryKey"):
         yield schema_check("required", rules.Missing(column))
     if prop.get("unique"):
         yield schema_check("unique", rules.Duplicates((column,)))
     if "enum" in prop:
-        yield schema_check("enum", rules.Invalid(column, listed([entry["value"] for entry in prop["enum"]])))
-    for kind, rule in _options(column, prop.get("logicalTypeOptions", {}), zone_of(prop)):
+        yield schema_check("enum", rules.Invalid(column, read_values([entry["value"] for entry in prop["enum"]])))
+    for kind, rule in read_options(column, prop.get("logicalTypeOptions", {})):
         yield schema_check(kind, rule)
     if nested(prop):
         yield schema_check("nested", rules.Unsupported(message("contracts.nested"), column))
 
 
 def nested(prop: Element) -> list[Element]:
-    """The properties inside an object, an array or a map."""
+    """List the properties inside an object, an array or a map."""
     return [*prop.get("properties", ()), *([prop["items"]] if "items" in prop else ()), *prop.get("map", {}).values()]
 
 
-def _families(prop: Element, api_version: str) -> tuple[str, ...]:
+def _type_families(prop: Element, api_version: str) -> tuple[str, ...]:
     logical = prop.get("logicalType")
     if logical == "date" and api_version < "v3.1":  # 3.0 has one type for dates and times
         return ("date", *_FAMILIES["timestamp"], *_FAMILIES["time"])
@@ -81,43 +82,50 @@ def _families(prop: Element, api_version: str) -> tuple[str, ...]:
     return _FAMILIES.get(logical, (logical,)) if logical else ()
 
 
-def _options(column: str, options: Element, zone: str) -> Iterator[tuple[str, rules.Rule]]:
-    if any(_bounds(options)):
-        yield "range", rules.OutOfRange(column, *_bounds(options), zone=zone)
-    if "minLength" in options or "maxLength" in options:
-        yield "length", rules.WrongLength(column, *_counts(options, "minLength", "maxLength"))
+def read_options(column: str, options: Element) -> Iterator[tuple[str, rules.Rule]]:
+    """Yield the kind and the rule of each check that a column's `logicalTypeOptions` ask for."""
+    kinds = {OPTION_KINDS.get(name) for name in options}
+    minimum, above = _read_bound(options.get("minimum"), options.get("exclusiveMinimum"))
+    maximum, below = _read_bound(options.get("maximum"), options.get("exclusiveMaximum"))
+    if minimum or above or maximum or below:
+        zone = str(options.get("defaultTimezone", "UTC"))
+        yield "range", rules.OutOfRange(column, minimum, maximum, above, below, zone)
+    if "length" in kinds:
+        yield "length", rules.WrongLength(column, *_read_counts(options, "Length"))
     if "pattern" in options:
         yield "pattern", rules.Invalid(column, pattern=options["pattern"])
     if "multipleOf" in options:
         yield "multipleOf", rules.NotMultiple(column, str(options["multipleOf"]))
     if "format" in options:
-        yield "format", _format(column, options["format"])
-    if options.keys() & _ITEMS:
-        yield "items", rules.WrongItems(column, *_counts(options, *_ITEMS[:2]), bool(options.get("uniqueItems")))
-    if options.keys() & _KEYS:
-        yield "keys", rules.WrongKeys(column, *_counts(options, *_KEYS[:2]), tuple(options.get("required", ())))
-    if others := sorted(options.keys() - _OPTIONS):
+        yield "format", _read_format(column, options["format"])
+    if "items" in kinds:
+        yield "items", rules.WrongItems(column, *_read_counts(options, "Items"), bool(options.get("uniqueItems")))
+    if "keys" in kinds:
+        required = read_values(options.get("required", []))
+        yield "keys", rules.WrongKeys(column, *_read_counts(options, "Properties"), required)
+    if others := sorted(options.keys() - OPTION_KINDS.keys() - _OTHER_OPTIONS):
         yield "options", rules.Unsupported(message("contracts.other_options", options=others), column)
 
 
-def _bounds(options: Element) -> tuple[str | None, str | None, str | None, str | None]:
-    def sides(inclusive: str, exclusive: str) -> tuple[str | None, str | None]:
-        closed, opened = options.get(inclusive), options.get(exclusive)
-        if isinstance(opened, bool):  # in 3.0 it is a flag on the other bound
-            closed, opened = (None, closed) if opened else (closed, None)
-        return None if closed is None else str(closed), None if opened is None else str(opened)
-
-    minimum, above = sides("minimum", "exclusiveMinimum")
-    maximum, below = sides("maximum", "exclusiveMaximum")
-    return minimum, maximum, above, below
+def read_values(values: Any) -> tuple[str, ...]:
+    """Read a list of values as text. NULL is left out: it is always missing and never invalid, listed or not."""
+    if not isinstance(values, list) or any(isinstance(value, list | dict) for value in values):
+        raise refusal("contracts.not_a_list", value=str(values))
+    return tuple(str(value).lower() if isinstance(value, bool) else str(value) for value in values if value is not None)
 
 
-def _counts(options: Element, least: str, most: str) -> tuple[int | None, int | None]:
-    low, high = (int(float(options[key])) if key in options else None for key in (least, most))
+def _read_bound(inclusive: object, exclusive: object) -> tuple[str | None, str | None]:
+    if isinstance(exclusive, bool):  # in 3.0 it is a flag on the inclusive bound
+        inclusive, exclusive = (None, inclusive) if exclusive else (inclusive, None)
+    return None if inclusive is None else str(inclusive), None if exclusive is None else str(exclusive)
+
+
+def _read_counts(options: Element, counted: str) -> tuple[int | None, int | None]:
+    low, high = (int(float(options[key])) if key in options else None for key in (f"min{counted}", f"max{counted}"))
     return low, high
 
 
-def _format(column: str, name: str) -> rules.Rule:
+def _read_format(column: str, name: str) -> rules.Rule:
     if name in formats.PATTERNS:
         return rules.Invalid(column, pattern=formats.PATTERNS[name])
     if bounds := formats.integer_range(name):

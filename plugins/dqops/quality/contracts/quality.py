@@ -1,4 +1,4 @@
-"""An authored ODCS quality rule becomes a check. One that cannot run as written is skipped, with its reason."""
+"""Turn an ODCS quality rule into a check. A rule that cannot run as written is skipped, with the reason."""
 
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
@@ -7,7 +7,9 @@ from typing import Any
 from dqops.messages.errors import Refusal, refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Comparator, Threshold
+from dqops.quality.contracts.flags import OPTION_KINDS, read_options, read_values
 from dqops.quality.contracts.odcs import Element
+from dqops.sql.names import Relation
 
 COMPARATORS: dict[str, Comparator] = {
     "mustBe": "=",
@@ -20,6 +22,8 @@ COMPARATORS: dict[str, Comparator] = {
     "mustNotBeBetween": "not between",
 }
 WARNING_SEVERITIES = ("info", "warn", "warning", "low", "minor", "trivial")
+SECONDS_PER_DAY = 86400
+MAX_EXPONENT = 100  # a number with more digits is a typing mistake, and costly to write out
 
 _OLDER_METRICS = {
     "duplicateCount": "duplicateValues",
@@ -34,6 +38,16 @@ _ARGUMENTS = {
     "duplicateValues": {"properties"},
     "rowCount": set(),
 }
+# The kind of check that each key of a dqops rule's `implementation` belongs to.
+_CUSTOM_KINDS = {
+    **OPTION_KINDS,
+    "defaultTimezone": "range",
+    "references": "relationship",
+    "maxAgeDays": "freshness",
+    "expect": "expect",
+    "failing_rows": "failing_rows",
+}
+_NUMERIC_OPTIONS = {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "multipleOf"}
 _DIMENSIONS = {
     "nullValues": "completeness",
     "missingValues": "completeness",
@@ -51,19 +65,19 @@ _KEYS = {
 
 
 def authored(rule: Element, column: str | None, columns: Mapping[str, str], origin: str = "authored") -> Check:
-    """`column` is the one that the rule is written under. `columns` maps property names to column names."""
-    kind = _kind(rule)
+    """Read a quality rule that is written under `column`. `columns` maps property names to column names."""
+    kind = _read_kind(rule)
     try:
         if unknown := sorted(set(rule) - _KEYS):
             raise refusal("contracts.unknown_keys", keys=unknown)
-        measured = _measured(kind, rule, column, columns)
-        threshold = _threshold(rule, measured)
+        measure = _read_measure(kind, rule, column, columns)
+        threshold = _read_threshold(rule, measure)
     except Refusal as refused:
-        measured, threshold = rules.Unsupported(refused.message, column), Threshold()
+        measure, threshold = rules.Unsupported(refused.message, column), Threshold()
     return Check(
         id=str(rule.get("id") or rule.get("name") or ""),
         kind=kind,
-        rule=measured,
+        rule=measure,
         threshold=threshold,
         percent=_is_percent(rule) and kind != "sql",  # a query's unit only describes what the query returns
         severity="warning" if str(rule.get("severity")).strip().lower() in WARNING_SEVERITIES else "error",
@@ -73,31 +87,24 @@ def authored(rule: Element, column: str | None, columns: Mapping[str, str], orig
     )
 
 
-def listed(values: Any) -> tuple[str, ...]:
-    """A list of values as text. NULL is left out: it is always missing and never invalid, listed or not."""
-    if not isinstance(values, list) or any(isinstance(value, list | dict) for value in values):
-        raise refusal("contracts.not_a_list", value=str(values))
-    return tuple(str(value).lower() if isinstance(value, bool) else str(value) for value in values if value is not None)
-
-
-def _kind(rule: Element) -> str:
+def _read_kind(rule: Element) -> str:
     kind: str = rule.get("type", "library")
     if kind == "library":
         metric = str(rule.get("metric") or rule.get("rule") or "text")
         return _OLDER_METRICS.get(metric, metric)
     implementation = rule.get("implementation")
     if kind == "custom" and rule.get("engine") == "dqops" and isinstance(implementation, dict):
-        return next((form for form in ("expect", "failing_rows") if form in implementation), kind)
+        return next((_CUSTOM_KINDS[key] for key in implementation if key in _CUSTOM_KINDS), kind)
     return kind
 
 
-def _measured(kind: str, rule: Element, column: str | None, columns: Mapping[str, str]) -> rules.Rule:
+def _read_measure(kind: str, rule: Element, column: str | None, columns: Mapping[str, str]) -> rules.Rule:
     if kind == "text":
         raise refusal("contracts.prose")
     if kind == "sql" and "query" in rule:
         return rules.Scalar(rule["query"], column)
     if rule.get("type") == "custom":
-        return _custom(rule, column)
+        return _read_custom(kind, rule, column)
     if kind not in _ARGUMENTS:
         raise refusal("contracts.unknown_metric", metric=kind, known=list(_ARGUMENTS))
     arguments = rule.get("arguments") or {}
@@ -107,22 +114,39 @@ def _measured(kind: str, rule: Element, column: str | None, columns: Mapping[str
         arguments = arguments | {"validValues": rule["validValues"]}
     if unknown := sorted(set(arguments) - _ARGUMENTS[kind]):
         raise refusal("contracts.unknown_keys", keys=unknown)
-    named = [columns.get(name, name) for name in listed(arguments.get("properties", []))]
-    return _library(kind, rule, arguments, tuple(dict.fromkeys([column, *named] if column else named)))
+    named = [columns.get(name, name) for name in read_values(arguments.get("properties", []))]
+    return _read_metric(kind, rule, arguments, tuple(dict.fromkeys([column, *named] if column else named)))
 
 
-def _custom(rule: Element, column: str | None) -> rules.Rule:
+def _read_custom(kind: str, rule: Element, column: str | None) -> rules.Rule:
+    """Read the `implementation` of a rule with `engine: dqops`. Its keys must all belong to one kind of check."""
     if rule["engine"] != "dqops":
         raise refusal("contracts.other_engine", engine=rule["engine"])
-    match rule["implementation"]:
-        case {"expect": str(expression), **others} if not others:
+    implementation = rule["implementation"]
+    if kind == "custom" or any(_CUSTOM_KINDS.get(key) != kind for key in implementation):
+        raise refusal("contracts.unknown_form")
+    match implementation:
+        case {"expect": str(expression)}:
             return rules.Expect(expression, column)
-        case {"failing_rows": str(query), **others} if not others:
+        case {"failing_rows": str(query)}:
             return rules.FailingRows(query, column)
+        case {"expect": _} | {"failing_rows": _}:
+            raise refusal("contracts.unknown_form")
+    if column is None:
+        raise refusal("contracts.needs_column", metric=kind)
+    match implementation:
+        case {"references": {"schema": str(schema), "table": str(table), "column": str(key), **others}} if not others:
+            return rules.Orphans((column,), Relation(schema, table), (key,))
+        case {"maxAgeDays": _}:
+            return rules.Age(column, SECONDS_PER_DAY)
+    for key in implementation.keys() & _NUMERIC_OPTIONS:  # the standard's schema does not look inside an implementation
+        number(implementation[key])
+    if option := dict(read_options(column, implementation)).get(kind):
+        return option
     raise refusal("contracts.unknown_form")
 
 
-def _library(metric: str, rule: Element, arguments: Element, columns: tuple[str, ...]) -> rules.Rule:
+def _read_metric(metric: str, rule: Element, arguments: Element, columns: tuple[str, ...]) -> rules.Rule:
     if metric == "rowCount":
         if _is_percent(rule):
             raise refusal("contracts.percent_of_rows")
@@ -132,8 +156,8 @@ def _library(metric: str, rule: Element, arguments: Element, columns: tuple[str,
     if len(columns) != 1:
         raise refusal("contracts.needs_column", metric=metric)
     if metric != "invalidValues":
-        return rules.Missing(columns[0], listed(arguments.get("missingValues", [])))
-    values = listed(arguments["validValues"]) if "validValues" in arguments else None
+        return rules.Missing(columns[0], read_values(arguments.get("missingValues", [])))
+    values = read_values(arguments["validValues"]) if "validValues" in arguments else None
     pattern = arguments.get("pattern")
     if values is None and pattern is None:
         raise refusal("contracts.needs_values")
@@ -144,13 +168,17 @@ def _is_percent(rule: Element) -> bool:
     return str(rule.get("unit")).lower() in ("percent", "percentage", "%")
 
 
-def _threshold(rule: Element, measured: rules.Rule) -> Threshold:
-    given = [key for key in COMPARATORS if key in rule]
-    if not given and not isinstance(measured, rules.RowCount | rules.Scalar):
+def _read_threshold(rule: Element, measure: rules.Rule) -> Threshold:
+    comparators = [key for key in COMPARATORS if key in rule]
+    if isinstance(measure, rules.Age):  # the standard gives a custom rule no comparator, so the limit is inside it
+        if comparators:
+            raise refusal("contracts.unknown_keys", keys=comparators)
+        return Threshold("<=", (number(rule["implementation"]["maxAgeDays"]),))
+    if not comparators and not isinstance(measure, rules.RowCount | rules.Scalar):
         return Threshold()
-    if len(given) != 1:
-        raise refusal("contracts.one_comparator", count=len(given))
-    comparator, written = COMPARATORS[given[0]], rule[given[0]]
+    if len(comparators) != 1:
+        raise refusal("contracts.one_comparator", count=len(comparators))
+    comparator, written = COMPARATORS[comparators[0]], rule[comparators[0]]
     is_range = comparator.endswith("between")
     if is_range and not (isinstance(written, list) and len(written) == 2):
         raise refusal("contracts.not_a_range", value=str(written))
@@ -163,6 +191,6 @@ def number(written: Any) -> Decimal:
         value = Decimal(int(written) if isinstance(written, bool) else str(written))
     except InvalidOperation:
         value = Decimal("NaN")
-    if not value.is_finite() or abs(value.adjusted()) > 100:
+    if not value.is_finite() or abs(value.adjusted()) > MAX_EXPONENT:
         raise refusal("contracts.not_a_number", value=str(written))
     return value

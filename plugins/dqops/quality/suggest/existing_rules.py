@@ -1,11 +1,14 @@
-"""What a contract already says of a table, in the terms of suggestions, so that it is not suggested again."""
+"""Find what a table's contract already checks, so that it is not suggested again."""
 
-import re
 from collections.abc import Sequence
+
+from sqlglot import TokenError, TokenType, tokenize
 
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.flags import STRUCTURAL_KINDS
+from dqops.quality.suggest.model import Draft
+from dqops.quality.suggest.odcs_forms import rule_id
 from dqops.quality.suggest.survey import Survey
 
 _KINDS: dict[type, str] = {
@@ -16,16 +19,6 @@ _KINDS: dict[type, str] = {
     rules.Orphans: "foreign_key",
     rules.RowCount: "row_count",
     rules.Age: "freshness",
-}
-_SIGNS_IN_SQL = {
-    "not_null": r"\bis\s+(not\s+)?null\s*\)?\s*$",
-    "range": r"\bbetween\b|[<>]=?\s*[-'0-9]",
-    "length": r"length\s*\(",
-    "values": r"\bin\s*\(\s*['0-9]",
-    "pattern": r"~|\bsimilar\b",
-    "foreign_key": r"\bjoin\b|\b(exists|in)\s*\(\s*select\b",
-    "freshness": r"\bmax\s*\(",
-    "not_future": r"\bnow\s*\(|\bcurrent_(date|timestamp)\b",
 }
 
 
@@ -40,20 +33,31 @@ def is_flag(check: Check) -> bool:
     return check.origin == "schema" and check.kind not in STRUCTURAL_KINDS
 
 
-def spoken_for(survey: Survey, checks: Sequence[Check]) -> set[tuple[str, frozenset[str]]]:
-    """The kinds and columns on which a contract already has its say."""
-    said = set()
+def find_covered(survey: Survey, checks: Sequence[Check], drafts: Sequence[Draft]) -> set[tuple[str, frozenset[str]]]:
+    """Return each kind of rule that the checks already hold, with its columns.
+
+    A check with a draft's id came from that suggestion, so it is of the draft's kind even if it is written in SQL.
+    """
+    drafts_by_id = {rule_id(survey.table.relation.name, draft): draft for draft in drafts}
+    covered = set()
     for check in checks:
         rule = check.rule
-        columns = {column.name for name in rules.columns_of(rule) if (column := survey.table.find(name))}
-        if isinstance(rule, rules.Expect | rules.Scalar | rules.FailingRows):
-            text = rule.expression if isinstance(rule, rules.Expect) else rule.query
-            named = {name for name in survey.by_name if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.I)}
-            kinds = [kind for kind, sign in _SIGNS_IN_SQL.items() if re.search(sign, text, re.I)]
-            kinds = ["length"] if "length" in kinds else kinds
-            said |= {(kind, frozenset(named or columns)) for kind in ("relation", *(kinds or ["expression"]))}
-        elif kind := kind_of(rule):
-            said.add((kind, frozenset(columns)))
-    # A list of values leaves nothing for a pattern, a length or a range to say.
-    closed = [columns for kind, columns in said if kind == "values"]
-    return said | {(kind, columns) for columns in closed for kind in ("pattern", "length", "range")}
+        columns = frozenset(column.name for name in rules.columns_of(rule) if (column := survey.table.find(name)))
+        if draft := drafts_by_id.get(check.id):
+            covered.add((draft.kind, frozenset(draft.columns)))
+        elif isinstance(rule, rules.Expect | rules.Scalar | rules.FailingRows):
+            named = _find_columns(survey, rule.expression if isinstance(rule, rules.Expect) else rule.query)
+            covered |= {("relation", named or columns), ("expression", named or columns)}
+        if kind := kind_of(rule):
+            covered.add((kind, columns))
+    # A list of valid values leaves nothing for a pattern, a length or a range to check.
+    listed = [columns for kind, columns in covered if kind == "values"]
+    return covered | {(kind, columns) for columns in listed for kind in ("pattern", "length", "range")}
+
+
+def _find_columns(survey: Survey, sql: str) -> frozenset[str]:
+    try:
+        names = {token.text.lower() for token in tokenize(sql, "postgres") if token.token_type != TokenType.STRING}
+    except TokenError:
+        return frozenset()
+    return frozenset(name for name in survey.by_name if name.lower() in names)

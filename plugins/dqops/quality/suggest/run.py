@@ -41,7 +41,7 @@ class TableAdapter:
     def vet(self, target: Survey, drafts: Sequence[Draft]) -> Iterator[Suggestion | Message]:
         with self.ctx.warehouse.read() as tx:
             settled = store.settled_topics(tx, target.table.relation)
-        authored = existing_rules.spoken_for(target, self.source.checks)
+        authored = existing_rules.find_covered(target, self.source.checks, drafts)
         if self.source.object and self.source.object.row_filter:  # its runs see a part of the rows
             authored.add(("row_count", frozenset()))
         # Another engine may come to a settled rule under a topic of its own.
