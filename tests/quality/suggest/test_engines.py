@@ -206,7 +206,7 @@ def test_views_and_tiny_tables(project, db, suggested):
 
 @given(st.lists(st.from_regex(r"[A-C]{1,2}[-./ (]?[0-9]{2,3}[a\\$]?", fullmatch=True), min_size=25, max_size=40))
 def test_a_learnt_pattern_matches_its_values_and_runs_in_the_engine(values):
-    if pattern := patterns.learnt(values):
+    if pattern := patterns.learn_pattern(values):
         assert all(re.fullmatch(pattern, value) for value in values)
         assert ecma.parse(pattern)
 
@@ -218,5 +218,5 @@ def test_bounds_hold_for_new_rows_whatever_the_tail(draw):
     passed = 0
     for _ in range(100):
         old, new = (sorted(getattr(source, name)(*arguments) for _ in range(1000)) for _ in range(2))
-        passed += new[-1] > bounds.upper(old, old[-1]).bound
+        passed += new[-1] > bounds.find_upper(old, old[-1]).bound
     assert passed <= 2

@@ -12,7 +12,7 @@ from dqops.demo.suggest import SCENE
 from dqops.messages.errors import DqopsError
 from dqops.quality.contracts.dispatch import dispatch
 from dqops.quality.suggest import framework, run
-from dqops.quality.suggest.yaml_edits import appended
+from dqops.quality.suggest.yaml_edits import append_item
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -259,7 +259,7 @@ def test_appending_to_yaml_is_appending_to_its_data(existing, item, flow, key):
     text = yaml.safe_dump({"top": [inner, {"z": 1}]}, default_flow_style=flow, allow_unicode=True)
     before = yaml.safe_load(text)["top"][0]
     expected = {"top": [before | {key: [*before.get(key, ()), item]}, {"z": 1}]}
-    assert yaml.safe_load(appended(text, ["top", 0], key, item)) == expected
+    assert yaml.safe_load(append_item(text, ["top", 0], key, item)) == expected
 
 
 def test_out_writes_a_valid_contract_that_catches_bad_data(project, db, suggested):

@@ -1,4 +1,4 @@
-"""Rules that a person accepted for a table. They are kept in the warehouse, where every worker finds them.
+"""Store the rules that a person accepted for a table, in the warehouse, where every worker finds them.
 
 They join the runs of whichever contract holds the table, and make a contract of their own if none does.
 """
@@ -37,7 +37,7 @@ def withdraw_rule(tx: Tx, relation: Relation, rule_id: str) -> None:
 
 
 def accepted_rules(tx: Tx) -> list[AcceptedRule]:
-    """None for a login that cannot read schema `dqops`, or where there is no such schema."""
+    """List the accepted rules. There are none if schema `dqops` is missing, or this login cannot read it."""
     if not scalar(tx, SQL["readable"]):
         return []
     return [AcceptedRule(Relation(schema, table), *rest) for schema, table, *rest in tx.execute(SQL["all"])]
@@ -54,19 +54,19 @@ def with_accepted_rules(ctx: Context, contract: Contract) -> Contract:
 
 
 def unwritten_contracts(ctx: Context, written: Sequence[Contract]) -> list[Contract]:
-    """A daily contract for each table that has accepted rules and is in none of the files."""
+    """Build a daily contract for each table that has accepted rules and is in none of the files."""
     held = {each.relation.folded for contract in written for each in contract.objects}
     ids = {contract.id for contract in written}
     with ctx.warehouse.read() as tx:
         accepted = [each for each in accepted_rules(tx) if each.relation.folded not in held]
     return [
-        translate(_document(relation, ids), _future_path(ctx, relation), accepted=accepted)
+        translate(_daily_contract(relation, ids), _export_path(ctx, relation), accepted=accepted)
         for relation in dict.fromkeys(each.relation for each in accepted)
     ]
 
 
 def hand_over(tx: Tx, deployed: Sequence[Contract]) -> None:
-    """Forget the rules that have reached the files that the dispatcher reads. From then on a file alone holds them."""
+    """Forget the accepted rules that have reached the dispatcher's files. From then on only the file holds them."""
     written = {
         (each.relation.folded, check.id)
         for contract in deployed
@@ -79,7 +79,7 @@ def hand_over(tx: Tx, deployed: Sequence[Contract]) -> None:
             withdraw_rule(tx, each.relation, each.rule["id"])
 
 
-def _document(relation: Relation, taken_ids: set[str]) -> Element:
+def _daily_contract(relation: Relation, taken_ids: set[str]) -> Element:
     return {
         "apiVersion": "v3.1.0",
         "id": f"{relation} (accepted rules)" if str(relation) in taken_ids else str(relation),
@@ -90,6 +90,5 @@ def _document(relation: Relation, taken_ids: set[str]) -> Element:
     }
 
 
-def _future_path(ctx: Context, relation: Relation) -> Path:
-    """Where an export will write it."""
+def _export_path(ctx: Context, relation: Relation) -> Path:
     return ctx.root / "contracts" / (re.sub(r"[^\w.-]", "_", str(relation)).lstrip(".") + ".odcs.yaml")

@@ -1,4 +1,4 @@
-"""The standard's `format` names, as patterns and ranges."""
+"""The patterns and ranges that the standard's `format` names stand for."""
 
 import re
 
@@ -28,10 +28,10 @@ PATTERNS = {
 
 
 def integer_range(name: str) -> tuple[str, str] | None:
-    """The bounds of a format such as `i32` or `u8`."""
-    found = re.fullmatch(r"([iu])(8|16|32|64|128)", name)
-    if not found:
+    """Return the bounds of a format such as `i32` or `u8`."""
+    match = re.fullmatch(r"([iu])(8|16|32|64|128)", name)
+    if not match:
         return None
-    size = 1 << int(found[2])
-    lowest = -size // 2 if found[1] == "i" else 0
+    size = 1 << int(match[2])
+    lowest = -size // 2 if match[1] == "i" else 0
     return str(lowest), str(lowest + size - 1)

@@ -1,4 +1,4 @@
-"""A person's own version of a suggested rule. It is tried on the table like any other."""
+"""Let a person change a suggested rule. The new rule is tried on the table like any other."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 
 from dqops.core.context import Context
-from dqops.core.decisions import record_decision
+from dqops.core.decisions import deciding
+from dqops.core.resources import resource_id
 from dqops.messages.errors import failure
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
@@ -16,28 +17,27 @@ from dqops.quality.contracts import odcs, quality
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.suggest import store
 from dqops.quality.suggest.model import Suggestion
-from dqops.quality.suggest.target import opened, valid_contracts
+from dqops.quality.suggest.target import open_table, valid_contracts
 from dqops.settings.yaml_file import FileError, YamlFile
 
 
 def edit(ctx: Context, suggestion_id: int, rule: Element, user: str) -> Suggestion:
     """Replace a waiting suggestion's ODCS quality rule, once the new one has been tried. It keeps its id."""
     with ctx.warehouse.read() as tx:
-        [before] = store.waiting(tx, [suggestion_id])
+        [before] = store.lock_waiting(tx, [suggestion_id])
     rule = {"id": before.rule["id"]} | {key: value for key, value in rule.items() if key != "id"}
     if problems := odcs.rule_problems(rule):
         raise failure("suggest.not_odcs", problems="; ".join(problems))
-    after = _tried(ctx, replace(before, rule=rule, flags={}, edited_by=user))
-    if ctx.persist:
-        with ctx.warehouse.write() as tx:
-            store.waiting(tx, [suggestion_id])  # someone may have decided during the trial
-            store.update(tx, after)
-            record_decision(tx, user, "edit_suggestion", f"suggestion::{after.id}", before=before.rule, after=rule)
+    after = _try_rule(ctx, replace(before, rule=rule, flags={}, edited_by=user))
+    with deciding(ctx, user) as decision:
+        store.lock_waiting(decision.tx, [suggestion_id])  # someone may have decided during the trial
+        decision.record("edit_suggestion", resource_id("suggestion", after.id), before=before.rule, after=rule)
+        store.update(decision.tx, after)
     return after
 
 
 def rule_from_yaml(text: str) -> dict[str, Any]:
-    """Read as a contract file is, so that the listed value `1.10` stays `1.10`."""
+    """Parse a rule as a contract file is parsed, so that the listed value `1.10` stays `1.10`."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "rule")
         path.write_text(text, encoding="utf-8")
@@ -57,22 +57,17 @@ def rule_from_yaml(text: str) -> dict[str, Any]:
 
 
 def changed(rule: Element, changes: Element) -> dict[str, Any]:
-    """The rule with these keys set. A rule has one comparator, so a new one takes the old one's place."""
+    """Return the rule with these keys set. A rule has one comparator, so a new one replaces the old."""
     if not changes.keys().isdisjoint(quality.COMPARATORS):
         rule = {key: value for key, value in rule.items() if key not in quality.COMPARATORS}
     return {**rule, **changes}
 
 
-def _tried(ctx: Context, suggestion: Suggestion) -> Suggestion:
+def _try_rule(ctx: Context, suggestion: Suggestion) -> Suggestion:
     checks = quality.authored(suggestion.rule, suggestion.column, {}), Check("", "", rules.RowCount())
-    with opened(ctx, valid_contracts(ctx), suggestion.relation) as source:
+    with open_table(ctx, valid_contracts(ctx), suggestion.relation) as source:
         [[result, count]] = source.engine.run([replace(source.suite, checks=checks)])
     if result.status not in ("pass", "fail"):
         raise failure("suggest.cannot_run", reason=result.message)
-    return replace(
-        suggestion,
-        rows=int(count.value or 0),
-        holds=result.status == "pass",
-        failing_rows=result.failed_rows,
-        samples=result.samples,
-    )
+    rows, holds = int(count.value or 0), result.status == "pass"
+    return replace(suggestion, rows=rows, holds=holds, failing_rows=result.failed_rows, samples=result.samples)

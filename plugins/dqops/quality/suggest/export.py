@@ -8,12 +8,13 @@ import copy
 import difflib
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
 from dqops.core.context import Context
+from dqops.core.decisions import deciding
 from dqops.core.name_matching import find_name
 from dqops.messages import Message, message
 from dqops.messages.errors import failure
@@ -24,16 +25,16 @@ from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.translate import AcceptedRule
 from dqops.quality.suggest import framework, new_contract, store
 from dqops.quality.suggest.model import Suggestion
-from dqops.quality.suggest.queue import decided
-from dqops.quality.suggest.target import holding, object_for
-from dqops.quality.suggest.yaml_edits import appended, dumped
+from dqops.quality.suggest.queue import set_status
+from dqops.quality.suggest.target import find_holders, object_for
+from dqops.quality.suggest.yaml_edits import append_item, dumped
 from dqops.settings.yaml_file import FileError, Place, YamlFile
 from dqops.sql.names import Relation
 
 
 @dataclass(frozen=True)
 class Export:
-    """`text` is the whole file with the rules in it."""
+    """What an export added to one contract. `text` is the whole file, with the rules in it."""
 
     contract: str
     path: Path
@@ -43,22 +44,22 @@ class Export:
 
 
 def export(ctx: Context, contract: Contract, user: str) -> Export:
-    """A contract that accepted rules alone make up gets its file. A dry run gives the text, and changes nothing."""
-    with ctx.warehouse.change() as tx:
-        store.lock_queue(tx)
-        rules = [each for each in accepted_rules(tx) if _is_lacking(contract, each)]
+    """Add a contract's accepted rules to its file, which is created if need be. A dry run only returns the text."""
+    with deciding(ctx, user) as decision:
+        store.lock_queue(decision.tx)
+        rules = [each for each in accepted_rules(decision.tx) if _is_lacking(contract, each)]
         if contract.document["version"] != UNWRITTEN:
             before, encoding = _read(contract.path)
-            after = with_rules(contract, before, rules) if rules else before
+            after = _add_rules(contract, before, rules) if rules else before
         else:
             [only] = contract.objects
             new_contract.require_none(ctx, only.relation, contract.path)
             before, encoding = "", "utf-8"
-            after = with_rules(contract, new_contract.text(ctx, only.relation, ()), rules)
+            after = _add_rules(contract, new_contract.write_text(ctx, only.relation, ()), rules)
         if ctx.persist and rules:
-            for each in store.select(tx, status="accepted"):
-                if object_for(contract, each.relation):
-                    decided(tx, replace(each, contract_id=contract.id), "exported", user)
+            for suggestion in store.select(decision.tx, status="accepted"):
+                if object_for(contract, suggestion.relation):
+                    set_status(decision, suggestion, "exported", contract_id=contract.id)
             _save(contract.path, after.encode(encoding))
     diff = difflib.unified_diff(before.splitlines(), after.splitlines(), str(contract.path), lineterm="", n=2)
     return Export(contract.id, contract.path, [each.rule["id"] for each in rules], after, "\n".join(list(diff)[2:]))
@@ -67,18 +68,19 @@ def export(ctx: Context, contract: Contract, user: str) -> Export:
 def first_contract(ctx: Context, relation: Relation, waiting: Sequence[Suggestion], path: Path, user: str) -> None:
     """Write the suggestions as a new contract. If that makes it one of the project's, they leave the queue."""
     new_contract.require_none(ctx, relation, path)
-    _save(path, new_contract.text(ctx, relation, waiting).encode())
-    if holders := holding(contract_files(ctx)[0], relation):
-        with ctx.warehouse.write() as tx:
-            store.lock_queue(tx)
-            still = store.select(tx, ids=[each.id for each in waiting if each.id], relation=relation, status="pending")
-            with framework.applying(tx, {each.run for each in still if each.run}):
-                for each in still:
-                    decided(tx, replace(each, contract_id=holders[0].id), "exported", user)
+    _save(path, new_contract.write_text(ctx, relation, waiting).encode())
+    if holders := find_holders(contract_files(ctx)[0], relation):
+        ids = [each.id for each in waiting if each.id]
+        with deciding(ctx, user) as decision:
+            store.lock_queue(decision.tx)
+            pending = store.select(decision.tx, ids=ids, relation=relation, status="pending")
+            for suggestion in pending:
+                set_status(decision, suggestion, "exported", contract_id=holders[0].id)
+            framework.mark_applied(decision.tx, {each.run for each in pending if each.run})
 
 
-def with_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> str:
-    """The text is read back, and must be a valid contract that differs by the rules alone."""
+def _add_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> str:
+    """Insert the rules into a contract's text. The result must be a valid contract that differs only by them."""
     cause: Message | str = message("suggest.shared_yaml")
     with TemporaryDirectory() as folder:
         trial = Path(folder, contract.path.name)
@@ -86,8 +88,8 @@ def with_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> 
         expected = YamlFile.read(trial).data
         try:
             for accepted in rules:
-                addition = _addition(expected, contract, accepted)
-                text, expected = appended(text, *addition), _with_item(expected, *addition)
+                addition = _locate_rule(expected, contract, accepted)
+                text, expected = append_item(text, *addition), _append_to_copy(expected, *addition)
             trial.write_bytes(text.encode())
             if YamlFile.read(trial).data == expected and read_contract(trial):
                 return text
@@ -106,8 +108,8 @@ def _is_lacking(contract: Contract, accepted: AcceptedRule) -> bool:
     )
 
 
-def _addition(document: Any, contract: Contract, accepted: AcceptedRule) -> tuple[Place, str, Any]:
-    """The mapping that the rule goes in, the list there, and the item to add."""
+def _locate_rule(document: Any, contract: Contract, accepted: AcceptedRule) -> tuple[Place, str, Any]:
+    """Return the place of the mapping that the rule goes in, the key of the list there, and the item to add."""
     index = [each.relation.folded for each in contract.objects].index(accepted.relation.folded)
     rule = dict(accepted.rule)
     if document["apiVersion"] < "v3.1":
@@ -122,17 +124,17 @@ def _addition(document: Any, contract: Contract, accepted: AcceptedRule) -> tupl
     return ["schema", index, "properties", position], "quality", rule
 
 
-def _with_item(data: Any, place: Place, key: str, item: Any) -> Any:
-    """A copy, so that what an alias shares with another place changes in this one only."""
+def _append_to_copy(data: Any, place: Place, key: str, item: Any) -> Any:
+    """Append to a copy of the data, so that a list shared through a YAML alias changes in one place only."""
     if not place:
         return data | {key: [*data.get(key, ()), item]}
     changed = copy.copy(data)
-    changed[place[0]] = _with_item(data[place[0]], place[1:], key, item)
+    changed[place[0]] = _append_to_copy(data[place[0]], place[1:], key, item)
     return changed
 
 
 def _read(path: Path) -> tuple[str, str]:
-    """The text with its line ends, and the encoding that writes it back as it was."""
+    """Return the text with its own line ends, and the encoding that writes it back as it was."""
     content = path.read_bytes()
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     encoding = "utf-16" if is_wide else "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
@@ -140,7 +142,7 @@ def _read(path: Path) -> tuple[str, str]:
 
 
 def _save(path: Path, content: bytes) -> None:
-    """A file that exists is replaced in one step."""
+    """Write a file. One that exists is replaced in one step."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

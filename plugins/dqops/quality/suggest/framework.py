@@ -1,4 +1,4 @@
-"""A run of suggesters over a target, and its lifecycle. Nothing here knows what is being suggested.
+"""Run suggesters over a target, and record the run's state. Nothing here depends on what is being suggested.
 
 pending → suggesting → suggested → applying → applied → undone
               ↓                        ↑_________|_________|
@@ -6,7 +6,6 @@ pending → suggesting → suggested → applying → applied → undone
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, Protocol, TypeVar
@@ -15,7 +14,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, scalar
 from dqops.core.queries import queries
 from dqops.messages import Message, message
-from dqops.messages.errors import DqopsError, describe
+from dqops.messages.errors import DqopsError, describe, failure
 
 SQL = queries("quality/suggest/runs")
 
@@ -39,7 +38,7 @@ Draft_co = TypeVar("Draft_co", covariant=True)
 
 class Suggester(Protocol[Target_contra, Draft_co]):
     def __call__(self, target: Target_contra, /) -> Iterable[Draft_co | Message]:
-        """Drafts, and warnings. A `DqopsError` ends this suggester with a warning; what it gave until then stands."""
+        """Yield drafts and warnings. A `DqopsError` ends this suggester with a warning, and its drafts are kept."""
 
 
 class TargetAdapter(Protocol[Target, Draft_contra, Item]):
@@ -47,18 +46,18 @@ class TargetAdapter(Protocol[Target, Draft_contra, Item]):
     def name(self) -> str: ...
 
     def load(self) -> Target:
-        """What the suggesters look at."""
+        """Read what the suggesters look at."""
 
     def vet(self, target: Target, drafts: Sequence[Draft_contra]) -> Iterable[Item | Message]:
-        """What deserves a person's time, and warnings. It changes nothing."""
+        """Yield the items that are worth showing to a person, and warnings. It changes nothing."""
 
     def queue(self, tx: Tx, run: int, items: Sequence[Item], *, complete: bool) -> Sequence[Item]:
-        """Store the items. A run that is not `complete` says nothing about those that it lacks."""
+        """Store the items. Only a `complete` run may drop earlier items that it did not find again."""
 
 
 @dataclass(frozen=True)
 class SuggestResult(Generic[Item]):
-    """A dry run has no `run`."""
+    """What a run queued. A dry run has no `run` id."""
 
     run: int | None
     items: Sequence[Item]
@@ -84,16 +83,16 @@ def suggest(
     user: str,
 ) -> SuggestResult[Item]:
     if not ctx.persist:
-        return SuggestResult(None, *_gather(adapter, suggesters))
+        return SuggestResult(None, *_draft_and_vet(adapter, suggesters))
     with ctx.warehouse.write() as tx:
         run = scalar(tx, SQL["open"], {"target": adapter.name, "user": user, "run_id": ctx.run_id})
     try:
         with ctx.warehouse.write() as tx:
-            _move(tx, run, "suggesting")
-        items, warnings = _gather(adapter, suggesters)
+            _set_state(tx, run, "suggesting")
+        items, warnings = _draft_and_vet(adapter, suggesters)
         with ctx.warehouse.write() as tx:
             queued = adapter.queue(tx, run, items, complete=not warnings)
-            _move(tx, run, "suggested")
+            _set_state(tx, run, "suggested")
             tx.execute(SQL["close"], {"id": run, "suggested": len(queued), "warnings": jsonb(warnings)})
     except BaseException as error:
         with ctx.warehouse.write() as tx:
@@ -102,19 +101,16 @@ def suggest(
     return SuggestResult(run, queued, warnings)
 
 
-@contextmanager
-def applying(tx: Tx, runs: Collection[int]) -> Iterator[None]:
-    """Carry out some of the runs' suggestions. It is one transaction, so a failure leaves each run as it was."""
+def mark_applied(tx: Tx, runs: Collection[int]) -> None:
+    """Record that suggestions of these runs are in force, in the transaction that carries them out."""
     for run in sorted(runs):
-        _move(tx, run, "applying")
-    yield
-    for run in runs:
-        _move(tx, run, "applied")
+        _set_state(tx, run, "applying")
+        _set_state(tx, run, "applied")
 
 
-def undone(tx: Tx, run: int) -> None:
-    """Nothing of the run is in force any more."""
-    _move(tx, run, "undone")
+def mark_undone(tx: Tx, run: int) -> None:
+    """Record that none of the run's suggestions is in force any more."""
+    _set_state(tx, run, "undone")
 
 
 def list_runs(ctx: Context, limit: int = 50) -> list[SuggestRun]:
@@ -123,23 +119,23 @@ def list_runs(ctx: Context, limit: int = 50) -> list[SuggestRun]:
     return [SuggestRun(**row._asdict() | {"warnings": [Message(**each) for each in row.warnings]}) for row in rows]
 
 
-def _gather(
+def _draft_and_vet(
     adapter: TargetAdapter[Target, Draft, Item], suggesters: Iterable[Suggester[Target, Draft]]
 ) -> tuple[list[Item], list[Message]]:
     target = adapter.load()
-    drafted = [each for suggester in suggesters for each in _until_stopped(suggester, target)]
+    drafted = [each for suggester in suggesters for each in _run_suggester(suggester, target)]
     vetted = list(adapter.vet(target, [each for each in drafted if not isinstance(each, Message)]))
     warnings = [each for each in (*drafted, *vetted) if isinstance(each, Message)]
     return [each for each in vetted if not isinstance(each, Message)], warnings
 
 
-def _until_stopped(suggester: Suggester[Target, Draft], target: Target) -> Iterator[Draft | Message]:
+def _run_suggester(suggester: Suggester[Target, Draft], target: Target) -> Iterator[Draft | Message]:
     try:
         yield from suggester(target)
     except DqopsError as error:
         yield message("suggest.stopped", reason=error.message)
 
 
-def _move(tx: Tx, run: int, state: State) -> None:
+def _set_state(tx: Tx, run: int, state: State) -> None:
     if not tx.execute(SQL["move"], {"id": run, "state": state, "from": list(COMES_FROM[state])}).rowcount:
-        raise DqopsError(f"Suggestion run {run} cannot become {state}: it is not {' or '.join(COMES_FROM[state])}.")
+        raise failure("suggest.wrong_state", run=run, state=state, expected=" / ".join(COMES_FROM[state]))

@@ -1,4 +1,4 @@
-"""The columns, alone or together, that tell rows apart by design and not by luck."""
+"""Suggest keys: columns that, alone or together, are unique by design and not by luck."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,51 +8,57 @@ from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.suggest import names
 from dqops.quality.suggest.columns import is_counter
-from dqops.quality.suggest.model import Draft, Exceptions, few
+from dqops.quality.suggest.model import Draft, Exceptions, max_exceptions
 from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.sql import types
 
-MIN_ROWS_WITHOUT_HINT = 100
+MIN_ROWS_WITHOUT_HINT = 100  # in fewer rows, only a name or a type can show that a column is a key
 MAX_KEY_COLUMNS = 4
 MAX_CANDIDATES = 12
-GLANCE = 1000
+FIRST_ROWS = 1000  # most combinations repeat within these, which saves reading the whole sample
+COLLISIONS_PER_REPEAT = 50  # a key may have 1 repeat for this many that chance would give
 # Unrelated columns would give this many pairs of equal rows, so finding none is no coincidence.
 MIN_EXPECTED_COLLISIONS = 15
 
 
-def keys(survey: Survey) -> Iterator[Draft]:
-    repeating, found = [], []
+def suggest_keys(survey: Survey) -> Iterator[Draft]:
+    repeating, drafts = [], []
     for column in survey.columns:
         is_discrete = column.is_text or column.base in types.INTEGER | types.MOMENT | {"uuid"}
         if not is_discrete or len(column.distinct) < 2:
             continue
-        repeats, exceptions = len(column.values) - len(column.distinct), _uniqueness(survey, column)
-        if repeats > (_spare(survey) if exceptions == "few" else 0):
+        repeats, exceptions = len(column.values) - len(column.distinct), _judge_uniqueness(survey, column)
+        if repeats > (_max_repeats(survey) if exceptions == "few" else 0):
             repeating.append(column)
         elif exceptions:
             why = message("suggest.unique")
-            found.append(Draft("unique", (column.name,), rules.Duplicates((column.name,)), why, exceptions=exceptions))
-    found += _composite(survey, [each for each in repeating if survey.rows - each.filled <= few(survey.rows)])
-    yield from found
-    if not found and survey.sampled_rows >= MIN_ROWS_WITHOUT_HINT and not _repeats(survey.columns, survey.sampled_rows):
+            drafts.append(Draft("unique", (column.name,), rules.Duplicates((column.name,)), why, exceptions=exceptions))
+    drafts += _suggest_composite(
+        survey, [each for each in repeating if survey.rows - each.filled <= max_exceptions(survey.rows)]
+    )
+    yield from drafts
+    if (
+        not drafts
+        and survey.sampled_rows >= MIN_ROWS_WITHOUT_HINT
+        and not _count_repeats(survey.columns, survey.sampled_rows)
+    ):
         yield Draft("unique", (), rules.Duplicates(()), message("suggest.whole_rows"), exceptions="none")
 
 
-def _spare(survey: Survey) -> int:
-    """A repeated key shows in a sample only when both of its rows do."""
+def _max_repeats(survey: Survey) -> int:
+    """How many repeated keys the sample may hold. A repeat shows there only if both of its rows were sampled."""
     share = survey.sampled_rows / survey.rows
-    return math.ceil(few(survey.rows) * share**2) + (share < 1)
+    return math.ceil(max_exceptions(survey.rows) * share**2) + (share < 1)
 
 
-def _uniqueness(survey: Survey, column: SurveyedColumn) -> Exceptions | None:
-    """Amounts and instants also differ from row to row, until the day that two are the same."""
+def _judge_uniqueness(survey: Survey, column: SurveyedColumn) -> Exceptions | None:
+    """Return how many exceptions a key on the column survives. None for amounts and instants: they differ by luck."""
     if column.base in types.MOMENT:
-        is_series = len(column.ordered) >= MIN_ROWS_WITHOUT_HINT and all(
-            moment % 3600 == 0 for moment in column.ordered
-        )
+        is_on_the_hour = all(moment % 3600 == 0 for moment in column.ordered)
+        is_series = is_on_the_hour and len(column.ordered) >= MIN_ROWS_WITHOUT_HINT
         return "none" if is_series and column.filled == survey.rows else None
     # A number that points into a much larger table seldom repeats either, and its repeats are no bugs.
-    is_own = column is survey.columns[0] or names.names_table(column.name, survey.table.relation.name)
+    is_own = column is survey.columns[0] or names.mentions_table(column.name, survey.table.relation.name)
     is_identifier = names.is_identifier(column.name)
     if column.base == "uuid" or is_counter(column) or (is_identifier and (is_own or column.is_text)):
         return "few"
@@ -60,8 +66,8 @@ def _uniqueness(survey: Survey, column: SurveyedColumn) -> Exceptions | None:
     return "none" if may_be_key and len(column.values) >= MIN_ROWS_WITHOUT_HINT else None
 
 
-def _composite(survey: Survey, repeating: Sequence[SurveyedColumn]) -> Iterator[Draft]:
-    """The smallest key, and of those the one least likely to be luck."""
+def _suggest_composite(survey: Survey, repeating: Sequence[SurveyedColumn]) -> Iterator[Draft]:
+    """Suggest the key with the fewest columns, and of those the one least likely to be luck."""
     likeliest = sorted(repeating, key=lambda each: not (names.is_identifier(each.name) or each.base in types.MOMENT))
     candidates = [column for column in repeating if column in likeliest[:MAX_CANDIDATES]]
     chance = {column: _chance_of_equal(column) for column in candidates}
@@ -71,8 +77,8 @@ def _composite(survey: Survey, repeating: Sequence[SurveyedColumn]) -> Iterator[
         for key in sorted(expected, key=expected.__getitem__, reverse=True):
             if expected[key] < MIN_EXPECTED_COLLISIONS:
                 break
-            spare = min(_spare(survey), int(expected[key] / 50))
-            if _repeats(key, GLANCE) <= spare and _repeats(key, survey.sampled_rows) <= spare:
+            allowed = min(_max_repeats(survey), int(expected[key] / COLLISIONS_PER_REPEAT))
+            if _count_repeats(key, FIRST_ROWS) <= allowed and _count_repeats(key, survey.sampled_rows) <= allowed:
                 columns = tuple(column.name for column in key)
                 why = message("suggest.key", expected=round(expected[key]))
                 yield Draft("unique", columns, rules.Duplicates(columns), why)
@@ -83,6 +89,6 @@ def _chance_of_equal(column: SurveyedColumn) -> float:
     return sum(math.comb(count, 2) for count in column.distinct.values()) / math.comb(len(column.cells), 2)
 
 
-def _repeats(key: Sequence[SurveyedColumn], rows: int) -> int:
+def _count_repeats(key: Sequence[SurveyedColumn], rows: int) -> int:
     cells = [column.cells[:rows] for column in key]
     return len(cells[0]) - len(set(zip(*cells, strict=True)))

@@ -1,4 +1,4 @@
-"""A language model says which columns fill the slots of some templates. That is all it can say.
+"""Ask the LLM which columns fill the slots of some templates.
 
 Its answer is looked up among the templates and columns that it was shown, and only our own names for them reach SQL.
 """
@@ -36,61 +36,63 @@ Templates:
 """
 
 
-class Choice(BaseModel):
+class TemplateChoice(BaseModel):
     template: str
     columns: list[str]
     reason: str
 
 
 class SlotChoice(BaseModel):
-    matches: list[Choice]
+    matches: list[TemplateChoice]
 
 
-def judged(ctx: Context, survey: Survey, templates: Sequence[Template]) -> Iterator[Draft | Message]:
-    """The templates come with the likeliest first, so a cap costs the least likely."""
+def ask_llm(ctx: Context, survey: Survey, templates: Sequence[Template]) -> Iterator[Draft | Message]:
+    """Ask about the templates in batches. The likeliest come first, so a cap on calls drops the least likely."""
     for start in range(0, len(templates), TEMPLATES_PER_CALL):
         asked = {template.id: template for template in templates[start : start + TEMPLATES_PER_CALL]}
-        prompt = _prompt(survey, list(asked.values()))
+        prompt = _write_prompt(survey, list(asked.values()))
         try:
-            verdict = ask(ctx, "suggest", str(survey.table.relation), prompt, SlotChoice, max_tokens=MAX_TOKENS)
-        except NoAnswer as silent:
-            if silent.message.code != "model.failed":
+            answer = ask(ctx, "suggest", str(survey.table.relation), prompt, SlotChoice, max_tokens=MAX_TOKENS)
+        except NoAnswer as no_answer:
+            if no_answer.message.code != "model.failed":
                 raise
-            yield silent.message
+            yield no_answer.message
             continue
-        known = [choice for choice in verdict.matches if _is_known(choice, asked.get(choice.template), survey)]
-        if len(known) < len(verdict.matches):
-            yield message("suggest.made_up", count=len(verdict.matches) - len(known))
+        known = [choice for choice in answer.matches if _is_known(choice, asked.get(choice.template), survey)]
+        if len(known) < len(answer.matches):
+            yield message("suggest.made_up", count=len(answer.matches) - len(known))
         for choice in known:
             template = asked[choice.template]
             columns = dict(zip(template.slots, map(survey.by_name.__getitem__, choice.columns), strict=True))
             if slots.fits(template, columns):
-                described = template.described(ctx.settings.language)
-                why = message("suggest.by_model", description=described, reason=choice.reason[:MAX_REASON])
-                yield slots.draft(template, columns, why, "model")
+                description = template.described(ctx.settings.language)
+                why = message("suggest.by_model", description=description, reason=choice.reason[:MAX_REASON])
+                yield slots.make_draft(template, columns, why, "model")
 
 
-def _is_known(choice: Choice, template: Template | None, survey: Survey) -> bool:
+def _is_known(choice: TemplateChoice, template: Template | None, survey: Survey) -> bool:
     has_each_slot = template is not None and len(choice.columns) == len(template.slots)
     return has_each_slot and all(name in survey.by_name for name in choice.columns)
 
 
-def _prompt(survey: Survey, templates: Sequence[Template]) -> str:
+def _write_prompt(survey: Survey, templates: Sequence[Template]) -> str:
     bases = {base for template in templates for slot in template.slots.values() for base in BASES[slot.type]}
-    columns = [_described(survey, column) for column in survey.columns if column.base in bases][:MAX_COLUMNS]
+    columns = [_describe_column(survey, column) for column in survey.columns if column.base in bases][:MAX_COLUMNS]
     listed = [
         {"id": each.id, "rule": each.description, "slots": {name: slot.type for name, slot in each.slots.items()}}
         for each in templates
     ]
-    return PROMPT.format(table=_lines([survey.table.relation.name]), columns=_lines(columns), templates=_lines(listed))
+    return PROMPT.format(
+        table=_json_lines([survey.table.relation.name]), columns=_json_lines(columns), templates=_json_lines(listed)
+    )
 
 
-def _described(survey: Survey, column: SurveyedColumn) -> dict[str, object]:
-    """No value, of any column."""
+def _describe_column(survey: Survey, column: SurveyedColumn) -> dict[str, object]:
+    """Describe a column for the prompt, without any of its values."""
     facts = {"name": column.name, "type": column.declared, "null_share": round(1 - column.filled / survey.rows, 2)}
     shapes = {"shapes": column.shapes[:2]} if column.is_text else {}
     return {**facts, "distinct_in_sample": len(column.distinct), **shapes}
 
 
-def _lines(items: Sequence[object]) -> str:
+def _json_lines(items: Sequence[object]) -> str:
     return "\n".join(json.dumps(item, ensure_ascii=False) for item in items)

@@ -1,4 +1,4 @@
-"""A draft is what an engine proposes. A suggestion is a draft that was tried on the table and kept."""
+"""The two stages of a suggested rule: a draft is proposed, and becomes a suggestion once it was tried and kept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,16 +16,17 @@ SuggestionStatus = Literal["pending", "accepted", "rejected", "exported"]
 Exceptions = Literal["none", "few", "any"]
 
 
-def few(rows: int) -> int:
+def max_exceptions(rows: int) -> int:
     """How many rows may break a rule that still looks true: 1 in 200, falling to 1 in 1,000 as the table grows."""
     return min(rows // 200, 10 + rows // 1000)
 
 
 @dataclass(frozen=True)
 class Draft:
-    """`exceptions` says how many failing rows it survives. A rule that may hold by chance survives none.
+    """A rule that a suggester proposes.
 
-    A `qualifier` sets it apart from other drafts of its kind on its columns.
+    `exceptions` is how many failing rows it survives: none, if it may hold by chance. `qualifier` tells it from other
+    drafts of the same kind on the same columns.
     """
 
     kind: str
@@ -40,15 +41,15 @@ class Draft:
 
     @property
     def topic(self) -> tuple[str, ...]:
-        """What it has its say on. A rejection is of the topic, so it outlasts bounds that move with the data."""
+        """The kind of rule and its columns. Rejecting a suggestion rejects every later one with the same topic."""
         return (*sorted(self.columns), *filter(None, [self.qualifier]), self.kind)
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    """`rule` is an ODCS quality rule, and `flags` the keys of a property that say the same, where there are such.
+    """A tried rule in the queue. `rule` is an ODCS quality rule, and `flags` say the same as a property's keys.
 
-    `failing_rows` of the table's `rows` break it today; it is None for a rule about the whole table.
+    `failing_rows` of the table's `rows` break it today. It is None for a rule about the whole table.
     """
 
     schema: str

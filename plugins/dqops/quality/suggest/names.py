@@ -1,4 +1,4 @@
-"""What a column's name says, in English or Spanish."""
+"""Read what a column holds from its name, in English or Spanish."""
 
 from functools import lru_cache
 
@@ -14,20 +14,17 @@ CALENDAR = frozenset(
 
 @lru_cache(maxsize=8192)
 def is_identifier(name: str) -> bool:
-    said = words(name)
-    return bool(said) and (said[-1] in IDENTIFIERS | {"number"} or said[0] in IDENTIFIERS - {"no"})
+    name_words = words(name)
+    return bool(name_words) and (name_words[-1] in IDENTIFIERS | {"number"} or name_words[0] in IDENTIFIERS - {"no"})
 
 
 def is_calendar(name: str) -> bool:
-    """True of `fiscal_year`, and not of `visits_per_day` or `day_type`."""
-    said = set(words(name))
-    return bool(said & CALENDAR) and not said & {"per", "por", "type", "kind", "tipo"}
+    """Whether the name is of a period: true of `fiscal_year`, and not of `visits_per_day` or `day_type`."""
+    name_words = set(words(name))
+    return bool(name_words & CALENDAR) and not name_words & {"per", "por", "type", "kind", "tipo"}
 
 
-def names_table(column: str, table: str) -> bool:
-    """Whether `customer_id` speaks of `dim_customers`, or `id_pais` of `paises`."""
-    return any(
-        other in (word, f"{word}s", f"{word}es", f"{word[:-1]}ies")
-        for word in {*words(column), column.lower().removesuffix("id")} - IDENTIFIERS
-        for other in words(table)
-    )
+def mentions_table(column: str, table: str) -> bool:
+    """Whether a column is named after a table, as `customer_id` is after `dim_customers`."""
+    nouns = {*words(column), column.lower().removesuffix("id")} - IDENTIFIERS
+    return any(word in (noun, f"{noun}s", f"{noun}es", f"{noun[:-1]}ies") for noun in nouns for word in words(table))

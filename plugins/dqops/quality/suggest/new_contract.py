@@ -1,4 +1,4 @@
-"""A first ODCS contract for a table."""
+"""Write a first ODCS contract for a table."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from dqops.messages.errors import failure
 from dqops.quality.contracts.accepted import DAILY
 from dqops.quality.contracts.files import contract_files
 from dqops.quality.suggest.model import Suggestion
-from dqops.quality.suggest.target import holding, opened
+from dqops.quality.suggest.target import find_holders, open_table
 from dqops.quality.suggest.yaml_edits import dumped
 from dqops.sql import catalog, types
 from dqops.sql.names import Relation
@@ -32,15 +32,15 @@ def require_none(ctx: Context, relation: Relation, path: Path) -> None:
     if path.exists():
         raise failure("suggest.file_exists", path=str(path))
     written, _ = contract_files(ctx)
-    if holders := holding(written, relation):
+    if holders := find_holders(written, relation):
         raise failure("suggest.has_contract", table=str(relation), path=str(holders[0].path))
     if any(contract.id == str(relation) for contract in written):
         raise failure("suggest.id_taken", table=str(relation))
 
 
-def text(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion]) -> str:
-    """The table's columns, with the suggestions as flags where the standard has them and the project enforces them."""
-    with opened(ctx, (), relation) as source, source.engine.read() as tx:
+def write_text(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion]) -> str:
+    """Write the contract as YAML. A suggestion is a flag if the standard has one and the project enforces flags."""
+    with open_table(ctx, (), relation) as source, source.engine.read() as tx:
         table, server = source.table, {"host": tx.info.host, "port": tx.info.port, "database": tx.info.dbname}
     document = {
         "apiVersion": "v3.1.0",
@@ -50,13 +50,13 @@ def text(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion]) ->
         "status": "draft",
         "servers": [{"server": "warehouse", "type": "postgres", **server, "schema": table.relation.schema}],
         "customProperties": DAILY,
-        "schema": [_object(table, suggestions, use_flags=ctx.settings.schema_checks == "enforce")],
+        "schema": [_write_object(table, suggestions, use_flags=ctx.settings.schema_checks == "enforce")],
     }
-    return _preamble(suggestions) + dumped(document)
+    return _list_failing_rules(suggestions) + dumped(document)
 
 
-def _object(table: catalog.Table, suggestions: Sequence[Suggestion], *, use_flags: bool) -> dict[str, Any]:
-    properties = {name: _property(column) for name, column in table.columns.items()}
+def _write_object(table: catalog.Table, suggestions: Sequence[Suggestion], *, use_flags: bool) -> dict[str, Any]:
+    properties = {name: _write_property(column) for name, column in table.columns.items()}
     element: dict[str, Any] = {"name": table.relation.name, "properties": list(properties.values())}
     as_rules = []
     for each in sorted(suggestions, key=lambda each: each.kind not in ("not_null", "unique")):
@@ -72,21 +72,21 @@ def _object(table: catalog.Table, suggestions: Sequence[Suggestion], *, use_flag
     return element
 
 
-def _property(column: catalog.Column) -> dict[str, Any]:
+def _write_property(column: catalog.Column) -> dict[str, Any]:
     family = min(types.families(column.base, column.declared))  # `integer` before `number`
     logical = {"logicalType": _LOGICAL_TYPES[family]} if family in _LOGICAL_TYPES else {}
     return {"name": column.name, **logical, "physicalType": column.declared}
 
 
 def _add_flags(prop: dict[str, Any], flags: dict[str, Any]) -> None:
-    """Of two ranges on one column, the tighter end of each."""
+    """Merge flags into a property. Of two ranges on one column, the tighter end of each is kept."""
     for name, value in flags.pop("logicalTypeOptions", {}).items():
         options = prop.setdefault("logicalTypeOptions", {})
         options[name] = (max if name.startswith("min") else min)(value, options.get(name, value))
     prop.update(flags)
 
 
-def _preamble(suggestions: Sequence[Suggestion]) -> str:
+def _list_failing_rules(suggestions: Sequence[Suggestion]) -> str:
     failing = [f"#   {each.rule['id']}: {each.failing_rows or 0:,} rows\n" for each in suggestions if not each.holds]
     heading = "# These rules fail today, on rows that look like bugs. Fix the rows, or remove the rule.\n"
     return "".join([heading, *failing]) if failing else ""

@@ -1,4 +1,4 @@
-"""What holds between the columns of a row: one never passes another, or is computed from others."""
+"""Suggest relations between the columns of a row: one never exceeds another, or is computed from others."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.suggest import names, trends
-from dqops.quality.suggest.model import Draft, few
+from dqops.quality.suggest.model import Draft, max_exceptions
 from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.sql import types
 
@@ -17,13 +17,13 @@ MIN_ROWS = 20
 MIN_ROWS_FOR_ORDER = 100
 MAX_COLUMNS = {2: 30, 3: 14}
 """How many columns are searched, by the number of operands."""
-# An order between numbers is news only if unrelated rows would break it this often.
+# An order between numbers is suggested only if unrelated rows would break it this often.
 MIN_SURPRISE = 0.15
 
 
 @dataclass(frozen=True)
 class Formula:
-    """The first `commuting` operands give the same result in any order."""
+    """A way to compute a column. The first `commuting` operands give the same result in any order."""
 
     sql: str
     compute: Callable[..., float]
@@ -42,25 +42,25 @@ FORMULAS = (
 )
 
 
-def relations(survey: Survey) -> Iterator[Draft]:
+def suggest_relations(survey: Survey) -> Iterator[Draft]:
     measures = [
         column
         for column in survey.columns
         if column.base in types.NUMBER and len(column.distinct) > 2 and len(column.ordered) >= MIN_ROWS
         if not names.is_identifier(column.name)
     ][: MAX_COLUMNS[2]]
-    computed = list(_computed(measures))
+    computed = list(_suggest_formulas(measures))
     yield from computed
     for bases in ({"timestamptz"}, {"date", "timestamp"}):  # across the two, the answer depends on a time zone
-        yield from _orders([column for column in survey.columns if column.base in bases][: MAX_COLUMNS[2]])
+        yield from _suggest_orders([column for column in survey.columns if column.base in bases][: MAX_COLUMNS[2]])
     # Two series that drift keep their order until the day that they cross.
-    for order in _orders([column for column in measures if not trends.drifts(survey, column)]):
+    for order in _suggest_orders([column for column in measures if not trends.has_trend(survey, column)]):
         if not any(set(order.columns) <= set(each.columns) for each in computed):
             yield order
 
 
-def _orders(columns: Sequence[SurveyedColumn]) -> Iterator[Draft]:
-    """Of `a <= b <= c`, the two neighbouring pairs. The third follows, unless `b` may be missing."""
+def _suggest_orders(columns: Sequence[SurveyedColumn]) -> Iterator[Draft]:
+    """Suggest `a <= b` for ordered pairs. `a <= c` is left out if it follows from a `b` that is never missing."""
     ordered = [(early, late) for early, late in permutations(columns, 2) if _precedes(early, late)]
     for early, late in ordered:
         between = (each for each in columns if (early, each) in ordered and (each, late) in ordered)
@@ -76,42 +76,47 @@ def _orders(columns: Sequence[SurveyedColumn]) -> Iterator[Draft]:
 
 def _precedes(early: SurveyedColumn, late: SurveyedColumn) -> bool:
     is_moment = early.base in types.MOMENT
-    spare, gaps = few(len(early.cells)) if is_moment else 0, []
+    allowed = max_exceptions(len(early.cells)) if is_moment else 0
+    gaps = []
     for first, second in zip(early.numbers, late.numbers, strict=True):
-        if first > second and (spare := spare - 1) < 0:
-            return False
-        if first <= second:
+        if first > second:
+            allowed -= 1
+            if allowed < 0:
+                return False
+        elif first <= second:  # false of a missing value
             gaps.append(second - first)
-    if len(gaps) < (MIN_ROWS if is_moment else MIN_ROWS_FOR_ORDER) or sum(map(bool, gaps)) <= few(len(early.cells)):
+    if len(gaps) < (MIN_ROWS if is_moment else MIN_ROWS_FOR_ORDER) or sum(map(bool, gaps)) <= max_exceptions(
+        len(early.cells)
+    ):
         return False
     if is_moment:
         return True
     half = len(late.numbers) // 2
-    strangers = zip(early.numbers, [*late.numbers[half:], *late.numbers[:half]], strict=True)
-    return sum(first > second for first, second in strangers) >= MIN_SURPRISE * len(gaps)
+    unrelated_pairs = zip(early.numbers, [*late.numbers[half:], *late.numbers[:half]], strict=True)
+    return sum(first > second for first, second in unrelated_pairs) >= MIN_SURPRISE * len(gaps)
 
 
-def _computed(columns: Sequence[SurveyedColumn]) -> Iterator[Draft]:
-    """For each column the formula with the fewest misses. The later column is taken to be the computed one."""
-    tolerances = {column: _tolerance(column) for column in columns}
+def _suggest_formulas(columns: Sequence[SurveyedColumn]) -> Iterator[Draft]:
+    """Suggest for each column the formula with the fewest misses. The later column is taken as the computed one."""
+    tolerances = {column: _rounding_error(column) for column in columns}
     explained: list[set[SurveyedColumn]] = []
     for result in reversed(columns):
         others = [column for column in columns if column is not result]
         fits = [
             (misses, formula, operands)
             for formula in FORMULAS
-            for operands in _operands(formula, others[: MAX_COLUMNS[formula.operands]])
-            if (misses := _misses(result, formula, operands, tolerances[result])) is not None
+            for operands in _choose_operands(formula, others[: MAX_COLUMNS[formula.operands]])
+            if (misses := _count_misses(result, formula, operands, tolerances[result])) is not None
             if not any(known <= {result, *operands} for known in explained)
         ]
         if fits:
             misses, formula, operands = min(fits, key=lambda fit: fit[0])
             explained.append({result, *operands})
-            is_exact = _misses(result, formula, operands, _noise(result)) == misses
-            yield _equation(result, formula, operands, None if is_exact else tolerances[result])
+            is_exact = _count_misses(result, formula, operands, _float_noise(result)) == misses
+            yield _draft_equation(result, formula, operands, None if is_exact else tolerances[result])
 
 
-def _operands(formula: Formula, columns: Sequence[SurveyedColumn]) -> Iterator[tuple[SurveyedColumn, ...]]:
+def _choose_operands(formula: Formula, columns: Sequence[SurveyedColumn]) -> Iterator[tuple[SurveyedColumn, ...]]:
     for leading in combinations(columns, formula.commuting):
         if formula.commuting == formula.operands:
             yield leading
@@ -119,14 +124,13 @@ def _operands(formula: Formula, columns: Sequence[SurveyedColumn]) -> Iterator[t
             yield from ((*leading, last) for last in columns if last not in leading)
 
 
-def _misses(
+def _count_misses(
     result: SurveyedColumn, formula: Formula, operands: Sequence[SurveyedColumn], tolerance: float
 ) -> int | None:
-    """None as soon as the formula is plainly wrong. Rows of zeros fit any formula, and do not count."""
+    """Count the rows that break a formula; None if it is wrong. Rows of zeros fit any formula, and do not count."""
     hits = misses = 0
-    for actual, computed in zip(
-        result.numbers, map(formula.compute, *(each.numbers for each in operands)), strict=True
-    ):
+    computed_numbers = map(formula.compute, *(operand.numbers for operand in operands))
+    for actual, computed in zip(result.numbers, computed_numbers, strict=True):
         error = abs(actual - computed)
         if error > tolerance:
             misses += 1
@@ -134,24 +138,24 @@ def _misses(
                 return None
         elif error <= tolerance and actual:  # neither comparison is true of a missing value
             hits += 1
-    return misses if hits >= MIN_ROWS and misses <= few(hits + misses) else None
+    return misses if hits >= MIN_ROWS and misses <= max_exceptions(hits + misses) else None
 
 
-def _noise(column: SurveyedColumn) -> float:
-    """What arithmetic on floats loses, at the size of the larger values. One wild value must not set it."""
+def _float_noise(column: SurveyedColumn) -> float:
+    """Estimate what float arithmetic loses at the size of the column's larger values, ignoring the wildest 1%."""
     wild = len(column.ordered) // 100 + 1
     return 1e-12 * (max(abs(column.ordered[wild]), abs(column.ordered[-1 - wild])) or 1)
 
 
-def _tolerance(column: SurveyedColumn) -> float:
-    """One unit of the last decimal, if that is small beside the values: each operand may have been rounded."""
+def _rounding_error(column: SurveyedColumn) -> float:
+    """Allow one unit of the last decimal, if that is small beside the values: an operand may have been rounded."""
     decimals = max(len(value.partition(".")[2]) for value in column.distinct)
     typical = abs(column.ordered[len(column.ordered) * 9 // 10] - column.ordered[len(column.ordered) // 10])
     unit = max(10.0**-decimals, typical * (1e-5 if column.base == "float4" else 1e-9))
-    return _noise(column) + (unit if decimals and unit * 200 < typical else 0)
+    return _float_noise(column) + (unit if decimals and unit * 200 < typical else 0)
 
 
-def _equation(
+def _draft_equation(
     result: SurveyedColumn, formula: Formula, operands: Sequence[SurveyedColumn], tolerance: float | None
 ) -> Draft:
     written = [column.sql for column in operands]
@@ -161,7 +165,7 @@ def _equation(
     if tolerance is None and all(column.base not in types.FLOAT for column in (result, *operands)):
         expression = f"{result.sql} = {computed}"
     else:
-        margin = Decimal(10) ** math.ceil(math.log10(tolerance or 1000 * _noise(result)) - 1e-3)
+        margin = Decimal(10) ** math.ceil(math.log10(tolerance or 1000 * _float_noise(result)) - 1e-3)
         expression = f"abs({result.sql} - ({computed})) <= {margin * Decimal('1.5'):f}"
     columns = tuple(column.name for column in (result, *operands))
     return Draft("relation", columns, rules.Expect(expression), message("suggest.formula", column=result.name))

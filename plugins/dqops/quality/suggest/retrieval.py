@@ -24,7 +24,7 @@ Vector = Sequence[float]
 
 
 @dataclass(frozen=True)
-class Match:
+class SlotMatch:
     template: str
     slot: str
     column: str
@@ -32,8 +32,8 @@ class Match:
 
 
 class RuleRetriever(Protocol):
-    def retrieve(self, columns: Sequence[SurveyedColumn], limit: int) -> list[Match]:
-        """For each column up to `limit` slots of its type, the most alike first. A score of 1 is the same meaning."""
+    def retrieve(self, columns: Sequence[SurveyedColumn], limit: int) -> list[SlotMatch]:
+        """Return up to `limit` slots for each column, the most alike first. A score of 1 is the same meaning."""
 
 
 class Embedder(Protocol):
@@ -41,26 +41,26 @@ class Embedder(Protocol):
     def name(self) -> str: ...
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        """Vectors of length 1, or a `Refusal` that says why there are none."""
+        """Return vectors of length 1, or raise a `Refusal` that says why there are none."""
 
 
 @dataclass(frozen=True)
 class FastEmbedder:
-    """Runs on this machine. The model is downloaded on first use."""
+    """Embeds on this machine with fastembed, which downloads the embedding model on first use."""
 
     name: str
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         try:
-            vectors = [vector.tolist() for vector in _model(self.name).embed(texts)]
+            vectors = [vector.tolist() for vector in _load_embedding_model(self.name).embed(texts)]
         except Exception as error:  # fastembed, the hub and onnxruntime each have their own
             raise refusal("suggest.no_embeddings", model=self.name, reason=describe(error)) from None
-        return [_unit(vector) for vector in vectors]
+        return [_normalize(vector) for vector in vectors]
 
 
 @dataclass(frozen=True)
 class CosineRetriever:
-    """A slot scores the cosine of its nearest name. One vector for all its names would blur them."""
+    """Scores a slot by the cosine of its nearest name. One vector for all its names would blur them."""
 
     ctx: Context
     embedder: Embedder
@@ -70,15 +70,15 @@ class CosineRetriever:
     def vectors(self) -> dict[str, Vector]:
         return {text: tuple(vector) for text, vector in refresh(self.ctx, self.embedder, self.templates).items()}
 
-    def retrieve(self, columns: Sequence[SurveyedColumn], limit: int) -> list[Match]:
+    def retrieve(self, columns: Sequence[SurveyedColumn], limit: int) -> list[SlotMatch]:
         slots = [(each.id, name, slot) for each in self.templates.values() for name, slot in each.slots.items()]
-        texts = list({text for column in columns for text in _texts(column)})
+        texts = list({text for column in columns for text in _texts_to_embed(column)})
         embedded = dict(zip(texts, map(tuple, self.embedder.embed(texts)), strict=True))
         matches = []
         for column in columns:
-            own = [embedded[text] for text in _texts(column)]
+            own = [embedded[text] for text in _texts_to_embed(column)]
             scored = [
-                Match(template, name, column.name, _nearest(own, [self.vectors[text] for text in slot.names]))
+                SlotMatch(template, name, column.name, _best_cosine(own, [self.vectors[text] for text in slot.names]))
                 for template, name, slot in slots
                 if column.base in BASES[slot.type]
             ]
@@ -87,13 +87,13 @@ class CosineRetriever:
 
 
 def embedder(ctx: Context) -> Embedder | None:
-    """None without the extra or a model's name, and in a dry run, which may not download or store anything."""
+    """Return the project's embedder. There is none in a dry run, which may not download or store anything."""
     name = ctx.settings.suggest.embedding_model
     return FastEmbedder(name) if name and ctx.persist and importlib.util.find_spec("fastembed") else None
 
 
 def refresh(ctx: Context, embedder: Embedder, templates: Mapping[str, Template]) -> dict[str, Vector]:
-    """The vector of each name that a slot goes by. Those that are new, or of another model, are embedded and stored."""
+    """Return the vector of each slot name, after embedding and storing those that this embedder has not seen."""
     texts = {text for template in templates.values() for slot in template.slots.values() for text in slot.names}
     with ctx.warehouse.read() as tx:
         vectors: dict[str, Vector] = dict(tx.execute(SQL["vectors"], {"model": embedder.name}, binary=True).fetchall())
@@ -108,26 +108,26 @@ def refresh(ctx: Context, embedder: Embedder, templates: Mapping[str, Template])
     return vectors
 
 
-def _unit(vector: Vector) -> list[float]:
+def _normalize(vector: Vector) -> list[float]:
     length = math.hypot(*vector) or 1
     return [part / length for part in vector]
 
 
-def _texts(column: SurveyedColumn) -> list[str]:
-    """Its name, and in words what its values show. Joined, each would weaken the other."""
+def _texts_to_embed(column: SurveyedColumn) -> list[str]:
+    """Return the column's name and what its values look like, apart: joined, each would weaken the other."""
     marks = {"@": "email address", "://": "website", "+9": "phone", "9-9-9": "date"}
     forms = column.shapes[:2] if column.is_text else []
     shown = [meaning for mark, meaning in marks.items() if any(mark in form for form in forms)]
     return [" ".join(words(column.name)), *shown[:1]]
 
 
-def _nearest(ours: Sequence[Vector], theirs: Sequence[Vector]) -> float:
-    """The best cosine, which for vectors of length 1 follows from their distance. `math.dist` is quick on tuples."""
+def _best_cosine(ours: Sequence[Vector], theirs: Sequence[Vector]) -> float:
+    """Compute the best cosine of unit vectors from their distance, because `math.dist` is quick on tuples."""
     return 1 - min(math.dist(first, second) for first in ours for second in theirs) ** 2 / 2
 
 
 @cache
-def _model(name: str) -> "TextEmbedding":
+def _load_embedding_model(name: str) -> "TextEmbedding":
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 

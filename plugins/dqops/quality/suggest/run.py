@@ -1,4 +1,4 @@
-"""Suggest rules for a table: the framework, with tables as its targets and the queue as its store."""
+"""Suggest rules for tables, by running the framework with a table as its target and the queue as its store."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ from dqops.quality.suggest.model import Draft, Suggestion
 from dqops.quality.suggest.odcs_forms import rule_id
 from dqops.quality.suggest.references import SchemaKeys
 from dqops.quality.suggest.survey import Survey, survey
-from dqops.quality.suggest.target import Opened, opened, valid_contracts
+from dqops.quality.suggest.target import OpenTable, open_table, valid_contracts
 from dqops.sql.names import Relation
 
 OWN_SCHEMAS = ("mart", "raw")
@@ -29,7 +29,7 @@ _PART = r'"(?:[^"\0]|"")+"|[^".\0]+'
 @dataclass(frozen=True)
 class TableAdapter:
     ctx: Context
-    source: Opened
+    source: OpenTable
 
     @property
     def name(self) -> str:
@@ -40,35 +40,35 @@ class TableAdapter:
 
     def vet(self, target: Survey, drafts: Sequence[Draft]) -> Iterator[Suggestion | Message]:
         with self.ctx.warehouse.read() as tx:
-            settled = store.settled_topics(tx, target.table.relation)
-        authored = existing_rules.find_covered(target, self.source.checks, drafts)
+            decided = store.decided_topics(tx, target.table.relation)
+        covered = existing_rules.find_covered(target, self.source.checks, drafts)
         if self.source.object and self.source.object.row_filter:  # its runs see a part of the rows
-            authored.add(("row_count", frozenset()))
-        # Another engine may come to a settled rule under a topic of its own.
+            covered.add(("row_count", frozenset()))
+        # Compare by rule too: another suggester may draft a decided rule under a different topic.
         ids = {check.id for check in self.source.checks}
         name = target.table.relation.name
-        known = {draft.rule for draft in drafts if draft.topic in settled or rule_id(name, draft) in ids}
+        known = {draft.rule for draft in drafts if draft.topic in decided or rule_id(name, draft) in ids}
         fresh = [
             draft
             for draft in drafts
             if draft.rule not in known
-            if draft.source == "schema" or (draft.kind, frozenset(draft.columns)) not in authored
+            if draft.source == "schema" or (draft.kind, frozenset(draft.columns)) not in covered
         ]
-        return trial.tried(self.source.engine, self.source.suite, target, fresh)
+        return trial.try_drafts(self.source.engine, self.source.suite, target, fresh)
 
     def queue(self, tx: Tx, run: int, items: Sequence[Suggestion], *, complete: bool) -> list[Suggestion]:
         return store.enqueue(tx, run, self.source.table.relation, items, complete=complete)
 
 
 def suggest_table(ctx: Context, relation: Relation, user: str) -> SuggestResult[Suggestion]:
-    """The table's waiting suggestions after this run. A dry run gives what it would queue, and uses no model."""
-    return _suggesting(ctx, user)(relation)
+    """Queue suggestions for a table, and return all that wait. A dry run queues nothing and asks no LLM."""
+    return _prepare_suggesters(ctx, user)(relation)
 
 
 def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Summary:
-    """One table that cannot be read does not stop the others."""
+    """Queue suggestions for several tables. One that cannot be read does not stop the others."""
     summary: Summary = {"tables": 0, "suggestions": 0, "failing_today": 0, "failed": 0, "warnings": [], "errors": []}
-    suggest = _suggesting(ctx, user)
+    suggest = _prepare_suggesters(ctx, user)
     for done, relation in enumerate(relations, start=1):
         try:
             outcome = suggest(relation)
@@ -85,7 +85,7 @@ def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Su
 
 
 def declared_tables(ctx: Context, named: Sequence[str]) -> list[Relation]:
-    """The named tables, if the project declares them; with no name, every table of its contracts."""
+    """Return the named tables, which the project must declare; with no name, every table of its contracts."""
     contracted = list(dict.fromkeys(each.relation for contract in valid_contracts(ctx) for each in contract.objects))
     relations = [relation_named(name) for name in named]
     for relation in relations:
@@ -95,25 +95,24 @@ def declared_tables(ctx: Context, named: Sequence[str]) -> list[Relation]:
 
 
 def relation_named(name: str) -> Relation:
-    """From `schema.table`. Double quotes go around a name that holds a dot."""
-    found = re.fullmatch(rf"({_PART})\.({_PART})", name)
-    if not found:
+    """Parse `schema.table`, keeping its case. Double quotes go around a name that holds a dot."""
+    match = re.fullmatch(rf"({_PART})\.({_PART})", name)
+    if not match:
         raise failure("suggest.bad_name", name=repr(name))
-    schema, table = (part[1:-1].replace('""', '"') if part[0] == '"' else part for part in found.groups())
+    schema, table = (part[1:-1].replace('""', '"') if part[0] == '"' else part for part in match.groups())
     return Relation(schema, table)
 
 
-def _suggesting(ctx: Context, user: str) -> Callable[[Relation], SuggestResult[Suggestion]]:
-    """What does not depend on the table is read once."""
+def _prepare_suggesters(ctx: Context, user: str) -> Callable[[Relation], SuggestResult[Suggestion]]:
+    """Read once what does not depend on the table, and return a function that suggests for one table."""
     contracts, parents = valid_contracts(ctx), SchemaKeys()
+    suggests_flags = ctx.settings.schema_checks == "suggest"
     library, embedder = templates.library(ctx), retrieval.embedder(ctx)
     retriever = retrieval.CosineRetriever(ctx, embedder, library) if embedder else None
 
     def suggest(relation: Relation) -> SuggestResult[Suggestion]:
-        with opened(ctx, contracts, relation) as source:
-            flags = (
-                list(filter(existing_rules.is_flag, source.checks)) if ctx.settings.schema_checks == "suggest" else []
-            )
+        with open_table(ctx, contracts, relation) as source:
+            flags = [check for check in source.checks if suggests_flags and existing_rules.is_flag(check)]
             suggesters = FromFlags(flags), FromTemplates(ctx, library, retriever), FromProfile(source.engine, parents)
             return framework.suggest(ctx, TableAdapter(ctx, source), suggesters, user)
 

@@ -1,4 +1,4 @@
-"""Fill templates' slots with columns, by type, name and values. No model is involved."""
+"""Fill templates' slots with columns, by type, name and values. No LLM is involved."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,11 +7,11 @@ from itertools import islice, product
 from dqops.core.name_matching import words
 from dqops.messages import Message
 from dqops.quality.checks import rules
-from dqops.quality.suggest.model import Draft, Source, few
+from dqops.quality.suggest.model import Draft, Source, max_exceptions
 from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.quality.suggest.templates import BASES, Slot, Template, built_in
 
-GLANCE = 200
+TESTED_VALUES = 200
 MIN_SHARE_THAT_FITS = 0.9
 MAX_FILLINGS = 1000
 
@@ -19,22 +19,24 @@ Filling = Mapping[str, SurveyedColumn]
 """A column for each slot of a template."""
 
 
-def by_name(template: Template, survey: Survey) -> Iterator[Filling]:
-    named = [[each for each in survey.columns if _rest(slot, each) is not None] for slot in template.slots.values()]
+def fill_by_name(template: Template, survey: Survey) -> Iterator[Filling]:
+    named = [
+        [each for each in survey.columns if _rest_of_name(slot, each) is not None] for slot in template.slots.values()
+    ]
     for columns in islice(product(*named), MAX_FILLINGS):
-        rests = {_rest(slot, column) for slot, column in zip(template.slots.values(), columns, strict=True)}
+        rests = {_rest_of_name(slot, column) for slot, column in zip(template.slots.values(), columns, strict=True)}
         if len(rests) == 1 or not template.paired:
             yield dict(zip(template.slots, columns, strict=True))
 
 
-def by_values(template: Template, survey: Survey) -> Iterator[Filling]:
-    """Every column is a candidate for a distinctive rule: `fits` will tell."""
+def fill_by_values(template: Template, survey: Survey) -> Iterator[Filling]:
+    """Offer every column to a distinctive template, for `fits` to test."""
     if template.distinctive:
         yield from ({slot: column} for slot in template.slots for column in survey.columns if column.values)
 
 
 def is_vetoed(slot: Slot, column: SurveyedColumn) -> bool:
-    return any(_without(word, column) is not None for word in slot.unless)
+    return any(_remove_words(word, column) is not None for word in slot.unless)
 
 
 def fits(template: Template, filling: Filling) -> bool:
@@ -44,13 +46,13 @@ def fits(template: Template, filling: Filling) -> bool:
         return False
     if any(filling[name].base not in BASES[slot.type] for name, slot in template.slots.items()):
         return False
-    verdicts = _verdicts(_filled(template, filling)[1], columns[0])
-    return sum(verdicts) >= MIN_SHARE_THAT_FITS * len(verdicts)
+    passes = _test_sample(_fill(template, filling)[1], columns[0])
+    return sum(passes) >= MIN_SHARE_THAT_FITS * len(passes)
 
 
-def draft(template: Template, filling: Filling, rationale: Message, source: Source = "template") -> Draft:
-    """A template says what is possible and a profile what is usual, so their bounds and values do not compete."""
-    kind, rule = _filled(template, filling)
+def make_draft(template: Template, filling: Filling, rationale: Message, source: Source = "template") -> Draft:
+    """Draft a filled template. Its range or values get a topic of their own, to stand beside the profile's."""
+    kind, rule = _fill(template, filling)
     columns = [filling[slot] for slot in template.slots]
     stands_apart = kind in ("range", "values", "expression") or template != built_in().get(template.id)
     # One value that fits is no evidence against the others.
@@ -68,21 +70,22 @@ def draft(template: Template, filling: Filling, rationale: Message, source: Sour
 
 
 def _is_nearly_constant(column: SurveyedColumn) -> bool:
-    return len(column.values) - max(column.distinct.values()) <= few(len(column.values))
+    return len(column.values) - max(column.distinct.values()) <= max_exceptions(len(column.values))
 
 
-def _filled(template: Template, filling: Filling) -> tuple[str, rules.Rule]:
+def _fill(template: Template, filling: Filling) -> tuple[str, rules.Rule]:
     first = filling[next(iter(template.slots))]
-    return template.filled(first.name, {slot: filling[slot].sql for slot in template.slots})
+    return template.fill(first.name, {slot: filling[slot].sql for slot in template.slots})
 
 
-def _verdicts(rule: rules.Rule, column: SurveyedColumn) -> Sequence[bool]:
+def _test_sample(rule: rules.Rule, column: SurveyedColumn) -> Sequence[bool]:
+    """Tell which sampled values pass the rule. The list is empty for a rule that only SQL can test."""
     if isinstance(rule, rules.OutOfRange):
         low, high = float(rule.minimum or "-inf"), float(rule.maximum or "inf")
         return [low <= number <= high for number in column.ordered]
     if not isinstance(rule, rules.Invalid) or not (column.is_text or column.base in BASES["integer"]):
         return []
-    values = [value.rstrip() if column.base == "bpchar" else value for value in column.values[:GLANCE]]
+    values = [value.rstrip() if column.base == "bpchar" else value for value in column.values[:TESTED_VALUES]]
     if rule.values is not None:
         return [value in rule.values for value in values]
     try:
@@ -91,16 +94,16 @@ def _verdicts(rule: rules.Rule, column: SurveyedColumn) -> Sequence[bool]:
         return []
 
 
-def _rest(slot: Slot, column: SurveyedColumn) -> tuple[str, ...] | None:
-    """What remains of a column's name beside the slot's; None if it does not fit the slot."""
+def _rest_of_name(slot: Slot, column: SurveyedColumn) -> tuple[str, ...] | None:
+    """Return the words of a column's name other than the slot's; None if the column does not fit the slot."""
     if column.base not in BASES[slot.type] or is_vetoed(slot, column):
         return None
-    return next((rest for name in slot.names if (rest := _without(name, column)) is not None), None)
+    return next((rest for name in slot.names if (rest := _remove_words(name, column)) is not None), None)
 
 
-def _without(name: str, column: SurveyedColumn) -> tuple[str, ...] | None:
-    wanted, said = words(name), words(column.name)
-    for start in range(len(said)):
-        if wanted and said[start : start + len(wanted)] == wanted:
-            return said[:start] + said[start + len(wanted) :]
+def _remove_words(name: str, column: SurveyedColumn) -> tuple[str, ...] | None:
+    wanted, name_words = words(name), words(column.name)
+    for start in range(len(name_words)):
+        if wanted and name_words[start : start + len(wanted)] == wanted:
+            return name_words[:start] + name_words[start + len(wanted) :]
     return None

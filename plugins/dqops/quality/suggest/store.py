@@ -1,4 +1,4 @@
-"""The queue's rows."""
+"""Read and write the queue of suggestions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,21 +14,20 @@ SQL = queries("quality/suggest/queue")
 
 
 def enqueue(tx: Tx, run: int, relation: Relation, items: Sequence[Suggestion], *, complete: bool) -> list[Suggestion]:
-    """A waiting suggestion keeps its id and gets today's evidence. One that a person has touched is left alone."""
+    """Queue the items. A waiting suggestion keeps its id and is refreshed, unless a person has edited it."""
     lock_queue(tx)
     tx.cursor().executemany(SQL["enqueue"], [_parameters(item) | {"run": run} for item in items])
     tx.execute(SQL["drop_stale"], {"schema": relation.schema, "table": relation.name, "run": run, "all": complete})
     return select(tx, relation=relation, status="pending")
 
 
-def settled_topics(tx: Tx, relation: Relation) -> set[tuple[str, ...]]:
-    return {
-        tuple(topic) for (topic,) in tx.execute(SQL["settled"], {"schema": relation.schema, "table": relation.name})
-    }
+def decided_topics(tx: Tx, relation: Relation) -> set[tuple[str, ...]]:
+    rows = tx.execute(SQL["settled"], {"schema": relation.schema, "table": relation.name})
+    return {tuple(topic) for (topic,) in rows}
 
 
 def lock_queue(tx: Tx) -> None:
-    """Decisions are short and rare, so they take turns."""
+    """Lock the whole queue until the transaction ends. Decisions are short and rare, so one lock is enough."""
     lock(tx, "suggestions")
 
 
@@ -44,21 +43,21 @@ def select(
     return [Suggestion(**row._asdict() | {"rationale": Message(**row.rationale)}) for row in rows]
 
 
-def named(tx: Tx, ids: Sequence[int]) -> list[Suggestion]:
-    found = select(tx, ids=ids)
-    if missing := sorted(set(ids) - {each.id for each in found}):
+def get(tx: Tx, ids: Sequence[int]) -> list[Suggestion]:
+    suggestions = select(tx, ids=ids)
+    if missing := sorted(set(ids) - {each.id for each in suggestions}):
         raise failure("suggest.unknown", id=missing[0])
-    return found
+    return suggestions
 
 
-def waiting(tx: Tx, ids: Sequence[int]) -> list[Suggestion]:
-    """The suggestions, all of which must be pending. They stay so until the transaction ends."""
+def lock_waiting(tx: Tx, ids: Sequence[int]) -> list[Suggestion]:
+    """Lock the queue and return the suggestions, all of which must be pending."""
     lock_queue(tx)
-    found = named(tx, ids)
-    for each in found:
+    suggestions = get(tx, ids)
+    for each in suggestions:
         if each.status != "pending":
             raise failure("suggest.not_waiting", id=each.id, status=each.status)
-    return found
+    return suggestions
 
 
 def update(tx: Tx, suggestion: Suggestion) -> None:

@@ -1,4 +1,4 @@
-"""A table's place in the project: the contract that holds it, if one does, and the engine that reads it."""
+"""Open a table for suggestions: find the contract that holds it, if any, and the engine that reads it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,11 +19,8 @@ SHOWN_ROWS = 5
 
 
 @dataclass(frozen=True)
-class Opened:
-    """`suite` has no checks: it is the table with what a trial needs to know of it.
-
-    `object` is what its contract says of it, with the accepted rules.
-    """
+class OpenTable:
+    """A table to try rules on. `suite` has no checks yet. `object` is its contract's entry, with accepted rules."""
 
     engine: PostgresExecutor
     table: catalog.Table
@@ -37,14 +34,14 @@ class Opened:
 
 
 def valid_contracts(ctx: Context) -> list[Contract]:
-    """A contract that cannot be read may hold the table, and say which of its columns are sensitive."""
+    """Return the project's contracts. Raise if any is invalid: it may mark columns of the table as sensitive."""
     contracts, invalid = files.project_contracts(ctx)
     if invalid:
         raise FileError(*(problem for error in invalid.values() for problem in error.problems))
     return contracts
 
 
-def holding(contracts: Sequence[Contract], relation: Relation) -> list[Contract]:
+def find_holders(contracts: Sequence[Contract], relation: Relation) -> list[Contract]:
     return [contract for contract in contracts if object_for(contract, relation)]
 
 
@@ -53,13 +50,13 @@ def object_for(contract: Contract, relation: Relation) -> ContractObject | None:
 
 
 @contextmanager
-def opened(ctx: Context, contracts: Sequence[Contract], relation: Relation) -> Iterator[Opened]:
-    holders = holding(contracts, relation)
-    home = with_accepted_rules(ctx, holders[0]) if holders else None
-    own = object_for(home, relation) if home else None
+def open_table(ctx: Context, contracts: Sequence[Contract], relation: Relation) -> Iterator[OpenTable]:
+    holders = find_holders(contracts, relation)
+    holder = with_accepted_rules(ctx, holders[0]) if holders else None
+    own = object_for(holder, relation) if holder else None
     sensitive = frozenset(column for contract in holders for each in contract.objects for column in each.sensitive)
     limits = ctx.settings.contracts
-    with runs.executor(ctx, home.server if home else None, min(SHOWN_ROWS, limits.samples)) as engine:
+    with runs.executor(ctx, holder.server if holder else None, min(SHOWN_ROWS, limits.samples)) as engine:
         with engine.read() as tx:
             table = catalog.describe(tx, [relation]).get(relation)
         if table is None:
@@ -69,6 +66,6 @@ def opened(ctx: Context, contracts: Sequence[Contract], relation: Relation) -> I
             (),
             key=own.key if own else (),
             sensitive=sensitive if limits.mask_sensitive else frozenset(),
-            objects={each.name: each.relation for each in home.objects} if home else {},
+            objects={each.name: each.relation for each in holder.objects} if holder else {},
         )
-        yield Opened(engine, table, suite, own, sensitive)
+        yield OpenTable(engine, table, suite, own, sensitive)

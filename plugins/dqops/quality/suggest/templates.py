@@ -11,8 +11,9 @@ from pydantic import Field, model_validator
 
 from dqops.core.context import Context
 from dqops.core.database import Tx
-from dqops.core.decisions import record_decision
+from dqops.core.decisions import deciding
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.messages import Language
 from dqops.messages.errors import Refusal, failure
 from dqops.quality.checks import patterns, rules, sql_rules
@@ -38,14 +39,14 @@ Text = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00]*$")
 
 
 class Slot(Strict):
-    """A column fits by name when its name holds one of `names`, and none of `unless`."""
+    """A place for a column in a template. A column fits if its name holds one of `names`, and none of `unless`."""
 
     type: SlotType
     names: Annotated[tuple[Text, ...], Field(min_length=1)]
     unless: tuple[Text, ...] = ()
 
 
-class Form(Strict):
+class RuleForm(Strict):
     """One of: `pattern`, `format`, `values`, `minimum` and `maximum`, `not_future`, or `expect`."""
 
     pattern: str | None = None
@@ -58,13 +59,17 @@ class Form(Strict):
 
 
 class Template(Strict):
-    """A `distinctive` rule suits any column whose values fit it. `paired` columns differ only by their slots' names."""
+    """A rule with slots for columns.
+
+    A `distinctive` one is tried on columns of any name. In a `paired` one, the columns' names may differ only by their
+    slots' names.
+    """
 
     id: Name
     description: Text
     description_es: Text | None = None
     slots: Annotated[dict[Name, Slot], Field(min_length=1, max_length=4)]
-    rule: Form
+    rule: RuleForm
     distinctive: bool = False
     paired: bool = False
 
@@ -73,7 +78,8 @@ class Template(Strict):
         given = {"range" if key.endswith("imum") else key for key in self.rule.model_dump(exclude_none=True)}
         if len(given) != 1:
             raise ValueError("rule takes one of pattern, format, values, minimum and maximum, not_future, or expect")
-        [form], [first, *others] = given, self.slots.values()
+        [form] = given
+        first, *others = self.slots.values()
         if form == "expect":
             if unused := [name for name in self.slots if f"{{{name}}}" not in str(self.rule.expect)]:
                 raise ValueError(f"expect does not use the slot {unused[0]}")
@@ -90,8 +96,8 @@ class Template(Strict):
     def described(self, language: Language) -> str:
         return (language == "es" and self.description_es) or self.description
 
-    def filled(self, column: str, written: Mapping[str, str]) -> tuple[str, rules.Rule]:
-        """Its kind and its rule. `column` fills the first slot, and `written` is each slot's column as SQL."""
+    def fill(self, column: str, written: Mapping[str, str]) -> tuple[str, rules.Rule]:
+        """Return the kind and the rule. `column` fills the first slot, and `written` is each slot's column as SQL."""
         form = self.rule
         if form.expect:
             expression = re.sub(r"\{(\w+)\}", lambda slot: written.get(slot[1], slot[0]), form.expect)
@@ -119,46 +125,43 @@ def built_in() -> dict[str, Template]:
     return {template.id: template for template in read_templates(Path(__file__).with_name("library.yaml"))}
 
 
-def published(tx: Tx) -> dict[str, Template]:
+def read_published(tx: Tx) -> dict[str, Template]:
     return {row.id: Template.model_validate(row.definition) for row in tx.execute(SQL["published"])}
 
 
 def library(ctx: Context) -> dict[str, Template]:
-    """Users' templates come first, and take the place of built-in ones with their id."""
+    """Return all templates. Users' come first, and replace built-in ones with the same id."""
     with ctx.warehouse.read() as tx:
-        own = published(tx)
+        own = read_published(tx)
     return own | {name: template for name, template in built_in().items() if name not in own}
 
 
 def publish(ctx: Context, templates: Sequence[Template], user: str) -> None:
-    """All or none. The caller refreshes the vectors, or the next run does."""
-    seen = set()
-    for template in templates:
-        if template.id in seen:
+    """Store all the templates, or none. The caller refreshes the vectors, or else the next run does."""
+    ids = [template.id for template in templates]
+    for position, template in enumerate(templates):
+        if template.id in ids[:position]:
             raise failure("suggest.template_twice", id=template.id)
-        seen.add(template.id)
         vet(template)
-    if ctx.persist:
-        with ctx.warehouse.write() as tx:
-            for template in templates:
-                definition = template.model_dump_json(exclude_defaults=True)
-                tx.execute(SQL["publish"], {"id": template.id, "definition": definition, "user": user})
-                record_decision(tx, user, "publish_template", f"template::{template.id}")
+    with deciding(ctx, user) as decision:
+        for template in templates:
+            decision.record("publish_template", resource_id("template", template.id))
+            definition = template.model_dump_json(exclude_defaults=True)
+            decision.tx.execute(SQL["publish"], {"id": template.id, "definition": definition, "user": user})
 
 
 def withdraw(ctx: Context, template_id: str, user: str) -> None:
-    """Rules that came from it stay as they are."""
-    with ctx.warehouse.change() as tx:
-        if template_id not in published(tx):
+    """Remove a published template. Rules that came from it stay as they are."""
+    with deciding(ctx, user) as decision:
+        if template_id not in read_published(decision.tx):
             raise failure("suggest.not_published", id=template_id)
-        if ctx.persist:
-            tx.execute(SQL["withdraw"], {"id": template_id})
-            record_decision(tx, user, "withdraw_template", f"template::{template_id}")
+        decision.record("withdraw_template", resource_id("template", template_id))
+        decision.tx.execute(SQL["withdraw"], {"id": template_id})
 
 
 def vet(template: Template) -> None:
     """Refuse a rule that could run on no table."""
-    _, rule = template.filled("column", {name: f'"{name}"' for name in template.slots})
+    _, rule = template.fill("column", {name: f'"{name}"' for name in template.slots})
     try:
         if isinstance(rule, rules.Expect):
             sql_rules.vet(rule, ())

@@ -1,4 +1,4 @@
-"""Whether a column moves with time. The rows so far then say little about the next."""
+"""Tell whether a column changes over time. If it does, the rows so far say little about the next."""
 
 import math
 from itertools import groupby
@@ -9,7 +9,7 @@ from dqops.quality.suggest.survey import Survey, SurveyedColumn
 MIN_ROWS = 30
 
 
-def drifts(survey: Survey, column: SurveyedColumn) -> bool:
+def has_trend(survey: Survey, column: SurveyedColumn) -> bool:
     """Whether most numbers of the last third lie beyond most of the first third, as prices and totals do."""
     if len(column.ordered) < MIN_ROWS:
         return False
@@ -22,9 +22,8 @@ def drifts(survey: Survey, column: SurveyedColumn) -> bool:
     return False
 
 
-def comes_in_turns(survey: Survey, column: SurveyedColumn) -> bool:
+def has_batches(survey: Survey, column: SurveyedColumn) -> bool:
     """Whether hardly any value comes back once the next has started, as with batches and releases."""
-    return len(column.distinct) > 1 and any(
-        sum(1 for _ in groupby(filter(None, map(column.cells.__getitem__, timeline)))) < 2 * len(column.distinct)
-        for timeline in survey.timelines
-    )
+    in_order = (filter(None, map(column.cells.__getitem__, timeline)) for timeline in survey.timelines)
+    streaks = (sum(1 for _ in groupby(cells)) for cells in in_order)
+    return len(column.distinct) > 1 and any(count < 2 * len(column.distinct) for count in streaks)

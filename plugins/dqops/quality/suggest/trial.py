@@ -1,4 +1,4 @@
-"""Every rule is tried on the whole table, in the form in which it would be enforced, before a person sees it."""
+"""Try each draft on the whole table, in the form in which it would be enforced, before a person sees it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,33 +9,34 @@ from dqops.quality.checks import rules
 from dqops.quality.checks.model import Result, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.contracts import quality
-from dqops.quality.suggest.model import Draft, Suggestion, few
+from dqops.quality.suggest.model import Draft, Suggestion, max_exceptions
 from dqops.quality.suggest.odcs_forms import property_flags, quality_rule
 from dqops.quality.suggest.survey import Survey
 
 PILOT_PAGES = 300
+MIN_PAGES_FOR_PILOT = 10 * PILOT_PAGES  # on a smaller table, the pilot costs more than it saves
 
 
-def tried(
+def try_drafts(
     engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: Sequence[Draft]
 ) -> Iterator[Suggestion | Message]:
-    """`suite` gives the table, and what to mask. Drafts come in order of preference."""
-    if survey.table.addressable and (survey.table.pages or 0) > 10 * PILOT_PAGES:
-        drafts = _past_pilot(engine, suite, survey, drafts)
+    """Yield the drafts that hold, as suggestions. Drafts come in order of preference; `suite` says what to mask."""
+    if survey.table.addressable and (survey.table.pages or 0) > MIN_PAGES_FOR_PILOT:
+        drafts = _run_pilot(engine, suite, survey, drafts)
     kept: dict[tuple[str, ...], tuple[Draft, Result]] = {}
-    for draft, result in zip(drafts, _results(engine, suite, survey, drafts), strict=True):
+    for draft, result in zip(drafts, _run_drafts(engine, suite, survey, drafts), strict=True):
         if result.status == "error":
             yield message("suggest.not_tried", rule=result.check.id, reason=result.message)
         elif _survives(draft, result, survey.rows):
             kept.setdefault(draft.topic, (draft, result))
-    needed = _without_needless([draft for draft, _ in kept.values()])
+    needed = _drop_needless([draft for draft, _ in kept.values()])
     positions: dict[tuple[str, ...], int] = {(column.name,): position for position, column in enumerate(survey.columns)}
     for draft in sorted(needed, key=lambda draft: positions.get(draft.columns, len(positions))):
-        yield _suggestion(survey, *kept[draft.topic])
+        yield _make_suggestion(survey, *kept[draft.topic])
 
 
-def _results(engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: Sequence[Draft]) -> list[Result]:
-    """Drafts that come to the same rule share one check."""
+def _run_drafts(engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: Sequence[Draft]) -> list[Result]:
+    """Return each draft's result. Drafts that come to the same rule share one check."""
     checks = [
         quality.authored(quality_rule(survey, each), each.columns[0] if len(each.columns) == 1 else None, {})
         for each in drafts
@@ -45,16 +46,13 @@ def _results(engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: Seq
     return [by_check[check] for check in checks]
 
 
-def _past_pilot(engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: Sequence[Draft]) -> list[Draft]:
-    """Counting millions of failures is slow, so a template that is wrong for this table is found out on a few pages."""
+def _run_pilot(engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: Sequence[Draft]) -> list[Draft]:
+    """Drop the templates that already fail on the first pages, because counting millions of failures is slow."""
     guesses = [draft for draft in drafts if draft.template and not isinstance(draft.rule, rules.Duplicates)]
     first_pages = replace(suite, row_filter=f"ctid < '({PILOT_PAGES},0)'")
-    results = _results(replace(engine, samples=0), first_pages, survey, guesses)
-    wrong = [
-        draft
-        for draft, result in zip(guesses, results, strict=True)
-        if result.status == "fail" and not _survives(draft, result, survey.rows)
-    ]
+    results = _run_drafts(replace(engine, samples=0), first_pages, survey, guesses)
+    tried = zip(guesses, results, strict=True)
+    wrong = [draft for draft, result in tried if result.status == "fail" and not _survives(draft, result, survey.rows)]
     return [draft for draft in drafts if draft not in wrong]
 
 
@@ -62,12 +60,12 @@ def _survives(draft: Draft, result: Result, rows: int) -> bool:
     if result.status == "pass" or draft.exceptions == "any":
         return True
     # Of rows that share a key, it is the repeated keys that are counted.
-    is_few = result.failed_rows is not None and result.value is not None and result.value <= few(rows)
+    is_few = result.failed_rows is not None and result.value is not None and result.value <= max_exceptions(rows)
     return draft.exceptions == "few" and is_few
 
 
-def _without_needless(drafts: Sequence[Draft]) -> list[Draft]:
-    """Of two that say the same, the earlier stays."""
+def _drop_needless(drafts: Sequence[Draft]) -> list[Draft]:
+    """Drop each draft that another one implies. Of two that say the same, the earlier stays."""
     rivals: dict[frozenset[str], list[Draft]] = defaultdict(list)
     for draft in drafts:
         rivals[frozenset(draft.columns)].append(draft)
@@ -94,12 +92,12 @@ def _makes_needless(other: Draft, draft: Draft) -> bool:
 
 
 def _is_inside(inner: rules.OutOfRange, outer: rules.OutOfRange) -> bool:
-    """Both are of numbers: a column of dates gets one range at most."""
+    """Whether one range lies within another. Both are numeric, since a column of dates gets one range at most."""
     is_above = float(inner.minimum or "-inf") >= float(outer.minimum or "-inf")
     return is_above and float(inner.maximum or "inf") <= float(outer.maximum or "inf")
 
 
-def _suggestion(survey: Survey, draft: Draft, result: Result) -> Suggestion:
+def _make_suggestion(survey: Survey, draft: Draft, result: Result) -> Suggestion:
     return Suggestion(
         schema=survey.table.relation.schema,
         table=survey.table.relation.name,

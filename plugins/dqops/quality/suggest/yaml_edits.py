@@ -15,28 +15,28 @@ def dumped(value: Any, *, flow: bool = False) -> str:
     return str(yaml.dump(value, Dumper=_Dumper, sort_keys=False, **options))
 
 
-def appended(text: str, place: Place, key: str, item: Any) -> str:
-    """The text with `item` at the end of the list `key` of the mapping at `place`. A missing list is started."""
+def append_item(text: str, place: Place, key: str, item: Any) -> str:
+    """Add `item` to the list `key` of the mapping at `place`, and return the new text. A missing list is started."""
     mapping: Any = yaml.compose(text, yaml.CSafeLoader)
     for step in place:
-        mapping = mapping.value[step] if isinstance(step, int) else _value(mapping, step)
-    items = _value(mapping, key)
+        mapping = mapping.value[step] if isinstance(step, int) else _find_value(mapping, step)
+    items = _find_value(mapping, key)
     node: Any = mapping if items is None else items
     addition = {key: [item]} if items is None else [item]
-    starts = [0, *(found.end() for found in re.finditer(r"\r\n|[\r\n\x85\u2028\u2029]", text)), len(text)]
+    line_starts = [0, *(line_end.end() for line_end in re.finditer(r"\r\n|[\r\n\x85\u2028\u2029]", text)), len(text)]
     if node.flow_style:
         after = _last_child(node).end_mark if node.value else node.start_mark
-        at: int = starts[after.line] + after.column + (not node.value)
-        return text[:at] + ", " * bool(node.value) + dumped(addition, flow=True).strip()[1:-1] + text[at:]
+        at: int = line_starts[after.line] + after.column + (0 if node.value else 1)  # 1 steps over the bracket
+        return text[:at] + (", " if node.value else "") + dumped(addition, flow=True).strip()[1:-1] + text[at:]
     end = _last_leaf(node).end_mark
-    at = starts[end.line + (end.column > 0)]  # a block of text ends with its line break
+    at = line_starts[end.line + (end.column > 0)]  # a block of text ends with its line break
     indent = (node.value[0][0] if items is None else node).start_mark.column
     newline = "\r\n" if "\r\n" in text else "\n"
     block = "".join(" " * indent + line + newline for line in dumped(addition).split("\n")[:-1])
     return text[:at] + ("" if text[:at].endswith(("\n", "\r")) else newline) + block + text[at:]
 
 
-def _value(mapping: Any, key: str) -> Any:
+def _find_value(mapping: Any, key: str) -> Any:
     return next((value for name, value in mapping.value if name.value == key), None)
 
 
@@ -45,7 +45,7 @@ def _last_child(node: Any) -> Any:
 
 
 def _last_leaf(node: Any) -> Any:
-    """A block's own end mark lies past the comments that follow it, which belong to what comes next."""
+    """Find the node that a block ends with. The block's own end lies past the comments that follow it."""
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = _last_child(node)
     return node
@@ -65,7 +65,7 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_plain or None)
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        """YAML 1.2 reads `1e3` as a number, and a line break must not depend on the indentation."""
+        """Quote text that YAML 1.2 would read as a number, such as `1e3`, and text with line breaks."""
         style = '"' if not data.isprintable() else "'" if re.fullmatch(r"[-+.0-9][0-9a-fA-Fxo.+-]*", data) else None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
