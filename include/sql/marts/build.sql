@@ -17,12 +17,9 @@ delete from dqops.mart_sources where mart_id = %(mart)s;
 with locked as materialized (
     select distinct relation as oid from pg_catalog.pg_locks where pid = pg_backend_pid() and locktype = 'relation'
 ), used as (
-    select c.oid, n.nspname::text as schema_name, c.relname::text as table_name
-    from locked
-    join pg_catalog.pg_class as c using (oid)
-    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-    where c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relname <> %(staged)s
-        and n.nspname not in ('pg_catalog', 'information_schema', 'dqops')
+    select c.oid, c.schema_name::text, c.table_name::text
+    from locked join {{relations}} as c using (oid)
+    where c.table_name <> %(staged)s and c.schema_name not in ('pg_catalog', 'information_schema', 'dqops')
         and not exists (select from pg_catalog.pg_inherits as i join locked on locked.oid = i.inhparent where i.inhrelid = c.oid)
 )
 insert into dqops.mart_sources (mart_id, schema_name, table_name, upstream_mart, version_id, signature)

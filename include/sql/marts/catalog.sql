@@ -21,11 +21,10 @@ select format('grant usage on schema %%I to %%I', schema, role) as statement
 from unnest(%(roles)s::text[]) as role, unnest(array['mart', 'dqops']) as schema
 where not has_schema_privilege(role, schema, 'usage')
 union all
-select format('grant select on %%I.%%I to %%I', n.nspname, c.relname, role)
+select format('grant select on %%I.%%I to %%I', c.schema_name, c.table_name, role)
 from unnest(%(roles)s::text[]) as role
 cross join (select 'dqops', 'servable_marts' union all select 'mart', mart_id from dqops.mart_definitions) as v (schema, name)
-join pg_catalog.pg_namespace as n on n.nspname = v.schema::name
-join pg_catalog.pg_class as c on c.relnamespace = n.oid and c.relname = v.name::name
+join {{relations}} as c on (c.schema_name, c.table_name) = (v.schema::name, v.name::name)
 where not has_table_privilege(role, c.oid, 'select');
 
 -- name: list

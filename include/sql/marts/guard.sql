@@ -2,10 +2,9 @@
 -- Everything that the named relations and functions lead to. The client's search_path is unknown, so a bare name stands
 -- for that name in every schema. Function bodies are text, so each of their words counts as a name.
 with recursive reached (catalog, oid) as (
-    select c.tableoid, c.oid
+    select 'pg_catalog.pg_class'::regclass::oid, c.oid
     from unnest(%(schemas)s::name[], %(tables)s::name[]) as named (schema_name, table_name)
-    join pg_catalog.pg_class as c on c.relname = named.table_name
-    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace and n.nspname = coalesce(named.schema_name, n.nspname)
+    join {{relations}} as c on c.table_name = named.table_name and c.schema_name = coalesce(named.schema_name, c.schema_name)
     union
     select p.tableoid, p.oid from pg_catalog.pg_proc as p
     where p.proname = any(%(functions)s::name[]) and p.pronamespace <> 'pg_catalog'::regnamespace

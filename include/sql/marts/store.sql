@@ -1,10 +1,8 @@
 -- name: shape
-select a.attname::text, concat_ws('/', a.atttypid, a.atttypmod, a.attcollation)
-from pg_catalog.pg_attribute as a
-join pg_catalog.pg_class as c on c.oid = a.attrelid
-join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-where n.nspname = %(schema)s and c.relname = %(name)s and a.attnum > 0 and not a.attisdropped
-order by a.attnum;
+select a.name::text, concat_ws('/', a.type_oid, a.type_modifier, a.collation_oid)
+from {{relations}} as r join {{columns}} as a on a.relation = r.oid
+where (r.schema_name, r.table_name) = (%(schema)s::name, %(name)s::name)
+order by a.position;
 
 -- name: replace_rows
 delete from {served};

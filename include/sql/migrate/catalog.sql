@@ -1,7 +1,6 @@
 -- name: target
 select
-    array(select attname::text from pg_catalog.pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped)
-        as columns,
+    c.column_names as columns,
     array(
         select a.attname::text
         from pg_catalog.pg_index as i
@@ -10,14 +9,12 @@ select
         where i.indrelid = c.oid and i.indisprimary and k.place <= i.indnkeyatts
         order by k.place
     ) as primary_key
-from pg_catalog.pg_class as c
-join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-where n.nspname = %(schema)s and c.relname = %(table)s and c.relkind in ('r', 'p');
+from {{relations}} as c
+where (schema_name, table_name) = (%(schema)s::name, %(table)s::name) and kind in ('r', 'p');
 
 -- name: origins
-select n.nspname || '.' || c.relname as table_name, a.attname as column_name
+select c.schema_name || '.' || c.table_name as table_name, a.attname as column_name
 from unnest(%(tables)s::oid[], %(columns)s::integer[]) with ordinality as origin (oid, attnum, place)
-left join pg_catalog.pg_class as c using (oid)
-left join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+left join {{relations}} as c using (oid)
 left join pg_catalog.pg_attribute as a on a.attrelid = c.oid and a.attnum = origin.attnum
 order by origin.place;

@@ -1,22 +1,18 @@
 -- name: columns
--- Of the pg_class row `c`. The other queries here hold it.
-select coalesce(json_agg(
-    json_build_array(a.attname, format_type(a.atttypid, a.atttypmod), t.typcategory) order by a.attnum
-), '[]')
-from pg_catalog.pg_attribute a
-join pg_catalog.pg_type t on t.oid = a.atttypid
-where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+-- Of the relation `r`. The other queries here hold it.
+select coalesce(json_agg(json_build_array(name, declared, category) order by position), '[]')
+from {{columns}} as a where a.relation = r.oid
 
 -- name: statistics
--- A parent's statistics cover its partitions or children; a partitioned table's rows are those of its leaves.
+-- A parent's statistics cover its partitions or children.
 select
-    n.nspname as schema, c.relname as name, size.rows,
+    r.schema_name as schema, r.table_name as name, r.estimated_rows as rows,
     -- TRUNCATE forgets the row count, and leaves the statistics of the old rows. The rows of a table that was filled
     -- and analysed in one transaction are counted as changed after it.
-    size.rows is null or (
-        pg_stat_get_mod_since_analyze(c.oid) > 0.2 * greatest(c.reltuples, 0)
-        and pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid)
-            <> c.reltuples
+    r.estimated_rows is null or (
+        pg_stat_get_mod_since_analyze(r.oid) > 0.2 * greatest(r.reltuples, 0)
+        and pg_stat_get_tuples_inserted(r.oid) + pg_stat_get_tuples_updated(r.oid) + pg_stat_get_tuples_deleted(r.oid)
+            <> r.reltuples
     ) as stale,
     ({columns}) as columns,
     (
@@ -24,20 +20,10 @@ select
             s.inherited, s.attname, s.null_frac, s.n_distinct,
             s.most_common_vals::text, s.most_common_freqs::text, s.histogram_bounds::text
         )), '[]')
-        from pg_catalog.pg_stats s where s.schemaname = n.nspname and s.tablename = c.relname
+        from pg_catalog.pg_stats s where s.schemaname = r.schema_name and s.tablename = r.table_name
     ) as statistics
 from unnest(%(schemas)s::name[], %(tables)s::name[]) as wanted (schema_name, table_name)
-join pg_catalog.pg_namespace n on n.nspname = wanted.schema_name
-join pg_catalog.pg_class c on c.relnamespace = n.oid and c.relname = wanted.table_name
-cross join lateral (
-    select case
-        when c.relkind = 'p' then (
-            select sum(reltuples::bigint) from dqops.partitions(c.oid) where relkind <> 'p' having min(reltuples) >= 0
-        )
-        when c.relkind <> 'v' and c.reltuples >= 0 then c.reltuples::bigint
-    end::bigint as rows
-) size
-where c.relkind in ('r', 'p', 'v', 'm', 'f');
+join {{relations}} as r using (schema_name, table_name);
 
 -- name: relation
 -- It also runs on a contract's other databases, which have no schema dqops.
@@ -45,12 +31,10 @@ where c.relkind in ('r', 'p', 'v', 'm', 'f');
 select
     ({columns}) as columns,
     case
-        when c.relkind in ('r', 'm') then pg_relation_size(c.oid)
-        when c.relkind = 'p' then (select sum(pg_relation_size(relid))::bigint from pg_partition_tree(c.oid))
+        when r.kind in ('r', 'm') then pg_relation_size(r.oid)
+        when r.kind = 'p' then (select sum(pg_relation_size(relid))::bigint from pg_partition_tree(r.oid))
     end / current_setting('block_size')::int as pages
-from pg_catalog.pg_class c
-join pg_catalog.pg_namespace n on n.oid = c.relnamespace
-where n.nspname = %(schema)s and c.relname = %(table)s and c.relkind in ('r', 'p', 'v', 'm', 'f');
+from {{relations}} as r where (schema_name, table_name) = (%(schema)s::name, %(table)s::name);
 
 -- name: spread
 -- Hashing the address spreads the sample over the table, wherever a scan happens to start.

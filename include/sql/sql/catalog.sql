@@ -1,33 +1,15 @@
 -- name: describe
 -- For each wanted name, the relations that match it but for case: their columns, size and unique indexes.
 select
-    wanted.schema_name, wanted.table_name, n.nspname, c.relname,
+    wanted.schema_name as wanted_schema, wanted.table_name as wanted_name, r.schema_name, r.table_name,
     (
         select coalesce(json_agg(json_build_array(
-            a.attname,
-            format_type(a.atttypid, a.atttypmod),
-            case
-                when t.typcategory = 'A' then 'array'
-                when t.typcategory = 'E' then 'enum'
-                when t.typcategory = 'C' then 'record'
-                when t.typtype <> 'd' then t.typname
-                else (
-                    with recursive beneath as (
-                        select t.typname, t.typbasetype
-                        union all
-                        select b.typname, b.typbasetype from beneath join pg_catalog.pg_type b on b.oid = beneath.typbasetype
-                    )
-                    select typname from beneath where typbasetype = 0
-                )
-            end,
-            a.attcollation not in (select oid from pg_catalog.pg_collation where not collisdeterministic)
-        ) order by a.attnum), '[]')
-        from pg_catalog.pg_attribute a
-        join pg_catalog.pg_type t on t.oid = a.atttypid
-        where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+            name, declared, base, collation_oid not in (select oid from pg_catalog.pg_collation where not collisdeterministic)
+        ) order by position), '[]')
+        from {{columns}} as a where a.relation = r.oid
     ) as columns,
-    c.relkind in ('r', 'm') and not c.relhassubclass as addressable,
-    case when c.relkind in ('r', 'm') and not c.relhassubclass and c.reltuples >= 0 then c.relpages end as pages,
+    r.kind in ('r', 'm') and not r.has_children as addressable,
+    case when r.kind in ('r', 'm') and not r.has_children and r.reltuples >= 0 then r.relpages end as pages,
     (
         select coalesce(json_agg(json_build_array(k.names, i.indisprimary, k.proves)), '[]')
         from pg_catalog.pg_index i, lateral (
@@ -35,15 +17,37 @@ select
                 array_agg(a.attname order by part.position) as names,
                 -- An index lets NULLs repeat, which only a single-column key ignores; nor does it cover child tables.
                 bool_and((a.attnotnull or i.indnkeyatts = 1) and part.collation_id = a.attcollation and o.opcdefault)
-                    and (c.relkind = 'p' or not c.relhassubclass) as proves
+                    and (r.kind = 'p' or not r.has_children) as proves
             from unnest(i.indkey::int2[], i.indcollation::oid[], i.indclass::oid[])
                 with ordinality as part (attnum, collation_id, class_id, position)
-            join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum = part.attnum
+            join pg_catalog.pg_attribute a on a.attrelid = r.oid and a.attnum = part.attnum
             join pg_catalog.pg_opclass o on o.oid = part.class_id
         ) k
-        where i.indrelid = c.oid and i.indisunique and i.indisvalid and i.indpred is null and i.indexprs is null
+        where i.indrelid = r.oid and i.indisunique and i.indisvalid and i.indpred is null and i.indexprs is null
     ) as indexes
 from unnest(%(schemas)s::text[], %(names)s::text[]) as wanted (schema_name, table_name)
-join pg_catalog.pg_namespace n on lower(n.nspname::text) = lower(wanted.schema_name collate "C")
-join pg_catalog.pg_class c on c.relnamespace = n.oid and lower(c.relname::text) = lower(wanted.table_name collate "C")
-where c.relkind in ('r', 'p', 'v', 'm', 'f');
+join {{relations}} as r
+    on lower(r.schema_name::text) = lower(wanted.schema_name collate "C")
+    and lower(r.table_name::text) = lower(wanted.table_name collate "C");
+
+-- name: locate
+-- A stamp changes when the table is replaced, altered, written to or analysed. Nothing tells that of a view.
+select
+    wanted.schema_name, wanted.table_name, r.storage, r.kind in ('r', 'm') as has_addresses,
+    case when r.kind in ('r', 'm', 'p') then dqops.write_signature(r.oid) || md5(concat_ws(
+        '/', pg_stat_get_analyze_count(r.oid) + pg_stat_get_autoanalyze_count(r.oid),
+        (
+            select string_agg(concat_ws(' ', attname, atttypid, atttypmod), ',' order by attnum)
+            from pg_catalog.pg_attribute where attrelid = r.oid and attnum > 0
+        )
+    )) end as stamp
+from unnest(%(schemas)s::text[], %(names)s::text[]) as wanted (schema_name, table_name)
+cross join lateral (
+    select oid, kind, storage from {{relations}} as r
+    where r.table_name = wanted.table_name::name
+        and r.schema_oid = (select oid from pg_catalog.pg_namespace where nspname = wanted.schema_name::name)
+    limit 1
+) as r;
+
+-- name: column_names
+select column_names from {{relations}} as r where (schema_name, table_name) = (%(schema)s::name, %(name)s::name);

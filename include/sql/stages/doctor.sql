@@ -22,16 +22,13 @@ where not coalesce(
 -- the next one only through the owner's default privileges, or through a role that can read anyway.
 with owners as (
     select
-        n.oid as namespace, n.nspname, c.relowner,
+        c.schema_oid as namespace, c.schema_name as nspname, c.owner as relowner,
         count(*) filter (
-            where not (has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select'))
+            where not (has_schema_privilege(c.schema_oid, 'usage') and has_table_privilege(c.oid, 'select'))
         ) as unreadable
-    from pg_catalog.pg_class as c
-    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-    where c.relkind in ('r', 'p', 'v', 'm', 'f') and (
-        n.nspname = any(%(whole)s::name[])
-        or (n.nspname, c.relname) in (select * from unnest(%(schemas)s::name[], %(tables)s::name[]))
-    )
+    from {{relations}} as c
+    where c.schema_name = any(%(whole)s::name[])
+        or (c.schema_name, c.table_name) in (select * from unnest(%(schemas)s::name[], %(tables)s::name[]))
     group by 1, 2, 3
 )
 select

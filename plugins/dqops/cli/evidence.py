@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from dqops.cli._invocation import Invocation, with_invocation
-from dqops.loading.intake.evidence import retrieved, version_with_evidence
+from dqops.loading.intake.evidence import retrieve_version, version_with_evidence
 
 command = click.Group("evidence")
 
@@ -23,7 +23,7 @@ def get(cli: Invocation, identity: str, version: int | None, out: Path | None) -
     ctx = cli.context()
     stored = version_with_evidence(ctx, identity, version)
     written = out if cli.persist else None
-    with retrieved(ctx, stored.source_file_hash, stored.evidence_address) as path, path.open("rb") as evidence:
+    with retrieve_version(ctx, stored) as path, path.open("rb") as evidence:
         if written:
             with written.open("xb") as file:
                 shutil.copyfileobj(evidence, file)

@@ -8,7 +8,7 @@ import click
 
 from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable
-from dqops.loading.intake.registration import register_query, register_table
+from dqops.loading.registration import register_query, register_table
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

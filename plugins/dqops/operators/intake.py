@@ -74,7 +74,7 @@ class RegisterOperator(DqopsOperator):
         self.query = query
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.loading.intake.registration import register_query, register_table
+        from dqops.loading.registration import register_query, register_table
 
         if self.query:
             return register_query(ctx, self.query)

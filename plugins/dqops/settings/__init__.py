@@ -41,6 +41,7 @@ class Checks(Strict):
     load_rejected: Switch = ON
     load_failed: Repeated = Repeated.model_construct()
     load_doubtful: Switch = ON
+    load_changed: Switch = ON
     unreachable: Repeated = Repeated.model_construct()
     serving_html: Repeated = Repeated.model_construct()
     header_changed: Switch = ON

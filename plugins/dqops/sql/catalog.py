@@ -1,12 +1,12 @@
-"""What the catalog says of the relations under check. Reading it takes no lock on them."""
+"""Read relations from PostgreSQL's catalog. None of this takes a lock on them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from dqops.core.database import Tx
+from dqops.core.database import Tx, fetch, scalar
 from dqops.core.name_matching import find_name
 from dqops.core.queries import queries
 from dqops.messages.errors import refusal
@@ -17,12 +17,12 @@ SQL = queries("sql/catalog")
 
 @dataclass(frozen=True)
 class Column:
-    """`base` is the type beneath any domain; `bytewise` is false under a collation that equates unequal strings."""
-
     name: str
     declared: str
     base: str
+    """The type beneath any domain."""
     bytewise: bool
+    """False under a collation that equates unequal strings."""
 
     @cached_property
     def sql(self) -> str:
@@ -31,14 +31,14 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`addressable` tables find a row again by its ctid. `unique_keys` are those that an index already proves."""
-
     relation: Relation
     columns: dict[str, Column]
     addressable: bool
+    """Whether a row can be found again by its ctid."""
     pages: int | None
     primary_key: tuple[str, ...]
     unique_keys: tuple[frozenset[str], ...]
+    """Those that an index already proves."""
 
     @cached_property
     def sql(self) -> str:
@@ -54,14 +54,45 @@ class Table:
         raise refusal("checks.no_column", table=str(self.relation), column=name)
 
 
+class Located(NamedTuple):
+    """Where a relation is stored, and whether it may have changed."""
+
+    schema_name: str
+    table_name: str
+    storage: str
+    has_addresses: bool
+    """Whether it stores its own rows, each with a ctid: a table or a materialized view."""
+    stamp: str | None
+    """Changes when it is replaced, altered, written to or analysed. None where nothing tells that, as of a view."""
+
+
+def locate(tx: Tx, relations: Collection[Relation]) -> dict[Relation, Located]:
+    """Look up the relations that exist under exactly these names."""
+    rows = fetch(tx, Located, SQL["locate"], _as_params(relations))
+    return {Relation(row.schema_name, row.table_name): row for row in rows}
+
+
+def column_names(tx: Tx, relation: Relation) -> list[str]:
+    """Return a relation's columns in order; none if it does not exist."""
+    return scalar(tx, SQL["column_names"], vars(relation)) or []
+
+
+def temporary_schema(tx: Tx) -> str:
+    """Return the real name of `pg_temp`. It has one once the connection has made a temporary table."""
+    return str(scalar(tx, "select pg_catalog.pg_my_temp_schema()::regnamespace::text"))
+
+
 def describe(tx: Tx, relations: Collection[Relation]) -> dict[Relation, Table]:
-    """The relations that exist, each under the name it was asked by."""
-    wanted = {"schemas": [each.schema for each in relations], "names": [each.name for each in relations]}
+    """Describe the relations that exist, each under the name it was asked by, which may differ in case."""
     candidates: dict[Relation, list[Table]] = defaultdict(list)
-    for schema, name, *facts in tx.execute(SQL["describe"], wanted):
+    for schema, name, *facts in tx.execute(SQL["describe"], _as_params(relations)):
         candidates[Relation(schema, name)].append(_table(*facts))
-    found = {relation: _chosen(relation, tables) for relation, tables in candidates.items()}
+    found = {relation: _choose(relation, tables) for relation, tables in candidates.items()}
     return {relation: table for relation, table in found.items() if table}
+
+
+def _as_params(relations: Collection[Relation]) -> dict[str, list[str]]:
+    return {"schemas": [each.schema for each in relations], "names": [each.name for each in relations]}
 
 
 def _table(
@@ -82,6 +113,7 @@ def _table(
     )
 
 
-def _chosen(relation: Relation, tables: list[Table]) -> Table | None:
-    exact = [table for table in tables if table.relation == relation]
-    return (exact or tables)[0] if exact or len(tables) == 1 else None
+def _choose(relation: Relation, tables: list[Table]) -> Table | None:
+    """An exact name wins; failing that, the only one that differs by case."""
+    exact = next((table for table in tables if table.relation == relation), None)
+    return exact or (tables[0] if len(tables) == 1 else None)

@@ -3,4 +3,4 @@
 from dqops.loading.intake import canary
 from dqops.stages.runner import Stage
 
-STAGE = Stage("canary", canary.portals, canary.plan, canary.apply)
+STAGE = Stage("canary", canary.list_portals, canary.plan, canary.apply)

@@ -3,4 +3,4 @@
 from dqops.loading.drift import sweep
 from dqops.stages.runner import Stage
 
-STAGE = Stage("drift", sweep.resources, sweep.plan, sweep.apply, batch_size=sweep.BATCH)
+STAGE = Stage("drift", sweep.list_resources, sweep.plan, sweep.apply, batch_size=sweep.BATCH)

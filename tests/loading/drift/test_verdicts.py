@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dqops.loading.drift.similarity import MATCH, similarity, traits
-from dqops.loading.drift.snapshot import Provenance, Snapshot
+from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import classify
+from dqops.loading.registry.provenance import Provenance
 from dqops.quality.profile.model import ColumnProfile, Profile
 from dqops.quality.profile.sample import of_rows
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from dqops.core.summary import merge
 from dqops.files.reader import delimited
-from dqops.loading.intake.evidence import retrieved, version_with_evidence
-from dqops.loading.intake.parsers import load_parser, replay
+from dqops.loading.intake.evidence import retrieve, retrieve_version, version_with_evidence
+from dqops.loading.intake.parsers import limits_of, load_parser
+from dqops.loading.intake.sources import ParseSettings
 from dqops.loading.intake.sweep import ingest_file
 from dqops.loading.registry.admission import rejection_of_table
 from dqops.messages.errors import Refusal
@@ -216,7 +217,8 @@ def test_a_naive_parser_leaves_a_table_to_rescue_and_evidence_to_replay(project,
     (project.root / "file.csv").unlink()
     version = version_with_evidence(ctx, "city::pay")
     for reference, first_name in (("parsers:parse", "Payments"), (None, "id")):
-        with replay(ctx, load_parser(project.root, reference), version) as table:
+        with retrieve_version(ctx, version) as file:
+            table = load_parser(project.root, reference).open(file, ParseSettings(), limits_of(ctx.settings))
             assert table.names[0] == first_name
 
 
@@ -250,10 +252,10 @@ def test_s3_as_source_and_as_evidence(project, run, s3, live):
     project.write("dqops.yaml", "")  # evidence is still found where it was put
     ctx = project.context()
     version = version_with_evidence(ctx, "a::1")
-    with retrieved(ctx, version.source_file_hash, version.evidence_address) as path:
+    with retrieve(ctx, version.source_file_hash, version.evidence_address) as path:
         assert path.read_text() == GOOD
     s3.put_object(Bucket="bucket", Key=version.evidence_address.removeprefix("s3://bucket/"), Body=b"other")
-    with pytest.raises(Refusal, match="altered"), retrieved(ctx, version.source_file_hash, version.evidence_address):
+    with pytest.raises(Refusal, match="altered"), retrieve(ctx, version.source_file_hash, version.evidence_address):
         pass
 
 

@@ -68,8 +68,8 @@ with recursive reads (resource_id, mart_id) as (
     from dqops.raw_table_versions as v join dqops.mart_sources as s on s.version_id = v.id
     where v.resource_identity = any(%(ids)s)
     union
-    select 'watch::' || schema_name || '.' || table_name, mart_id from dqops.mart_sources
-    where signature is not null and 'watch::' || schema_name || '.' || table_name = any(%(ids)s)
+    select dqops.watch_resource(schema_name, table_name), mart_id from dqops.mart_sources
+    where signature is not null and dqops.watch_resource(schema_name, table_name) = any(%(ids)s)
     union
     select reads.resource_id, s.mart_id from reads join dqops.mart_sources as s on s.upstream_mart = reads.mart_id
 )
@@ -77,13 +77,15 @@ select resource_id, array_agg(mart_id order by mart_id) as marts from reads grou
 
 -- name: breaking
 -- Not those of a watched table that has since been dropped, or is no longer watched.
-select v.* from dqops.latest_verdicts as v
+select
+    v.resource_id, v.verdict, v.gate, v.signature, v.changes, v.reason, v.marts,
+    v.fault is not null and v.version_id is not null as is_rejected
+from dqops.latest_verdicts as v
 join dqops.schema_snapshots as s using (resource_id, version, revision)
 where v.resource_id = any(%(ids)s) and v.breaking and v.accepted_by is null
-    and (v.resource_id not like 'watch::%%' or exists (
-        select from pg_catalog.pg_class as c join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-        where n.nspname = (s.profile ->> 'schema')::name and c.relname = (s.profile ->> 'table')::name
-            and n.nspname = any(%(watch)s::name[])
+    and (dqops.name_of('watch', v.resource_id) is null or exists (
+        select from {{watched}} as w
+        where (w.schema_name, w.table_name) = ((s.profile ->> 'schema')::name, (s.profile ->> 'table')::name)
     ));
 
 -- name: accept

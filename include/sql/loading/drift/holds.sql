@@ -4,7 +4,7 @@
 with source as (
     select
         s.mart_id, m.last_refreshed_at as built_at, s.signature, s.version_id as used_id, used.version as used_version,
-        coalesce(used.resource_identity, 'watch::' || s.schema_name || '.' || s.table_name) as resource_id,
+        coalesce(used.resource_identity, dqops.watch_resource(s.schema_name, s.table_name)) as resource_id,
         s.schema_name as used_schema, s.table_name as used_table, used.storage as used_storage,
         coalesce(live.schema_name, s.schema_name) as live_schema, coalesce(live.table_name, s.table_name) as live_table
     from dqops.mart_sources as s
@@ -17,7 +17,7 @@ with source as (
     end
 )
 select
-    source.*, base.version, base.revision, base.stamp
+    mart_id, resource_id, used_schema, used_table, used_storage, live_schema, live_table, base.version, base.revision, base.stamp
 from source
 left join lateral (
     select * from (

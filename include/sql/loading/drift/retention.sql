@@ -10,7 +10,7 @@ where s.taken_at < now() - make_interval(days => %(days)s)
             and later.taken_at < least(now() - make_interval(days => %(days)s), (
                 select min(m.last_refreshed_at) from dqops.mart_sources as used
                 join dqops.mart_definitions as m using (mart_id)
-                where 'watch::' || used.schema_name || '.' || used.table_name = s.resource_id
+                where dqops.watch_resource(used.schema_name, used.table_name) = s.resource_id
             ))
     )
     and not exists (

@@ -1,18 +1,29 @@
 -- name: known_versions
--- The live version, and the latest whose bytes are known, if their tables still exist.
-select v.*, live.version as live_version
+-- What a new file may repeat: the load that is live, as it is or repaired, and the latest load. Not one whose table is gone.
+select loaded.*
 from dqops.raw_table_versions as v
 left join dqops.live_tables as live using (resource_identity)
+join dqops.raw_table_versions as loaded
+    on (loaded.resource_identity, loaded.version) = (v.resource_identity, coalesce((v.layout ->> 'repair_of')::integer, v.version))
 where v.resource_identity = %(identity)s
     and v.version in (live.version, (
         select max(version) from dqops.raw_table_versions
-        where resource_identity = %(identity)s and source_file_hash is not null
+        where resource_identity = %(identity)s and source_file_hash is not null and status <> 'reverted'
     ))
     and pg_catalog.to_regclass(quote_ident(v.schema_name) || '.' || quote_ident(v.table_name)) is not null
 order by v.version is not distinct from live.version desc;
 
+-- name: live_version
+select v.* from dqops.live_versions as live join dqops.raw_table_versions as v on v.id = live.version_id
+where live.resource_identity = %(identity)s
+    and pg_catalog.to_regclass(quote_ident(v.schema_name) || '.' || quote_ident(v.table_name)) is not null;
+
+-- name: confirm
+update dqops.raw_table_versions set confirmed_recipe = %(recipe)s where id = %(id)s;
+
 -- name: states
-select * from dqops.source_states where resource_identity = any(%(identities)s);
+select resource_identity, outcome, recipe, problem, our_fault, failures from dqops.source_states
+where resource_identity = any(%(identities)s);
 
 -- name: start
 insert into dqops.source_states as state (resource_identity, outcome)
@@ -46,7 +57,7 @@ where v.status = 'rejected' and v.version > coalesce(live.version, 0)
     and not coalesce(state.unchanged_at > v.registered_at, false);
 
 -- name: doubtful
-select v.resource_identity, v.doubts
+select v.resource_identity, v.doubts, now() - v.registered_at as age
 from dqops.live_versions as live
 join dqops.raw_table_versions as v on v.id = live.version_id
 where v.doubts <> '[]';

@@ -1,13 +1,7 @@
 -- name: storage
-select t.schema_name, t.table_name, c.oid || '/' || c.relfilenode as storage,
-    array(
-        select attname::text from pg_catalog.pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped
-        order by attnum
-    ) as columns
+select t.schema_name, t.table_name, r.storage, r.column_names
 from jsonb_to_recordset(%(tables)s) as t (schema_name text, table_name text)
-join pg_catalog.pg_namespace as n on n.nspname = t.schema_name
-join pg_catalog.pg_class as c on c.relnamespace = n.oid and c.relname = t.table_name
-where c.relkind in ('r', 'p', 'v', 'm', 'f');
+join {{relations}} as r on (r.schema_name, r.table_name) = (t.schema_name::name, t.table_name::name);
 
 -- name: versions
 select * from dqops.raw_table_versions where resource_identity = any(%(identities)s) order by version;
@@ -15,11 +9,11 @@ select * from dqops.raw_table_versions where resource_identity = any(%(identitie
 -- name: insert
 insert into dqops.raw_table_versions (
     resource_identity, version, schema_name, table_name, storage, loaded_at,
-    source_file_hash, parser_version, normalization_version, evidence_address, status, rejection
+    source_file_hash, parser_version, normalization_version, libraries, evidence_address, status, rejection
 )
 select
     resource_identity, version, schema_name, table_name, storage, coalesce(loaded_at, now()),
-    source_file_hash, parser_version, normalization_version, evidence_address, status, rejection
+    source_file_hash, parser_version, normalization_version, libraries, evidence_address, status, rejection
 from jsonb_populate_recordset(null::dqops.raw_table_versions, %(versions)s)
 returning id;
 

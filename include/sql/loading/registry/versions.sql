@@ -1,11 +1,3 @@
--- name: columns
-select a.attname::text as name
-from pg_catalog.pg_attribute as a
-join pg_catalog.pg_class as c on c.oid = a.attrelid
-join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-where n.nspname = %(schema)s and c.relname = %(table)s and a.attnum > 0 and not a.attisdropped
-order by a.attnum;
-
 -- name: next_number
 select coalesce(max(version), 0) + 1 from dqops.raw_table_versions where resource_identity = %(identity)s;
 
@@ -13,15 +5,15 @@ select coalesce(max(version), 0) + 1 from dqops.raw_table_versions where resourc
 insert into dqops.raw_table_versions (
     resource_identity, version, schema_name, table_name, storage, status, owned, loaded_at,
     source_file_hash, parser_version, normalization_version, parse_settings, layout, source_location,
-    evidence_address, row_count, rejection, doubts
+    libraries, evidence_address, row_count, rejection, doubts
 )
 select
-    resource_identity, version, schema_name, table_name, c.oid || '/' || c.relfilenode,
+    resource_identity, version, new.schema_name, new.table_name, r.storage,
     case when rejection is null then 'accepted' else 'rejected' end, true, coalesce(loaded_at, now()),
     source_file_hash, parser_version, normalization_version, parse_settings, layout, source_location,
-    evidence_address, row_count, rejection, coalesce(doubts, '[]')
-from jsonb_populate_record(null::dqops.raw_table_versions, %(version)s)
-join pg_catalog.pg_class as c on c.oid = (quote_ident(schema_name) || '.' || quote_ident(table_name))::regclass
+    libraries, evidence_address, row_count, rejection, coalesce(doubts, '[]')
+from jsonb_populate_record(null::dqops.raw_table_versions, %(version)s) as new
+join {{relations}} as r on (r.schema_name, r.table_name) = (new.schema_name::name, new.table_name::name)
 returning id;
 
 -- name: make_live

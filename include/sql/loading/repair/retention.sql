@@ -8,8 +8,7 @@ with version as (
 )
 select v.id, v.resource_identity, v.schema_name, v.table_name
 from version as v
-join pg_catalog.pg_namespace as n on n.nspname = v.schema_name::name
-join pg_catalog.pg_class as c on c.relnamespace = n.oid and c.relname = v.table_name::name
+join {{relations}} as c on (c.schema_name, c.table_name) = (v.schema_name::name, v.table_name::name)
 -- The oid shows that it is still the table that dqops made, and not another of the same name.
 where v.owned and c.oid::text = split_part(v.storage, '/', 1) and v.age > %(keep)s and v.version <> v.latest
     -- Until drift has found a later version healthy, this one may be the last that is.

@@ -26,45 +26,33 @@ left join sources as s using (mart_id);
 -- name: relations
 with relation as (
     select
-        c.*, n.nspname,
-        n.nspname = any(%(watch)s::name[]) and not (
-            n.nspname in ('mart', 'dqops_store') and c.relname in (select mart_id::name from dqops.mart_definitions)
-        ) as watched,
-        c.oid in (
+        r.*, r.oid in (select oid from {{watched}} as w) as watched,
+        r.oid in (
             select relation from pg_catalog.pg_locks
             where locktype = 'relation' and mode = 'AccessExclusiveLock'
                 and database = (select oid from pg_catalog.pg_database where datname = current_database())
         ) as busy
-    from pg_catalog.pg_class as c
-    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-    where n.nspname = any(%(watch)s::name[] || '{mart,dqops_store}'::name[])
-        and c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition
+    from {{relations}} as r
+    where r.schema_name = any(%(watch)s::name[] || '{mart,dqops_store}'::name[]) and not r.is_partition
 )
 select
-    r.nspname::text as schema_name, r.relname::text as name, r.watched, r.busy, r.relispopulated as populated,
+    r.schema_name::text, r.table_name::text as name, r.watched, r.busy, r.is_populated as populated,
     exists (select from pg_catalog.pg_index where indrelid = r.oid and indisprimary) as has_primary_key,
     case
-        when r.relkind = 'p' then (
-            select case when bool_and(p.reltuples >= 0) then sum(p.reltuples::bigint)::bigint end
-            from dqops.partitions(r.oid) as p where p.relkind <> 'p'
-        )
         -- A zero may be from before the last load, which the write counters would show.
-        when r.reltuples = 0 and r.watched then pg_catalog.pg_stat_get_live_tuples(r.oid)
-        when r.reltuples >= 0 and r.relkind <> 'v' then r.reltuples::bigint
+        when r.reltuples = 0 and r.kind <> 'p' and r.watched then pg_catalog.pg_stat_get_live_tuples(r.oid)
+        else r.estimated_rows
     end as estimated_rows,
     (
-        select coalesce(json_agg(json_build_array(
-            a.attname, format_type(a.atttypid, a.atttypmod), a.atttypid::bigint,
-            (select t.typcategory = 'S' from pg_catalog.pg_type as t where t.oid = a.atttypid)
-        ) order by a.attnum), '[]')
-        from pg_catalog.pg_attribute as a where a.attrelid = r.oid and a.attnum > 0 and not a.attisdropped
+        select coalesce(json_agg(json_build_array(name, declared, type_oid::bigint, category = 'S') order by position), '[]')
+        from {{columns}} as a where a.relation = r.oid
     ) as columns,
     rule.aggregates,
     case when rule.aggregates and not r.busy then dqops.view_definition(r.oid) end as sql
 from relation as r
 cross join lateral (
     -- Only a view that aggregates can filter before it does, so only those are fetched and parsed.
-    select r.watched and r.relhasrules and exists (
+    select r.watched and r.has_rules and exists (
         select from pg_catalog.pg_rewrite where ev_class = r.oid and ev_action::text ~ ':hasAggs true|:groupClause \('
     )
     offset 0

@@ -1,10 +1,7 @@
 -- name: resources
-select 'mart::' || mart_id as resource_id from dqops.mart_definitions
+select dqops.mart_resource(mart_id) as resource_id from dqops.mart_definitions
 union
-select 'watch::' || n.nspname || '.' || c.relname
-from pg_catalog.pg_class as c
-join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-where n.nspname = any(%(watch)s::name[]) and c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition
+select resource_id from {{watched}} as w
 union
 select resource_id from dqops.audited_resources
 union

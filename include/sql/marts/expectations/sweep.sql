@@ -1,16 +1,13 @@
 -- name: relations
 select
-    'mart::' || m.mart_id as resource_id, %(store)s::text as schema_name, m.mart_id as table_name, m.expectations,
+    dqops.mart_resource(m.mart_id) as resource_id, %(store)s::text as schema_name, m.mart_id as table_name, m.expectations,
     build.id as build_id, build.built_at, build.row_count as rows
 from dqops.mart_definitions as m, lateral (
     select * from dqops.mart_build_history as h where h.mart_id = m.mart_id and h.status = 'built'
     order by h.built_at desc limit 1
 ) as build
 union all
-select 'watch::' || n.nspname || '.' || c.relname, n.nspname::text, c.relname::text, null, null, null, null
-from pg_catalog.pg_class as c join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-where n.nspname = any(%(watch)s::name[]) and c.relkind in ('r', 'p', 'v', 'm', 'f') and not c.relispartition
-    and not (n.nspname in ('mart', %(store)s) and c.relname in (select mart_id::name from dqops.mart_definitions))
+select resource_id, schema_name::text, table_name::text, null, null, null, null from {{watched}} as w
 
 -- name: subjects
 -- Each relation with its past. 1,000 counts are enough for five weeks of hourly builds.

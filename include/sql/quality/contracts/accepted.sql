@@ -1,7 +1,6 @@
 -- name: readable
-select has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select')
-from pg_catalog.pg_class as c join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-where n.nspname = 'dqops' and c.relname = 'accepted_rules';
+select has_schema_privilege(schema_oid, 'usage') and has_table_privilege(oid, 'select')
+from {{relations}} as r where schema_name = 'dqops' and table_name = 'accepted_rules';
 
 -- name: all
 select schema_name, table_name, column_name, rule from dqops.accepted_rules order by accepted_at, rule_id;

@@ -1,30 +1,29 @@
-"""Profile many tables: from statistics in bulk, and from samples, under a budget, where those will not do."""
+"""Profile many tables: in bulk from the planner's statistics, and from samples where those are missing or stale."""
 
 import logging
 import time
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any
 
 import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
-from dqops.core.queries import queries
 from dqops.loading.drift.edge_rows import notes
 from dqops.loading.drift.snapshot import data_columns
 from dqops.messages.errors import DqopsError
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import SAMPLE_ROWS, SMALL_ROWS, from_sample, of_small_tables
 from dqops.quality.profile.statistics import from_statistics
+from dqops.sql.catalog import Located, locate
+from dqops.sql.names import Relation
 
 log = logging.getLogger(__name__)
-SQL = queries("loading/drift/snapshots")
-SHARE, AT_ONCE = 100, 25  # tables to a thread, and to a statement
-BRIEFLY = {"lock_timeout": "200ms", "statement_timeout": "5s"}
 
-Table = tuple[str, str]
+TABLES_PER_THREAD = 100
+TABLES_PER_STATEMENT = 25
+SHORT_TIMEOUTS = {"lock_timeout": "200ms", "statement_timeout": "5s"}
 
 
 @dataclass(frozen=True)
@@ -35,50 +34,58 @@ class Capture:
     """Why its values could not be read. They are then recorded as unknown, and read by a later sweep."""
 
 
-def relations(tx: Tx, tables: Collection[Table]) -> dict[Table, Any]:
-    """The storage, stamp and kind of those that exist, from the catalog alone."""
-    return {(row.schema_name, row.table_name): row for row in tx.execute(SQL["relations"], _names(tables))}
+def relations(tx: Tx, tables: Collection[tuple[str, str]]) -> dict[tuple[str, str], Located]:
+    return {row[:2]: row for row in locate(tx, [Relation(*table) for table in tables]).values()}
 
 
-def capture(ctx: Context, tables: Mapping[Table, bool]) -> dict[Table, Capture]:
-    """`tables` says of each whether it was loaded from a file, and so may have notes below its data."""
+def capture(
+    ctx: Context, tables: Mapping[Relation, Located], with_notes: Collection[Relation] = ()
+) -> dict[Relation, Capture]:
+    """Profile the tables within the budget for samples. Those in `with_notes` may have notes below their data."""
     deadline = time.monotonic() + ctx.settings.drift.sample_seconds
     names = list(tables)
-    shares = [{table: tables[table] for table in names[start : start + SHARE]} for start in range(0, len(names), SHARE)]
-    with ThreadPoolExecutor(2) as pool:  # the server reads one share while the other is summarised
-        captured = pool.map(lambda share: _capture(ctx, share, deadline), shares)
-        return {table: seen for share in captured for table, seen in share.items()}
+
+    def capture_batch(start: int) -> dict[Relation, Capture]:
+        profiles = _profile_in_bulk(
+            ctx, {name: tables[name] for name in names[start : start + TABLES_PER_THREAD]}, deadline
+        )
+        return {name: _complete(ctx, profile, name in with_notes, deadline) for name, profile in profiles.items()}
+
+    with ThreadPoolExecutor(2) as pool:  # the server reads one batch while the other is summarised
+        batches = pool.map(capture_batch, range(0, len(names), TABLES_PER_THREAD))
+        return {name: captured for batch in batches for name, captured in batch.items()}
 
 
-def _capture(ctx: Context, tables: Mapping[Table, bool], deadline: float) -> dict[Table, Capture]:
+def _profile_in_bulk(ctx: Context, tables: Mapping[Relation, Located], deadline: float) -> dict[Relation, Profile]:
+    """Take the statistics of all the tables. Small tables seldom have any, so those are read whole, many at once."""
     with ctx.warehouse.read() as tx:
-        profiles = {(profile.schema, profile.table): profile for profile in from_statistics(tx, tables)}
-        maybe_small = [t for t, p in profiles.items() if not _is_usable(p) and (p.rows or 0) <= SMALL_ROWS]
-        plain = [profiles[row.schema_name, row.table_name] for row in tx.execute(SQL["plain"], _names(maybe_small))]
-    for start in range(0, len(plain), AT_ONCE):
-        if time.monotonic() < deadline:
-            profiles |= _read_whole(ctx, plain[start : start + AT_ONCE])
-    return {table: _completed(ctx, profile, tables[table], deadline) for table, profile in profiles.items()}
+        profiles = _by_relation(list(from_statistics(tx, [(table.schema, table.name) for table in tables])))
+    small = [
+        profile
+        for table, profile in profiles.items()
+        if tables[table].has_addresses and not _is_usable(profile) and (profile.rows or 0) <= SMALL_ROWS
+    ]
+    for start in range(0, len(small), TABLES_PER_STATEMENT):
+        if time.monotonic() >= deadline:
+            break
+        try:
+            with ctx.warehouse.read(**SHORT_TIMEOUTS) as tx:
+                profiles |= _by_relation(of_small_tables(tx, small[start : start + TABLES_PER_STATEMENT]))
+        except psycopg.Error as error:
+            log.info("Sampling these tables one by one: %s", reason_of(error))
+    return profiles
 
 
-def _names(tables: Collection[Table]) -> dict[str, list[str]]:
-    return {"schemas": [schema for schema, _ in tables], "tables": [table for _, table in tables]}
+def _by_relation(profiles: Sequence[Profile]) -> dict[Relation, Profile]:
+    return {Relation(profile.schema, profile.table): profile for profile in profiles}
 
 
 def _is_usable(profile: Profile) -> bool:
     return not profile.stale and all(column.values for column in profile.columns)
 
 
-def _read_whole(ctx: Context, tables: Sequence[Profile]) -> dict[Table, Profile]:
-    try:
-        with ctx.warehouse.read(**BRIEFLY) as tx:
-            return {(profile.schema, profile.table): profile for profile in of_small_tables(tx, tables)}
-    except psycopg.Error as error:
-        log.info("Sampling these tables one by one: %s", reason_of(error))
-        return {}
-
-
-def _completed(ctx: Context, profile: Profile, from_file: bool, deadline: float) -> Capture:
+def _complete(ctx: Context, profile: Profile, from_file: bool, deadline: float) -> Capture:
+    """Sample the table if its profile is not usable yet, and count the notes below its data."""
     usable = _is_usable(profile)
     if usable and not (from_file and _may_have_notes(profile)):
         return Capture(profile)
@@ -87,7 +94,7 @@ def _completed(ctx: Context, profile: Profile, from_file: bool, deadline: float)
         return Capture(known, gap="the budget for samples was spent")
     try:
         # One transaction for each table, so that no loader waits for the rest of the sweep.
-        with ctx.warehouse.read(**BRIEFLY) as tx:
+        with ctx.warehouse.read(**SHORT_TIMEOUTS) as tx:
             known = profile if usable else from_sample(tx, profile.schema, profile.table)
             return Capture(known, len(notes(tx, known)) if from_file and _may_have_notes(known) else 0)
     except psycopg.Error as error:
@@ -97,14 +104,14 @@ def _completed(ctx: Context, profile: Profile, from_file: bool, deadline: float)
 
 
 def _without_values(profile: Profile) -> Profile:
-    """Statistics of rows that have been replaced are worse than none."""
+    """Drop the values: statistics of rows that have been replaced are worse than none."""
     return replace(profile, columns=tuple(replace(column, values=None) for column in profile.columns), source="none")
 
 
 def _may_have_notes(profile: Profile) -> bool:
-    """A note leaves the other cells of its row empty, which a profile of the whole table would show."""
+    """A note leaves all but the first cell of its row empty, which a profile of the whole table would show."""
     others = [column.values for column in data_columns(profile).values()][1:]
     if not others or not all(others):
         return False
-    gaps = (values and (values.null_share or "" in dict(values.shapes)) for values in others)
-    return (profile.rows or 0) > (profile.sampled_rows or SAMPLE_ROWS) or all(gaps)
+    is_only_a_sample = (profile.rows or 0) > (profile.sampled_rows or SAMPLE_ROWS)
+    return is_only_a_sample or all(values and (values.null_share or "" in dict(values.shapes)) for values in others)

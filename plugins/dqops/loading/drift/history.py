@@ -1,13 +1,13 @@
-"""Snapshots and verdicts in the warehouse."""
+"""Read and store snapshots and verdicts."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb
+from dqops.core.database import Tx, fetch, jsonb
 from dqops.core.queries import queries
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import Verdict
@@ -41,20 +41,51 @@ class StoredVerdict:
     accepted_by: str | None
 
 
-def latest(tx: Tx, ids: Sequence[str], known: Mapping[str, Sequence[Snapshot]]) -> dict[str, Snapshot]:
-    """Most are among the snapshots that the caller has read already."""
-    read = {(each.resource_id, *each.place): each for snapshots in known.values() for each in snapshots}
-    places = [(row.resource_id, row.version, row.revision) for row in tx.execute(SQL["latest"], {"ids": list(ids)})]
-    return {place[0]: snapshot for place in places if (snapshot := read.get(place) or snapshot_of(tx, *place))}
+class LatestPlace(NamedTuple):
+    """A resource's latest snapshot, without its profile."""
+
+    resource_id: str
+    version: int
+    revision: int
+    version_id: int | None
+    fault: str | None
+    stamp: str | None
 
 
-def references(tx: Tx, wanted: Sequence[Snapshot]) -> dict[str, list[Snapshot]]:
-    """For each resource, the stored snapshots that these new ones would be compared with."""
-    found = defaultdict(list)
+class RecentVerdict(NamedTuple):
+    resource_id: str
+    verdict: str
+    gate: str | None
+    abstained: Sequence[str]
+    signature: str | None
+
+
+def latest_places(tx: Tx, ids: Sequence[str]) -> dict[str, LatestPlace]:
+    return {row.resource_id: row for row in fetch(tx, LatestPlace, SQL["latest"], {"ids": list(ids)})}
+
+
+def read_latest(tx: Tx, ids: Sequence[str], already_read: Mapping[str, Sequence[Snapshot]]) -> dict[str, Snapshot]:
+    """Return each resource's latest snapshot. Most are among those that the caller has read already."""
+    latest = {}
+    for resource, row in latest_places(tx, ids).items():
+        place = row.version, row.revision
+        at_hand = next((each for each in already_read.get(resource, ()) if each.place == place), None)
+        if snapshot := at_hand or snapshot_of(tx, resource, *place):
+            latest[resource] = snapshot
+    return latest
+
+
+def read_references(tx: Tx, wanted: Sequence[Snapshot]) -> dict[str, list[Snapshot]]:
+    """Return, for each resource, the stored snapshots that these new ones would be compared with."""
+    references = defaultdict(list)
     places = [{"resource_id": s.resource_id, "version": s.version, "version_id": s.version_id} for s in wanted]
     for row in tx.execute(SQL["references"], {"wanted": jsonb(places)}):
-        found[row.resource_id].append(Snapshot.from_row(row))
-    return found
+        references[row.resource_id].append(Snapshot.from_row(row))
+    return references
+
+
+def verdicts_since_last_run(tx: Tx, ids: Sequence[str]) -> list[RecentVerdict]:
+    return fetch(tx, RecentVerdict, SQL["since_last_run"], {"ids": list(ids)})
 
 
 def snapshot_of(tx: Tx, resource: str, version: int, revision: int = 0) -> Snapshot | None:
@@ -63,7 +94,7 @@ def snapshot_of(tx: Tx, resource: str, version: int, revision: int = 0) -> Snaps
 
 
 def store(tx: Tx, snapshots: Sequence[Snapshot], verdicts: Sequence[Classified]) -> None:
-    """Storing the same again changes nothing, so a sweep can be rerun."""
+    """Store snapshots and their verdicts. Storing the same again changes nothing, so a sweep can be rerun."""
     if not snapshots:
         return
     rows = [
@@ -83,7 +114,7 @@ def restamp(tx: Tx, snapshots: Sequence[Snapshot]) -> None:
 
 
 def list_verdicts(ctx: Context, resource: str | None = None) -> list[StoredVerdict]:
-    """The latest verdict of each resource; or all of one resource's, the latest first."""
+    """List the latest verdict of each resource; or all of one resource's, the latest first."""
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["verdicts"], {"resource": resource}).fetchall()
     language = ctx.settings.language

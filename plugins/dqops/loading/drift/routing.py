@@ -1,4 +1,4 @@
-"""A signature in one resource is that resource's problem. The same one in many points at the parser."""
+"""Count the resources that share each signature: the same break in many of them points at our parser."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import jsonb, lock
 from dqops.core.queries import queries
-from dqops.core.summary import Summary, merge
+from dqops.core.resources import resource_id
+from dqops.core.summary import MAX_LISTED, Summary, merge
 from dqops.findings import Finding
 from dqops.loading.drift.changes import CLASSES, fault_signature
 from dqops.loading.drift.snapshot import Snapshot
@@ -17,6 +18,7 @@ from dqops.messages import message
 
 SQL = queries("loading/drift/routing")
 MODE = "lane_routing"
+RESOURCES_KEPT = 100  # in the finding's message
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,13 @@ class Routing:
             {
                 "signatures": len(self.signatures),
                 "code_lane": sum(each.lane == "code" for each in self.signatures),
-                "recurrence": {each.signature: len(each.resources) for each in self.signatures[:10]},
+                "recurrence": {each.signature: len(each.resources) for each in self.signatures[:MAX_LISTED]},
             }
         )
 
 
 def recurrence(ctx: Context) -> list[Recurrence]:
-    """The signatures of the window, those in most resources first."""
+    """List the signatures seen in the window, those in most resources first."""
     settings = ctx.settings.repair
     window = {"days": settings.recurrence_days, "classes": list(CLASSES)}
     seen = defaultdict(list)
@@ -73,5 +75,5 @@ def route(ctx: Context, routing: Routing) -> Summary:
 
 def _finding(each: Recurrence, days: int) -> Finding:
     counts = {"count": len(each.resources), "occurrences": each.occurrences, "days": days}
-    told = message("drift.code_lane", signature=each.signature, resources=each.resources[:100], **counts)
-    return Finding(f"signature::{each.signature}", "code_lane", "warn", told)
+    reason = message("drift.code_lane", signature=each.signature, resources=each.resources[:RESOURCES_KEPT], **counts)
+    return Finding(resource_id("signature", each.signature), "code_lane", "warn", reason)

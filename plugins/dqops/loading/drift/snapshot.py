@@ -1,38 +1,21 @@
-"""What is kept of a table at one time."""
+"""A snapshot: a table's profile and provenance at one time."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from dqops.files.reader.names import ROW
+from dqops.loading.registry.provenance import Provenance
 from dqops.quality.profile.model import ColumnProfile, Profile
-
-# A constant that someone typed says nothing of the code that ran. Neither does a date.
-_PLACEHOLDER = re.compile(r"|legacy(:.*)?|unknown|none|null|n/?a|-|default|latest|\d{4}-\d\d-\d\d", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Provenance:
-    parser_version: str | None = None
-    normalization_version: str | None = None
-    parse_settings: dict[str, Any] | None = None
-    source_file_hash: str | None = None
-
-    @classmethod
-    def of_version(cls, version: Any) -> Self:
-        """From a row of `raw_table_versions`."""
-        return cls(
-            version.parser_version, version.normalization_version, version.parse_settings, version.source_file_hash
-        )
+from dqops.sql.names import Relation
 
 
 @dataclass(frozen=True)
 class Snapshot:
     resource_id: str
     profile: Profile
-    provenance: Provenance = Provenance()
+    provenance: Provenance = field(default_factory=Provenance)
     fault: str | None = None
-    """Why the gate refuses the table, such as `title_as_columns`."""
+    """Why the table was rejected, such as `title_as_columns`."""
     notes: int = 0
     version: int = 1
     revision: int = 0
@@ -42,18 +25,14 @@ class Snapshot:
 
     @classmethod
     def from_row(cls, row: Any) -> Self:
-        return cls(
-            row.resource_id,
-            Profile.from_json(row.profile),
-            Provenance(**row.provenance),
-            row.fault,
-            row.notes,
-            row.version,
-            row.revision,
-            row.version_id,
-            row.storage,
-            row.stamp,
-        )
+        """Read a row of `dqops.schema_snapshots`."""
+        stored: dict[str, Any] = {name: getattr(row, name) for name in cls.__dataclass_fields__}
+        stored.update(profile=Profile.from_json(row.profile), provenance=Provenance(**row.provenance))
+        return cls(**stored)
+
+    @property
+    def relation(self) -> Relation:
+        return Relation(self.profile.schema, self.profile.table)
 
     @property
     def columns(self) -> dict[str, ColumnProfile]:
@@ -66,8 +45,3 @@ class Snapshot:
 
 def data_columns(profile: Profile) -> dict[str, ColumnProfile]:
     return {column.name: column for column in profile.columns if column.name != ROW}
-
-
-def given(value: str | None) -> str | None:
-    """The provenance value, unless it is a placeholder."""
-    return None if value is None or _PLACEHOLDER.fullmatch(value.strip()) else value

@@ -1,27 +1,29 @@
 """The drift stage: snapshot what is new or changed, and classify it against its reference."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import Tx, lock
+from dqops.core.database import lock
 from dqops.core.progress import progress
+from dqops.core.resources import kind_of
 from dqops.core.summary import Summary, merge
 from dqops.files.reader.health import judge
 from dqops.findings import Unevaluated
 from dqops.loading.drift import drift_findings, history
-from dqops.loading.drift.capture import SQL, Capture, Table, capture, relations
+from dqops.loading.drift.attribution import read_earlier_file
+from dqops.loading.drift.capture import capture
 from dqops.loading.drift.changes import changes_between
-from dqops.loading.drift.history import Classified
-from dqops.loading.drift.snapshot import Provenance, Snapshot
-from dqops.loading.drift.verdict import classify
+from dqops.loading.drift.history import Classified, RecentVerdict
+from dqops.loading.drift.pending import SQL, find_pending
+from dqops.loading.drift.snapshot import Snapshot
+from dqops.loading.drift.verdict import Verdict, classify
 from dqops.quality.contracts.files import sensitive_columns
-from dqops.quality.profile.model import Profile
+from dqops.sql.names import Relation
 
-WATCH = "watch::"
 BATCH = 1000
 
 
@@ -33,12 +35,12 @@ class Sweep:
     unchanged: Sequence[Snapshot]
     """Stored snapshots that still describe their tables, with the stamps that those have now."""
     gaps: Sequence[Unevaluated]
-    since_last_run: Sequence[Any]
+    since_last_run: Sequence[RecentVerdict]
     """The stored verdicts that registration or a repair gave meanwhile. The summary counts them too."""
 
     @property
     def summary(self) -> Summary:
-        verdicts = [*self.since_last_run, *(each.verdict for each in self.verdicts)]
+        verdicts: list[RecentVerdict | Verdict] = [*self.since_last_run, *(each.verdict for each in self.verdicts)]
         return merge(
             {
                 "resources": len(self.resources),
@@ -57,7 +59,7 @@ class Sweep:
         )
 
 
-def resources(ctx: Context) -> list[str]:
+def list_resources(ctx: Context) -> list[str]:
     with ctx.warehouse.read() as tx:
         known = [row.resource_id for row in tx.execute(SQL["resources"], {"watch": list(ctx.settings.watch)})]
         return sorted({*known, *findings.resources_with_findings(tx, drift_findings.MODE)})
@@ -65,34 +67,38 @@ def resources(ctx: Context) -> list[str]:
 
 def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
     with ctx.warehouse.read() as tx:
-        wanted, readable = _wanted(tx, ids, ctx.settings.watch)
-        references = history.references(tx, wanted)
-        latest = history.latest(tx, [each.resource_id for each in wanted if each.version_id is None], references)
-        meanwhile = tx.execute(history.SQL["since_last_run"], {"ids": list(ids)}).fetchall()
-    captures = capture(ctx, readable)
-    sensitive = {(each.schema, each.name): names for each, names in sensitive_columns(ctx).items()} if wanted else {}
+        pending = find_pending(tx, ids, ctx.settings.watch)
+        references = history.read_references(tx, pending.snapshots)
+        unregistered = [each.resource_id for each in pending.snapshots if each.version_id is None]
+        latest = history.read_latest(tx, unregistered, references)
+        since_last_run = history.verdicts_since_last_run(tx, ids)
+    captures = capture(ctx, pending.tables, pending.with_notes)
+    sensitive = sensitive_columns(ctx) if pending.snapshots else {}
 
     taken, verdicts, unchanged, gaps = [], [], [], []
-    for blank in wanted:
-        resource = blank.resource_id
-        seen = captures.get(_table(blank)) if blank.storage else None
-        snapshot = _filled(blank, seen) if seen else blank
-        if seen and seen.gap:
-            gaps.append(Unevaluated(resource, seen.gap, "semantic_drift"))
-        reference = max(_eligible(references[resource], snapshot), key=lambda each: each.place, default=None)
-        snapshot = _withheld(snapshot, reference, sensitive)
+    for snapshot in pending.snapshots:
+        resource = snapshot.resource_id
+        captured = captures.get(snapshot.relation) if snapshot.storage else None
+        if captured:
+            snapshot = replace(snapshot, profile=captured.profile, notes=captured.notes)
+            if captured.gap:
+                snapshot = replace(snapshot, stamp=None)  # so that the next sweep reads it again
+                gaps.append(Unevaluated(resource, captured.gap, "semantic_drift"))
+        reference = _choose_reference(references[resource], snapshot)
+        snapshot = _withhold_sensitive(snapshot, reference, sensitive)
         if snapshot.version_id is None and resource in latest:
-            if not seen or _adds_nothing(latest[resource], snapshot):
+            if not captured or _adds_nothing(latest[resource], snapshot):
                 unchanged.append(replace(latest[resource], stamp=snapshot.stamp))
                 continue
-            snapshot = _following(latest[resource], snapshot)
+            snapshot = _number_after(latest[resource], snapshot)
         taken.append(snapshot)
         latest[resource] = snapshot
-        if seen and reference:
-            verdicts.append(Classified(reference, snapshot, classify(reference, snapshot)))
-        if seen and not snapshot.fault:
+        if captured and reference:
+            verdict = classify(reference, snapshot, partial(read_earlier_file, ctx, reference, snapshot))
+            verdicts.append(Classified(reference, snapshot, verdict))
+        if captured and not snapshot.fault:
             references[resource].append(snapshot)
-    return Sweep(ids, taken, verdicts, unchanged, gaps, meanwhile)
+    return Sweep(ids, taken, verdicts, unchanged, gaps, since_last_run)
 
 
 def apply(ctx: Context, sweep: Sweep) -> Summary:
@@ -100,13 +106,13 @@ def apply(ctx: Context, sweep: Sweep) -> Summary:
         lock(tx, f"findings:{drift_findings.MODE}")  # also keeps two sweeps from writing the same rows at once
         history.store(tx, sweep.snapshots, sweep.verdicts)
         history.restamp(tx, sweep.unchanged)
-        open_on = set(findings.resources_with_findings(tx, drift_findings.MODE))
-        gaps = [gap for gap in sweep.gaps if gap.resource_id in open_on]  # a gap can only keep a finding open
+        with_findings = set(findings.resources_with_findings(tx, drift_findings.MODE))
+        gaps = [gap for gap in sweep.gaps if gap.resource_id in with_findings]  # a gap can only keep a finding open
         return sweep.summary | drift_findings.report(ctx, tx, sweep.resources, gaps)
 
 
 def snapshot_now(ctx: Context, ids: Sequence[str]) -> None:
-    """Do not wait for the chain: a loader that replaces its table could do so twice before the chain runs."""
+    """Run drift on these resources now: a loader could replace its table twice before the chain runs."""
     if not ctx.persist:
         return
     for start in range(0, len(ids), BATCH):
@@ -114,82 +120,19 @@ def snapshot_now(ctx: Context, ids: Sequence[str]) -> None:
         progress("snapshots", min(start + BATCH, len(ids)), len(ids))
 
 
-def _wanted(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> tuple[list[Snapshot], dict[Table, bool]]:
-    """The snapshots to take, oldest first and still without columns; and the tables to read for them."""
-    versions = tx.execute(SQL["versions"], {"ids": list(ids)}).fetchall()
-    watched = [(name, table) for name in ids for table in _watched_tables(name, watch)]
-    present = relations(tx, {*((row.schema_name, row.table_name) for row in versions), *(each[1] for each in watched)})
-    last = {row.resource_id: row for row in tx.execute(history.SQL["latest"], {"ids": list(ids)})}
-
-    wanted, readable = [], defaultdict[Table, bool](bool)
-    for row in versions:
-        table = row.schema_name, row.table_name
-        for blank in _of_version(row, present.get(table), last.get(row.resource_identity)):
-            wanted.append(blank)
-            if blank.storage:
-                from_file = blank.version_id is not None and present[table].has_addresses
-                readable[table] |= from_file and _keeps_notes(row)
-    for name, table in watched:
-        if table in present and _has_moved(present[table], last.get(name)):
-            wanted.append(_blank(name, table, present[table]))
-            readable.setdefault(table, False)
-    return wanted, readable
+def _choose_reference(references: Sequence[Snapshot], snapshot: Snapshot) -> Snapshot | None:
+    """Pick the latest. A registered version is compared only with registered ones, which alone have provenance."""
+    if snapshot.version_id is not None:
+        references = [each for each in references if each.version_id and each.version < snapshot.version]
+    return max(references, key=lambda each: each.place, default=None)
 
 
-def _of_version(row: Any, relation: Any, last: Any) -> Iterator[Snapshot]:
-    """A version's own snapshot, if it lacks one; and one of its table, if that changed and nobody registered it."""
-    table = row.schema_name, row.table_name
-    intact = relation and relation.storage == row.storage and not row.overwritten
-    if row.source is None or (intact and row.incomplete):
-        fault = row.rejection["code"].partition(".")[2] if row.status == "rejected" and row.rejection else None
-        provenance = Provenance.of_version(row)
-        blank = _blank(row.resource_identity, table, relation if intact else None)
-        yield replace(blank, provenance=provenance, fault=fault, version=row.version, version_id=row.id)
-        if intact:
-            return
-    if row.is_latest and relation and _has_moved(relation, last):
-        yield replace(_blank(row.resource_identity, table, relation), version=row.version)
-
-
-def _keeps_notes(version: Any) -> bool:
-    """The built-in reader drops them, unless told not to."""
-    declared = version.parse_settings
-    return declared is None or "parser" in declared or declared.get("footnotes") == "keep"
-
-
-def _watched_tables(resource: str, watch: Sequence[str]) -> list[Table]:
-    prefixes = {schema: f"{WATCH}{schema}." for schema in watch}
-    return [(schema, resource.removeprefix(start)) for schema, start in prefixes.items() if resource.startswith(start)]
-
-
-def _has_moved(relation: Any, last: Any) -> bool:
-    return last is None or relation.stamp is None or relation.stamp != last.stamp
-
-
-def _blank(resource: str, table: Table, relation: Any) -> Snapshot:
-    profile = Profile(*table, columns=(), source="none")
-    return Snapshot(resource, profile, storage=relation and relation.storage, stamp=relation and relation.stamp)
-
-
-def _table(snapshot: Snapshot) -> Table:
-    return snapshot.profile.schema, snapshot.profile.table
-
-
-def _filled(blank: Snapshot, seen: Capture) -> Snapshot:
-    return replace(blank, profile=seen.profile, notes=seen.notes, stamp=None if seen.gap else blank.stamp)
-
-
-def _eligible(references: Sequence[Snapshot], snapshot: Snapshot) -> Iterator[Snapshot]:
-    """A registered version is compared with registered ones, which alone have provenance."""
-    for each in references:
-        if snapshot.version_id is None or (each.version_id and each.version < snapshot.version):
-            yield each
-
-
-def _withheld(snapshot: Snapshot, reference: Snapshot | None, sensitive: Mapping[Table, Collection[str]]) -> Snapshot:
-    """No value of a sensitive column is stored, nor of a new column that may be one under another name."""
-    tables = [_table(each) for each in (snapshot, reference) if each]
-    names = {name.lower() for schema, table in tables for name in sensitive.get((schema.lower(), table.lower()), ())}
+def _withhold_sensitive(
+    snapshot: Snapshot, reference: Snapshot | None, sensitive: Mapping[Relation, Collection[str]]
+) -> Snapshot:
+    """Drop the values of sensitive columns, and of any new column that may be one under another name."""
+    tables = [each.relation.folded for each in (snapshot, reference) if each]
+    names = {name.lower() for table in tables for name in sensitive.get(table, ())}
     if not names:
         return snapshot
     if reference and any(name.lower() in names for name in reference.columns.keys() - snapshot.columns.keys()):
@@ -198,15 +141,19 @@ def _withheld(snapshot: Snapshot, reference: Snapshot | None, sensitive: Mapping
 
 
 def _adds_nothing(last: Snapshot, now: Snapshot) -> bool:
-    """Written to, or sampled again, but the same table with the same columns and the same kind of values."""
-    first_values = last.profile.source == "none" != now.profile.source
-    replaced = last.storage != now.storage and now.resource_id.startswith(WATCH)
-    return not (first_values or replaced or changes_between(last, now))
+    """Whether it is the same table, with the same columns and the same kind of values, only written to or resampled."""
+    has_first_values = last.profile.source == "none" and now.profile.source != "none"
+    return not (has_first_values or _was_replaced(last, now) or changes_between(last, now))
 
 
-def _following(last: Snapshot, now: Snapshot) -> Snapshot:
+def _number_after(last: Snapshot, now: Snapshot) -> Snapshot:
+    """Number the snapshot of a change that nobody registered: a new version if replaced, or else a revision."""
     names = list(now.columns)
     fault = last.fault if names == list(last.columns) else judge(names)
-    if last.storage != now.storage and now.resource_id.startswith(WATCH):
+    if _was_replaced(last, now):
         return replace(now, fault=fault, version=last.version + 1)
     return replace(now, fault=fault, notes=last.notes, version=last.version, revision=last.revision + 1)
+
+
+def _was_replaced(last: Snapshot, now: Snapshot) -> bool:
+    return kind_of(now.resource_id) == "watch" and last.storage != now.storage

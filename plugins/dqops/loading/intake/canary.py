@@ -14,13 +14,14 @@ from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import jsonb
 from dqops.core.queries import queries
+from dqops.core.resources import kind_of
 from dqops.core.summary import Summary
 from dqops.files.fetch import Fetcher, FetchError, shown
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Limits
 from dqops.findings import Evaluation, Finding, Unevaluated
 from dqops.loading.intake.evidence import temporary_file
-from dqops.loading.intake.load_findings import portal_cause
+from dqops.loading.intake.load_findings import portal_cause, read_states
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source, load_sources
 from dqops.loading.intake.sweep import fetcher_for, load_parsers
@@ -28,7 +29,7 @@ from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, Refusal
 
 log = logging.getLogger(__name__)
-SQL = queries("loading/intake/canary") | {"states": queries("loading/intake/loads")["states"]}
+SQL = queries("loading/intake/canary")
 
 MODE = "canary"
 PROBE_BYTES = 16 * 2**10
@@ -51,41 +52,42 @@ class PortalProbe:
 @dataclass(frozen=True)
 class CanaryPlan:
     probes: Sequence[PortalProbe]
-    seen: Evaluation
+    evaluation: Evaluation
 
     @property
     def summary(self) -> Summary:
         verdicts = Counter(probe.verdict for probe in self.probes)
-        return {"portals": len(self.probes), "verdicts": dict(verdicts)} | self.seen.summary
+        return {"portals": len(self.probes), "verdicts": dict(verdicts)} | self.evaluation.summary
 
 
-def portals(ctx: Context) -> list[str]:
-    """Those of the project, and those that are gone but still have findings."""
+def list_portals(ctx: Context) -> list[str]:
+    """List the project's portals, and those that are gone but still have findings."""
     with ctx.warehouse.read() as tx:
         known = findings.resources_with_findings(tx, MODE)
-    return sorted({identity.partition("::")[0] for identity in (*load_sources(ctx.root).by_id, *known)})
+    return sorted({kind_of(identity) for identity in (*load_sources(ctx.root).by_id, *known)})
 
 
 def plan(ctx: Context, wanted: Sequence[str]) -> CanaryPlan:
     declared = load_sources(ctx.root)
     sources = [source for source in declared.by_id.values() if source.portal in wanted]
-    # The same resource each time, so that one probe can be compared with the last.
-    chosen = list({s.portal: s for s in sorted(sources, key=lambda s: (not s.canary, s.id), reverse=True)}.values())
+    chosen = _choose_one_per_portal(sources)
     identities = {"identities": [source.id for source in chosen]}
     with ctx.warehouse.read() as tx:
         layouts = {row.resource_identity: row.layout for row in tx.execute(SQL["last_headers"], identities)}
-        problems = {row.resource_identity: row.problem for row in tx.execute(SQL["states"], identities)}
+        problems = {name: state.problem for name, state in read_states(tx, identities["identities"]).items()}
         earlier = dict(tx.execute(SQL["earlier_failures"], {"run_id": ctx.run_id}).fetchall())
         ages = dict(tx.execute(SQL["deliveries"], {"identities": [s.id for s in sources if s.cadence]}).fetchall())
-        known = [each for each in findings.resources_with_findings(tx, MODE) if each.partition("::")[0] in wanted]
+        known = [each for each in findings.resources_with_findings(tx, MODE) if kind_of(each) in wanted]
 
     fetcher, parsers, limits = fetcher_for(ctx, chosen), load_parsers(ctx, chosen), limits_of(ctx.settings)
-    answers = _within(
+    answers = _probe_all(
         ctx.settings.intake.canary_seconds,
         chosen,
         lambda source: probe(source, fetcher, parsers[source.parser], limits, layouts.get(source.id, {})),
     )
-    probes = [_counted(each, earlier.get(each.portal, 0), problems.get(each.resource)) for each in answers.values()]
+    probes = [
+        _count_failures(each, earlier.get(each.portal, 0), problems.get(each.resource)) for each in answers.values()
+    ]
     found = [*_probe_findings(ctx, probes), *_late_findings(sources, ages)]
     gaps = [
         Unevaluated(s.id, "its probe did not run before the deadline, or crashed")
@@ -110,13 +112,13 @@ def plan(ctx: Context, wanted: Sequence[str]) -> CanaryPlan:
 def apply(ctx: Context, planned: CanaryPlan) -> Summary:
     with ctx.warehouse.write() as tx:
         tx.execute(SQL["record"], {"probes": jsonb(planned.probes), "run_id": ctx.run_id})
-        return planned.summary | findings.record(tx, planned.seen)
+        return planned.summary | findings.record(tx, planned.evaluation)
 
 
 def probe(
     source: Source, fetcher: Fetcher, parser: Parser | DqopsError, limits: Limits, last: Mapping[str, Any]
 ) -> PortalProbe:
-    """`last` is the layout of the file that was last loaded."""
+    """Fetch the start of a file, and compare it with `last`, the layout of the file that was last loaded."""
     fine, location = PortalProbe(source.portal, source.id, "ok"), shown(source.location)
     try:
         start = fetcher.beginning(source.location, size=PROBE_BYTES, seconds=PROBE_SECONDS)
@@ -127,7 +129,7 @@ def probe(
     if is_html(start.decode(errors="ignore")) and last.get("format") != "parsed html":
         return replace(fine, verdict="serving_html", problem=message("intake.serving_html", location=location))
     before = [label for label in last.get("labels", ()) if label]
-    now = _labels(start, source, parser, limits) if before and isinstance(parser, Parser) else None
+    now = _read_labels(start, source, parser, limits) if before and isinstance(parser, Parser) else None
     if now is None or now == before:
         return fine
     lost, gained = [name for name in before if name not in now], [name for name in now if name not in before]
@@ -137,8 +139,16 @@ def probe(
     )
 
 
-def _labels(start: bytes, source: Source, parser: Parser, limits: Limits) -> list[str] | None:
-    """None where the beginning of a file cannot tell, as with a workbook or a header that is longer than the probe."""
+def _choose_one_per_portal(sources: Sequence[Source]) -> list[Source]:
+    """Pick the one marked `canary`, or else the first by id, so that each probe can be compared with the last."""
+    chosen: dict[str, Source] = {}
+    for source in sorted(sources, key=lambda source: (not source.canary, source.id)):
+        chosen.setdefault(source.portal, source)
+    return list(chosen.values())
+
+
+def _read_labels(start: bytes, source: Source, parser: Parser, limits: Limits) -> list[str] | None:
+    """Read the header from a file's start. None where that cannot tell, as with a workbook or a very long header."""
     if len(start) == PROBE_BYTES:
         end = max(start.rfind(b"\n"), start.rfind(b"\r")) + 1
         start = start[: end + (end % 2 if b"\0" in start else 0)]  # whole lines, and in UTF-16 whole characters
@@ -150,8 +160,10 @@ def _labels(start: bytes, source: Source, parser: Parser, limits: Limits) -> lis
             return None
 
 
-def _within(seconds: float, sources: Sequence[Source], ask: Callable[[Source], PortalProbe]) -> dict[str, PortalProbe]:
-    """The answers by the deadline. Daemon threads, because a server that trickles must not hold the process."""
+def _probe_all(
+    seconds: float, sources: Sequence[Source], ask: Callable[[Source], PortalProbe]
+) -> dict[str, PortalProbe]:
+    """Probe side by side until the deadline, on daemon threads: a server that trickles must not hold the process."""
     deadline = time.monotonic() + seconds
     waiting = deque(sources)
     answers: dict[str, PortalProbe] = {}
@@ -176,8 +188,8 @@ def _within(seconds: float, sources: Sequence[Source], ask: Callable[[Source], P
     return dict(answers)
 
 
-def _counted(seen: PortalProbe, earlier: int, load_problem: Mapping[str, Any] | None) -> PortalProbe:
-    """A load that was just served HTML too is a sighting of its own."""
+def _count_failures(seen: PortalProbe, earlier: int, load_problem: Mapping[str, Any] | None) -> PortalProbe:
+    """Add this failure to those in a row before it. A load that was just served HTML counts as one too."""
     if seen.verdict not in ("unreachable", "serving_html"):
         return seen
     seen_by_ingest = seen.verdict == "serving_html" and load_problem and load_problem["code"].endswith(".html")
@@ -189,11 +201,11 @@ def _probe_findings(ctx: Context, probes: Sequence[PortalProbe]) -> Iterator[Fin
         if each.problem and each.verdict == "header_changed":
             yield Finding(each.resource, each.verdict, "warn", each.problem)
         elif each.problem and each.failures >= getattr(ctx.settings.checks, each.verdict).after:
-            yield Finding(each.resource, each.verdict, "critical", each.problem, cause=portal_cause(each.portal))
+            yield Finding(each.resource, each.verdict, "critical", each.problem, cause=portal_cause(each.resource))
 
 
 def _late_findings(sources: Sequence[Source], ages: Mapping[str, timedelta | None]) -> Iterator[Finding]:
     for source in sources:
         if (age := ages.get(source.id)) and (longest := source.longest_silence) and age > longest:
             reason = message("intake.late", hours=age // timedelta(hours=1), cadence=source.cadence)
-            yield Finding(source.id, "source_late", "warn", reason, cause=portal_cause(source.portal))
+            yield Finding(source.id, "source_late", "warn", reason, cause=portal_cause(source.id))

@@ -1,15 +1,16 @@
-"""The very bytes that were parsed, kept under their hash."""
+"""Keep the very bytes that were parsed, under their hash, and get them back."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from dqops.core.context import Context
+from dqops.core.database import fetch
 from dqops.core.queries import queries
 from dqops.files.storage import Store, open_store
 from dqops.loading.registry.fingerprint import file_hash
+from dqops.loading.registry.versions import Version
 from dqops.messages.errors import failure, refusal
 
 SQL = queries("loading/intake/loads")
@@ -27,18 +28,22 @@ def archive(store: Store, file: Path, digest: str, *, final: bool = True) -> str
     return store.address(key)
 
 
-def version_with_evidence(ctx: Context, identity: str, version: int | None = None) -> Any:
-    """That version's row of `raw_table_versions`; by default the latest one that has evidence."""
+def version_with_evidence(ctx: Context, identity: str, version: int | None = None) -> Version:
+    """Find that version; by default the latest one that has evidence."""
     with ctx.warehouse.read() as tx:
-        found = tx.execute(SQL["evidence"], {"identity": identity, "version": version}).fetchone()
-    if found is None:
+        found = fetch(tx, Version, SQL["evidence"], {"identity": identity, "version": version})
+    if not found:
         raise failure("intake.no_evidence", what=f"{identity} v{version}" if version else identity)
-    return found
+    return found[0]
+
+
+def retrieve_version(ctx: Context, version: Version) -> AbstractContextManager[Path]:
+    return retrieve(ctx, version.source_file_hash or "", version.evidence_address, version.source_location)
 
 
 @contextmanager
-def retrieved(ctx: Context, digest: str, address: str | None = None, location: str | None = None) -> Iterator[Path]:
-    """A temporary copy of the evidence, or a `Refusal` if its bytes no longer have that hash.
+def retrieve(ctx: Context, digest: str, address: str | None = None, location: str | None = None) -> Iterator[Path]:
+    """Give a temporary copy of the evidence, or raise a `Refusal` if its bytes no longer have that hash.
 
     `address` is where the version says it was put, which is tried if the present store lacks it.
     """
@@ -54,7 +59,7 @@ def retrieved(ctx: Context, digest: str, address: str | None = None, location: s
 
 @contextmanager
 def temporary_file(location: str) -> Iterator[Path]:
-    """It ends like the source's name, because some libraries that parsers use go by the extension."""
+    """Give a path for a temporary file. It keeps the source's extension, which some libraries go by."""
     suffix = PurePosixPath(location.partition("?")[0]).suffix
     with TemporaryDirectory(prefix="dqops-") as folder:
         yield Path(folder) / f"source{suffix if suffix[1:].isalnum() and len(suffix) < 10 else ''}"

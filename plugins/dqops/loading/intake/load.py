@@ -1,4 +1,4 @@
-"""One file into one table, with an account of every row that did not go in."""
+"""Load one file into one table, with a record of every row that did not go in."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -52,7 +52,7 @@ class Target:
 
 
 def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Target | None) -> Loaded:
-    """Without a target, the whole file is read and nothing is written.
+    """Read the file into the target. Without a target, the whole file is read and nothing is written.
 
     A file with a faulty header is loaded whole, as text, so that it can be rescued. A file that cannot be read to its
     end leaves an empty table: part of one must never pass for all of it.
@@ -72,15 +72,15 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
 
 def _fill(table: FileTable, source: Source, fault: Message | None, target: Target | None) -> Loaded:
     types = {} if fault else declared_types(table, source)
-    normalize, account = Normalizer(table, types), _Account(table.width)
+    normalize, tally = Normalizer(table, types), _RowTally(table.width)
 
-    def prepared(stretch: Batch | Lines) -> pl.DataFrame | Lines:
+    def prepare(stretch: Batch | Lines) -> pl.DataFrame | Lines:
         if isinstance(stretch, Lines) and normalize.typed.are_plain(stretch).all():
-            account.rows += stretch.rows.height
+            tally.rows += stretch.rows.height
             return stretch
-        return normalize(account.take(table.split(stretch) if isinstance(stretch, Lines) else stretch, source))
+        return normalize(tally.take(table.split(stretch) if isinstance(stretch, Lines) else stretch, source))
 
-    frames = map(prepared, table.stretches(verbatim=True))
+    frames = map(prepare, table.stretches(verbatim=True))
     if target:
         kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
         try:
@@ -99,17 +99,17 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
     ]
     unsure = [message("intake.second_header", row=table.header.stop + 1)] if table.unsure_of_header else []
     return Loaded(
-        fault or (None if account.rows else message("registry.no_rows")),
+        fault or (None if tally.rows else message("registry.no_rows")),
         table.names,
-        account.rows,
+        tally.rows,
         table.layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
-        [*account.changes(), *renames, *normalize.changes(source.id)],
-        [*account.doubts(source), *unsure],
+        [*tally.changes(), *renames, *normalize.changes(source.id)],
+        [*tally.doubts(source), *unsure],
     )
 
 
 @dataclass
-class _Account:
+class _RowTally:
     """Counts every row that was dropped or padded, and lists the first of each kind."""
 
     width: int
@@ -143,5 +143,5 @@ class _Account:
     def _note(self, step: str, numbers: Sequence[int], cells: Row = ()) -> None:
         if numbers:
             self.counts[step] += len(numbers)
-            said = {"before": " | ".join(filter(None, cells))[:EXAMPLE_CHARS]} if cells else {}
-            self.listed[step] += [{"row": row, **said} for row in numbers[: LISTED_ROWS - len(self.listed[step])]]
+            example = {"before": " | ".join(filter(None, cells))[:EXAMPLE_CHARS]} if cells else {}
+            self.listed[step] += [{"row": row, **example} for row in numbers[: LISTED_ROWS - len(self.listed[step])]]

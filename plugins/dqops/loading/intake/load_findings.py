@@ -1,12 +1,14 @@
-"""Intake's findings. They are read off the stored state, so that whatever mends it also resolves them."""
+"""Report intake's findings. They are read off the stored state, so that whatever mends it also resolves them."""
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import Tx, lock
+from dqops.core.database import Tx, fetch, lock
 from dqops.core.queries import queries
+from dqops.core.resources import kind_of, resource_id
 from dqops.core.summary import Summary
 from dqops.findings import Finding, Severity, Unevaluated
 from dqops.loading.intake.sources import Sources
@@ -14,6 +16,24 @@ from dqops.messages import Message, message
 
 SQL = queries("loading/intake/loads")
 MODE = "ingest"
+UPGRADE_NOTICE_LASTS = timedelta(days=7)  # it only informs, and a file that never changes would keep it open for ever
+
+
+class SourceState(NamedTuple):
+    """How the latest attempt at a source ended."""
+
+    resource_identity: str
+    outcome: str
+    recipe: str | None
+    problem: dict[str, Any] | None
+    our_fault: bool
+    failures: int
+
+
+def read_states(tx: Tx, identities: Iterable[str]) -> dict[str, SourceState]:
+    return {
+        row.resource_identity: row for row in fetch(tx, SourceState, SQL["states"], {"identities": list(identities)})
+    }
 
 
 def report(ctx: Context, sources: Sources, only: Collection[str] | None = None) -> Summary:
@@ -25,7 +45,7 @@ def report(ctx: Context, sources: Sources, only: Collection[str] | None = None) 
 def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] | None = None) -> Summary:
     if ctx.persist:
         lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
-    states = tx.execute(SQL["states"], {"identities": list(sources.by_id)}).fetchall()
+    states = read_states(tx, sources.by_id).values()
     found = [*_invalid_files(sources), *_failures(ctx, states), *_rejections(tx), *_doubts(tx)]
     known = findings.resources_with_findings(tx, MODE)
     if only is not None:
@@ -34,40 +54,41 @@ def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] 
     gaps = [
         Unevaluated(identity, "its source file may be one that is invalid", "load_failed")
         for identity in known
-        if sources.problems and identity not in sources.by_id and not identity.startswith("source::")
+        if sources.problems and identity not in sources.by_id and kind_of(identity) != "source"
     ]
-    seen = findings.evaluation(ctx, MODE, {*known, *(finding.resource_id for finding in found)}, found, gaps)
-    counts = {"findings": len(seen.findings), "invalid_files": sum(f.check == "source_invalid" for f in found)}
-    return counts | (findings.record(tx, seen) if ctx.persist else {})
+    evaluation = findings.evaluation(ctx, MODE, {*known, *(finding.resource_id for finding in found)}, found, gaps)
+    counts = {"findings": len(evaluation.findings), "invalid_files": sum(f.check == "source_invalid" for f in found)}
+    return counts | (findings.record(tx, evaluation) if ctx.persist else {})
 
 
 def list_resources(ctx: Context, sources: Sources) -> list[str]:
-    """The declared sources, the files that are invalid, and whatever else still has a finding to be resolved."""
+    """List the declared sources, the files that are invalid, and whatever else still has a finding to be resolved."""
     with ctx.warehouse.read() as tx:
         known = findings.resources_with_findings(tx, MODE)
-    return list(dict.fromkeys([*sources.by_id, *(f"source::{path}" for path in sources.problems), *known]))
+    return list(dict.fromkeys([*sources.by_id, *(resource_id("source", path) for path in sources.problems), *known]))
 
 
 def _invalid_files(sources: Sources) -> Iterator[Finding]:
     for path, problems in sources.problems.items():
         reason = message("intake.invalid_file", path=path, problems=list(problems))
-        yield Finding(f"source::{path}", "source_invalid", "critical", reason)
+        yield Finding(resource_id("source", path), "source_invalid", "critical", reason)
 
 
-def _failures(ctx: Context, states: list[Any]) -> Iterator[Finding]:
-    """A first failure is shown, but nobody is alerted to what may be a blip."""
+def _failures(ctx: Context, states: Iterable[SourceState]) -> Iterator[Finding]:
+    """Report failed loads. A first failure is shown, but nobody is alerted to what may be a blip."""
     for state in states:
         if state.failures:
             severity: Severity = "warn" if state.failures >= ctx.settings.checks.load_failed.after else "info"
             reason = Message(**state.problem) if state.problem else message("intake.interrupted")
-            portal = state.resource_identity.partition("::")[0]
-            yield Finding(state.resource_identity, "load_failed", severity, reason, cause=portal_cause(portal))
+            yield Finding(
+                state.resource_identity, "load_failed", severity, reason, cause=portal_cause(state.resource_identity)
+            )
 
 
 def _rejections(tx: Tx) -> Iterator[Finding]:
     for row in tx.execute(SQL["rejected"]):
         reason = Message(**row.rejection) if row.rejection else message("registry.no_rows")
-        cause = portal_cause(row.resource_identity.partition("::")[0]) if reason.code.endswith(".html") else None
+        cause = portal_cause(row.resource_identity) if reason.key == "html" else None
         yield Finding(
             row.resource_identity, "load_rejected", "warn" if row.live_version else "critical", reason, cause=cause
         )
@@ -75,10 +96,14 @@ def _rejections(tx: Tx) -> Iterator[Finding]:
 
 def _doubts(tx: Tx) -> Iterator[Finding]:
     for row in tx.execute(SQL["doubtful"]):
-        for doubt in row.doubts:
-            yield Finding(row.resource_identity, "load_doubtful", "warn", Message(**doubt), doubt["code"].split(".")[1])
+        identity = row.resource_identity
+        for doubt in (Message(**stored) for stored in row.doubts):
+            if doubt.key != "read_differently":
+                yield Finding(identity, "load_doubtful", "warn", doubt, doubt.key)
+            elif row.age < UPGRADE_NOTICE_LASTS:
+                yield Finding(identity, "load_changed", "warn", doubt, cause=portal_cause(identity))
 
 
-def portal_cause(portal: str) -> str:
-    """A portal that is down is one item of an alert, however many of its resources failed."""
-    return f"portal::{portal}"
+def portal_cause(identity: str) -> str:
+    """Return the source's portal as a cause, so that a portal that is down is one item of an alert."""
+    return resource_id("portal", kind_of(identity))

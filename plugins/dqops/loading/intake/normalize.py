@@ -1,4 +1,4 @@
-"""The little that ingest does to values, and the tally of it that goes to the ledger."""
+"""Clean text and read declared types, and count each change for the ledger."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ _STEPS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
 
 
 def declared_types(table: FileTable, settings: ParseSettings) -> dict[str, ColumnType]:
-    """By the table's keys. A declared name matches whatever its case or spacing."""
+    """Return the declared types, by the table's keys. A declared name matches whatever its case or spacing."""
     by_key = {match_key(name): key for name, key in zip(table.names, table.keys, strict=True)}
     exact = dict(zip(table.names, table.keys, strict=True))
     types = {}
@@ -40,7 +40,7 @@ def declared_types(table: FileTable, settings: ParseSettings) -> dict[str, Colum
 
 
 def cleaned(rows: pl.DataFrame, keys: Sequence[str], tally: Callable[..., None] | None = None) -> pl.DataFrame:
-    """The rows with these columns trimmed and composed. `tally` is given each step, its keys, and before and after."""
+    """Trim and compose these columns. `tally` is given each step, its keys, and the rows before and after."""
     untidy = rows.select(pl.col(keys).str.contains(_UNTIDY).any())
     if keys := [key for key in keys if untidy[key].item()]:
         for name, step in _STEPS.items():

@@ -3,47 +3,57 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from dqops.core.context import Context
 from dqops.core.database import to_json
-from dqops.core.paths import PACKAGE
 from dqops.files.reader.cells import Row
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, Records, in_blocks
 from dqops.files.reader.table import FileTable, open_records
 from dqops.files.reader.workbook import as_text
-from dqops.loading.intake.evidence import retrieved
-from dqops.loading.intake.sources import ParseSettings
+from dqops.loading.intake.sources import ParseSettings, Source
 from dqops.loading.intake.user_code import load_function
 from dqops.loading.intake.whole_lines import whole_lines
-from dqops.loading.registry.fingerprint import fingerprint
+from dqops.loading.registry.fingerprint import Code, describe_own_code
+from dqops.loading.registry.provenance import Provenance
 from dqops.messages.errors import Refusal, describe, refusal
 from dqops.settings import Settings
 
 ParseFunction = Callable[[Path], Iterable[Any]]
 """Yields rows: first the names and then the values, or a mapping of names to values for each row."""
 
-_NORMALIZATION = (
-    "files/reader/names.py",
-    "files/reader/spellings.py",
-    "files/reader/values.py",
-    "loading/intake/normalize.py",
+# What the loading code imports that cannot change the table that a file gives.
+_NOT_READING = (
+    "dqops.core.context",
+    "dqops.core.paths",
+    "dqops.core.queries",
+    "dqops.ledger",
+    "dqops.loading.intake.user_code",
+    "dqops.loading.registry.fingerprint",
+    "dqops.loading.registry.provenance",
+    "dqops.loading.registry.register",
+    "dqops.messages",
+    "dqops.settings",
+    "dqops.sql.catalog",
 )
 
 
 @dataclass(frozen=True)
 class Parser:
     fingerprint: str
+    libraries: Mapping[str, str]
     function: ParseFunction | None = None
     """None is the Reader."""
     reference: str | None = None
+
+    def provenance(self, source: Source, file_hash: str | None = None) -> Provenance:
+        settings = source.declared | ({"parser": source.parser} if source.parser else {})
+        return Provenance(self.fingerprint, _reading_code().fingerprint, settings, file_hash, self.libraries)
 
     def open(self, path: Path, settings: ParseSettings, limits: Limits) -> FileTable:
         records: Records
@@ -62,18 +72,11 @@ class Parser:
 
 
 def load_parser(root: Path, reference: str | None) -> Parser:
+    ours = _reading_code()
     if reference is None:
-        return Parser(_reader_fingerprint())
+        return Parser(ours.fingerprint, ours.libraries)
     function = load_function(root, reference)
-    return Parser(function.fingerprint, function.call, reference)
-
-
-@contextmanager
-def replay(ctx: Context, parser: Parser, version: Any) -> Iterator[FileTable]:
-    """The table that any parser makes of a version's evidence. `version` is a row of `raw_table_versions`."""
-    declared = {key: value for key, value in (version.parse_settings or {}).items() if key != "parser"}
-    with retrieved(ctx, version.source_file_hash, version.evidence_address, version.source_location) as path:
-        yield parser.open(path, ParseSettings(**declared), limits_of(ctx.settings))
+    return Parser(function.code.fingerprint, {**ours.libraries, **function.code.libraries}, function.call, reference)
 
 
 def limits_of(settings: Settings) -> Limits:
@@ -82,18 +85,16 @@ def limits_of(settings: Settings) -> Limits:
 
 
 @cache
-def normalization_fingerprint() -> str:
-    return fingerprint(PACKAGE / name for name in _NORMALIZATION)
-
-
-@cache
-def _reader_fingerprint() -> str:
-    modules = sorted((PACKAGE / "files" / "reader").glob("*.py"))
-    return fingerprint(path for path in modules if f"files/reader/{path.name}" not in _NORMALIZATION)
+def _reading_code() -> Code:
+    """Describe all of dqops that a file's rows pass through on their way into a table, whichever parser reads it."""
+    return describe_own_code("dqops.loading.intake.load", skip=_NOT_READING)
 
 
 class _ParsedRecords:
-    """A parser's rows. The first are padded to one width, so that a title above wider rows leaves a table to rescue."""
+    """The rows that a user's parser yields.
+
+    The first ones are padded to one width, so that a title above wider rows still leaves a table to rescue.
+    """
 
     def __init__(self, function: ParseFunction, path: Path) -> None:
         self._function = function
@@ -142,7 +143,7 @@ def _as_sequences(rows: Iterable[Any]) -> Iterator[Iterable[object]]:
 
 
 def _exact_text(value: object) -> str:
-    """Unlike a spreadsheet's, a parser's numbers keep all their digits."""
+    """Write a parser's value as text. Unlike a spreadsheet's numbers, these keep all their digits."""
     if isinstance(value, dict | list):
         return to_json(value)
     if isinstance(value, float) and not value.is_integer():

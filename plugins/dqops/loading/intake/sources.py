@@ -9,10 +9,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError, model_validator
 
+from dqops.core.resources import kind_of
 from dqops.files.reader.options import TypeName
 from dqops.loading.intake.user_code import Reference
 from dqops.loading.registry.register import IDENTITY
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 from dqops.settings.chain import Zone
 from dqops.settings.yaml_file import FileError, Strict, YamlFile, yaml_files
 
@@ -84,7 +85,7 @@ class Source(ParseSettings):
 
     @property
     def portal(self) -> str:
-        return self.id.partition("::")[0]
+        return kind_of(self.id)
 
     @property
     def longest_silence(self) -> timedelta | None:
@@ -114,7 +115,7 @@ class Sources:
     """For each file that is wrong, its `path:line: cause` lines. The other files still count."""
 
     def source_for(self, identity: str, location: str, **settings: object) -> Source:
-        """A source for one file: what the project declares for that identity, if anything, under the given settings."""
+        """Make a source for one file: what the project declares for that identity, overridden by `settings`."""
         declared = self.by_id.get(identity)
         given = {key: value for key, value in settings.items() if value is not None}
         try:
@@ -122,7 +123,8 @@ class Sources:
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
-            raise DqopsError(f"{place} {first['msg'].removeprefix('Value error, ')}".strip()) from None
+            cause = f"{place} {first['msg'].removeprefix('Value error, ')}".strip()
+            raise failure("intake.bad_option", cause=cause) from None
 
 
 def load_sources(root: Path) -> Sources:

@@ -15,8 +15,8 @@ from dqops.files.fetch import Fetcher, FetchError
 from dqops.files.storage import StorageError
 from dqops.ledger.attempts import Attempt, Failure, record_attempts
 from dqops.loading.intake.evidence import evidence_store
-from dqops.loading.intake.ingest import JOB, SQL, Ingested, ingest_one, recipe_digest, record_outcome
-from dqops.loading.intake.load_findings import report
+from dqops.loading.intake.ingest import JOB, SQL, Ingested, ingest_one, record_result
+from dqops.loading.intake.load_findings import read_states, report
 from dqops.loading.intake.parsers import Parser, load_parser
 from dqops.loading.intake.sources import Source, load_sources
 from dqops.messages import message
@@ -29,21 +29,21 @@ _INTERRUPTED = Failure("interrupted", "Interrupted", "The run before this one ha
 
 
 def ingest_all(ctx: Context, sources: Sequence[Source]) -> list[Ingested]:
-    """In a dry run every new file is fetched and read, and the results say what a real run would do."""
+    """Ingest the sources. A dry run fetches and reads every new file, and says what a real run would do."""
     if not sources:
         return []
     parsers, fetcher, evidence = load_parsers(ctx, sources), fetcher_for(ctx, sources), evidence_store(ctx)
     if ctx.persist:
-        _start(ctx, [source.id for source in sources])
+        _mark_running(ctx, [source.id for source in sources])
 
     def ingest(source: Source) -> Ingested:
         parser = parsers[source.parser]
         if isinstance(parser, DqopsError):
-            return _failed(ctx, source, None, parser)
+            return _record_failure(ctx, source, None, parser)
         try:
             return ingest_one(ctx, source, parser, fetcher, evidence)
         except Exception as error:
-            return _failed(ctx, source, recipe_digest(source, parser), error)
+            return _record_failure(ctx, source, parser.provenance(source).recipe, error)
 
     if len(sources) == 1:
         return [ingest(sources[0])]
@@ -67,9 +67,9 @@ def ingest_file(ctx: Context, identity: str, location: str, **settings: object) 
 
 
 def to_retry(ctx: Context, sources: Sequence[Source]) -> list[Source]:
-    """What failed through our own fault, or would now be read differently. What a source refused waits for ingest."""
+    """Pick what failed through our own fault, or would now be read by other code. The rest waits for ingest."""
     with ctx.warehouse.read() as tx:
-        states = {row.resource_identity: row for row in tx.execute(SQL["states"], _identities(sources))}
+        states = read_states(tx, [source.id for source in sources])
     parsers = load_parsers(ctx, sources)
 
     def is_due(source: Source) -> bool:
@@ -77,7 +77,7 @@ def to_retry(ctx: Context, sources: Sequence[Source]) -> list[Source]:
         if state is None or isinstance(parser, DqopsError):
             return False
         ours = state.outcome == "running" or state.our_fault
-        return bool(ours and state.failures < MAX_RETRIES) or state.recipe != recipe_digest(source, parser)
+        return bool(ours and state.failures < MAX_RETRIES) or state.recipe != parser.provenance(source).recipe
 
     return list(filter(is_due, sources))
 
@@ -105,28 +105,24 @@ def load_parsers(ctx: Context, sources: Iterable[Source]) -> dict[str | None, Pa
 
 
 def fetcher_for(ctx: Context, sources: Iterable[Source]) -> Fetcher:
-    """The S3 client is asked for here, because connections cannot be looked up from threads."""
+    """Make the fetcher. Its S3 client is made now, because connections cannot be looked up from threads."""
     needs_s3 = any(source.location.startswith("s3://") for source in sources)
     return Fetcher(ctx.root, ctx.clients.aws("s3") if needs_s3 else None)
 
 
-def _identities(sources: Iterable[Source]) -> dict[str, list[str]]:
-    return {"identities": [source.id for source in sources]}
-
-
-def _start(ctx: Context, identities: list[str]) -> None:
-    """Committed before the work, so that a run that is killed leaves word of what it had not finished."""
+def _mark_running(ctx: Context, identities: list[str]) -> None:
+    """Mark the sources as running before the work, so that a killed run shows what it had not finished."""
     with ctx.warehouse.write(lock_timeout="60s") as tx:
-        states = tx.execute(SQL["states"], {"identities": identities})
+        states = read_states(tx, identities).values()
         left = [Attempt(row.resource_identity, "failed", [_INTERRUPTED]) for row in states if row.outcome == "running"]
         record_attempts(tx, JOB, ctx.run_id, left)
         tx.execute(SQL["start"], {"identities": identities, "run_id": ctx.run_id})
 
 
-def _failed(ctx: Context, source: Source, digest: str | None, error: Exception) -> Ingested:
+def _record_failure(ctx: Context, source: Source, recipe: str | None, error: Exception) -> Ingested:
     reason, tag, ours = message("intake.could_not_load", reason=describe(error)), "unexpected", False
     if isinstance(error, FetchError):
-        reason, tag, ours = error.message, error.message.code.partition(".")[2], error.lost
+        reason, tag, ours = error.message, error.message.key, error.lost
     elif isinstance(error, psycopg.Error):
         tag = "connection_lost" if is_lost_connection(error) else "database"
         ours = isinstance(error, psycopg.OperationalError)
@@ -139,5 +135,5 @@ def _failed(ctx: Context, source: Source, digest: str | None, error: Exception) 
     result = Ingested(source.id, "failed", reason=reason, failure=Failure.of(tag, error), our_fault=ours)
     if ctx.persist:
         with ctx.warehouse.write() as tx:
-            record_outcome(tx, ctx, result, digest)
+            record_result(tx, ctx, result, recipe)
     return result

@@ -1,4 +1,4 @@
-"""A project's own Python, named as `module:function`: parsers, and the transforms of data migrations."""
+"""Load a project's own Python, named as `module:function`: parsers, and the transforms of data migrations."""
 
 import importlib
 import re
@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from dqops.loading.registry.fingerprint import fingerprint
+from dqops.loading.registry.fingerprint import Code, describe_user_code
 from dqops.messages.errors import failure
 
 _IMPORTING = threading.Lock()
@@ -29,7 +29,7 @@ Reference = Annotated[str, AfterValidator(valid_reference)]
 @dataclass(frozen=True)
 class UserFunction:
     call: Callable[..., Any]
-    fingerprint: str
+    code: Code
     """Of its module, and of the project's other modules that this imports."""
 
 
@@ -61,10 +61,12 @@ def load_function(root: Path, reference: str) -> UserFunction:
         raise failure("intake.not_a_function", reference=reference)
     defined_in = getattr(sys.modules.get(getattr(function, "__module__", "")), "__file__", None)
     paths = [Path(file) for file in files | {getattr(module, "__file__", None), defined_in} if file]
-    return UserFunction(function, fingerprint(sorted(p for p in paths if p.suffix == ".py" and p.stat().st_size)))
+    return UserFunction(
+        function, describe_user_code(sorted(p for p in paths if p.suffix == ".py" and p.stat().st_size))
+    )
 
 
 def _is_in(root: Path, module_name: str) -> bool:
-    """By its name's place under the root: a virtual environment inside the project is not the project."""
+    """Whether the module is the project's own. Its name tells: a virtual environment may be in that folder too."""
     place = root.joinpath(*module_name.split("."))
     return place.is_dir() or place.with_suffix(".py").is_file()

@@ -1,7 +1,7 @@
-"""A file that changed its separator is cut by the parser only where a value holds the old one.
+"""Store a file that changed its separator with each line whole, in one column, so that it can be repaired.
 
-The pieces would be trimmed, or refused as too many fields, and no repair could join them exactly. So such a file is
-stored with each line whole, in one column.
+The parser would cut a line only where a value holds the old separator. The pieces would be trimmed, or refused as too
+many fields, and no repair could join them exactly.
 """
 
 import re
@@ -60,7 +60,7 @@ class WholeLines:
 
 
 def whole_lines(table: FileTable, parsed: Records, path: Path, options: Options, limits: Limits) -> WholeLines | None:
-    """None unless the table is collapsed, and its file is text."""
+    """Return the file as whole lines. None unless the table is collapsed, and its file is text."""
     # The Reader may have taken the one-cell header for a title, and a cut line for the names.
     skipped_a_title = table.header.start > 0 and judge(table.names, table.sample) is not None
     if not (skipped_a_title or all(map(is_placeholder, table.names[1:]))):

@@ -5,26 +5,28 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import NamedTuple
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, lock
+from dqops.core.database import Tx, fetch, jsonb, lock
 from dqops.core.queries import queries
-from dqops.ledger.attempts import Attempt, AttemptStatus, Failure, record_attempts
-from dqops.loading.registry.admission import Stored, rejections_of_registered
+from dqops.ledger.attempts import Attempt, Failure, record_attempts
+from dqops.loading.registry.admission import rejections_of_registered
+from dqops.loading.registry.versions import Version
 from dqops.messages import Message
 from dqops.messages.errors import failure
 from dqops.sql.names import Relation
 
 SQL = queries("loading/registry/register")
+
 IDENTITY = re.compile(r"[^\s:]{1,100}::[^\x00-\x1f]{1,400}")
 REQUIRED = ("resource_identity", "schema_name", "table_name")
-EVIDENCE = ("loaded_at", "source_file_hash", "parser_version", "normalization_version")
+TELL_LOADS_APART = ("loaded_at", "source_file_hash", "parser_version", "normalization_version")
 
 
 @dataclass(frozen=True)
 class Load:
-    """One load of a resource into a table. The fields are the columns that a query may return."""
+    """One load of a resource into a table. The fields, but for `libraries`, are the columns that a query may return."""
 
     resource_identity: str
     schema_name: str
@@ -35,6 +37,11 @@ class Load:
     parser_version: str | None = None
     normalization_version: str | None = None
     evidence_address: str | None = None
+    libraries: Mapping[str, str] | None = None
+
+    @property
+    def relation(self) -> Relation:
+        return Relation(self.schema_name, self.table_name)
 
 
 @dataclass(frozen=True)
@@ -46,81 +53,67 @@ class Registered:
     rejection: Message | None
 
 
+class _Table(NamedTuple):
+    schema_name: str
+    table_name: str
+    storage: str
+    column_names: list[str]
+
+
+@dataclass
+class _Recorded:
+    """A version that is on record, or is about to be."""
+
+    load: Load | Version
+    number: int
+    storage: str | None
+    status: str = "accepted"
+    rejection: Message | None = None
+
+
 def loads_from_query(ctx: Context, query: str) -> list[Load]:
     from dqops.sql.user_sql import parse_query  # sqlglot is slow to import, and ingest needs none of it
 
     parse_query(query)
+    optional = [field.name for field in fields(Load) if field.name not in (*REQUIRED, "libraries")]
     with ctx.warehouse.read() as tx:
         cursor = tx.execute(query, binary=True)
-        names, allowed = {column.name for column in cursor.description or ()}, [field.name for field in fields(Load)]
-        if not set(REQUIRED) <= names <= set(allowed):
-            raise failure(
-                "registry.query_columns", required=REQUIRED, optional=allowed[len(REQUIRED) :], names=sorted(names)
-            )
+        names = {column.name for column in cursor.description or ()}
+        if not names.issuperset(REQUIRED) or not names.issubset([*REQUIRED, *optional]):
+            raise failure("registry.query_columns", required=REQUIRED, optional=optional, names=sorted(names))
         return [Load(**row._asdict()) for row in cursor]
 
 
 def register(ctx: Context, loads: Sequence[Load]) -> list[Registered]:
-    """Record the loads that are not yet known, all or none. The latest version to pass the gate becomes live."""
-    ordered = sorted(map(_checked, loads), key=_age)
+    """Record the loads that are not yet known, all or none. The latest version that is admitted becomes live."""
+    loads = sorted(map(_validate, loads), key=_age)
     with ctx.warehouse.change(lock_timeout="60s") as tx:
         if ctx.persist:
             lock(tx, "registry")
-        tables = {row[:2]: row for row in tx.execute(SQL["storage"], {"tables": jsonb(ordered)})}
-        history: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        for row in tx.execute(SQL["versions"], {"identities": [load.resource_identity for load in ordered]}):
-            history[row.resource_identity].append(row._asdict())
+        tables, history = _find_tables(tx, loads), _read_history(tx, loads)
+        results, added = [], []
+        for load in loads:
+            versions = history[load.resource_identity]
+            storage = tables[load.relation].storage if load.relation in tables else None
+            recorded = _find_recorded(load, storage, versions)
+            is_new = recorded is None
+            if recorded is None:
+                number = load.version or max((each.number for each in versions), default=0) + 1
+                recorded = _Recorded(load, number, storage)
+                versions.append(recorded)
+                added.append(recorded)
+            results.append((recorded, is_new))
 
-        for load in {load.resource_identity: load for load in ordered}.values():
-            if (load.schema_name, load.table_name) not in tables:  # earlier versions may be gone, the latest not
-                raise failure(
-                    "registry.no_table", identity=load.resource_identity, table=f"{load.schema_name}.{load.table_name}"
-                )
-
-        found, added = [], []
-        for load in ordered:
-            versions, table = history[load.resource_identity], tables.get((load.schema_name, load.table_name))
-            entry: dict[str, Any] = vars(load) | {"storage": table and table.storage}
-            known = _known_version(entry, versions)
-            if known is None:
-                entry["version"] = load.version or max((each["version"] for each in versions), default=0) + 1
-                versions.append(entry)
-                added.append(entry)
-            found.append((known or entry, known is None))
-        _set_statuses(tx, added, tables)
-
+        _admit_or_reject(tx, added, tables)
         if ctx.persist:
-            ids = [row.id for row in tx.execute(SQL["insert"], {"versions": jsonb(added)})]
-            tx.execute(SQL["promote"], {"ids": ids})
-            record_attempts(tx, "register", ctx.run_id, [_attempt(entry) for entry in added])
-    return [_result(entry, new=new) for entry, new in found]
+            _store(ctx, tx, added)
+    return [
+        Registered(each.load.resource_identity, each.number, new, each.status, each.rejection) for each, new in results
+    ]
 
 
-def _set_statuses(tx: Tx, entries: Sequence[dict[str, Any]], tables: Mapping[tuple[str, str], Any]) -> None:
-    """A table that is gone cannot be judged, and is taken on trust."""
-    places = [(entry["schema_name"], entry["table_name"]) for entry in entries]
-    stored = {place: Stored(*place, tuple(tables[place].columns)) for place in places if place in tables}
-    rejections = rejections_of_registered(tx, stored.values())
-    for entry, place in zip(entries, places, strict=True):
-        rejection = rejections[stored[place]] if place in stored else None
-        entry |= {"status": "rejected" if rejection else "accepted", "rejection": rejection and vars(rejection)}
-
-
-def _result(entry: dict[str, Any], *, new: bool) -> Registered:
-    rejection = Message(**entry["rejection"]) if entry["status"] == "rejected" and entry["rejection"] else None
-    return Registered(entry["resource_identity"], entry["version"], new, entry["status"], rejection)
-
-
-def _attempt(entry: dict[str, Any]) -> Attempt:
-    rejection = _result(entry, new=True).rejection
-    failures = [Failure.refused(rejection)] if rejection else []
-    table = Relation(entry["schema_name"], entry["table_name"]).sql
-    status: AttemptStatus = "failed" if failures else "succeeded"
-    return Attempt(entry["resource_identity"], status, failures, (), table, str(entry["version"]))
-
-
-def _checked(load: Load) -> Load:
-    """A time without a zone is in UTC."""
+def _validate(load: Load) -> Load:
+    """Check the identity, and read a time that has no zone as UTC."""
     if not IDENTITY.fullmatch(str(load.resource_identity)):
         raise failure("registry.bad_identity", identity=repr(load.resource_identity))
     if load.loaded_at is None or getattr(load.loaded_at, "tzinfo", None):
@@ -132,22 +125,62 @@ def _age(load: Load) -> tuple[int, float]:
     return load.version or 0, load.loaded_at.timestamp() if load.loaded_at else 0
 
 
-def _known_version(entry: dict[str, Any], versions: list[dict[str, Any]]) -> dict[str, Any] | None:
-    """The version that already records this load. Registering twice adds nothing; a reloaded table is new."""
-    for known in versions[::-1]:
-        same_table = all(known[key] == entry[key] for key in REQUIRED)
-        if entry["version"] == known["version"] and not same_table:
-            raise failure(
-                "registry.version_taken",
-                version=entry["version"],
-                identity=entry["resource_identity"],
-                table=f"{known['schema_name']}.{known['table_name']}",
-            )
-        if entry["version"]:
-            same = entry["version"] == known["version"]
-        else:
-            same_rows = entry["loaded_at"] or entry["storage"] in (None, known["storage"])
-            same = same_table and same_rows and all(entry[key] in (None, known[key]) for key in EVIDENCE)
-        if same:
-            return known
+def _find_tables(tx: Tx, loads: Sequence[Load]) -> dict[Relation, _Table]:
+    """Look the loads' tables up. Those of earlier versions may be gone, but not that of a resource's latest."""
+    rows = fetch(tx, _Table, SQL["storage"], {"tables": jsonb(loads)})
+    tables = {Relation(row.schema_name, row.table_name): row for row in rows}
+    for latest in {load.resource_identity: load for load in loads}.values():
+        if latest.relation not in tables:
+            raise failure("registry.no_table", identity=latest.resource_identity, table=str(latest.relation))
+    return tables
+
+
+def _read_history(tx: Tx, loads: Sequence[Load]) -> dict[str, list[_Recorded]]:
+    history = defaultdict(list)
+    for version in fetch(tx, Version, SQL["versions"], {"identities": [load.resource_identity for load in loads]}):
+        rejection = version.rejection_message if version.status == "rejected" else None
+        history[version.resource_identity].append(
+            _Recorded(version, version.version, version.storage, version.status, rejection)
+        )
+    return history
+
+
+def _find_recorded(load: Load, storage: str | None, versions: Sequence[_Recorded]) -> _Recorded | None:
+    """Find the version that already records this load. Registering twice adds nothing; a reloaded table is new."""
+    for recorded in reversed(versions):
+        same_table = recorded.load.relation == load.relation
+        if load.version == recorded.number:
+            if not same_table:
+                taken = {"identity": load.resource_identity, "table": str(recorded.load.relation)}
+                raise failure("registry.version_taken", version=load.version, **taken)
+            return recorded
+        if same_table and not load.version:
+            same_rows = load.loaded_at or storage in (None, recorded.storage)
+            if same_rows and all(getattr(load, key) in (None, getattr(recorded.load, key)) for key in TELL_LOADS_APART):
+                return recorded
     return None
+
+
+def _admit_or_reject(tx: Tx, added: Sequence[_Recorded], tables: Mapping[Relation, _Table]) -> None:
+    """Set each new version's status. A table that is gone cannot be judged, and is taken on trust."""
+    present = {each.load.relation: tables[each.load.relation].column_names for each in added if each.storage}
+    rejections = rejections_of_registered(tx, present)
+    for each in added:
+        if rejection := rejections.get(each.load.relation):
+            each.status, each.rejection = "rejected", rejection
+
+
+def _store(ctx: Context, tx: Tx, added: Sequence[_Recorded]) -> None:
+    rows, attempts = [], []
+    for each in added:
+        load, rejection = each.load, each.rejection
+        rows.append(
+            vars(load)
+            | {"version": each.number, "storage": each.storage, "status": each.status, "rejection": rejection}
+        )
+        failures = [Failure.refused(rejection)] if rejection else []
+        target = load.relation.sql, str(each.number)
+        attempts.append(Attempt(load.resource_identity, "failed" if rejection else "succeeded", failures, (), *target))
+    ids = [row.id for row in tx.execute(SQL["insert"], {"versions": jsonb(rows)})]
+    tx.execute(SQL["promote"], {"ids": ids})
+    record_attempts(tx, "register", ctx.run_id, attempts)

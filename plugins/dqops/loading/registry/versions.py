@@ -1,17 +1,67 @@
-"""The versions that dqops writes itself: their tables in schema `raw`, and the pointer to the live one."""
+"""Add versions of a resource as tables in schema `raw`, and move the pointer to the live one."""
 
 import hashlib
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 from dqops.core.database import Tx, jsonb, lock, scalar
+from dqops.core.name_matching import without_accents
 from dqops.core.queries import queries
+from dqops.loading.registry.provenance import Provenance
+from dqops.messages import Message
+from dqops.sql.names import Relation
 
 SQL = queries("loading/registry/versions")
+
 RAW = "raw"
+SLUG_LENGTH = 44  # leaves room for the hash and the version in PostgreSQL's 63 bytes
+
+
+@dataclass(frozen=True)
+class Version:
+    """A row of `dqops.raw_table_versions`."""
+
+    id: int
+    resource_identity: str
+    version: int
+    schema_name: str
+    table_name: str
+    storage: str | None
+    status: Literal["accepted", "rejected", "reverted"]
+    owned: bool
+    loaded_at: datetime
+    registered_at: datetime
+    source_file_hash: str | None
+    parser_version: str | None
+    normalization_version: str | None
+    parse_settings: dict[str, Any] | None
+    libraries: dict[str, str] | None
+    confirmed_recipe: str | None
+    layout: dict[str, Any] | None
+    source_location: str | None
+    evidence_address: str | None
+    row_count: int | None
+    rejection: dict[str, Any] | None
+    doubts: list[dict[str, Any]]
+
+    @property
+    def relation(self) -> Relation:
+        return Relation(self.schema_name, self.table_name)
+
+    @property
+    def provenance(self) -> Provenance:
+        return Provenance.of_version(self)
+
+    @property
+    def rejection_message(self) -> Message | None:
+        return Message(**self.rejection) if self.rejection else None
+
+    def is_read_alike_by(self, other: Provenance) -> bool:
+        """Whether that code and those settings are already known to make this very table of this version's bytes."""
+        return other.recipe in (self.provenance.recipe, self.confirmed_recipe)
 
 
 @dataclass(frozen=True)
@@ -20,17 +70,21 @@ class NewVersion:
     version: int
     table_name: str
 
+    @property
+    def relation(self) -> Relation:
+        return Relation(RAW, self.table_name)
+
 
 def lock_resource(tx: Tx, identity: str) -> None:
-    """Take it before reading a resource's versions in order to add one, or to move its live pointer."""
+    """Take this lock before reading a resource's versions in order to add one, or to move its live pointer."""
     lock(tx, f"resource:{identity}")
 
 
 def next_version(tx: Tx, identity: str) -> NewVersion:
-    """The number and table name for the next version. The hash keeps apart identities that spell alike."""
+    """Choose the number and table name of the next version. The hash keeps apart identities that spell alike."""
     version = scalar(tx, SQL["next_number"], {"identity": identity})
-    plain = unicodedata.normalize("NFKD", identity).encode("ascii", "ignore").decode().lower()
-    slug = re.sub(r"[^a-z0-9]+", "_", plain).strip("_")[:44]
+    ascii_name = without_accents(identity).encode("ascii", "ignore").decode().lower()
+    slug = re.sub(r"[^a-z0-9]+", "_", ascii_name).strip("_")[:SLUG_LENGTH]
     return NewVersion(identity, version, f"{slug}_{hashlib.sha256(identity.encode()).hexdigest()[:8]}_v{version}")
 
 

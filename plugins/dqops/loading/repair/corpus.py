@@ -14,7 +14,7 @@ from dqops.core.context import Context
 from dqops.core.database import fetch, to_json
 from dqops.core.name_matching import match_key
 from dqops.core.queries import queries
-from dqops.loading.intake.evidence import retrieved, temporary_file
+from dqops.loading.intake.evidence import retrieve, temporary_file
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import ParseSettings
 from dqops.loading.registry.fingerprint import file_hash
@@ -124,4 +124,4 @@ def _copy_exported_file(folder: Path, example: Example) -> Iterator[Path]:
 
 
 def _retrieve_file(ctx: Context, example: Example) -> AbstractContextManager[Path]:
-    return retrieved(ctx, example.source_file_hash, example.evidence_address, example.source_location)
+    return retrieve(ctx, example.source_file_hash, example.evidence_address, example.source_location)

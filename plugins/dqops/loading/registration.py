@@ -11,7 +11,7 @@ from dqops.loading.drift.sweep import snapshot_now
 from dqops.loading.intake.evidence import archive, evidence_store, temporary_file
 from dqops.loading.intake.load_findings import report
 from dqops.loading.intake.sources import load_sources
-from dqops.loading.registry.fingerprint import file_hash, fingerprint
+from dqops.loading.registry.fingerprint import describe_user_code, file_hash
 from dqops.loading.registry.register import Load, Registered, loads_from_query, register
 from dqops.sql.names import parse_relation
 
@@ -25,12 +25,13 @@ def register_table(
     source: Path | None = None,
     loaded_at: datetime | None = None,
 ) -> Registered:
-    """`parser` is fingerprinted, and `source` is hashed and kept as evidence. What is not given stays NULL."""
+    """Register one table. `parser` is fingerprinted, and `source` kept as evidence. What is not given stays NULL."""
     with ctx.warehouse.read() as tx:
         relation = parse_relation(tx, table)
     load = Load(identity, relation.schema, relation.name, loaded_at=loaded_at)
     if parser:
-        load = replace(load, parser_version=fingerprint([parser]))
+        code = describe_user_code([parser])
+        load = replace(load, parser_version=code.fingerprint, libraries=code.libraries)
     if source:
         with temporary_file("") as copy:  # the loader may overwrite the file between hashing and archiving
             shutil.copyfile(source, copy)
@@ -53,7 +54,7 @@ def register_query(ctx: Context, query: str) -> Summary:
 
 
 def _register(ctx: Context, loads: list[Load]) -> list[Registered]:
-    """A loader may replace its table again before the chain runs, and then only a snapshot is left of this version."""
+    """Register the loads and snapshot them, since a loader may replace its table again before the chain runs."""
     results = register(ctx, loads)
     snapshot_now(ctx, sorted({result.resource_identity for result in results if result.new}))
     return results
