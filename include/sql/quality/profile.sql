@@ -42,3 +42,13 @@ from {{relations}} as r where (schema_name, table_name) = (%(schema)s::name, %(t
     select ctid, * from {source} where hashtidextended(ctid, 0) & 2147483647 < {below}
     order by hashtidextended(ctid, 0) & 2147483647 limit {size}
 ) as spread order by ctid
+
+-- name: small_table
+-- A table's rows as text, or NULL if it is not small. Whole rows are read, because the server takes longer to plan an
+-- expression for each column than to read such a table.
+(
+    select case
+        when count(*) <= {rows} and coalesce(max(length(line)), 0) <= {characters} then coalesce(json_agg(line), '[]')
+    end
+    from (select concat(stored.*) as line from {table} as stored limit {rows} + 1) as first
+)

@@ -3,9 +3,11 @@ import json
 import pytest
 
 from dqops.core.database import to_json
+from dqops.quality.profile.measure import measure_sample
 from dqops.quality.profile.model import Profile, shape
-from dqops.quality.profile.sample import from_sample, null_shares, of_small_tables
+from dqops.quality.profile.sample import from_sample, of_small_tables, summarise_sample
 from dqops.quality.profile.statistics import from_statistics
+from dqops.sql.names import Relation
 
 
 @pytest.fixture
@@ -21,6 +23,10 @@ def people(db):
 def both(ctx, table):
     with ctx.warehouse.read() as tx:
         return [*from_statistics(tx, [("public", table)]), from_sample(tx, "public", table)]
+
+
+def null_shares(tx, schema, table):
+    return measure_sample(tx, Relation(schema, table)).null_shares
 
 
 def test_statistics_and_a_sample_tell_the_same_story(ctx, people):
@@ -103,3 +109,8 @@ def test_small_tables_read_together_are_profiled_as_each_alone(ctx, db, people):
         known = from_statistics(tx, [("public", name) for name in ("few", "none", "shapeless", "People")])
         together = {profile.table: profile for profile in of_small_tables(tx, list(known))}
         assert together == {name: from_sample(tx, "public", name) for name in ("few", "none", "shapeless")}
+
+
+def test_text_is_read_as_numbers_in_the_readers_notation():
+    numbers = summarise_sample(["(1,234.50)", "$1,234.50", "7"]).numbers
+    assert (numbers[0], numbers[-1]) == (-1234.5, 1234.5)

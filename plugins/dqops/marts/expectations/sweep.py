@@ -24,7 +24,7 @@ from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.monitors import derived
 from dqops.quality.monitors.baseline import Count
 from dqops.quality.monitors.derived import Observation
-from dqops.quality.profile.sample import null_shares
+from dqops.quality.profile.measure import measure_sample
 from dqops.sql.names import Relation
 
 SQL = queries("marts/expectations/sweep")
@@ -127,19 +127,12 @@ def _evaluate(ctx: Context, subject: ObservedRelation, results: Sequence[Result]
         current = Observation(subject.resource_id, datetime.now(UTC), int(count.value))
     current = replace(current, at=current.at.astimezone(ZoneInfo(ctx.settings.schedule.timezone)))
     try:
-        current = replace(
-            current, null_shares=current.null_shares or _sample_null_shares(ctx, subject.relation, current.rows)
-        )
+        if ctx.settings.checks.null_share.enabled and current.rows >= derived.MIN_ROWS and not current.null_shares:
+            with ctx.warehouse.read(statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s") as tx:
+                current = replace(current, null_shares=measure_sample(tx, subject.relation).null_shares)
     except (psycopg.Error, DqopsError) as error:
         reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
         yield Unevaluated(subject.resource_id, reason, "null_share")
     yield from derived.check_volume(current, subject.earlier_counts, ctx.settings.checks.volume)
     yield from derived.check_null_shares(current, subject.earlier_shares, ctx.settings.checks.null_share)
     yield current
-
-
-def _sample_null_shares(ctx: Context, relation: Relation, rows: int) -> dict[str, float]:
-    if not ctx.settings.checks.null_share.enabled or rows < derived.MIN_ROWS:
-        return {}
-    with ctx.warehouse.read(statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s") as tx:
-        return null_shares(tx, relation.schema, relation.name)

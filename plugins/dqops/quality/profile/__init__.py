@@ -1,4 +1,4 @@
-"""A table's columns, and a bounded summary of their values.
+"""Profiles: a table's columns and statistics of their values, from the planner's statistics, a sample or a full scan.
 
-Values are PostgreSQL's text for them, from statistics and samples alike, so that any two profiles compare.
+Values are kept as PostgreSQL prints them, whatever their source, so that any two profiles can be compared.
 """

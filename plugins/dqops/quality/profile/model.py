@@ -1,29 +1,31 @@
-"""A profile is small and plain: `core.database.jsonb` stores it, and `Profile.from_json` reads it back."""
+"""The profile of a table, and how a column's values are summarised in it. Profiles are stored as JSON."""
 
 import json
-import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
 from string import ascii_letters, digits
 from typing import Any, Literal, Self, TypeVar
 
+from dqops.files.reader.notation import is_number_shape, read_numbers
+
+# These limits keep a profile small, since one is stored for every version of every table.
 MAX_COMMON = 20
 MAX_SHAPES = 8
 MAX_CHARACTERS = 64
-QUANTILES = 11
+MAX_SHAPE_CHARACTERS = 24
+QUANTILES = 11  # the two bounds, and the nine deciles between them
+MIN_NUMERIC_SHARE = 0.8  # a text column counts as numbers even with some `n/a` in it
 
 NUMBER_SHAPE = re.compile(r"[-+ $€£]*(?:9(?:[., ]9)*|[.,]9)(?:a[-+]9)?[ %€]*")
 _MASK = bytes.maketrans(f"{digits}{ascii_letters}".encode(), b"9" * len(digits) + b"a" * len(ascii_letters))
 _DIGITS = re.compile(r"\d+")
 _LETTERS = re.compile(r"[^\W\d_]+")
-_SHOWS_DECIMAL_COMMA = re.compile(r",(?:\d{1,2}|\d{4,})\D*$|\.\d{3}[.,]")
-_DECIMAL_POINT = str.maketrans("", "", ", $€£%")
-_DECIMAL_COMMA = str.maketrans(",", ".", ". $€£%")
 
 Key = TypeVar("Key")
 
@@ -33,9 +35,10 @@ Shares = tuple[tuple[str, float], ...]
 
 @dataclass(frozen=True)
 class Values:
-    """`quantiles` are the bounds and the deciles between: by value for numbers, otherwise by text.
+    """A summary of one column's values.
 
-    `numbers` are the same by value, for text that nearly all reads as numbers.
+    `quantiles` are sorted by value for numbers, otherwise as text. `numbers` has the quantiles by value of a text
+    column that mostly holds numbers.
     """
 
     null_share: float
@@ -54,7 +57,7 @@ class Values:
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """`category` is PostgreSQL's: N number, S string, D date or time, ... No statistics: `values` is None."""
+    """One column. `category` is PostgreSQL's: N number, S string, D date. Without statistics, `values` is None."""
 
     name: str
     type: str
@@ -64,7 +67,7 @@ class ColumnProfile:
 
 @dataclass(frozen=True)
 class Profile:
-    """`rows` is exact when a sample held the whole table, an estimate otherwise, and None when nothing is known.
+    """A table's columns and row count. `rows` is an estimate, unless the sample held the whole table.
 
     `stale` says that over a fifth of the rows changed after the statistics were gathered.
     """
@@ -80,19 +83,17 @@ class Profile:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         columns = tuple(
-            ColumnProfile(
-                each["name"], each["type"], each["category"], each["values"] and Values.from_json(each["values"])
-            )
-            for each in stored["columns"]
+            ColumnProfile(**{**column, "values": column["values"] and Values.from_json(column["values"])})
+            for column in stored["columns"]
         )
         return cls(**{**stored, "columns": columns})
 
     def to_json(self) -> str:
-        """What `jsonb` would store, several times faster."""
+        """Return the JSON that `core.database.jsonb` would store, several times faster."""
         return json.dumps(self, default=vars, ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
     def withholding(self, sensitive: Collection[str]) -> Self:
-        """The profile without any value of the named columns. Their shares and shapes remain."""
+        """Return the profile without any value of the named columns. Their NULL shares and shapes remain."""
         names = {name.lower() for name in sensitive}
         columns = tuple(
             replace(column, values=replace(column.values, common=(), quantiles=(), numbers=()))
@@ -106,28 +107,28 @@ class Profile:
 def summarise(
     weights: Mapping[str, float], repeated: Iterable[str], null_share: float, distinct: int, category: str
 ) -> Values:
-    """`weights` gives each value seen the amount of the column that it stands for. `repeated` ones may be common."""
+    """Describe a column. `weights` says how much of it each value stands for. Only `repeated` values can be common."""
     total = sum(weights.values())
     if not total:
         return Values(round(null_share, 4), distinct)
-    shapes = _shapes(weights)
-    common = _shares(repeated, weights, total, MAX_COMMON)
-    quantiles = tuple([text[:MAX_CHARACTERS] for text in _deciles(_in_order(weights, category), weights, total)])
-    numeric = sum(weight for form, weight in shapes.items() if NUMBER_SHAPE.fullmatch(form)) if category == "S" else 0
-    numbers = _numbers(weights, shapes) if numeric >= 0.8 * total else ()
-    return Values(
-        round(null_share, 4), distinct, common, quantiles, _shares(shapes, shapes, total, MAX_SHAPES), numbers
-    )
+    shapes = _weigh_shapes(weights)
+    common = _top_shares(repeated, weights, total, MAX_COMMON)
+    deciles = _pick_deciles(_sort_values(weights, category), weights, total)
+    quantiles = tuple([text[:MAX_CHARACTERS] for text in deciles])
+    numeric = sum(weight for form, weight in shapes.items() if is_number_shape(form)) if category == "S" else 0
+    numbers = _pick_numeric_deciles(weights) if numeric >= MIN_NUMERIC_SHARE * total else ()
+    top_shapes = _top_shares(shapes, shapes, total, MAX_SHAPES)
+    return Values(round(null_share, 4), distinct, common, quantiles, top_shapes, numbers)
 
 
 @lru_cache(maxsize=65536)
 def shape(text: str) -> str:
-    """A value's form: each run of digits is `9` and each run of letters is `a`, so `AB-12,50` is `a-9,9`."""
-    return _DIGITS.sub("9", _LETTERS.sub("a", text))[:24]
+    """Return a value's shape: each run of digits becomes `9` and each run of letters `a`, so `AB-12,50` is `a-9,9`."""
+    return _DIGITS.sub("9", _LETTERS.sub("a", text))[:MAX_SHAPE_CHARACTERS]
 
 
-def _shapes(weights: Mapping[str, float]) -> dict[str, float]:
-    """Masking a whole column at once leaves few distinct texts, whose shapes are cached."""
+def _weigh_shapes(weights: Mapping[str, float]) -> dict[str, float]:
+    """Add up the weights by shape. For speed, the whole column is masked at once, which leaves few distinct texts."""
     masks = "\0".join(weights).encode(errors="replace").translate(_MASK).decode().split("\0")
     masked: dict[str, float] = defaultdict(float)
     for mask, weight in zip(masks, weights.values(), strict=False):
@@ -138,37 +139,27 @@ def _shapes(weights: Mapping[str, float]) -> dict[str, float]:
     return shapes
 
 
-def _shares(texts: Iterable[str], weights: Mapping[str, float], total: float, limit: int) -> Shares:
+def _top_shares(texts: Iterable[str], weights: Mapping[str, float], total: float, limit: int) -> Shares:
     heaviest = sorted(sorted(texts), key=weights.__getitem__, reverse=True)[:limit]
     return tuple([(text[:MAX_CHARACTERS], round(weights[text] / total, 4)) for text in heaviest])
 
 
-def _in_order(texts: Collection[str], category: str) -> list[str]:
-    try:
-        return sorted(texts, key=_magnitude if "NaN" in texts else float) if category == "N" else sorted(texts)
-    except ValueError:  # money is a number that prints with its currency
-        return sorted(texts)
+def _sort_values(texts: Collection[str], category: str) -> list[str]:
+    if category == "N":
+        with suppress(ValueError):  # money is a number that prints with its currency
+            return sorted(texts, key=(lambda text: float(text.replace("NaN", "inf"))) if "NaN" in texts else float)
+    return sorted(texts)
 
 
-def _magnitude(text: str) -> float:
-    return float("inf" if text == "NaN" else text)
-
-
-def _deciles(ordered: Sequence[Key], weights: Mapping[Key, float], total: float) -> list[Key]:
-    passed = list(accumulate(map(weights.__getitem__, ordered)))
+def _pick_deciles(ordered: Sequence[Key], weights: Mapping[Key, float], total: float) -> list[Key]:
+    running_total = list(accumulate(map(weights.__getitem__, ordered)))
     last, step = len(ordered) - 1, total / (QUANTILES - 1)
-    return [ordered[bisect_right(passed, step * n, 0, last)] for n in range(QUANTILES - 1)] + [ordered[last]]
+    positions = [bisect_right(running_total, step * n, 0, last) for n in range(QUANTILES - 1)]
+    return [ordered[position] for position in (*positions, last)]
 
 
-def _numbers(weights: Mapping[str, float], shapes: Collection[str]) -> tuple[float, ...]:
-    has_comma = any("," in form or ".9." in form for form in shapes)
-    marks = _DECIMAL_COMMA if has_comma and any(map(_SHOWS_DECIMAL_COMMA.search, weights)) else _DECIMAL_POINT
-    read: dict[float, float] = defaultdict(float)
-    for text, weight in weights.items():
-        try:
-            number = float(text.translate(marks))
-        except ValueError:
-            continue
-        if math.isfinite(number):
-            read[number] += weight
-    return tuple(_deciles(sorted(read), read, sum(read.values()))) if read else ()
+def _pick_numeric_deciles(weights: Mapping[str, float]) -> tuple[float, ...]:
+    by_number: dict[float, float] = defaultdict(float)
+    for text, number in read_numbers(weights).items():
+        by_number[number] += weights[text]
+    return tuple(_pick_deciles(sorted(by_number), by_number, sum(by_number.values()))) if by_number else ()

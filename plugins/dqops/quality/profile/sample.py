@@ -1,4 +1,4 @@
-"""A profile from a small read-only sample. It sees the caller's own uncommitted tables, and takes no write lock."""
+"""Sample a table, and profile it from the sample. This only reads, and sees the caller's uncommitted tables."""
 
 import csv
 import re
@@ -7,21 +7,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from psycopg import sql
 from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import failure
 from dqops.quality.profile.model import MAX_CHARACTERS, ColumnProfile, Profile, Values, summarise
+from dqops.sql.names import Relation, identifier
 
 SQL = queries("quality/profile")
 RELATION = SQL["relation"].format(columns=SQL["columns"])
 
-SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 2000  # enough to know a share to about two points
+MAX_CELLS = 200_000  # a wide table gives fewer rows, to bound the memory
+# A table within both of these limits is read whole, many to a statement.
 SMALL_ROWS = 500
 SMALL_ROW_CHARACTERS = 4000
-MAX_CELLS = 200_000
 # Past this many pages (32 MB) a sample reads a share of them, and no longer looks at every row.
 PAGES_READ = 4000
 
@@ -32,122 +33,104 @@ _FIELD = re.compile(r'[(,](?:("(?:[^"]|"")*")|([^,)]*))')
 
 
 def from_sample(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> Profile:
-    """The same table gives the same profile. Of a view, which cannot be sampled, it is the first rows that are read."""
+    """Profile a table from a repeatable sample. A view cannot be sampled, so its first rows are used."""
     return of_rows(*sample_rows(tx, schema, table, size=size))
 
 
 def of_small_tables(tx: Tx, tables: Sequence[Profile]) -> list[Profile]:
-    """The profiles of those that turn out to be small, read whole in one statement. It needs only their columns."""
-    # Whole rows, because the server takes longer to plan an expression for each column than to read such a table.
-    one = sql.SQL(
-        "(select case when count(*) <= {rows} and coalesce(max(length(line)), 0) <= {characters}"
-        " then coalesce(json_agg(line), '[]') end"
-        " from (select concat(stored.*) as line from {table} as stored limit {rows} + 1) as first)"
-    )
-    reads = (
-        one.format(
-            table=sql.Identifier(table.schema, table.table),
-            rows=min(SMALL_ROWS, MAX_CELLS // max(len(table.columns), 1)),
+    """Profile those of these tables that turn out to be small, reading them all whole in one statement."""
+    reads = ", ".join(
+        SQL["small_table"].format(
+            table=Relation(table.schema, table.table).sql,
+            rows=_limit_rows(SMALL_ROWS, table.columns),
             characters=SMALL_ROW_CHARACTERS,
         )
         for table in tables
     )
-    found = scalar(tx, sql.SQL("select to_json(array[{}])").format(sql.SQL(", ").join(reads)))
-    whole = [
-        (table, list(map(_fields, lines))) for table, lines in zip(tables, found, strict=True) if lines is not None
-    ]
-    return [
-        of_rows(replace(table, rows=len(rows), stale=False), rows)
-        for table, rows in whole
-        if not rows or len(rows[0]) == len(table.columns)  # it may have been altered since its columns were read
-    ]
+    profiles = []
+    for table, lines in zip(tables, scalar(tx, f"select to_json(array[{reads}])"), strict=True):
+        rows = [_split_row(line) for line in lines or ()]
+        was_altered = rows and len(rows[0]) != len(table.columns)  # since its columns were read
+        if lines is not None and not was_altered:
+            profiles.append(of_rows(replace(table, rows=len(rows), stale=False), rows))
+    return profiles
 
 
 def of_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
-    """The profile that these rows give to a table of which only the columns and the row count are known."""
+    """Fill in a profile that has only columns and a row count, from these sampled rows."""
     samples = zip(*rows, strict=True) if rows else [()] * len(empty.columns)
     columns = tuple(
-        ColumnProfile(column.name, column.type, column.category, of_values(sample, column.category, empty.rows))
-        for column, sample in zip(empty.columns, samples, strict=True)
+        ColumnProfile(column.name, column.type, column.category, summarise_sample(cells, column.category, empty.rows))
+        for column, cells in zip(empty.columns, samples, strict=True)
     )
     return replace(empty, columns=columns, source="sample" if rows else "none", sampled_rows=len(rows))
 
 
 def sample_rows(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> tuple[Profile, list[Row]]:
-    """The table's columns and row count, and up to `size` of its rows as text, as stored. A wide one gives fewer."""
-    columns, pages = _described(tx, schema, table)
-    size = min(size, MAX_CELLS // max(len(columns), 1))
-    source, total = _sample(tx, sql.Identifier(schema, table), pages, size)
-    query = sql.SQL("select {} from {}").format(_cells(columns), source)
-    rows = tx.cursor(row_factory=tuple_row).execute(query).fetchall()
+    """Return a profile with only the table's columns and row count, and up to `size` rows as text, in stored order."""
+    relation = Relation(schema, table)
+    columns, pages = read_layout(tx, relation)
+    size = _limit_rows(size, columns)
+    source, total = plan_sample(tx, relation, pages, size)
+    # concat() prints a value as pg_stats does, where a cast would not: a boolean is `t`.
+    cell = "case when {0} is distinct from null then left(concat({0}), {1}) end"
+    cells = ", ".join(cell.format(identifier(column.name), MAX_CHARACTERS) for column in columns)
+    rows = tx.cursor(row_factory=tuple_row).execute(f"select {cells} from {source}").fetchall()
     if total is None and len(rows) < size:
         total = len(rows)
     return Profile(schema, table, columns, "none", total), rows
 
 
-def null_shares(tx: Tx, schema: str, table: str) -> dict[str, float]:
-    """Each column's share of NULLs in a sample. It is counted in the server, so it costs far less than a profile."""
-    columns, pages = _described(tx, schema, table)
-    source, _ = _sample(tx, sql.Identifier(schema, table), pages, SAMPLE_ROWS)
-    counts = sql.SQL(", ").join(sql.SQL("count({})").format(sql.Identifier(column.name)) for column in columns)
-    query = sql.SQL("select count(*), array[{}]::bigint[] from (select * from {}) as sample").format(counts, source)
-    [(rows, filled)] = tx.execute(query)
-    return {column.name: round(1 - count / rows, 4) for column, count in zip(columns, filled, strict=True) if rows}
-
-
-def of_values(sample: Sequence[str | None], category: str = "S", rows: int | None = None) -> Values | None:
-    """The summary of a sample of one column, from a table of `rows` rows. An empty sample has none."""
+def summarise_sample(sample: Sequence[str | None], category: str = "S", rows: int | None = None) -> Values | None:
+    """Summarise a sample of one column of a table that has `rows` rows. An empty sample gives None."""
     if not sample:
         return None
-    seen = len(sample) - sample.count(None)
-    if not seen:
+    filled = len(sample) - sample.count(None)
+    if not filled:
         return _ALL_NULL
     counts: Counter[Any] = Counter(sample)
     del counts[None]
-    population = seen * max(rows or 0, len(sample)) / len(sample)
+    population = filled * max(rows or 0, len(sample)) / len(sample)
     singles = list(counts.values()).count(1)
     # Haas and Stokes' estimator, which ANALYZE uses too.
-    distinct = seen * len(counts) / (seen - singles + singles * seen / population)
-    repeated = counts if seen == population else [text for text, count in counts.items() if count > 1]
-    return summarise(counts, repeated, 1 - seen / len(sample), round(distinct), category)
+    distinct = filled * len(counts) / (filled - singles + singles * filled / population)
+    repeated = counts if filled == population else [text for text, count in counts.items() if count > 1]
+    return summarise(counts, repeated, 1 - filled / len(sample), round(distinct), category)
 
 
-def _described(tx: Tx, schema: str, table: str) -> tuple[tuple[ColumnProfile, ...], int | None]:
-    """Its columns, and its pages if it can be sampled."""
-    found = tx.execute(RELATION, {"schema": schema, "table": table}).fetchone()
-    if found is None:
-        raise DqopsError(f"There is no table or view {schema}.{table}.")
-    return tuple(ColumnProfile(*column) for column in found.columns), found.pages
+def read_layout(tx: Tx, relation: Relation) -> tuple[tuple[ColumnProfile, ...], int | None]:
+    """Return a table's columns and its number of pages. A view, which cannot be sampled, has None for pages."""
+    row = tx.execute(RELATION, {"schema": relation.schema, "table": relation.name}).fetchone()
+    if row is None:
+        raise failure("checks.no_table", table=str(relation))
+    return tuple(ColumnProfile(*column) for column in row.columns), row.pages
 
 
-def _sample(tx: Tx, relation: sql.Identifier, pages: int | None, size: int) -> tuple[sql.Composable, int | None]:
-    """What to write after FROM to read up to `size` rows, and about how many the table has."""
+def plan_sample(tx: Tx, relation: Relation, pages: int | None, size: int) -> tuple[str, int | None]:
+    """Return what to write after FROM to read up to `size` rows, and an estimate of the table's row count."""
     if pages is None:
-        return sql.SQL("{} limit {}").format(relation, size), None
+        return f"{relation.sql} limit {size}", None
     share = min(1.0, PAGES_READ / max(pages, 1))
-    source = sql.SQL("{} tablesample system ({}) repeatable (0)").format(relation, 100 * share)
-    read = scalar(tx, sql.SQL("select count(*) from {}").format(source))
-    if read > size:
-        source = sql.SQL(SQL["spread"]).format(source=source, below=round(1.2 * size / read * 2**31), size=size)
-    return sql.SQL("{} limit {}").format(source, size), round(read / share)
+    source = f"{relation.sql} tablesample system ({100 * share}) repeatable (0)"
+    rows_read = scalar(tx, f"select count(*) from {source}")
+    if rows_read > size:
+        share_kept = 1.2 * size / rows_read  # a fifth too many, so that chance rarely leaves the sample short
+        source = SQL["spread"].format(source=source, below=round(share_kept * 2**31), size=size)
+    return f"{source} limit {size}", round(rows_read / share)
 
 
-def _cells(columns: Sequence[ColumnProfile]) -> sql.Composable:
-    """concat() prints a value as pg_stats does, where a cast would not: a boolean is `t`."""
-    names = (sql.Identifier(column.name).as_string() for column in columns)
-    cell = "case when {0} is distinct from null then left(concat({0}), {1}) end"
-    return sql.SQL(", ".join(cell.format(name, MAX_CHARACTERS) for name in names))
+def _limit_rows(rows: int, columns: Sequence[ColumnProfile]) -> int:
+    return min(rows, MAX_CELLS // max(len(columns), 1))
 
 
-def _fields(line: str) -> Row:
-    """The cells of a row as PostgreSQL prints it, where nothing is NULL and `""` is an empty string."""
+def _split_row(line: str) -> Row:
+    """Split a row as PostgreSQL prints it, where an empty field is NULL and `""` is an empty string."""
     if '""' in line or "\\" in line:
-        return tuple(
-            _unquoted(quoted) if quoted else bare[:MAX_CHARACTERS] or None for quoted, bare in _FIELD.findall(line)
-        )
+        fields = _FIELD.findall(line)
+        return tuple(_unquote(quoted) if quoted else bare[:MAX_CHARACTERS] or None for quoted, bare in fields)
     cells = next(csv.reader([line[1:-1]])) or [""]  # several times faster, but it cannot tell those two apart
     return tuple([cell[:MAX_CHARACTERS] or None for cell in cells])
 
 
-def _unquoted(field: str) -> str:
+def _unquote(field: str) -> str:
     return field[1:-1].replace('""', '"').replace("\\\\", "\\")[:MAX_CHARACTERS]

@@ -1,12 +1,13 @@
-"""What the engines know of a table: a sample to learn from, and the exact counts and extremes of all its rows."""
+"""Survey a table for the suggestion engines: a sample to learn from, and exact counts and extremes of all its rows."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import cached_property
 
 from psycopg.rows import tuple_row
@@ -14,18 +15,19 @@ from sqlglot.dialects.postgres import Postgres
 
 from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
-from dqops.quality.profile.model import MAX_CHARACTERS, shape
-from dqops.quality.profile.sample import sample_rows
+from dqops.quality.profile.measure import TEXTS as TEXTS
+from dqops.quality.profile.measure import measure
+from dqops.quality.profile.model import MAX_CHARACTERS
+from dqops.quality.profile.sample import sample_rows, summarise_sample
 from dqops.sql import catalog, types
 from dqops.sql.names import any_of, identifier, literal
 
 SQL = queries("quality/suggest/survey")
 
-TEXTS = types.TEXT | {"bpchar", "citext"}
-SAMPLE_ROWS = 20_000
-MAX_VALUES = 50
-MAX_UNSEEN_ROWS = 50_000
-COLUMNS_PER_SCAN = 300
+SAMPLE_ROWS = 20_000  # ten times a profile's, because a rule must allow for rare values
+VALUES_FOR_SHAPES = 200  # enough to show the common shapes
+MAX_VALUES = 50  # a column with more distinct values is not a set of codes
+MAX_UNSEEN_ROWS = 50_000  # bounds the memory for values that the sample missed
 # The sample comes as text, which must not depend on the connection.
 SETTINGS = {"datestyle": "ISO", "timezone": "UTC", "extra_float_digits": "1", "parallel_tuple_cost": "0"}
 
@@ -34,10 +36,10 @@ Read = Callable[..., AbstractContextManager[Tx]]
 
 @dataclass(frozen=True, eq=False)
 class SurveyedColumn:
-    """`sql` is the name as a person would write it in a rule. `cells` are the sample's; the rest is of the whole table.
+    """One column. `cells` is its sample. `filled`, `low` and `high` are of the whole table, as in `ColumnMeasures`.
 
-    `low` and `high` are finite extremes: of a number, of a moment in epoch seconds, or of a text's length in bytes.
-    `counts` has every value of a column that has few, and about how many rows hold it.
+    `sql` is its name as a person would write it in a rule. If it has few distinct values, `counts` has them all, with
+    about how many rows hold each.
     """
 
     name: str
@@ -66,7 +68,7 @@ class SurveyedColumn:
     @cached_property
     def numbers(self) -> list[float]:
         """The cells of a number or a moment, with NaN for what is missing or infinite."""
-        read = _epoch if self.base in types.MOMENT else float
+        read = _to_epoch if self.base in types.MOMENT else float
         numbers = {text: number for text in self.distinct if math.isfinite(number := read(text))}
         return [numbers.get(cell or "", math.nan) for cell in self.cells]
 
@@ -76,8 +78,9 @@ class SurveyedColumn:
 
     @cached_property
     def shapes(self) -> list[str]:
-        """The commonest forms of its values, which hold none of their letters or digits."""
-        return [form for form, _ in Counter(map(shape, self.values[:200])).most_common(8)]
+        """The commonest shapes of its values. They give away no letter or digit."""
+        summary = summarise_sample(self.values[:VALUES_FOR_SHAPES])
+        return [form for form, _ in summary.shapes] if summary else []
 
     @cached_property
     def is_cut(self) -> bool:
@@ -99,62 +102,47 @@ class Survey:
 
     @cached_property
     def timelines(self) -> list[Sequence[int]]:
-        """The orders in which the sampled rows may have come: as stored, and by the first date that they all have."""
+        """The orders in which the sampled rows may have arrived: as stored, and by the first date without NULLs."""
         stored = range(self.sampled_rows)
-        dates = [each for each in self.columns if each.base in types.MOMENT and len(each.ordered) == self.sampled_rows]
-        return [stored, sorted(stored, key=dates[0].numbers.__getitem__)] if dates else [stored]
+        for column in self.columns:
+            if column.base in types.MOMENT and len(column.ordered) == self.sampled_rows:
+                return [stored, sorted(stored, key=column.numbers.__getitem__)]
+        return [stored]
 
 
 def survey(read: Read, table: catalog.Table, sensitive: frozenset[str] = frozenset()) -> Survey:
     hidden = {name.lower() for name in sensitive}
     with read(transaction_isolation="repeatable read", **SETTINGS) as tx:
         profile, sample = sample_rows(tx, table.relation.schema, table.relation.name, size=SAMPLE_ROWS)
-        reserved = {word for (word,) in tx.execute(SQL["reserved_words"])}
         cells = {column.name: [row[index] for row in sample] for index, column in enumerate(profile.columns)}
-        columns = [
-            SurveyedColumn(
-                name, each.base, each.declared, _written(name, reserved), cells[name], name.lower() in hidden
-            )
-            for name, each in table.columns.items()
-        ]
-        rows = scalar(tx, f"select count(*) from {table.sql}")
-        parts = [columns[start : start + COLUMNS_PER_SCAN] for start in range(0, len(columns), COLUMNS_PER_SCAN)]
-        columns = [column for part in parts for column in _measured(tx, table, part)]
-        counts = _counts(tx, table, columns, is_whole=rows == len(sample))
+        whole = measure(tx, table.sql, {name: column.base for name, column in table.columns.items()}, extremes=True)
+        reserved = {word for (word,) in tx.execute(SQL["reserved_words"])}
+        columns = []
+        for name, column in table.columns.items():
+            exact, sql = whole.columns[name], _quote_if_needed(name, reserved)
+            low, high = _to_float(exact.low), _to_float(exact.high)
+            facts = (cells[name], name.lower() in hidden, exact.filled, low, high)
+            columns.append(SurveyedColumn(name, column.base, column.declared, sql, *facts))
+        counts = _count_values(tx, table, columns, is_whole=whole.rows == len(sample))
         now = scalar(tx, "select extract(epoch from now())::float8")
-    return Survey(table, tuple(replace(each, counts=counts.get(each.name)) for each in columns), rows, len(sample), now)
+    columns = [replace(column, counts=counts.get(column.name)) for column in columns]
+    return Survey(table, tuple(columns), whole.rows, len(sample), now)
 
 
-def _written(name: str, reserved: set[str]) -> str:
+def _to_float(number: Decimal | None) -> float | None:
+    return float(number) if number is not None and math.isfinite(number) else None
+
+
+def _quote_if_needed(name: str, reserved: set[str]) -> str:
     is_keyword = name in reserved or name.upper() in Postgres.Tokenizer.KEYWORDS
     return name if re.fullmatch(r"[a-z_][a-z0-9_]*", name) and not is_keyword else identifier(name)
 
 
-def _measured(tx: Tx, table: catalog.Table, columns: Sequence[SurveyedColumn]) -> Iterator[SurveyedColumn]:
-    measures = ", ".join(f"array[count({column.sql}), {_extremes(column)}]::numeric[]" for column in columns)
-    [found] = tx.cursor(row_factory=tuple_row).execute(f"select {measures} from {table.sql}")
-    for column, (filled, *extremes) in zip(columns, found, strict=True):
-        low, high = (None if value is None or math.isinf(value) else float(value) for value in extremes)
-        yield replace(column, filled=int(filled), low=low, high=high)
-
-
-def _extremes(column: SurveyedColumn) -> str:
-    name = column.sql
-    if column.is_text:
-        return f"min(octet_length({name}::text)), max(octet_length({name}::text))"
-    if column.base in types.INTEGER:
-        return f"min({name}), max({name})"
-    if column.base not in types.NUMBER | types.MOMENT:
-        return "null, null"
-    finite = f"min({name}) filter (where {name} > '-infinity')", f"max({name}) filter (where {name} < 'infinity')"
-    return ", ".join(f"extract(epoch from {each})" if column.base in types.MOMENT else each for each in finite)
-
-
-def _counts(
+def _count_values(
     tx: Tx, table: catalog.Table, columns: Sequence[SurveyedColumn], *, is_whole: bool
 ) -> dict[str, Counter[str]]:
-    """The sample has the common values. One scan fetches the rows whose value it lacks."""
-    narrow = [
+    """Count the values of the columns that have few. The sample gives the common ones, and one scan finds the rest."""
+    coded = [
         column
         for column in columns
         if (column.is_text or column.base in types.INTEGER) and 0 < len(column.distinct) <= MAX_VALUES
@@ -162,22 +150,21 @@ def _counts(
     ]
     counts = {
         column.name: Counter({value: n * column.filled // len(column.values) for value, n in column.distinct.items()})
-        for column in narrow
+        for column in coded
     }
-    if is_whole or not narrow:
+    if is_whole or not coded:
         return counts
-    unseen = [f"{column.sql} not in ({', '.join(map(literal, column.distinct))})" for column in narrow]
-    cells = [
-        f"case when {test} then left(concat({each.sql}), 200) end" for test, each in zip(unseen, narrow, strict=True)
-    ]
+    unseen = [f"{column.sql} not in ({', '.join(map(literal, column.distinct))})" for column in coded]
+    cut_values = [f"left(concat({column.sql}), {MAX_CHARACTERS})" for column in coded]
+    cells = [f"case when {test} then {value} end" for test, value in zip(unseen, cut_values, strict=True)]
     query = f"select {', '.join(cells)} from {table.sql} where {any_of(unseen)} limit {MAX_UNSEEN_ROWS}"
     rows = tx.cursor(row_factory=tuple_row).execute(query).fetchall()
-    for index, column in enumerate(narrow):
+    for index, column in enumerate(coded):
         counts[column.name].update(row[index] for row in rows if row[index] is not None)
-    return {name: found for name, found in counts.items() if max(map(len, found)) < MAX_CHARACTERS}
+    return {name: values for name, values in counts.items() if max(map(len, values)) < MAX_CHARACTERS}
 
 
-def _epoch(text: str) -> float:
+def _to_epoch(text: str) -> float:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:  # infinity, or a year that Python lacks
