@@ -1,4 +1,4 @@
-"""SQL that a user wrote must be one query without side effects.
+"""Parse SQL that a user wrote, and refuse it unless it is one query without side effects.
 
 A read-only transaction is not enough: it still lets a query change settings, take locks that outlive it, end other
 sessions, or run more SQL from a string. Run what passes here with `binary=True`, whose protocol allows one statement.
@@ -35,7 +35,7 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns about each stat
 
 
 def parse_query(text: str) -> exp.Query:
-    """The syntax tree of `text`, or a `Refusal` that says why it may not run."""
+    """Return the syntax tree of `text`, or raise a `Refusal` that says why it may not run."""
     if len(text) > MAX_LENGTH:
         raise refusal("core.sql_too_long", limit=MAX_LENGTH)
     dialect = Postgres()
@@ -58,7 +58,7 @@ def parse_query(text: str) -> exp.Query:
 
 
 def _refuse_functions(tokens: list[Token]) -> None:
-    """Names are judged as tokens, because `(x).f` calls a function too."""
+    """Refuse functions with side effects. This looks at tokens, not at calls, because `(x).f` is a call too."""
     for token in tokens:
         name = token.text.lower()
         if not token.token_type.name.endswith("STRING") and (RUNS_SQL.fullmatch(name) or HAS_EFFECTS.fullmatch(name)):

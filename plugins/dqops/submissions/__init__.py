@@ -1,4 +1,4 @@
-"""The submission validator: files in, row-level error and warning reports out.
+"""Validate submitted files against a contract, and write row-level reports of errors and warnings.
 
-`desk` holds what a person does: send files, look at the result, fetch a report. `runner.run` does the work.
+`desk` is the API: create a submission, list them, fetch a report. `runner.run` does the validation.
 """

@@ -17,22 +17,16 @@ from dqops.quality.checks.model import Check
 from dqops.quality.contracts.files import read_contract
 from dqops.quality.contracts.flags import column_name, schema_check, zone_of
 from dqops.quality.contracts.model import Contract, ContractObject
-from dqops.quality.contracts.odcs import Element, custom
+from dqops.quality.contracts.odcs import Element, get_custom
 from dqops.quality.contracts.translate import postgres_server, translate
 from dqops.settings.yaml_file import FileError
 from dqops.submissions.definition import CROSS, FLEX, ROW_NUMBER, Field, FileType, SubmissionRule, SubmissionType
-from dqops.submissions.rule_inputs import mentions
+from dqops.submissions.rule_inputs import find_mentions
 
 _FILE_NAME = re.compile(r"\w[\w .-]{0,49}")
-_LOGICAL_TYPES: dict[str, TypeName] = {
-    "string": "text",
-    "integer": "integer",
-    "number": "number",
-    "boolean": "boolean",
-    "date": "date",
-    "time": "time",
-    "timestamp": "timestamp",
-}
+MAX_COUNT = 10_000  # for headerRow, zeroPad and maxLength, where more is a mistake
+_SAME_NAMES: tuple[TypeName, ...] = ("integer", "number", "boolean", "date", "time", "timestamp")
+_LOGICAL_TYPES: dict[str, TypeName] = {"string": "text", **{name: name for name in _SAME_NAMES}}
 _PHYSICAL_TYPES = {
     "(small|big)?int(eger|[248])?": "integer",
     "numeric|decimal|real|double|float[48]?": "number",
@@ -44,7 +38,7 @@ _PHYSICAL_TYPES = {
 
 
 def as_type(contract: Contract, environment: str | None = None) -> SubmissionType:
-    """Raises a `FileError` that names the file and the cause."""
+    """Read a contract as a submission type. Raises a `FileError` that names the file and the cause."""
     try:
         return submission_type(contract.document, environment)
     except ValueError as error:
@@ -63,21 +57,22 @@ def lint(path: Path) -> list[str]:
 
 def submission_type(document: Element, environment: str | None = None) -> SubmissionType:
     contract = translate(_with_staged_columns(document), Path(), environment=environment)
-    names = [each.name for each in contract.objects]
-    if not names or len({name.lower() for name in [CROSS, *names]}) <= len(names):
+    names = [file.name for file in contract.objects]
+    usable_names = {name.lower() for name in names} - {CROSS}
+    if not names or len(usable_names) < len(names):
         raise ValueError(f"a submission needs one or more objects, named differently and none of them {CROSS}")
     schema = (postgres_server(document, environment) or {}).get("schema", "public")
-    files = {each.name: _file_type(document, each) for each in contract.objects}
-    found = (_rule(contract, each, check) for each in contract.objects for check in _checks(each))
-    gated = _choice([document], "crossFileGate", (True, False)) is not False
-    return SubmissionType(contract.id, schema, files, tuple(found), gated, document)
+    files = {file.name: _read_file_type(document, file) for file in contract.objects}
+    all_rules = (_build_rule(contract, file, check) for file in contract.objects for check in _list_checks(file))
+    needs_clean_files = _read_choice([document], "crossFileGate", (True, False)) is not False
+    return SubmissionType(contract.id, schema, files, tuple(all_rules), needs_clean_files, document)
 
 
 def _with_staged_columns(document: Element) -> Element:
-    """Columns take the name that SQL gives them unquoted, unless the contract's own SQL quotes it."""
+    """Name each property's staging column: in lower case, as SQL folds it, unless the contract's SQL quotes it."""
     text = json.dumps(document, ensure_ascii=False)
 
-    def staged(properties: Sequence[Element]) -> list[Element]:
+    def add_columns(properties: Sequence[Element]) -> list[Element]:
         written = map(column_name, properties)
         folded = [name if f'\\"{name}\\"' in text else name.encode().lower().decode() for name in written]
         columns = column_names([ROW_NUMBER, FLEX, *folded])[2:]
@@ -86,51 +81,50 @@ def _with_staged_columns(document: Element) -> Element:
             for prop, column in zip(properties, columns, strict=True)
         ]
 
-    objects = [{**each, "properties": staged(each.get("properties", ()))} for each in document.get("schema", ())]
+    objects = [{**file, "properties": add_columns(file.get("properties", ()))} for file in document.get("schema", ())]
     return {**document, "schema": objects}
 
 
-def _file_type(document: Element, declared: ContractObject) -> FileType:
+def _read_file_type(document: Element, declared: ContractObject) -> FileType:
     element, places = declared.element, [declared.element, document]
     if not _FILE_NAME.fullmatch(declared.name):
         raise ValueError(f"object {declared.name}: the name must do as a file's name, in at most 50 characters")
     if declared.row_filter or not element["properties"]:
         raise ValueError(f"object {declared.name}: a file needs properties, and takes no rowFilter")
-    fields = tuple(_field(prop, places, declared.sensitive) for prop in element["properties"])
-    spelt = Counter(key for field in fields for key in set(map(header_key, field.spellings)))
-    if shared := [field.name for field in fields if any(spelt[header_key(name)] > 1 for name in field.spellings)]:
-        raise ValueError(f"object {declared.name}: a header could not tell apart {', '.join(shared)}")
+    fields = tuple(_read_field(prop, places, declared.sensitive) for prop in element["properties"])
+    uses = Counter(key for field in fields for key in set(map(header_key, field.spellings)))
+    if ambiguous := [field.name for field in fields if any(uses[header_key(name)] > 1 for name in field.spellings)]:
+        raise ValueError(f"object {declared.name}: a header could not tell apart {', '.join(ambiguous)}")
     by_name = {name: field for field in fields for name in (field.column, field.name)}
-    key = _several(custom(element, "uniqueId")) or declared.key
+    key = _as_strings(get_custom(element, "uniqueId")) or declared.key
     if unknown := [name for name in key if name not in by_name]:
         raise ValueError(f"object {declared.name}: uniqueId names no property {unknown[0]}")
     options = Options(
-        encoding=_text(places, "encoding"),
-        separator=_choice(places, "separator", (",", ";", "|", "\t", "^", "~", ":")),
-        sheet=_text(places, "sheet"),
-        header_row=_count(element, "headerRow"),
+        encoding=_read_text(places, "encoding"),
+        separator=_read_choice(places, "separator", (",", ";", "|", "\t", "^", "~", ":")),
+        sheet=_read_text(places, "sheet"),
+        header_row=_read_count(element, "headerRow"),
         expected=tuple(name for field in fields for name in field.spellings),
-        drop_total=_choice(places, "totals", ("keep", "drop")) == "drop",
+        drop_total=_read_choice(places, "totals", ("keep", "drop")) == "drop",
     )
     return FileType(declared.name, declared.relation, fields, tuple(by_name[name] for name in key), options)
 
 
-def _field(prop: Element, places: Sequence[Element], sensitive: frozenset[str]) -> Field:
-    kind, column = _type_name(prop), column_name(prop)
+def _read_field(prop: Element, places: Sequence[Element], sensitive: frozenset[str]) -> Field:
+    kind, column = _read_type_name(prop), column_name(prop)
     if kind in ("date", "timestamp"):
-        spelling = _choice([prop, *places], "dateOrder", ("dmy", "mdy")) or _order_in_format(prop)
+        spelling = _read_choice([prop, *places], "dateOrder", ("dmy", "mdy")) or _date_order_of_format(prop)
     else:
-        spelling = _choice([prop, *places], "decimal", (".", ",")) if kind in ("integer", "number") else None
-    pad = _count(prop, "zeroPad") or 0
+        spelling = _read_choice([prop, *places], "decimal", (".", ",")) if kind in ("integer", "number") else None
+    pad = _read_count(prop, "zeroPad") or 0
     if pad and kind != "text":
         raise ValueError(f"property {prop['name']}: zeroPad needs logicalType string")
-    spellings = dict.fromkeys([prop["name"], prop["written"], *_several(custom(prop, "aliases"))])
-    return Field(
-        prop["name"], column, tuple(spellings), ColumnType(kind, spelling), pad, zone_of(prop), column in sensitive
-    )
+    spellings = dict.fromkeys([prop["name"], prop["written"], *_as_strings(get_custom(prop, "aliases"))])
+    column_type = ColumnType(kind, spelling)
+    return Field(prop["name"], column, tuple(spellings), column_type, pad, zone_of(prop), column in sensitive)
 
 
-def _type_name(prop: Element) -> TypeName:
+def _read_type_name(prop: Element) -> TypeName:
     physical = re.split(r"[ (]", prop.get("physicalType", "").lower())[0]
     implied = next((name for pattern, name in _PHYSICAL_TYPES.items() if re.fullmatch(pattern, physical)), "string")
     logical = prop.get("logicalType", implied)
@@ -139,47 +133,47 @@ def _type_name(prop: Element) -> TypeName:
     return "timestamp" if (logical, implied) == ("date", "timestamp") else _LOGICAL_TYPES[logical]  # as in ODCS 3.0
 
 
-def _order_in_format(prop: Element) -> str | None:
+def _date_order_of_format(prop: Element) -> str | None:
     return {"d": "dmy", "m": "mdy"}.get(prop.get("logicalTypeOptions", {}).get("format", "")[:1].lower())
 
 
-def _checks(declared: ContractObject) -> Iterator[Check]:
-    """The header step and the reader see to presence and types."""
+def _list_checks(declared: ContractObject) -> Iterator[Check]:
+    """Yield a file's checks, without those of presence and type: matching the header and parsing cover them."""
     columns = tuple(map(column_name, declared.element["properties"]))
     for check in declared.checks:
-        if check.rule == rules.Duplicates(()):  # the whole row, which row numbers would make unique
+        if check.rule == rules.Duplicates(()):  # compare the fields only: the row number makes every row unique
             yield replace(check, rule=rules.Duplicates(columns))
         elif not isinstance(check.rule, rules.Absent | rules.WrongType):
             yield check
     for prop, column in zip(declared.element["properties"], columns, strict=True):
-        if longest := _count(prop, "maxLength"):  # the standard has it for text alone
+        if longest := _read_count(prop, "maxLength"):  # a custom property, since ODCS has maxLength only for text
             yield schema_check("length", rules.WrongLength(column, maximum=longest))
 
 
-def _rule(contract: Contract, own: ContractObject, check: Check) -> SubmissionRule:
-    named = mentions(check.rule, own, contract.objects)
-    reads = tuple(each.name for each in contract.objects if each is own or each.name in named.files.values())
-    return SubmissionRule(own.name, check, reads, named)
+def _build_rule(contract: Contract, own: ContractObject, check: Check) -> SubmissionRule:
+    mentions = find_mentions(check.rule, own, contract.objects)
+    reads = tuple(file.name for file in contract.objects if file is own or file.name in mentions.files.values())
+    return SubmissionRule(own.name, check, reads, mentions)
 
 
-def _several(value: Any) -> list[str]:
-    return [] if value is None else [str(each) for each in (value if isinstance(value, list) else [value])]
+def _as_strings(value: Any) -> list[str]:
+    return [] if value is None else [str(item) for item in (value if isinstance(value, list) else [value])]
 
 
-def _text(places: Sequence[Element], name: str) -> str | None:
-    return next((str(value) for place in places if (value := custom(place, name)) is not None), None)
+def _read_text(places: Sequence[Element], name: str) -> str | None:
+    return next((str(value) for place in places if (value := get_custom(place, name)) is not None), None)
 
 
-def _choice(places: Sequence[Element], name: str, choices: Sequence[Any]) -> Any:
-    """A custom property, from the nearest of the places that has it."""
-    value = next((value for place in places if (value := custom(place, name)) is not None), None)
+def _read_choice(places: Sequence[Element], name: str, choices: Sequence[Any]) -> Any:
+    """Read a custom property from the first of `places` that has it, and require it to be one of `choices`."""
+    value = next((value for place in places if (value := get_custom(place, name)) is not None), None)
     if value is not None and value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(json.dumps, choices))}, not {value}")
     return value
 
 
-def _count(element: Element, name: str) -> int | None:
-    value = custom(element, name)
-    if value is not None and (type(value) is not int or not 0 < value <= 10_000):
-        raise ValueError(f"{element['name']}: {name} must be a whole number from 1 to 10000, not {value}")
+def _read_count(element: Element, name: str) -> int | None:
+    value = get_custom(element, name)
+    if value is not None and (type(value) is not int or value < 1 or value > MAX_COUNT):
+        raise ValueError(f"{element['name']}: {name} must be a whole number from 1 to {MAX_COUNT}, not {value}")
     return value

@@ -20,7 +20,7 @@ CROSS = "cross"
 class Field:
     name: str
     column: str
-    """Its name in the staging table, and so in rules."""
+    """Its name in the staging table, which is also the name that rules use."""
     spellings: tuple[str, ...]
     """The names that a header may give it."""
     type: ColumnType
@@ -31,7 +31,7 @@ class Field:
 
 @dataclass(frozen=True)
 class SubmissionRule:
-    """A check of one file's rows. `reads` are that file and any others that it names."""
+    """A check of one file's rows. `reads` lists that file and any other files that the check names."""
 
     file: str
     check: Check
@@ -50,19 +50,19 @@ class FileType:
 
     def field(self, column: str) -> Field | None:
         by_column = {field.column: field for field in self.fields}
-        found = find_name(column, by_column)
-        return by_column[found] if found else None
+        name = find_name(column, by_column)
+        return by_column[name] if name else None
 
 
 @dataclass(frozen=True)
 class SubmissionType:
     id: str
     schema: str
-    """Where the tables are that rules name besides the files."""
+    """The schema of the warehouse tables that rules name, such as lists of codes."""
     files: dict[str, FileType]
     rules: tuple[SubmissionRule, ...]
-    gated: bool
-    """Whether cross-file rules wait for their files to have no errors."""
+    needs_clean_files: bool
+    """Whether cross-file rules run only once their files have no errors (`crossFileGate`)."""
     document: Element
 
     def rules_reading(self, files: Sequence[str]) -> list[SubmissionRule]:

@@ -1,28 +1,27 @@
-"""What a failed check is called in a report, how grave it is, and what it tells the submitter."""
+"""Describe a failed check in a report: its label, its severity, its message and the expected value."""
 
 from collections.abc import Mapping
 
-from dqops.messages import Message, message
+from dqops.messages import Language, Message, message
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Result, RuleSeverity
 
-_BUILT_IN = {"required": "required", "length": "length"} | dict.fromkeys(
-    ("pattern", "format", "enum", "range", "multipleOf"), "format"
-)
+_FORMAT_KINDS = ("pattern", "format", "enum", "range", "multipleOf")
+_BUILT_IN_LABELS = {"required": "required", "length": "length"} | dict.fromkeys(_FORMAT_KINDS, "format")
 
 
-def label(check: Check) -> str:
-    return _BUILT_IN.get(check.kind, check.id) if check.origin == "schema" else check.id
+def rule_label(check: Check) -> str:
+    return _BUILT_IN_LABELS.get(check.kind, check.id) if check.origin == "schema" else check.id
 
 
-def severity(check: Check, length: RuleSeverity) -> RuleSeverity:
+def rule_severity(check: Check, length: RuleSeverity) -> RuleSeverity:
     return length if check.origin == "schema" and check.kind == "length" else check.severity
 
 
-def said(result: Result) -> Message:
+def explain_failure(result: Result) -> Message:
     check = result.check
     if check.description:
-        return message("submissions.as_written", text=check.description.strip())
+        return _verbatim(check.description.strip())
     match check.rule:
         case _ if not result.failed_rows and result.message:
             return result.message
@@ -45,25 +44,30 @@ def said(result: Result) -> Message:
     return message("submissions.rule_failed", label=check.id)
 
 
-def expected(check: Check) -> Message | None:
+def describe_expected(check: Check) -> Message | None:
     match check.rule:
         case rules.WrongLength(minimum=least, maximum=most):
-            return _as_written(_bounds({"min": least, "max": most}))
+            return _verbatim(_format_bounds({"min": least, "max": most}))
         case rules.OutOfRange() as rule:
             limits = {"min": rule.minimum, ">": rule.exclusive_minimum, "max": rule.maximum}
-            return _as_written(_bounds(limits | {"<": rule.exclusive_maximum}))
+            return _verbatim(_format_bounds(limits | {"<": rule.exclusive_maximum}))
         case rules.NotMultiple(factor=factor):
             return message("submissions.multiple_of", factor=factor)
         case rules.Invalid(values=tuple(values)):
-            return _as_written(list(values))
+            return _verbatim(list(values))
         case rules.Invalid(pattern=str(pattern)) if check.kind != "format":  # a named format's pattern helps nobody
-            return _as_written(pattern)
+            return _verbatim(pattern)
     return None
 
 
-def _bounds(limits: Mapping[str, object]) -> str:
+def explain(reason: Message | None, language: Language) -> str | None:
+    """The message's text, followed by its remedy."""
+    return f"{reason.text(language)} {reason.remedy(language)}".strip() if reason else None
+
+
+def _format_bounds(limits: Mapping[str, object]) -> str:
     return ", ".join(f"{name} {limit}" for name, limit in limits.items() if limit is not None)
 
 
-def _as_written(text: object) -> Message:
+def _verbatim(text: object) -> Message:
     return message("submissions.as_written", text=text)

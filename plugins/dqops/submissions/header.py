@@ -1,4 +1,4 @@
-"""Step 1: which of a file's columns is which field."""
+"""Match the columns in a file's header to the contract's fields."""
 
 from dataclasses import dataclass
 
@@ -13,28 +13,28 @@ FLEX_PREFIX = "flex_"
 
 
 @dataclass(frozen=True)
-class Columns:
+class HeaderMatch:
     fields: dict[Field, str]
     """Each field's key in the table's batches."""
     flex: dict[str, str]
-    """The label of each column that is echoed in findings, by its key."""
+    """The label of each column that findings repeat (`flex_…`), by its key."""
 
 
-def match_header(table: FileTable, file: FileType, reports: Reports) -> Columns | None:
-    """None, once every missing and repeated column has been reported."""
+def match_header(table: FileTable, file: FileType, reports: Reports) -> HeaderMatch | None:
+    """Match the header. If a field's column is missing or repeated, report each such field and return None."""
     labels = dict(zip(table.keys, table.labels, strict=True))
-    owners = {header_key(name): field for field in file.fields for name in field.spellings}
-    found: dict[Field, list[str]] = {field: [] for field in file.fields}
+    fields_by_header = {header_key(name): field for field in file.fields for name in field.spellings}
+    keys_by_field: dict[Field, list[str]] = {field: [] for field in file.fields}
     flex = {}
     for key, label in labels.items():
-        if field := owners.get(header_key(label)):
-            found[field].append(key)
+        if field := fields_by_header.get(header_key(label)):
+            keys_by_field[field].append(key)
         elif label.lower().startswith(FLEX_PREFIX):
             flex[key] = label
 
-    faulty = {field: keys for field, keys in found.items() if len(keys) != 1}
+    faulty = {field: keys for field, keys in keys_by_field.items() if len(keys) != 1}
     for field, keys in faulty.items():
-        said = message("submissions.repeated_column") if keys else message("submissions.missing_column")
+        reason = message("submissions.repeated_column") if keys else message("submissions.missing_column")
         given = ", ".join(labels[key] for key in keys) or None
-        reports.add_one(Count("header", "error", field.name, said), row=table.header.stop, value=given)
-    return None if faulty else Columns({field: key for field, [key] in found.items()}, flex)
+        reports.add_one(Count("header", "error", field.name, reason), row=table.header.stop, value=given)
+    return None if faulty else HeaderMatch({field: key for field, [key] in keys_by_field.items()}, flex)

@@ -1,4 +1,4 @@
-"""What a run's conf or a page may name: the project's own submission types, and the files in the inbox."""
+"""Look up the project's submission types and the files in the inbox. Run conf and the board may name only these."""
 
 import re
 from pathlib import Path, PurePosixPath
@@ -9,14 +9,15 @@ from uuid import uuid4
 from dqops.core.context import Context
 from dqops.files.storage import Folder, open_store
 from dqops.messages.errors import failure, refusal
-from dqops.quality.contracts.files import contract_at, contract_files, named_contract
+from dqops.quality.contracts.files import contract_files, declared_contract, find_contract
 from dqops.settings.yaml_file import FileError
 from dqops.submissions.contract import as_type
 from dqops.submissions.definition import SubmissionType
 
 FOLDER = "submissions"
 UPLOADS = "uploads"
-_PIECE_BYTES = 2**20
+MAX_NAME_LENGTH = 50  # fits any file system, even at four bytes a character
+_CHUNK_BYTES = 2**20
 
 
 def submission_types(ctx: Context) -> tuple[dict[Path, SubmissionType], dict[Path, FileError]]:
@@ -32,17 +33,16 @@ def submission_types(ctx: Context) -> tuple[dict[Path, SubmissionType], dict[Pat
 
 
 def declared_type(ctx: Context, name: str) -> SubmissionType:
-    return as_type(named_contract(contract_files(ctx, FOLDER), name), ctx.settings.contracts.environment)
+    return as_type(declared_contract(ctx, name, FOLDER), ctx.settings.contracts.environment)
 
 
 def find_type(ctx: Context, name: str) -> SubmissionType:
-    """A contract file anywhere, or else one of the project's. Never give this a name from a run's conf."""
-    contract = contract_at(ctx, name)
-    return as_type(contract, ctx.settings.contracts.environment) if contract else declared_type(ctx, name)
+    """Like `declared_type`, but `name` may also be the path of any file, so never pass it run conf."""
+    return as_type(find_contract(ctx, name, FOLDER), ctx.settings.contracts.environment)
 
 
 def in_inbox(ctx: Context, name: str) -> str:
-    """The location of a file in the inbox, given by its name there or by its whole address."""
+    """Return the address of a file in the inbox, given its name there or its address. Anything outside is refused."""
     store = open_store(ctx, ctx.settings.submissions.inbox)
     key = name.removeprefix(store.address("").rstrip("/") + "/")
     inside = key.isprintable() and "://" not in key and not key.startswith("/") and ".." not in key.split("/")
@@ -54,17 +54,18 @@ def in_inbox(ctx: Context, name: str) -> str:
 
 
 def upload(ctx: Context, file_name: str, content: IO[bytes]) -> str:
-    """Put a file in the inbox, beside any other of its name. Returns the name that it has there."""
+    """Store a file in a new folder of the inbox, so that it replaces no other. Returns its name in the inbox."""
     if not ctx.persist:
         raise failure("submissions.upload_in_dry_run")
-    plain = re.sub(r"[^\w.-]+", "_", PurePosixPath(file_name.replace("\\", "/")).name)[-50:].lstrip(".")
-    key = f"{UPLOADS}/{uuid4().hex}/{plain or 'file'}"
+    base_name = PurePosixPath(file_name.replace("\\", "/")).name
+    safe_name = re.sub(r"[^\w.-]+", "_", base_name)[-MAX_NAME_LENGTH:].lstrip(".")
+    key = f"{UPLOADS}/{uuid4().hex}/{safe_name or 'file'}"
     limit = ctx.settings.intake.max_file_mb * 2**20
     with NamedTemporaryFile(prefix="dqops-") as received:
-        while piece := content.read(_PIECE_BYTES):
-            if received.tell() + len(piece) > limit:
-                raise refusal("intake.too_large", location=plain, limit=limit)
-            received.write(piece)
+        while chunk := content.read(_CHUNK_BYTES):
+            if received.tell() + len(chunk) > limit:
+                raise refusal("intake.too_large", location=safe_name, limit=limit)
+            received.write(chunk)
         received.flush()
         open_store(ctx, ctx.settings.submissions.inbox).put(key, Path(received.name))
     return key

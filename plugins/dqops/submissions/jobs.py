@@ -1,4 +1,4 @@
-"""A submission, its jobs, and how their states follow from one another. Pure: the tracker stores the result."""
+"""A submission, its jobs, and their state changes. These are pure functions: `tracker` stores the result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +10,13 @@ from dqops.quality.checks.model import RuleSeverity
 from dqops.submissions.definition import SubmissionType
 
 State = Literal["waiting", "ready", "running", "finished", "invalid", "failed"]
-"""`invalid` means that the file could not be read, and `failed` that the fault is ours or the contract's."""
+"""`invalid` means that the file could not be read, and `failed` that dqops or the contract is at fault."""
 JobStatus = Literal["pending", "passed", "failed", "incomplete", "error"]
 
 
 @dataclass(frozen=True)
 class Count:
-    """How many findings one rule has made."""
+    """One rule's entry in a job's result: what it reports, and how many findings it has made."""
 
     label: str
     severity: RuleSeverity
@@ -40,7 +40,7 @@ class JobResult:
     counts: tuple[Count, ...] = ()
     not_run: tuple[NotRun, ...] = ()
     notes: tuple[Message, ...] = ()
-    """What was set aside as not being data, and whether the reports have been cleared."""
+    """Which rows were skipped as not being data, and whether the reports have been deleted."""
     reason: Message | None = None
     """Why the job is waiting, invalid or failed."""
     reports: str | None = None
@@ -60,7 +60,7 @@ class JobResult:
 
 @dataclass(frozen=True)
 class Job:
-    """The validation of one file or, with `prerequisites`, the cross-file rules that read exactly those files."""
+    """The validation of one file. With `prerequisites`, it runs the cross-file rules that read exactly those files."""
 
     name: str
     prerequisites: tuple[str, ...] = ()
@@ -70,8 +70,11 @@ class Job:
     outcome: JobResult = JobResult()
     id: int | None = None
 
-    def anew(self) -> "Job":
+    def reset(self) -> "Job":
         return replace(self, state="waiting", revision=self.revision + 1, outcome=JobResult())
+
+    def stop(self, state: State, reason: Message) -> "Job":
+        return replace(self, state=state, outcome=JobResult(reason=reason))
 
 
 Jobs = tuple[Job, ...]
@@ -79,7 +82,7 @@ Jobs = tuple[Job, ...]
 
 @dataclass(frozen=True)
 class Submission:
-    """In a dry run, a new submission has no id."""
+    """A set of files sent for one contract, with its jobs. In a dry run, a new submission has no id."""
 
     id: int | None
     contract_id: str
@@ -90,7 +93,7 @@ class Submission:
 
     @property
     def folder(self) -> str:
-        """Where its reports are in their store. The time tells apart warehouses that share one."""
+        """The folder of its reports. It includes the time, because several warehouses may share one store."""
         return f"{self.created_at.timestamp():.0f}-{self.id}"
 
     @property
@@ -103,7 +106,7 @@ class Submission:
 
     @property
     def status(self) -> JobStatus:
-        """Only a submission that was checked to its end can have passed."""
+        """The overall status. It is `passed` only if every job finished without errors."""
         states = {job.state for job in self.jobs}
         if states & {"ready", "running"}:
             return "pending"
@@ -114,18 +117,18 @@ class Submission:
         return "passed" if states == {"finished"} else "incomplete"
 
 
-def laid_out(kind: SubmissionType, earlier: Jobs = ()) -> Jobs:
-    """The jobs that a contract calls for, all yet to be done. Files that came earlier are kept."""
+def plan_jobs(kind: SubmissionType, earlier: Jobs = ()) -> Jobs:
+    """List the jobs that a contract needs, all waiting to run. `earlier` jobs keep their files."""
     groups = dict.fromkeys(rule.reads for rule in kind.rules if len(rule.reads) > 1)
     wanted = [*(Job(name) for name in kind.files), *(Job("+".join(files), files) for files in groups)]
     known = {job.name: job for job in earlier}
-    return tuple(known[job.name].anew() if job.name in known else job for job in wanted)
+    return tuple(known[job.name].reset() if job.name in known else job for job in wanted)
 
 
 def with_files(jobs: Jobs, locations: Mapping[str, str | None]) -> Jobs:
-    """These files are to be validated anew, and so is whatever reads them."""
+    """Set the location of these files, and reset their jobs and the cross-file jobs that read them."""
     return tuple(
-        replace(job.anew(), location=locations.get(job.name))
+        replace(job.reset(), location=locations.get(job.name))
         if locations.keys() & {job.name, *job.prerequisites}
         else job
         for job in jobs
@@ -136,23 +139,24 @@ def with_job(jobs: Jobs, changed: Job) -> Jobs:
     return tuple(changed if job.name == changed.name else job for job in jobs)
 
 
-def revived(jobs: Jobs) -> Jobs:
-    """A fault of ours deserves another try."""
+def retry_failed(jobs: Jobs) -> Jobs:
+    """Reset the jobs that failed through no fault of the file, so that they are tried again."""
     return with_files(jobs, {job.name: job.location for job in jobs if job.state == "failed"})
 
 
-def settled(kind: SubmissionType, jobs: Jobs) -> Jobs:
-    """Each job that has not begun is ready, or waits and says what for."""
-    return tuple(_settled(kind, job, jobs) if job.state in ("waiting", "ready") else job for job in jobs)
+def mark_ready(kind: SubmissionType, jobs: Jobs) -> Jobs:
+    """Mark each job that has not started as ready, or as waiting with the reason."""
+    return tuple(_update_job(kind, job, jobs) if job.state in ("waiting", "ready") else job for job in jobs)
 
 
 def unfinished(jobs: Jobs) -> list[Job]:
     return [job for job in jobs if job.state in ("ready", "running")]
 
 
-def _settled(kind: SubmissionType, job: Job, jobs: Jobs) -> Job:
+def _update_job(kind: SubmissionType, job: Job, jobs: Jobs) -> Job:
     if job.prerequisites:
-        reason = _obstacle([each for each in jobs if each.name in job.prerequisites], gated=kind.gated)
+        files = [file for file in jobs if file.name in job.prerequisites]
+        reason = _find_reason_to_wait(files, needs_clean_files=kind.needs_clean_files)
     else:
         reason = None if job.location else message("submissions.not_sent", file=job.name)
     if reason is None:
@@ -161,9 +165,9 @@ def _settled(kind: SubmissionType, job: Job, jobs: Jobs) -> Job:
     return replace(job, state="waiting", outcome=JobResult(reason=reason, not_run=not_run))
 
 
-def _obstacle(files: Sequence[Job], *, gated: bool) -> Message | None:
-    if faulty := [job.name for job in files if job.outcome.errors and (gated or job.state == "invalid")]:
+def _find_reason_to_wait(files: Sequence[Job], *, needs_clean_files: bool) -> Message | None:
+    if faulty := [job.name for job in files if job.outcome.errors and (needs_clean_files or job.state == "invalid")]:
         return message("submissions.gated", files=faulty)
-    if unfinished := [job.name for job in files if not job.outcome.table]:  # a broken rule of theirs is no obstacle
-        return message("submissions.unfinished", files=unfinished)
+    if unstaged := [job.name for job in files if not job.outcome.table]:  # a file with a broken rule is still staged
+        return message("submissions.unfinished", files=unstaged)
     return None

@@ -1,4 +1,4 @@
-"""Submissions that start from SQS. A message holds a job id and nothing more, and is deleted only after the work."""
+"""Start submissions from SQS. A message holds only a job id, and is deleted only after the work is done."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ from dqops.submissions import runner
 log = logging.getLogger(__name__)
 
 MAX_DELIVERIES = 3
-"""A submission that meets a fault of ours stays on the queue for this many tries."""
+"""How many times a submission that ends in an error is tried before its message is deleted."""
 
 
 def url_of(ctx: Context) -> str:
@@ -27,51 +27,51 @@ def url_of(ctx: Context) -> str:
 
 
 def send(ctx: Context, job_id: int) -> None:
-    with _queue(ctx) as (sqs, url):
-        ordered = {"MessageGroupId": str(job_id), "MessageDeduplicationId": uuid4().hex}
+    with _open_queue(ctx) as (sqs, url):
+        fifo_options = {"MessageGroupId": str(job_id), "MessageDeduplicationId": uuid4().hex}
         body = json.dumps({"job_id": job_id})
-        sqs.send_message(QueueUrl=url, MessageBody=body, **(ordered if url.endswith(".fifo") else {}))
+        sqs.send_message(QueueUrl=url, MessageBody=body, **(fifo_options if url.endswith(".fifo") else {}))
 
 
 def depth(ctx: Context) -> int:
-    """About how many messages wait."""
-    with _queue(ctx) as (sqs, url):
-        found = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["ApproximateNumberOfMessages"])
-    return int(found["Attributes"]["ApproximateNumberOfMessages"])
+    """The approximate number of waiting messages."""
+    with _open_queue(ctx) as (sqs, url):
+        response = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["ApproximateNumberOfMessages"])
+    return int(response["Attributes"]["ApproximateNumberOfMessages"])
 
 
 def drain(ctx: Context) -> Summary:
-    """Work until no message comes for a while. A dry run only counts them, since receiving one hides it."""
+    """Handle messages until the queue stays empty. A dry run only counts them, because receiving one hides it."""
     if not ctx.persist:
         return {"messages": depth(ctx)}
-    with _queue(ctx) as (sqs, url):
+    with _open_queue(ctx) as (sqs, url):
         summary: Summary = {"messages": 0}
-        asked = {
+        options = {
             "MaxNumberOfMessages": 1,  # so that none waits here while another worker is idle
             "WaitTimeSeconds": ctx.settings.submissions.queue_wait_seconds,
             "MessageSystemAttributeNames": ["ApproximateReceiveCount"],
         }
-        while received := sqs.receive_message(QueueUrl=url, **asked).get("Messages"):
+        while received := sqs.receive_message(QueueUrl=url, **options).get("Messages"):
             [message] = received
-            status = _handle(ctx, message["Body"])
+            status = _handle_message(ctx, message["Body"])
             if status != "error" or int(message["Attributes"]["ApproximateReceiveCount"]) >= MAX_DELIVERIES:
                 sqs.delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
             summary = merge(summary, {"messages": 1, status: 1})
         return summary
 
 
-def job_id_in(body: str) -> int | None:
-    """From `17` or `{"job_id": 17}`. Whatever else a message says is not heeded."""
+def parse_job_id(body: str) -> int | None:
+    """Read the job id from `17` or `{"job_id": 17}`. Anything else in the message is ignored."""
     try:
-        said = json.loads(body)
+        content = json.loads(body)
     except (ValueError, RecursionError):
         return None
-    text = str(said.get("job_id") if isinstance(said, dict) else said)
+    text = str(content.get("job_id") if isinstance(content, dict) else content)
     return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None
 
 
-def _handle(ctx: Context, body: str) -> str:
-    job_id = job_id_in(body)
+def _handle_message(ctx: Context, body: str) -> str:
+    job_id = parse_job_id(body)
     try:
         if job_id is not None:
             return runner.run(ctx, job_id).status
@@ -82,7 +82,7 @@ def _handle(ctx: Context, body: str) -> str:
 
 
 @contextmanager
-def _queue(ctx: Context) -> Iterator[tuple[Any, str]]:
+def _open_queue(ctx: Context) -> Iterator[tuple[Any, str]]:
     url = url_of(ctx)
     try:
         yield ctx.clients.aws("sqs"), url

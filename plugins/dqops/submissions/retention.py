@@ -1,4 +1,4 @@
-"""Clear old reports and uploads. A submission's status, counts and ledger entries stay."""
+"""Delete old reports and uploads. A submission's status, counts and ledger entries stay."""
 
 import re
 from dataclasses import replace
@@ -19,17 +19,17 @@ _UPLOAD = re.compile(rf"({UPLOADS}/[0-9a-f]{{32}})/[^/]+")
 
 
 def clear_reports(ctx: Context) -> Summary:
-    """Those of submissions that have lain untouched, with the ones that their corrections replaced."""
+    """Delete the reports of submissions that have not changed for a while, including those that were replaced."""
     days = ctx.settings.submissions.keep_reports_days
     if days is None:
         return {"submissions": 0}
     with ctx.warehouse.read() as tx:
         old = [row.id for row in tx.execute(SQL["with_old_reports"], {"days": days, "id": None})]
-    return {"submissions": sum(_clear_reports_of(ctx, each, days) for each in old) if ctx.persist else len(old)}
+    return {"submissions": sum(_clear_reports_of(ctx, old_id, days) for old_id in old) if ctx.persist else len(old)}
 
 
 def clear_uploads(ctx: Context) -> Summary:
-    """Only files that `inbox.upload` stored: what people put in the inbox themselves is theirs."""
+    """Delete old files that `inbox.upload` stored. Files that people put in the inbox themselves are left alone."""
     days = ctx.settings.submissions.keep_uploads_days
     if days is None:
         return {"files": 0}
@@ -37,7 +37,7 @@ def clear_uploads(ctx: Context) -> Summary:
     old = [key for key, written in store.listed(UPLOADS).items() if written < cutoff]
     with ctx.warehouse.read() as tx:
         locations = [row.location for row in tx.execute(SQL["files_in_use"], {"days": days})]
-    in_use = {found[0] for found in map(_UPLOAD.search, locations) if found}  # by key: an inbox may have two paths
+    in_use = {match[0] for match in map(_UPLOAD.search, locations) if match}  # by key, as the inbox's path may vary
     folders = [upload[1] for key in old if key not in in_use and (upload := _UPLOAD.fullmatch(key))]
     for folder in folders if ctx.persist else ():
         store.remove(folder)
@@ -45,9 +45,9 @@ def clear_uploads(ctx: Context) -> Summary:
 
 
 def _clear_reports_of(ctx: Context, submission_id: int, days: int) -> bool:
-    """The files go before the tracker forgets them, so that the next run finishes one that was cut short."""
+    """Delete one submission's reports. The files go first, so that the next run can finish an interrupted one."""
     with ctx.warehouse.write() as tx:
-        tracker.hold(tx, submission_id)
+        tracker.lock_submission(tx, submission_id)
         if not tx.execute(SQL["with_old_reports"], {"days": days, "id": submission_id}).fetchone():
             return False  # a correction has just come
         submission = tracker.load(tx, submission_id)

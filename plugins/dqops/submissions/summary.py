@@ -1,10 +1,11 @@
-"""How a submission fared: as a summary for an XCom, as a document, and as lines for a person."""
+"""Describe a submission's result: as a summary for an XCom, as a JSON document, and as lines for a person."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from dqops.core.summary import Summary
-from dqops.messages import Language, Message
+from dqops.messages import Language
+from dqops.submissions.error_text import explain
 from dqops.submissions.jobs import Job, Submission
 
 
@@ -31,15 +32,15 @@ def document_of(submission: Submission, language: Language) -> dict[str, Any]:
 
 def headline(submission: Submission) -> str:
     name = f"Submission {submission.id}" if submission.id else "The submission"
-    totals = f"{_counted(submission.errors, 'error')}, {_counted(submission.warnings, 'warning')}"
+    totals = f"{_pluralize(submission.errors, 'error')}, {_pluralize(submission.warnings, 'warning')}"
     return f"{name} of {submission.contract_id}: {submission.status}, with {totals}."
 
 
 def job_lines(submission: Submission, language: Language) -> Iterator[str]:
     for job in submission.jobs:
         outcome = job.outcome
-        size = f", {_counted(outcome.rows, 'row')}, {outcome.staged_rows:,} staged" if outcome.table else ""
-        yield f"{job.name}: {job.state}{size}. {_explained(outcome.reason, language) or ''}".rstrip()
+        size = f", {_pluralize(outcome.rows, 'row')}, {outcome.staged_rows:,} staged" if outcome.table else ""
+        yield f"{job.name}: {job.state}{size}. {explain(outcome.reason, language) or ''}".rstrip()
         for count in sorted(outcome.counts, key=lambda count: count.severity):
             if count.message != outcome.reason:
                 where = f" ({count.field})" if count.field else ""
@@ -58,7 +59,7 @@ def _job_document(job: Job, language: Language) -> dict[str, Any]:
         "name": job.name,
         "prerequisites": job.prerequisites,
         "state": job.state,
-        "reason": _explained(outcome.reason, language),
+        "reason": explain(outcome.reason, language),
         "file": job.location,
         "rows": outcome.rows,
         "staged_rows": outcome.staged_rows,
@@ -70,9 +71,5 @@ def _job_document(job: Job, language: Language) -> dict[str, Any]:
     }
 
 
-def _explained(reason: Message | None, language: Language) -> str | None:
-    return f"{reason.text(language)} {reason.remedy(language)}".strip() if reason else None
-
-
-def _counted(number: int, noun: str) -> str:
+def _pluralize(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

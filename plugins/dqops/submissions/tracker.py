@@ -1,6 +1,7 @@
-"""The job tracker: submissions and their jobs, as they are stored."""
+"""Store and load submissions and their jobs."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from typing import Any
 
 from dqops.core.database import Tx, jsonb, scalar
@@ -9,7 +10,7 @@ from dqops.messages import Message
 from dqops.messages.errors import refusal
 from dqops.quality.contracts.odcs import Element
 from dqops.submissions.definition import SubmissionType
-from dqops.submissions.jobs import Count, Job, JobResult, Jobs, NotRun, Submission, settled
+from dqops.submissions.jobs import Count, Job, JobResult, Jobs, NotRun, Submission, mark_ready
 
 SQL = queries("submissions/tracker")
 
@@ -19,27 +20,27 @@ def create(tx: Tx, kind: SubmissionType, user: str, request: str | None) -> int:
     return int(scalar(tx, SQL["create"], values))
 
 
-def submission_of(tx: Tx, job_id: int) -> int:
-    """A job id is a submission's own, or that of one of its jobs."""
-    found = scalar(tx, SQL["submission_of"], {"id": job_id})
-    if found is None:
+def find_submission_id(tx: Tx, job_id: int) -> int:
+    """Return the submission's id, given that id itself or the id of one of its jobs."""
+    submission_id = scalar(tx, SQL["submission_of"], {"id": job_id})
+    if submission_id is None:
         raise refusal("submissions.no_such_job", id=job_id)
-    return int(found)
+    return int(submission_id)
 
 
 def load(tx: Tx, submission_id: int) -> Submission:
-    [submission] = latest(tx, submission_id=submission_id)
+    [submission] = list_latest(tx, submission_id=submission_id)
     return submission
 
 
-def latest(
+def list_latest(
     tx: Tx, *, submission_id: int | None = None, contract: str | None = None, before: int | None = None, limit: int = 1
 ) -> list[Submission]:
     rows = tx.execute(SQL["submissions"], {"id": submission_id, "contract": contract, "before": before, "limit": limit})
-    return [Submission(**row._asdict() | {"jobs": _jobs(row.jobs)}) for row in rows]
+    return [Submission(**row._asdict() | {"jobs": _jobs_from_json(row.jobs)}) for row in rows]
 
 
-def contract_of(tx: Tx, submission_id: int) -> Element:
+def load_contract(tx: Tx, submission_id: int) -> Element:
     document: Element = scalar(tx, SQL["contract"], {"id": submission_id})
     return document
 
@@ -48,53 +49,45 @@ def set_contract(tx: Tx, submission_id: int, kind: SubmissionType) -> None:
     tx.execute(SQL["set_contract"], {"id": submission_id, "contract": jsonb(kind.document)})
 
 
-def hold(tx: Tx, submission_id: int) -> None:
-    """Until the transaction ends, nobody else changes the submission's contract or jobs."""
+def lock_submission(tx: Tx, submission_id: int) -> None:
+    """Keep others from changing the submission's contract or jobs until the transaction ends."""
     tx.execute(SQL["hold"], {"id": submission_id})
 
 
 def change(tx: Tx, submission_id: int, kind: SubmissionType, step: Callable[[Jobs], Jobs]) -> None:
-    """Apply a step to the jobs of a submission that is held, and store what follows from it."""
+    """Apply `step` to the jobs of a locked submission, update which are ready, and store those that changed."""
     before = load(tx, submission_id).jobs
-    after = settled(kind, step(before))
+    after = mark_ready(kind, step(before))
     if after == before:
         return
     tx.execute(SQL["drop_other_jobs"], {"id": submission_id, "names": [job.name for job in after]})
     for job in after:
         if job not in before:
-            tx.execute(SQL["set_job" if job.id else "add_job"], _row(job) | {"submission": submission_id})
+            tx.execute(SQL["set_job" if job.id else "add_job"], _job_to_row(job) | {"submission": submission_id})
     tx.execute(SQL["touch"], {"id": submission_id})
 
 
-def _row(job: Job) -> dict[str, Any]:
+def _job_to_row(job: Job) -> dict[str, Any]:
     totals = {"errors": job.outcome.errors, "warnings": job.outcome.warnings}
     return vars(job) | totals | {"prerequisites": list(job.prerequisites), "outcome": jsonb(job.outcome)}
 
 
-def _jobs(rows: list[dict[str, Any]]) -> Jobs:
-    jobs = (
-        Job(
-            name=row["name"],
-            prerequisites=tuple(row["prerequisites"]),
-            state=row["state"],
-            revision=row["revision"],
-            location=row["location"],
-            outcome=_outcome(row["outcome"]),
-            id=row["id"],
-        )
-        for row in rows
-    )
+def _jobs_from_json(rows: list[dict[str, Any]]) -> Jobs:
+    jobs = []
+    for row in rows:
+        row |= {"prerequisites": tuple(row["prerequisites"]), "outcome": _outcome_from_json(row["outcome"])}
+        jobs.append(Job(**{field.name: row[field.name] for field in fields(Job)}))
     return tuple(sorted(jobs, key=lambda job: bool(job.prerequisites)))
 
 
-def _outcome(stored: Mapping[str, Any]) -> JobResult:
+def _outcome_from_json(stored: Mapping[str, Any]) -> JobResult:
     return JobResult(
         rows=stored["rows"],
         staged_rows=stored["staged_rows"],
         table=stored["table"],
-        counts=tuple(Count(**each | {"message": Message(**each["message"])}) for each in stored["counts"]),
-        not_run=tuple(NotRun(each["label"], Message(**each["reason"])) for each in stored["not_run"]),
-        notes=tuple(Message(**each) for each in stored["notes"]),
+        counts=tuple(Count(**item | {"message": Message(**item["message"])}) for item in stored["counts"]),
+        not_run=tuple(NotRun(item["label"], Message(**item["reason"])) for item in stored["not_run"]),
+        notes=tuple(Message(**item) for item in stored["notes"]),
         reason=stored["reason"] and Message(**stored["reason"]),
         reports=stored["reports"],
     )

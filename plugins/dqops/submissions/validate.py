@@ -1,4 +1,4 @@
-"""Do one job, inside one transaction: the steps in order, and the state that they leave it in."""
+"""Run one job inside one transaction: match the header, stage the rows, and run the rules."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,13 +14,13 @@ from dqops.messages.errors import Refusal
 from dqops.quality.checks.samples import MASK
 from dqops.submissions import staging
 from dqops.submissions.definition import FileType, SubmissionType
-from dqops.submissions.failing_rows import Judge
-from dqops.submissions.fields import Sieve
+from dqops.submissions.failing_rows import RuleRunner
+from dqops.submissions.fields import RowParser
 from dqops.submissions.header import match_header
 from dqops.submissions.jobs import Count, Job, JobResult, Jobs
 from dqops.submissions.reports import Reports
 
-_LABELS = {
+_LABELS_BY_REASON = {
     "ambiguous_number": "type",
     "ambiguous_date": "type",
     "uncalculated": "type",
@@ -30,7 +30,7 @@ _LABELS = {
 
 @dataclass(frozen=True)
 class Validator:
-    """Without a `submission_id`, the staging tables end with the transaction. `folder` is for working files."""
+    """Runs jobs. Without a `submission_id`, staging tables end with the transaction. `folder` is for working files."""
 
     ctx: Context
     tx: Tx
@@ -39,43 +39,43 @@ class Validator:
     folder: Path
 
     def perform(self, job: Job, jobs: Jobs) -> Job:
-        """Leaves the two reports in the folder."""
+        """Run the job and return it in its new state. Its two reports are left in `folder`."""
         reports = Reports(self.folder, self.ctx.settings.language, mask=self.ctx.settings.contracts.mask_sensitive)
         if job.prerequisites:
-            tables = {each.name: each.outcome.table or "" for each in jobs}
-            job = self._judged(job, {name: tables[name] for name in job.prerequisites}, reports)
+            tables = {other.name: other.outcome.table or "" for other in jobs}
+            job = self._run_rules(job, {name: tables[name] for name in job.prerequisites}, reports)
         else:
             try:
-                job = self._file(job, self.kind.files[job.name], reports)
+                job = self._validate_file(job, self.kind.files[job.name], reports)
             except Refusal as refused:
-                job = _unreadable(job, self.kind.files[job.name], refused.message, reports)
+                job = _mark_unreadable(job, self.kind.files[job.name], refused.message, reports)
         return replace(job, outcome=replace(job.outcome, counts=reports.counts))
 
-    def _file(self, job: Job, file: FileType, reports: Reports) -> Job:
-        path = self._local(job.location or "")
+    def _validate_file(self, job: Job, file: FileType, reports: Reports) -> Job:
+        path = self._fetch_file(job.location or "")
         before = path.stat()
         table = open_table(path, file.options, limits_of(self.ctx.settings))
         columns = match_header(table, file, reports)
         if columns is None:
-            return replace(job, state="invalid", outcome=JobResult(reason=message("submissions.bad_header")))
-        sieve = Sieve(table, file, columns, reports)
-        staged = staging.stage(self.tx, self.submission_id, file, sieve)
+            return job.stop("invalid", message("submissions.bad_header"))
+        parser = RowParser(table, file, columns, reports)
+        staged = staging.stage(self.tx, self.submission_id, file, parser)
         if path.stat().st_mtime_ns != before.st_mtime_ns:
             raise FetchError(message("submissions.being_written", location=job.location))
-        if not sieve.rows:
+        if not parser.rows:
             reports.add_one(Count("row_format", "warning", "", message("submissions.no_rows")))
-        outcome = JobResult(sieve.rows, sieve.staged_rows, staged, notes=tuple(sieve.notes()))
-        return self._judged(replace(job, outcome=outcome), {file.name: staged}, reports)
+        outcome = JobResult(parser.rows, parser.staged_rows, staged, notes=tuple(parser.notes()))
+        return self._run_rules(replace(job, outcome=outcome), {file.name: staged}, reports)
 
-    def _judged(self, job: Job, tables: Mapping[str, str], reports: Reports) -> Job:
-        left = Judge(self.tx, self.kind, self.ctx.settings.submissions, reports).apply(tables)
-        outcome = replace(job.outcome, not_run=left.broken + left.skipped)
-        if left.broken:
-            reason = message("submissions.broken_rules", labels=[rule.label for rule in left.broken])
+    def _run_rules(self, job: Job, tables: Mapping[str, str], reports: Reports) -> Job:
+        broken, skipped = RuleRunner(self.tx, self.kind, self.ctx.settings.submissions, reports).apply(tables)
+        outcome = replace(job.outcome, not_run=broken + skipped)
+        if broken:
+            reason = message("submissions.broken_rules", labels=[rule.label for rule in broken])
             return replace(job, state="failed", outcome=replace(outcome, reason=reason))
         return replace(job, state="finished", outcome=outcome)
 
-    def _local(self, location: str) -> Path:
+    def _fetch_file(self, location: str) -> Path:
         if not location.startswith("s3://"):
             if not Path(location).is_file():
                 raise FetchError(message("submissions.no_file", location=location))
@@ -91,12 +91,12 @@ class Validator:
         return self.folder / "file"
 
 
-def _unreadable(job: Job, file: FileType, reason: Message, reports: Reports) -> Job:
-    """The findings of part of a file must not pass for those of all of it."""
+def _mark_unreadable(job: Job, file: FileType, reason: Message, reports: Reports) -> Job:
+    """Mark a job invalid. Its earlier findings are dropped, since those of a part would pass for the whole file's."""
     reports.clear()
-    if "value" in reason.params and reports.cells.mask and any(field.sensitive for field in file.fields):
+    if "value" in reason.params and reports.mask and any(field.sensitive for field in file.fields):
         reason = replace(reason, params={**reason.params, "value": MASK})
-    label = _LABELS.get(reason.code.partition(".")[2], "header")
+    label = _LABELS_BY_REASON.get(reason.key, "header")
     count = Count(label, "error", reason.params.get("column", ""), reason)
     reports.add_one(count, row=reason.params.get("row"))
-    return replace(job, state="invalid", outcome=JobResult(reason=reason))
+    return job.stop("invalid", reason)

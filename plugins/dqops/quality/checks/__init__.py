@@ -1,1 +1,1 @@
-"""One typed check, compiled to SQL by one engine. Nothing here knows where a check was written."""
+"""The check engine: it compiles typed checks to SQL and runs them, wherever they were written."""

@@ -1,4 +1,4 @@
-"""Sets of characters, as sorted ranges of code points, and how PostgreSQL's regular expressions spell them."""
+"""Sets of characters, held as sorted ranges of code points, and their syntax in PostgreSQL's regular expressions."""
 
 import sys
 import unicodedata
@@ -18,7 +18,7 @@ def union(ranges: Iterable[tuple[int, int]]) -> Characters:
     return tuple(merged)
 
 
-def among(text: str) -> Characters:
+def from_text(text: str) -> Characters:
     return union((ord(character), ord(character)) for character in text)
 
 
@@ -35,23 +35,23 @@ def category(name: str) -> Characters:
     return union((point, point) for point in points)
 
 
-def spelled(characters: Characters) -> str:
+def to_postgres(characters: Characters) -> str:
     """One atom of a PostgreSQL regular expression that matches exactly these characters."""
     if not characters:
         return r"\u0000"  # PostgreSQL text never holds NUL, so this matches nothing
     if characters[-1][1] == sys.maxunicode:
         excluded = complement(characters)
-        return f"[^{_ranges(excluded)}]" if excluded else "."
+        return f"[^{_format_ranges(excluded)}]" if excluded else "."
     if len(characters) == 1 and characters[0][0] == characters[0][1]:
-        return _point(characters[0][0])
-    return f"[{_ranges(characters)}]"
+        return _escape(characters[0][0])
+    return f"[{_format_ranges(characters)}]"
 
 
-def _ranges(characters: Characters) -> str:
-    return "".join(_point(low) if low == high else f"{_point(low)}-{_point(high)}" for low, high in characters)
+def _format_ranges(characters: Characters) -> str:
+    return "".join(_escape(low) if low == high else f"{_escape(low)}-{_escape(high)}" for low, high in characters)
 
 
-def _point(point: int) -> str:
+def _escape(point: int) -> str:
     character = chr(point)
     if character.isascii() and character.isprintable():
         return "\\" + character if character in r"\^$.|?*+()[]{}-" else character
@@ -59,6 +59,6 @@ def _point(point: int) -> str:
 
 
 DIGIT: Characters = ((ord("0"), ord("9")),)
-WORD = union([*DIGIT, (ord("A"), ord("Z")), (ord("a"), ord("z")), *among("_")])
-LINE_END = among("\n\r\u2028\u2029")
-SPACE = union([*LINE_END, *among("\t\v\f \u00a0\u1680\u202f\u205f\u3000\ufeff"), (0x2000, 0x200A)])
+WORD = union([*DIGIT, (ord("A"), ord("Z")), (ord("a"), ord("z")), *from_text("_")])
+LINE_END = from_text("\n\r\u2028\u2029")
+SPACE = union([*LINE_END, *from_text("\t\v\f \u00a0\u1680\u202f\u205f\u3000\ufeff"), (0x2000, 0x200A)])

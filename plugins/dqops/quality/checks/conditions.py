@@ -1,9 +1,9 @@
-"""For each rule about one value, the SQL condition that is true on a failing row."""
+"""Write the SQL condition that is true on a failing row, for each rule about a single value."""
 
 from collections.abc import Iterator
 
 from dqops.quality.checks import rules, values
-from dqops.quality.checks.pattern_sql import matches
+from dqops.quality.checks.pattern_sql import match_sql
 from dqops.sql import types
 from dqops.sql.catalog import Column
 from dqops.sql.names import any_of, literal
@@ -36,22 +36,22 @@ def is_null(column: Column) -> str:
 
 def _missing(rule: rules.Missing, column: Column) -> Iterator[str]:
     yield is_null(column)
-    if marked := values.membership(column, rule.markers):
-        yield marked
+    if is_marker := values.membership_sql(column, rule.markers):
+        yield is_marker
 
 
 def _invalid(rule: rules.Invalid, column: Column) -> Iterator[str]:
     if rule.values is not None:
-        yield f"not ({values.membership(column, rule.values) or is_null(column)})"
+        yield f"not ({values.membership_sql(column, rule.values) or is_null(column)})"
     if rule.pattern is not None:
-        yield f"not ({matches(column, rule.pattern)})"
+        yield f"not ({match_sql(column, rule.pattern)})"
 
 
 def _out_of_range(rule: rules.OutOfRange, column: Column) -> Iterator[str]:
     limits = {"<": rule.minimum, "<=": rule.exclusive_minimum, ">": rule.maximum, ">=": rule.exclusive_maximum}
     for sign, limit in limits.items():
         if limit is not None:
-            yield f"{column.sql} {sign} {values.bound(column, limit, rule.zone)}"
+            yield f"{column.sql} {sign} {values.bound_sql(column, limit, rule.zone)}"
     has_ceiling = rule.maximum is not None or rule.exclusive_maximum is not None
     if column.base in types.NUMBER - types.INTEGER and not has_ceiling:  # PostgreSQL sorts NaN above every number
         yield f"{column.sql} = 'NaN'"
@@ -67,7 +67,7 @@ def _wrong_length(rule: rules.WrongLength, column: Column) -> Iterator[str]:
 
 def _not_multiple(rule: rules.NotMultiple, column: Column) -> str:
     if column.base not in types.NUMBER:
-        raise values.unsuitable(column)
+        raise values.refuse_type(column)
     # A float's cast to numeric rounds to 15 digits; its text is the decimal that was stored.
     number = f"{column.sql}::text::numeric" if column.base in types.FLOAT else column.sql
     return f"mod({number}, {literal(rule.factor)}::numeric) <> 0"
@@ -75,37 +75,38 @@ def _not_multiple(rule: rules.NotMultiple, column: Column) -> str:
 
 def _expired(rule: rules.Expired, column: Column) -> str:
     cutoff = f"((now() at time zone 'UTC' - interval {literal(rule.age)}) at time zone 'UTC')"
-    return f"{values.instant(column, column.sql, rule.zone)} < {cutoff}"
+    return f"{values.instant_sql(column, column.sql, rule.zone)} < {cutoff}"
 
 
 def _wrong_items(rule: rules.WrongItems, column: Column) -> str:
     if column.base not in ("array", "json", "jsonb"):
-        raise values.unsuitable(column)
+        raise values.refuse_type(column)
     document = f"to_jsonb({column.sql})"
     size = f"jsonb_array_length({document})"
-    tests = list(_miscounted(size, rule.minimum, rule.maximum))
+    tests = list(_count_out_of_range(size, rule.minimum, rule.maximum))
     if rule.unique:
         tests.append(f"{size} > (select count(distinct _dq_item) from jsonb_array_elements({document}) as _dq_item)")
-    return _unless_shaped(document, "array", any_of(tests))
+    return _guard_json_type(document, "array", any_of(tests))
 
 
 def _wrong_keys(rule: rules.WrongKeys, column: Column) -> str:
     if column.base not in ("json", "jsonb", "record", "hstore"):
-        raise values.unsuitable(column)
+        raise values.refuse_type(column)
     document = f"to_jsonb({column.sql})"
-    tests = list(_miscounted(f"(select count(*) from jsonb_object_keys({document}))", rule.minimum, rule.maximum))
+    size = f"(select count(*) from jsonb_object_keys({document}))"
+    tests = list(_count_out_of_range(size, rule.minimum, rule.maximum))
     tests += [f"not jsonb_exists({document}, {literal(key)})" for key in rule.required]
-    return _unless_shaped(document, "object", any_of(tests))
+    return _guard_json_type(document, "object", any_of(tests))
 
 
-def _miscounted(count: str, minimum: int | None, maximum: int | None) -> Iterator[str]:
+def _count_out_of_range(count: str, minimum: int | None, maximum: int | None) -> Iterator[str]:
     if minimum is not None:
         yield f"{count} < {minimum:d}"
     if maximum is not None:
         yield f"{count} > {maximum:d}"
 
 
-def _unless_shaped(document: str, shape: str, condition: str) -> str:
-    """JSON of another shape fails outright, and must not reach functions that would raise on it."""
+def _guard_json_type(document: str, shape: str, condition: str) -> str:
+    """Apply `condition` only to JSON of this type. Other JSON fails, without reaching functions that would raise."""
     kind = f"jsonb_typeof({document})"
     return f"case when {kind} = '{shape}' then {condition} else {kind} <> 'null' end"

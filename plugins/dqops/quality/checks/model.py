@@ -1,10 +1,10 @@
-"""A check, the suite it runs in, its result, and the executor that turns one into the other."""
+"""The engine's input and output: a check, the suite that it runs in, and its result."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal, Protocol
+from typing import Literal
 
 from dqops.messages import Message
 from dqops.quality.checks.rules import Rule
@@ -15,7 +15,7 @@ RuleSeverity = Literal["error", "warning"]
 CheckStatus = Literal["pass", "fail", "error", "skipped"]
 Sample = Mapping[str, str | None]
 
-_HOLDS: dict[Comparator, Callable[..., bool]] = {
+_COMPARISONS: dict[Comparator, Callable[..., bool]] = {
     "=": operator.eq,
     "!=": operator.ne,
     ">": operator.gt,
@@ -35,7 +35,7 @@ class Threshold:
     bounds: tuple[Decimal, ...] = (Decimal(0),)
 
     def holds(self, value: Decimal) -> bool:
-        return _HOLDS[self.comparator](value, *self.bounds)
+        return _COMPARISONS[self.comparator](value, *self.bounds)
 
     def __str__(self) -> str:
         bounds = ", ".join(f"{bound:f}" for bound in self.bounds)
@@ -45,7 +45,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Check:
-    """A rule and its threshold; by default no row may fail. With `percent`, the value is the failing rows' share."""
+    """A rule and its threshold. By default no row may fail. With `percent`, the value is the % of rows that fail."""
 
     id: str
     kind: str
@@ -76,7 +76,7 @@ class Suite:
 
 @dataclass(frozen=True)
 class Result:
-    """A check's verdict. `message` says why it is not a pass, and `query` returns all the failing rows, unmasked."""
+    """The result of one check. `message` says why it did not pass. `query` returns all failing rows, unmasked."""
 
     check: Check
     status: CheckStatus
@@ -85,8 +85,3 @@ class Result:
     message: Message | None = None
     samples: tuple[Sample, ...] = ()
     query: str | None = None
-
-
-class Executor(Protocol):
-    def run(self, suites: Sequence[Suite]) -> list[list[Result]]:
-        """One result per check, in the order given. Only a lost connection raises."""

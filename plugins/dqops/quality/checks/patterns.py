@@ -1,7 +1,7 @@
-"""ECMA-262 regular expressions, said again in PostgreSQL's dialect with the same meaning, or refused.
+"""Translate an ECMA-262 regular expression into PostgreSQL's dialect with the same meaning, or refuse it.
 
-The dialects look alike and are not: in PostgreSQL `\\b` is a backspace, `.` matches a newline, and `\\d` and `\\w`
-follow the locale. A character is a code point, as under ECMA's `u` flag.
+The dialects differ more than it seems: in PostgreSQL `\\b` is a backspace, `.` matches a newline, and `\\d` and
+`\\w` follow the locale. A character is a code point, as under ECMA's `u` flag.
 """
 
 import re
@@ -26,7 +26,7 @@ _QUANTIFIER = r"(?:([*+?])|\{([0-9]+)(,([0-9]*))?\})\??"  # lazy or greedy, the 
 
 @dataclass(frozen=True)
 class Term:
-    """An atom in PostgreSQL's spelling, and how often it repeats. `characters` is set when it matches just one."""
+    """An atom in PostgreSQL's syntax, and how often it repeats. `characters` is set if it matches one character."""
 
     atom: str
     characters: Characters | None = None
@@ -39,26 +39,27 @@ Branches = tuple[tuple[Term, ...], ...]
 
 @cache
 def parse(pattern: str) -> Branches:
-    """The alternatives of a pattern, each a sequence of terms."""
+    """Parse a pattern into its alternatives, each a sequence of terms."""
     parser = _Parser(pattern)
-    branches = parser.branches(depth=0)
+    branches = parser.parse_branches(depth=0)
     if parser.position < len(pattern):
         raise parser.refusal("checks.pattern_invalid")
     return branches
 
 
-def spelled(branches: Branches) -> str:
-    return "|".join("".join(_repeated(term.atom, term.least, term.most) for term in terms) for terms in branches)
+def to_postgres(branches: Branches) -> str:
+    return "|".join("".join(_repeat_atom(term.atom, term.least, term.most) for term in terms) for terms in branches)
 
 
-def _repeated(atom: str, least: int, most: int | None) -> str:
+def _repeat_atom(atom: str, least: int, most: int | None) -> str:
+    """Write an atom with its quantifier. A count above PostgreSQL's limit is split over several copies."""
     if (least, most) == (1, 1):
         return atom
     if (least if most is None else most) <= POSTGRES_MAX_REPEAT:
         return f"{atom}{{{least},{'' if most is None else most}}}"
     first = min(least, POSTGRES_MAX_REPEAT)
-    rest = _repeated(atom, least - first, None if most is None else most - POSTGRES_MAX_REPEAT)
-    return _repeated(atom, first, POSTGRES_MAX_REPEAT) + rest
+    rest = _repeat_atom(atom, least - first, None if most is None else most - POSTGRES_MAX_REPEAT)
+    return _repeat_atom(atom, first, POSTGRES_MAX_REPEAT) + rest
 
 
 class _Parser:
@@ -70,30 +71,30 @@ class _Parser:
         return re.compile(expected, re.DOTALL).match(self.pattern, self.position)
 
     def take(self, expected: str) -> re.Match[str] | None:
-        found = self.peek(expected)
-        if found:
-            self.position = found.end()
-        return found
+        match = self.peek(expected)
+        if match:
+            self.position = match.end()
+        return match
 
     def refusal(self, code: str) -> Refusal:
         return refusal(code, pattern=self.pattern, position=min(self.position + 1, len(self.pattern)))
 
-    def branches(self, depth: int) -> Branches:
+    def parse_branches(self, depth: int) -> Branches:
         branches: list[list[Term]] = [[]]
         while not self.peek(r"\)|\Z"):
             if self.take(r"\|"):
                 branches.append([])
             else:
-                branches[-1].append(self.term(depth))
+                branches[-1].append(self.parse_term(depth))
         return tuple(tuple(terms) for terms in branches)
 
-    def term(self, depth: int) -> Term:
-        if found := self.take(r"[$^]|\\[bB]"):
-            return Term(_ASSERTIONS[found[0]])
-        if found := self.take(r"\(\?<?[=!]"):
-            return Term(f"{found[0]}{self.group(depth)})")
+    def parse_term(self, depth: int) -> Term:
+        if match := self.take(r"[$^]|\\[bB]"):
+            return Term(_ASSERTIONS[match[0]])
+        if match := self.take(r"\(\?<?[=!]"):
+            return Term(f"{match[0]}{self.parse_group(depth)})")
         if self.take(r"\((?:\?:|\?<\w+>|(?!\?))"):
-            return self.quantified(Term(f"(?:{self.group(depth)})"))
+            return self.parse_quantifier(Term(f"(?:{self.parse_group(depth)})"))
         if self.peek(r"\(\?"):
             raise self.refusal("checks.pattern_unsupported")
         if self.peek(_QUANTIFIER):
@@ -101,22 +102,22 @@ class _Parser:
         if self.take(r"\."):
             matched = characters.complement(characters.LINE_END)
         else:
-            matched = self.bracket() if self.take(r"\[") else self.character()
-        return self.quantified(Term(characters.spelled(matched), matched))
+            matched = self.parse_bracket() if self.take(r"\[") else self.parse_character()
+        return self.parse_quantifier(Term(characters.to_postgres(matched), matched))
 
-    def group(self, depth: int) -> str:
+    def parse_group(self, depth: int) -> str:
         if depth == MAX_DEPTH:
             raise self.refusal("checks.pattern_unsupported")
-        inside = spelled(self.branches(depth + 1))
+        inside = to_postgres(self.parse_branches(depth + 1))
         if not self.take(r"\)"):
             raise self.refusal("checks.pattern_invalid")
         return inside
 
-    def quantified(self, term: Term) -> Term:
-        found = self.take(_QUANTIFIER)
-        if not found:
+    def parse_quantifier(self, term: Term) -> Term:
+        match = self.take(_QUANTIFIER)
+        if not match:
             return term
-        sign, low, comma, high = found.groups()
+        sign, low, comma, high = match.groups()
         if sign:
             least, most = _QUANTIFIERS[sign]
         elif comma:
@@ -129,47 +130,47 @@ class _Parser:
             raise self.refusal("checks.pattern_unsupported")
         return replace(term, least=least, most=most)
 
-    def bracket(self) -> Characters:
+    def parse_bracket(self) -> Characters:
         negated = self.take(r"\^")
         members: list[tuple[int, int]] = []
         while not self.take(r"\]"):
             if self.peek(r"\[:\w+:\]"):  # legal in ECMA-262, but never meant as the set of its letters
                 raise self.refusal("checks.pattern_unsupported")
-            member = self.character()
-            members += self.span(member, self.character()) if self.take(r"-(?!\])") else member
+            member = self.parse_character()
+            members += self.expand_range(member, self.parse_character()) if self.take(r"-(?!\])") else member
         return characters.complement(characters.union(members)) if negated else characters.union(members)
 
-    def span(self, first: Characters, last: Characters) -> Characters:
+    def expand_range(self, first: Characters, last: Characters) -> Characters:
         low, high = first[0][0], last[0][0]
         if first != ((low, low),) or last != ((high, high),):  # beside a class, as in [\w-.], a dash is itself
-            return (*first, *characters.among("-"), *last)
+            return (*first, *characters.from_text("-"), *last)
         if low > high:
             raise self.refusal("checks.pattern_invalid")
         return ((low, high),)
 
-    def character(self) -> Characters:
-        if found := self.take(r"[^\\]|\\[^A-Za-z0-9]"):
-            return characters.among(found[0][-1])
-        if found := self.take(r"\\([tnvfrb])"):
-            return characters.among(_CONTROLS[found[1]])
-        if found := self.take(r"\\([dwsDWS])|\\([pP])\{([A-Z][a-z]?)\}"):
-            letter = found[1] or found[2]
-            matched = _CLASSES[letter.lower()] if found[1] else characters.category(found[3])
+    def parse_character(self) -> Characters:
+        if match := self.take(r"[^\\]|\\[^A-Za-z0-9]"):
+            return characters.from_text(match[0][-1])
+        if match := self.take(r"\\([tnvfrb])"):
+            return characters.from_text(_CONTROLS[match[1]])
+        if match := self.take(r"\\([dwsDWS])|\\([pP])\{([A-Z][a-z]?)\}"):
+            letter = match[1] or match[2]
+            matched = _CLASSES[letter.lower()] if match[1] else characters.category(match[3])
             if not matched:
                 raise self.refusal("checks.pattern_invalid")
             return characters.complement(matched) if letter.isupper() else matched
-        point = self.code_point()
+        point = self.parse_code_point()
         return ((point, point),)
 
-    def code_point(self) -> int:
-        if found := self.take(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})"):
-            return ord(bytes.fromhex(found[1] + found[2]).decode("utf-16-be"))
-        if found := self.take(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,6})\}|(0)(?![0-9]))"):
-            point = int("".join(found.groups(default="")), 16)
+    def parse_code_point(self) -> int:
+        if match := self.take(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})"):
+            return ord(bytes.fromhex(match[1] + match[2]).decode("utf-16-be"))
+        if match := self.take(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,6})\}|(0)(?![0-9]))"):
+            point = int("".join(match.groups(default="")), 16)
             if point > sys.maxunicode:
                 raise self.refusal("checks.pattern_invalid")
             return point
-        if found := self.take(r"\\c([A-Za-z])"):
-            return ord(found[1]) % 32
+        if match := self.take(r"\\c([A-Za-z])"):
+            return ord(match[1]) % 32
         # What is left is a back-reference, another dialect's escape (\A, \z), or the pattern's end.
         raise self.refusal("checks.pattern_unsupported" if self.peek(r"\\.") else "checks.pattern_invalid")

@@ -1,4 +1,4 @@
-"""A check becomes a probe: the fragment of SQL that measures it, or a value that the catalog already gives."""
+"""Turn a check into a probe, which is the SQL fragment that measures it, or into a value that the catalog gives."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 from dqops.messages import Message, message
 from dqops.quality.checks import conditions, rules, values
 from dqops.quality.checks.model import Check
-from dqops.quality.checks.scope import Scope, existing
+from dqops.quality.checks.scope import Scope, require_table
 from dqops.sql import types
 from dqops.sql.catalog import Column
 from dqops.sql.names import identifier
@@ -16,7 +16,11 @@ Shape = Literal["row", "join", "total", "duplicates", "scalar", "query"]
 
 @dataclass(frozen=True)
 class Probe:
-    """By shape, `sql` is a failing row's condition (row, join), an aggregate (total), a key, or a whole query."""
+    """The SQL that measures one check. `query` returns all its failing rows.
+
+    `sql` depends on the shape: the condition that a failing row meets (row, join), an aggregate (total),
+    the key's columns (duplicates), or a whole query (scalar, query).
+    """
 
     position: int
     check: Check
@@ -24,120 +28,117 @@ class Probe:
     sql: str
     query: str | None = None
     columns: tuple[Column, ...] = ()
-    authored: bool = False
+    is_user_sql: bool = False
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownValue:
     value: int
     message: Message | None = None
 
 
-def probe(position: int, check: Check, scope: Scope) -> Probe | Known:
-    """Raises a `Refusal` when the check cannot be evaluated on this table."""
+def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue:
+    """Build the check's probe. Raises a `Refusal` when the check cannot be evaluated on this table."""
     rule, table = check.rule, scope.table
     if isinstance(rule, rules.Absent):
-        return Known(int(table.find(rule.column) is None), message("checks.absent", column=rule.column))
-    if isinstance(rule, rules.Expect | rules.Scalar | rules.FailingRows):
-        return _authored(position, check, rule, scope)
+        return KnownValue(int(table.find(rule.column) is None), message("checks.absent", column=rule.column))
+    if isinstance(rule, rules.SqlRule):
+        return _user_sql_probe(position, check, rule, scope)
     columns = tuple(table.column(name) for name in rules.columns_of(rule))
     match rule:
         case rules.WrongType():
-            return _type(rule, columns[0])
+            return _check_type(rule, columns[0])
         case rules.RowCount():
             return Probe(position, check, "total", "count(*)")
         case rules.Age():
-            return Probe(position, check, "total", _age(rule, columns[0]))
+            return Probe(position, check, "total", _age_sql(rule, columns[0]))
         case rules.Duplicates():
-            return _duplicates(position, check, columns or tuple(table.columns.values()), scope)
+            return _duplicates_probe(position, check, columns or tuple(table.columns.values()), scope)
         case rules.Orphans():
-            plain = _on_rows(position, check, "join", _orphaned(rule, columns, scope), columns, scope)
-            unproven = _outside_run_of_keys(rule, columns, scope)
-            return replace(plain, sql=f"{unproven} and {plain.sql}") if unproven else plain
+            probe = _row_probe(position, check, "join", _orphan_condition(rule, columns, scope), columns, scope)
+            needs_lookup = _outside_key_range(rule, columns, scope)
+            return replace(probe, sql=f"{needs_lookup} and {probe.sql}") if needs_lookup else probe
     assert not isinstance(rule, rules.Unsupported)
-    return _on_rows(position, check, "row", conditions.failing(rule, columns[0]), columns, scope)
+    return _row_probe(position, check, "row", conditions.failing(rule, columns[0]), columns, scope)
 
 
-def keyed(columns: tuple[Column, ...]) -> str:
-    """The condition on rows that have a key."""
+def has_key(columns: tuple[Column, ...]) -> str:
+    """SQL that is true unless every column of the key is NULL."""
     return f"not ({' and '.join(map(conditions.is_null, columns))})"
 
 
-def _on_rows(
+def _row_probe(
     position: int, check: Check, shape: Shape, failing: str, columns: tuple[Column, ...], scope: Scope
 ) -> Probe:
     return Probe(position, check, shape, failing, f"select * from {scope.rows(failing)}", columns)
 
 
-def _type(rule: rules.WrongType, column: Column) -> Known:
+def _check_type(rule: rules.WrongType, column: Column) -> KnownValue:
     if rule.families and types.families(column.base, column.declared).isdisjoint(rule.families):
         expected = " / ".join(rule.families)
     elif rule.physical and not types.is_physical(rule.physical, column.declared):
         expected = rule.physical
     else:
-        return Known(0)
-    return Known(1, message("checks.wrong_type", column=column.name, actual=column.declared, expected=expected))
+        return KnownValue(0)
+    return KnownValue(1, message("checks.wrong_type", column=column.name, actual=column.declared, expected=expected))
 
 
-def _age(rule: rules.Age, column: Column) -> str:
-    newest = values.instant(column, f"(max({column.sql}) filter (where {column.sql} < 'infinity'))", rule.zone)
+def _age_sql(rule: rules.Age, column: Column) -> str:
+    newest = values.instant_sql(column, f"(max({column.sql}) filter (where {column.sql} < 'infinity'))", rule.zone)
     return f"(extract(epoch from now()) - extract(epoch from {newest})) / {rule.unit_seconds:d}"
 
 
-def _duplicates(position: int, check: Check, columns: tuple[Column, ...], scope: Scope) -> Probe | Known:
+def _duplicates_probe(position: int, check: Check, columns: tuple[Column, ...], scope: Scope) -> Probe | KnownValue:
     names = {column.name for column in columns}
-    if not check.percent and any(key <= names for key in scope.table.unique_keys if _proves(key, names)):
-        return Known(0)
-    key = ", ".join(map(values.comparable, columns))
-    counted = f"select *, count(*) over (partition by {key}) as _dq_copies from {scope.rows(keyed(columns))}"
+    if not check.percent and any(key <= names for key in scope.table.unique_keys if _index_proves_key(key, names)):
+        return KnownValue(0)
+    key = ", ".join(map(values.comparable_sql, columns))
+    counted = f"select *, count(*) over (partition by {key}) as _dq_copies from {scope.rows(has_key(columns))}"
     shown = ", ".join(column.sql for column in scope.table.columns.values())
     query = f"select {shown} from ({counted}) as _dq_counted where _dq_copies > 1"
     return Probe(position, check, "duplicates", key, query, columns)
 
 
-def _proves(indexed: frozenset[str], names: set[str]) -> bool:
-    """An index on one column lets its NULLs repeat, and beside other columns they would count."""
+def _index_proves_key(indexed: frozenset[str], names: set[str]) -> bool:
+    """Whether a unique index proves a key. A one-column index lets NULL repeat, which a wider key would count."""
     return len(indexed) > 1 or len(names) == 1
 
 
-def _orphaned(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str:
-    parent, child = existing(scope.tables, rule.parent), identifier(scope.table.relation.name)
+def _orphan_condition(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str:
+    parent, child = require_table(scope.tables, rule.parent), identifier(scope.table.relation.name)
     pairs = zip(map(parent.column, rule.parent_columns), columns, strict=True)
-    same = " and ".join(f"_dq_parent.{theirs.sql} = {child}.{ours.sql}" for theirs, ours in pairs)
+    same = " and ".join(f"_dq_parent.{key.sql} = {child}.{column.sql}" for key, column in pairs)
     present = " and ".join(f"{column.sql} is not null" for column in columns)
     return f"{present} and not exists (select from {parent.sql} as _dq_parent where {same})"
 
 
-def _outside_run_of_keys(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str | None:
-    """Serial keys with no gap hold every number between their ends, so only the other rows need looking up."""
-    parent = existing(scope.tables, rule.parent)
-    theirs, ours = parent.column(rule.parent_columns[0]), columns[0]
-    is_serial = {theirs.base, ours.base} <= types.INTEGER and {theirs.name} in parent.unique_keys
-    is_cheap = scope.row_filter is None and 0 < (parent.pages or 0) <= (scope.table.pages or 0)
+def _outside_key_range(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str | None:
+    """SQL for the rows that need a lookup. If the parent's integer key has no gaps, rows within its range do not."""
+    parent = require_table(scope.tables, rule.parent)
+    key, column = parent.column(rule.parent_columns[0]), columns[0]
+    is_serial = {key.base, column.base} <= types.INTEGER and {key.name} in parent.unique_keys
+    parent_pages, child_pages = parent.pages or 0, scope.table.pages or 0
+    is_cheap = scope.row_filter is None and parent_pages > 0 and parent_pages <= child_pages
     if len(columns) > 1 or not is_serial or not is_cheap:
         return None
-    first, last = f"min({theirs.sql})", f"max({theirs.sql})"
-    end = f"case when {last}::numeric - {first} < count({theirs.sql}) then {last} end"
-    return f"({ours.sql} between (select {first} from {parent.sql}) and (select {end} from {parent.sql})) is not true"
+    first, last = f"min({key.sql})", f"max({key.sql})"
+    end = f"case when {last}::numeric - {first} < count({key.sql}) then {last} end"
+    return f"({column.sql} between (select {first} from {parent.sql}) and (select {end} from {parent.sql})) is not true"
 
 
-def _authored(
-    position: int, check: Check, rule: rules.Expect | rules.Scalar | rules.FailingRows, scope: Scope
-) -> Probe:
-    from dqops.quality.checks import (
-        sql_rules,  # the SQL parser takes longer to import than a thousand checks take to run
-    )
+def _user_sql_probe(position: int, check: Check, rule: rules.SqlRule, scope: Scope) -> Probe:
+    from dqops.quality.checks import sql_rules  # the SQL parser is slow to import
 
-    def on_rows(shape: Shape, failing: str) -> Probe:
-        named = tuple(column for column in scope.table.columns.values() if column.name.lower() in failing.lower())
-        return replace(_on_rows(position, check, shape, failing, named, scope), authored=True)
+    def row_probe(shape: Shape, failing: str) -> Probe:
+        mentioned = tuple(column for column in scope.table.columns.values() if column.name.lower() in failing.lower())
+        return replace(_row_probe(position, check, shape, failing, mentioned, scope), is_user_sql=True)
 
     if isinstance(rule, rules.Expect):
-        expected = sql_rules.condition(rule.expression, scope, rule.column)
-        return on_rows("row" if expected.simple else "join", f"not ({expected.sql})")
-    if isinstance(rule, rules.Scalar) and (failing := sql_rules.counted_condition(rule.query, scope, rule.column)):
-        return on_rows("row", failing)
-    query = sql_rules.query(rule.query, scope, rule.column)
+        expected = sql_rules.compile_condition(rule.expression, scope, rule.column)
+        return row_probe("row" if expected.has_no_subquery else "join", f"not ({expected.sql})")
+    if isinstance(rule, rules.Scalar) and (failing := sql_rules.find_count_filter(rule.query, scope, rule.column)):
+        return row_probe("row", failing)
+    query = sql_rules.compile_query(rule.query, scope, rule.column)
     if isinstance(rule, rules.Scalar):
-        return Probe(position, check, "scalar", query, authored=True)
-    return Probe(position, check, "query", query, query, authored=True)
+        return Probe(position, check, "scalar", query, is_user_sql=True)
+    return Probe(position, check, "query", query, query, is_user_sql=True)

@@ -1,4 +1,4 @@
-"""From what was measured to a result, with the reason a person will read."""
+"""Build a check's result from what was measured, with a message that explains a failure."""
 
 from decimal import Decimal, InvalidOperation
 
@@ -7,10 +7,11 @@ from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Result, Sample
 
 _BOOLEANS = {"true": "1", "false": "0"}
+_MAX_ROUNDED = 10**5  # larger values are shown in full, because six digits could need an exponent
 
 
 def unevaluated_result(check: Check, reason: Message | None = None) -> Result:
-    """An error, unless the check was never going to run."""
+    """The result of a check that did not run: skipped if its rule is unsupported, and otherwise an error."""
     if isinstance(check.rule, rules.Unsupported):
         return Result(check, "skipped", message=check.rule.reason)
     return Result(check, "error", message=reason)
@@ -18,9 +19,10 @@ def unevaluated_result(check: Check, reason: Message | None = None) -> Result:
 
 def known_result(check: Check, value: int, reason: Message | None) -> Result:
     failed_rows = value if isinstance(check.rule, rules.Duplicates) else None
-    if check.threshold.holds(Decimal(value)):
-        return Result(check, "pass", Decimal(value), failed_rows)
-    return Result(check, "fail", Decimal(value), failed_rows, reason or _why(check, Decimal(value), failed_rows))
+    number = Decimal(value)
+    if check.threshold.holds(number):
+        return Result(check, "pass", number, failed_rows)
+    return Result(check, "fail", number, failed_rows, reason or _explain_failure(check, number, failed_rows))
 
 
 def measured_result(
@@ -35,7 +37,7 @@ def measured_result(
         if isinstance(check.rule, rules.Age):
             return Result(check, "fail", message=message("checks.no_newest", column=check.rule.column))
         return Result(check, "error", message=message("checks.no_value"))
-    value = _number(text)
+    value = _parse_number(text)
     if value is None:
         return Result(check, "error", message=message("checks.not_a_number"))
     if check.percent and failed_rows is not None:
@@ -44,10 +46,10 @@ def measured_result(
         value = Decimal(100 * failed_rows) / all_rows
     if check.threshold.holds(value):
         return Result(check, "pass", value, failed_rows, query=query)
-    return Result(check, "fail", value, failed_rows, _why(check, value, failed_rows), samples, query)
+    return Result(check, "fail", value, failed_rows, _explain_failure(check, value, failed_rows), samples, query)
 
 
-def _number(text: str) -> Decimal | None:
+def _parse_number(text: str) -> Decimal | None:
     try:
         value = Decimal(_BOOLEANS.get(text, text))
     except InvalidOperation:
@@ -55,9 +57,9 @@ def _number(text: str) -> Decimal | None:
     return None if value.is_nan() else value
 
 
-def _why(check: Check, value: Decimal, failed_rows: int | None) -> Message:
+def _explain_failure(check: Check, value: Decimal, failed_rows: int | None) -> Message:
     threshold = check.threshold
-    shown = f"{value:f}" if value == value.to_integral_value() or abs(value) > 10**5 else f"{value:.6g}"
+    shown = f"{value:f}" if value == value.to_integral_value() or abs(value) > _MAX_ROUNDED else f"{value:.6g}"
     if threshold.comparator == "between" and value in threshold.bounds:
         return message("checks.on_bound", value=shown, threshold=str(threshold))
     if check.percent:
@@ -65,10 +67,8 @@ def _why(check: Check, value: Decimal, failed_rows: int | None) -> Message:
     if isinstance(check.rule, rules.Duplicates):
         return message("checks.duplicates_failed", value=int(value), threshold=str(threshold), rows=failed_rows)
     if isinstance(check.rule, rules.Age):
-        hours = float(value * check.rule.unit_seconds / 3600)
-        return message(
-            "checks.age_failed", hours=hours, limit=float(threshold.bounds[0] * check.rule.unit_seconds / 3600)
-        )
+        hours, limit = (float(age * check.rule.unit_seconds / 3600) for age in (value, threshold.bounds[0]))
+        return message("checks.age_failed", hours=hours, limit=limit)
     if failed_rows is not None:
         return message("checks.rows_failed", rows=failed_rows, threshold=str(threshold))
     return message("checks.value_failed", value=shown, threshold=str(threshold))

@@ -1,7 +1,7 @@
-"""What can be measured on a table. A rule says what to count; its check says how many are too many.
+"""The rules that can be measured on a table. A rule says what to count, and its check says how many are too many.
 
-NULL is always missing, and never invalid, out of range or an orphan. Values and bounds are text, as a person typed
-them: the column's own type decides how they are read.
+NULL counts as missing, and never as invalid, out of range or an orphan. Values and bounds are kept as the text that
+a person typed, because the column's type decides how they are read.
 """
 
 from dataclasses import dataclass
@@ -160,16 +160,15 @@ class WrongType:
 
 @dataclass(frozen=True)
 class Unsupported:
-    """Something authored that this engine does not run. It is reported as skipped, so it never looks like a pass."""
+    """A rule that the engine cannot run. It is reported as skipped, so that it never looks like a pass."""
 
     reason: Message
     column: str | None = None
 
 
 ValueRule = Missing | Invalid | OutOfRange | WrongLength | NotMultiple | WrongItems | WrongKeys | Expired
-Rule = (
-    ValueRule | Expect | Duplicates | Orphans | RowCount | Age | Scalar | FailingRows | Absent | WrongType | Unsupported
-)
+SqlRule = Expect | Scalar | FailingRows
+Rule = ValueRule | SqlRule | Duplicates | Orphans | RowCount | Age | Absent | WrongType | Unsupported
 
 
 def columns_of(rule: Rule) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Failing rows as they are shown: as text, cut short, and masked before they leave the database."""
+"""Write the SQL for samples of failing rows. Values become text, and are shortened and masked in the database."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -13,7 +13,7 @@ MAX_LEADING_COLUMNS = 24
 
 
 def context_columns(scope: Scope) -> list[Column]:
-    """What every sample of a table shows: the key, then the table's first columns. A check adds its own."""
+    """The columns that every sample of a table shows: the key, then the first ones. A check adds its own."""
     key = filter(None, map(scope.table.find, scope.suite.key or scope.table.primary_key))
     return list(dict.fromkeys([*key, *islice(scope.table.columns.values(), MAX_LEADING_COLUMNS)]))
 
@@ -23,7 +23,7 @@ def is_sensitive(scope: Scope, name: str) -> bool:
 
 
 def may_show_output(scope: Scope, query: str, name: str, is_number: bool) -> bool:
-    """A user's query can rename or wrap a sensitive value, so only what cannot be one is shown."""
+    """Whether a column of a user's query may be shown unmasked. The query could rename or wrap a sensitive value."""
     if not scope.suite.sensitive:
         return True
     if is_sensitive(scope, name):
@@ -33,15 +33,15 @@ def may_show_output(scope: Scope, query: str, name: str, is_number: bool) -> boo
     return is_number or name in scope.table.columns
 
 
-def cell(expression: str, *, masked: bool) -> str:
+def cell_sql(expression: str, *, masked: bool) -> str:
     if masked:
         return f"case when {expression}::text is not null then {literal(MASK)} end"
     return f'left({expression}::text, {MAX_CHARACTERS}) collate "C"'
 
 
-def cells(scope: Scope, columns: Sequence[Column]) -> str:
-    return as_array([cell(column.sql, masked=is_sensitive(scope, column.name)) for column in columns])
+def cells_sql(scope: Scope, columns: Sequence[Column]) -> str:
+    return array_sql([cell_sql(column.sql, masked=is_sensitive(scope, column.name)) for column in columns])
 
 
-def as_array(items: Sequence[str]) -> str:
+def array_sql(items: Sequence[str]) -> str:
     return f"array[{', '.join(items)}]::text[]"

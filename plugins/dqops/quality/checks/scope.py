@@ -1,4 +1,4 @@
-"""A suite, bound to the tables that its names turned out to mean."""
+"""A suite together with the tables that it names, as the catalog describes them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from dqops.sql.names import Relation
 
 @dataclass(frozen=True)
 class Scope:
-    """`row_filter` is the suite's filter, vetted and ready to run."""
+    """Everything needed to write a suite's SQL. `row_filter` is the suite's filter, validated and ready to run."""
 
     suite: Suite
     table: Table
@@ -19,12 +19,12 @@ class Scope:
     row_filter: str | None = None
 
     def rows(self, condition: str | None = None) -> str:
-        """What follows FROM in a query for the rows under check that meet the condition."""
-        conditions = " and ".join(f"({each})" for each in (self.row_filter, condition) if each)
+        """The FROM and WHERE text that selects the rows which pass both the row filter and `condition`."""
+        conditions = " and ".join(f"({part})" for part in (self.row_filter, condition) if part)
         return f"{self.table.sql} where {conditions}" if conditions else self.table.sql
 
 
-def existing(tables: Mapping[Relation, Table], relation: Relation) -> Table:
+def require_table(tables: Mapping[Relation, Table], relation: Relation) -> Table:
     if relation not in tables:
         raise refusal("checks.no_table", table=str(relation))
     return tables[relation]

@@ -1,7 +1,7 @@
-"""SQL that a user wrote: its placeholders filled, its tables qualified, and nothing else in it changed."""
+"""Prepare the SQL that a user wrote in a rule: fill its placeholders, validate it and add schemas to its tables."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -11,7 +11,7 @@ from sqlglot.optimizer.scope import traverse_scope
 from dqops.messages.errors import refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Suite
-from dqops.quality.checks.scope import Scope, existing
+from dqops.quality.checks.scope import Scope, require_table
 from dqops.sql.catalog import Column, Table
 from dqops.sql.names import Relation, identifier, literal
 from dqops.sql.user_sql import parse_query
@@ -35,67 +35,71 @@ _TABLE_WHERE = r'(?:"(?:[^"]|"")*"|[\w.])+\s+where\b(.*)'
 
 @dataclass(frozen=True)
 class Condition:
-    """`simple` conditions hold no subquery, so they can share a parallel scan."""
+    """A user's condition, ready to run. Only one without a subquery can share the table's parallel scan."""
 
     sql: str
-    simple: bool
+    has_no_subquery: bool
 
 
-def condition(text: str, scope: Scope, column: str | None = None) -> Condition:
+def compile_condition(text: str, scope: Scope, column: str | None = None) -> Condition:
     prefix = "select "
-    vetted, tree = _vetted(prefix + _filled(text, scope, column, scope.table.sql), scope, keep_bare=None)
-    if _clauses(tree) != {"expressions"} or len(tree.expressions) != 1:
+    sql, tree = _prepare(prefix + _fill_placeholders(text, scope, column, scope.table.sql), scope)
+    if _list_clauses(tree) != {"expressions"} or len(tree.expressions) != 1:
         raise refusal("checks.not_an_expression")
-    return Condition(vetted.removeprefix(prefix), simple=not tree.expressions[0].find(exp.Query))
+    return Condition(sql.removeprefix(prefix), has_no_subquery=not tree.expressions[0].find(exp.Query))
 
 
-def query(text: str, scope: Scope, column: str | None = None) -> str:
-    """A query that stands on its own. Under a row filter, the object's name means the filtered rows."""
+def compile_query(text: str, scope: Scope, column: str | None = None) -> str:
+    """Prepare a whole query. Under a row filter, the object's name stands for the filtered rows."""
     if scope.row_filter is None:
-        return _vetted(_filled(text, scope, column, scope.table.sql), scope, keep_bare=None)[0]
+        return _prepare(_fill_placeholders(text, scope, column, scope.table.sql), scope)[0]
     name = scope.table.relation.name
-    vetted, _ = _vetted(_filled(text, scope, column, identifier(name)), scope, keep_bare=name)
+    sql, _ = _prepare(_fill_placeholders(text, scope, column, identifier(name)), scope, keep_bare=name)
     filtered = f"{identifier(name)} as not materialized (select * from {scope.rows()})"
-    return f"with {filtered} select * from ({vetted}) as _dq_query"
+    return f"with {filtered} select * from ({sql}) as _dq_query"
 
 
-def counted_condition(text: str, scope: Scope, column: str | None) -> str | None:
-    """The condition of a query that only counts the object's rows that meet it. Such a query can share the scan."""
-    vetted, tree = _vetted(_filled(text, scope, column, scope.table.sql), scope, keep_bare=None)
-    counted = re.fullmatch(_COUNT_FROM, vetted, re.IGNORECASE | re.DOTALL)
+def find_count_filter(text: str, scope: Scope, column: str | None) -> str | None:
+    """Return the WHERE condition if the query only counts the object's rows, so that it can share the scan."""
+    sql, tree = _prepare(_fill_placeholders(text, scope, column, scope.table.sql), scope)
+    counted = re.fullmatch(_COUNT_FROM, sql, re.IGNORECASE | re.DOTALL)
     # Under a row filter, the table's name may mean the filtered rows or, with its schema, all of them.
     if not counted or scope.row_filter is not None:
         return None
     source = counted[1]
-    if _clauses(tree) == {"expressions", "from_"} and (inner := re.fullmatch(_SUBQUERY, source, re.I | re.DOTALL)):
+    if _list_clauses(tree) == {"expressions", "from_"} and (inner := re.fullmatch(_SUBQUERY, source, re.I | re.DOTALL)):
         tree, source = tree.args["from_"].this.this, inner[1]
         if not all(name == "*" or name in scope.table.columns for name in getattr(tree, "named_selects", [""])):
             return None
     where = re.fullmatch(_TABLE_WHERE, source, re.IGNORECASE | re.DOTALL)
-    if not where or _clauses(tree) != {"expressions", "from_", "where"} or tree.args["where"].find(exp.Query):
+    if not where or _list_clauses(tree) != {"expressions", "from_", "where"} or tree.args["where"].find(exp.Query):
         return None
     table = tree.args["from_"].this
-    return where[1].strip() if Relation(table.db, table.name) in _own_names(scope) else None
+    own_names = scope.table.relation, Relation("", scope.table.relation.name)
+    return where[1].strip() if Relation(table.db, table.name) in own_names else None
 
 
-def _own_names(scope: Scope) -> tuple[Relation, ...]:
-    return scope.table.relation, Relation("", scope.table.relation.name)
-
-
-def vet(rule: rules.Expect | rules.Scalar | rules.FailingRows, objects: Collection[str]) -> None:
-    """Raise the refusal that the rule would meet on any table, by trying it on imaginary ones."""
+def vet(rule: rules.SqlRule, objects: Collection[str]) -> None:
+    """Validate a rule's SQL without a database, by compiling it for a made-up table. Raises a `Refusal`."""
     relation = Relation("schema", "table")
-    columns = {rule.column: Column(rule.column, "text", "text", bytewise=True)} if rule.column else {}
-    table = Table(relation, columns, addressable=False, pages=None, primary_key=(), unique_keys=())
-    scope = Scope(Suite(relation, (), objects=dict.fromkeys(objects, relation)), table, {relation: table})
+    table = make_up_table(relation, [rule.column] if rule.column else [])
+    compile_rule(rule, Scope(Suite(relation, (), objects=dict.fromkeys(objects, relation)), table, {relation: table}))
+
+
+def compile_rule(rule: rules.SqlRule, scope: Scope) -> str:
+    """Return the rule's SQL as a whole query."""
     if isinstance(rule, rules.Expect):
-        condition(rule.expression, scope, rule.column)
-    else:
-        query(rule.query, scope, rule.column)
+        return f"select {compile_condition(rule.expression, scope, rule.column).sql}"
+    return compile_query(rule.query, scope, rule.column)
 
 
-def _filled(text: str, scope: Scope, column: str | None, own_table: str) -> str:
-    def name_of(placeholder: str) -> str:
+def make_up_table(relation: Relation, column_names: Iterable[str]) -> Table:
+    columns = {name: Column(name, "text", "text", bytewise=True) for name in column_names}
+    return Table(relation, columns, addressable=False, pages=None, primary_key=(), unique_keys=())
+
+
+def _fill_placeholders(text: str, scope: Scope, column: str | None, own_table: str) -> str:
+    def resolve_name(placeholder: str) -> str:
         if placeholder in COLUMN_NAMES and column is not None:
             return scope.table.column(column).name
         if placeholder in OBJECT_NAMES:
@@ -104,25 +108,25 @@ def _filled(text: str, scope: Scope, column: str | None, own_table: str) -> str:
             return scope.table.relation.schema
         raise refusal("checks.unknown_placeholder", name=placeholder)
 
-    def filled(token: re.Match[str]) -> str:
+    def fill_token(token: re.Match[str]) -> str:
         if token["comment"]:
             return " "
         if token["quoted"]:
-            return (literal if token["quote"] == "'" else identifier)(name_of(token["quoted"]))
+            return (literal if token["quote"] == "'" else identifier)(resolve_name(token["quoted"]))
         if token["name"] is None:
             return token[0]
         name = token["name"].strip()
         if name in OBJECT_NAMES or scope.suite.objects.get(name) == scope.suite.relation:
             return own_table
         if name in scope.suite.objects and name not in (*COLUMN_NAMES, "schema"):
-            return existing(scope.tables, scope.suite.objects[name]).sql
-        return identifier(name_of(name))
+            return require_table(scope.tables, scope.suite.objects[name]).sql
+        return identifier(resolve_name(name))
 
-    return _TOKEN.sub(filled, text).strip().rstrip("; \t\r\n")
+    return _TOKEN.sub(fill_token, text).strip().rstrip("; \t\r\n")
 
 
-def _vetted(text: str, scope: Scope, keep_bare: str | None) -> tuple[str, exp.Query]:
-    """Refuse what may not run, and write the schema before each bare table name, whatever the search path."""
+def _prepare(text: str, scope: Scope, keep_bare: str | None = None) -> tuple[str, exp.Query]:
+    """Refuse SQL that may not run, and put the schema before each bare table name, so the search path has no effect."""
     tree = normalize_identifiers(parse_query(text), dialect="postgres")
     starts = {
         table.this.meta["start"]
@@ -136,5 +140,5 @@ def _vetted(text: str, scope: Scope, keep_bare: str | None) -> tuple[str, exp.Qu
     return text, tree
 
 
-def _clauses(tree: exp.Query) -> set[str]:
+def _list_clauses(tree: exp.Query) -> set[str]:
     return {name for name, clause in tree.args.items() if clause}

@@ -1,1 +1,1 @@
-"""ODCS data contracts: read, translated into checks, run when due, scored and reviewed."""
+"""ODCS data contracts: read them, translate them into checks, run them when due, and score and review the runs."""

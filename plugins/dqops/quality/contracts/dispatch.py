@@ -1,4 +1,4 @@
-"""The dispatcher runs what is due, or what it is asked for."""
+"""Run the contracts that are due, or those that are asked for by name."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, try_lock
 from dqops.core.progress import progress
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding, Unevaluated
 from dqops.messages import message
@@ -33,60 +34,61 @@ def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
     now = now or datetime.now(UTC)
     contracts, invalid = project_contracts(ctx)
     problems = {path: error.problems[0] for path, error in invalid.items()}
-    live = _live(contracts)
-    runs, elsewhere = [], []
+    live = _without_retired(contracts)
+    runs, claimed = [], []
     for done, contract in enumerate(live, start=1):
         try:
             # The claim ends with the transaction that stores the run, so a killed dispatcher leaves the contract due.
             with ctx.warehouse.change(idle_in_transaction_session_timeout="0") as tx:
                 if ctx.persist and not try_lock(tx, f"dispatch:{contract.id}"):
-                    elsewhere.append(contract.path)
+                    claimed.append(contract.path)
                 elif due := due_intervals(tx, contract, now):
-                    runs.append(_run(ctx, tx, contract, due))
+                    runs.append(_run_due_objects(ctx, tx, contract, due))
         except Exception as error:  # one contract must not stop the others
             log.info("Contract %s could not run", contract.id, exc_info=True)
             problems[contract.path] = describe(error)
         progress("Contracts", done, len(live))
     if ctx.persist:
         with ctx.warehouse.write() as tx:
-            _record_problems(ctx, tx, problems, elsewhere)
+            _record_problems(ctx, tx, problems, claimed)
             if not invalid:  # a file that cannot be read may be any contract
-                _forget_others(tx, live)
+                _forget_removed_contracts(tx, live)
             hand_over(tx, live)
             store.forget_old(ctx, tx)
     for problem in problems.values():
         log.error("Not run: %s", problem)
-    return merge(_summary(runs), {"not_run": len(problems), "not_run_reasons": list(problems.values())})
+    return merge(_summarize(runs), {"not_run": len(problems), "not_run_reasons": list(problems.values())})
 
 
 def run_now(ctx: Context, names: Sequence[str]) -> Summary:
     """Run whole contracts of the project, due or not. Their schedules are not moved."""
     contracts = [declared_contract(ctx, name) for name in names]
-    return _summary([store.store(ctx, evaluate(ctx, contract), "manual") for contract in contracts])
+    return _summarize([store.store(ctx, evaluate(ctx, contract), "manual") for contract in contracts])
 
 
 def due_intervals(tx: Tx, contract: Contract, now: datetime) -> dict[str, Interval]:
     ran_until = dict(tx.execute(SQL["ran_until"], {"contract": contract.id}).fetchall())
-    due = {each.name: each.schedule.due(ran_until.get(each.name), now) for each in contract.objects if each.schedule}
+    schedules = {table.name: table.schedule for table in contract.objects if table.schedule}
+    due = {name: schedule.due(ran_until.get(name), now) for name, schedule in schedules.items()}
     return {name: interval for name, interval in due.items() if interval}
 
 
 def useful_dispatchers(ctx: Context, now: datetime | None = None) -> int:
-    """One for each due contract, within `scale.max_tasks`. A dry run claims nothing, so it cannot be shared."""
+    """How many dispatchers to start: one per due contract, up to `scale.max_tasks`. A dry run cannot be shared."""
     if not ctx.persist:
         return 1
-    contracts = _live(project_contracts(ctx)[0])
+    contracts = _without_retired(project_contracts(ctx)[0])
     with ctx.warehouse.read() as tx:
         due = sum(bool(due_intervals(tx, contract, now or datetime.now(UTC))) for contract in contracts)
     return max(1, min(due, ctx.settings.scale.max_tasks))
 
 
-def _live(contracts: Sequence[Contract]) -> list[Contract]:
+def _without_retired(contracts: Sequence[Contract]) -> list[Contract]:
     return [contract for contract in contracts if str(contract.document.get("status")).lower() != RETIRED]
 
 
-def _run(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) -> ContractRun:
-    """An object that met a lock stays due. That is stored once, so that a long load does not fill the review queue."""
+def _run_due_objects(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) -> ContractRun:
+    """Run and store the due objects. A locked one stays due, and is stored once so a long load opens one review."""
     run = evaluate(ctx, contract, objects=due, intervals=due)
     ends = {name: interval.end for name, interval in due.items() if name not in run.busy_objects}
     if ctx.persist and (ends or not store.is_known_unevaluated(tx, run)):
@@ -95,28 +97,29 @@ def _run(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) 
     return run
 
 
-def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str], elsewhere: Sequence[Path]) -> None:
-    """How a contract fares in another dispatcher is for that one to say."""
-    found = []
+def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str], claimed: Sequence[Path]) -> None:
+    """Record a finding for each contract that could not run. Those `claimed` by another dispatcher are left to it."""
+    not_run = []
     for path, problem in problems.items():
         file = path.relative_to(ctx.root)
-        said = message("contracts.not_run", file=str(file), problem=problem.removeprefix(f"{ctx.root}/"))
-        found.append(Finding(f"file::{file}", "contract_not_run", "critical", said, alert="now"))
-    gaps = [Unevaluated(f"file::{path.relative_to(ctx.root)}", "claimed") for path in elsewhere]
-    findings.record(tx, Evaluation(MODE, findings.resources_with_findings(tx, MODE), found, gaps))
+        reason = message("contracts.not_run", file=str(file), problem=problem.removeprefix(f"{ctx.root}/"))
+        not_run.append(Finding(resource_id("file", file), "contract_not_run", "critical", reason, alert="now"))
+    gaps = [Unevaluated(resource_id("file", path.relative_to(ctx.root)), "claimed") for path in claimed]
+    findings.record(tx, Evaluation(MODE, findings.resources_with_findings(tx, MODE), not_run, gaps))
 
 
-def _forget_others(tx: Tx, live: Sequence[Contract]) -> None:
-    """Resolve the findings of scheduled contracts that were deleted or retired, which no run ever will."""
+def _forget_removed_contracts(tx: Tx, live: Sequence[Contract]) -> None:
+    """Resolve the findings of scheduled contracts that were deleted or retired, since no run will do so."""
     gone = tx.execute(SQL["forget_others"], {"contracts": [contract.id for contract in live]}).fetchall()
-    resources = [store.object_resource(*row) for row in gone] + [f"contract::{row.contract_id}" for row in gone]
+    resources = [resource_id("contract", *row) for row in gone]
+    resources += [resource_id("contract", row.contract_id) for row in gone]
     if resources:
         findings.record(tx, Evaluation(store.MODE, resources, []))
 
 
-def _summary(runs: Sequence[ContractRun]) -> Summary:
+def _summarize(runs: Sequence[ContractRun]) -> Summary:
     summaries = [run.summary for run in runs]
     counts = {key: sum(summary[key] for summary in summaries) for key in ("passed", "failed", "errors", "skipped")}
-    flagged = [run.contract.id for run in runs if run.needs_review]
-    listed = {"contracts": [run.contract.id for run in runs], "with_review": flagged}
-    return merge({"runs": len(runs), **counts, "reviews": len(flagged), **listed})
+    in_review = [run.contract.id for run in runs if run.needs_review]
+    listed = {"contracts": [run.contract.id for run in runs], "with_review": in_review}
+    return merge({"runs": len(runs), **counts, "reviews": len(in_review), **listed})

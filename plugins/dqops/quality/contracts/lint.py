@@ -1,4 +1,4 @@
-"""Everything that can be known to be wrong with a contract without a database."""
+"""Find the mistakes in a contract that can be found without a database."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,35 +8,35 @@ from dqops.messages.errors import Refusal, refusal
 from dqops.quality.checks import patterns, rules, sql_rules
 from dqops.quality.contracts.files import read_contract
 from dqops.quality.contracts.model import Contract, ContractObject
-from dqops.quality.contracts.schedules import EXAMPLE_INTERVAL, rendered
+from dqops.quality.contracts.schedules import EXAMPLE_INTERVAL, render_filter
 from dqops.settings.yaml_file import FileError
 
-# Skips that come from a slip of the pen, as opposed to a part of the standard that dqops does not run.
+# The reasons for skipping a rule that are its author's mistake, and not a part of the standard that dqops lacks.
 MISTAKES = ("unknown_keys", "unknown_form", "one_comparator", "not_a_list", "not_a_range")
 
 
 def lint(path: Path) -> list[str]:
-    """The file's problems, each naming the file, the place and the cause. Empty when there are none."""
+    """List the file's problems, each with the file, the place and the cause."""
     try:
         contract = read_contract(path)
     except FileError as error:
         return list(error.problems)
-    return [f"{path}: {problem}" for each in contract.objects for problem in _problems(contract, each)]
+    return [f"{path}: {problem}" for table in contract.objects for problem in _lint_object(contract, table)]
 
 
-def _problems(contract: Contract, checked: ContractObject) -> Iterator[str]:
-    objects = [each.name for each in contract.objects]
-    subjects = [(check.id, check.rule) for check in checked.checks]
-    if checked.row_filter:
-        subjects.append(("rowFilter", rules.Expect(rendered(checked.row_filter, EXAMPLE_INTERVAL))))
-    for name, rule in subjects:
+def _lint_object(contract: Contract, table: ContractObject) -> Iterator[str]:
+    objects = [table.name for table in contract.objects]
+    named_rules = [(check.id, check.rule) for check in table.checks]
+    if table.row_filter:
+        named_rules.append(("rowFilter", rules.Expect(render_filter(table.row_filter, EXAMPLE_INTERVAL))))
+    for name, rule in named_rules:
         try:
-            _vet(rule, objects)
+            _lint_rule(rule, objects)
         except Refusal as refused:
-            yield f"object {checked.name}, {name}: {refused}"
+            yield f"object {table.name}, {name}: {refused}"
 
 
-def _vet(rule: rules.Rule, objects: list[str]) -> None:
+def _lint_rule(rule: rules.Rule, objects: list[str]) -> None:
     match rule:
         case rules.Invalid(pattern=str(pattern)):
             patterns.parse(pattern)
@@ -45,5 +45,5 @@ def _vet(rule: rules.Rule, objects: list[str]) -> None:
         case rules.OutOfRange() | rules.Age() | rules.Expired() if rule.zone != "UTC":
             if rule.zone not in available_timezones():
                 raise refusal("contracts.unknown_zone", zone=rule.zone)
-        case rules.Unsupported() if rule.reason.code.removeprefix("contracts.") in MISTAKES:
+        case rules.Unsupported() if rule.reason.key in MISTAKES:
             raise Refusal(rule.reason)

@@ -1,8 +1,9 @@
-"""A contract as dqops runs it."""
+"""A contract after translation: its objects, each with its checks."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dqops.core.resources import resource_id
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.schedules import ContractSchedule, Interval
@@ -11,7 +12,7 @@ from dqops.sql.names import Relation
 
 @dataclass(frozen=True)
 class ContractObject:
-    """One table of a contract. `schedule` is its own, or else the contract's. `element` is what the file says."""
+    """One table of a contract. `schedule` is its own, or else the contract's. `element` is its part of the file."""
 
     name: str
     relation: Relation
@@ -25,7 +26,7 @@ class ContractObject:
 
 @dataclass(frozen=True)
 class Contract:
-    """`server` names the postgres server entry in use. `unplaced` is what was authored about no known object."""
+    """A contract. `server` names the postgres server in use. `unplaced` checks name no object, and are skipped."""
 
     id: str
     path: Path
@@ -42,8 +43,8 @@ class Contract:
 
     @property
     def resource_id(self) -> str:
-        return f"contract::{self.id}"
+        return resource_id("contract", self.id)
 
     def everywhere(self, interval: Interval | None) -> dict[str, Interval]:
-        """One interval for every object."""
-        return {each.name: interval for each in self.objects} if interval else {}
+        """Map the name of every object to the same interval."""
+        return {table.name: interval for table in self.objects} if interval else {}

@@ -1,4 +1,4 @@
-"""A contract file, validated against the standard's own JSON schemas."""
+"""Validate a contract file against the JSON schemas that the ODCS standard publishes."""
 
 import json
 import re
@@ -17,12 +17,13 @@ Element = Mapping[str, Any]
 
 SCHEMA_VERSIONS = {"v3.0": "v3.0.2", "v3.1": "v3.1.0", "v3.2": "v3.2.0"}
 MAX_PROBLEMS = 20
+MAX_PROBLEM_LENGTH = 300  # the validator's message may quote a whole object
 
 _LISTS_OF_VALUES = ("validValues", "missingValues", "enum")
 
 
-def validated(file: YamlFile) -> Element:
-    """The document, with decimals and listed values as they were typed: in a text column, `1.10` is not `1.1`."""
+def validate_document(file: YamlFile) -> Element:
+    """Return the valid document. Decimals and listed values stay as typed: in a text column, `1.10` is not `1.1`."""
     if not isinstance(file.data, dict):
         raise FileError(file.problem((), "a contract is a mapping with apiVersion, kind, id, version and schema"))
     declared = str(file.data.get("apiVersion"))[:4]
@@ -31,22 +32,22 @@ def validated(file: YamlFile) -> Element:
     # Published contracts often declare one version and use the next one's syntax.
     versions = [version for name, version in SCHEMA_VERSIONS.items() if name >= declared]
     try:
-        if not any(_validator(version).is_valid(file.data) for version in versions):
-            fewest = min((list(_causes(version, file.data)) for version in versions), key=len)
-            raise FileError(*dict.fromkeys(file.problem(*each) for each in fewest[:MAX_PROBLEMS]))
+        if not any(_load_validator(version).is_valid(file.data) for version in versions):
+            fewest = min((list(_list_problems(version, file.data)) for version in versions), key=len)
+            raise FileError(*dict.fromkeys(file.problem(*problem) for problem in fewest[:MAX_PROBLEMS]))
     except ValueError as error:
         raise FileError(file.problem((), f"holds something that JSON cannot: {error}")) from None
-    document: Element = _as_typed(file.data, file.root, verbatim=False)
+    document: Element = _restore_text(file.data, file.root, verbatim=False)
     return document
 
 
 def rule_problems(rule: Element) -> list[str]:
-    """Why a quality rule, on its own, is not valid ODCS 3.1."""
+    """List the reasons why a single quality rule is not valid ODCS 3.1."""
     document = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "", "version": "", "status": ""}
-    return [cause for _, cause in _causes("v3.1.0", document | {"schema": [{"name": "", "quality": [rule]}]})]
+    return [cause for _, cause in _list_problems("v3.1.0", document | {"schema": [{"name": "", "quality": [rule]}]})]
 
 
-def custom(element: Element, name: str) -> Any:
+def get_custom(element: Element, name: str) -> Any:
     """The value of a custom property, whether it is spelt `rowFilter` or `row_filter`."""
     for entry in element.get("customProperties", ()):
         if str(entry.get("property")).replace("_", "").lower() == name.replace("_", "").lower():
@@ -55,7 +56,7 @@ def custom(element: Element, name: str) -> Any:
 
 
 @cache
-def _validator(version: str) -> jsonschema_rs.Validator:
+def _load_validator(version: str) -> jsonschema_rs.Validator:
     schema = json.loads((Path(__file__).with_name("schemas") / f"odcs-json-schema-{version}.json").read_bytes())
     for case in schema["$defs"]["SchemaBaseProperty"]["allOf"]:
         # logicalType is optional, but as published 3.2 takes a property without one for a map, and demands its keys.
@@ -64,9 +65,9 @@ def _validator(version: str) -> jsonschema_rs.Validator:
     return jsonschema_rs.validator_for(schema, validate_formats=False)
 
 
-def _causes(version: str, document: Element) -> Iterator[tuple[Place, str]]:
-    """One mistake also makes each element above it report all its keys as unknown. Those echoes are left out."""
-    errors = list(_validator(version).iter_errors(document))
+def _list_problems(version: str, document: Element) -> Iterator[tuple[Place, str]]:
+    """List each mistake once. The validator also reports unknown keys in every element above it: those are dropped."""
+    errors = list(_load_validator(version).iter_errors(document))
     echoes = [error for error in errors if error.schema_path[-1] == "unevaluatedProperties"]
     direct = [error for error in errors if error.schema_path[-1] != "unevaluatedProperties"]
     explained = {tuple(error.instance_path) for error in direct}
@@ -75,10 +76,10 @@ def _causes(version: str, document: Element) -> Iterator[tuple[Place, str]]:
         if tuple(echo.instance_path) not in explained:
             explained.add(tuple(echo.instance_path))
             direct.append(echo)
-    return ((error.instance_path, _cause(error)) for error in direct)
+    return ((error.instance_path, _explain_error(error)) for error in direct)
 
 
-def _cause(error: jsonschema_rs.ValidationError) -> str:
+def _explain_error(error: jsonschema_rs.ValidationError) -> str:
     keyword, instance = error.schema_path[-1], error.instance
     if keyword in ("unevaluatedProperties", "additionalProperties"):
         return "unknown key: " + ", ".join(re.findall(r"[( ]'(.*?)'(?=[, ])", error.message))
@@ -89,20 +90,19 @@ def _cause(error: jsonschema_rs.ValidationError) -> str:
         return "a relationship of a property takes no `from`"
     if keyword in ("oneOf", "anyOf"):
         return "has none of the forms that the standard allows here"
-    return error.message[:300]
+    return error.message[:MAX_PROBLEM_LENGTH]
 
 
-def _as_typed(data: Any, node: Any, *, verbatim: bool) -> Any:
+def _restore_text(data: Any, node: Any, *, verbatim: bool) -> Any:
+    """Replace floats, and every value if `verbatim`, with the text that the YAML file has for them."""
     if isinstance(data, dict):
-        nodes = {key.value: value for key, value in node.value}
-        return {
-            key: _as_typed(value, nodes.get(key), verbatim=verbatim or key in _LISTS_OF_VALUES)
-            if key in nodes
-            else value
-            for key, value in data.items()
-        }
+        restored = dict(data)
+        for key, child in node.value:
+            if (name := key.value) in data:
+                restored[name] = _restore_text(data[name], child, verbatim=verbatim or name in _LISTS_OF_VALUES)
+        return restored
     if isinstance(data, list):
-        return [_as_typed(item, each, verbatim=verbatim) for item, each in zip(data, node.value, strict=True)]
+        return [_restore_text(item, child, verbatim=verbatim) for item, child in zip(data, node.value, strict=True)]
     if isinstance(node, yaml.ScalarNode) and data is not None and (verbatim or isinstance(data, float)):
         return node.value
     return data

@@ -1,4 +1,4 @@
-"""How one part of a contract points at another, and the relationships that do."""
+"""Resolve a contract's references to objects and properties, and turn its relationships into checks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,62 +12,61 @@ from dqops.sql.names import Relation
 
 
 @dataclass(frozen=True)
-class Names:
-    """A contract's objects, and the schema that its tables are in."""
+class ContractNames:
+    """Resolves the names in a contract to tables and columns. `schema` is the default one for its objects."""
 
     schema: str
     objects: Sequence[Element]
 
     def relation(self, element: Element) -> Relation:
-        """A physical name may bring its own schema."""
+        """The table of an object. A physical name may include its own schema."""
         *qualifiers, table = column_name(element).split(".")
         return Relation(qualifiers[-1] if qualifiers else self.schema, table)
 
     def column(self, reference: str) -> tuple[Relation, str]:
-        """From `object.property`, `schema.table.column` or `/schema/<id>/properties/<id>`."""
+        """Resolve `object.property`, `schema.table.column` or `/schema/<id>/properties/<id>` to a table and column."""
         match reference.strip("/").split("/"), reference.split("."):
             case ["schema", object_id, "properties", property_id], _:
-                element = find(self.objects, object_id)
-                if element and (prop := find(element.get("properties", ()), property_id)):
+                element = find_element(self.objects, object_id)
+                if element and (prop := find_element(element.get("properties", ()), property_id)):
                     return self.relation(element), column_name(prop)
             case [_], [table, column]:
-                element = find(self.objects, table) or {"name": table}
-                return self.relation(element), column_name(
-                    find(element.get("properties", ()), column) or {"name": column}
-                )
-            case [_], [schema, table, column] if not find(self.objects, schema):
+                element = find_element(self.objects, table) or {"name": table}
+                prop = find_element(element.get("properties", ()), column) or {"name": column}
+                return self.relation(element), column_name(prop)
+            case [_], [schema, table, column] if not find_element(self.objects, schema):
                 return Relation(schema, table), column
         raise refusal("contracts.unknown_reference", reference=reference)
 
 
-def find(elements: Sequence[Element], name: str) -> Element | None:
+def find_element(elements: Sequence[Element], name: str) -> Element | None:
     matches = (element for key in ("name", "id", "physicalName") for element in elements if element.get(key) == name)
     return next(matches, None)
 
 
-def relationships(element: Element, names: Names) -> Iterator[Check]:
+def relationship_checks(element: Element, names: ContractNames) -> Iterator[Check]:
     own = names.relation(element)
     for prop in element.get("properties", ()):
         for relationship in prop.get("relationships", ()):
-            for target in _several(relationship["to"]):  # one column that points at several is several keys
-                yield _check(relationship, names, own, [target], column_name(prop))
+            for target in _as_list(relationship["to"]):  # each target is a foreign key of its own
+                yield _build_check(relationship, names, own, [target], column_name(prop))
     for relationship in element.get("relationships", ()):
-        yield _check(relationship, names, own, _several(relationship["to"]), None)
+        yield _build_check(relationship, names, own, _as_list(relationship["to"]), None)
 
 
-def _check(relationship: Element, names: Names, own: Relation, targets: list[str], column: str | None) -> Check:
+def _build_check(link: Element, names: ContractNames, own: Relation, targets: list[str], column: str | None) -> Check:
     rule: rules.Rule
     try:
-        ours = [(own, column)] if column else [names.column(source) for source in _several(relationship["from"])]
-        theirs = [names.column(target) for target in targets]
-        parents = {relation for relation, _ in theirs}
-        if {relation for relation, _ in ours} != {own} or len(parents) != 1 or len(ours) != len(theirs):
+        sources = [(own, column)] if column else [names.column(source) for source in _as_list(link["from"])]
+        keys = [names.column(target) for target in targets]
+        parents = {relation for relation, _ in keys}
+        if {relation for relation, _ in sources} != {own} or len(parents) != 1 or len(sources) != len(keys):
             raise refusal("contracts.uneven_relationship")
-        rule = rules.Orphans(tuple(name for _, name in ours), parents.pop(), tuple(name for _, name in theirs))
+        rule = rules.Orphans(tuple(name for _, name in sources), parents.pop(), tuple(name for _, name in keys))
     except Refusal as refused:
         rule = rules.Unsupported(refused.message, column)
-    return schema_check("relationship", rule, relationship.get("id", ""))
+    return schema_check("relationship", rule, link.get("id", ""))
 
 
-def _several(references: str | list[str]) -> list[str]:
+def _as_list(references: str | list[str]) -> list[str]:
     return [references] if isinstance(references, str) else references

@@ -1,15 +1,15 @@
-"""Review items, their triage, and the stored runs that they point at. Triage never edits a rule."""
+"""Read stored runs and their reviews, and triage a review. Triage never edits a rule."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, TypeVar, get_args
 
-from psycopg.rows import class_row
-
 from dqops.core.context import Context
-from dqops.core.decisions import record_decision
+from dqops.core.database import fetch
+from dqops.core.decisions import deciding
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.messages import Language, Message
 from dqops.messages.errors import failure
 
@@ -22,7 +22,7 @@ TRIAGE_STATES: tuple[Triage, ...] = get_args(Triage)
 
 @dataclass(frozen=True)
 class Review:
-    """It is `superseded` once a later run of the same objects has a review of its own."""
+    """The review of a failing run. It is `superseded` once a later run of the same objects has its own review."""
 
     id: int
     run: int
@@ -58,7 +58,7 @@ class StoredRun:
 
 @dataclass(frozen=True)
 class StoredResult:
-    """`samples` is empty once they have expired; `query` still finds the rows that fail today."""
+    """A check's stored result. `samples` is empty once they expire, but `query` still finds today's failing rows."""
 
     check_id: str
     schema_name: str | None
@@ -84,7 +84,7 @@ class StoredResult:
 def list_reviews(
     ctx: Context, *, assignee: str | None = None, everything: bool = False, limit: int = 200
 ) -> list[Review]:
-    """The newest first. By default, only those that wait for a person and are not superseded."""
+    """List reviews, newest first. By default, only those that wait for a person and are not superseded."""
     return _fetch(ctx, Review, "reviews", id=None, assignee=assignee, everything=everything, limit=limit)
 
 
@@ -97,17 +97,15 @@ def get_review(ctx: Context, review_id: int) -> Review:
 def triage(ctx: Context, review_id: int, state: Triage, user: str, note: str | None = None) -> Review:
     if state not in TRIAGE_STATES:
         raise failure("contracts.unknown_state", states=TRIAGE_STATES)
-    review = get_review(ctx, review_id)
-    if not ctx.persist:
-        return replace(review, state=state, note=note, decided_by=user)
-    with ctx.warehouse.write() as tx:
-        tx.execute(SQL["triage"], {"id": review_id, "state": state, "user": user, "note": note})
-        record_decision(tx, user, "triage", f"review::{review_id}", state=state, note=note)
-    return get_review(ctx, review_id)
+    preview = replace(get_review(ctx, review_id), state=state, note=note, decided_by=user)
+    with deciding(ctx, user) as decision:
+        decision.record("triage", resource_id("review", review_id), state=state, note=note)
+        decision.tx.execute(SQL["triage"], {"id": review_id, "state": state, "user": user, "note": note})
+    return get_review(ctx, review_id) if ctx.persist else preview
 
 
 def list_runs(ctx: Context, contract_id: str | None = None, *, limit: int = 50) -> list[StoredRun]:
-    """The newest first: one contract's history, or the latest run of each contract."""
+    """List one contract's runs, or the latest run of each contract, newest first."""
     return _fetch(ctx, StoredRun, "runs", contract=contract_id, limit=limit)
 
 
@@ -116,6 +114,6 @@ def run_results(ctx: Context, run: int, *, passing: bool = False) -> list[Stored
     return _fetch(ctx, StoredResult, "results", run=run, passing=passing)
 
 
-def _fetch(ctx: Context, shape: type[Row], name: str, **params: object) -> list[Row]:
+def _fetch(ctx: Context, row_class: type[Row], name: str, **params: object) -> list[Row]:
     with ctx.warehouse.read() as tx:
-        return tx.cursor(row_factory=class_row(shape)).execute(SQL[name], params).fetchall()
+        return fetch(tx, row_class, SQL[name], params)

@@ -1,4 +1,4 @@
-"""A run of a contract: its checks evaluated, with nothing changed."""
+"""Run a contract's checks. This stores nothing: see `store`."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -21,15 +21,16 @@ from dqops.quality.contracts import scores
 from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
-from dqops.quality.contracts.schedules import Interval, rendered
+from dqops.quality.contracts.schedules import Interval, render_filter
 
 BUSY = "checks.busy"
 TRANSIENT = {BUSY, "checks.timed_out"}
+MAX_ID_LENGTH = 200  # a summary goes into an XCom, so it must stay small
 
 
 @dataclass(frozen=True)
 class ObjectResult:
-    """A result with its place. What was authored about no object of the contract has none."""
+    """A check's result and its object. `object` is None for a check that names no object of the contract."""
 
     object: ContractObject | None
     result: Result
@@ -72,7 +73,7 @@ class Database:
 
 @dataclass(frozen=True)
 class ContractRun:
-    """`id` and `review_id` are set once the run is stored."""
+    """The results of one run of a contract. `id` and `review_id` are set once the run is stored."""
 
     contract: Contract
     objects: tuple[ContractObject, ...]
@@ -89,13 +90,13 @@ class ContractRun:
 
     @cached_property
     def busy_objects(self) -> set[str]:
-        locked = (each for each in self.outcomes if each.result.message and each.result.message.code == BUSY)
-        return {each.object.name for each in locked if each.object}
+        return {outcome.object.name for outcome in self.outcomes if outcome.object and _is_busy(outcome.result)}
 
     @property
     def summary(self) -> Summary:
         statuses = Counter(result.status for result in self.results)
         worst_first = sorted(self.results, key=scores.blocks, reverse=True)
+        failing = [result.check.id[:MAX_ID_LENGTH] for result in worst_first if result.status in ("fail", "error")]
         return {
             "contract": self.contract.id,
             "run": self.id,
@@ -107,7 +108,7 @@ class ContractRun:
             "failed": statuses["fail"],
             "errors": statuses["error"],
             "skipped": statuses["skipped"],
-            "failing": [each.check.id[:200] for each in worst_first if each.status in ("fail", "error")][:MAX_LISTED],
+            "failing": failing[:MAX_LISTED],
         }
 
 
@@ -122,43 +123,45 @@ def evaluate(
     """Check the named objects, or all. An object without an interval gets its schedule's last window."""
     started = datetime.now(UTC)
     contract = with_accepted_rules(ctx, contract)
-    if unknown := set(objects) - {each.name for each in contract.objects}:
+    if unknown := set(objects) - {table.name for table in contract.objects}:
         raise failure("contracts.no_object", contract=contract.id, objects=sorted(unknown))
-    chosen = tuple(each for each in contract.objects if not objects or each.name in objects)
+    chosen = tuple(table for table in contract.objects if not objects or table.name in objects)
     suites: dict[str, Suite] = {}
     results: dict[str, list[Result]] = {}
-    shared = _shared(ctx, contract)
-    for each in chosen:
+    relations = {table.name: table.relation for table in contract.objects}
+    # A name that is sensitive in one object is masked in all, because keys and users' queries cross objects.
+    masked_objects = contract.objects if ctx.settings.contracts.mask_sensitive else ()
+    sensitive = frozenset(column for table in masked_objects for column in table.sensitive)
+    for table in chosen:
         try:
-            row_filter = _row_filter(each, (intervals or {}).get(each.name), started)
+            row_filter = _render_row_filter(table, (intervals or {}).get(table.name), started)
         except Refusal as refused:
-            results[each.name] = [unevaluated_result(check, refused.message) for check in each.checks]
+            results[table.name] = [unevaluated_result(check, refused.message) for check in table.checks]
             continue
-        checks = each.checks if ctx.settings.schema_checks == "enforce" else tuple(map(_unless_flag, each.checks))
-        suites[each.name] = Suite(each.relation, checks, each.key, row_filter=row_filter, **shared)
+        checks = table.checks if ctx.settings.schema_checks == "enforce" else tuple(map(_skip_if_flag, table.checks))
+        suites[table.name] = Suite(table.relation, checks, table.key, sensitive, row_filter, relations)
     with executor(ctx, contract.server, samples) as engine:
         with engine.read() as tx:
             database = Database(tx.info.host, tx.info.port, tx.info.dbname)
         results.update(zip(suites, engine.run(list(suites.values())), strict=True))
-    outcomes = [ObjectResult(each, result) for each in chosen for result in results[each.name]]
+    outcomes = [ObjectResult(table, result) for table in chosen for result in results[table.name]]
     outcomes += [ObjectResult(None, unevaluated_result(check)) for check in contract.unplaced]
-    flagged = scores.needs_review([outcome.result for outcome in outcomes], ctx.settings.contracts.review_below_score)
-    return ContractRun(contract, chosen, tuple(outcomes), database, started, flagged)
+    min_score = ctx.settings.contracts.review_below_score
+    needs_review = scores.needs_review([outcome.result for outcome in outcomes], min_score)
+    return ContractRun(contract, chosen, tuple(outcomes), database, started, needs_review)
 
 
 def gate_error(run: ContractRun) -> DqopsError:
-    """Why a run stops a pipeline: a `Refusal`, unless all that stood in the way was a lock or a timeout."""
-    summary = run.summary
-    said = message(
-        "contracts.gate_failed", contract=run.contract.name, score=summary["score"], checks=summary["failing"]
-    )
+    """The error that stops a pipeline: a `Refusal`, or a retryable error if only locks or timeouts were the cause."""
+    score, failing = run.summary["score"], run.summary["failing"]
+    reason = message("contracts.gate_failed", contract=run.contract.name, score=score, checks=failing)
     reasons = {result.message.code for result in run.results if result.message and scores.blocks(result)}
-    return DqopsError(said) if reasons and reasons <= TRANSIENT else Refusal(said)
+    return DqopsError(reason) if reasons and reasons <= TRANSIENT else Refusal(reason)
 
 
 @contextmanager
 def executor(ctx: Context, server: str | None = None, samples: int | None = None) -> Iterator[PostgresExecutor]:
-    """The engine on the warehouse, or on the connection that the project gives that server. A host is never dialled."""
+    """Open the engine on the server's connection in `dqops.yaml`, or on the warehouse; never on a contract's host."""
     settings = ctx.settings.contracts
     limits = settings.samples if samples is None else samples, settings.connections, settings.timeout_seconds
     if server in settings.servers:
@@ -168,28 +171,24 @@ def executor(ctx: Context, server: str | None = None, samples: int | None = None
         yield PostgresExecutor(ctx.warehouse.read, *limits)
 
 
+def _is_busy(result: Result) -> bool:
+    return result.message is not None and result.message.code == BUSY
+
+
 def _json_number(value: Decimal | None) -> int | float | None:
     if value is None or not value.is_finite():
         return None
     return int(value) if value == int(value) else float(value)
 
 
-def _shared(ctx: Context, contract: Contract) -> dict[str, Any]:
-    """A name that is sensitive in one object is masked in all, because keys and users' queries cross objects."""
-    sensitive = frozenset(column for each in contract.objects for column in each.sensitive)
-    return {
-        "sensitive": sensitive if ctx.settings.contracts.mask_sensitive else frozenset(),
-        "objects": {each.name: each.relation for each in contract.objects},
-    }
-
-
-def _row_filter(checked: ContractObject, interval: Interval | None, now: datetime) -> str | None:
-    if checked.row_filter is None:
+def _render_row_filter(table: ContractObject, interval: Interval | None, now: datetime) -> str | None:
+    if table.row_filter is None:
         return None
-    return rendered(checked.row_filter, interval or (checked.schedule.last_window(now) if checked.schedule else None))
+    return render_filter(table.row_filter, interval or (table.schedule.last_window(now) if table.schedule else None))
 
 
-def _unless_flag(check: Check) -> Check:
+def _skip_if_flag(check: Check) -> Check:
+    """Skip a check that a flag or option implies, for `schema_checks: suggest`. Structural checks still run."""
     if check.origin != "schema" or check.kind in STRUCTURAL_KINDS:
         return check
     column = ", ".join(rules.columns_of(check.rule))

@@ -1,4 +1,4 @@
-"""When an object is due, and which span of data a run is about."""
+"""Work out when an object is due, and which interval a run covers. A window is the time between two cron ticks."""
 
 import re
 from collections.abc import Iterator
@@ -31,12 +31,12 @@ class ContractSchedule:
 
     def last_window(self, now: datetime) -> Interval:
         """The latest window that has ended."""
-        end = self._before(now.astimezone(UTC).replace(microsecond=0) + timedelta(seconds=1))
-        return Interval(self._before(end), end)
+        end = self._previous_tick(now.astimezone(UTC).replace(microsecond=0) + timedelta(seconds=1))
+        return Interval(self._previous_tick(end), end)
 
     def next_end(self, now: datetime) -> datetime:
         """When the current window ends."""
-        ticks = self._ticks(self.last_window(now).end, backwards=False)
+        ticks = self._iter_ticks(self.last_window(now).end, backwards=False)
         return next(tick for tick in ticks if tick.timestamp() > now.timestamp())
 
     def due(self, ran_until: datetime | None, now: datetime) -> Interval | None:
@@ -48,13 +48,13 @@ class ContractSchedule:
             return None
         return Interval(ran_until.astimezone(window.end.tzinfo), window.end)
 
-    def _before(self, moment: datetime) -> datetime:
-        # A time that the clock skipped comes an hour later, so an earlier tick may yet be in the future.
-        return next(tick for tick in self._ticks(moment, backwards=True) if tick.timestamp() < moment.timestamp())
+    def _previous_tick(self, moment: datetime) -> datetime:
+        # A tick in the hour that is skipped in spring happens an hour later, so it may still be in the future.
+        return next(tick for tick in self._iter_ticks(moment, backwards=True) if tick.timestamp() < moment.timestamp())
 
-    def _ticks(self, moment: datetime, *, backwards: bool) -> Iterator[datetime]:
-        """Ticks are counted on the wall clock, so that an hour which happens twice does not run twice."""
-        from croniter import croniter  # a contract without a schedule does not pay for the import
+    def _iter_ticks(self, moment: datetime, *, backwards: bool) -> Iterator[datetime]:
+        """Yield cron ticks by the wall clock, so that the hour which repeats in autumn does not run twice."""
+        from croniter import croniter  # slow to import, and only scheduled contracts need it
 
         zone = ZoneInfo(self.timezone)
         ticks = croniter(self.cron, moment.astimezone(zone).replace(tzinfo=None))
@@ -63,11 +63,11 @@ class ContractSchedule:
 
 
 def interval_between(start: datetime | None, end: datetime | None) -> Interval | None:
-    """None for an empty span, as Airflow's trigger timetables give: it would filter out every row, and so pass."""
+    """The interval, or None if it is empty, as with Airflow's trigger timetables. It would check no rows and pass."""
     return Interval(start, end) if start and end and start < end else None
 
 
-def schedule_problem(schedule: ContractSchedule) -> str | None:
+def find_schedule_problem(schedule: ContractSchedule) -> str | None:
     try:
         ZoneInfo(schedule.timezone)
     except (KeyError, ValueError, OSError):
@@ -79,18 +79,18 @@ def schedule_problem(schedule: ContractSchedule) -> str | None:
     return None if len(schedule.cron.split()) in (1, 5) else f"{schedule.cron} must have five fields"
 
 
-def filter_problem(template: str) -> str | None:
-    unknown = [found["name"] for found in _TEMPLATE.finditer(template) if found["name"] not in _VARIABLES]
+def find_filter_problem(template: str) -> str | None:
+    unknown = [match["name"] for match in _TEMPLATE.finditer(template) if match["name"] not in _VARIABLES]
     return f"{{{{ {unknown[0]} }}}} is not one of {', '.join(_VARIABLES)}" if unknown else None
 
 
-def rendered(template: str, interval: Interval | None) -> str:
-    """A row filter with its interval filled in, as quoted constants that take the type of what they are compared to."""
+def render_filter(template: str, interval: Interval | None) -> str:
+    """Fill an interval into a row filter, as quoted constants that take the type of what they are compared to."""
 
-    def constant(found: re.Match[str]) -> str:
+    def constant(match: re.Match[str]) -> str:
         if interval is None:
             raise refusal("contracts.no_interval")
         moments = interval.start, interval.end, interval.start.date()
-        return f"'{moments[_VARIABLES.index(found['name'])].isoformat()}'"
+        return f"'{moments[_VARIABLES.index(match['name'])].isoformat()}'"
 
     return _TEMPLATE.sub(constant, template)

@@ -1,4 +1,4 @@
-"""A run's scores, and whether it needs a person. Pure."""
+"""Score a run's results, and decide whether a person must review them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ def dimension_scores(results: Iterable[Result]) -> dict[str, float]:
     by_dimension = defaultdict(list)
     for result in results:
         by_dimension[result.check.dimension].append(result)
-    scores = {dimension: score(each) for dimension, each in sorted(by_dimension.items())}
+    scores = {dimension: score(group) for dimension, group in sorted(by_dimension.items())}
     return {dimension: value for dimension, value in scores.items() if value is not None}
 
 

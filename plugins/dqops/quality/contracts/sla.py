@@ -1,4 +1,4 @@
-"""Service levels that a table can show: freshness and latency bound its newest row, and retention its oldest."""
+"""Turn service levels into checks. Freshness and latency limit the newest row's age, and retention the oldest's."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from dqops.quality.checks.model import Check, Threshold
 from dqops.quality.contracts.flags import column_name, zone_of
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.quality import number
-from dqops.quality.contracts.references import Names, find
+from dqops.quality.contracts.references import ContractNames, find_element
 
 _KINDS = {"freshness": "freshness", "latency": "latency", "ly": "latency", "retention": "retention", "re": "retention"}
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800, "month": 2629800, "year": 31557600}
@@ -18,39 +18,39 @@ _SHORT_UNITS = {"s": "second", "sec": "second", "m": "minute", "min": "minute", 
 _SHORT_UNITS |= {"w": "week", "mo": "month", "y": "year", "yr": "year"}
 
 
-def service_levels(document: Element, names: Names) -> Iterator[tuple[str | None, Check]]:
-    """Each level as a check, with the name of the object that it is about, if the contract has that object."""
+def service_level_checks(document: Element, names: ContractNames) -> Iterator[tuple[str | None, Check]]:
+    """Yield each level's check with the name of its object, or with None if the contract has no such object."""
     for level in document.get("slaProperties", ()):
         kind = _KINDS.get(level["property"].lower(), level["property"])
         for reference in (level.get("element") or document.get("slaDefaultElement") or "").split(","):
             table, _, column = reference.strip().rpartition(".")
-            only = names.objects[0] if column and not table and len(names.objects) == 1 else None
-            element = only or find(names.objects, table)
-            prop = (find(element.get("properties", ()), column) or {"name": column}) if element else None
+            only_object = names.objects[0] if column and not table and len(names.objects) == 1 else None
+            element = only_object or find_element(names.objects, table)
+            prop = (find_element(element.get("properties", ()), column) or {"name": column}) if element else None
             try:
-                rule, threshold = _rule(kind, level, prop)
+                rule, threshold = _build_rule(kind, level, prop)
             except Refusal as refused:
                 rule, threshold = rules.Unsupported(refused.message, column_name(prop) if prop else None), Threshold()
             details = {"dimension": "timeliness", "origin": "sla", "description": level.get("description")}
             yield element["name"] if element else None, Check(level.get("id", ""), kind, rule, threshold, **details)
 
 
-def _rule(kind: str, level: Element, prop: Element | None) -> tuple[rules.Rule, Threshold]:
+def _build_rule(kind: str, level: Element, prop: Element | None) -> tuple[rules.Rule, Threshold]:
     if kind not in _KINDS.values():
         raise refusal("contracts.other_level", level=kind)
     if prop is None:
         raise refusal("contracts.needs_element", level=kind)
-    amount, unit = _duration(level, kind)
+    amount, unit = _parse_duration(level, kind)
     if kind == "retention":
         return rules.Expired(column_name(prop), f"{amount:f} {unit}", zone_of(prop)), Threshold()
     return rules.Age(column_name(prop), _SECONDS[unit], zone_of(prop)), Threshold("<=", (amount,))
 
 
-def _duration(level: Element, kind: str) -> tuple[Decimal, str]:
-    """From a value and a unit, from `24h`, or from an ISO 8601 duration in one unit."""
+def _parse_duration(level: Element, kind: str) -> tuple[Decimal, str]:
+    """Read an amount and a unit from `value` and `unit`, from `24h`, or from an ISO 8601 duration in one unit."""
     written = f"{level['value']} {level.get('unit', '')}".strip()
-    if found := re.fullmatch(r"(pt?)?([0-9.]+)\s*([a-z]+)", written.lower()):
-        iso, amount, unit = found.groups()
+    if match := re.fullmatch(r"(pt?)?([0-9.]+)\s*([a-z]+)", written.lower()):
+        iso, amount, unit = match.groups()
         is_ambiguous = unit == "ms" or (unit == "m" and not iso and kind == "retention")
         unit = "mo" if (iso, unit) == ("p", "m") else unit.removesuffix("s") or "s"
         unit = _SHORT_UNITS.get(unit, unit)

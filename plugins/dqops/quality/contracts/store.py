@@ -1,4 +1,4 @@
-"""A run is stored in one transaction: results, failing rows, scores, findings, and its review item."""
+"""Store a run in one transaction: its results, samples, scores, findings and review."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, scalar, to_json
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.findings import Evaluation, Finding, Severity, Unevaluated
 from dqops.messages import Message, message
 from dqops.quality.contracts import scores
@@ -20,10 +21,11 @@ MODE = "contracts"
 FAILED = "contract_check"
 NOT_EVALUATED = "contract_not_evaluated"
 REVIEW = "contract_review"
+MAX_CHECKS_IN_NOTICE = 5  # keeps the alert short; the review lists them all
 
 
 def store(ctx: Context, run: ContractRun, trigger: str) -> ContractRun:
-    """The run with its ids; in a dry run, as it was."""
+    """Store the run and return it with its ids. A dry run returns it unchanged."""
     if not ctx.persist:
         return run
     with ctx.warehouse.write() as tx:
@@ -32,12 +34,12 @@ def store(ctx: Context, run: ContractRun, trigger: str) -> ContractRun:
 
 def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     contract, summary = run.contract, run.summary
-    facts = {"version": contract.version, "started": run.started_at, "objects": [each.name for each in run.objects]}
+    facts = {"version": contract.version, "started": run.started_at, "objects": [table.name for table in run.objects]}
     origin = {"run_id": ctx.run_id, "trigger": trigger, "dimensions": jsonb(summary["dimensions"])}
-    number = scalar(tx, SQL["add_run"], summary | facts | origin)
-    _record_results(tx, number, run, ctx.settings.contracts.keep_samples_days)
-    review = scalar(tx, SQL["add_review"], {"run": number, "owner": contract.owner}) if run.needs_review else None
-    stored = replace(run, id=number, review_id=review)
+    run_number = scalar(tx, SQL["add_run"], summary | facts | origin)
+    _record_results(tx, run_number, run, ctx.settings.contracts.keep_samples_days)
+    review = scalar(tx, SQL["add_review"], {"run": run_number, "owner": contract.owner}) if run.needs_review else None
+    stored = replace(run, id=run_number, review_id=review)
     _record_findings(tx, stored)
     forget_old(ctx, tx)
     return stored
@@ -45,7 +47,7 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
 
 def is_known_unevaluated(tx: Tx, run: ContractRun) -> bool:
     """Whether each of the run's objects already has an open finding that says it could not be checked."""
-    resources = [object_resource(run.contract.id, each.name) for each in run.objects]
+    resources = [resource_id("contract", run.contract.id, table.name) for table in run.objects]
     params = {"mode": MODE, "check": NOT_EVALUATED, "resources": resources}
     return bool(scalar(tx, SQL["count_open"], params) == len(resources))
 
@@ -55,96 +57,91 @@ def forget_old(ctx: Context, tx: Tx) -> None:
     tx.execute(SQL["forget_results"], {"days": ctx.settings.contracts.keep_results_days})
 
 
-def object_resource(contract_id: str, object_name: str) -> str:
-    return f"contract::{contract_id}::{object_name}"
-
-
-def _record_results(tx: Tx, number: int, run: ContractRun, keep_days: int) -> None:
+def _record_results(tx: Tx, run_number: int, run: ContractRun, keep_days: int) -> None:
     with tx.cursor().copy(SQL["copy_results"]) as copy:
         for position, outcome in enumerate(run.outcomes):
-            result, check, checked = outcome.result, outcome.result.check, outcome.object
-            place = (checked and checked.name, checked and checked.relation.schema, outcome.table, outcome.column)
+            result, check, table = outcome.result, outcome.result.check, outcome.object
+            place = (table and table.name, table and table.relation.schema, outcome.table, outcome.column)
             rule = (check.id, check.kind, check.dimension, check.severity, check.origin, check.description)
-            verdict = (result.status, result.value, str(check.threshold), result.failed_rows)
-            copy.write_row(
-                (number, position, *place, *rule, *verdict, result.message and jsonb(result.message), result.query)
-            )
-    samples = {
-        position: outcome.result.samples for position, outcome in enumerate(run.outcomes) if outcome.result.samples
-    }
-    tx.execute(SQL["add_samples"], {"run": number, "samples": to_json(samples), "days": keep_days})
+            measured = (result.status, result.value, str(check.threshold), result.failed_rows)
+            reason = result.message and jsonb(result.message)
+            copy.write_row((run_number, position, *place, *rule, *measured, reason, result.query))
+    samples = {position: result.samples for position, result in enumerate(run.results) if result.samples}
+    tx.execute(SQL["add_samples"], {"run": run_number, "samples": to_json(samples), "days": keep_days})
 
 
 def _record_findings(tx: Tx, run: ContractRun) -> None:
     contract = run.contract
-    seen = list(_seen(run))
-    found = [each for each in seen if isinstance(each, Finding)]
-    gaps = [each for each in seen if isinstance(each, Unevaluated)]
+    items = list(_list_findings(run))
+    found = [item for item in items if isinstance(item, Finding)]
+    gaps = [item for item in items if isinstance(item, Unevaluated)]
     lock(tx, contract.resource_id)
     removed, others_in_review = _record_objects(tx, run)
-    resources = [object_resource(contract.id, name) for name in [*removed, *(each.name for each in run.objects)]]
+    names = [*removed, *(table.name for table in run.objects)]
+    resources = [resource_id("contract", contract.id, name) for name in names]
     if run.needs_review:
-        found.append(_notice(run))
-    if run.needs_review or not others_in_review:  # an episode lasts until every object is well
+        found.append(_build_review_notice(run))
+    if run.needs_review or not others_in_review:  # the notice stays open until every object passes
         resources.append(contract.resource_id)
     findings.record(tx, Evaluation(MODE, resources, found, gaps))
 
 
 def _record_objects(tx: Tx, run: ContractRun) -> tuple[list[str], bool]:
-    """Note which objects now need review. Returns those that left the contract, and whether any still needs review."""
+    """Store which objects need review. Return the objects that left the contract, and whether any needs review."""
     blocked = {outcome.object.name for outcome in run.outcomes if outcome.object and scores.blocks(outcome.result)}
-    names = [each.name for each in run.objects]
+    names = [table.name for table in run.objects]
     params = {
         "contract": run.contract.id,
         "run": run.id,
         "checked": names,
         "in_review": list(blocked) or (names if run.needs_review else []),
-        "declared": [each.name for each in run.contract.objects],
+        "declared": [table.name for table in run.contract.objects],
     }
     tx.execute(SQL["note_objects"], params)
     removed = [row.object_name for row in tx.execute(SQL["remove_objects"], params)]
     return removed, scalar(tx, SQL["any_in_review"], params)
 
 
-def _seen(run: ContractRun) -> Iterator[Finding | Unevaluated]:
+def _list_findings(run: ContractRun) -> Iterator[Finding | Unevaluated]:
+    """Yield a finding for each failed check and for each object with errors, and a gap for each check not run."""
     keys: Counter[tuple[str, str]] = Counter()
     unevaluated: dict[str, list[ObjectResult]] = {}
     for outcome in run.outcomes:
         if outcome.object is None:
             continue
-        result, resource = outcome.result, object_resource(run.contract.id, outcome.object.name)
+        result, resource = outcome.result, resource_id("contract", run.contract.id, outcome.object.name)
         keys[resource, result.check.id] += 1
         repeat = keys[resource, result.check.id]  # authors may give two rules one id
         key = result.check.id if repeat == 1 else f"{result.check.id}#{repeat}"
         if result.status == "fail":
             details = {"table": str(outcome.object.relation), "reason": result.message}
-            said = message("contracts.check_failed", check=result.check.id, contract=run.contract.id, **details)
-            yield replace(_finding(run.contract, resource, FAILED, [outcome], said), key=key)
+            text = message("contracts.check_failed", check=result.check.id, contract=run.contract.id, **details)
+            yield replace(_build_finding(run.contract, resource, FAILED, [outcome], text), key=key)
         elif result.status != "pass":
             yield Unevaluated(resource, result.status, FAILED, key)
         if result.status == "error":
             unevaluated.setdefault(resource, []).append(outcome)
     for resource, outcomes in unevaluated.items():
         ids, reason = [outcome.result.check.id for outcome in outcomes], outcomes[0].result.message
-        said = message("contracts.not_evaluated", checks=ids, contract=run.contract.id, reason=reason)
-        yield _finding(run.contract, resource, NOT_EVALUATED, outcomes, said)
+        text = message("contracts.not_evaluated", checks=ids, contract=run.contract.id, reason=reason)
+        yield _build_finding(run.contract, resource, NOT_EVALUATED, outcomes, text)
 
 
-def _finding(contract: Contract, resource: str, check: str, outcomes: list[ObjectResult], said: Message) -> Finding:
-    """Never alerted by itself: the review notice speaks for all of a contract's findings."""
-    is_critical = any(scores.blocks(outcome.result) for outcome in outcomes)
+def _build_finding(contract: Contract, resource: str, check: str, failed: list[ObjectResult], text: Message) -> Finding:
+    """Build a finding that is never alerted, because one review notice covers all of a contract's findings."""
+    is_critical = any(scores.blocks(outcome.result) for outcome in failed)
     severity: Severity = "critical" if is_critical else "warn"
-    return Finding(resource, check, severity, said, cause=contract.resource_id, owner=contract.owner, alert="never")
+    return Finding(resource, check, severity, text, cause=contract.resource_id, owner=contract.owner, alert="never")
 
 
-def _notice(run: ContractRun) -> Finding:
+def _build_review_notice(run: ContractRun) -> Finding:
     summary = run.summary
-    said = message(
+    text = message(
         "contracts.review",
         contract=run.contract.name,
         count=summary["failed"] + summary["errors"],
-        checks=summary["failing"][:5],
+        checks=summary["failing"][:MAX_CHECKS_IN_NOTICE],
         score=summary["score"],
         review=run.review_id,
     )
-    return Finding(run.contract.resource_id, REVIEW, "critical", said, owner=run.contract.owner, alert="now")
+    return Finding(run.contract.resource_id, REVIEW, "critical", text, owner=run.contract.owner, alert="now")

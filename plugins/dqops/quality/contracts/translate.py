@@ -1,4 +1,4 @@
-"""From a valid ODCS document to a contract's checks. Pure: no file and no database."""
+"""Translate a valid ODCS document into a contract and its checks, without reading a file or a database."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,10 +10,10 @@ from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts import flags, quality
 from dqops.quality.contracts.model import Contract, ContractObject
-from dqops.quality.contracts.odcs import Element, custom
-from dqops.quality.contracts.references import Names, relationships
+from dqops.quality.contracts.odcs import Element, get_custom
+from dqops.quality.contracts.references import ContractNames, relationship_checks
 from dqops.quality.contracts.schedules import ContractSchedule
-from dqops.quality.contracts.sla import service_levels
+from dqops.quality.contracts.sla import service_level_checks
 from dqops.sql.names import Relation
 
 OPEN_CLASSIFICATIONS = ("public", "open", "internal", "unclassified", "none", "")
@@ -33,18 +33,16 @@ def translate(
     document: Element, path: Path, *, environment: str | None = None, accepted: Sequence[AcceptedRule] = ()
 ) -> Contract:
     server = postgres_server(document, environment) or {}
-    names = Names(server.get("schema", "public"), document.get("schema", ()))
-    levels = list(service_levels(document, names))
+    names = ContractNames(server.get("schema", "public"), document.get("schema", ()))
+    levels = list(service_level_checks(document, names))
     objects = []
     for element in names.objects:
-        extra = [each for each in accepted if each.relation.folded == names.relation(element).folded]
+        own_accepted = [rule for rule in accepted if rule.relation.folded == names.relation(element).folded]
         own_levels = [check for name, check in levels if name == element["name"]]
-        objects.append(_object(document, element, names, extra, own_levels))
-    unplaced = _identified("sla", [check for name, check in levels if name is None])
-    owner = _owner(document)
-    return Contract(
-        document["id"], path, document["version"], owner, server.get("server"), tuple(objects), unplaced, document
-    )
+        objects.append(_translate_object(document, element, names, own_accepted, own_levels))
+    unplaced = _assign_ids("sla", [check for name, check in levels if name is None])
+    owner, server_name = _find_owner(document), server.get("server")
+    return Contract(document["id"], path, document["version"], owner, server_name, tuple(objects), unplaced, document)
 
 
 def postgres_server(document: Element, environment: str | None) -> Element | None:
@@ -53,53 +51,52 @@ def postgres_server(document: Element, environment: str | None) -> Element | Non
     return next(iter(wanted or servers), None)
 
 
-def schedule_of(document: Element, element: Element) -> ContractSchedule | None:
-    cron = custom(element, "schedule") or custom(document, "schedule")
-    zone = custom(element, "timezone") or custom(document, "timezone") or "UTC"
+def read_schedule(document: Element, element: Element) -> ContractSchedule | None:
+    cron = get_custom(element, "schedule") or get_custom(document, "schedule")
+    zone = get_custom(element, "timezone") or get_custom(document, "timezone") or "UTC"
     return ContractSchedule(str(cron), str(zone)) if cron and cron != "manual" else None
 
 
-def _object(
-    document: Element, element: Element, names: Names, accepted: Sequence[AcceptedRule], levels: Sequence[Check]
+def _translate_object(
+    document: Element, element: Element, names: ContractNames, accepted: Sequence[AcceptedRule], levels: Sequence[Check]
 ) -> ContractObject:
     properties = element.get("properties", ())
-    authored = list(_authored(element, accepted))
-    primary = sorted(
-        (prop for prop in properties if prop.get("primaryKey")), key=lambda prop: prop.get("primaryKeyPosition", 0)
-    )
+    authored = list(_quality_checks(element, accepted))
+    primary = [prop for prop in properties if prop.get("primaryKey")]
+    primary.sort(key=lambda prop: prop.get("primaryKeyPosition", 0))
     key = tuple(map(flags.column_name, primary))
-    flagged = [check for prop in properties for check in flags.of_property(prop, document["apiVersion"])]
-    if key and all(check.rule != rules.Duplicates(key) for check in flagged):
-        flagged.append(flags.schema_check("primaryKey", rules.Duplicates(key)))
-    replaced = {subject for check in authored for subject in _subjects(check.rule)}
-    kept = [check for check in flagged if check.kind == "format" or replaced.isdisjoint(_subjects(check.rule))]
-    row_filter = custom(element, "rowFilter")
+    implied = [check for prop in properties for check in flags.of_property(prop, document["apiVersion"])]
+    if key and all(check.rule != rules.Duplicates(key) for check in implied):
+        implied.append(flags.schema_check("primaryKey", rules.Duplicates(key)))
+    replaced = {subject for check in authored for subject in _list_subjects(check.rule)}
+    kept = [check for check in implied if check.kind == "format" or replaced.isdisjoint(_list_subjects(check.rule))]
+    row_filter = get_custom(element, "rowFilter")
     return ContractObject(
         name=element["name"],
         relation=names.relation(element),
-        checks=_identified(element["name"], [*kept, *relationships(element, names), *authored, *levels]),
+        checks=_assign_ids(element["name"], [*kept, *relationship_checks(element, names), *authored, *levels]),
         key=key or tuple(flags.column_name(prop) for prop in properties if prop.get("unique"))[:1],
         sensitive=frozenset(flags.column_name(prop) for prop in properties if _is_sensitive(prop, element)),
         row_filter=None if row_filter is None else str(row_filter),
-        schedule=schedule_of(document, element),
+        schedule=read_schedule(document, element),
         element=element,
     )
 
 
-def _authored(element: Element, accepted: Sequence[AcceptedRule]) -> Iterator[Check]:
+def _quality_checks(element: Element, accepted: Sequence[AcceptedRule]) -> Iterator[Check]:
     properties = element.get("properties", ())
     columns = {prop["name"]: flags.column_name(prop) for prop in properties}
     written: list[tuple[Element, str | None]] = [(rule, None) for rule in element.get("quality", ())]
     written += [(rule, columns[prop["name"]]) for prop in properties for rule in prop.get("quality", ())]
     yield from (quality.authored(rule, column, columns) for rule, column in written)
     exported = {rule["id"] for rule, _ in written if "id" in rule}
-    for each in accepted:
-        if each.rule.get("id") not in exported:
-            yield quality.authored(each.rule, each.column, columns, origin="suggestion")
+    for accepted_rule in accepted:
+        if accepted_rule.rule.get("id") not in exported:
+            yield quality.authored(accepted_rule.rule, accepted_rule.column, columns, origin="suggestion")
 
 
-def _subjects(rule: rules.Rule) -> Iterator[tuple[str, Any]]:
-    """What a rule has its say on. An authored rule replaces the flag that speaks of the same."""
+def _list_subjects(rule: rules.Rule) -> Iterator[tuple[str, Any]]:
+    """What the rule tests. A written rule replaces the check that a flag such as `required` implies for the same."""
     if isinstance(rule, rules.Missing):
         yield "missing", rule.column
     if isinstance(rule, rules.Duplicates):
@@ -110,21 +107,21 @@ def _subjects(rule: rules.Rule) -> Iterator[tuple[str, Any]]:
         yield "pattern", rule.column
 
 
-def _identified(object_name: str, checks: Iterable[Check]) -> tuple[Check, ...]:
-    """A check without an id of its own is named after its place and kind, and numbered if that is not enough."""
-    seen: Counter[str] = Counter()
+def _assign_ids(object_name: str, checks: Iterable[Check]) -> tuple[Check, ...]:
+    """Give each check without an id one made of its object, columns and kind, with a number if that repeats."""
+    uses: Counter[str] = Counter()
     named = []
     for check in checks:
         if not check.id:
             name = ".".join(filter(None, (object_name, "+".join(rules.columns_of(check.rule)), check.kind)))
-            seen[name] += 1
-            check = replace(check, id=name if seen[name] == 1 else f"{name}#{seen[name]}")
+            uses[name] += 1
+            check = replace(check, id=name if uses[name] == 1 else f"{name}#{uses[name]}")
         named.append(check)
     return tuple(named)
 
 
 def _is_sensitive(prop: Element, parent: Element) -> bool:
-    classification = prop.get("classification") or custom(parent, "classification") or ""
+    classification = prop.get("classification") or get_custom(parent, "classification") or ""
     return (
         str(classification).strip().lower() not in OPEN_CLASSIFICATIONS
         or any(str(tag).lower() in SENSITIVE_TAGS for tag in prop.get("tags", ()))
@@ -132,7 +129,7 @@ def _is_sensitive(prop: Element, parent: Element) -> bool:
     )
 
 
-def _owner(document: Element) -> str | None:
+def _find_owner(document: Element) -> str | None:
     team = document.get("team", {})
     members = team if isinstance(team, list) else team.get("members", ())
     current = [member for member in members if "dateOut" not in member]
@@ -142,5 +139,6 @@ def _owner(document: Element) -> str | None:
         for member in current
         if role in member.get("role", "").lower()
     )
-    owner = custom(document, "owner") or next(by_role, None) or (None if isinstance(team, list) else team.get("name"))
+    team_name = None if isinstance(team, list) else team.get("name")
+    owner = get_custom(document, "owner") or next(by_role, None) or team_name
     return str(owner) if owner else None
