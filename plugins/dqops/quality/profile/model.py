@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
 from string import ascii_letters, digits
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from dqops.files.reader.notation import is_number_shape, read_numbers
 
@@ -26,8 +26,6 @@ NUMBER_SHAPE = re.compile(r"[-+ $€£]*(?:9(?:[., ]9)*|[.,]9)(?:a[-+]9)?[ %€]
 _MASK = bytes.maketrans(f"{digits}{ascii_letters}".encode(), b"9" * len(digits) + b"a" * len(ascii_letters))
 _DIGITS = re.compile(r"\d+")
 _LETTERS = re.compile(r"[^\W\d_]+")
-
-Key = TypeVar("Key")
 
 Shares = tuple[tuple[str, float], ...]
 """Texts with their share of the values that are not NULL, the most frequent first."""
@@ -151,7 +149,7 @@ def _sort_values(texts: Collection[str], category: str) -> list[str]:
     return sorted(texts)
 
 
-def _pick_deciles(ordered: Sequence[Key], weights: Mapping[Key, float], total: float) -> list[Key]:
+def _pick_deciles(ordered: Sequence[str], weights: Mapping[str, float], total: float) -> list[str]:
     running_total = list(accumulate(map(weights.__getitem__, ordered)))
     last, step = len(ordered) - 1, total / (QUANTILES - 1)
     positions = [bisect_right(running_total, step * n, 0, last) for n in range(QUANTILES - 1)]
@@ -159,7 +157,7 @@ def _pick_deciles(ordered: Sequence[Key], weights: Mapping[Key, float], total: f
 
 
 def _pick_numeric_deciles(weights: Mapping[str, float]) -> tuple[float, ...]:
-    by_number: dict[float, float] = defaultdict(float)
-    for text, number in read_numbers(weights).items():
-        by_number[number] += weights[text]
-    return tuple(_pick_deciles(sorted(by_number), by_number, sum(by_number.values()))) if by_number else ()
+    numbers = read_numbers(weights)
+    ordered = sorted(numbers, key=numbers.__getitem__)
+    total = sum(map(weights.__getitem__, ordered))
+    return tuple([numbers[text] for text in _pick_deciles(ordered, weights, total)]) if ordered else ()
