@@ -31,13 +31,16 @@ _OLDER_METRICS = {
     "nullCheck": "nullValues",
     "nullCount": "nullValues",
 }
-_ARGUMENTS = {
-    "nullValues": {"properties"},
-    "missingValues": {"properties", "missingValues"},
-    "invalidValues": {"properties", "validValues", "pattern"},
-    "duplicateValues": {"properties"},
-    "rowCount": set(),
+# Each library metric's dimension, and the arguments that it takes.
+_METRICS = {
+    "nullValues": ("completeness", {"properties"}),
+    "missingValues": ("completeness", {"properties", "missingValues"}),
+    "invalidValues": ("conformity", {"properties", "validValues", "pattern"}),
+    "duplicateValues": ("uniqueness", {"properties"}),
+    "rowCount": ("coverage", set()),
 }
+_DIMENSIONS = {metric: dimension for metric, (dimension, _) in _METRICS.items()}
+_ARGUMENTS = {metric: arguments for metric, (_, arguments) in _METRICS.items()}
 # The kind of check that each key of a dqops rule's `implementation` belongs to.
 _CUSTOM_KINDS = {
     **OPTION_KINDS,
@@ -48,13 +51,6 @@ _CUSTOM_KINDS = {
     "failing_rows": "failing_rows",
 }
 _NUMERIC_OPTIONS = {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "multipleOf"}
-_DIMENSIONS = {
-    "nullValues": "completeness",
-    "missingValues": "completeness",
-    "invalidValues": "conformity",
-    "duplicateValues": "uniqueness",
-    "rowCount": "coverage",
-}
 # The standard's schema for 3.0 lets any key into a rule, so a misspelt comparator would otherwise go unnoticed.
 _KEYS = {
     *COMPARATORS,

@@ -49,15 +49,12 @@ def find_upper(
         if distances[kept] > max(distances[kept - 1] * gap, other_tail * LEAST_GAP):
             distances = distances[:kept]
             break
-    bound = median + max(
-        distances[-1] * _estimate_reach(distances, ODDS_OF_PASSING), max(distances[-1], other_tail) * headroom
-    )
+    reach = distances[-1] * _estimate_reach(distances, ODDS_OF_PASSING)
+    bound = median + max(reach, max(distances[-1], other_tail) * headroom)
     return TailBound(median + distances[-1], bound if abs(bound) < MAX_BOUND else None)
 
 
-def find_lower(
-    ordered: Sequence[float], lowest: float, unsampled: float = 1, headroom: float = LEAST_HEADROOM
-) -> TailBound:
+def find_lower(ordered: Sequence[float], lowest: float, unsampled: float, headroom: float) -> TailBound:
     mirrored = find_upper([-value for value in reversed(ordered)], -lowest, unsampled, headroom)
     return TailBound(-mirrored.edge, None if mirrored.bound is None else -mirrored.bound)
 

@@ -37,9 +37,8 @@ def suggest_for_column(survey: Survey, column: SurveyedColumn) -> Iterator[Draft
     elif column.is_text:
         yield from _suggest_for_text(column)
     elif column.low is not None and column.high is not None and len(column.ordered) >= MIN_ROWS_FOR_BOUNDS:
-        yield from (
-            _suggest_for_dates(survey, column) if column.base in types.MOMENT else _suggest_for_numbers(survey, column)
-        )
+        suggest = _suggest_for_dates if column.base in types.MOMENT else _suggest_for_numbers
+        yield from suggest(survey, column)
 
 
 def suggest_row_count(survey: Survey) -> Draft:
@@ -100,9 +99,8 @@ def _suggest_for_text(column: SurveyedColumn) -> Iterator[Draft]:
 def _suggest_for_numbers(survey: Survey, column: SurveyedColumn) -> Iterator[Draft]:
     if names.is_calendar(column.name):
         return
-    low, high = _find_bounds(
-        column, bounds.HEADROOM_OF_TREND if trends.has_trend(survey, column) else bounds.LEAST_HEADROOM
-    )
+    headroom = bounds.HEADROOM_OF_TREND if trends.has_trend(survey, column) else bounds.LEAST_HEADROOM
+    low, high = _find_bounds(column, headroom)
     floor, ceiling = low.bound, high.bound
     if column.base in types.INTEGER and (names.is_identifier(column.name) or is_counter(column)):
         floor, ceiling = (0 if low.edge >= 0 else None), None  # identifiers only grow
@@ -120,9 +118,8 @@ def is_counter(column: SurveyedColumn) -> bool:
     """Whether the column holds whole numbers that hardly repeat and leave few gaps."""
     if column.base not in types.INTEGER or not column.ordered:
         return False
-    inner = column.ordered[
-        max_exceptions(len(column.ordered)) : len(column.ordered) - max_exceptions(len(column.ordered))
-    ]
+    outliers = max_exceptions(len(column.ordered))
+    inner = column.ordered[outliers : len(column.ordered) - outliers]
     return len(column.distinct) >= len(inner) and inner[-1] - inner[0] < 3 * column.filled
 
 
@@ -139,10 +136,8 @@ def _suggest_for_dates(survey: Survey, column: SurveyedColumn) -> Iterator[Draft
 def _find_bounds(column: SurveyedColumn, headroom: float) -> tuple[bounds.TailBound, bounds.TailBound]:
     assert column.low is not None and column.high is not None
     unsampled = column.filled / len(column.ordered)
-    return (
-        bounds.find_lower(column.ordered, column.low, unsampled, headroom),
-        bounds.find_upper(column.ordered, column.high, unsampled, headroom),
-    )
+    low = bounds.find_lower(column.ordered, column.low, unsampled, headroom)
+    return low, bounds.find_upper(column.ordered, column.high, unsampled, headroom)
 
 
 def _write_bound(column: SurveyedColumn, bound: float | None, *, up: bool) -> str | None:

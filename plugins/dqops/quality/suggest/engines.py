@@ -13,6 +13,7 @@ from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.suggest import columns, keys, llm_slots, references, relations, slots
 from dqops.quality.suggest.existing_rules import kind_of
 from dqops.quality.suggest.model import Draft
+from dqops.quality.suggest.references import SchemaKeys
 from dqops.quality.suggest.retrieval import RuleRetriever, SlotMatch
 from dqops.quality.suggest.survey import Survey
 from dqops.quality.suggest.templates import BASES, Template
@@ -23,38 +24,28 @@ MAX_JUDGED = 40  # templates shown to the LLM
 MIN_COSINE = 0.75  # a name this alike fills a slot without asking the LLM
 
 
-@dataclass(frozen=True)
-class FromProfile:
-    engine: PostgresExecutor
-    parents: references.SchemaKeys
-
-    def __call__(self, survey: Survey) -> Iterator[Draft | Message]:
-        if survey.sampled_rows < MIN_ROWS or not survey.columns:
-            yield message("suggest.too_few_rows", rows=survey.rows, least=MIN_ROWS)
-            return
-        for column in survey.columns:
-            yield from columns.suggest_for_column(survey, column)
-        yield from keys.suggest_keys(survey)
-        yield from relations.suggest_relations(survey)
-        yield from columns.suggest_freshness(survey)
-        yield columns.suggest_row_count(survey)
-        yield from references.suggest_foreign_keys(self.engine, self.parents, survey)
+def suggest_from_profile(engine: PostgresExecutor, parents: SchemaKeys, survey: Survey) -> Iterator[Draft | Message]:
+    if survey.sampled_rows < MIN_ROWS or not survey.columns:
+        yield message("suggest.too_few_rows", rows=survey.rows, least=MIN_ROWS)
+        return
+    for column in survey.columns:
+        yield from columns.suggest_for_column(survey, column)
+    yield from keys.suggest_keys(survey)
+    yield from relations.suggest_relations(survey)
+    yield from columns.suggest_freshness(survey)
+    yield columns.suggest_row_count(survey)
+    yield from references.suggest_foreign_keys(engine, parents, survey)
 
 
-@dataclass(frozen=True)
-class FromFlags:
-    """Drafts a contract's own flags. Its author stated them, so they are queued however many rows fail."""
-
-    flags: Sequence[Check]
-
-    def __call__(self, survey: Survey) -> Iterator[Draft]:
-        for check in self.flags:
-            own_columns = [survey.table.find(name) for name in rules.columns_of(check.rule)]
-            if all(own_columns) and not isinstance(check.rule, rules.Unsupported):
-                named = tuple(column.name for column in own_columns if column)
-                why = message("suggest.flag", flag=check.kind)
-                kind, qualifier = kind_of(check.rule) or check.kind, "format" if check.kind == "format" else None
-                yield Draft(kind, named, check.rule, why, exceptions="any", source="schema", qualifier=qualifier)
+def suggest_from_flags(flags: Sequence[Check], survey: Survey) -> Iterator[Draft]:
+    """Draft a contract's own flags. Its author stated them, so they are queued however many rows fail."""
+    for check in flags:
+        own_columns = [survey.table.find(name) for name in rules.columns_of(check.rule)]
+        if all(own_columns) and not isinstance(check.rule, rules.Unsupported):
+            named = tuple(column.name for column in own_columns if column)
+            kind, why = kind_of(check.rule) or check.kind, message("suggest.flag", flag=check.kind)
+            qualifier = "format" if check.kind == "format" else None
+            yield Draft(kind, named, check.rule, why, exceptions="any", source="schema", qualifier=qualifier)
 
 
 @dataclass(frozen=True)

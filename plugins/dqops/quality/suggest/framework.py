@@ -5,7 +5,7 @@ pending → suggesting → suggested → applying → applied → undone
             failed
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, Protocol, TypeVar
@@ -31,14 +31,11 @@ COMES_FROM: dict[State, tuple[State, ...]] = {
 Target = TypeVar("Target")
 Draft = TypeVar("Draft")
 Item = TypeVar("Item")
-Target_contra = TypeVar("Target_contra", contravariant=True)
 Draft_contra = TypeVar("Draft_contra", contravariant=True)
-Draft_co = TypeVar("Draft_co", covariant=True)
 
 
-class Suggester(Protocol[Target_contra, Draft_co]):
-    def __call__(self, target: Target_contra, /) -> Iterable[Draft_co | Message]:
-        """Yield drafts and warnings. A `DqopsError` ends this suggester with a warning, and its drafts are kept."""
+Suggester = Callable[[Target], Iterable[Draft | Message]]
+"""Yields drafts and warnings. A `DqopsError` ends it with a warning, and its drafts are kept."""
 
 
 class TargetAdapter(Protocol[Target, Draft_contra, Item]):
@@ -77,10 +74,7 @@ class SuggestRun:
 
 
 def suggest(
-    ctx: Context,
-    adapter: TargetAdapter[Target, Draft, Item],
-    suggesters: Iterable[Suggester[Target, Draft]],
-    user: str,
+    ctx: Context, adapter: TargetAdapter[Target, Draft, Item], suggesters: Iterable[Suggester[Target, Draft]], user: str
 ) -> SuggestResult[Item]:
     if not ctx.persist:
         return SuggestResult(None, *_draft_and_vet(adapter, suggesters))

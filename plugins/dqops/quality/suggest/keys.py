@@ -33,15 +33,11 @@ def suggest_keys(survey: Survey) -> Iterator[Draft]:
         elif exceptions:
             why = message("suggest.unique")
             drafts.append(Draft("unique", (column.name,), rules.Duplicates((column.name,)), why, exceptions=exceptions))
-    drafts += _suggest_composite(
-        survey, [each for each in repeating if survey.rows - each.filled <= max_exceptions(survey.rows)]
-    )
+    complete = [column for column in repeating if survey.rows - column.filled <= max_exceptions(survey.rows)]
+    drafts += _suggest_composite(survey, complete)
     yield from drafts
-    if (
-        not drafts
-        and survey.sampled_rows >= MIN_ROWS_WITHOUT_HINT
-        and not _count_repeats(survey.columns, survey.sampled_rows)
-    ):
+    lacks_key = not drafts and survey.sampled_rows >= MIN_ROWS_WITHOUT_HINT
+    if lacks_key and not _count_repeats(survey.columns, survey.sampled_rows):
         yield Draft("unique", (), rules.Duplicates(()), message("suggest.whole_rows"), exceptions="none")
 
 

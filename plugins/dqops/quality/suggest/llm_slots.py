@@ -82,9 +82,8 @@ def _write_prompt(survey: Survey, templates: Sequence[Template]) -> str:
         {"id": each.id, "rule": each.description, "slots": {name: slot.type for name, slot in each.slots.items()}}
         for each in templates
     ]
-    return PROMPT.format(
-        table=_json_lines([survey.table.relation.name]), columns=_json_lines(columns), templates=_json_lines(listed)
-    )
+    table = _json_lines([survey.table.relation.name])
+    return PROMPT.format(table=table, columns=_json_lines(columns), templates=_json_lines(listed))
 
 
 def _describe_column(survey: Survey, column: SurveyedColumn) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from operator import itemgetter
@@ -59,28 +59,24 @@ class ParentKey:
         return set(map(shape, self.known))
 
 
-@dataclass(frozen=True)
-class SchemaKeys:
-    """Lists a schema's keys once, however many of its tables a run looks at."""
+SchemaKeys = dict[tuple[str, str], list[ParentKey]]
+"""The keys of each server and schema. A run lists them once, however many tables it looks at."""
 
-    by_schema: dict[tuple[str, str], list[ParentKey]] = field(default_factory=dict)
 
-    def list_keys(self, engine: PostgresExecutor, schema: str) -> list[ParentKey]:
-        with engine.read() as tx:
-            place = tx.info.dsn, schema
-            if place not in self.by_schema:
-                self.by_schema[place] = [
-                    ParentKey(
-                        Relation(schema, row.table), row.column, FAMILIES[row.base], row.known or (), row.is_likely
-                    )
-                    for row in tx.execute(SQL["possible_keys"], {"schema": schema})
-                ]
-        return self.by_schema[place]
+def _list_keys(engine: PostgresExecutor, cached: SchemaKeys, schema: str) -> list[ParentKey]:
+    with engine.read() as tx:
+        place = tx.info.dsn, schema
+        if place not in cached:
+            cached[place] = [
+                ParentKey(Relation(schema, row.table), row.column, FAMILIES[row.base], row.known or (), row.is_likely)
+                for row in tx.execute(SQL["possible_keys"], {"schema": schema})
+            ]
+    return cached[place]
 
 
 def suggest_foreign_keys(engine: PostgresExecutor, keys: SchemaKeys, survey: Survey) -> Iterator[Draft | Message]:
     matched: set[SurveyedColumn] = set()
-    for key, columns in _find_candidates(keys.list_keys(engine, survey.table.relation.schema), survey):
+    for key, columns in _find_candidates(_list_keys(engine, keys, survey.table.relation.schema), survey):
         try:
             contained = _find_contained(engine, survey, key, [column for column in columns if column not in matched])
         except psycopg.Error as error:
@@ -123,9 +119,8 @@ def _match_names(survey: Survey, column: SurveyedColumn, key: ParentKey) -> int:
 def _may_refer(survey: Survey, name_match: int, key: ParentKey, column: SurveyedColumn) -> bool:
     if name_match == ITS_TABLE:
         return True
-    if key.relation == survey.table.relation or len(column.distinct) >= len(column.values) - max_exceptions(
-        len(column.values)
-    ):
+    is_unique = len(column.values) - len(column.distinct) <= max_exceptions(len(column.values))
+    if is_unique or key.relation == survey.table.relation:
         return False  # the table's own key, which its copies hold too
     return name_match == SAME_NAME or _looks_alike(column, key)
 
@@ -156,15 +151,10 @@ def _find_contained(
     with engine.read(statement_timeout=PROBE_TIMEOUT, lock_timeout="1s") as tx:
         query = SQL["present"].format(**place, values=literal_array(wanted, key.family), type=key.family)
         present = {value for (value,) in tx.execute(query)}
-        contained = [
-            column
-            for column, values in probed.items()
-            if sum(value not in present for value in values) <= len(values) * MAX_SHARE_ABSENT
-        ]
-        unnamed = [
-            column for column in contained if key.family == "int8" and _match_names(survey, column, key) == NOTHING
-        ]
-        if not unnamed:
+        absent = {column: sum(value not in present for value in values) for column, values in probed.items()}
+        contained = [column for column in columns if absent[column] <= len(probed[column]) * MAX_SHARE_ABSENT]
+        unnamed = [column for column in contained if _match_names(survey, column, key) == NOTHING]
+        if key.family != "int8" or not unnamed:
             return contained
         [(lowest, highest)] = tx.execute(SQL["span"].format(**place))
     return [column for column in contained if column not in unnamed or _spans_key(column, lowest, highest)]

@@ -85,9 +85,8 @@ def _precedes(early: SurveyedColumn, late: SurveyedColumn) -> bool:
                 return False
         elif first <= second:  # false of a missing value
             gaps.append(second - first)
-    if len(gaps) < (MIN_ROWS if is_moment else MIN_ROWS_FOR_ORDER) or sum(map(bool, gaps)) <= max_exceptions(
-        len(early.cells)
-    ):
+    are_copies = sum(map(bool, gaps)) <= max_exceptions(len(early.cells))
+    if are_copies or len(gaps) < (MIN_ROWS if is_moment else MIN_ROWS_FOR_ORDER):
         return False
     if is_moment:
         return True

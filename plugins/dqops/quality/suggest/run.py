@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import psycopg
 
@@ -13,7 +14,7 @@ from dqops.core.summary import Summary, merge
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.suggest import existing_rules, framework, retrieval, store, templates, trial
-from dqops.quality.suggest.engines import FromFlags, FromProfile, FromTemplates
+from dqops.quality.suggest.engines import FromTemplates, suggest_from_flags, suggest_from_profile
 from dqops.quality.suggest.framework import SuggestResult
 from dqops.quality.suggest.model import Draft, Suggestion
 from dqops.quality.suggest.odcs_forms import rule_id
@@ -105,7 +106,8 @@ def relation_named(name: str) -> Relation:
 
 def _prepare_suggesters(ctx: Context, user: str) -> Callable[[Relation], SuggestResult[Suggestion]]:
     """Read once what does not depend on the table, and return a function that suggests for one table."""
-    contracts, parents = valid_contracts(ctx), SchemaKeys()
+    contracts = valid_contracts(ctx)
+    parents: SchemaKeys = {}
     suggests_flags = ctx.settings.schema_checks == "suggest"
     library, embedder = templates.library(ctx), retrieval.embedder(ctx)
     retriever = retrieval.CosineRetriever(ctx, embedder, library) if embedder else None
@@ -113,7 +115,8 @@ def _prepare_suggesters(ctx: Context, user: str) -> Callable[[Relation], Suggest
     def suggest(relation: Relation) -> SuggestResult[Suggestion]:
         with open_table(ctx, contracts, relation) as source:
             flags = [check for check in source.checks if suggests_flags and existing_rules.is_flag(check)]
-            suggesters = FromFlags(flags), FromTemplates(ctx, library, retriever), FromProfile(source.engine, parents)
+            from_profile = partial(suggest_from_profile, source.engine, parents)
+            suggesters = partial(suggest_from_flags, flags), FromTemplates(ctx, library, retriever), from_profile
             return framework.suggest(ctx, TableAdapter(ctx, source), suggesters, user)
 
     return suggest

@@ -20,11 +20,10 @@ Filling = Mapping[str, SurveyedColumn]
 
 
 def fill_by_name(template: Template, survey: Survey) -> Iterator[Filling]:
-    named = [
-        [each for each in survey.columns if _rest_of_name(slot, each) is not None] for slot in template.slots.values()
-    ]
+    slots = template.slots.values()
+    named = [[column for column in survey.columns if _rest_of_name(slot, column) is not None] for slot in slots]
     for columns in islice(product(*named), MAX_FILLINGS):
-        rests = {_rest_of_name(slot, column) for slot, column in zip(template.slots.values(), columns, strict=True)}
+        rests = {_rest_of_name(slot, column) for slot, column in zip(slots, columns, strict=True)}
         if len(rests) == 1 or not template.paired:
             yield dict(zip(template.slots, columns, strict=True))
 
@@ -55,8 +54,9 @@ def make_draft(template: Template, filling: Filling, rationale: Message, source:
     kind, rule = _fill(template, filling)
     columns = [filling[slot] for slot in template.slots]
     stands_apart = kind in ("range", "values", "expression") or template != built_in().get(template.id)
-    # One value that fits is no evidence against the others.
-    is_weak = isinstance(rule, rules.Invalid) and _is_nearly_constant(columns[0])
+    # If nearly all rows hold one value, that it fits is no evidence against the others.
+    other_rows = len(columns[0].values) - max(columns[0].distinct.values(), default=0)
+    is_weak = isinstance(rule, rules.Invalid) and other_rows <= max_exceptions(len(columns[0].values))
     return Draft(
         kind,
         tuple(column.name for column in columns),
@@ -67,10 +67,6 @@ def make_draft(template: Template, filling: Filling, rationale: Message, source:
         template=template.id,
         qualifier=template.id if stands_apart else None,
     )
-
-
-def _is_nearly_constant(column: SurveyedColumn) -> bool:
-    return len(column.values) - max(column.distinct.values()) <= max_exceptions(len(column.values))
 
 
 def _fill(template: Template, filling: Filling) -> tuple[str, rules.Rule]:
