@@ -58,7 +58,7 @@ def test_exported_rules_are_typed_and_valid_in_each_version(project, db, suggest
     found = suggested()
     project.json("suggestion", "accept", "--passing", "shop.orders")
     project.json("suggestion", "export")
-    assert odcs._validator(version).is_valid(yaml.safe_load(path.read_text()))
+    assert odcs._load_validator(version).is_valid(yaml.safe_load(path.read_text()))
     checks = {check.id: check.rule for check in read_contract(path).objects[0].checks}
     parent = Relation("shop", "customers")
     assert checks["orders-customer_id-foreign_key"] == rules.Orphans(("customer_id",), parent, ("id",))
