@@ -51,6 +51,23 @@ def test_a_dry_run_verifies_and_leaves_no_trace(portal, project, ctx):
     assert project.state() == state
 
 
+def test_a_dry_decision_is_validated_and_leaves_no_trace(portal, project):
+    portal.healthy()
+    portal.titled()
+    portal.night()
+    state = project.state()
+    project.json("repair", "approve", 1, "--no-persist")
+    project.json("repair", "reject", 1, "--no-persist")
+    project.json("repair", "autonomy", "title_as_columns", "propose", "--no-persist")
+    project.json("repair", "revert", 1, "--no-persist", exit_code=2)
+    assert project.state() == state
+
+    project.json("repair", "approve", 1)
+    state = project.state()
+    assert project.json("repair", "revert", 1, "--no-persist")["live_version"] == 1
+    assert project.state() == state
+
+
 def test_sc001_our_own_parser_change_is_exonerated_and_raised_as_a_regression(portal, project):
     portal.healthy()
     portal.trust("mojibake_header")

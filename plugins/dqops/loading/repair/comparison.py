@@ -138,8 +138,10 @@ def _check_guessed_name(
     for other in rivals:
         if _has_swapped_sizes(name, other, reference, after):
             raise refusal("repair.misplaced", column=name, other=other)
+    # Refuse if swapping with the best rival fits better, and doubt if it fits almost as well.
     gain, other = max(((_gain_of_swap(name, other, reference, after), other) for other in rivals), default=(-1, ""))
-    if gain > (NOISE if in_place else -MARGIN) and not (in_place and _may_have_drifted(name, other, reference, after)):
+    tolerated = NOISE if in_place else -MARGIN
+    if gain > tolerated and not (in_place and _may_have_drifted(name, other, reference, after)):
         raise refusal("repair.misplaced", column=name, other=other)
     if gain > -CLEAR_DIFFERENCE and (gain > -NOISE or similarity(expected, after[other]) >= COMPATIBLE):
         yield message("repair.twins", column=name, other=other)

@@ -63,9 +63,8 @@ def run_lane(ctx: Context, resources: Sequence[str], *, rejected: bool) -> Summa
         progress("repairs", done, len(rows))
     for gap in gaps:
         log.warning("Not evaluated: %s", gap)
-    return merge(
-        {"cases": len(rows), **counts, "repaired": applied, "not_evaluated": len(gaps), "not_evaluated_reasons": gaps}
-    )
+    not_evaluated = {"not_evaluated": len(gaps), "not_evaluated_reasons": gaps}
+    return merge({"cases": len(rows), **counts, "repaired": applied, **not_evaluated})
 
 
 def _attempt_repair(ctx: Context, row: CaseRow) -> RepairAttempt | None:
@@ -78,13 +77,11 @@ def _attempt_repair(ctx: Context, row: CaseRow) -> RepairAttempt | None:
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:
         if ctx.persist:
             lock_resource(tx, case.resource)
-        if (row.id, row.repair_status) not in [
-            (now.id, now.repair_status) for now in list_open_cases(tx, [case.resource])
-        ]:
+        still_open = [(now.id, now.repair_status) for now in list_open_cases(tx, [case.resource])]
+        if (row.id, row.repair_status) not in still_open:
             return None
-        outcome = (
-            verify_and_apply(ctx, tx, case, proposal, approved=bool(row.approved_by)) if proposal.recipe else proposal
-        )
+        approved = bool(row.approved_by)
+        outcome = verify_and_apply(ctx, tx, case, proposal, approved=approved) if proposal.recipe else proposal
         if ctx.persist:
             records.save_attempt(ctx, tx, case, outcome, row.approved_by)
     log.info("%s: %s %s", case.resource, outcome.repair_class, outcome.status)
