@@ -6,9 +6,9 @@ import psycopg
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from psycopg import sql
 
 from dqops.loading.repair.casts import casts_to
+from dqops.sql.names import literal
 
 NUMBERS = st.from_regex(r"[- +]?[0-9]{0,20}([.,][0-9]{0,4}){0,2}(e[0-9])? ?", fullmatch=True)
 DATES = st.from_regex(r"(20[0-9]{2}-0[0-9]-[0-3][0-9]|[0-3]?[0-9]/0?[1-9]/2024)([ T]1[0-9]:30:00)?", fullmatch=True)
@@ -17,10 +17,10 @@ ODD = st.sampled_from([None, "", "NA", "1.234", "12\n", "40000"])
 
 def read(db, cast, text):
     """Whether the text fits, and its value; or None, if reading it fails."""
-    source = sql.SQL("from (select {}::text as cell offset 0) as one").format(text)
-    [(fits,)] = db.execute(sql.SQL("select {} {}").format(cast.fits, source))
+    source = f"from (select {'null' if text is None else literal(text)}::text as cell offset 0) as one"
+    [(fits,)] = db.execute(f"select {cast.fits} {source}")
     try:
-        return fits, db.execute(sql.SQL("select ({})::text {}").format(cast.value, source)).fetchone()
+        return fits, db.execute(f"select ({cast.value})::text {source}").fetchone()
     except psycopg.DataError:
         return fits, None
 
@@ -35,10 +35,10 @@ def read(db, cast, text):
 def test_the_short_cut_changes_nothing_and_what_does_not_fit_is_never_cast(db, types, spellings, texts):
     @given(st.sampled_from(types), st.sampled_from(spellings), st.booleans(), st.lists(texts | ODD, max_size=6))
     def check(type_name, spelling, ours, cells):
-        for cast in casts_to(type_name, sql.Identifier("cell"), spelling, ours):
+        for cast in casts_to(type_name, "cell", spelling, ours):
             for text in cells:
                 fits, value = read(db, cast, text)
-                assert (fits, value) == read(db, replace(cast, plain=sql.SQL("false")), text)
+                assert (fits, value) == read(db, replace(cast, plain="false"), text)
                 assert fits or value is None
 
     check()

@@ -1,9 +1,11 @@
-"""What a single cell looks like. Finding a header is mostly telling labels from values."""
+"""Say what kind of thing a cell or a column holds. Finding a header is mostly telling labels from values."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
+
+from dqops.files.reader.notation import CURRENCY, DAY_MONTH_NAME, MONTH_NAME_DAY, YEAR_FIRST
 
 Row = Sequence[str | None]
 Look = Literal["empty", "missing", "year", "number", "date", "address", "boolean", "label"]
@@ -12,23 +14,26 @@ MISSING = frozenset(
     {"n/a", "n.a.", "na", "#n/a", "null", "\\n", "nan", "none", "s/d", "n/d", "-", "--", "\u2013", "\u2014", ".", ".."}
 )
 _SPREADSHEET_ERROR = r"#(?:div/0|value|ref|num|null|spill|calc)!|#name\?"
+# These are wider than the notations, because a value that cannot be read is still not a label.
+_LIKE_A_DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}(?:[ t]\d.*)?|\d{1,2}[- ][a-z]{3,9}[- ]\d{2,4}|\d{1,2}:\d\d(?::\d\d)?"
+_LIKE_A_NUMBER = rf"[-+\u2212(]?\s?{CURRENCY}?\s?-?[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+)?-?\s?(?:%|{CURRENCY})?\)?"
 _LOOKS: dict[Look, str] = {
     "empty": r"[.\-\u2013\u2014]*",  # exports fill merged cells with a dot or a dash
     "missing": "|".join([*map(re.escape, sorted(MISSING)), _SPREADSHEET_ERROR]),
     "year": r"(?:19|20)\d\d",
-    "date": r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}(?:[ t]\d.*)?|\d{1,2}[- ][a-z]{3,9}[- ]\d{2,4}|\d{1,2}:\d\d(?::\d\d)?",
-    "number": r"[-+\u2212(]?\s?[$€£¥]?\s?-?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?[%€)]?",
+    "date": f"{_LIKE_A_DATE}|{YEAR_FIRST}|{DAY_MONTH_NAME}|{MONTH_NAME_DAY}",
+    "number": _LIKE_A_NUMBER,
     "address": r"[^\s@]+@[^\s@]+\.\w+|https?://\S+",
     "boolean": r"true|false",
 }
 _LOOK = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _LOOKS.items()), re.IGNORECASE)
-_LONGEST_VALUE = 300
+_LONGEST_VALUE = 300  # longer text is prose
 
 
 def look(cell: str | None) -> Look:
     text = (cell or "").strip()
-    found = _LOOK.fullmatch(text) if len(text) <= _LONGEST_VALUE else None
-    return found.lastgroup if found else "label"  # type: ignore[return-value]
+    match = _LOOK.fullmatch(text) if len(text) <= _LONGEST_VALUE else None
+    return match.lastgroup if match else "label"  # type: ignore[return-value]
 
 
 def at(row: Row, position: int) -> str:
@@ -37,7 +42,7 @@ def at(row: Row, position: int) -> str:
 
 
 def filled(row: Row) -> list[int]:
-    """The positions of the cells that say something."""
+    """The positions of the cells that hold more than spaces, dots and dashes."""
     return [position for position, cell in enumerate(row) if cell and cell.strip().strip(".-\u2013\u2014")]
 
 
@@ -70,7 +75,9 @@ def names_columns(row: Row, typed: dict[int, Look]) -> bool:
     """
     looks = {position: look(at(row, position)) for position in typed}
     numbers = [at(row, position) for position, kind in looks.items() if kind == "number"]
-    counts_up = len(numbers) >= 3 and numbers in (
-        [str(first + step) for step in range(len(numbers))] for first in (0, 1)
-    )
-    return not any(kind == typed[position] and not (kind == "number" and counts_up) for position, kind in looks.items())
+    clashes = {kind for position, kind in looks.items() if kind == typed[position]}
+    if len(numbers) >= 3 and numbers[0] in ("0", "1"):
+        counting_up = [str(int(numbers[0]) + step) for step in range(len(numbers))]
+        if numbers == counting_up:
+            clashes.discard("number")
+    return not clashes

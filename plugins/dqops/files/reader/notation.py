@@ -210,9 +210,9 @@ def is_number_shape(shape: str) -> bool:
 
 def date_order(text: str) -> str | None:
     """`ymd`, `dmy` or `mdy`, if the text starts with a date in digits that can be in only that order."""
-    if re.match(YEAR_FIRST, text):
+    if re.match(f"{YEAR_FIRST}(?:[ T]|$)", text):
         return "ymd"
-    if not (date := re.match(YEAR_LAST, text)):
+    if not (date := re.match(f"{YEAR_LAST}(?:[ T]|$)", text)):
         return None
     if int(date[1]) > 12:
         return "dmy"

@@ -1,4 +1,4 @@
-"""Read declared types from a table's batches. Each column has one spelling, which its own values must show."""
+"""Convert a table's columns to their declared types. A column has one spelling, worked out from its own values."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,36 +7,27 @@ import polars as pl
 
 from dqops.files.reader.batches import Lines
 from dqops.files.reader.names import ROW
+from dqops.files.reader.notation import ISO_DATE
 from dqops.files.reader.options import TypeName
 from dqops.files.reader.spellings import SPELLINGS, Spelling
 from dqops.files.reader.table import FileTable
 from dqops.messages.errors import refusal
+from dqops.sql.types import SQL_TYPES as SQL_TYPES
 
-SQL_TYPES: dict[TypeName, str] = {
-    "text": "text",
-    "integer": "bigint",
-    "number": "numeric",
-    "boolean": "boolean",
-    "date": "date",
-    "time": "time",
-    "timestamp": "timestamptz",
-}
 _ERRORS = {ROW: pl.Int64, "key": pl.String, "value": pl.String}
-_DAY = "(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"  # of any year
-_FOURTH = "[2468][048]|[13579][26]"
-_DATE = f"(?:[1-9][0-9]{{3}}-(?:{_DAY})|(?:[1-9][0-9](?:0[48]|{_FOURTH})|(?:{_FOURTH})00)-02-29)"
 _CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
+# Most values are already as PostgreSQL reads them, which is far cheaper to check than to run a spelling.
 _PLAIN = {
     "integer": "0|-?[1-9][0-9]{0,17}",
     "number": r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?",
     "boolean": "true|false",
-    "date": _DATE,
+    "date": ISO_DATE,
     "time": _CLOCK,
-    "timestamp": f"{_DATE} {_CLOCK}",
+    "timestamp": f"{ISO_DATE} {_CLOCK}",
 }
 _MAX_LINE_FIELDS = 100  # past this, a pattern for the whole line is slower than the split
-_WEIGHED_FIRST = 1000
-_CLEAR_LEAD = 10  # among those, enough to spare a look at the rest
+_FIRST_SAMPLE = 1000  # the spellings are compared on so many values first
+_CLEAR_LEAD = 10  # a spelling that reads so many more of those wins without a look at the rest
 _DEPENDS_ON_SPELLING = {
     "integer": r"[.,]",
     "number": r"[.,\uff0c\uff0e]",
@@ -61,7 +52,7 @@ class Typed:
 
 
 class TypedColumns:
-    """`types` is keyed by `Table.keys`. `missing` are the lower-case words that stand for no value, such as `n/a`."""
+    """Converts batches. `types` is keyed by `FileTable.keys`; `missing` are lower-case words for no value (`n/a`)."""
 
     def __init__(self, table: FileTable, types: Mapping[str, ColumnType], missing: Collection[str] = ()) -> None:
         self._table = table
@@ -71,17 +62,17 @@ class TypedColumns:
         """The spelling of each column that has needed one so far."""
 
     def read(self, rows: pl.DataFrame) -> Typed:
-        """Raises a `Refusal` if a column's values can be read in two ways and none of them says which."""
+        """Convert the rows. Raises a `Refusal` if a column can be read in two ways and no value says which."""
         # Plain whole numbers and ISO dates read the same in every spelling; 1.234 does not.
-        self._settle(rows, [key for key, name in self._types.items() if name == "number"])
+        self._choose_spellings(rows, [key for key, name in self._types.items() if name == "number"])
         plain = rows.select(self._is_plain(key).alias(key) for key in self._types)
-        spelt = [key for key in self._types if not plain[key].all()]
-        self._settle(rows, spelt)
+        to_convert = [key for key in self._types if not plain[key].all()]
+        self._choose_spellings(rows, to_convert)
         errors = [pl.DataFrame(schema=_ERRORS)]
-        for key in spelt:
+        for key in to_convert:
             others = rows.select(ROW, self._in_one_spelling(key)).with_row_index().filter(~plain[key])
-            rivals = SPELLINGS[self._types[key]]
-            read = self._read_distinct(others[key], rivals[self.spellings.get(key, next(iter(rivals)))])
+            spelling = self.spellings.get(key) or self._default_spelling(key)
+            read = self._read_distinct(others[key], SPELLINGS[self._types[key]][spelling])
             others = others.join(read, left_on=key, right_on="value", how="left", maintain_order="left")
             wrong = others.filter(pl.col("read").is_null() & ~pl.col("missing"))
             errors.append(wrong.select(ROW, key=pl.lit(key), value=pl.col(key)))
@@ -101,11 +92,11 @@ class TypedColumns:
     def _plain_field(self, key: str, mark: str) -> str:
         if key not in self._types:
             return f'(?:[^"{mark}]*|(?:"[^"]*")+)'
-        value = f"(?:{self._plain(key)})?"
+        value = f"(?:{self._plain_pattern(key)})?"
         return f'(?:{value}|"{value}")'
 
     def _in_one_spelling(self, key: str) -> pl.Expr:
-        """A workbook's numbers come with a point, also where the text beside them has a decimal comma."""
+        """The column in its own spelling. A workbook's numbers have a point, even beside text with decimal commas."""
         text = pl.col(key)
         if self.spellings.get(key) != "," or not (stored := self._table.stored_fractions.get(key)):
             return text
@@ -113,10 +104,9 @@ class TypedColumns:
         return pl.when(pl.col(ROW).is_in(stored)).then(with_comma).otherwise(text).alias(key)
 
     def _is_plain(self, key: str) -> pl.Expr:
-        return pl.col(key).str.contains(f"^(?:{self._plain(key)})$") | pl.col(key).is_null()
+        return pl.col(key).str.contains(f"^(?:{self._plain_pattern(key)})$") | pl.col(key).is_null()
 
-    def _plain(self, key: str) -> str:
-        """Most values are already as PostgreSQL reads them, which is far cheaper to see than to spell them out."""
+    def _plain_pattern(self, key: str) -> str:
         whole_only = self._types[key] == "number" and self.spellings.get(key) != "."
         return _PLAIN["integer" if whole_only else self._types[key]]
 
@@ -126,37 +116,40 @@ class TypedColumns:
         read = distinct.with_columns(read=spell(text), missing=text.str.to_lowercase().is_in(self._missing))
         return read.collect(engine="in-memory")  # it starts sooner than the streaming engine
 
-    def _settle(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
-        """Decide each column that has come to need a spelling, reading ahead in the file only as far as it takes."""
-        waiting = [key for key in keys if key not in self.spellings and len(self._telling(key, rows))]
+    def _choose_spellings(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
+        """Choose a spelling for each column that now needs one, reading ahead in the file only as far as it takes."""
+        undecided = [key for key in keys if key not in self.spellings and len(self._deciding_values(key, rows))]
         doubts: dict[str, tuple[int, str]] = {}
-        for batch in self._table.batches() if waiting else ():
-            for key in waiting:
-                self._weigh(key, batch.rows, doubts)
-            if not (waiting := [key for key in waiting if key not in self.spellings]):
+        for batch in self._table.batches() if undecided else ():
+            for key in undecided:
+                self._compare_spellings(key, batch.rows, doubts)
+            if not (undecided := [key for key in undecided if key not in self.spellings]):
                 return
-        for key in waiting:
+        for key in undecided:
             if key in doubts and not (self._is_numeric(key) and self._table.layout["format"] == "workbook"):
                 row, value = doubts[key]
                 column = self._table.names[self._table.keys.index(key)]
                 code = "reader.ambiguous_number" if self._is_numeric(key) else "reader.ambiguous_date"
                 raise refusal(code, column=column, row=row, value=value)
-            self.spellings[key] = next(iter(SPELLINGS[self._types[key]]))
+            self.spellings[key] = self._default_spelling(key)
 
-    def _weigh(self, key: str, rows: pl.DataFrame, doubts: dict[str, tuple[int, str]]) -> None:
-        """The spelling that reads more of the values wins. Values that both read, but differently, are doubts."""
-        values = self._telling(key, rows)
+    def _default_spelling(self, key: str) -> str:
+        return next(iter(SPELLINGS[self._types[key]]))
+
+    def _compare_spellings(self, key: str, rows: pl.DataFrame, doubts: dict[str, tuple[int, str]]) -> None:
+        """Choose the spelling that reads more values. On a tie, note in `doubts` a value that they read differently."""
+        values = self._deciding_values(key, rows)
         if values.is_empty():
             return
         if self._types[key] == "integer" and self._table.layout.get("separator", ",") == ",":
-            self.spellings[key] = "."  # whole numbers such as "51,603", where commas part the fields too
+            self.spellings[key] = "."  # whole numbers such as "51,603", in a file whose separator is the comma
             return
         # 3.141 among whole numbers may well be a mistake, so it must not vouch for points between thousands.
-        rivals = SPELLINGS["number" if self._is_numeric(key) else self._types[key]]
-        one, other = rivals
-        rounds = [(values.head(_WEIGHED_FIRST), _CLEAR_LEAD)] if len(values) > _WEIGHED_FIRST else []
-        for weighed, margin in [*rounds, (values, 0)]:
-            first, second = (self._read_distinct(weighed, spell) for spell in rivals.values())
+        spellings = SPELLINGS["number" if self._is_numeric(key) else self._types[key]]
+        one, other = spellings
+        rounds = [(values.head(_FIRST_SAMPLE), _CLEAR_LEAD)] if len(values) > _FIRST_SAMPLE else []
+        for sample, margin in [*rounds, (values, 0)]:
+            first, second = (self._read_distinct(sample, spell) for spell in spellings.values())
             lead = second["read"].null_count() - first["read"].null_count()
             if abs(lead) > margin:
                 self.spellings[key] = one if lead > 0 else other
@@ -164,7 +157,7 @@ class TypedColumns:
         for value in first.filter(first["read"].ne_missing(second["read"]))["value"].head(1):
             doubts.setdefault(key, (rows.filter(pl.col(key) == value)[ROW][0], value))
 
-    def _telling(self, key: str, rows: pl.DataFrame) -> pl.Series:
+    def _deciding_values(self, key: str, rows: pl.DataFrame) -> pl.Series:
         """The values whose reading may depend on the spelling."""
         pattern = _DEPENDS_ON_SPELLING.get(self._types[key])
         return rows[key].filter(rows[key].str.contains(pattern)) if pattern else rows[key].clear()

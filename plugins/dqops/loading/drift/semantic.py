@@ -1,15 +1,20 @@
-"""The same column, but its values changed unit or format."""
+"""Detect that a column's values changed their unit or their format."""
 
 import math
-import re
 from collections import defaultdict
 from statistics import median
 
+from dqops.files.reader.notation import date_order
 from dqops.loading.drift.similarity import numbers_of
 from dqops.quality.profile.model import ColumnProfile, Values
 
-MIN_DISTINCT = 5
-_DATE = re.compile(r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{2,4})(?:[ T].*)?")
+MIN_DISTINCT = 5  # fewer values are codes, which have no unit
+_MIN_DECILES = 3  # a median of fewer ratios proves nothing
+_TENFOLD_TOLERANCE = 0.05  # in powers of ten; data may really grow tenfold, so that factor must be almost exact
+_SURE_POWER = 1.5  # from about 30 times on, a factor need not be exact
+_ROUNDING_TOLERANCE = 0.3  # a factor this near to a power of ten is reported as that power
+_MIN_FORMATTED_SHARE = 0.8  # of values that are numbers or dates, for the column to have a format
+_MIN_CHANGED_SHARE = 0.25  # less may be a few stray values
 
 
 def rescaled(before: ColumnProfile, after: ColumnProfile) -> float | None:
@@ -17,22 +22,26 @@ def rescaled(before: ColumnProfile, after: ColumnProfile) -> float | None:
     old, new = numbers_of(before), numbers_of(after)
     if not (before.values and after.values and old and len(old) == len(new)):
         return None
-    # The bounds are left out: one outlier moves them.
-    pairs = [(a, b) for a, b in zip(old[1:-1], new[1:-1], strict=True) if a * b > 0]
-    if len(pairs) < 3 or 0.12 < (ratio := median(b / a for a, b in pairs)) < 8:
+    # The minimum and the maximum are left out, because one outlier moves them.
+    ratios = [now / was for was, now in zip(old[1:-1], new[1:-1], strict=True) if was * now > 0]
+    if len(ratios) < _MIN_DECILES or min(before.values.distinct, after.values.distinct) < MIN_DISTINCT:
         return None
-    power = math.log10(ratio)
-    scatter = median(abs(math.log10(b / a) - power) for a, b in pairs)
-    by_ten = abs(abs(power) - 1) < 0.05 and scatter < 0.05
-    if min(before.values.distinct, after.values.distinct) < MIN_DISTINCT or not (by_ten or abs(power) >= 1.5):
+    factor = median(ratios)
+    power = math.log10(factor)
+    scatter = median(abs(math.log10(ratio) - power) for ratio in ratios)
+    is_tenfold = max(abs(abs(power) - 1), scatter) < _TENFOLD_TOLERANCE
+    if not is_tenfold and abs(power) < _SURE_POWER:
         return None
-    # Ids that count on grow without spreading, and those of a table that grew are as many more as they are larger.
+    # A new unit scales the spread too. Ids that count on get larger without spreading.
     old_spread, new_spread = old[-2] - old[1], new[-2] - new[1]
     if not (old_spread and new_spread) or abs(math.log10(new_spread / old_spread) - power) > abs(power) / 2:
         return None
-    if abs(math.log10(after.values.distinct / before.values.distinct) - power) < abs(power) / 4 and _dense(before):
+    # The ids of a table that grew do spread, but their count grows by the same factor.
+    count_power = math.log10(after.values.distinct / before.values.distinct)
+    are_ids = all(number.is_integer() for number in old) and old[-1] - old[0] <= 3 * before.values.distinct
+    if are_ids and abs(count_power - power) < abs(power) / 4:
         return None
-    return float(10.0 ** round(power) if abs(power - round(power)) < 0.3 else f"{ratio:.2g}")
+    return float(10.0 ** round(power) if abs(power - round(power)) < _ROUNDING_TOLERANCE else f"{factor:.2g}")
 
 
 def reformatted(before: ColumnProfile, after: ColumnProfile) -> tuple[str, str] | None:
@@ -42,40 +51,25 @@ def reformatted(before: ColumnProfile, after: ColumnProfile) -> tuple[str, str] 
     old, new = _formats(before.values), _formats(after.values)
     if not (old and new):
         return None
-    gone = {form: share for form, share in old.items() if form not in new}
-    came = {form: share for form, share in new.items() if form not in old}
-    if min(sum(gone.values()), sum(came.values())) >= 0.25:
-        was, now = max(gone, key=gone.__getitem__), max(came, key=came.__getitem__)
+    removed = {form: share for form, share in old.items() if form not in new}
+    added = {form: share for form, share in new.items() if form not in old}
+    if min(sum(removed.values()), sum(added.values())) >= _MIN_CHANGED_SHARE:
+        was, now = max(removed, key=removed.__getitem__), max(added, key=added.__getitem__)
         return None if {was, now} == {"9", "9.9"} else (was, now)  # 5 and 5.0 are one number
-    was_order, order = _date_order(before.values), _date_order(after.values)
-    return (was_order, order) if was_order and order and was_order != order else None
-
-
-def _dense(column: ColumnProfile) -> bool:
-    numbers = numbers_of(column)
-    assert column.values
-    return all(number.is_integer() for number in numbers) and numbers[-1] - numbers[0] <= 3 * column.values.distinct
+    old_order, new_order = _date_order(before.values), _date_order(after.values)
+    return (old_order, new_order) if old_order and new_order and old_order != new_order else None
 
 
 def _formats(values: Values) -> dict[str, float]:
-    """The shapes of a column of numbers or dates. Words and codes have no format to change."""
+    """The share of each shape in a column of numbers or dates. Words and codes have no format to change."""
     formats: dict[str, float] = defaultdict(float)
     for shape, share in values.shapes:
         if "9" in shape and not shape.startswith("a") and shape.count("a") < 2:
             formats[shape.strip().lstrip("-")] += share
-    return formats if sum(formats.values()) >= 0.8 else {}
+    return formats if sum(formats.values()) >= _MIN_FORMATTED_SHARE else {}
 
 
 def _date_order(values: Values) -> str | None:
-    """None unless the values prove it."""
-    if not _DATE.fullmatch(values.quantiles[0] if values.quantiles else ""):
-        return None
-    dates = filter(None, map(_DATE.fullmatch, (*values.quantiles, *(text for text, _ in values.common))))
-    orders = {_order(date[1], date[2]) for date in dates} - {None}
+    """The order of day, month and year, if the values prove exactly one."""
+    orders = set(map(date_order, [*values.quantiles, *dict(values.common)])) - {None}
     return orders.pop() if len(orders) == 1 else None
-
-
-def _order(first: str, second: str) -> str | None:
-    if len(first) == 4:
-        return "ymd"
-    return "dmy" if int(first) > 12 else "mdy" if int(second) > 12 else None

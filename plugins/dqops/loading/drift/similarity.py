@@ -1,4 +1,4 @@
-"""How alike the values of two columns are, from 0 to 1. Names, types and null shares play no part."""
+"""Score how alike the values of two columns are, from 0 to 1. Names, types and null shares play no part."""
 
 import math
 from bisect import bisect_right
@@ -9,21 +9,23 @@ from functools import lru_cache
 from typing import Any
 
 from dqops.files.reader.names import ROW
-from dqops.quality.profile.model import NUMBER_SHAPE, ColumnProfile, Profile, Values, shape
+from dqops.files.reader.notation import is_number_shape
+from dqops.quality.profile.model import ColumnProfile, Profile, Values, shape
 
-MATCH = 0.7
-"""From here on, the values themselves agree."""
-COMPATIBLE = 0.3
-"""From here on, they could be later values of the same thing."""
+MATCH = 0.7  # from this score on, the values themselves agree
+COMPATIBLE = 0.3  # from this score on, they could be later values of the same thing
 
-_SAME_FORM = 0.4
-_CONTRADICTED = 0.2
+_SAME_FORM = 0.4  # the score of columns that share their form and nothing else
+_CONTRADICTED = 0.2  # the highest score of columns whose values cannot be of the same thing
+_NO_AGREEMENT = 0.2  # below this, values are looked at for a contradiction
+_UNIQUE_SHARE = 0.9  # not 1, because the count of distinct values is an estimate
+_ORDER_WEIGHT = 0.8  # any two lists of names spread over the alphabet in much the same way, so order counts for less
 NUMBER, WORDS, CODE = "9", "a", "a9"
 
 
 @dataclass(frozen=True)
 class Traits:
-    """A column's values, made ready to be compared with many others."""
+    """What is compared of a column, worked out once for its many comparisons."""
 
     values: Values
     forms: Mapping[str, float]
@@ -45,21 +47,22 @@ class Traits:
     @property
     def moves_on(self) -> bool:
         """Whether each load is expected to bring other values: ids, codes, dates, or the year that a file covers."""
-        return self.counter or self.form not in (NUMBER, WORDS) or (self.form == NUMBER and self.values.distinct == 1)
+        is_one_number = self.form == NUMBER and self.values.distinct == 1
+        return self.counter or self.form not in (NUMBER, WORDS) or is_one_number
 
 
 def traits(column: ColumnProfile, rows: int | None) -> Traits | None:
-    """None for a column without sampled values."""
+    """The traits of a column, or None if it has no sampled values."""
     values = column.values
     if values is None or not values.shapes:
         return None
     forms: dict[str, float] = defaultdict(float)
     covered = sum(share for _, share in values.shapes) or 1
-    for each, share in values.shapes:
-        forms[_form(each)] += share / covered
-    filled = (rows or 0) * (1 - values.null_share)
-    recurring = values.distinct * 3 <= filled and sum(share for _, share in values.common) >= 0.5
-    return Traits(values, forms, numbers_of(column), recurring, unique=values.distinct >= 0.9 * filled)
+    for value_shape, share in values.shapes:
+        forms[_form(value_shape)] += share / covered
+    not_null = (rows or 0) * (1 - values.null_share)
+    recurring = values.distinct * 3 <= not_null and sum(share for _, share in values.common) >= 0.5
+    return Traits(values, forms, numbers_of(column), recurring, unique=values.distinct >= _UNIQUE_SHARE * not_null)
 
 
 def traits_of(profile: Profile) -> dict[str, Traits | None]:
@@ -68,8 +71,10 @@ def traits_of(profile: Profile) -> dict[str, Traits | None]:
 
 def numbers_of(column: ColumnProfile) -> Sequence[float]:
     """The deciles of a column of numbers, whether they are stored as numbers or as text."""
-    if column.values is None or column.category != "N":
-        return column.values.numbers if column.values else ()
+    if column.values is None:
+        return ()
+    if column.category != "N":
+        return column.values.numbers
     try:
         return [number for number in map(float, column.values.quantiles) if math.isfinite(number)]
     except ValueError:
@@ -88,7 +93,7 @@ def similarity(a: Traits | None, b: Traits | None) -> float:
         return 0.0
     agreement = _agreement(a, b)
     score = same_form * (_SAME_FORM + (1 - _SAME_FORM) * agreement)
-    return min(score, _CONTRADICTED) if agreement < 0.2 and _contradict(a, b) else score
+    return min(score, _CONTRADICTED) if agreement < _NO_AGREEMENT and _are_contradictory(a, b) else score
 
 
 def _agreement(a: Traits, b: Traits) -> float:
@@ -96,19 +101,18 @@ def _agreement(a: Traits, b: Traits) -> float:
         return max(0.0, 1 - 1.5 * _distance(a.numbers, b.numbers))
     ours, theirs = dict(a.values.common), dict(b.values.common)
     shared = _overlap(ours, theirs) / max(min(sum(ours.values()), sum(theirs.values())), 0.5)
-    # A few words that recur share no order with anything but the same words.
+    # The order of a few recurring words says nothing, so only the words that both have count.
     unordered = (a.recurring and (b.recurring or b.unique)) or (b.recurring and a.unique)
     if unordered or not (a.values.quantiles and b.values.quantiles):
         return shared
-    # Any two lists of names spread over the alphabet in much the same way, so order alone counts for less.
-    return max(shared, 0.8 * (1 - 2 * _distance(a.values.quantiles, b.values.quantiles)))
+    return max(shared, _ORDER_WEIGHT * (1 - 2 * _distance(a.values.quantiles, b.values.quantiles)))
 
 
-def _contradict(a: Traits, b: Traits) -> bool:
-    """Whether values that do not agree cannot be put down to time having passed."""
+def _are_contradictory(a: Traits, b: Traits) -> bool:
+    """Whether the values differ by more than the passing of time explains."""
     if a.numbers and b.numbers:
-        ours, theirs = (max(map(abs, each.numbers)) for each in (a, b))
-        return not (a.counter and b.counter) and not ours / 10 <= theirs <= ours * 10
+        smaller, larger = sorted([max(map(abs, a.numbers)), max(map(abs, b.numbers))])
+        return larger > 10 * smaller and not (a.counter and b.counter)
     return a.form == WORDS and (a.recurring or b.recurring) and bool(a.values.quantiles and b.values.quantiles)
 
 
@@ -123,8 +127,8 @@ def _overlap(a: Mapping[str, float], b: Mapping[str, float]) -> float:
 
 @lru_cache(maxsize=4096)
 def _form(shape: str) -> str:
-    """A shape without what varies from one value of a column to the next."""
-    if NUMBER_SHAPE.fullmatch(shape):
+    """Reduce a shape to what a column's values have in common: a number, a code, words, or else the shape itself."""
+    if is_number_shape(shape):
         return NUMBER
     if "a" in shape:
         return CODE if "9" in shape and shape.count("a") < 3 else WORDS

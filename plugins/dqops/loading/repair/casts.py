@@ -1,129 +1,122 @@
-"""Give a repaired column the reference's type back, but only if every value can be read as it without loss."""
+"""SQL that casts a repaired column back to the reference's type, but only if no value loses anything."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from psycopg import sql
-
+from dqops.files.reader import notation
 from dqops.files.reader.cells import MISSING
+from dqops.files.reader.notation import Require, Steps
+from dqops.sql import types
+from dqops.sql.names import literal, literal_array
 
-INTEGERS = {"smallint": 4, "integer": 9, "bigint": 18}
-_DAY = r"\d{4}-\d\d-\d\d"
-_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d{1,6})?)?"
-_ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
-_DECIMAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"
-_NEVER = sql.SQL("false")
-_PATTERNS = {
-    "boolean": "t|f|true|false",
-    "date": _DAY,
-    "time without time zone": _CLOCK,
-    "timestamp without time zone": f"{_DAY}([ T]{_CLOCK})?",
-    "timestamp with time zone": f"{_DAY}[ T]{_CLOCK} ?{_ZONE}",
-    "uuid": "[0-9a-fA-F-]{36}",
+_CLOCK = "[0-9:]+(?:[.][0-9]{1,6})?(?: ?[ap]m)?"  # PostgreSQL would round a finer fraction of a second
+_SHORT_EXPONENT = "[-0-9.]+(?:[eE]-?[0-9][0-9]?)?"  # a longer one may overflow a float
+_PLAIN = {
+    "date": notation.ISO_DATE,
+    "timestamp": f"{notation.ISO_DATE}[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]",
 }
-# Values that can be cast as they stand, whatever the spelling. Counted repeats would make a pattern far slower.
-_PLAIN_DAY = r"\d\d\d\d-\d\d-\d\d"
-_PLAIN = {"date": _PLAIN_DAY, "timestamp without time zone": rf"{_PLAIN_DAY}[ T]\d\d:\d\d:\d\d"}
 
 
 @dataclass(frozen=True)
 class Cast:
+    """One way to read a column as a type. Its fields and properties are SQL."""
+
     type: str
-    column: sql.Composable
-    text: sql.Composable
-    """The value as PostgreSQL would write it, which must match `pattern`."""
-    pattern: str
-    plain: sql.Composable
-    """Whether the value is written so already. Most are, and asking costs a tenth of working out `text`."""
+    column: str
+    steps: Steps
+    plain: str
+    """Whether the value can be cast as it stands. Most can, and asking is far cheaper than running the steps."""
 
     @property
-    def fits(self) -> sql.Composable:
-        return sql.SQL("coalesce(bool_and({} or {} ~* {}), true)").format(self.plain, self.text, self._whole_pattern)
+    def fits(self) -> str:
+        """An aggregate that says whether every value can be cast."""
+        is_readable = f"{steps_sql(self.column, self.steps)} is not null"
+        return f"coalesce(bool_and({self.plain} or not ({self._has_value}) or {is_readable}), true)"
 
     @property
-    def value(self) -> sql.Composable:
-        """It raises a `DataError` for a value that does not fit."""
-        number = "::numeric" if self.type in INTEGERS else ""  # a loader may have written 5 as 5.0
-        checked = sql.SQL("(case when {0} !~* {1} then '?' else {0} end){2}").format(
-            self.text, self._whole_pattern, sql.SQL(number)
-        )
-        return sql.SQL("case when {0} then {1}::text::{3} when {1} is not null then {2}::{3} end").format(
-            self.plain, self.column, checked, sql.SQL(self.type)
+    def value(self) -> str:
+        """The value in its new type. A value that does not fit raises a `DataError`."""
+        text = f"coalesce({steps_sql(self.column, self.steps)}, '?')"
+        return (
+            f"case when {self.plain} then {self.column}::text::{self.type} "
+            f"when {self._has_value} then {text}::{self.type} end"
         )
 
     @property
-    def _whole_pattern(self) -> str:
-        return f"^(?:{self.pattern})$"
+    def _has_value(self) -> str:
+        missing = literal_array(["", *sorted(MISSING)])
+        return f"{self.column} is not null and lower({_trim(self.column)}) <> all({missing})"
 
 
-def without_limits(type_name: str) -> str:
-    """`numeric(10,2)` would round, and `varchar(5)` would cut."""
-    return re.sub(r"\(.*\)", "", type_name)
+def steps_sql(value: str, steps: Steps) -> str:
+    """A notation's steps as SQL. It gives text that PostgreSQL reads exactly, or NULL if the steps reject the value."""
+    text = _trim(value)
+    for step in steps:
+        match step:
+            case notation.Replace(pattern):
+                replacement = step.replacement(r"\N")
+                text = f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)})"
+            case notation.Require(pattern):
+                text = f"substring({text} from {literal(f'^(?:{pattern})$')})"
+            case notation.Swap(pairs) if all(len(old) == 1 for old in pairs):
+                olds = sorted(pairs, key=lambda old: not pairs[old])  # translate deletes those that come last
+                text = f"translate({text}, {literal(''.join(olds))}, {literal(''.join(pairs[old] for old in olds))})"
+            case notation.Swap(pairs):
+                for old, new in pairs.items():
+                    text = f"replace({text}, {literal(old)}, {literal(new)})"
+            case notation.Lowercase():
+                text = f"lower({text})"
+    return text
 
 
-def casts_to(type_name: str, column: sql.Composable, spelling: str | None, ours: bool) -> Sequence[Cast]:
+def casts_to(type_name: str, column: str, spelling: str | None, ours: bool) -> Sequence[Cast]:
     """The ways to read a column as this type, the closest first. `spelling` is how the reference's file wrote it.
 
-    `ours` says that our own loader made the reference, and so the time zone is known, and `1.234` may be a thousand.
+    `ours` says that our own loader made the reference, so the time zone is known, and `1.234` may be a thousand.
+    The casts have no modifiers, because `numeric(10,2)` would round.
     """
-    wanted = without_limits(type_name)
-    text: sql.Composable = sql.SQL(
-        "case when lower(btrim({0}::text)) <> all({1}::text[]) then btrim({0}::text) end"
-    ).format(column, ["", *sorted(MISSING)])
-    if wanted in (*INTEGERS, "numeric", "double precision", "real"):
-        return _to_number(wanted, column, text, spelling, ours)
-    if wanted not in _PATTERNS:
+    base = types.base_name(type_name)
+    if base in types.NUMBER:
+        return _number_casts(base, column, spelling, ours)
+    order = spelling if spelling in ("dmy", "mdy") else None
+    with_zone = f"(?: {_CLOCK} {notation.ZONE}?)?" if ours else f" {_CLOCK} {notation.ZONE}"
+    steps: dict[str, Steps] = {
+        "bool": notation.BOOLEAN,
+        "date": notation.date_steps(order),
+        "time": [*notation.TIME, Require(_CLOCK)],
+        "timestamp": [*notation.timestamp_steps(order), Require(f"[-0-9]+(?: {_CLOCK} )?")],
+        "timestamptz": [*notation.timestamp_steps(order), Require(f"[-0-9]+{with_zone}")],
+        "uuid": [Require("[0-9a-fA-F-]{36}")],
+    }
+    if base not in steps:
         return []
-    if spelling in ("dmy", "mdy"):
-        text = _year_first(text, spelling)
-    zone_is_known = wanted == "timestamp with time zone" and ours
-    pattern = f"{_DAY}([ T]{_CLOCK} ?{_ZONE}?)?" if zone_is_known else _PATTERNS[wanted]
-    return [Cast(wanted, column, text, pattern, _matches(column, _PLAIN[wanted]) if wanted in _PLAIN else _NEVER)]
+    return [Cast(base, column, steps[base], _matches(column, _PLAIN[base]) if base in _PLAIN else "false")]
 
 
-def _to_number(
-    wanted: str, column: sql.Composable, text: sql.Composable, spelling: str | None, ours: bool
-) -> list[Cast]:
-    """Whole numbers, if the reference had them; and then decimals, which lose nothing."""
-    plain = _matches(column, r"-?[0-9]+" if spelling == "," else r"-?[0-9]+(?:\.[0-9]+)?")
-    if spelling or not ours:
-        text = _with_decimal_point(text, spelling)
+def _number_casts(base: str, column: str, spelling: str | None, ours: bool) -> list[Cast]:
+    """An integer type falls back on numeric, which loses nothing."""
+    plain = _matches(column, "-?[0-9]+" if spelling == "," else "-?[0-9]+(?:[.][0-9]+)?")
+    if spelling in notation.NUMBER:
+        steps = notation.NUMBER[spelling]
+    elif ours:
+        steps = notation.unambiguous_number_steps(".,")
+        plain = f"({plain} and {column}::text not like '%.___')"
     else:
-        text = _unless_ambiguous(text)
-        plain = sql.SQL("({} and {}::text not like '%.___')").format(plain, column)
-    if wanted not in INTEGERS:
-        return [Cast(wanted, column, text, _DECIMAL, plain)]
-    digits = INTEGERS[wanted]
-    short = sql.SQL("({} and octet_length({}::text) <= {})").format(_matches(column, "-?[0-9]+"), column, digits)
-    whole = Cast(wanted, column, text, rf"[-+]?\d{{1,{digits}}}(\.0*)?", short)
-    return [whole, Cast("numeric", column, text, _DECIMAL, plain)]
+        steps = notation.unambiguous_number_steps(",")
+    if base in types.FLOAT:
+        return [Cast(base, column, [*steps, Require(_SHORT_EXPONENT)], plain)]
+    decimal = Cast("numeric", column, steps, plain)
+    if base not in types.INTEGER:
+        return [decimal]
+    digits = types.INTEGER_DIGITS[base]
+    is_short = f"({_matches(column, '-?[0-9]+')} and octet_length({column}::text) <= {digits})"
+    whole_steps = [*steps, notation.Replace("[.]0*$"), Require(f"-?[0-9]{{1,{digits}}}")]  # 5 may be written as 5.0
+    return [Cast(base, column, whole_steps, is_short), decimal]
 
 
-def _matches(column: sql.Composable, pattern: str) -> sql.Composable:
-    return sql.SQL('({}::text collate "C" ~ {})').format(column, f"^{pattern}$")
+def _matches(column: str, pattern: str) -> str:
+    return f'({column}::text collate "C" ~ {literal(f"^{pattern}$")})'
 
 
-def _year_first(text: sql.Composable, spelling: str) -> sql.Composable:
-    order = r"\3-0\2-0\1" if spelling == "dmy" else r"\3-0\1-0\2"
-    padded = _replaced(text, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", order)
-    return _replaced(padded, r"^(\d{4})-0?(\d\d)-0?(\d\d)", r"\1-\2-\3")
-
-
-def _with_decimal_point(text: sql.Composable, spelling: str | None) -> sql.Composable:
-    """A number that does not follow the spelling is left unreadable, rather than read another way."""
-    if spelling not in (",", "."):
-        return text
-    group = "." if spelling == "," else ","
-    pattern = rf"^[-+]?(\d+|\d{{1,3}}([{group}]\d{{3}})+)([{spelling}]\d*)?([eE][-+]?\d+)?$"
-    return sql.SQL("case when {0} !~ {1} then '?' else translate({0}, {2}, '.') end").format(
-        text, pattern, spelling + group
-    )
-
-
-def _unless_ambiguous(text: sql.Composable) -> sql.Composable:
-    return _replaced(text, r"^[-+]?[1-9]\d{0,2}\.\d{3}$", "?")
-
-
-def _replaced(text: sql.Composable, pattern: str, replacement: str) -> sql.Composable:
-    return sql.SQL("regexp_replace({}, {}, {})").format(text, pattern, replacement)
+def _trim(value: str) -> str:
+    return f'btrim(({value})::text collate "C", {literal(notation.WHITESPACE)})'

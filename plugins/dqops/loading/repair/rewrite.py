@@ -1,6 +1,6 @@
-"""Carry a recipe out, into a new table. The stored table is only read.
+"""Apply a recipe to a broken table, writing the result into a new table. The broken table is only read.
 
-Whatever the recipe assumes is checked on every row first, because its proposer saw only some.
+Whatever the recipe assumes is checked on every row first, because its proposer saw only some of them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,113 +12,109 @@ from psycopg import sql
 from dqops.core.database import Tx, scalar, set_local, to_json
 from dqops.files.reader.names import ROW
 from dqops.loading.drift import edge_rows
+from dqops.loading.drift.edge_rows import stored_column, stored_table
 from dqops.loading.drift.snapshot import data_columns
-from dqops.loading.repair.casts import INTEGERS, Cast, casts_to, without_limits
+from dqops.loading.repair.casts import Cast, casts_to
 from dqops.loading.repair.mojibake import ungarbled
 from dqops.loading.repair.recipe import Broken, Output, Recipe
 from dqops.messages.errors import refusal
+from dqops.sql.names import identifier, literal
+from dqops.sql.types import CHARACTER, INTEGER, base_name
 
 MAX_GARBLED_VALUES = 200_000
-_TEXT_TYPES = ("text", "character varying", "character")
-_UNQUOTED = sql.SQL("""nullif(case
+_UNQUOTE = """nullif(case
     when {field} not like '%"%' then btrim({field})
     when btrim({field}) like '"%"' then btrim(replace(left(substr(btrim({field}), 2), -1), '""', '"'))
     else btrim({field})
-end, '')""")
+end, '')"""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How the reference's file wrote its typed columns, where our own loader made it and so knows."""
+    """How the reference's file wrote its typed columns. It is known only if our own loader made the reference."""
 
     spellings: Mapping[str, str] = field(default_factory=dict)
     timezone: str | None = None
 
 
 def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sql.Identifier) -> int:
-    """Create the table, and return its row count."""
+    """Create the repaired table, and return its row count."""
     set_local(tx, synchronize_seqscans="off", max_parallel_workers_per_gather="0")  # both would shuffle the rows
     _check_assumptions(tx, broken, recipe)
-    rows, options = _rows(tx, broken, recipe), _ways_to_cast(broken, recipe, reading)
+    rows, candidates = _repaired_rows(tx, broken, recipe), _candidate_casts(broken, recipe, reading)
 
     def create(casts: Mapping[str, Cast]) -> int:
-        columns = [
-            sql.SQL("{} as {}").format(casts[name].value if name in casts else _alias(position), sql.Identifier(name))
-            for position, name in enumerate(recipe.names)
-        ]
-        numbers = [sql.Identifier(ROW)] if edge_rows.has_row_numbers(broken.table) else []
-        statement = sql.SQL("create table {} as select {} from {}").format(target, _joined([*numbers, *columns]), rows)
+        columns = [ROW] if edge_rows.has_row_numbers(broken.table) else []
+        for position, name in enumerate(recipe.names):
+            columns.append(f"{casts[name].value if name in casts else _alias(position)} as {identifier(name)}")
         with tx.transaction():
-            return tx.execute(statement).rowcount
+            return tx.execute(f"create table {target.as_string()} as select {', '.join(columns)} from {rows}").rowcount
 
     zone = scalar(tx, "show timezone")
     set_local(tx, timezone=reading.timezone or zone)
     try:  # nearly always every value fits, and then the table is read only once
-        written = create({name: ways[0] for name, ways in options.items()})
+        written = create({name: casts[0] for name, casts in candidates.items()})
     except psycopg.DataError:
-        written = create(_fitting(tx, options, rows))
+        written = create(_choose_casts(tx, candidates, rows))
     set_local(tx, timezone=zone)  # profiles are compared as text
     return written
 
 
 def _check_assumptions(tx: Tx, broken: Broken, recipe: Recipe) -> None:
+    def has_row(condition: str) -> bool:
+        return bool(scalar(tx, f"select exists (select from {_kept_rows(broken, recipe)} and {condition})"))
+
     used = {column.source for column in recipe.columns}
-    places = edge_rows.at_places(broken.table, [line.place for line in recipe.dropped])
     if not used <= set(broken.names):
         raise refusal("repair.table_changed")
-    if recipe.dropped and set(edge_rows.lines(tx, broken.table, places, len(recipe.dropped) + 1)) != set(
-        recipe.dropped
-    ):
-        raise refusal("repair.table_changed")
+    if recipe.dropped:
+        lines = edge_rows.read_lines(tx, broken.table, _is_dropped(broken, recipe), len(recipe.dropped) + 1)
+        if set(lines) != set(recipe.dropped):
+            raise refusal("repair.table_changed")
     for name in broken.names:
-        holds_values = sql.SQL("btrim({}::text) <> ''").format(_stored(name))
-        if name not in used and _any_row(tx, broken, recipe, holds_values):
+        if name not in used and has_row(f"btrim({stored_column(name)}::text) <> ''"):
             raise refusal("repair.lines_cut" if recipe.separator else "repair.column_not_empty", column=name)
-    if recipe.separator:
-        uneven = sql.SQL("cardinality({}) <> {}").format(_fields(broken, recipe.separator), len(recipe.columns))
-        if _any_row(tx, broken, recipe, uneven):
-            raise refusal("repair.uneven_lines", fields=len(recipe.columns))
+    if recipe.separator and has_row(f"cardinality({_split_line(broken, recipe.separator)}) <> {len(recipe.columns)}"):
+        raise refusal("repair.uneven_lines", fields=len(recipe.columns))
 
 
-def _any_row(tx: Tx, broken: Broken, recipe: Recipe, condition: sql.Composable) -> bool:
-    return bool(scalar(tx, sql.SQL("select exists (select from {} and {})").format(_kept(broken, recipe), condition)))
-
-
-def _kept(broken: Broken, recipe: Recipe) -> sql.Composable:
+def _is_dropped(broken: Broken, recipe: Recipe) -> str:
     places = [line.place for line in recipe.dropped]
-    dropped = edge_rows.at_places(broken.table, places) if places else sql.SQL("false")
-    table = sql.Identifier(broken.table.schema, broken.table.table)
-    return sql.SQL("{} as stored where ({}) is not true").format(table, dropped)
+    return edge_rows.is_at_places(broken.table, places) if places else "false"
 
 
-def _rows(tx: Tx, broken: Broken, recipe: Recipe) -> sql.Composable:
+def _kept_rows(broken: Broken, recipe: Recipe) -> str:
+    """The FROM and WHERE of the rows that the recipe keeps."""
+    return f"{stored_table(broken.table)} where ({_is_dropped(broken, recipe)}) is not true"
+
+
+def _repaired_rows(tx: Tx, broken: Broken, recipe: Recipe) -> str:
     """The repaired rows before any cast, as a relation with the columns `c0`, `c1` and so on."""
-    numbered = edge_rows.has_row_numbers(broken.table)
-    numbers = [_stored(ROW)] if numbered else []
-    source = _kept(broken, recipe)
-    if recipe.separator:  # `offset 0` makes each line be split once, not once for each field
-        split = sql.SQL("{} as fields").format(_fields(broken, recipe.separator))
-        source = sql.SQL("(select {} from {} offset 0) as stored").format(_joined([*numbers, split]), source)
-    cells = [_cell(tx, broken, recipe, column) for column in recipe.columns]
-    query = sql.SQL("select {} from {}").format(_joined([*numbers, *cells]), source)
-    if recipe.separator:  # and each field be unquoted once, however often its cast names it
-        query += sql.SQL(" offset 0")
+    is_numbered = edge_rows.has_row_numbers(broken.table)
+    row_number = f"{ROW}, " if is_numbered else ""
+    cells = ", ".join(_cell_sql(tx, broken, recipe, column) for column in recipe.columns)
+    source = _kept_rows(broken, recipe)
+    if recipe.separator:
+        # `offset 0` makes each line be split once, and each field be unquoted once, however often they are named.
+        fields = _split_line(broken, recipe.separator)
+        source = f"(select {row_number}{fields} as fields from {source} offset 0) as stored offset 0"
+    query = f"select {row_number}{cells} from {source}"
     if recipe.first_row:
-        number = [sql.Literal(broken.head[0].place - 1 if broken.head else 1)] if numbered else []
-        restored = [sql.SQL("{}::text").format(cell) for cell in recipe.first_row]
-        query = sql.SQL("select {} union all {}").format(_joined([*number, *restored]), query)
-    aliases = [*([sql.Identifier(ROW)] if numbered else []), *map(_alias, range(len(cells)))]
-    return sql.SQL("({}) as repaired ({})").format(query, _joined(aliases))
+        first_number = broken.head[0].place - 1 if broken.head else 1
+        restored = [str(first_number)] if is_numbered else []
+        restored += [f"{'null' if cell is None else literal(cell)}::text" for cell in recipe.first_row]
+        query = f"select {', '.join(restored)} union all {query}"
+    return f"({query}) as repaired ({row_number}{', '.join(map(_alias, range(len(recipe.columns))))})"
 
 
-def _cell(tx: Tx, broken: Broken, recipe: Recipe, column: Output) -> sql.Composable:
+def _cell_sql(tx: Tx, broken: Broken, recipe: Recipe, column: Output) -> str:
     if column.field:
-        return _UNQUOTED.format(field=sql.SQL("stored.fields[{}]").format(column.field))
+        return _UNQUOTE.format(field=f"stored.fields[{column.field:d}]")
     if recipe.first_row or _was_text(broken, column):
-        return sql.SQL("{}::text").format(_stored(column.source))
+        return f"{stored_column(column.source)}::text"
     if recipe.recode and data_columns(broken.table)[column.source].category == "S":
-        return _recoded(tx, broken, recipe, column.source)
-    return _stored(column.source)
+        return _recode_sql(tx, broken, recipe, column.source)
+    return stored_column(column.source)
 
 
 def _was_text(broken: Broken, column: Output) -> bool:
@@ -126,65 +122,67 @@ def _was_text(broken: Broken, column: Output) -> bool:
     expected = broken.reference.columns.get(column.name) if broken.reference else None
     if expected is None or column.name == column.source:
         return False
-    was, now = expected.type, data_columns(broken.table)[column.source].type
-    return without_limits(was) in _TEXT_TYPES and without_limits(now) not in _TEXT_TYPES
+    stored = data_columns(broken.table)[column.source]
+    return base_name(expected.type) in CHARACTER and base_name(stored.type) not in CHARACTER
 
 
-def _fields(broken: Broken, separator: str) -> sql.Composable:
-    """A separator with an odd number of quotes after it stands inside a quoted field."""
+def _split_line(broken: Broken, separator: str) -> str:
+    """The first column split into an array. A separator before an odd number of quotes is inside a quoted field."""
+    line = stored_column(broken.names[0])
     outside_quotes = rf'\u{ord(separator):04x}(?=(?:[^"]*"[^"]*")*[^"]*$)'
-    split = """case when strpos({0}, '"') = 0 then string_to_array({0}, {1}) else regexp_split_to_array({0}, {2}) end"""
-    return sql.SQL(split).format(_stored(broken.names[0]), separator, outside_quotes)
+    return (
+        f"""case when strpos({line}, '"') = 0 then string_to_array({line}, {literal(separator)}) """
+        f"else regexp_split_to_array({line}, {literal(outside_quotes)}) end"
+    )
 
 
-def _recoded(tx: Tx, broken: Broken, recipe: Recipe, name: str) -> sql.Composable:
-    query = sql.SQL("select distinct {0} from {1} and octet_length({0}) > length({0}) limit {2}")
-    found = tx.execute(query.format(_stored(name), _kept(broken, recipe), MAX_GARBLED_VALUES + 1)).fetchall()
-    if len(found) > MAX_GARBLED_VALUES:
+def _recode_sql(tx: Tx, broken: Broken, recipe: Recipe, name: str) -> str:
+    """The column with its garbled accents mended. Python mends each distinct value, and the SQL looks them up."""
+    column = stored_column(name)
+    not_ascii = f"{_kept_rows(broken, recipe)} and octet_length({column}) > length({column})"
+    texts = tx.execute(f"select distinct {column} from {not_ascii} limit {MAX_GARBLED_VALUES + 1}").fetchall()
+    if len(texts) > MAX_GARBLED_VALUES:
         raise refusal("repair.too_much_garbled", column=name, limit=MAX_GARBLED_VALUES)
-    mended = {text: ungarbled(text) for (text,) in found}
+    mended = {text: ungarbled(text) for (text,) in texts}
     if None in mended.values():
         raise refusal("repair.characters_lost", column=name)
-    return sql.SQL("coalesce({0}::jsonb ->> {1}, {1})").format(to_json(mended), _stored(name))
+    lookup = literal.__wrapped__(to_json(mended))  # too large to keep in the cache of literals
+    return f"coalesce({lookup}::jsonb ->> {column}, {column})"
 
 
-def _ways_to_cast(broken: Broken, recipe: Recipe, reading: Reading) -> dict[str, Sequence[Cast]]:
-    """For each column that the fault may have cost its type, the casts that give it back, the closest first."""
-    expected, stored = broken.reference.columns if broken.reference else {}, data_columns(broken.table)
-    options = {}
+def _candidate_casts(broken: Broken, recipe: Recipe, reading: Reading) -> dict[str, Sequence[Cast]]:
+    """For each column that may have lost its type to the fault, the casts that give it back, the closest first."""
+    expected = broken.reference.columns if broken.reference else {}
+    stored = data_columns(broken.table)
+    candidates: dict[str, Sequence[Cast]] = {}
     for position, column in enumerate(recipe.columns):
-        if column.name not in expected or not (column.name != column.source or recipe.dropped):
+        is_untouched = column.name == column.source and not recipe.dropped
+        if column.name not in expected or is_untouched:
             continue
-        source, wanted = stored[column.source], without_limits(expected[column.name].type)
-        now = "text" if recipe.first_row or column.field else without_limits(source.type)
-        if wanted != now and wanted not in _TEXT_TYPES:
-            spelling = reading.spellings.get(column.name) if source.category == "S" else None
-            ways = casts_to(wanted, _alias(position), spelling, reading.timezone is not None)
-            # Of values that have a type already, only whole numbers can change it and stay the same.
-            options[column.name] = [cast for cast in ways if now in _TEXT_TYPES or cast.type in INTEGERS]
-    return {name: ways for name, ways in options.items() if ways}
+        source, wanted = stored[column.source], base_name(expected[column.name].type)
+        current = "text" if recipe.first_row or column.field else base_name(source.type)
+        if wanted == current:
+            continue
+        spelling = reading.spellings.get(column.name) if source.category == "S" else None
+        casts = casts_to(wanted, _alias(position), spelling, ours=reading.timezone is not None)
+        # Of values that have a type already, only whole numbers can change it and stay the same.
+        if casts := [cast for cast in casts if current in CHARACTER or cast.type in INTEGER]:
+            candidates[column.name] = casts
+    return candidates
 
 
-def _fitting(tx: Tx, options: Mapping[str, Sequence[Cast]], rows: sql.Composable) -> dict[str, Cast]:
+def _choose_casts(tx: Tx, candidates: Mapping[str, Sequence[Cast]], rows: str) -> dict[str, Cast]:
     """The first of each column's casts that every value fits. A column with none stays as it is."""
-    every = [(name, cast) for name, ways in options.items() for cast in ways]
-    if not every:
+    pairs = [(name, cast) for name, casts in candidates.items() for cast in casts]
+    if not pairs:
         return {}
-    query = sql.SQL("select array[{}] from {}").format(_joined([cast.fits for _, cast in every]), rows)
-    casts: dict[str, Cast] = {}
-    for (name, cast), fits in zip(every, scalar(tx, query), strict=True):
+    results = scalar(tx, f"select array[{', '.join(cast.fits for _, cast in pairs)}] from {rows}")
+    chosen: dict[str, Cast] = {}
+    for (name, cast), fits in zip(pairs, results, strict=True):
         if fits:
-            casts.setdefault(name, cast)
-    return casts
+            chosen.setdefault(name, cast)
+    return chosen
 
 
-def _stored(name: str) -> sql.Identifier:
-    return sql.Identifier("stored", name)
-
-
-def _alias(position: int) -> sql.Identifier:
-    return sql.Identifier(f"c{position}")
-
-
-def _joined(parts: Sequence[sql.Composable]) -> sql.Composable:
-    return sql.SQL(", ").join(parts)
+def _alias(position: int) -> str:
+    return f"c{position}"
