@@ -1,4 +1,4 @@
-"""COPY frames into a table at the server's own pace, in memory that does not grow with the file."""
+"""Stream frames into a table with COPY, in memory that does not grow with the file."""
 
 import io
 import selectors
@@ -33,14 +33,14 @@ def copy_frames(tx: Tx, table: Relation, columns: Sequence[str], frames: Iterabl
     """
     names = identifiers(columns)
     with ThreadPoolExecutor(1) as thread:
-        for (separator, as_csv), alike in groupby(_one_ahead(map(_encoded, frames), thread), key=itemgetter(0)):
+        for (separator, as_csv), blocks in groupby(_prefetch(map(_encode, frames), thread), key=itemgetter(0)):
             form = f"csv, force_null ({names})" if as_csv else "text, null ''"
             statement = f"copy {table.sql} ({names}) from stdin (format {form}, delimiter {literal(separator)}, freeze)"
-            _send(tx, statement, map(itemgetter(1), alike))
+            _send(tx, statement, map(itemgetter(1), blocks))
 
 
-def _one_ahead(encoded: Iterator[_Encoded], thread: ThreadPoolExecutor) -> Iterator[_Encoded]:
-    """The next is prepared while the server takes this one."""
+def _prefetch(encoded: Iterator[_Encoded], thread: ThreadPoolExecutor) -> Iterator[_Encoded]:
+    """Yield each block, while a thread encodes the next."""
     coming = thread.submit(next, encoded, None)
     while (ready := coming.result()) is not None:
         coming = thread.submit(next, encoded, None)
@@ -50,15 +50,15 @@ def _one_ahead(encoded: Iterator[_Encoded], thread: ThreadPoolExecutor) -> Itera
 def _send(tx: Tx, statement: str, blocks: Iterable[bytes]) -> None:
     with tx.cursor().copy(statement) as copy, selectors.DefaultSelector() as socket:
         socket.register(tx.fileno(), selectors.EVENT_WRITE)
-        for piece in chain.from_iterable(map(_pieces, blocks)):
+        for piece in chain.from_iterable(map(_split_block, blocks)):
             copy.write(piece)
             while tx.pgconn.flush():  # libpq would otherwise buffer all that the server has not yet taken
                 if not socket.select(_STALL_SECONDS):
                     tx.close()  # the next call raises a lost connection
 
 
-def _encoded(frame: pl.DataFrame | Lines) -> _Encoded:
-    """The server reads its text format faster than CSV, so that is used wherever no value needs quotes or escapes."""
+def _encode(frame: pl.DataFrame | Lines) -> _Encoded:
+    """Encode a frame in COPY's text format, which is faster, or as CSV if a value needs quotes or escapes."""
     out = io.BytesIO()
     if isinstance(frame, Lines):
         separator = frame.separator
@@ -70,5 +70,5 @@ def _encoded(frame: pl.DataFrame | Lines) -> _Encoded:
     return _Dialect(separator, as_csv=b'"' in data or b"\\" in data), data
 
 
-def _pieces(data: bytes) -> Iterator[memoryview]:
+def _split_block(data: bytes) -> Iterator[memoryview]:
     return (memoryview(data)[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES))

@@ -1,4 +1,4 @@
-"""Bring a source's bytes from a path, an HTTP address or S3, within limits on size and time."""
+"""Download a source's bytes from a path, an HTTP address or S3, within limits on size and time."""
 
 import hashlib
 import re
@@ -21,7 +21,7 @@ _SILENCE_SECONDS = 60.0
 
 
 class FetchError(DqopsError):
-    """No whole file came. `lost` tells a connection that broke from a source that said no."""
+    """The download failed. `lost` is true if the connection broke, and false if the source refused."""
 
     def __init__(self, reason: Message, *, lost: bool = False) -> None:
         super().__init__(reason)
@@ -41,7 +41,7 @@ def shown(location: str) -> str:
 
 
 class Fetcher:
-    """`s3` is a boto3 client, needed only for `s3://` locations."""
+    """Downloads files. `s3` is a boto3 client, needed only for `s3://` locations."""
 
     def __init__(self, root: Path, s3: Any = None) -> None:
         self._root = root
@@ -51,10 +51,10 @@ class Fetcher:
         """Write the file to `destination`, and return the SHA-256 of exactly what was written."""
         digest = hashlib.sha256()
         chunks = self._chunks(location, seconds, max_bytes, whole=True)
-        with destination.open("wb") as file, closing(chunks), ThreadPoolExecutor(1) as beside:
+        with destination.open("wb") as file, closing(chunks), ThreadPoolExecutor(1) as hasher:
             for chunk in chunks:
                 _check_size(location, file.tell() + len(chunk), max_bytes)
-                hashed = beside.submit(digest.update, chunk)
+                hashed = hasher.submit(digest.update, chunk)
                 file.write(chunk)
                 hashed.result()
         return digest.hexdigest()
@@ -69,7 +69,10 @@ class Fetcher:
         return start[:size]
 
     def _chunks(self, location: str, seconds: float, size: int, *, whole: bool) -> Generator[bytes]:
-        read = self._from_s3 if location.startswith("s3://") else _from_http if "://" in location else self._from_path
+        """Stream the file. With `whole`, `size` is its limit; without, only the first `size` bytes are asked for."""
+        read = _from_http if "://" in location else self._from_path
+        if location.startswith("s3://"):
+            read = self._from_s3
         deadline = time.monotonic() + seconds
         with closing(read(location, min(seconds, _SILENCE_SECONDS), size, whole)) as chunks:
             for chunk in chunks:
@@ -87,47 +90,47 @@ class Fetcher:
             with path.open("rb") as file:
                 yield from iter(partial(file.read, min(size, _CHUNK_BYTES)), b"")
             if path.stat().st_mtime_ns != before.st_mtime_ns:
-                raise _lost(location, "the file was being written")
+                raise _connection_lost(location, "the file was being written")
         except OSError as error:
             raise FetchError(message("intake.unreachable", location=location, reason=error.strerror)) from error
 
     def _from_s3(self, location: str, timeout: float, size: int, whole: bool) -> Generator[bytes]:
         bucket, key = split_s3(location)
         try:
-            found = self._s3.get_object(Bucket=bucket, Key=key, **({} if whole else {"Range": f"bytes=0-{size - 1}"}))
-            with closing(found["Body"]) as body:
-                _check_size(location, found["ContentLength"] if whole else 0, size)
+            answer = self._s3.get_object(Bucket=bucket, Key=key, **({} if whole else {"Range": f"bytes=0-{size - 1}"}))
+            with closing(answer["Body"]) as body:
+                _check_size(location, answer["ContentLength"] if whole else 0, size)
                 yield from body.iter_chunks(_CHUNK_BYTES)
         except self._s3.exceptions.ClientError as error:
             code = error.response["Error"]["Code"]
             raise FetchError(message("intake.refused", location=location, status=code)) from error
         except aws_errors() as error:
-            raise _lost(location, describe(error)) from error
+            raise _connection_lost(location, describe(error)) from error
 
 
 def _from_http(location: str, timeout: float, size: int, whole: bool) -> Generator[bytes]:
     import httpx  # a tenth of a second that local files need not pay
 
-    headers = {"User-Agent": "dqops"} | (
-        {} if whole else {"Range": f"bytes=0-{size - 1}", "Accept-Encoding": "identity"}
-    )
+    headers = {"User-Agent": "dqops"}
+    if not whole:
+        headers |= {"Range": f"bytes=0-{size - 1}", "Accept-Encoding": "identity"}
     where = shown(location)
     try:
         with httpx.stream(
             "GET", location, headers=headers, timeout=timeout, follow_redirects=True, verify=_tls()
-        ) as got:
-            if got.status_code not in ((200, 203) if whole else (200, 203, 206)):
-                raise FetchError(message("intake.refused", location=where, status=f"HTTP {got.status_code}"))
-            _check_size(location, int(got.headers.get("Content-Length", 0)) if whole else 0, size)
-            yield from got.iter_bytes()
+        ) as response:
+            if response.status_code not in ((200, 203) if whole else (200, 203, 206)):
+                raise FetchError(message("intake.refused", location=where, status=f"HTTP {response.status_code}"))
+            _check_size(location, int(response.headers.get("Content-Length", 0)) if whole else 0, size)
+            yield from response.iter_bytes()
     except (httpx.TimeoutException, httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
-        raise _lost(location, _unquoted(error)) from None
+        raise _connection_lost(location, _describe_safely(error)) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise FetchError(message("intake.unreachable", location=where, reason=_unquoted(error))) from None
+        raise FetchError(message("intake.unreachable", location=where, reason=_describe_safely(error))) from None
 
 
-def _unquoted(error: Exception) -> str:
-    """The cause, less the piece of the address or of the server's answer that it quotes, which may hold a secret."""
+def _describe_safely(error: Exception) -> str:
+    """Describe the error without the address or the server's answer that it quotes, which may hold a secret."""
     return re.split(r": (?:bytearray\()?b?['\"]", describe(error))[0]
 
 
@@ -141,5 +144,5 @@ def _check_size(location: str, size: int, limit: int) -> None:
         raise FetchError(message("intake.too_large", location=shown(location), limit=limit))
 
 
-def _lost(location: str, reason: str) -> FetchError:
+def _connection_lost(location: str, reason: str) -> FetchError:
     return FetchError(message("intake.connection_lost", location=shown(location), reason=reason), lost=True)

@@ -1,4 +1,4 @@
-"""A place for files. One that is put there appears whole or not at all."""
+"""Store files in a folder or an S3 bucket. A stored file appears whole or not at all."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from uuid import uuid4
 
 from dqops.core.context import Context
+from dqops.messages import message
 from dqops.messages.errors import DqopsError, describe
 
 _SINGLE_PUT_BYTES = 8 * 2**20
@@ -27,19 +28,19 @@ class Store(Protocol):
     def has(self, key: str) -> bool: ...
 
     def put(self, key: str, file: Path, *, final: bool = False) -> None:
-        """`final` promises that nobody will write to the file again, which may spare a copy."""
+        """Store the file. `final` promises that nobody will write to it again, which may spare a copy."""
 
     def get(self, key: str, destination: Path) -> None: ...
 
     def listed(self, folder: str) -> dict[str, datetime]:
-        """The key of each file under the folder, with when it was written."""
+        """The key of entry file under the folder, with when it was written."""
 
     def remove(self, folder: str) -> None:
         """Delete the folder with all that it holds, if it is there."""
 
 
 def open_store(ctx: Context, location: str) -> Store:
-    """`location` is `s3://bucket/prefix`, or a folder, which may be relative to the project."""
+    """Open the store at `s3://bucket/prefix`, or in a folder, which may be relative to the project."""
     if location.startswith("s3://"):
         return Bucket(ctx.clients.aws("s3"), *split_s3(location))
     return Folder((ctx.root / location).absolute())
@@ -58,16 +59,16 @@ class Folder:
         return str(self._path(key))
 
     def has(self, key: str) -> bool:
-        with _explained(self.address(key), OSError):
+        with _as_storage_error(self.address(key), OSError):
             return self._path(key).is_file()
 
     def put(self, key: str, file: Path, *, final: bool = False) -> None:
         path = self._path(key)
         partial = path.with_name(f".{uuid4().hex}.partial")
-        with _explained(str(path), OSError):
+        with _as_storage_error(str(path), OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                if not (final and _linked(file, partial)):
+                if not (final and _try_link(file, partial)):
                     shutil.copyfile(file, partial)
                 with partial.open("rb+") as written:
                     os.fsync(written.fileno())
@@ -76,11 +77,11 @@ class Folder:
                 partial.unlink(missing_ok=True)
 
     def get(self, key: str, destination: Path) -> None:
-        with _explained(self.address(key), OSError):
+        with _as_storage_error(self.address(key), OSError):
             shutil.copyfile(self._path(key), destination)
 
     def listed(self, folder: str) -> dict[str, datetime]:
-        with _explained(self.address(folder), OSError):
+        with _as_storage_error(self.address(folder), OSError):
             return {
                 path.relative_to(self.root).as_posix(): datetime.fromtimestamp(path.stat().st_mtime, UTC)
                 for path in self._path(folder).rglob("*")
@@ -88,12 +89,12 @@ class Folder:
             }
 
     def remove(self, folder: str) -> None:
-        with _explained(self.address(folder), OSError), suppress(FileNotFoundError):
+        with _as_storage_error(self.address(folder), OSError), suppress(FileNotFoundError):
             shutil.rmtree(self._path(folder))
 
     def _path(self, key: str) -> Path:
         if Path(key).is_absolute() or ".." in Path(key).parts:
-            raise StorageError(f"{key} is not inside {self.root}.")
+            raise StorageError(message("storage.outside", key=key, root=str(self.root)))
         return self.root / key
 
 
@@ -107,7 +108,7 @@ class Bucket:
         return f"s3://{self.name}/{self._key(key)}"
 
     def has(self, key: str) -> bool:
-        with _explained(self.address(key), *aws_errors()):
+        with _as_storage_error(self.address(key), *aws_errors()):
             try:
                 self.client.head_object(Bucket=self.name, Key=self._key(key))
             except self.client.exceptions.ClientError as error:
@@ -117,29 +118,29 @@ class Bucket:
         return True
 
     def put(self, key: str, file: Path, *, final: bool = False) -> None:
-        with _explained(self.address(key), *aws_errors()):
+        with _as_storage_error(self.address(key), *aws_errors()):
             if file.stat().st_size < _SINGLE_PUT_BYTES:
                 self.client.put_object(Bucket=self.name, Key=self._key(key), Body=file.read_bytes())
             else:
                 self.client.upload_file(str(file), self.name, self._key(key))
 
     def get(self, key: str, destination: Path) -> None:
-        with _explained(self.address(key), *aws_errors()):
+        with _as_storage_error(self.address(key), *aws_errors()):
             self.client.download_file(self.name, self._key(key), str(destination))
 
     def listed(self, folder: str) -> dict[str, datetime]:
-        with _explained(self.address(folder), *aws_errors()):
+        with _as_storage_error(self.address(folder), *aws_errors()):
             lister = self.client.get_paginator("list_objects_v2")
             pages = lister.paginate(Bucket=self.name, Prefix=self._key(f"{folder}/"))
             return {
-                each["Key"].removeprefix(self._key("")): each["LastModified"]
+                entry["Key"].removeprefix(self._key("")): entry["LastModified"]
                 for page in pages
-                for each in page.get("Contents", ())
+                for entry in page.get("Contents", ())
             }
 
     def remove(self, folder: str) -> None:
         for key in self.listed(folder):
-            with _explained(self.address(key), *aws_errors()):
+            with _as_storage_error(self.address(key), *aws_errors()):
                 self.client.delete_object(Bucket=self.name, Key=self._key(key))
 
     def _key(self, key: str) -> str:
@@ -153,8 +154,8 @@ def aws_errors() -> tuple[type[Exception], ...]:
     return Boto3Error, BotoCoreError, ClientError
 
 
-def _linked(file: Path, name: Path) -> bool:
-    """False where the two are on different file systems, or on one that has no hard links."""
+def _try_link(file: Path, name: Path) -> bool:
+    """Make a hard link, and say whether it worked. It cannot across file systems, and some have no hard links."""
     try:
         name.hardlink_to(file)
     except OSError:
@@ -163,8 +164,9 @@ def _linked(file: Path, name: Path) -> bool:
 
 
 @contextmanager
-def _explained(address: str, *errors: type[Exception]) -> Iterator[None]:
+def _as_storage_error(address: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except errors as error:
-        raise StorageError(f"{address}: {getattr(error, 'strerror', None) or describe(error)}") from error
+        reason = getattr(error, "strerror", None) or describe(error)
+        raise StorageError(message("storage.failed", address=address, reason=reason)) from error

@@ -1,4 +1,4 @@
-"""What a table is read as: batches of rows, each row with the number that a spreadsheet shows for it."""
+"""The batches in which a table is read. Each row carries the number that a spreadsheet shows for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,14 +23,14 @@ class Aside:
 
 @dataclass(frozen=True)
 class Batch:
-    """Every record of a stretch of the file, but for the header, is in exactly one of `rows`, `aside` and `blank`."""
+    """Consecutive records of a file. Each but the header is in exactly one of `rows`, `aside` and `blank`."""
 
     rows: pl.DataFrame
-    """`_row`, `_fields` and a text column for each of `Table.keys`. An empty or absent field is null."""
+    """`_row`, `_fields` and a text column for each of `FileTable.keys`. An empty or absent field is null."""
     aside: Sequence[Aside] = ()
     blank: Sequence[int] = ()
     tidy: bool = False
-    """True spares a caller the trimming of every value: see `Regular.tidy`."""
+    """Whether the values are known to need no trimming: see `Regular.tidy`."""
 
     def followed_by(self, other: "Batch") -> "Batch":
         aside, blank = [*self.aside, *other.aside], [*self.blank, *other.blank]
@@ -39,7 +39,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Lines:
-    """Rows of data that need nothing done to them: `_row`, and each `line` as the file has it."""
+    """Rows of data that can be loaded without being split: `_row`, and each `line` as the file has it."""
 
     rows: pl.DataFrame
     separator: str

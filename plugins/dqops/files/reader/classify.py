@@ -1,4 +1,4 @@
-"""Tell a table's data from the rest of its file: the preamble, blank rows, rows that do not fit, and the footer."""
+"""Separate a table's data from the rest of its file: the preamble, blank rows, rows that do not fit, and the footer."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,17 +14,16 @@ from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import Block, Regular, field_keys
 from dqops.messages.errors import refusal
 
-TAIL_ROWS = 100
-"""How far from the end footnotes are looked for."""
+TAIL_ROWS = 100  # how far from the end footnotes are looked for
 
 
 @dataclass(frozen=True)
-class Sorter:
-    """Each method takes a block with the row number of its `first` record."""
+class RowClassifier:
+    """Sorts a block's records into data and the rest. `first` is always the row number of the block's first record."""
 
     header: Header
     header_cells: Row
-    """The header's last row as the file has it, by which a repetition is known."""
+    """The header's last row as the file has it, to recognise a repeated header."""
     first_of_data: int
     span: int
     """How many fields of each record are read, those of unused columns included."""
@@ -34,34 +33,36 @@ class Sorter:
     limits: Limits
 
     def as_lines(self, block: Block, first: int) -> Lines | None:
-        """None unless `as_batch` would keep every row as it is."""
-        if first < self.first_of_data or not (isinstance(block, Regular) and block.tidy) or self._unused:
+        """The block as unsplit lines, or None unless `as_batch` would keep every row as it is."""
+        if first < self.first_of_data or not (isinstance(block, Regular) and block.tidy) or self._unused_keys:
             return None
         lines = block.lines
         name, mark = pl.escape_regex(at(self.header_cells, 0)), pl.escape_regex(block.separator)
         blank_or_header = lines.str.contains(f'^(?:{name}{mark}|"{name}"|(?:""|{mark})*$)')
         if '"' in name or (blank_or_header | (lines.str.len_bytes() > self.limits.cell_chars)).any():
             return None
-        return Lines(pl.DataFrame([_numbers(first, len(lines)), lines]), block.separator)
+        return Lines(pl.DataFrame([_row_numbers(first, len(lines)), lines]), block.separator)
 
     def as_batch(self, block: Block, first: int) -> Batch:
         above = max(0, self.first_of_data - first)
         top = block.frame.head(above).rows() if isinstance(block, Regular) else block[:above]
         rest = block.frame.slice(len(top)) if isinstance(block, Regular) else block[above:]
-        aside = [
-            Aside(number, "preamble" if number <= self.header.start else "units", row)
-            for number, row in enumerate(top, first)
-            if not is_blank(row) and not self.header.start < number <= self.header.stop
-        ]
-        blank = [number for number, row in enumerate(top, first) if is_blank(row)]
-        frame, overlong = _framed(rest, first + len(top), self.span)
+        aside, blank = [], []
+        for number, row in enumerate(top, first):
+            if is_blank(row):
+                blank.append(number)
+            elif number <= self.header.start:
+                aside.append(Aside(number, "preamble", row))
+            elif number > self.header.stop:
+                aside.append(Aside(number, "units", row))
+        frame, overlong = _build_frame(rest, first + len(top), self.span)
         self._refuse_long_cells(frame)
         aside += overlong
         if (suspect := self._suspects(frame)).any():
-            odd = self._odd_rows(frame.filter(suspect))
-            blank += odd.filter(reason="blank")[ROW].to_list()
-            aside += [Aside(row[0], row[1], row[2:]) for row in odd.filter(pl.col("reason") != "blank").iter_rows()]
-            frame = frame.filter(~pl.col(ROW).is_in(odd[ROW].implode()))
+            other = self._non_data_rows(frame.filter(suspect))
+            blank += other.filter(reason="blank")[ROW].to_list()
+            aside += [Aside(row[0], row[1], row[2:]) for row in other.filter(pl.col("reason") != "blank").iter_rows()]
+            frame = frame.filter(~pl.col(ROW).is_in(other[ROW].implode()))
         tidy = isinstance(block, Regular) and block.tidy
         return Batch(frame[[ROW, FIELDS, *self.names]], sorted(aside, key=lambda row: row.row), blank, tidy)
 
@@ -80,27 +81,27 @@ class Sorter:
         return replace(last, rows=last.rows.filter(pl.col(ROW) < min(reasons)), aside=aside)
 
     @property
-    def _unused(self) -> list[str]:
+    def _unused_keys(self) -> list[str]:
         return [key for key in field_keys(self.span) if key not in self.names]
 
     def _suspects(self, frame: pl.DataFrame) -> pl.Series:
-        """Rows are suspected by their first column, so that the other columns are looked at for few of them."""
+        """Mark the rows that may not be data. Going by the first column spares a look at the others in most rows."""
         leading = next(iter(self.names))
         lead = frame[leading].str.strip_chars().fill_null("")
         suspect = (lead == "") | (lead == at(self.header_cells, field_keys(self.span).index(leading)))
-        for key in self._unused:
+        for key in self._unused_keys:
             if frame[key].null_count() < frame.height:
                 suspect |= frame[key].is_not_null()
         return suspect
 
-    def _odd_rows(self, suspects: pl.DataFrame) -> pl.DataFrame:
+    def _non_data_rows(self, suspects: pl.DataFrame) -> pl.DataFrame:
         """`_row`, `reason` and the cells of the suspects that are not data."""
         text = {key: pl.col(key).str.strip_chars().fill_null("") for key in field_keys(self.span)}
         repeats = [value == at(self.header_cells, position) for position, value in enumerate(text.values())]
         reason = (
             pl.when(pl.all_horizontal(value == "" for value in text.values()))
             .then(pl.lit("blank"))
-            .when(pl.any_horizontal(False, *(text[key] != "" for key in self._unused)))
+            .when(pl.any_horizontal(False, *(text[key] != "" for key in self._unused_keys)))
             .then(pl.lit("too_many_fields"))
             .when(pl.all_horizontal(len(self.names) > 1, *repeats))
             .then(pl.lit("repeated_header"))
@@ -110,8 +111,8 @@ class Sorter:
     def _refuse_long_cells(self, frame: pl.DataFrame) -> None:
         limit = self.limits.cell_chars
         most_bytes = frame.select(pl.col(list(self.names)).str.len_bytes().max()).row(0, named=True)
-        for key in (key for key, size in most_bytes.items() if size and size > limit):
-            if rows := frame.filter(pl.col(key).str.len_chars() > limit)[ROW].to_list():
+        for key, size in most_bytes.items():
+            if (size or 0) > limit and (rows := frame.filter(pl.col(key).str.len_chars() > limit)[ROW].to_list()):
                 raise refusal("reader.cell_too_long", row=rows[0], column=self.names[key], limit=limit)
 
 
@@ -123,15 +124,15 @@ def _tail(batch: Batch) -> dict[int, Row]:
     return data | overlong | {number: () for number in batch.blank if number > earliest}
 
 
-def _numbers(first: int, count: int) -> pl.Series:
+def _row_numbers(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, eager=True).alias(ROW)
 
 
-def _framed(block: pl.DataFrame | Sequence[Row], first: int, width: int) -> tuple[pl.DataFrame, list[Aside]]:
-    """The block as a numbered frame, without the rows that say more than the header has room for."""
+def _build_frame(block: pl.DataFrame | Sequence[Row], first: int, width: int) -> tuple[pl.DataFrame, list[Aside]]:
+    """The block as a numbered frame, and apart from it the rows with values past the last column."""
     if isinstance(block, pl.DataFrame):
         counts = pl.repeat(width, len(block), dtype=pl.Int64, eager=True).alias(FIELDS)
-        return block.hstack([_numbers(first, len(block)), counts]), []
+        return block.hstack([_row_numbers(first, len(block)), counts]), []
     rows, overlong = [], []
     for number, row in enumerate(block, first):
         if len(row) == width:

@@ -1,4 +1,4 @@
-"""Delimited text. The `csv` module defines what a record is; polars reads the blocks on which both must agree."""
+"""Read delimited text. The `csv` module defines what a record is; the faster polars reads the regular blocks."""
 
 import codecs
 import csv
@@ -24,7 +24,7 @@ from dqops.messages.errors import refusal
 BLOCK_CHARS = 2 * 2**20
 SMALL_BLOCK_CHARS = 32 * 2**10
 _SAMPLE_BYTES = 2**18
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left free, the library misreads real files
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given a free choice, the library misreads real files
 _SEPARATORS = "\t;|,"  # on a tie the comma loses, because it also occurs in numbers and prose
 _NO_SEPARATOR = "\x1f"
 _PLAIN_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
@@ -38,14 +38,13 @@ csv.field_size_limit(max(csv.field_size_limit(), _MAX_LINE_CHARS))
 class DelimitedText:
     def __init__(self, path: Path, options: Options) -> None:
         self._path = path
-        self._encoding = _declared(options.encoding) if options.encoding else _encoding_of(path)
+        self._encoding = _check_encoding(options.encoding) if options.encoding else _detect_encoding(path)
         with self._open() as text:
             sample = text.read(_SAMPLE_BYTES)
         _refuse_other_formats(sample)
-        self._separator = options.separator or _separator_of(sample)
-        self._padded = f'{self._separator} "' in sample and not re.search(
-            f'{re.escape(self._separator or "")}"', sample
-        )
+        self._separator = options.separator or _detect_separator(sample)
+        # Whether quoted fields always have a space before them, as in `a, "b"`.
+        self._padded = f'{self._separator} "' in sample and f'{self._separator or ""}"' not in sample
 
     @property
     def found(self) -> Mapping[str, str | None]:
@@ -60,14 +59,14 @@ class DelimitedText:
         with self._open() as text:
             while chunk := text.read(BLOCK_CHARS):
                 chunk += next(self._lines(text), "")
-                block = self._regular(chunk, width)
+                block = self._read_regular(chunk, width)
                 if block is None:
-                    block = self._irregular(chunk, text, before)
+                    block = self._read_irregular(chunk, text, before)
                 before += len(block)
                 yield block
 
-    def _regular(self, chunk: str, width: int) -> Block | None:
-        """The chunk as a frame, if it is regular."""
+    def _read_regular(self, chunk: str, width: int) -> Block | None:
+        """The chunk as a block for polars, or None if it is small or not regular."""
         separator = self._separator
         if len(chunk) < SMALL_BLOCK_CHARS or not 2 <= width <= REGULAR_FIELDS:
             return None
@@ -80,7 +79,7 @@ class DelimitedText:
                 return Regular(chunk, separator, width, tidy)
         return None
 
-    def _irregular(self, chunk: str, text: TextIO, before: int) -> Block:
+    def _read_irregular(self, chunk: str, text: TextIO, before: int) -> Block:
         """The chunk's records one by one. The last may run on into the text that follows."""
         lines = io.StringIO(chunk)
         rows = []
@@ -91,22 +90,22 @@ class DelimitedText:
         return rows
 
     def _rows(self, lines: Iterator[str], before: int) -> Iterator[Row]:
-        """Quotes are forgiven within a line (`"Big" Joe`), but not where they would swallow the lines below."""
-        taken: list[str] = []
+        """Parse records. A stray quote is allowed within a line (`"Big" Joe`), but not if it swallows lines below."""
+        record_lines: list[str] = []
 
-        def remembered() -> Iterator[str]:
+        def remember_lines() -> Iterator[str]:
             for line in lines:
-                taken.append(line)
+                record_lines.append(line)
                 yield line
-            taken.append("")  # only a record that is still open asks for a line past the end
+            record_lines.append("")  # only a record that is still open asks for a line past the end
 
         reader = partial(csv.reader, delimiter=self._separator or _NO_SEPARATOR, skipinitialspace=self._padded)
         number = before + 1
         try:
-            for row in reader(remembered()):
-                if len(taken) > 1:
-                    list(reader(taken, strict=True))
-                taken.clear()
+            for row in reader(remember_lines()):
+                if len(record_lines) > 1:
+                    list(reader(record_lines, strict=True))
+                record_lines.clear()
                 yield row
                 number += 1
         except csv.Error as error:
@@ -144,7 +143,7 @@ def _regular_pattern(separator: str, width: int, *, tidy: bool) -> str:
     return rf"\A(?:(?:{field})(?:{mark}(?:{field})){{{width - 1}}}\n|\n)*\z"
 
 
-def _declared(encoding: str) -> str:
+def _check_encoding(encoding: str) -> str:
     try:
         "".encode(encoding)
     except LookupError:
@@ -152,10 +151,10 @@ def _declared(encoding: str) -> str:
     return encoding
 
 
-def _encoding_of(path: Path) -> str:
+def _detect_encoding(path: Path) -> str:
     # The threshold is out of reach because the library takes a table's many symbols for a sign of a wrong encoding.
     matches = charset_normalizer.from_bytes(
-        _telling_bytes(path), cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False
+        _encoding_sample(path), cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False
     )
     best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if best is None or ((best.encoding == "cp1252" or "\0" in str(best)) and is_garbled(str(best))):
@@ -163,11 +162,11 @@ def _encoding_of(path: Path) -> str:
     return best.encoding
 
 
-def _telling_bytes(path: Path) -> bytes:
+def _encoding_sample(path: Path) -> bytes:
     """The first stretch that is not plain ASCII, since a large file may hold one accent near its end."""
     with path.open("rb") as file:
         stretches = iter(partial(file.read, _SAMPLE_BYTES), b"")
-        stretch = next((each for each in stretches if not each.isascii() or b"\0" in each), b"")
+        stretch = next((data for data in stretches if not data.isascii() or b"\0" in data), b"")
         return stretch if b"\0" in stretch else stretch + file.readline(_SAMPLE_BYTES)  # not ending inside a character
 
 
@@ -179,12 +178,12 @@ def _refuse_other_formats(sample: str) -> None:
             raise refusal("reader.other_format", format=name)
 
 
-def _separator_of(sample: str) -> str | None:
+def _detect_separator(sample: str) -> str | None:
     """The separator that splits most lines, and most evenly. None for a single column."""
-    if told := re.match(r'"?sep=(.)"?\n', sample):
-        return told[1]
+    if declared := re.match(r'"?sep=(.)"?\n', sample):
+        return declared[1]
     lines = [line + "\n" for line in sample.split("\n", HEAD_ROWS)[:HEAD_ROWS]]
-    scores = {mark: _evenness(lines, mark) for mark in _SEPARATORS if mark in sample}
+    scores = {mark: _score_separator(lines, mark) for mark in _SEPARATORS if mark in sample}
     best = max(scores, key=scores.__getitem__, default=None)
     if best == "," and (rival := next((mark for mark in "\t;|" if _has_decimal_commas(lines, mark)), None)):
         return rival
@@ -192,7 +191,7 @@ def _separator_of(sample: str) -> str | None:
 
 
 def _has_decimal_commas(lines: list[str], separator: str) -> bool:
-    """Whether this separator parts a row of names and the rows below, in which every comma is inside a number.
+    """Whether this separator splits the lines into names and rows in which every comma is inside a number.
 
     The comma would otherwise win by a title that happens to hold one.
     """
@@ -203,7 +202,8 @@ def _has_decimal_commas(lines: list[str], separator: str) -> bool:
     return all(look(cell) == "number" for cell in cells)
 
 
-def _evenness(lines: list[str], separator: str) -> tuple[int, int]:
+def _score_separator(lines: list[str], separator: str) -> tuple[int, int]:
+    """Score a separator by how many lines it splits and how evenly, and then by the usual number of fields."""
     rows = [row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row]
     rows = [row for row in rows if len(row) > 1 or not is_blank(row)]
     widths = Counter(len(row) for row in rows if len(row) > 1)

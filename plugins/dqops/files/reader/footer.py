@@ -1,4 +1,4 @@
-"""What stands below a table: notes, sources, a total, or a second table."""
+"""Recognise what stands below a table: notes, sources, a total, or a second table."""
 
 import re
 from collections.abc import Sequence
@@ -18,25 +18,26 @@ _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|totales|totaal|suma?)(?: general
 def footnotes_start(tail: Sequence[Row], width: int) -> int:
     """Where the notes begin among a table's last rows; `len(tail)` if it has none.
 
-    A sparse last row is more often data than a note, so a note must show itself: by how it begins, or by being a
+    A sparse last row is more often data than a note, so a row counts as a note only if it begins like one, or is a
     sentence that is set apart from the table.
     """
     start = len(tail)
     for index in range(len(tail) - 1, 0, -1):
-        row, said = tail[index], filled(tail[index])
-        if len(said) > (2 if width > 3 else 1):
+        row, positions = tail[index], filled(tail[index])
+        if len(positions) > (2 if width > 3 else 1):
             break
-        first = at(row, said[0] if said else 0)
+        first = at(row, positions[0] if positions else 0)
         apart = is_blank(tail[index - 1])
         marked = _NOTE.match(first) or (apart and _NOTE_IF_APART.match(first))
-        alone = width > 1 and len(said) <= 1
-        if (marked and (apart or alone)) or (alone and (apart or len(row) == 1) and _is_sentence(first)):
+        alone = width > 1 and len(positions) <= 1
+        is_lone_sentence = alone and (apart or len(row) == 1) and _is_sentence(first)
+        if is_lone_sentence or (marked and (apart or alone)):
             start = index
     return start
 
 
 def _is_sentence(text: str) -> bool:
-    """Longer than a name, or punctuated or dated as names are not."""
+    """Whether the text is longer than a name, or has punctuation or a year, which names do not."""
     words = len(text.split())
     return look(text) == "label" and (words >= 7 or (words >= 3 and bool(_PROSE.search(text))))
 
@@ -49,14 +50,15 @@ def is_total(row: Row) -> bool:
 def second_table(body: Sequence[Row], labels: Sequence[str]) -> int | None:
     """The index of a row that heads another table: it follows a blank row, and has names where values belong."""
     gaps = [index for index in range(1, len(body) - 1) if is_blank(body[index - 1]) and not is_blank(body[index])]
-    typed = typed_columns(body[: gaps[0]]) if gaps else {}
-    for index in range(gaps[0] if gaps else len(body), len(body) - 1):
+    if not gaps or not (typed := typed_columns(body[: gaps[0]])):
+        return None
+    for index in range(gaps[0], len(body) - 1):
         row = body[index]
         after_break = len(filled(body[index - 1])) <= 1
         if not after_break or [at(row, position) for position in range(len(labels))] == list(labels):
             continue
         named = {at(row, position) for position in typed if look(at(row, position)) == "label"}
         below = {look(cell) for cell in body[index + 1]}
-        if len(named) >= min(2, len(typed)) > 0 and names_columns(row, typed) and below & {"number", "date"}:
+        if len(named) >= min(2, len(typed)) and names_columns(row, typed) and below & {"number", "date"}:
             return index
     return None

@@ -10,7 +10,8 @@ from dqops.files.reader.names import column_names
 
 SEARCHED_ROWS = 200
 _MAX_HEADER_ROWS = 5
-_BODY_SAMPLE = 30
+_BODY_SAMPLE = 30  # rows enough to tell what each column holds
+_MAX_DETAIL_ROWS = 12  # a longer block above a blank row is a table, not details of the export
 _UNIT = re.compile(r"[(\[].*[)\]]|\S{1,4}|\S*[/%°$€£²³]\S*|units?|count|thousands|millions|miles|pesos", re.IGNORECASE)
 
 
@@ -31,8 +32,8 @@ class Header:
 def find_header(rows: Sequence[Row], expected: Collection[str] = ()) -> Header | None:
     """The rows that best serve as the header, or None if all rows are blank.
 
-    `expected` are names that the caller hopes to see; a row that has most of them wins over any guess. The answer is
-    the best on offer, not always a good one: `health.judge` tells.
+    `expected` are names that the caller hopes to see; a row that has most of them wins over any guess. The best
+    header may still be a bad one, which `health.judge` tells.
     """
     rows = rows[:SEARCHED_ROWS]
     if (known := _row_with_names(rows, expected)) is not None:
@@ -60,11 +61,10 @@ def is_units_row(row: Row, body: Sequence[Row]) -> bool:
     """Whether the row under a header holds only units, such as `kg` and `(EUR)` above columns of numbers."""
     if len(row) < 2 or is_blank(row) or not only_labels(row) or not (typed := typed_columns(body[:_BODY_SAMPLE])):
         return False
-    said = filled(row)
-    over_values = [position for position in said if position in typed]
-    alone = len(over_values) == len(said) and len(row) > len(said)
-    bracketed = all(at(row, position)[0] in "([" for position in said)
-    return (alone or bracketed) and all(_UNIT.fullmatch(at(row, position)) for position in said)
+    cells = {position: at(row, position) for position in filled(row)}
+    only_over_values = cells.keys() <= typed.keys() and len(cells) < len(row)
+    bracketed = all(cell[0] in "([" for cell in cells.values())
+    return (only_over_values or bracketed) and all(map(_UNIT.fullmatch, cells.values()))
 
 
 def may_be_header_too(header: Header, body: Sequence[Row]) -> bool:
@@ -89,52 +89,56 @@ def _row_with_names(rows: Sequence[Row], expected: Collection[str]) -> int | Non
 
 
 def _first_wide_row(rows: Sequence[Row]) -> int | None:
-    """Titles and export details fill a cell or two; a header is about as wide as the data."""
-    said = [(index, len(filled(row))) for index, row in enumerate(rows) if not is_blank(row)]
-    if not said:
+    """The index of the first row that is about as wide as the data. Titles and export details fill a cell or two."""
+    widths = [(index, len(filled(row))) for index, row in enumerate(rows) if not is_blank(row)]
+    if not widths:
         return None
-    counts = sorted(count for _, count in said if count > 1)
-    breadth = counts[len(counts) * 3 // 4] if counts else 1
-    for index, count in said:
-        wide = count * 2 > breadth or (count > 1 and _heads_the_next_rows(rows, index))
-        if (wide or _names_all_but_the_index(rows, index, breadth)) and not _is_preamble(rows, index, breadth):
+    counts = sorted(count for _, count in widths if count > 1)
+    data_width = counts[len(counts) * 3 // 4] if counts else 1
+    for index, count in widths:
+        wide = count * 2 > data_width or (count > 1 and _heads_the_next_rows(rows, index))
+        if (wide or _names_all_but_the_index(rows, index, data_width)) and not _is_preamble(rows, index, data_width):
             return index
-    return said[0][0]
+    return widths[0][0]
 
 
 def _heads_the_next_rows(rows: Sequence[Row], index: int) -> bool:
-    """A header that leaves most columns unnamed is still the header when data starts right below it."""
+    """Whether data starts right below this row of labels. It is then the header, even if it names few columns."""
     body = _body(rows, index + 1)
     adjacent = index + 1 < len(rows) and len(filled(rows[index + 1])) > len(filled(rows[index]))
     return adjacent and only_labels(rows[index]) and not names_columns(body[0], typed_columns(body[1:]))
 
 
-def _names_all_but_the_index(rows: Sequence[Row], index: int, breadth: int) -> bool:
-    """`,total` heads two columns, the first of them unnamed."""
-    return breadth == 2 and filled(rows[index]) == [1] and _heads_the_next_rows(rows, index)
+def _names_all_but_the_index(rows: Sequence[Row], index: int, data_width: int) -> bool:
+    """Whether the row heads two columns and leaves the first unnamed, as `,total` does."""
+    return data_width == 2 and filled(rows[index]) == [1] and _heads_the_next_rows(rows, index)
 
 
-def _is_preamble(rows: Sequence[Row], index: int, breadth: int) -> bool:
+def _is_preamble(rows: Sequence[Row], index: int, data_width: int) -> bool:
     """Whether a row that is wide enough is still no header, as with `Exported:,today` above a narrow table."""
     row, count = rows[index], len(filled(rows[index]))
     if at(row, 0).startswith("```") or (count == 2 and at(row, 0).endswith(":") and not at(row, 1).endswith(":")):
         return True
-    if at(row, 0).startswith("# ") and (count < breadth or ":" in at(row, 0)):
+    if at(row, 0).startswith("# ") and (count < data_width or ":" in at(row, 0)):
         return True
-    gap = next((below for below in range(index + 1, min(index + 12, len(rows))) if is_blank(rows[below])), None)
+    gap = next(
+        (below for below in range(index + 1, min(index + _MAX_DETAIL_ROWS, len(rows))) if is_blank(rows[below])), None
+    )
     if gap is None or len(after := _body(rows, gap)) < 2:
         return False
-    # A block of label-and-value lines that is set apart from a row of names, and is no small table itself.
+    # The rows down to the gap are a preamble if they are no small table themselves, and a row of names follows.
     details, typed = rows[index + 1 : gap], typed_columns(after[1:])
     widest, below = max(len(filled(line)) for line in rows[index:gap]), len(filled(after[0]))
     if typed_columns(details) and (len(details) > 1 or widest >= below):
         return False
     if widest < below:
         return names_columns(after[0], typed) and (bool(typed) or below > len(row))
-    return widest == below == breadth <= 2 and bool(typed) and only_labels(after[0])
+    is_as_narrow = widest == below == data_width and data_width <= 2
+    return is_as_narrow and bool(typed) and only_labels(after[0])
 
 
 def _continues_below(rows: Sequence[Row], start: int, stop: int) -> bool:
+    """Whether the row below the header `rows[start:stop]` belongs to it too."""
     if stop >= len(rows) or not filled(rows[stop]):
         return False
     body = _body(rows, stop + 1)
@@ -155,7 +159,7 @@ def _continues_below(rows: Sequence[Row], start: int, stop: int) -> bool:
 
 
 def _is_group_row(row: Row, header: Sequence[Row]) -> bool:
-    """A title alone in the first cell is not a group; nor is anything that tells no two columns apart."""
+    """Whether the row above the header names groups of columns. A title alone in the first cell does not."""
     if filled(row) in ([], [0]) or at(row, 0).endswith(":"):
         return False
     return len(set(_labels([row, *header])) - {""}) > len(set(_labels(header)) - {""}) or len(header) > 1
@@ -173,7 +177,7 @@ def _body(rows: Sequence[Row], start: int) -> list[Row]:
 
 
 def _labels(header: Sequence[Row]) -> tuple[str, ...]:
-    """Join the header's rows. A merged cell is saved once, so it also covers the empty cells to its right."""
+    """Join the header's rows into one label a column. A merged cell also covers the empty cells to its right."""
     if len(header) == 1:
         return tuple(tidy(cell) for cell in header[0])
     labels = []

@@ -8,6 +8,8 @@ from dqops.files.reader.cells import Row, at, is_blank, look, names_columns, onl
 from dqops.files.reader.names import is_placeholder
 
 JUDGED_ROWS = 30
+_MIN_SPLIT_SHARE = 0.8  # of the lines, which must hold a separator as often as the names do
+_TITLE_CHARS = 40  # a longer title may have been cut to make room for its number
 _HTML = re.compile(
     r"[\s\ufeff]*(?:<\?xml[^>]*>\s*)?(?:<!--|<(?:!doctype\s+html|html|head|body|meta|title|script|div|table|h1|br|p)\b)",
     re.IGNORECASE,
@@ -56,7 +58,8 @@ def is_html(text: str) -> bool:
 def is_garbled(text: str) -> bool:
     """Whether text was read in the wrong encoding as a whole, as opposed to quoting a few words that once were."""
     accented = re.findall(r"[^\x00-\x7f]+", text)
-    return text.count("\0") * 5 > len(text) or sum(bool(_MOJIBAKE.search(run)) for run in accented) * 3 > len(accented)
+    garbled = [run for run in accented if _MOJIBAKE.search(run)]
+    return text.count("\0") > len(text) / 5 or len(garbled) > len(accented) / 3
 
 
 def collapsed_separator(names: Sequence[str], rows: Sequence[Row]) -> str | None:
@@ -66,27 +69,29 @@ def collapsed_separator(names: Sequence[str], rows: Sequence[Row]) -> str | None
     lines = ["".join(cell or "" for cell in row) for row in rows]
     for separator in _SEPARATORS:
         # A name has lost its tabs to tidying, so there the rows alone decide.
-        least = names[0].count(separator) or int(separator == "\t" and " " in names[0] and bool(lines))
-        if least > (separator == ":") and sum(line.count(separator) >= least for line in lines) >= 0.8 * len(lines):
+        expected = names[0].count(separator) or int(separator == "\t" and " " in names[0] and bool(lines))
+        if expected < (2 if separator == ":" else 1):  # one colon is usual in a name
+            continue
+        if sum(line.count(separator) >= expected for line in lines) >= _MIN_SPLIT_SHARE * len(lines):
             return separator
     words = [line.split() for line in lines if look(line) != "date"]
-    spaced = {len(each) for each in words} == {len(names[0].split())} and len(words[0]) > 2
+    spaced = set(map(len, words)) == {len(names[0].split())} and len(words[0]) > 2
     return " " if spaced and len(typed_columns(words)) > 1 else None
 
 
 def _is_title(names: Sequence[str]) -> bool:
-    """One name and then nothing, or one name over and over, as in `Title, Title_2, Title_3`."""
+    """Whether there is one name and then nothing, or one name over and over, as in `Title, Title_2, Title_3`."""
     if len(names) < 2 or is_placeholder(names[0]):
         return False
-    # A long title was cut to make room for its number.
-    repeated = re.compile(re.escape(names[0][:40]) + (r".*[_.]\d+" if len(names[0]) > 40 else r"(?:[_.]\d+)?"))
+    suffix = r".*[_.]\d+" if len(names[0]) > _TITLE_CHARS else r"(?:[_.]\d+)?"
+    repeated = re.compile(re.escape(names[0][:_TITLE_CHARS]) + suffix)
     return all(is_placeholder(name) or (len(names) > 2 and repeated.fullmatch(name)) for name in names[1:])
 
 
 def _is_data(names: Sequence[str], body: Sequence[Row]) -> bool:
     if not only_labels(names) and not names_columns(names, typed_columns(body)):
         return True
-    # Text gives less to go on: names that recur as values, or that share with their column a sign rare in names.
+    # In columns of text, a name is data if it recurs as a value, or shares with its column a sign rare in names.
     rows = [row for row in body if [at(row, position) for position in range(len(names))] != list(names)]
     recurring = 0
     for position, name in enumerate(names):

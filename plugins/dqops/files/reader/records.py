@@ -1,4 +1,4 @@
-"""Records as the file holds them, before anyone knows which of them is the header."""
+"""The raw records of a file, before the header has been found among them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,20 +31,18 @@ class Regular:
 
     @cached_property
     def lines(self) -> pl.Series:
-        """If it is tidy, these are its records."""
+        """The text split into lines. These are its records only if it is tidy."""
         return pl.Series("line", [self.text]).str.split("\n").explode().head(-1)
 
     def __len__(self) -> int:
         return len(self.lines) if self.tidy else self.frame.height
 
 
-Block = Sequence[Row] | Regular
-"""Consecutive records."""
+Block = Sequence[Row] | Regular  # consecutive records
 
-HEAD_ROWS = 200
-REGULAR_FIELDS = 1600
-"""Wider records are read one by one: their pattern would be too large to compile."""
-_BLOCK_CELLS = 400_000
+HEAD_ROWS = 200  # the header is looked for among these
+REGULAR_FIELDS = 1600  # wider records are read one by one, since their pattern would be too large to compile
+_BLOCK_CELLS = 400_000  # bounds the memory that a block of Python rows takes
 
 
 class Records(Protocol):
@@ -60,7 +58,7 @@ class Records(Protocol):
 
 
 def field_keys(width: int) -> list[str]:
-    """What a record's fields are called in a frame, since polars reads some names as patterns."""
+    """The frame's column names: `c0`, `c1` and so on. Polars would read some real names as patterns."""
     return [f"c{position}" for position in range(width)]
 
 

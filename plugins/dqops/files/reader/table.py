@@ -1,4 +1,4 @@
-"""A file as a table: its header, and its untouched records in batches, each with the row a spreadsheet shows."""
+"""Open a file as a table: its header, and its unchanged records in batches."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -11,7 +11,7 @@ import polars as pl
 from dqops.files.reader import workbook
 from dqops.files.reader.batches import FIELDS, Batch, Lines
 from dqops.files.reader.cells import Row, at, is_blank
-from dqops.files.reader.classify import TAIL_ROWS, Sorter
+from dqops.files.reader.classify import TAIL_ROWS, RowClassifier
 from dqops.files.reader.delimited import DelimitedText
 from dqops.files.reader.footer import second_table
 from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too
@@ -25,12 +25,12 @@ _OTHER_FORMATS = {b"%PDF": "PDF", b"\x1f\x8b": "gzip", b"PAR1": "Parquet", b"\x8
 
 
 class FileTable:
-    """Opening reads only the head of the file. `batches` streams the rest, as often as it is called."""
+    """A file's table. Opening reads only the first rows; `batches` streams them all, as often as it is called."""
 
     def __init__(self, records: Records, options: Options, limits: Limits) -> None:
         self._records = records
         head = records.head()
-        self.header = _header_of(head, options)
+        self.header = _locate_header(head, options)
         body = head[self.header.stop :]
         guessing = options.header_row is None
         if guessing and len(body) > 1 and is_units_row(body[0], body[1:]):
@@ -60,11 +60,13 @@ class FileTable:
         # A spreadsheet may save all of its 16,384 columns, nearly all of them empty.
         span = len(self.header.labels) if len(self.header.labels) <= REGULAR_FIELDS else self.width
         names = dict(zip(self.keys, self.names, strict=True))
-        self._sorter = Sorter(self.header, head[self.header.stop - 1], first_of_data, span, names, options, limits)
+        self._classifier = RowClassifier(
+            self.header, head[self.header.stop - 1], first_of_data, span, names, options, limits
+        )
 
     @property
     def layout(self) -> dict[str, Any]:
-        """How the file turned out to be laid out."""
+        """The format, header rows and labels that were detected or declared."""
         rows = list(range(self.header.start + 1, self.header.stop + 1))
         return {**self._records.found, "header_rows": rows, "labels": list(self.labels)}
 
@@ -79,37 +81,37 @@ class FileTable:
         return (batch for batch in self.stretches(verbatim=False) if isinstance(batch, Batch))
 
     def stretches(self, *, verbatim: bool) -> Iterator[Batch | Lines]:
-        """With `verbatim`, a stretch that is sure to hold only tidy rows of data is not split into its fields.
+        """Stream the table. With `verbatim`, a stretch that holds only tidy rows of data comes as unsplit `Lines`.
 
         Each batch is held back until more data follows, because only the end of the file can hold footnotes.
         """
         held: Batch | None = None
-        blocks = self._numbered(verbatim and self._records.found.get("separator") in _COPY_SEPARATORS)
+        blocks = self._number_blocks(verbatim and self._records.found.get("separator") in _COPY_SEPARATORS)
         for (block, first, lines), (*_, following) in pairwise(chain(blocks, [((), 0, None)])):
             if lines and following and following.rows.height > TAIL_ROWS:
                 yield from filter(None, (held, lines))
                 held = None
                 continue
-            batch = self._sorter.as_batch(block, first)
+            batch = self._classifier.as_batch(block, first)
             if held and batch.rows.height + len(batch.aside) < TAIL_ROWS:
                 batch = held.followed_by(batch)
             elif held:
                 yield held
             held = batch
         if held:
-            yield self._sorter.without_footer(held)
+            yield self._classifier.without_footer(held)
 
     def split(self, lines: Lines) -> Batch:
-        """The batch that these lines would have been."""
+        """Split lines into their fields."""
         text = lines.rows["line"].str.join("\n").item() + "\n"
         fields = Regular(text, lines.separator, len(self.keys), tidy=True).frame
         counts = pl.lit(len(self.keys), pl.Int64).alias(FIELDS)
         return Batch(fields.select(lines.rows[ROW], counts, pl.all()), tidy=True)
 
-    def _numbered(self, verbatim: bool) -> Iterator[tuple[Block, int, Lines | None]]:
+    def _number_blocks(self, verbatim: bool) -> Iterator[tuple[Block, int, Lines | None]]:
         first = 1
-        for block in self._records.blocks(self._sorter.span):
-            yield block, first, self._sorter.as_lines(block, first) if verbatim else None
+        for block in self._records.blocks(self._classifier.span):
+            yield block, first, self._classifier.as_lines(block, first) if verbatim else None
             first += len(block)
 
 
@@ -129,7 +131,7 @@ def open_records(path: Path, options: Options, limits: Limits) -> Records:
     return workbook.Workbook(path, options, limits) if start in workbook.SIGNATURES else DelimitedText(path, options)
 
 
-def _header_of(head: Sequence[Row], options: Options) -> Header:
+def _locate_header(head: Sequence[Row], options: Options) -> Header:
     if all(map(is_blank, head)):
         raise refusal("reader.empty")
     if options.header_row is None:
@@ -144,6 +146,6 @@ def _header_of(head: Sequence[Row], options: Options) -> Header:
 
 
 def _used_positions(header: Header, body: Sequence[Row]) -> list[int]:
-    """Spreadsheets save columns that have neither a name nor a value."""
+    """The positions of the columns that have a name or a value. Spreadsheets also save columns with neither."""
     labelled = enumerate(header.labels)
     return [position for position, label in labelled if label or any(at(row, position) for row in body)] or [0]

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks, read as the text that their cells hold."""
+"""Read Excel and OpenDocument workbooks as the text that their cells hold."""
 
 import posixpath
 import re
@@ -21,7 +21,6 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MAX_SPAN_CELLS = 100_000_000
 _LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
-
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?(?: t="n")?><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -78,7 +77,7 @@ def as_text(value: object) -> str:
             return value.isoformat(" ")
         case timedelta():
             minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
-            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+            return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         case CellError():
             return value.value
         case _:
@@ -86,20 +85,22 @@ def as_text(value: object) -> str:
 
 
 def _refuse_oversized(path: Path, limits: Limits) -> None:
-    """The library allocates the whole rectangle that a sheet spans, so one far cell can exhaust memory."""
+    """Refuse a workbook that would exhaust memory. The library allocates the whole rectangle that a sheet spans."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         if size > limits.workbook_bytes:
             raise refusal("reader.too_large", size=size, limit=limits.workbook_bytes)
         for name in archive.namelist():
             if name.startswith("xl/worksheets/") and (last := _LAST_CELL.search(archive.open(name).read(4096))):
-                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last[1])))
+                columns = 0
+                for letter in last[1]:
+                    columns = columns * 26 + letter - ord("A") + 1
                 if columns * int(last[2]) > _MAX_SPAN_CELLS:
                     raise refusal("reader.sheet_too_wide", cell=(last[1] + last[2]).decode())
 
 
 def _refuse_uncalculated(path: Path, sheet: str) -> None:
-    """A program may write a formula without its result, which the library would give as an empty cell."""
+    """Refuse a formula that was saved without its result, which the library would give as an empty cell."""
     with zipfile.ZipFile(path) as archive:
         cells = _sheet_xml(archive, sheet)
     if b"</f>" in cells and (formula := _UNCALCULATED.search(cells)):
@@ -107,12 +108,12 @@ def _refuse_uncalculated(path: Path, sheet: str) -> None:
 
 
 def _sheet_xml(archive: zipfile.ZipFile, name: str) -> bytes:
-    """Empty unless the workbook is xlsx."""
+    """The sheet's XML, or nothing if the workbook is not xlsx."""
     try:
         sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         link = {sheet.get("name"): sheet.get(_LINK_ID) for sheet in sheets}[name]
-        target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
+        target = {entry.get("Id"): entry.attrib["Target"] for entry in links}[link]
         return archive.read(posixpath.join("/xl", target).removeprefix("/"))
     except (KeyError, ElementTree.ParseError):
         return b""
