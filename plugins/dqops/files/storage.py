@@ -33,7 +33,7 @@ class Store(Protocol):
     def get(self, key: str, destination: Path) -> None: ...
 
     def listed(self, folder: str) -> dict[str, datetime]:
-        """The key of entry file under the folder, with when it was written."""
+        """The key of each file under the folder, with when it was written."""
 
     def remove(self, folder: str) -> None:
         """Delete the folder with all that it holds, if it is there."""

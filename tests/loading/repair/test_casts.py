@@ -12,6 +12,7 @@ from dqops.sql.names import literal
 
 NUMBERS = st.from_regex(r"[- +]?[0-9]{0,20}([.,][0-9]{0,4}){0,2}(e[0-9])? ?", fullmatch=True)
 DATES = st.from_regex(r"(20[0-9]{2}-0[0-9]-[0-3][0-9]|[0-3]?[0-9]/0?[1-9]/2024)([ T]1[0-9]:30:00)?", fullmatch=True)
+OTHERS = st.from_regex(r"(2023-02-2[89][ T])?2[34]:30:00(Z|-03|[+]05:[03]0)?|t|False|yes", fullmatch=True)
 ODD = st.sampled_from([None, "", "NA", "1.234", "12\n", "40000"])
 
 
@@ -30,6 +31,7 @@ def read(db, cast, text):
     [
         (["smallint", "bigint", "numeric(9,2)", "double precision"], [None, ".", ","], NUMBERS),
         (["date", "timestamp without time zone"], [None, "dmy", "mdy"], DATES),
+        (["timestamp with time zone", "time without time zone", "boolean"], [None, "dmy"], OTHERS),
     ],
 )
 def test_the_short_cut_changes_nothing_and_what_does_not_fit_is_never_cast(db, types, spellings, texts):

@@ -3,6 +3,7 @@
 A notation is a list of steps that turns trimmed text into what PostgreSQL reads exactly, or rejects it. The steps are
 plain data, so three engines can run them: `read` below in Python, `spellings.py` in polars and repair's `casts.py` in
 SQL. Patterns must therefore mean the same in all three: write `[0-9]` for a digit, and use no lookaround.
+Keep them few: PostgreSQL caches 32 patterns, and a query that needs more compiles them again for every row.
 """
 
 import math
@@ -77,10 +78,10 @@ DAY_MONTH_NAME = f"([0-9][0-9]?)(?: de)?[-/ ]({_MONTH})[.]?(?: de|,)?[-/ ]({_YEA
 MONTH_NAME_DAY = f"({_MONTH})[.]? ([0-9][0-9]?),? ([0-9]{{4}})"
 _COMPACT = "([0-9]{4})([0-9]{2})([0-9]{2})"
 
-_DAY_OF_ANY_YEAR = "(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"
+DAY_OF_ANY_YEAR = "(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"
 _MULTIPLE_OF_FOUR = "[2468][048]|[13579][26]"
 _LEAP_YEAR = f"[1-9][0-9](?:0[48]|{_MULTIPLE_OF_FOUR})|(?:{_MULTIPLE_OF_FOUR})00"
-ISO_DATE = f"(?:[1-9][0-9]{{3}}-(?:{_DAY_OF_ANY_YEAR})|(?:{_LEAP_YEAR})-02-29)"
+ISO_DATE = f"(?:[1-9][0-9]{{3}}-(?:{DAY_OF_ANY_YEAR})|(?:{_LEAP_YEAR})-02-29)"
 """Matches only the days that the calendar has."""
 
 _MINUTES = "[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,9})?)?"
@@ -136,12 +137,13 @@ def day_steps(order: str | None, followed_by: str = "") -> Steps:
         Replace("^([0-9]{2})-", "20{1}-"),
         Swap({f"-{name}-": f"-{number:02}-" for name, number in months.items()}),
         Replace("^([0-9]{4}-[0-9]{2}-)([0-9])([^0-9]|$)", "{1}0{2}{3}"),
+        Require(f"{ISO_DATE}(?:[^0-9].*)?"),
     )
 
 
 def date_steps(order: str | None) -> Steps:
     """Read a date, also when a spreadsheet has put midnight after it."""
-    return (Lowercase(), Replace("[ t]0?0:00(?::00(?:[.]0+)?)?$"), *day_steps(order), Require(ISO_DATE))
+    return (Lowercase(), Replace("[ t]0?0:00(?::00(?:[.]0+)?)?$"), *day_steps(order))
 
 
 def timestamp_steps(order: str | None) -> Steps:
@@ -150,7 +152,6 @@ def timestamp_steps(order: str | None) -> Steps:
         Lowercase(),
         *day_steps(order, followed_by=f"(?:{BEFORE_CLOCK}{CLOCK} ?{ZONE}?)?"),
         Replace(f"{BEFORE_CLOCK}([0-9:.]+(?: ?[ap]m)?) ?", " {1} "),
-        Require(f"{ISO_DATE}(?: .*)?"),
     )
 
 

@@ -47,7 +47,7 @@ def read_time(text: pl.Expr) -> pl.Expr:
 def read_timestamp(text: pl.Expr, *, order: str) -> pl.Expr:
     """The date and the time, followed by an offset only if one was written."""
     parts = text.str.to_lowercase().str.extract_groups(_TIMESTAMP_PARTS).struct
-    day = run_steps(parts[0], [*notation.day_steps(order), notation.Require(notation.ISO_DATE)])
+    day = run_steps(parts[0], notation.day_steps(order))
     offset = parts[2].str.replace("^(z|utc)$", "+00").fill_null("")
     return pl.concat_str(day, pl.lit(" "), read_time(parts[1].fill_null("0:00")), offset)
 

@@ -11,10 +11,9 @@ from dqops.sql.names import literal, literal_array
 
 _CLOCK = "[0-9:]+(?:[.][0-9]{1,6})?(?: ?[ap]m)?"  # PostgreSQL would round a finer fraction of a second
 _SHORT_EXPONENT = "[-0-9.]+(?:[eE]-?[0-9][0-9]?)?"  # a longer one may overflow a float
-_PLAIN = {
-    "date": notation.ISO_DATE,
-    "timestamp": f"{notation.ISO_DATE}[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]",
-}
+_PLAIN_DATE = f"[1-9][0-9][0-9][0-9]-(?:{notation.DAY_OF_ANY_YEAR})"  # leap days would slow the pattern down
+_PLAIN_TIME = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
+_PLAIN_ZONE = "(?:Z|[-+]0[0-9](?::00)?)"
 
 
 @dataclass(frozen=True)
@@ -80,23 +79,26 @@ def casts_to(type_name: str, column: str, spelling: str | None, ours: bool) -> S
         return _number_casts(base, column, spelling, ours)
     order = spelling if spelling in ("dmy", "mdy") else None
     with_zone = f"(?: {_CLOCK} {notation.ZONE}?)?" if ours else f" {_CLOCK} {notation.ZONE}"
-    steps: dict[str, Steps] = {
-        "bool": notation.BOOLEAN,
-        "date": notation.date_steps(order),
-        "time": [*notation.TIME, Require(_CLOCK)],
-        "timestamp": [*notation.timestamp_steps(order), Require(f"[-0-9]+(?: {_CLOCK} )?")],
-        "timestamptz": [*notation.timestamp_steps(order), Require(f"[-0-9]+{with_zone}")],
-        "uuid": [Require("[0-9a-fA-F-]{36}")],
+    timestamp = notation.timestamp_steps(order)
+    plain_timestamp = f"{_PLAIN_DATE}[ T]{_PLAIN_TIME}"
+    steps_and_plain: dict[str, tuple[Steps, str]] = {
+        "bool": (notation.BOOLEAN, f"{column}::text in ('t', 'f', 'true', 'false', 'True', 'False')"),
+        "date": (notation.date_steps(order), _matches(column, _PLAIN_DATE)),
+        "time": ([*notation.TIME, Require(_CLOCK)], _matches(column, _PLAIN_TIME)),
+        "timestamp": ([*timestamp, Require(f"[-0-9]+(?: {_CLOCK} )?")], _matches(column, plain_timestamp)),
+        "timestamptz": (
+            [*timestamp, Require(f"[-0-9]+{with_zone}")],
+            _matches(column, plain_timestamp + _PLAIN_ZONE + ("?" if ours else "")),
+        ),
+        "uuid": ([Require("[0-9a-fA-F-]{36}")], "false"),
     }
-    if base not in steps:
-        return []
-    return [Cast(base, column, steps[base], _matches(column, _PLAIN[base]) if base in _PLAIN else "false")]
+    return [Cast(base, column, *steps_and_plain[base])] if base in steps_and_plain else []
 
 
 def _number_casts(base: str, column: str, spelling: str | None, ours: bool) -> list[Cast]:
     """An integer type falls back on numeric, which loses nothing."""
     plain = _matches(column, "-?[0-9]+" if spelling == "," else "-?[0-9]+(?:[.][0-9]+)?")
-    if spelling in notation.NUMBER:
+    if spelling and spelling in notation.NUMBER:
         steps = notation.NUMBER[spelling]
     elif ours:
         steps = notation.unambiguous_number_steps(".,")
