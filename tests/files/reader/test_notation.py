@@ -44,7 +44,7 @@ def moments(rng, order):
     for text, day in days(rng, order):
         moment = datetime.fromisoformat(f"{day}T00:00Z") + timedelta(minutes=rng.randrange(24 * 60))
         clock = moment.strftime(rng.choice(["%H:%M", "%H:%M:%S.000", "%I:%M %p", "%I:%M:%S%p"]))
-        zone, hours = rng.choice([("", 0), ("Z", 0), (" UTC", 0), ("-03", -3), (" +05:30", 5.5), ("+0100", 1)])
+        zone, hours = rng.choice([("", 0), ("Z", 0), (" UTC", 0), ("-03", -3), ("  +05:30", 5.5), ("+0100", 1)])
         yield text + rng.choice(["T", " ", ", "]) + clock + zone, moment - timedelta(hours=hours)
 
 

@@ -150,8 +150,8 @@ def timestamp_steps(order: str | None) -> Steps:
     """Read a date with an optional clock and zone. Those two stay as written, each after one space."""
     return (
         Lowercase(),
-        *day_steps(order, followed_by=f"(?:{BEFORE_CLOCK}{CLOCK} ?{ZONE}?)?"),
-        Replace(f"{BEFORE_CLOCK}([0-9:.]+(?: ?[ap]m)?) ?", " {1} "),
+        *day_steps(order, followed_by=f"(?:{BEFORE_CLOCK}{CLOCK} *{ZONE}?)?"),
+        Replace(f"{BEFORE_CLOCK}([0-9:.]+(?: ?[ap]m)?) *", " {1} "),
     )
 
 

@@ -11,7 +11,7 @@ Spelling = Callable[[pl.Expr], pl.Expr]
 
 _MAX_NUMBER_BYTES = 1000  # far below the digits at which PostgreSQL's numeric would fail the whole load
 _CLOCK_PARTS = "^([0-9]+):([0-9]+)(:[0-9.]+)? ?([ap]m)?$"
-_TIMESTAMP_PARTS = f"^(.+?)(?:{notation.BEFORE_CLOCK}([0-9]+:[0-9:.]+(?: ?[ap]m)?) ?({notation.ZONE})?)?$"
+_TIMESTAMP_PARTS = f"^(.+?)(?:{notation.BEFORE_CLOCK}([0-9]+:[0-9:.]+(?: ?[ap]m)?) *({notation.ZONE})?)?$"
 
 
 def run_steps(text: pl.Expr, steps: notation.Steps) -> pl.Expr:
