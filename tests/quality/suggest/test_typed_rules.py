@@ -110,3 +110,12 @@ def test_rules_that_were_stored_as_sql_still_run_and_are_not_suggested_again(pro
 )
 def test_a_typed_rule_that_cannot_run_is_skipped_with_its_reason(implementation, column, code):
     assert quality.authored(custom(implementation), column, {}).rule.reason.key == code
+
+
+def test_a_reference_follows_its_contract_to_another_schema(project, suggested):
+    path = project.write("contracts/shop.yaml", CONTRACT.partition("    properties")[0])
+    project.json("suggestion", "accept", suggested()["customer_id", "foreign_key"]["id"])
+    project.json("suggestion", "export")
+    path.write_text(path.read_text().replace("schema: shop", "schema: staging"))
+    [reference] = [check.rule for check in read_contract(path).objects[0].checks if check.kind == "relationship"]
+    assert reference.parent == Relation("staging", "customers")

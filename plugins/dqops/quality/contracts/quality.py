@@ -60,13 +60,15 @@ _KEYS = {
 }
 
 
-def authored(rule: Element, column: str | None, columns: Mapping[str, str], origin: str = "authored") -> Check:
-    """Read a quality rule that is written under `column`. `columns` maps property names to column names."""
+def authored(
+    rule: Element, column: str | None, columns: Mapping[str, str], origin: str = "authored", schema: str = "public"
+) -> Check:
+    """Read a quality rule written under `column` of a table in `schema`. `columns` maps properties to columns."""
     kind = _read_kind(rule)
     try:
         if unknown := sorted(set(rule) - _KEYS):
             raise refusal("contracts.unknown_keys", keys=unknown)
-        measure = _read_measure(kind, rule, column, columns)
+        measure = _read_measure(kind, rule, column, columns, schema)
         threshold = _read_threshold(rule, measure)
     except Refusal as refused:
         measure, threshold = rules.Unsupported(refused.message, column), Threshold()
@@ -94,13 +96,13 @@ def _read_kind(rule: Element) -> str:
     return kind
 
 
-def _read_measure(kind: str, rule: Element, column: str | None, columns: Mapping[str, str]) -> rules.Rule:
+def _read_measure(kind: str, rule: Element, column: str | None, columns: Mapping[str, str], schema: str) -> rules.Rule:
     if kind == "text":
         raise refusal("contracts.prose")
     if kind == "sql" and "query" in rule:
         return rules.Scalar(rule["query"], column)
     if rule.get("type") == "custom":
-        return _read_custom(kind, rule, column)
+        return _read_custom(kind, rule, column, schema)
     if kind not in _ARGUMENTS:
         raise refusal("contracts.unknown_metric", metric=kind, known=list(_ARGUMENTS))
     arguments = rule.get("arguments") or {}
@@ -114,7 +116,7 @@ def _read_measure(kind: str, rule: Element, column: str | None, columns: Mapping
     return _read_metric(kind, rule, arguments, tuple(dict.fromkeys([column, *named] if column else named)))
 
 
-def _read_custom(kind: str, rule: Element, column: str | None) -> rules.Rule:
+def _read_custom(kind: str, rule: Element, column: str | None, schema: str) -> rules.Rule:
     """Read the `implementation` of a rule with `engine: dqops`. Its keys must all belong to one kind of check."""
     if rule["engine"] != "dqops":
         raise refusal("contracts.other_engine", engine=rule["engine"])
@@ -131,7 +133,7 @@ def _read_custom(kind: str, rule: Element, column: str | None) -> rules.Rule:
     if column is None:
         raise refusal("contracts.needs_column", metric=kind)
     match implementation:
-        case {"references": {"schema": str(schema), "table": str(table), "column": str(key), **others}} if not others:
+        case {"references": {"table": str(table), "column": str(key), **others}} if not others:
             return rules.Orphans((column,), Relation(schema, table), (key,))
         case {"maxAgeDays": _}:
             return rules.Age(column, SECONDS_PER_DAY)

@@ -61,7 +61,7 @@ def _translate_object(
     document: Element, element: Element, names: ContractNames, accepted: Sequence[AcceptedRule], levels: Sequence[Check]
 ) -> ContractObject:
     properties = element.get("properties", ())
-    authored = list(_quality_checks(element, accepted))
+    authored = list(_quality_checks(element, names.relation(element).schema, accepted))
     primary = [prop for prop in properties if prop.get("primaryKey")]
     primary.sort(key=lambda prop: prop.get("primaryKeyPosition", 0))
     key = tuple(map(flags.column_name, primary))
@@ -83,16 +83,16 @@ def _translate_object(
     )
 
 
-def _quality_checks(element: Element, accepted: Sequence[AcceptedRule]) -> Iterator[Check]:
+def _quality_checks(element: Element, schema: str, accepted: Sequence[AcceptedRule]) -> Iterator[Check]:
     properties = element.get("properties", ())
     columns = {prop["name"]: flags.column_name(prop) for prop in properties}
     written: list[tuple[Element, str | None]] = [(rule, None) for rule in element.get("quality", ())]
     written += [(rule, columns[prop["name"]]) for prop in properties for rule in prop.get("quality", ())]
-    yield from (quality.authored(rule, column, columns) for rule, column in written)
+    yield from (quality.authored(rule, column, columns, schema=schema) for rule, column in written)
     exported = {rule["id"] for rule, _ in written if "id" in rule}
     for accepted_rule in accepted:
         if accepted_rule.rule.get("id") not in exported:
-            yield quality.authored(accepted_rule.rule, accepted_rule.column, columns, origin="suggestion")
+            yield quality.authored(accepted_rule.rule, accepted_rule.column, columns, "suggestion", schema)
 
 
 def _list_subjects(rule: rules.Rule) -> Iterator[tuple[str, Any]]:

@@ -64,7 +64,8 @@ def changed(rule: Element, changes: Element) -> dict[str, Any]:
 
 
 def _try_rule(ctx: Context, suggestion: Suggestion) -> Suggestion:
-    checks = quality.authored(suggestion.rule, suggestion.column, {}), Check("", "", rules.RowCount())
+    check = quality.authored(suggestion.rule, suggestion.column, {}, schema=suggestion.schema)
+    checks = check, Check("", "", rules.RowCount())
     with open_table(ctx, valid_contracts(ctx), suggestion.relation) as source:
         [[result, count]] = source.engine.run([replace(source.suite, checks=checks)])
     if result.status not in ("pass", "fail"):

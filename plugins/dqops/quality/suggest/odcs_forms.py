@@ -116,7 +116,7 @@ def _write_implementation(survey: Survey, draft: Draft) -> Element:
         case rules.WrongKeys():
             keys = {"minProperties": rule.minimum, "maxProperties": rule.maximum, "required": list(rule.required)}
         case rules.Orphans(parent=parent, parent_columns=[column]):
-            keys = {"references": {"schema": parent.schema, "table": parent.name, "column": column}}
+            keys = {"references": {"table": parent.name, "column": column}}
         case rules.Age():
             keys = {"maxAgeDays": int(draft.threshold.bounds[0])}
         case _:

@@ -37,10 +37,10 @@ def try_drafts(
 
 def _run_drafts(engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: Sequence[Draft]) -> list[Result]:
     """Return each draft's result. Drafts that come to the same rule share one check."""
-    checks = [
-        quality.authored(quality_rule(survey, draft), draft.columns[0] if len(draft.columns) == 1 else None, {})
-        for draft in drafts
-    ]
+    checks = []
+    for draft in drafts:
+        column = draft.columns[0] if len(draft.columns) == 1 else None
+        checks.append(quality.authored(quality_rule(survey, draft), column, {}, schema=survey.table.relation.schema))
     [results] = engine.run([replace(suite, checks=tuple(dict.fromkeys(checks)))])
     by_check = {result.check: result for result in results}
     return [by_check[check] for check in checks]
