@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from dqops.llm.consent import grant, list_consents, revoke
-from dqops.llm.port import NoAnswer, ask, usage, why_unavailable
+from dqops.llm.port import NoAnswer, ask, list_usage, why_unavailable
 from model_server import KEY, SLOW, model_server
 
 
@@ -86,7 +86,7 @@ def test_failures_are_counted_too(ctx, project, model):
     model.answers = [500, "I would rather not", {"hue": 1}, '```json\n{"name": "blue"}\n```']
     assert [refused(ctx) for _ in range(3)] == ["model.failed"] * 3
     assert question(ctx).name == "blue"
-    assert [(each.calls, each.failed) for each in usage(ctx)] == [(4, 3)]
+    assert [(each.calls, each.failed) for each in list_usage(ctx)] == [(4, 3)]
     assert project.json("consent", "usage")["usage"][0]["calls"] == 4
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from dqops.marts.build import build_marts
-from dqops.marts.due import marts_to_retry, scheduled_marts
+from dqops.marts.due import list_scheduled_marts, marts_to_retry
 from dqops.marts.holds import uses_column
 from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry
 from dqops.marts.template import parse_template
@@ -51,9 +51,9 @@ def test_a_new_source_version_makes_its_marts_and_theirs_due(ctx, mart, source, 
     mart("base", "select * from {{ live_tables_by_portal('p') }}", refresh={"policy": "daily"})
     mart("top", "select * from {{ ref('base') }}")
     mart("apart", "select 1 as n")
-    assert scheduled_marts(ctx) == ["base"]
+    assert list_scheduled_marts(ctx) == ["base"]
     build()
-    assert marts_to_retry(ctx) == scheduled_marts(ctx) == []
+    assert marts_to_retry(ctx) == list_scheduled_marts(ctx) == []
 
     source("p::a", "a2", "select 2 as n")
     assert marts_to_retry(ctx) == ["base", "top"]

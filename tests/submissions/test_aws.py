@@ -88,7 +88,7 @@ def test_names_stay_under_the_inboxs_prefix(aws):
     aws.s3.put_object(Bucket=aws.bucket, Key="inner/secret.csv", Body=b"line\n1\n")
     for name in (f"s3://{aws.bucket}/inner/secret.csv", "../inner/secret.csv"):
         with pytest.raises(Refusal, match="not a file in the inbox"):
-            inbox.in_inbox(aws.ctx, name)
+            inbox.locate_in_inbox(aws.ctx, name)
 
 
 def test_retention_clears_one_submission_s_reports_from_the_bucket(aws, db):

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 import board_example
 from board_example import CELL, TEXT
 from dqops.integrations.local.airflow import USER
-from dqops.llm.consent import sends
+from dqops.llm.consent import describe_what_is_sent
 from model_server import model_server
 from real_airflow import airflow, airflow_home, bot, dsn, project_root, running_airflow
 
@@ -148,7 +148,7 @@ def test_consent_says_what_is_sent_and_can_be_revoked(board, airflow, db):
         try:
             frame = board("Suggestions")
             press(frame, "Use the model…")
-            expect(frame.get_by_role("dialog")).to_contain_text(sends("suggest").text())
+            expect(frame.get_by_role("dialog")).to_contain_text(describe_what_is_sent("suggest").text())
             press(frame, "I consent")
             press(frame, "Revoke the consent")
             expect(frame.get_by_role("status")).to_contain_text("revoked")

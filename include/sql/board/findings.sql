@@ -75,13 +75,13 @@ order by at desc limit 50;
 -- name: upstream
 -- The open findings of the finding's cause and, for a mart, of everything that it is built from.
 with recursive marts (mart_id) as (
-    select substr(%(resource)s, 7) where starts_with(%(resource)s, 'mart::')
+    select dqops.name_of('mart', %(resource)s) where starts_with(%(resource)s, 'mart::')
     union
     select s.upstream_mart from marts join dqops.mart_sources as s using (mart_id) where s.upstream_mart is not null
 ), resources (resource_id) as (
     select cause from dqops.ingestion_findings where id = %(id)s
     union
-    select coalesce('mart::' || s.upstream_mart, v.resource_identity, 'watch::' || s.schema_name || '.' || s.table_name)
+    select coalesce(dqops.mart_resource(s.upstream_mart), v.resource_identity, dqops.watch_resource(s.schema_name, s.table_name))
     from marts join dqops.mart_sources as s using (mart_id) left join dqops.raw_table_versions as v on v.id = s.version_id
 ), worst as (
     select f.id from resources join dqops.ingestion_findings as f using (resource_id)
@@ -96,7 +96,7 @@ with recursive tables (schema_name, table_name) as (
     select schema_name, table_name from dqops.raw_table_versions where resource_identity = %(resource)s
     union
     select split_part(relation, '.', 1), substr(relation, strpos(relation, '.') + 1)
-    from substr(%(resource)s, 8) as relation where starts_with(%(resource)s, 'watch::')
+    from dqops.name_of('watch', %(resource)s) as relation where starts_with(%(resource)s, 'watch::')
     union
     select c.schema_name, c.table_name
     from dqops.contract_objects as o join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
@@ -104,10 +104,10 @@ with recursive tables (schema_name, table_name) as (
 ), marts (mart_id) as (
     select mart_id from tables join dqops.mart_sources using (schema_name, table_name)
     union
-    select mart_id from dqops.mart_sources where upstream_mart = substr(%(resource)s, 7) and starts_with(%(resource)s, 'mart::')
+    select mart_id from dqops.mart_sources where upstream_mart = dqops.name_of('mart', %(resource)s)
     union
     select s.mart_id from marts join dqops.mart_sources as s on s.upstream_mart = marts.mart_id
 )
 select mart_id, coalesce(a.hits_30d, 0) as hits_30d, count(*) over () as total
-from marts left join dqops.audited_resources as a on a.resource_id = 'mart::' || mart_id
+from marts left join dqops.audited_resources as a on a.resource_id = dqops.mart_resource(mart_id)
 order by 2 desc, 1 limit %(limit)s offset %(offset)s;

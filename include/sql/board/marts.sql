@@ -6,7 +6,7 @@ select
 -- name: list
 -- The worst first, and then the most used.
 with listed as (
-    select 'mart::' || mart_id as resource_id, mart_id as name, mart_id from dqops.mart_definitions where %(kind)s = 'mart'
+    select dqops.mart_resource(mart_id) as resource_id, mart_id as name, mart_id from dqops.mart_definitions where %(kind)s = 'mart'
     union all
     select resource_id, substr(resource_id, 8), null from dqops.audited_resources
     where %(kind)s = 'watch' and starts_with(resource_id, 'watch::')
@@ -44,7 +44,7 @@ select
     m.mart_id, m.description, m.domain, m.refresh_policy, m.last_refreshed_at, m.coverage,
     extract(day from now() - m.source_data_oldest)::integer as data_age_days, b.blocked_by, b.reason as blocked_reason
 from (select %(resource)s::text) as asked (resource_id)
-left join dqops.mart_definitions as m on 'mart::' || m.mart_id = asked.resource_id
+left join dqops.mart_definitions as m on dqops.mart_resource(m.mart_id) = asked.resource_id
 left join dqops.blocked_marts as b using (mart_id)
 left join dqops.audited_resources as a using (resource_id)
 where m.mart_id is not null or starts_with(asked.resource_id, 'watch::') and a.resource_id is not null;
@@ -65,7 +65,7 @@ order by built_at desc limit 8;
 -- name: feeding
 -- The mart and the nearest ones upstream. `lineage` takes them as values, so that it is planned for their real sizes.
 with recursive feeding (mart_id) as (
-    select substr(%(resource)s, 7) where starts_with(%(resource)s, 'mart::')
+    select dqops.name_of('mart', %(resource)s) where starts_with(%(resource)s, 'mart::')
     union
     select s.upstream_mart from feeding join dqops.mart_sources as s using (mart_id) where s.upstream_mart is not null
 )
@@ -75,34 +75,34 @@ select mart_id from feeding limit %(marts)s;
 -- The nearest marts on each side, and the first few tables of each mart upstream, those that have changed first.
 with recursive fed (source, reader) as (
     select %(resource)s::text, mart_id from dqops.mart_sources
-    where upstream_mart = substr(%(resource)s, 7) and starts_with(%(resource)s, 'mart::')
+    where upstream_mart = dqops.name_of('mart', %(resource)s)
         or (schema_name, table_name) = (
-            split_part(substr(%(resource)s, 8), '.', 1), substr(%(resource)s, strpos(%(resource)s, '.') + 1)
+            split_part(dqops.name_of('watch', %(resource)s), '.', 1), substr(%(resource)s, strpos(%(resource)s, '.') + 1)
         ) and starts_with(%(resource)s, 'watch::')
     union
-    select 'mart::' || fed.reader, s.mart_id from fed join dqops.mart_sources as s on s.upstream_mart = fed.reader
+    select dqops.mart_resource(fed.reader), s.mart_id from fed join dqops.mart_sources as s on s.upstream_mart = fed.reader
 ), inputs as (
     select
         s.mart_id, s.state, s.upstream_mart is not null as is_mart,
-        coalesce('mart::' || s.upstream_mart, s.resource_identity, 'watch::' || s.schema_name || '.' || s.table_name) as source,
+        coalesce(dqops.mart_resource(s.upstream_mart), s.resource_identity, dqops.watch_resource(s.schema_name, s.table_name)) as source,
         row_number() over (tables order by s.state = 'current', s.table_name collate "C") as place,
         count(*) over tables as siblings
     from dqops.mart_source_states as s where s.mart_id = any(%(feeding)s::text[])
     window tables as (partition by s.mart_id, s.upstream_mart is null)
 )
-select source, 'mart::' || mart_id as reader, state, 0 as more, mart_id, place from inputs
+select source, dqops.mart_resource(mart_id) as reader, state, 0 as more, mart_id, place from inputs
 where place <= case when is_mart then %(marts)s else %(sources)s end
 union all
-select 'more::' || mart_id, 'mart::' || mart_id, 'current', siblings - %(sources)s, mart_id, place from inputs
+select 'more::' || mart_id, dqops.mart_resource(mart_id), 'current', siblings - %(sources)s, mart_id, place from inputs
 where not is_mart and place = %(sources)s + 1
 union all
-(select source, 'mart::' || reader, 'current', 0, reader, 0 from fed limit %(marts)s)
+(select source, dqops.mart_resource(reader), 'current', 0, reader, 0 from fed limit %(marts)s)
 order by mart_id, place;
 
 -- name: health
 select
     resource_id, max(f.severity) as severity, count(f.id) as findings,
-    resource_id in (select 'mart::' || mart_id from dqops.blocked_marts) as blocked,
+    resource_id in (select dqops.mart_resource(mart_id) from dqops.blocked_marts) as blocked,
     exists (select from dqops.audited_resources as a where a.resource_id = asked.resource_id) as audited
 from unnest(%(resources)s::text[]) as asked (resource_id)
 left join (select * from dqops.ingestion_findings where resolved_at is null) as f using (resource_id)

@@ -1,6 +1,3 @@
--- name: temporary_schema
-select pg_catalog.pg_my_temp_schema()::regnamespace::text;
-
 -- name: tables
 -- The staging tables of one submission, or of all. A table's name begins with its submission's id.
 select c.relname as name, j.id is not null as in_use, s.updated_at

@@ -7,7 +7,7 @@ from dqops.cli._text import printable
 from dqops.core.context import Context
 from dqops.submissions import desk
 from dqops.submissions.jobs import Submission
-from dqops.submissions.summary import document_of, headline, job_lines
+from dqops.submissions.summary import build_document, headline, job_lines
 
 _EXIT_CODES = {"failed": DATA_FAILED, "incomplete": DATA_FAILED, "error": COULD_NOT_WORK}
 
@@ -24,6 +24,6 @@ def report(cli: Invocation, ctx: Context, submission: Submission, out: str | Non
         lines.append("Dry run: no reports were written.")
     elif cli.persist and (submission.errors or submission.warnings):
         lines.append(f"For the reports: dqops submission show {submission.id} --out DIR")
-    document = document_of(submission, language) | {"persist": cli.persist, "reports": saved}
+    document = build_document(submission, language) | {"persist": cli.persist, "reports": saved}
     exit_code = _EXIT_CODES.get(submission.status, 0) if set_exit else 0
     cli.report(document, "\n".join(map(printable, lines)), exit_code=exit_code)

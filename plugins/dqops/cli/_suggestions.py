@@ -6,7 +6,7 @@ from textwrap import shorten
 from dqops.cli._results import result_text
 from dqops.cli._text import printable, table, truncate
 from dqops.quality.suggest.model import Suggestion
-from dqops.quality.suggest.odcs_forms import statement
+from dqops.quality.suggest.odcs_forms import describe_rule
 
 SHOWN_CHARACTERS = 64
 SHOWN_ROWS = 2
@@ -41,5 +41,4 @@ def _row(suggestion: Suggestion) -> list[object]:
 
 
 def _rule_text(suggestion: Suggestion) -> str:
-    references = [f"references {each['to']}" for each in suggestion.flags.get("relationships", ())]
-    return truncate(references[0] if references else statement(suggestion.rule), SHOWN_CHARACTERS)
+    return truncate(describe_rule(suggestion.rule), SHOWN_CHARACTERS)

@@ -46,7 +46,9 @@ def command(
     for name in contracts:
         try:
             contract = find_contract(ctx, name)
-            run = evaluate(ctx, contract, objects=objects, intervals=contract.everywhere(window), samples=samples)
+            run = evaluate(
+                ctx, contract, objects=objects, intervals=contract.same_interval_for_all(window), samples=samples
+            )
             runs.append(store(ctx, run, "manual"))
         except DqopsError as error:
             problems.append(str(error))

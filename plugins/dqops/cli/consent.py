@@ -31,7 +31,7 @@ def list_(cli: Invocation) -> None:
 def grant(cli: Invocation, purpose: Purpose, yes: bool) -> None:
     """Allow calls to the model of the connection dqops_llm, for one purpose."""
     ctx = cli.context()
-    sends = consent.sends(purpose).text(ctx.settings.language)
+    sends = consent.describe_what_is_sent(purpose).text(ctx.settings.language)
     if (llm := ctx.clients.model()) and cli.persist and not yes:
         click.confirm(f"This is sent to {printable(llm.name)}:\n  {sends}\nDo you consent?", abort=True, err=True)
     given = consent.grant(ctx, cli.user, purpose)
@@ -53,6 +53,6 @@ def revoke(cli: Invocation, purpose: Purpose) -> None:
 @with_invocation
 def usage(cli: Invocation, days: int) -> None:
     """Calls and tokens, by purpose and model."""
-    spent = port.usage(cli.context(), days)
+    spent = port.list_usage(cli.context(), days)
     header = ("purpose", "model", "calls", "failed", "tokens in", "tokens out")
     cli.report({"usage": spent}, table(header, (list(vars(each).values()) for each in spent), "No calls were made."))

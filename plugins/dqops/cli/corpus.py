@@ -43,7 +43,7 @@ def replay(
         if draft_id is None:
             candidate = load_parser(ctx.root, parser)
         else:
-            candidate = stack.enter_context(drafts.drafted_parser(ctx.root, drafts.list_drafts(ctx, draft_id)[0]))
+            candidate = stack.enter_context(drafts.load_draft_parser(ctx.root, drafts.list_drafts(ctx, draft_id)[0]))
         results = corpus.replay(ctx, candidate, signature, folder)
     rows = ((each.repair_id, each.resource, each.status, each.reason or ", ".join(each.columns)) for each in results)
     text = table(("repair", "resource", "status", "columns"), rows, "The corpus has no example, so nothing was tried.")
@@ -57,7 +57,7 @@ def replay(
 @with_invocation
 def draft(cli: Invocation, signature: str, parser: str) -> None:
     """Have the model draft a change to a parser. It is stored as text, and neither run nor written to the project."""
-    parser_draft = drafts.draft(cli.context(), cli.user, signature, parser)
+    parser_draft = drafts.draft_parser(cli.context(), cli.user, signature, parser)
     cli.report(vars(parser_draft), _text(parser_draft))
 
 

@@ -7,7 +7,7 @@ from dqops.cli._submissions import report
 from dqops.cli._text import summary_line, table
 from dqops.submissions import desk, queue, runner
 from dqops.submissions.jobs import Submission
-from dqops.submissions.summary import document_of
+from dqops.submissions.summary import build_document
 
 out_option = click.option("--out", metavar="DIR", help="A folder or s3:// prefix for the reports.")
 
@@ -24,7 +24,7 @@ def list_latest(cli: Invocation, contract: str | None, limit: int) -> None:
     ctx = cli.context()
     latest = desk.list_submissions(ctx, contract=contract, limit=limit)
     header = ("id", "contract", "by", "updated", "status", "errors", "warnings")
-    documents = [document_of(each, ctx.settings.language) for each in latest]
+    documents = [build_document(each, ctx.settings.language) for each in latest]
     cli.report({"submissions": documents}, table(header, map(_row, latest), "Nothing has been submitted."))
 
 

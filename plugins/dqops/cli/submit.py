@@ -36,7 +36,7 @@ def command(
         raise click.UsageError("With --queue there are no reports yet. Fetch them with `dqops submission show --out`.")
     ctx = cli.context(needs_schema=cli.persist or job_id is not None)
     if queued:
-        queue.url_of(ctx)
+        queue.get_queue_url(ctx)
     kind = inbox.find_type(ctx, desk.contract_name(ctx, contract, job_id))
     submission = desk.create(ctx, kind, files, cli.user, job_id=job_id)
     if not queued:

@@ -11,7 +11,7 @@ from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._suggestions import suggestions_text
 from dqops.cli._text import printable
 from dqops.quality.suggest import export, new_contract
-from dqops.quality.suggest.run import relation_named, suggest_table
+from dqops.quality.suggest.run import parse_table_name, suggest_table
 
 
 @click.command("suggest")
@@ -24,7 +24,7 @@ from dqops.quality.suggest.run import relation_named, suggest_table
 )
 @with_invocation
 def command(cli: Invocation, table: str, out: Path | None) -> None:
-    relation, ctx = relation_named(table), cli.context()
+    relation, ctx = parse_table_name(table), cli.context()
     if out:
         new_contract.require_none(ctx, relation, out)  # before the work, which may take a minute
     outcome = suggest_table(ctx, relation, cli.user)

@@ -9,12 +9,12 @@ from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._suggestions import evidence_text, suggestions_text
 from dqops.cli._text import printable, table
 from dqops.core.context import Context
-from dqops.quality.contracts.files import declared_contract
+from dqops.quality.contracts.files import find_project_contract
 from dqops.quality.suggest import editing, export, framework, queue
 from dqops.quality.suggest.model import Suggestion, SuggestionStatus
-from dqops.quality.suggest.run import relation_named
+from dqops.quality.suggest.run import parse_table_name
 from dqops.quality.suggest.target import valid_contracts
-from dqops.quality.suggest.yaml_edits import dumped
+from dqops.quality.suggest.yaml_edits import dump_yaml
 
 ID = click.IntRange(1)
 
@@ -30,7 +30,7 @@ def list_waiting(cli: Invocation, name: str | None, status: SuggestionStatus) ->
     """The suggestions that wait for a person."""
     ctx = cli.context()
     wanted = status if status in get_args(SuggestionStatus) else None  # None for `all`
-    suggestions = queue.list_suggestions(ctx, relation_named(name) if name else None, wanted)
+    suggestions = queue.list_suggestions(ctx, parse_table_name(name) if name else None, wanted)
     documents = [each.document(ctx.settings.language) for each in suggestions]
     cli.report({"suggestions": documents}, suggestions_text(suggestions, statuses=status != "pending"))
 
@@ -53,7 +53,7 @@ def accept(cli: Invocation, ids: tuple[int, ...], passing: str | None) -> None:
     if not ids and not passing:
         raise click.UsageError("Give the ids of some suggestions, or --passing.")
     ctx = cli.context()
-    waiting = queue.list_suggestions(ctx, relation_named(passing)) if passing else []
+    waiting = queue.list_suggestions(ctx, parse_table_name(passing)) if passing else []
     accepted = queue.accept(ctx, [*ids, *(each.id for each in waiting if each.id and each.holds)], cli.user)
     contracts = ", ".join(sorted({each.contract_id for each in accepted if each.contract_id}))
     _confirm(cli, ctx, accepted, "Accepted", f" They run with the contract {contracts}." if contracts else "")
@@ -95,9 +95,9 @@ def edit(cli: Invocation, suggestion_id: int, file: TextIO | None, changes: tupl
     if file:
         rule = editing.rule_from_yaml(file.read())
     elif not changes:
-        rule = editing.rule_from_yaml(click.edit(dumped(rule), extension=".yaml") or dumped(rule))
+        rule = editing.rule_from_yaml(click.edit(dump_yaml(rule), extension=".yaml") or dump_yaml(rule))
     for change in changes:
-        rule = editing.changed(rule, editing.rule_from_yaml(change))
+        rule = editing.apply_changes(rule, editing.rule_from_yaml(change))
     _show(cli, ctx, editing.edit(ctx, suggestion_id, rule, cli.user))
 
 
@@ -107,7 +107,7 @@ def edit(cli: Invocation, suggestion_id: int, file: TextIO | None, changes: tupl
 def export_accepted(cli: Invocation, names: tuple[str, ...]) -> None:
     """Copy accepted rules into their contracts' files. What is in the files stays as it was typed."""
     ctx = cli.context()
-    contracts = [declared_contract(ctx, name) for name in names] or valid_contracts(ctx)
+    contracts = [find_project_contract(ctx, name) for name in names] or valid_contracts(ctx)
     results = [export.export(ctx, contract, cli.user) for contract in contracts]
     exports = [result for result in results if result.rules]
     blocks = [f"Added {len(each.rules)} to {each.path}.\n{_printable_lines(each.diff)}" for each in exports]
@@ -132,7 +132,7 @@ def runs(cli: Invocation) -> None:
 def _show(cli: Invocation, ctx: Context, suggestion: Suggestion) -> None:
     document = suggestion.document(ctx.settings.language)
     heading = f"Suggestion {suggestion.id} for {suggestion.relation}, from {suggestion.source}: {suggestion.status}."
-    rule = _printable_lines(dumped(dict(suggestion.rule)))
+    rule = _printable_lines(dump_yaml(dict(suggestion.rule)))
     paragraphs = [f"{printable(heading)}\n{printable(document['rationale'])}", rule, evidence_text(suggestion)]
     cli.report({"suggestion": document}, "\n\n".join(paragraphs))
 

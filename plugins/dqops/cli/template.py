@@ -8,7 +8,7 @@ from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, table
 from dqops.messages.errors import Refusal, failure
 from dqops.quality.suggest import retrieval, templates
-from dqops.quality.suggest.yaml_edits import dumped
+from dqops.quality.suggest.yaml_edits import dump_yaml
 
 command = click.Group("template")
 
@@ -21,7 +21,7 @@ def list_library(cli: Invocation) -> None:
     listed = []
     for template in templates.library(ctx).values():
         origin = "built-in" if template is templates.built_in().get(template.id) else "published"
-        listed.append({"id": template.id, "origin": origin, "description": template.described(ctx.settings.language)})
+        listed.append({"id": template.id, "origin": origin, "description": template.describe(ctx.settings.language)})
     cli.report({"templates": listed}, table(("id", "origin", "description"), [list(each.values()) for each in listed]))
 
 
@@ -34,7 +34,7 @@ def show(cli: Invocation, template_id: str) -> None:
     if template is None:
         raise failure("suggest.no_template", id=template_id)
     document = {"templates": [template.model_dump(mode="json", exclude_defaults=True)]}
-    cli.report(document, dumped(document).rstrip())
+    cli.report(document, dump_yaml(document).rstrip())
 
 
 @command.command("publish")

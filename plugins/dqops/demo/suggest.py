@@ -7,7 +7,7 @@ from dqops.core.queries import queries
 from dqops.demo.scene import Scene, Trigger
 from dqops.quality.contracts.dispatch import run_now
 from dqops.quality.suggest import export, queue
-from dqops.quality.suggest.odcs_forms import statement
+from dqops.quality.suggest.odcs_forms import describe_rule
 from dqops.sql.names import Relation
 
 SQL = queries("demo/suggest")
@@ -38,7 +38,7 @@ def tell(ctx: Context) -> list[str]:
     waiting = queue.list_suggestions(ctx, SHIPMENTS)
     lines = [f"{len(waiting)} suggested rules wait for {SHIPMENTS}, which had none."]
     lines += [
-        f"  {statement(suggestion.rule)}: true of all but {suggestion.failing_rows} rows, which are probably bugs."
+        f"  {describe_rule(suggestion.rule)}: true of all but {suggestion.failing_rows} rows, which are probably bugs."
         for suggestion in waiting
         if not suggestion.holds
     ]
@@ -47,7 +47,7 @@ def tell(ctx: Context) -> list[str]:
     for suggestion in queue.list_suggestions(ctx, SHIPMENTS, "accepted"):
         result = results[suggestion.rule["id"]]
         outcome = f"{result.status}, {result.failed_rows} rows"
-        lines.append(f"  {statement(suggestion.rule)}: accepted. After the next load: {outcome}.")
+        lines.append(f"  {describe_rule(suggestion.rule)}: accepted. After the next load: {outcome}.")
     return lines
 
 

@@ -28,7 +28,7 @@ class FetchError(DqopsError):
         self.lost = lost
 
 
-def shown(location: str) -> str:
+def hide_secrets(location: str) -> str:
     """The location without its login and query string, which may hold secrets."""
     if not location.startswith(("http://", "https://")):
         return location
@@ -59,7 +59,7 @@ class Fetcher:
                 hashed.result()
         return digest.hexdigest()
 
-    def beginning(self, location: str, *, size: int, seconds: float) -> bytes:
+    def read_start(self, location: str, *, size: int, seconds: float) -> bytes:
         """At most the first `size` bytes, also from a server that ignores ranges."""
         start = b""
         with closing(self._chunks(location, seconds, size, whole=False)) as chunks:
@@ -77,7 +77,9 @@ class Fetcher:
         with closing(read(location, min(seconds, _SILENCE_SECONDS), size, whole)) as chunks:
             for chunk in chunks:
                 if time.monotonic() > deadline:
-                    raise FetchError(message("intake.too_slow", location=shown(location), seconds=round(seconds)))
+                    raise FetchError(
+                        message("intake.too_slow", location=hide_secrets(location), seconds=round(seconds))
+                    )
                 yield chunk
 
     def _from_path(self, location: str, timeout: float, size: int, whole: bool) -> Generator[bytes]:
@@ -114,7 +116,7 @@ def _from_http(location: str, timeout: float, size: int, whole: bool) -> Generat
     headers = {"User-Agent": "dqops"}
     if not whole:
         headers |= {"Range": f"bytes=0-{size - 1}", "Accept-Encoding": "identity"}
-    where = shown(location)
+    where = hide_secrets(location)
     try:
         with httpx.stream(
             "GET", location, headers=headers, timeout=timeout, follow_redirects=True, verify=_tls()
@@ -141,8 +143,8 @@ def _tls() -> ssl.SSLContext:
 
 def _check_size(location: str, size: int, limit: int) -> None:
     if size > limit:
-        raise FetchError(message("intake.too_large", location=shown(location), limit=limit))
+        raise FetchError(message("intake.too_large", location=hide_secrets(location), limit=limit))
 
 
 def _connection_lost(location: str, reason: str) -> FetchError:
-    return FetchError(message("intake.connection_lost", location=shown(location), reason=reason), lost=True)
+    return FetchError(message("intake.connection_lost", location=hide_secrets(location), reason=reason), lost=True)

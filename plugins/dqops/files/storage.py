@@ -32,7 +32,7 @@ class Store(Protocol):
 
     def get(self, key: str, destination: Path) -> None: ...
 
-    def listed(self, folder: str) -> dict[str, datetime]:
+    def list_files(self, folder: str) -> dict[str, datetime]:
         """The key of each file under the folder, with when it was written."""
 
     def remove(self, folder: str) -> None:
@@ -80,7 +80,7 @@ class Folder:
         with _as_storage_error(self.address(key), OSError):
             shutil.copyfile(self._path(key), destination)
 
-    def listed(self, folder: str) -> dict[str, datetime]:
+    def list_files(self, folder: str) -> dict[str, datetime]:
         with _as_storage_error(self.address(folder), OSError):
             return {
                 path.relative_to(self.root).as_posix(): datetime.fromtimestamp(path.stat().st_mtime, UTC)
@@ -128,7 +128,7 @@ class Bucket:
         with _as_storage_error(self.address(key), *aws_errors()):
             self.client.download_file(self.name, self._key(key), str(destination))
 
-    def listed(self, folder: str) -> dict[str, datetime]:
+    def list_files(self, folder: str) -> dict[str, datetime]:
         with _as_storage_error(self.address(folder), *aws_errors()):
             lister = self.client.get_paginator("list_objects_v2")
             pages = lister.paginate(Bucket=self.name, Prefix=self._key(f"{folder}/"))
@@ -139,7 +139,7 @@ class Bucket:
             }
 
     def remove(self, folder: str) -> None:
-        for key in self.listed(folder):
+        for key in self.list_files(folder):
             with _as_storage_error(self.address(key), *aws_errors()):
                 self.client.delete_object(Bucket=self.name, Key=self._key(key))
 

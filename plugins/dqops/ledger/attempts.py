@@ -28,7 +28,7 @@ class Failure:
         return cls(tag, type(error).__name__, str(error))
 
     @classmethod
-    def refused(cls, reason: Message) -> Self:
+    def from_refusal(cls, reason: Message) -> Self:
         """Make the failure of a refused input, tagged with the message's key, such as `html`."""
         return cls.of(reason.key, Refusal(reason))
 

@@ -36,13 +36,13 @@ class Grant(NamedTuple):
     granted_at: datetime
 
 
-def sends(purpose: Purpose) -> Message:
+def describe_what_is_sent(purpose: Purpose) -> Message:
     return message(f"model.sends_{purpose}")
 
 
 def find_consent(tx: Tx, purpose: Purpose, llm_name: str) -> Grant | None:
     """Find the consent for this purpose and LLM. It lapses if the description of what is sent has changed since."""
-    params = {"purpose": purpose, "model": llm_name, "sends": sends(purpose).text()}
+    params = {"purpose": purpose, "model": llm_name, "sends": describe_what_is_sent(purpose).text()}
     return next(iter(fetch(tx, Grant, SQL["covering_consent"], params)), None)
 
 
@@ -54,9 +54,11 @@ def list_consents(ctx: Context) -> list[Consent]:
         for purpose in PURPOSES:
             name = llm.name if llm else stored.get(purpose)
             if row := name and find_consent(tx, purpose, name):
-                consents.append(Consent(purpose, sends(purpose), name, True, row.granted_by, row.granted_at))
+                consents.append(
+                    Consent(purpose, describe_what_is_sent(purpose), name, True, row.granted_by, row.granted_at)
+                )
             else:
-                consents.append(Consent(purpose, sends(purpose), name))
+                consents.append(Consent(purpose, describe_what_is_sent(purpose), name))
     return consents
 
 
@@ -65,13 +67,13 @@ def grant(ctx: Context, user: str, purpose: Purpose) -> Consent:
     llm = ctx.clients.model()
     if llm is None:
         raise failure("model.no_connection")
-    consent = {"purpose": purpose, "model": llm.name, "sends": sends(purpose).text(), "user": user}
+    consent = {"purpose": purpose, "model": llm.name, "sends": describe_what_is_sent(purpose).text(), "user": user}
     with deciding(ctx, user) as decision:
         decision.lock("model")
         decision.record("grant_consent", resource_id("model", purpose), model=llm.name)
         decision.tx.execute(SQL["revoke"], consent)
         decision.tx.execute(SQL["grant"], consent)
-    return Consent(purpose, sends(purpose), llm.name, ctx.persist, user)
+    return Consent(purpose, describe_what_is_sent(purpose), llm.name, ctx.persist, user)
 
 
 def revoke(ctx: Context, user: str, purpose: Purpose) -> None:

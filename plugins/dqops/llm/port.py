@@ -71,7 +71,7 @@ def why_unavailable(ctx: Context, purpose: Purpose) -> Message | None:
     return None
 
 
-def usage(ctx: Context, days: int = 30) -> list[Usage]:
+def list_usage(ctx: Context, days: int = 30) -> list[Usage]:
     with ctx.warehouse.read() as tx:
         return fetch(tx, Usage, SQL["usage"], {"days": days})
 

@@ -19,7 +19,7 @@ def marts_to_retry(ctx: Context) -> list[str]:
     return _list_due(ctx, needs_retry, datetime.now(UTC))
 
 
-def scheduled_marts(ctx: Context) -> list[str]:
+def list_scheduled_marts(ctx: Context) -> list[str]:
     return _list_due(ctx, is_scheduled, datetime.now(ZoneInfo(ctx.settings.schedule.timezone)))
 
 

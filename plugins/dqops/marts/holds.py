@@ -7,7 +7,7 @@ from dqops import findings
 from dqops.core.context import Context
 from dqops.core.resources import resource_id
 from dqops.findings import Finding
-from dqops.loading.drift.holds import Loss, losses
+from dqops.loading.drift.holds import Loss, find_losses
 from dqops.marts.definition import Mart
 from dqops.marts.template import MartTemplate
 from dqops.messages import message
@@ -21,7 +21,7 @@ def find_holds(ctx: Context, marts: Mapping[str, Mart], reverted: Collection[str
     """Return a finding for each mart that must wait for a person. `reverted` marts are rebuilt even if manual."""
     automatic = [name for name, mart in marts.items() if name in reverted or mart.definition.refresh.policy != "manual"]
     holds = {}
-    for name, source_losses in losses(ctx, automatic).items():
+    for name, source_losses in find_losses(ctx, automatic).items():
         if harmful := [loss for loss in source_losses if _is_harmful(loss, marts[name])]:
             holds[name] = _make_finding(name, harmful, name in reverted)
     return holds

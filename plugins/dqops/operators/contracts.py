@@ -59,7 +59,7 @@ class ContractOperator(DqopsOperator):
         except FileError as error:
             raise AirflowFailException(str(error)) from None
         interval = schedules.interval_between(context.get("data_interval_start"), context.get("data_interval_end"))
-        objects, intervals = as_list(self.objects), contract.everywhere(interval)
+        objects, intervals = as_list(self.objects), contract.same_interval_for_all(interval)
         run = runs.evaluate(ctx, contract, objects=objects, intervals=intervals, samples=self.samples)
         self._last_run = run = store.store(ctx, run, "operator")
         for result in run.results:
@@ -68,7 +68,7 @@ class ContractOperator(DqopsOperator):
                 self.log.info("%s %s: %s", result.status, result.check.id, reason)
         if self.gate and run.needs_review:
             context["ti"].xcom_push("return_value", run.summary)
-            raise runs.gate_error(run)
+            raise runs.build_failure_error(run)
         return run.summary
 
     def get_openlineage_facets_on_complete(self, task_instance: Any) -> "OperatorLineage[Any, Any] | None":
@@ -100,6 +100,6 @@ class ShareContractsOperator(DispatchContractsOperator):
     """Returns one `contracts` argument for each dispatcher task to start, for Airflow to map over."""
 
     def run(self, ctx: "Context", context: TaskContext) -> list[list[str]]:
-        from dqops.quality.contracts.dispatch import useful_dispatchers
+        from dqops.quality.contracts.dispatch import count_dispatchers
 
-        return [as_list(self.contracts)] if self.contracts else [[] for _ in range(useful_dispatchers(ctx))]
+        return [as_list(self.contracts)] if self.contracts else [[] for _ in range(count_dispatchers(ctx))]

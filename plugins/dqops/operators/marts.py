@@ -29,10 +29,10 @@ class BuildMartsOperator(DqopsOperator):
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.marts.build import build_marts, summarise
-        from dqops.marts.due import scheduled_marts
+        from dqops.marts.due import list_scheduled_marts
 
         if self.only_due and context["dag_run"].run_type == "scheduled":
-            builds = build_marts(ctx, scheduled_marts(ctx))
+            builds = build_marts(ctx, list_scheduled_marts(ctx))
         else:
             builds = build_marts(ctx, as_list(self.marts) or None)
         summary = summarise(builds)

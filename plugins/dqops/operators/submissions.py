@@ -72,7 +72,7 @@ class EnterSubmissionOperator(DqopsOperator):
 
         if requested := _submission_from_params(ctx, context):
             submission = requested[1]
-            job_id, workers = (submission.id, len(jobs.unfinished(submission.jobs))) if ctx.persist else (None, 1)
+            job_id, workers = (submission.id, len(jobs.list_unfinished(submission.jobs))) if ctx.persist else (None, 1)
         elif ctx.settings.submissions.queue:
             job_id, workers = None, queue.depth(ctx) if ctx.persist else 1
         else:
@@ -109,10 +109,10 @@ def _submission_from_params(ctx: "Context", context: TaskContext) -> "tuple[Subm
 
     contract, files, job_id = (context["params"].get(name) for name in ("contract", "files", "job_id"))
     if not contract and not files:
-        return None if job_id is None else desk.with_its_type(ctx, job_id)
+        return None if job_id is None else desk.get_submission_and_type(ctx, job_id)
     try:
-        kind = inbox.declared_type(ctx, desk.contract_name(ctx, contract, job_id))
-        locations = {name: inbox.in_inbox(ctx, file) for name, file in (files or {}).items()}
+        kind = inbox.find_project_type(ctx, desk.contract_name(ctx, contract, job_id))
+        locations = {name: inbox.locate_in_inbox(ctx, file) for name, file in (files or {}).items()}
         user, key = triggering_user(context), _task_key(ctx, context)
         return kind, desk.create(ctx, kind, locations, user, job_id=job_id, request=key)
     except DqopsError as error:  # a retry would have the same conf
@@ -122,9 +122,9 @@ def _submission_from_params(ctx: "Context", context: TaskContext) -> "tuple[Subm
 def _finish(
     operator: DqopsOperator, ctx: "Context", context: TaskContext, submission: "Submission", *, must_pass: bool
 ) -> Summary:
-    from dqops.submissions.summary import headline, job_lines, summary_of
+    from dqops.submissions.summary import build_summary, headline, job_lines
 
-    summary = summary_of(submission)
+    summary = build_summary(submission)
     for line in job_lines(submission, ctx.settings.language):
         operator.log.info("%s", line)
     if submission.status == "error" or (must_pass and submission.status != "passed"):

@@ -29,11 +29,11 @@ class SuggestOperator(DqopsOperator):
         self.declared_only = declared_only
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.quality.suggest.run import declared_tables, relation_named, suggest_tables
+        from dqops.quality.suggest.run import declared_tables, parse_table_name, suggest_tables
 
         names = as_list(self.tables)
         is_trusted = names and not self.declared_only
-        relations = list(map(relation_named, names)) if is_trusted else declared_tables(ctx, names)
+        relations = list(map(parse_table_name, names)) if is_trusted else declared_tables(ctx, names)
         summary = suggest_tables(ctx, relations, triggering_user(context))
         for warning in summary["warnings"]:
             self.log.warning("%s", warning)

@@ -72,8 +72,8 @@ def create_from_inbox(
     request: str | None = None,
 ) -> Submission:
     """Like `create`, but safe for untrusted names: files must be in the inbox. A correction needs no `contract`."""
-    kind = inbox.declared_type(ctx, contract_name(ctx, contract, job_id))
-    locations = {name: inbox.in_inbox(ctx, file) for name, file in files.items()}
+    kind = inbox.find_project_type(ctx, contract_name(ctx, contract, job_id))
+    locations = {name: inbox.locate_in_inbox(ctx, file) for name, file in files.items()}
     return create(ctx, kind, locations, user, job_id=job_id, request=request)
 
 
@@ -97,7 +97,7 @@ def get_submission(ctx: Context, job_id: int) -> Submission:
         return tracker.load(tx, tracker.find_submission_id(tx, job_id))
 
 
-def with_its_type(ctx: Context, job_id: int) -> tuple[SubmissionType, Submission]:
+def get_submission_and_type(ctx: Context, job_id: int) -> tuple[SubmissionType, Submission]:
     """Return a submission and its type, from the contract as it was when the files were sent."""
     with ctx.warehouse.read() as tx:
         submission_id = tracker.find_submission_id(tx, job_id)

@@ -10,7 +10,7 @@ from dqops.files.reader.footer import is_total
 from dqops.files.reader.names import ROW
 from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import TypedColumns
-from dqops.loading.intake.normalize import cleaned
+from dqops.loading.intake.normalize import clean_text
 from dqops.messages import Message, message
 from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType
 from dqops.submissions.header import HeaderMatch
@@ -104,7 +104,7 @@ class RowParser:
         if (short := rows[FIELDS] < width).any():
             self._report_width(message("submissions.too_few_fields"), rows.filter(short))
             rows = rows.filter(~short)
-        return rows if batch.tidy else cleaned(rows, [*self._columns.fields.values(), *self._columns.flex])
+        return rows if batch.tidy else clean_text(rows, [*self._columns.fields.values(), *self._columns.flex])
 
     def _report_width(self, reason: Message, rows: pl.DataFrame) -> None:
         """Report rows with too many or too few cells. No cell is shown, as it may be in the wrong column."""

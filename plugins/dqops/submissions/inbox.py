@@ -9,7 +9,7 @@ from uuid import uuid4
 from dqops.core.context import Context
 from dqops.files.storage import Folder, open_store
 from dqops.messages.errors import failure, refusal
-from dqops.quality.contracts.files import contract_files, declared_contract, find_contract
+from dqops.quality.contracts.files import contract_files, find_contract, find_project_contract
 from dqops.settings.yaml_file import FileError
 from dqops.submissions.contract import as_type
 from dqops.submissions.definition import SubmissionType
@@ -32,8 +32,8 @@ def submission_types(ctx: Context) -> tuple[dict[Path, SubmissionType], dict[Pat
     return valid, invalid
 
 
-def declared_type(ctx: Context, name: str) -> SubmissionType:
-    return as_type(declared_contract(ctx, name, FOLDER), ctx.settings.contracts.environment)
+def find_project_type(ctx: Context, name: str) -> SubmissionType:
+    return as_type(find_project_contract(ctx, name, FOLDER), ctx.settings.contracts.environment)
 
 
 def find_type(ctx: Context, name: str) -> SubmissionType:
@@ -41,7 +41,7 @@ def find_type(ctx: Context, name: str) -> SubmissionType:
     return as_type(find_contract(ctx, name, FOLDER), ctx.settings.contracts.environment)
 
 
-def in_inbox(ctx: Context, name: str) -> str:
+def locate_in_inbox(ctx: Context, name: str) -> str:
     """Return the address of a file in the inbox, given its name there or its address. Anything outside is refused."""
     store = open_store(ctx, ctx.settings.submissions.inbox)
     key = name.removeprefix(store.address("").rstrip("/") + "/")

@@ -149,7 +149,7 @@ def mark_ready(kind: SubmissionType, jobs: Jobs) -> Jobs:
     return tuple(_update_job(kind, job, jobs) if job.state in ("waiting", "ready") else job for job in jobs)
 
 
-def unfinished(jobs: Jobs) -> list[Job]:
+def list_unfinished(jobs: Jobs) -> list[Job]:
     return [job for job in jobs if job.state in ("ready", "running")]
 
 

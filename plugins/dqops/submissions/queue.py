@@ -20,7 +20,7 @@ MAX_DELIVERIES = 3
 """How many times a submission that ends in an error is tried before its message is deleted."""
 
 
-def url_of(ctx: Context) -> str:
+def get_queue_url(ctx: Context) -> str:
     if ctx.settings.submissions.queue is None:
         raise failure("submissions.no_queue")
     return ctx.settings.submissions.queue
@@ -83,7 +83,7 @@ def _handle_message(ctx: Context, body: str) -> str:
 
 @contextmanager
 def _open_queue(ctx: Context) -> Iterator[tuple[Any, str]]:
-    url = url_of(ctx)
+    url = get_queue_url(ctx)
     try:
         yield ctx.clients.aws("sqs"), url
     except aws_errors() as error:

@@ -34,7 +34,7 @@ def clear_uploads(ctx: Context) -> Summary:
     if days is None:
         return {"files": 0}
     store, cutoff = open_store(ctx, ctx.settings.submissions.inbox), datetime.now(UTC) - timedelta(days=days)
-    old = [key for key, written in store.listed(UPLOADS).items() if written < cutoff]
+    old = [key for key, written in store.list_files(UPLOADS).items() if written < cutoff]
     with ctx.warehouse.read() as tx:
         locations = [row.location for row in tx.execute(SQL["files_in_use"], {"days": days})]
     in_use = {match[0] for match in map(_UPLOAD.search, locations) if match}  # by key, as the inbox's path may vary

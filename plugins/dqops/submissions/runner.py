@@ -24,7 +24,16 @@ from dqops.messages.errors import DqopsError, describe
 from dqops.submissions import staging, tracker
 from dqops.submissions.contract import submission_type
 from dqops.submissions.definition import SubmissionType
-from dqops.submissions.jobs import Job, Jobs, Submission, mark_ready, retry_failed, unfinished, with_files, with_job
+from dqops.submissions.jobs import (
+    Job,
+    Jobs,
+    Submission,
+    list_unfinished,
+    mark_ready,
+    retry_failed,
+    with_files,
+    with_job,
+)
 from dqops.submissions.reports import FILES
 from dqops.submissions.validate import Validator
 
@@ -53,7 +62,7 @@ def dry_run(ctx: Context, kind: SubmissionType, submission: Submission) -> Submi
     jobs = mark_ready(kind, retry_failed(submission.jobs))
     with ctx.warehouse.scratch(**staging.SETTINGS) as tx, TemporaryDirectory(prefix="dqops-") as folder:
         validator = Validator(ctx, tx, kind, None, Path(folder))
-        while job := next(iter(unfinished(jobs)), None):
+        while job := next(iter(list_unfinished(jobs)), None):
             if lost := _find_lost_files(tx, job, jobs):
                 jobs = mark_ready(kind, with_files(jobs, lost))
             else:
@@ -74,7 +83,7 @@ class _Worker:
     def run_next_job(self) -> bool:
         """Run a job that no worker has claimed, or else wait for a claimed one. Returns False when none is left."""
         with self._ctx.warehouse.read(**_WAIT_FOR_ANOTHER_WORKER) as claim:
-            locks = {job.id: f"submission_job:{job.id}" for job in unfinished(tracker.load(claim, self._id).jobs)}
+            locks = {job.id: f"submission_job:{job.id}" for job in list_unfinished(tracker.load(claim, self._id).jobs)}
             if not locks:
                 return False
             claimed = next((job_id for job_id, name in locks.items() if try_lock(claim, name)), None)
@@ -87,7 +96,7 @@ class _Worker:
     def _run_job(self, job_id: int | None) -> None:
         with self._ctx.warehouse.write() as tx:
             kind, submission = self._lock_and_load_type(tx), tracker.load(tx, self._id)
-            job = next((job for job in unfinished(submission.jobs) if job.id == job_id), None)
+            job = next((job for job in list_unfinished(submission.jobs) if job.id == job_id), None)
             if job is None:
                 return
             if lost := _find_lost_files(tx, job, submission.jobs):

@@ -16,9 +16,10 @@ from dqops.core.database import Tx, reason_of, scalar
 from dqops.core.queries import queries
 from dqops.core.summary import Summary
 from dqops.files.bulk_copy import copy_frames
-from dqops.files.reader.values import SQL_TYPES
 from dqops.sql import catalog
+from dqops.sql.catalog import temporary_schema
 from dqops.sql.names import Relation, identifier
+from dqops.sql.types import SQL_TYPES
 from dqops.submissions.definition import FLEX, ROW_NUMBER, FileType, SubmissionRule
 from dqops.submissions.fields import RowParser
 from dqops.submissions.jobs import JobResult
@@ -73,7 +74,7 @@ def expose_as_views(tx: Tx, tables: Mapping[str, str], rules: Iterable[Submissio
     with tx.transaction(force_rollback=True):
         for name, target in views.items():
             tx.execute(f"create temporary view {identifier(name)} as table {target}")
-        yield scalar(tx, SQL["temporary_schema"])
+        yield temporary_schema(tx)
 
 
 def drop_replaced(ctx: Context, submission_id: int) -> None:

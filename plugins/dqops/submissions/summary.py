@@ -9,19 +9,19 @@ from dqops.submissions.error_text import explain
 from dqops.submissions.jobs import Job, Submission
 
 
-def summary_of(submission: Submission) -> Summary:
+def build_summary(submission: Submission) -> Summary:
     totals = {"errors": submission.errors, "warnings": submission.warnings}
     not_run = sum(len(job.outcome.not_run) for job in submission.jobs)
     return {"job_id": submission.id, "status": submission.status, **totals, "rules_not_run": not_run}
 
 
-def document_of(submission: Submission, language: Language) -> dict[str, Any]:
+def build_document(submission: Submission, language: Language) -> dict[str, Any]:
     not_run = [
         {"job": job.name, "label": rule.label, "reason": rule.reason.text(language)}
         for job in submission.jobs
         for rule in job.outcome.not_run
     ]
-    return summary_of(submission) | {
+    return build_summary(submission) | {
         "contract": submission.contract_id,
         "submitted_by": submission.submitted_by,
         "updated_at": submission.updated_at,

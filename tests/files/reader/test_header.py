@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from dqops.core.name_matching import match_key
 from dqops.files.reader.header import find_header
-from dqops.files.reader.health import judge
+from dqops.files.reader.health import find_header_fault
 from dqops.files.reader.names import column_names
 
 BODY = [["Salta", "12", "3.5"], ["Jujuy", "7", "1.25"]]
@@ -37,7 +37,7 @@ BODY = [["Salta", "12", "3.5"], ["Jujuy", "7", "1.25"]]
     ],
 )
 def test_judge(names, rows, fault):
-    assert judge(names, rows) == fault
+    assert find_header_fault(names, rows) == fault
 
 
 def test_the_header_is_found_among_rows_read_from_a_table():

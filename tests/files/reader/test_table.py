@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dqops.files.reader import delimited
-from dqops.files.reader.health import judge
+from dqops.files.reader.health import find_header_fault
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.table import open_table
 from dqops.messages.errors import Refusal
@@ -262,7 +262,7 @@ def test_real_files_load_as_their_truth_says(shared, read):
         except Refusal:
             assert may_refuse, truth["file"]
             continue
-        if judge(table.names, table.sample):
+        if find_header_fault(table.names, table.sample):
             assert may_refuse, truth["file"]
             continue
         assert (table.layout["header_rows"], table.layout["separator"]) == (truth["header_records"], truth["delimiter"])

@@ -12,7 +12,7 @@ from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import classify
 from dqops.loading.registry.provenance import Provenance
 from dqops.quality.profile.model import ColumnProfile, Profile
-from dqops.quality.profile.sample import of_rows
+from dqops.quality.profile.sample import profile_rows
 
 OURS = Provenance("a1", "n1", {}, "hash-1")
 RNG = random.Random(0)
@@ -27,7 +27,9 @@ TABLE = {"provincia": PROVINCES, "estado": STATES, "monto": AMOUNTS}
 def snapshot(columns, table="t1", provenance=OURS, category="S", **fields):
     declared = tuple(ColumnProfile(name, "text" if category == "S" else "numeric", category) for name in columns)
     rows = [tuple(map(str, row)) for row in zip(*columns.values(), strict=False)]
-    return Snapshot("p::r", of_rows(Profile("raw", table, declared, "none", len(rows)), rows), provenance, **fields)
+    return Snapshot(
+        "p::r", profile_rows(Profile("raw", table, declared, "none", len(rows)), rows), provenance, **fields
+    )
 
 
 def later(columns, provenance=replace(OURS, source_file_hash="hash-2"), **fields):  # noqa: B008

@@ -16,6 +16,7 @@ from dqops.loading.intake.sources import ParseSettings
 from dqops.loading.intake.sweep import ingest_file
 from dqops.loading.registry.admission import rejection_of_table
 from dqops.messages.errors import Refusal
+from dqops.sql.names import Relation
 from dqops.stages.ingest import STAGE
 from dqops.stages.runner import run_stage
 
@@ -67,7 +68,7 @@ def test_the_gate_keeps_the_earlier_version_live(ingest, db, live, open_findings
     rejected = ingest(content, *options, exit_code=1)
     assert (rejected["status"], said in rejected["reason"]) == ("rejected", True), rejected
     assert db.execute(f"table {rejected['table']}").rowcount == kept
-    assert rejection_of_table(db, "raw", rejected["table"].split('"')[3]) is not None
+    assert rejection_of_table(db, Relation("raw", rejected["table"].split('"')[3])) is not None
     assert live("city::pay") == ROWS
     assert open_findings() == [("city::pay", "load_rejected", "warn")]
     assert ingest(content, *options, exit_code=1)["version"] == 2

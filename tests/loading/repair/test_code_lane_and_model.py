@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dqops.llm.consent import grant
-from dqops.loading.repair.drafts import draft
+from dqops.loading.repair.drafts import draft_parser
 from model_server import model_server
 
 SKIPS_TITLES = """
@@ -89,7 +89,7 @@ def test_a_draft_is_only_text_until_a_person_replays_it(project, ctx, repaired, 
     model.answers = [{"source": f"{SKIPS_TITLES}\nopen({str(ran)!r}, 'w').close()"}]
     files = sorted(project.root.rglob("*")), (project.root / "naive.py").read_bytes()
     grant(ctx, "ana", "code")
-    made = draft(ctx, "ana", "title_as_columns", "naive:parse")
+    made = draft_parser(ctx, "ana", "title_as_columns", "naive:parse")
     assert "+        yield from (row for row" in made.diff
     assert "Salta" not in model.prompts[0]
     assert not ran.exists()

@@ -74,7 +74,7 @@ def test_probe_semantics(shared, project, db):
     ],
 )
 def test_comparators(comparator, bound, holding):
-    check = quality.authored({"metric": "rowCount", comparator: bound}, None, {})
+    check = quality.read_rule({"metric": "rowCount", comparator: bound}, None, {})
     assert [value for value in (1, 2, 3) if check.threshold.holds(value)] == holding
 
 
@@ -82,7 +82,7 @@ def test_comparators(comparator, bound, holding):
     ("written", "severity"), [(None, "error"), ("WARN", "warning"), ("low", "warning"), ("high", "error")]
 )
 def test_severity(written, severity):
-    assert quality.authored({"metric": "nullValues", "severity": written}, "c", {}).severity == severity
+    assert quality.read_rule({"metric": "nullValues", "severity": written}, "c", {}).severity == severity
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_severity(written, severity):
     ],
 )
 def test_what_cannot_run_is_skipped_with_its_reason(rule, reason):
-    check = quality.authored(rule, "c", {})
+    check = quality.read_rule(rule, "c", {})
     assert isinstance(check.rule, rules.Unsupported)
     assert reason in check.rule.reason.text()
 

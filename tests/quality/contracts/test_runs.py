@@ -10,7 +10,7 @@ from dqops.core.database import TRANSACTION_DEFAULTS
 from dqops.messages.errors import DqopsError, Refusal
 from dqops.quality.contracts import reviews
 from dqops.quality.contracts.accepted import accept_rule, withdraw_rule
-from dqops.quality.contracts.dispatch import dispatch, run_now, useful_dispatchers
+from dqops.quality.contracts.dispatch import count_dispatchers, dispatch, run_now
 from dqops.quality.contracts.schedules import ContractSchedule
 from dqops.quality.contracts.translate import AcceptedRule
 from dqops.sql.names import Relation
@@ -79,9 +79,9 @@ def test_the_next_window_ends_after_now():
 
 def test_a_dispatcher_for_each_due_contract(ctx, shop, contract):
     contract(SHOP, name="other")
-    assert useful_dispatchers(ctx, NOON) == 2
+    assert count_dispatchers(ctx, NOON) == 2
     dispatch(ctx, NOON)
-    assert useful_dispatchers(ctx, NOON) == 1
+    assert count_dispatchers(ctx, NOON) == 1
 
 
 def test_an_object_inherits_the_schedule_or_overrides_it(ctx, db, shop):

@@ -5,8 +5,8 @@ import pytest
 from dqops.core.database import to_json
 from dqops.quality.profile.measure import measure_sample
 from dqops.quality.profile.model import Profile, shape
-from dqops.quality.profile.sample import from_sample, of_small_tables, summarise_sample
-from dqops.quality.profile.statistics import from_statistics
+from dqops.quality.profile.sample import profile_sample, profile_small_tables, summarise_sample
+from dqops.quality.profile.statistics import profile_from_statistics
 from dqops.sql.names import Relation
 
 
@@ -22,7 +22,10 @@ def people(db):
 
 def both(ctx, table):
     with ctx.warehouse.read() as tx:
-        return [*from_statistics(tx, [("public", table)]), from_sample(tx, "public", table)]
+        return [
+            *profile_from_statistics(tx, [Relation("public", table)]),
+            profile_sample(tx, Relation("public", table)),
+        ]
 
 
 def null_shares(tx, schema, table):
@@ -47,7 +50,9 @@ def test_statistics_and_a_sample_tell_the_same_story(ctx, people):
 def test_null_shares_are_those_of_the_profile_and_need_no_dqops_schema(ctx, db, people):
     db.execute("drop schema dqops cascade; create table empty (a int); create table shapeless as select")
     with ctx.warehouse.read() as tx:
-        profiled = {column.name: column.values.null_share for column in from_sample(tx, "public", "People").columns}
+        profiled = {
+            column.name: column.values.null_share for column in profile_sample(tx, Relation("public", "People")).columns
+        }
         assert null_shares(tx, "public", "People") == profiled
         assert null_shares(tx, "public", "empty") == null_shares(tx, "public", "shapeless") == {}
 
@@ -59,16 +64,16 @@ def test_a_sample_is_repeatable(ctx, people):
 def test_no_statistics_is_explicit_and_a_missing_table_is_left_out(ctx, db):
     db.execute("create table fresh as select 1 as a; create view v as select * from fresh; create table empty (a int)")
     with ctx.warehouse.read() as tx:
-        profiles = list(from_statistics(tx, [("public", name) for name in ("fresh", "v", "gone")]))
-        assert from_sample(tx, "public", "empty").source == "none"
-        assert from_sample(tx, "public", "v").rows == 1
+        profiles = list(profile_from_statistics(tx, [Relation("public", name) for name in ("fresh", "v", "gone")]))
+        assert profile_sample(tx, Relation("public", "empty")).source == "none"
+        assert profile_sample(tx, Relation("public", "v")).rows == 1
     assert [(each.source, each.rows, each.columns[0].values) for each in profiles] == [("none", None, None)] * 2
 
 
 def test_a_sample_sees_the_callers_uncommitted_table(ctx):
     with ctx.warehouse.scratch() as tx:
         tx.execute("create table draft as select 'x' as a")
-        assert from_sample(tx, "public", "draft").columns[0].values.common == (("x", 1.0),)
+        assert profile_sample(tx, Relation("public", "draft")).columns[0].values.common == (("x", 1.0),)
 
 
 def test_odd_types_and_partitions(ctx, db):
@@ -85,7 +90,7 @@ def test_odd_types_and_partitions(ctx, db):
 
 
 def test_withholding_keeps_no_value(ctx, people):
-    assert "AB-" not in to_json(both(ctx, "People")[1].withholding({"CODE"}))
+    assert "AB-" not in to_json(both(ctx, "People")[1].without_values({"CODE"}))
 
 
 def test_shape():
@@ -106,9 +111,11 @@ def test_small_tables_read_together_are_profiled_as_each_alone(ctx, db, people):
         create table none as table few limit 0; create table shapeless ()
     """)
     with ctx.warehouse.read() as tx:
-        known = from_statistics(tx, [("public", name) for name in ("few", "none", "shapeless", "People")])
-        together = {profile.table: profile for profile in of_small_tables(tx, list(known))}
-        assert together == {name: from_sample(tx, "public", name) for name in ("few", "none", "shapeless")}
+        known = profile_from_statistics(
+            tx, [Relation("public", name) for name in ("few", "none", "shapeless", "People")]
+        )
+        together = {profile.table: profile for profile in profile_small_tables(tx, list(known))}
+        assert together == {name: profile_sample(tx, Relation("public", name)) for name in ("few", "none", "shapeless")}
 
 
 def test_text_is_read_as_numbers_in_the_readers_notation():

@@ -3,14 +3,15 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dqops.quality.profile.sample import SMALL_ROWS, from_sample, of_small_tables
-from dqops.quality.profile.statistics import from_statistics
+from dqops.quality.profile.sample import SMALL_ROWS, profile_sample, profile_small_tables
+from dqops.quality.profile.statistics import profile_from_statistics
+from dqops.sql.names import Relation
 
 CELLS = st.none() | st.text('a1 ,()"\\\nñ', max_size=5) | st.just('"x' * 50)
 
 
 def read_at_once(tx, *names):
-    return of_small_tables(tx, list(from_statistics(tx, [("public", name) for name in names])))
+    return profile_small_tables(tx, list(profile_from_statistics(tx, [Relation("public", name) for name in names])))
 
 
 def test_whole_rows_give_the_profile_of_a_sample(ctx):
@@ -22,7 +23,7 @@ def test_whole_rows_give_the_profile_of_a_sample(ctx):
             tx.execute("create table u as select array[stored, line] as both, to_jsonb(line) as doc from t")
             tx.execute("create table v as select stored from t")
             assert {each.table: each for each in read_at_once(tx, *"tuv")} == {
-                name: from_sample(tx, "public", name) for name in "tuv"
+                name: profile_sample(tx, Relation("public", name)) for name in "tuv"
             }
 
     check()

@@ -1,6 +1,6 @@
 import pytest
 
-from dqops.quality.suggest.odcs_forms import statement
+from dqops.quality.suggest.odcs_forms import describe_rule
 from dqops.quality.suggest.run import suggest_table
 from dqops.sql.names import Relation
 
@@ -57,7 +57,7 @@ def rules_for(project, db):
         outcome = suggest_table(project.context(persist=False), Relation("public", "t"), "ana")
         assert outcome.warnings == []
         return {
-            f"{'+'.join(each.columns)}: {statement(each.rule)}": each.failing_rows
+            f"{'+'.join(each.columns)}: {describe_rule(each.rule)}": each.failing_rows
             for each in outcome.items
             if each.kind != "row_count"
         }

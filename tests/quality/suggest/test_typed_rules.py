@@ -109,7 +109,7 @@ def test_rules_that_were_stored_as_sql_still_run_and_are_not_suggested_again(pro
     ],
 )
 def test_a_typed_rule_that_cannot_run_is_skipped_with_its_reason(implementation, column, code):
-    assert quality.authored(custom(implementation), column, {}).rule.reason.key == code
+    assert quality.read_rule(custom(implementation), column, {}).rule.reason.key == code
 
 
 def test_a_reference_follows_its_contract_to_another_schema(project, suggested):

@@ -17,7 +17,7 @@ from dqops.board.request import BoardRequest, EditorRequest, Id, Paged, PageNumb
 from dqops.messages import message
 from dqops.quality.contracts import reviews
 from dqops.quality.contracts.dispatch import due_intervals
-from dqops.quality.contracts.files import Files, contract_files, declared_contract, project_contracts
+from dqops.quality.contracts.files import Files, contract_files, find_project_contract, project_contracts
 from dqops.quality.contracts.model import Contract
 
 router = APIRouter()
@@ -68,7 +68,7 @@ def contract(request: ViewerRequest, contract_id: Annotated[str, Query(alias="id
 
 @router.post("/contracts/run")
 def run_now(request: EditorRequest, contract: Annotated[str, Form()]) -> Response:
-    declared = declared_contract(request.ctx, contract)
+    declared = find_project_contract(request.ctx, contract)
     request.start_dag(DAG, declared.resource_id, {"contracts": [declared.id]})
     return request.redirect("contract_run", url("contracts/view", id=declared.id))
 

@@ -12,9 +12,9 @@ from dqops.llm import consent
 from dqops.messages.errors import DqopsError
 from dqops.quality.suggest import editing, framework, queue
 from dqops.quality.suggest.model import SuggestionStatus
-from dqops.quality.suggest.odcs_forms import statement
+from dqops.quality.suggest.odcs_forms import describe_rule
 from dqops.quality.suggest.run import declared_tables
-from dqops.quality.suggest.yaml_edits import dumped
+from dqops.quality.suggest.yaml_edits import dump_yaml
 
 router = APIRouter(prefix="/suggestions")
 
@@ -35,7 +35,7 @@ def suggestions(
         counts=dict(request.rows("suggestions.counts")),
         status=status,
         q=q,
-        statement=statement,
+        statement=describe_rule,
         runs=framework.list_runs(request.ctx, LISTED_RUNS),
         consent=next(each for each in consent.list_consents(request.ctx) if each.purpose == "suggest"),
         running=dag_runs.active_runs(DAG),
@@ -98,7 +98,7 @@ def _suggestion_page(
         "suggestion",
         400 if problem else 200,
         suggestion=stored,
-        statement=statement(stored.rule),
-        rule=dumped(dict(stored.rule)) if typed is None else typed,
+        statement=describe_rule(stored.rule),
+        rule=dump_yaml(dict(stored.rule)) if typed is None else typed,
         problem=problem,
     )

@@ -36,12 +36,12 @@ def look(cell: str | None) -> Look:
     return match.lastgroup if match else "label"  # type: ignore[return-value]
 
 
-def at(row: Row, position: int) -> str:
+def cell_at(row: Row, position: int) -> str:
     """The trimmed cell, or an empty string past the end of a short row."""
     return (row[position] or "").strip() if position < len(row) else ""
 
 
-def filled(row: Row) -> list[int]:
+def filled_positions(row: Row) -> list[int]:
     """The positions of the cells that hold more than spaces, dots and dashes."""
     return [position for position, cell in enumerate(row) if cell and cell.strip().strip(".-\u2013\u2014")]
 
@@ -54,7 +54,7 @@ def typed_columns(rows: Sequence[Row]) -> dict[int, Look]:
     """The columns that mostly hold one kind of value, by position. The others hold labels, or nothing."""
     typed: dict[int, Look] = {}
     for position in range(max(map(len, rows), default=0)):
-        looks = Counter(look(at(row, position)) for row in rows)
+        looks = Counter(look(cell_at(row, position)) for row in rows)
         del looks["empty"], looks["missing"]
         if looks["number"]:
             looks["number"] += looks.pop("year", 0)
@@ -73,8 +73,8 @@ def names_columns(row: Row, typed: dict[int, Look]) -> bool:
 
     Years, and 1, 2, 3, are names too when they head columns of other numbers.
     """
-    looks = {position: look(at(row, position)) for position in typed}
-    numbers = [at(row, position) for position, kind in looks.items() if kind == "number"]
+    looks = {position: look(cell_at(row, position)) for position in typed}
+    numbers = [cell_at(row, position) for position, kind in looks.items() if kind == "number"]
     clashes = {kind for position, kind in looks.items() if kind == typed[position]}
     if len(numbers) >= 3 and numbers[0] in ("0", "1"):
         counting_up = [str(int(numbers[0]) + step) for step in range(len(numbers))]

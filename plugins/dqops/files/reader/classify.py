@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from dqops.files.reader.batches import FIELDS, Aside, Batch, Lines
-from dqops.files.reader.cells import Row, at, is_blank
+from dqops.files.reader.cells import Row, cell_at, is_blank
 from dqops.files.reader.footer import footnotes_start, is_total
 from dqops.files.reader.header import Header
 from dqops.files.reader.names import ROW
@@ -37,7 +37,7 @@ class RowClassifier:
         if first < self.first_of_data or not (isinstance(block, Regular) and block.tidy) or self._unused_keys:
             return None
         lines = block.lines
-        name, mark = pl.escape_regex(at(self.header_cells, 0)), pl.escape_regex(block.separator)
+        name, mark = pl.escape_regex(cell_at(self.header_cells, 0)), pl.escape_regex(block.separator)
         blank_or_header = lines.str.contains(f'^(?:{name}{mark}|"{name}"|(?:""|{mark})*$)')
         if '"' in name or (blank_or_header | (lines.str.len_bytes() > self.limits.cell_chars)).any():
             return None
@@ -88,7 +88,7 @@ class RowClassifier:
         """Mark the rows that may not be data. Going by the first column spares a look at the others in most rows."""
         leading = next(iter(self.names))
         lead = frame[leading].str.strip_chars().fill_null("")
-        suspect = (lead == "") | (lead == at(self.header_cells, field_keys(self.span).index(leading)))
+        suspect = (lead == "") | (lead == cell_at(self.header_cells, field_keys(self.span).index(leading)))
         for key in self._unused_keys:
             if frame[key].null_count() < frame.height:
                 suspect |= frame[key].is_not_null()
@@ -97,7 +97,7 @@ class RowClassifier:
     def _non_data_rows(self, suspects: pl.DataFrame) -> pl.DataFrame:
         """`_row`, `reason` and the cells of the suspects that are not data."""
         text = {key: pl.col(key).str.strip_chars().fill_null("") for key in field_keys(self.span)}
-        repeats = [value == at(self.header_cells, position) for position, value in enumerate(text.values())]
+        repeats = [value == cell_at(self.header_cells, position) for position, value in enumerate(text.values())]
         reason = (
             pl.when(pl.all_horizontal(value == "" for value in text.values()))
             .then(pl.lit("blank"))

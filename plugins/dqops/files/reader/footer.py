@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from dqops.files.reader.cells import Row, at, filled, is_blank, look, names_columns, typed_columns
+from dqops.files.reader.cells import Row, cell_at, filled_positions, is_blank, look, names_columns, typed_columns
 
 _NOTE = re.compile(
     r"(?:sources?|notes?|fuentes?|notas?|quellen?)\s*\d*\s*:|[*†]+\s+\w|[(\[]\w[)\]]\s+\w|# |©|```"
@@ -23,10 +23,10 @@ def footnotes_start(tail: Sequence[Row], width: int) -> int:
     """
     start = len(tail)
     for index in range(len(tail) - 1, 0, -1):
-        row, positions = tail[index], filled(tail[index])
+        row, positions = tail[index], filled_positions(tail[index])
         if len(positions) > (2 if width > 3 else 1):
             break
-        first = at(row, positions[0] if positions else 0)
+        first = cell_at(row, positions[0] if positions else 0)
         apart = is_blank(tail[index - 1])
         marked = _NOTE.match(first) or (apart and _NOTE_IF_APART.match(first))
         alone = width > 1 and len(positions) <= 1
@@ -43,7 +43,7 @@ def _is_sentence(text: str) -> bool:
 
 
 def is_total(row: Row) -> bool:
-    cells = [at(row, position) for position in filled(row)]
+    cells = [cell_at(row, position) for position in filled_positions(row)]
     return len(cells) > 1 and bool(_TOTAL.match(cells[0])) and all(look(cell) != "label" for cell in cells[1:])
 
 
@@ -54,10 +54,10 @@ def second_table(body: Sequence[Row], labels: Sequence[str]) -> int | None:
         return None
     for index in range(gaps[0], len(body) - 1):
         row = body[index]
-        after_break = len(filled(body[index - 1])) <= 1
-        if not after_break or [at(row, position) for position in range(len(labels))] == list(labels):
+        after_break = len(filled_positions(body[index - 1])) <= 1
+        if not after_break or [cell_at(row, position) for position in range(len(labels))] == list(labels):
             continue
-        named = {at(row, position) for position in typed if look(at(row, position)) == "label"}
+        named = {cell_at(row, position) for position in typed if look(cell_at(row, position)) == "label"}
         below = {look(cell) for cell in body[index + 1]}
         if len(named) >= min(2, len(typed)) and names_columns(row, typed) and below & {"number", "date"}:
             return index

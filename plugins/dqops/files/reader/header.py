@@ -5,7 +5,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from dqops.core.name_matching import match_key, tidy
-from dqops.files.reader.cells import Row, at, filled, is_blank, look, names_columns, only_labels, typed_columns
+from dqops.files.reader.cells import (
+    Row,
+    cell_at,
+    filled_positions,
+    is_blank,
+    look,
+    names_columns,
+    only_labels,
+    typed_columns,
+)
 from dqops.files.reader.names import column_names
 
 SEARCHED_ROWS = 200
@@ -61,7 +70,7 @@ def is_units_row(row: Row, body: Sequence[Row]) -> bool:
     """Whether the row under a header holds only units, such as `kg` and `(EUR)` above columns of numbers."""
     if len(row) < 2 or is_blank(row) or not only_labels(row) or not (typed := typed_columns(body[:_BODY_SAMPLE])):
         return False
-    cells = {position: at(row, position) for position in filled(row)}
+    cells = {position: cell_at(row, position) for position in filled_positions(row)}
     only_over_values = cells.keys() <= typed.keys() and len(cells) < len(row)
     bracketed = all(cell[0] in "([" for cell in cells.values())
     return (only_over_values or bracketed) and all(map(_UNIT.fullmatch, cells.values()))
@@ -73,8 +82,8 @@ def may_be_header_too(header: Header, body: Sequence[Row]) -> bool:
         return False
     rest = body[1:_BODY_SAMPLE]
     if typed := typed_columns(rest):
-        return all(look(at(row, position)) != "label" for row in rest for position in typed)
-    return any(not label and at(body[0], position) for position, label in enumerate(header.labels) if position)
+        return all(look(cell_at(row, position)) != "label" for row in rest for position in typed)
+    return any(not label and cell_at(body[0], position) for position, label in enumerate(header.labels) if position)
 
 
 def _row_with_names(rows: Sequence[Row], expected: Collection[str]) -> int | None:
@@ -83,14 +92,14 @@ def _row_with_names(rows: Sequence[Row], expected: Collection[str]) -> int | Non
         return None
     for index, row in enumerate(rows):
         matches = len(keys & {match_key(cell) for cell in row})
-        if matches >= min(2, len(keys)) and matches * 2 > len(filled(row)):
+        if matches >= min(2, len(keys)) and matches * 2 > len(filled_positions(row)):
             return index
     return None
 
 
 def _first_wide_row(rows: Sequence[Row]) -> int | None:
     """The index of the first row that is about as wide as the data. Titles and export details fill a cell or two."""
-    widths = [(index, len(filled(row))) for index, row in enumerate(rows) if not is_blank(row)]
+    widths = [(index, len(filled_positions(row))) for index, row in enumerate(rows) if not is_blank(row)]
     if not widths:
         return None
     counts = sorted(count for _, count in widths if count > 1)
@@ -105,21 +114,23 @@ def _first_wide_row(rows: Sequence[Row]) -> int | None:
 def _heads_the_next_rows(rows: Sequence[Row], index: int) -> bool:
     """Whether data starts right below this row of labels. It is then the header, even if it names few columns."""
     body = _body(rows, index + 1)
-    adjacent = index + 1 < len(rows) and len(filled(rows[index + 1])) > len(filled(rows[index]))
+    adjacent = index + 1 < len(rows) and len(filled_positions(rows[index + 1])) > len(filled_positions(rows[index]))
     return adjacent and only_labels(rows[index]) and not names_columns(body[0], typed_columns(body[1:]))
 
 
 def _names_all_but_the_index(rows: Sequence[Row], index: int, data_width: int) -> bool:
     """Whether the row heads two columns and leaves the first unnamed, as `,total` does."""
-    return data_width == 2 and filled(rows[index]) == [1] and _heads_the_next_rows(rows, index)
+    return data_width == 2 and filled_positions(rows[index]) == [1] and _heads_the_next_rows(rows, index)
 
 
 def _is_preamble(rows: Sequence[Row], index: int, data_width: int) -> bool:
     """Whether a row that is wide enough is still no header, as with `Exported:,today` above a narrow table."""
-    row, count = rows[index], len(filled(rows[index]))
-    if at(row, 0).startswith("```") or (count == 2 and at(row, 0).endswith(":") and not at(row, 1).endswith(":")):
+    row, count = rows[index], len(filled_positions(rows[index]))
+    if cell_at(row, 0).startswith("```") or (
+        count == 2 and cell_at(row, 0).endswith(":") and not cell_at(row, 1).endswith(":")
+    ):
         return True
-    if at(row, 0).startswith("# ") and (count < data_width or ":" in at(row, 0)):
+    if cell_at(row, 0).startswith("# ") and (count < data_width or ":" in cell_at(row, 0)):
         return True
     gap = next(
         (below for below in range(index + 1, min(index + _MAX_DETAIL_ROWS, len(rows))) if is_blank(rows[below])), None
@@ -128,7 +139,7 @@ def _is_preamble(rows: Sequence[Row], index: int, data_width: int) -> bool:
         return False
     # The rows down to the gap are a preamble if they are no small table themselves, and a row of names follows.
     details, typed = rows[index + 1 : gap], typed_columns(after[1:])
-    widest, below = max(len(filled(line)) for line in rows[index:gap]), len(filled(after[0]))
+    widest, below = max(len(filled_positions(line)) for line in rows[index:gap]), len(filled_positions(after[0]))
     if typed_columns(details) and (len(details) > 1 or widest >= below):
         return False
     if widest < below:
@@ -139,28 +150,28 @@ def _is_preamble(rows: Sequence[Row], index: int, data_width: int) -> bool:
 
 def _continues_below(rows: Sequence[Row], start: int, stop: int) -> bool:
     """Whether the row below the header `rows[start:stop]` belongs to it too."""
-    if stop >= len(rows) or not filled(rows[stop]):
+    if stop >= len(rows) or not filled_positions(rows[stop]):
         return False
     body = _body(rows, stop + 1)
-    wider = len(filled(rows[stop])) > max(map(len, rows[start:stop]))
+    wider = len(filled_positions(rows[stop])) > max(map(len, rows[start:stop]))
     if not body or (_is_complete(rows[start:stop], body) and not wider):
         return False
     typed = typed_columns(body)
-    looks = [look(at(rows[stop], position)) for position in typed]
+    looks = [look(cell_at(rows[stop], position)) for position in typed]
     if only_labels(rows[stop]) and "label" in looks:
         before, after = _labels(rows[start:stop]), _labels(rows[start : stop + 1])
         return "" in before or len(set(after)) > len(set(before))
-    years = [at(rows[stop], position) for position in typed if typed[position] != "year"]
+    years = [cell_at(rows[stop], position) for position in typed if typed[position] != "year"]
     if len(years) > 1 and all(look(cell) == "year" for cell in years) and names_columns(rows[stop], typed):
         return True
     # Over columns of text, group names show as a row with several gaps above a row with none.
-    gaps = len(filled(rows[stop])) - len(filled(rows[stop - 1]))
+    gaps = len(filled_positions(rows[stop])) - len(filled_positions(rows[stop - 1]))
     return not typed and gaps > 1 and _is_complete([rows[stop]], body)
 
 
 def _is_group_row(row: Row, header: Sequence[Row]) -> bool:
     """Whether the row above the header names groups of columns. A title alone in the first cell does not."""
-    if filled(row) in ([], [0]) or at(row, 0).endswith(":"):
+    if filled_positions(row) in ([], [0]) or cell_at(row, 0).endswith(":"):
         return False
     return len(set(_labels([row, *header])) - {""}) > len(set(_labels(header)) - {""}) or len(header) > 1
 
@@ -168,7 +179,7 @@ def _is_group_row(row: Row, header: Sequence[Row]) -> bool:
 def _is_complete(header: Sequence[Row], body: Sequence[Row]) -> bool:
     """Whether every column that holds data has a label of its own."""
     labels = _labels(header)
-    used = {position for row in body for position in filled(row) if position < len(labels)}
+    used = {position for row in body for position in filled_positions(row) if position < len(labels)}
     return len({labels[position] for position in used} - {""}) == len(used)
 
 
@@ -183,7 +194,7 @@ def _labels(header: Sequence[Row]) -> tuple[str, ...]:
     labels = []
     parts = [""] * len(header)
     for position in range(max(map(len, header))):
-        cells = [tidy(at(row, position)) if look(at(row, position)) != "empty" else "" for row in header]
+        cells = [tidy(cell_at(row, position)) if look(cell_at(row, position)) != "empty" else "" for row in header]
         level = next((level for level, cell in enumerate(cells) if cell), 0)
         parts[level:] = cells[level:]
         labels.append(" ".join(dict.fromkeys(part for part in parts if part)))

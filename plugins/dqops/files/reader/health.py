@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
-from dqops.files.reader.cells import Row, at, is_blank, look, names_columns, only_labels, typed_columns
+from dqops.files.reader.cells import Row, cell_at, is_blank, look, names_columns, only_labels, typed_columns
 from dqops.files.reader.names import is_placeholder
 
 JUDGED_ROWS = 30
@@ -33,7 +33,7 @@ class Fault(StrEnum):
     MOJIBAKE_HEADER = "mojibake_header"
 
 
-def judge(names: Sequence[str], rows: Sequence[Row] = ()) -> Fault | None:
+def find_header_fault(names: Sequence[str], rows: Sequence[Row] = ()) -> Fault | None:
     """The gravest fault of these names over the table's first rows; None if they are healthy."""
     body = [row for row in rows[:JUDGED_ROWS] if not is_blank(row)]
     if names and is_html(names[0]):
@@ -92,10 +92,10 @@ def _is_data(names: Sequence[str], body: Sequence[Row]) -> bool:
     if not only_labels(names) and not names_columns(names, typed_columns(body)):
         return True
     # In columns of text, a name is data if it recurs as a value, or shares with its column a sign rare in names.
-    rows = [row for row in body if [at(row, position) for position in range(len(names))] != list(names)]
+    rows = [row for row in body if [cell_at(row, position) for position in range(len(names))] != list(names)]
     recurring = 0
     for position, name in enumerate(names):
-        column = [cell for row in rows if (cell := at(row, position))]
+        column = [cell for row in rows if (cell := cell_at(row, position))]
         signs = [sign for sign in _RARE_IN_NAMES if sign in name]
         shared = any(sum(sign in cell for cell in column) * 2 > len(column) for sign in signs)
         recurring += name in column or shared

@@ -177,26 +177,28 @@ def read_numbers(texts: Collection[str]) -> dict[str, float]:
 
     As in the Reader, the decimal mark that reads more of the texts wins. On a tie it is the point.
     """
-    by_point = _read_floats(texts, ".")
+    amounts = {text: _strip_amount(text) for text in texts}
+    by_point = _read_floats(amounts, ".")
     if len(by_point) == len(texts):
         return by_point
-    return max(by_point, _read_floats(texts, ","), key=len)
+    return max(by_point, _read_floats(amounts, ","), key=len)
 
 
-def _read_floats(texts: Collection[str], point: str) -> dict[str, float]:
+def _read_floats(amounts: Mapping[str, str], point: str) -> dict[str, float]:
     valid, marks = _DIGITS[point]
-    is_bare, table = re.compile(valid.pattern).fullmatch, str.maketrans(dict(marks.pairs))
+    is_valid, table = re.compile(valid.pattern).fullmatch, str.maketrans(dict(marks.pairs))
     numbers = {}
-    for text in texts:
-        bare = is_bare(text) or is_bare(_strip_amount(text))  # most need no stripping, which is the slow part
-        if bare and math.isfinite(number := float(bare[0].translate(table))):
+    for text, amount in amounts.items():
+        if is_valid(amount) and math.isfinite(number := float(amount.translate(table))):
             numbers[text] = number
     return numbers
 
 
 def _strip_amount(text: str) -> str:
-    text = text.strip(WHITESPACE).removesuffix("%")
-    return text if re.fullmatch("[0-9.,]*", text) else read(text, STRIP_AMOUNT) or ""
+    bare = text.strip(" $€£¥%")
+    if not bare.removeprefix("-").strip("0123456789.,"):  # most need no more, and the steps are slow
+        return bare
+    return read(text.strip(WHITESPACE).removesuffix("%"), STRIP_AMOUNT) or ""
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ import polars as pl
 
 from dqops.files.reader import workbook
 from dqops.files.reader.batches import FIELDS, Batch, Lines
-from dqops.files.reader.cells import Row, at, is_blank
+from dqops.files.reader.cells import Row, cell_at, is_blank
 from dqops.files.reader.classify import TAIL_ROWS, RowClassifier
 from dqops.files.reader.delimited import DelimitedText
 from dqops.files.reader.footer import second_table
@@ -41,7 +41,7 @@ class FileTable:
             raise refusal("reader.too_many_columns", columns=len(positions), limit=limits.columns)
         if guessing and (other := second_table(body, self.header.labels)) is not None:
             raise refusal("reader.several_tables", row=first_of_data + other)
-        if guessing and len(positions) == 2 and body and at(body[0], positions[0]).endswith(":"):
+        if guessing and len(positions) == 2 and body and cell_at(body[0], positions[0]).endswith(":"):
             raise refusal("reader.key_value", row=self.header.stop + 1)
 
         self.labels = tuple(self.header.labels[position] for position in positions)
@@ -53,7 +53,7 @@ class FileTable:
         every_key = field_keys(self.width)
         self.keys = tuple(every_key[position] for position in positions)
         """What the columns are called in a batch."""
-        self.sample = [[at(row, position) for position in positions] for row in body if not is_blank(row)]
+        self.sample = [[cell_at(row, position) for position in positions] for row in body if not is_blank(row)]
         """The first rows, for `health.judge`."""
         self.unsure_of_header = guessing and may_be_header_too(self.header, body)
         """Whether the first row of data may belong to the header."""
@@ -148,4 +148,4 @@ def _locate_header(head: Sequence[Row], options: Options) -> Header:
 def _used_positions(header: Header, body: Sequence[Row]) -> list[int]:
     """The positions of the columns that have a name or a value. Spreadsheets also save columns with neither."""
     labelled = enumerate(header.labels)
-    return [position for position, label in labelled if label or any(at(row, position) for row in body)] or [0]
+    return [position for position, label in labelled if label or any(cell_at(row, position) for row in body)] or [0]

@@ -12,7 +12,6 @@ from dqops.files.reader.options import TypeName
 from dqops.files.reader.spellings import SPELLINGS, Spelling
 from dqops.files.reader.table import FileTable
 from dqops.messages.errors import refusal
-from dqops.sql.types import SQL_TYPES as SQL_TYPES
 
 _ERRORS = {ROW: pl.Int64, "key": pl.String, "value": pl.String}
 _CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"

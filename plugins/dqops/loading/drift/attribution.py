@@ -12,7 +12,7 @@ from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import Evidence
 from dqops.loading.registry.versions import Version
 from dqops.messages.errors import DqopsError
-from dqops.quality.profile.sample import from_sample
+from dqops.quality.profile.sample import profile_sample
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def _replay(ctx: Context, earlier: Version, after: Snapshot) -> Evidence:
     ):
         if not again.differences:
             return "reads_the_same"
-        profile = from_sample(tx, again.table.schema, again.table.name)
+        profile = profile_sample(tx, again.table)
     fault = again.loaded.rejection and again.loaded.rejection.key
     if fault or after.fault:
         return "explains_it" if fault == after.fault else "explains_part"

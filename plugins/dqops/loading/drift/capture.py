@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 import psycopg
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, reason_of
-from dqops.loading.drift.edge_rows import notes
+from dqops.core.database import reason_of
+from dqops.loading.drift.edge_rows import read_notes
 from dqops.loading.drift.snapshot import data_columns
 from dqops.messages.errors import DqopsError
 from dqops.quality.profile.model import Profile
-from dqops.quality.profile.sample import SAMPLE_ROWS, SMALL_ROWS, from_sample, of_small_tables
-from dqops.quality.profile.statistics import from_statistics
-from dqops.sql.catalog import Located, locate
+from dqops.quality.profile.sample import SAMPLE_ROWS, SMALL_ROWS, profile_sample, profile_small_tables
+from dqops.quality.profile.statistics import profile_from_statistics
+from dqops.sql.catalog import Located
 from dqops.sql.names import Relation
 
 log = logging.getLogger(__name__)
@@ -32,10 +32,6 @@ class Capture:
     notes: int = 0
     gap: str | None = None
     """Why its values could not be read. They are then recorded as unknown, and read by a later sweep."""
-
-
-def relations(tx: Tx, tables: Collection[tuple[str, str]]) -> dict[tuple[str, str], Located]:
-    return {row[:2]: row for row in locate(tx, [Relation(*table) for table in tables]).values()}
 
 
 def capture(
@@ -59,7 +55,7 @@ def capture(
 def _profile_in_bulk(ctx: Context, tables: Mapping[Relation, Located], deadline: float) -> dict[Relation, Profile]:
     """Take the statistics of all the tables. Small tables seldom have any, so those are read whole, many at once."""
     with ctx.warehouse.read() as tx:
-        profiles = _by_relation(list(from_statistics(tx, [(table.schema, table.name) for table in tables])))
+        profiles = _by_relation(list(profile_from_statistics(tx, tables)))
     small = [
         profile
         for table, profile in profiles.items()
@@ -70,14 +66,14 @@ def _profile_in_bulk(ctx: Context, tables: Mapping[Relation, Located], deadline:
             break
         try:
             with ctx.warehouse.read(**SHORT_TIMEOUTS) as tx:
-                profiles |= _by_relation(of_small_tables(tx, small[start : start + TABLES_PER_STATEMENT]))
+                profiles |= _by_relation(profile_small_tables(tx, small[start : start + TABLES_PER_STATEMENT]))
         except psycopg.Error as error:
             log.info("Sampling these tables one by one: %s", reason_of(error))
     return profiles
 
 
 def _by_relation(profiles: Sequence[Profile]) -> dict[Relation, Profile]:
-    return {Relation(profile.schema, profile.table): profile for profile in profiles}
+    return {profile.relation: profile for profile in profiles}
 
 
 def _is_usable(profile: Profile) -> bool:
@@ -95,8 +91,8 @@ def _complete(ctx: Context, profile: Profile, from_file: bool, deadline: float) 
     try:
         # One transaction for each table, so that no loader waits for the rest of the sweep.
         with ctx.warehouse.read(**SHORT_TIMEOUTS) as tx:
-            known = profile if usable else from_sample(tx, profile.schema, profile.table)
-            return Capture(known, len(notes(tx, known)) if from_file and _may_have_notes(known) else 0)
+            known = profile if usable else profile_sample(tx, profile.relation)
+            return Capture(known, len(read_notes(tx, known)) if from_file and _may_have_notes(known) else 0)
     except psycopg.Error as error:
         return Capture(known, gap=reason_of(error))
     except DqopsError as error:  # dropped just now

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from dqops.files.reader.health import collapsed_separator
 from dqops.files.reader.names import is_placeholder
 from dqops.loading.drift.renames import find_renames
-from dqops.loading.drift.semantic import reformatted, rescaled
+from dqops.loading.drift.semantic import find_format_change, find_scale_change
 from dqops.loading.drift.similarity import WORDS, form_of, traits
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.messages import Message
@@ -68,7 +68,7 @@ def lost_columns(changes: Sequence[Change]) -> list[str]:
     return [name for change in changes if change.kind in _LOSING_KINDS for name in change.columns]
 
 
-def signature(after: Snapshot, changes: Sequence[Change]) -> str | None:
+def signature_of(after: Snapshot, changes: Sequence[Change]) -> str | None:
     """Name the way a resource broke, such as `removal+semantic:unit`, or its repair class. It holds no column name."""
     codes = {change.code: change for change in changes}
     if broken := codes.get("header_broken"):
@@ -161,7 +161,7 @@ def _compare_column(old: ColumnProfile, new: ColumnProfile) -> Iterator[Change]:
         types = {"was": old.type, "now": new.type}
         code = "widened" if harmless else "retyped"
         yield Change("type_change", [old.name], code, types, f"{old.category}>{new.category}")
-    if formats := reformatted(old, new):
+    if formats := find_format_change(old, new):
         yield Change("semantic", [old.name], "reformatted", {"was": formats[0], "now": formats[1]}, "format")
-    elif factor := rescaled(old, new):
+    elif factor := find_scale_change(old, new):
         yield Change("semantic", [old.name], "rescaled", {"factor": f"{factor:g}"}, "unit")

@@ -14,7 +14,7 @@ from dqops.files.reader.footer import footnotes_start
 from dqops.files.reader.names import ROW
 from dqops.loading.drift.snapshot import data_columns
 from dqops.quality.profile.model import Profile
-from dqops.sql.names import Relation, identifier, literal_array
+from dqops.sql.names import identifier, literal_array
 
 HEAD_ROWS = 60
 SPARSE_ROWS = 500
@@ -35,7 +35,7 @@ def has_row_numbers(table: Profile) -> bool:
 
 def stored_table(table: Profile) -> str:
     """The table for a FROM clause, under the alias that this module's conditions use."""
-    return f"{Relation(table.schema, table.table).sql} as stored"
+    return f"{table.relation.sql} as stored"
 
 
 def stored_column(name: str) -> str:
@@ -50,12 +50,12 @@ def is_at_places(table: Profile, places: Sequence[int]) -> str:
     return f"stored.ctid = any({literal_array(addresses, 'tid')})"
 
 
-def head(tx: Tx, table: Profile) -> list[Line]:
+def read_head(tx: Tx, table: Profile) -> list[Line]:
     """The first rows, in the file's order."""
     return read_lines(tx, table, "true" if has_row_numbers(table) else "stored.ctid < '(1,0)'", HEAD_ROWS)
 
 
-def notes(tx: Tx, table: Profile) -> list[Line]:
+def read_notes(tx: Tx, table: Profile) -> list[Line]:
     """The rows that are sources and footnotes, with the blank rows among them."""
     names = list(data_columns(table))
     if len(names) < 2:

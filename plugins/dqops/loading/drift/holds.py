@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dqops.core.context import Context
 from dqops.core.database import fetch
 from dqops.core.queries import queries
-from dqops.files.reader.health import judge
+from dqops.files.reader.health import find_header_fault
 from dqops.loading.drift.capture import Capture, capture
 from dqops.loading.drift.changes import changes_between, lost_columns
 from dqops.loading.drift.history import snapshot_of
@@ -61,7 +61,7 @@ class _MartInput(NamedTuple):
         return live.stamp is not None and live.stamp == self.stamp
 
 
-def losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
+def find_losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
     with ctx.warehouse.read() as tx:
         inputs = fetch(tx, _MartInput, SQL["moved_sources"], {"marts": list(marts), "watch": list(ctx.settings.watch)})
         present = locate(tx, {table for row in inputs for table in (row.used, row.live)})
@@ -89,7 +89,7 @@ def losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
 
 def _compare(resource: str, before: Snapshot | None, now: Capture) -> list[Loss]:
     names = list(data_columns(now.profile))
-    fault = None if before and names == list(before.columns) else judge(names)
+    fault = None if before and names == list(before.columns) else find_header_fault(names)
     if now.gap and before and before.profile.source != "none":  # a view that is always too slow goes by its columns
         return [Loss(resource, None, message("drift.unclassified", why=now.gap))]
     if before is None:  # replaced under its name before anyone looked at it

@@ -17,7 +17,7 @@ _MIN_FORMATTED_SHARE = 0.8  # of values that are numbers or dates, for the colum
 _MIN_CHANGED_SHARE = 0.25  # less may be a few stray values
 
 
-def rescaled(before: ColumnProfile, after: ColumnProfile) -> float | None:
+def find_scale_change(before: ColumnProfile, after: ColumnProfile) -> float | None:
     """The factor by which all of the column's numbers were multiplied, if it is too large to be growth."""
     old, new = numbers_of(before), numbers_of(after)
     if not (before.values and after.values and old and len(old) == len(new)):
@@ -44,7 +44,7 @@ def rescaled(before: ColumnProfile, after: ColumnProfile) -> float | None:
     return float(10.0 ** round(power) if abs(power - round(power)) < _ROUNDING_TOLERANCE else f"{factor:.2g}")
 
 
-def reformatted(before: ColumnProfile, after: ColumnProfile) -> tuple[str, str] | None:
+def find_format_change(before: ColumnProfile, after: ColumnProfile) -> tuple[str, str] | None:
     """How values were written and how they are now, such as `9.9` and `9,9`, or `dmy` and `mdy`."""
     if not (before.values and after.values) or after.category != "S":
         return None

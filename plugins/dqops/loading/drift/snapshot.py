@@ -32,7 +32,7 @@ class Snapshot:
 
     @property
     def relation(self) -> Relation:
-        return Relation(self.profile.schema, self.profile.table)
+        return self.profile.relation
 
     @property
     def columns(self) -> dict[str, ColumnProfile]:

@@ -11,7 +11,7 @@ from dqops.core.database import lock
 from dqops.core.progress import progress
 from dqops.core.resources import kind_of
 from dqops.core.summary import Summary, merge
-from dqops.files.reader.health import judge
+from dqops.files.reader.health import find_header_fault
 from dqops.findings import Unevaluated
 from dqops.loading.drift import drift_findings, history
 from dqops.loading.drift.attribution import read_earlier_file
@@ -137,7 +137,7 @@ def _withhold_sensitive(
         return snapshot
     if reference and any(name.lower() in names for name in reference.columns.keys() - snapshot.columns.keys()):
         names |= snapshot.columns.keys() - reference.columns.keys()
-    return replace(snapshot, profile=snapshot.profile.withholding(names))
+    return replace(snapshot, profile=snapshot.profile.without_values(names))
 
 
 def _adds_nothing(last: Snapshot, now: Snapshot) -> bool:
@@ -149,7 +149,7 @@ def _adds_nothing(last: Snapshot, now: Snapshot) -> bool:
 def _number_after(last: Snapshot, now: Snapshot) -> Snapshot:
     """Number the snapshot of a change that nobody registered: a new version if replaced, or else a revision."""
     names = list(now.columns)
-    fault = last.fault if names == list(last.columns) else judge(names)
+    fault = last.fault if names == list(last.columns) else find_header_fault(names)
     if _was_replaced(last, now):
         return replace(now, fault=fault, version=last.version + 1)
     return replace(now, fault=fault, notes=last.notes, version=last.version, revision=last.revision + 1)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from dqops.loading.drift.changes import Change, changes_between, signature
+from dqops.loading.drift.changes import Change, changes_between, signature_of
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.registry.provenance import changed_code, is_given
 from dqops.messages import Message, message
@@ -46,7 +46,7 @@ def classify(before: Snapshot, after: Snapshot, read_again: Callable[[], Evidenc
     def conclude(kind: VerdictKind, why: Message, gate: str | None = None) -> Verdict:
         what = [change.message for change in changes]
         reason = message("drift.verdict", changes=what, version=before.version, why=why)
-        return Verdict(kind, reason, changes, signature(after, changes), gate, tuple(abstained))
+        return Verdict(kind, reason, changes, signature_of(after, changes), gate, tuple(abstained))
 
     for name, gate in GATES.items():
         answer = gate(before, after)

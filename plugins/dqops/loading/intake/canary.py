@@ -16,7 +16,7 @@ from dqops.core.database import jsonb
 from dqops.core.queries import queries
 from dqops.core.resources import kind_of
 from dqops.core.summary import Summary
-from dqops.files.fetch import Fetcher, FetchError, shown
+from dqops.files.fetch import Fetcher, FetchError, hide_secrets
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Limits
 from dqops.findings import Evaluation, Finding, Unevaluated
@@ -119,9 +119,9 @@ def probe(
     source: Source, fetcher: Fetcher, parser: Parser | DqopsError, limits: Limits, last: Mapping[str, Any]
 ) -> PortalProbe:
     """Fetch the start of a file, and compare it with `last`, the layout of the file that was last loaded."""
-    fine, location = PortalProbe(source.portal, source.id, "ok"), shown(source.location)
+    fine, location = PortalProbe(source.portal, source.id, "ok"), hide_secrets(source.location)
     try:
-        start = fetcher.beginning(source.location, size=PROBE_BYTES, seconds=PROBE_SECONDS)
+        start = fetcher.read_start(source.location, size=PROBE_BYTES, seconds=PROBE_SECONDS)
     except FetchError as error:
         return replace(fine, verdict="unreachable", problem=error.message)
     if not start:
@@ -172,7 +172,7 @@ def _probe_all(
         with suppress(IndexError):
             while time.monotonic() < deadline:
                 source = waiting.popleft()
-                late = message("intake.too_slow", location=shown(source.location), seconds=round(seconds))
+                late = message("intake.too_slow", location=hide_secrets(source.location), seconds=round(seconds))
                 answers[source.id] = PortalProbe(source.portal, source.id, "unreachable", late)
                 try:
                     answers[source.id] = ask(source)

@@ -10,7 +10,7 @@ from typing import Literal
 from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, jsonb
 from dqops.core.queries import queries
-from dqops.files.fetch import Fetcher, shown
+from dqops.files.fetch import Fetcher, hide_secrets
 from dqops.files.reader.names import ROW
 from dqops.files.storage import Store
 from dqops.ledger.attempts import Attempt, AttemptStatus, ChangeRecord, Failure, record_attempts
@@ -86,7 +86,7 @@ def record_result(
     tx: Tx, ctx: Context, result: Ingested, recipe: str | None, changes: Sequence[ChangeRecord] = ()
 ) -> None:
     """Write the attempt to the ledger, and note how the source fared."""
-    failures = [result.failure or Failure.refused(result.reason)] if result.reason else []
+    failures = [result.failure or Failure.from_refusal(result.reason)] if result.reason else []
     version = str(result.version) if result.version else None
     attempt = Attempt(result.resource, _LEDGER_STATUS[result.status], failures, changes, result.table, version)
     record_attempts(tx, JOB, ctx.run_id, [attempt])
@@ -184,7 +184,7 @@ def _load_new_version(
         loaded = load(file.path, source, file.parser, limits, None)
     doubts = [*loaded.doubts, *notices]
     if ctx.persist:
-        origin = {"source_location": shown(source.location), "evidence_address": archived.result()}
+        origin = {"source_location": hide_secrets(source.location), "evidence_address": archived.result()}
         contents = {"layout": loaded.layout, "row_count": loaded.rows, "rejection": loaded.rejection, "doubts": doubts}
         version_id = add_version(tx, new, vars(file.provenance) | origin | contents)
         if loaded.rejection is None:

@@ -17,7 +17,6 @@ from dqops.files.reader.footer import is_total
 from dqops.files.reader.names import ROW
 from dqops.files.reader.options import Limits
 from dqops.files.reader.table import FileTable
-from dqops.files.reader.values import SQL_TYPES
 from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.normalize import EXAMPLE_CHARS, Normalizer, declared_types
 from dqops.loading.intake.parsers import Parser
@@ -26,6 +25,7 @@ from dqops.loading.registry.admission import rejection_of
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, describe, refusal
 from dqops.sql.names import Relation, identifier
+from dqops.sql.types import SQL_TYPES
 
 LISTED_ROWS = 1000
 _WAIVED_BY_HEADER_ROW = ("registry.header_as_data", "registry.placeholder_columns", "registry.title_as_columns")

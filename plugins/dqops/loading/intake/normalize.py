@@ -39,7 +39,7 @@ def declared_types(table: FileTable, settings: ParseSettings) -> dict[str, Colum
     return types
 
 
-def cleaned(rows: pl.DataFrame, keys: Sequence[str], tally: Callable[..., None] | None = None) -> pl.DataFrame:
+def clean_text(rows: pl.DataFrame, keys: Sequence[str], tally: Callable[..., None] | None = None) -> pl.DataFrame:
     """Trim and compose these columns. `tally` is given each step, its keys, and the rows before and after."""
     untidy = rows.select(pl.col(keys).str.contains(_UNTIDY).any())
     if keys := [key for key in keys if untidy[key].item()]:
@@ -62,7 +62,7 @@ class Normalizer:
         rows = batch.rows.drop(FIELDS)
         rows = self._read_types(rows) if self._types else rows
         text = [key for key in self._names if key not in self._types]
-        return rows if batch.tidy else cleaned(rows, text, self._tally)
+        return rows if batch.tidy else clean_text(rows, text, self._tally)
 
     @property
     def spellings(self) -> dict[str, str]:

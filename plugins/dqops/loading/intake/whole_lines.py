@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from dqops.files.reader.cells import Row, is_blank
-from dqops.files.reader.health import JUDGED_ROWS, collapsed_separator, judge
+from dqops.files.reader.health import JUDGED_ROWS, collapsed_separator, find_header_fault
 from dqops.files.reader.names import is_placeholder
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, Records, Regular, in_blocks
@@ -62,7 +62,7 @@ class WholeLines:
 def whole_lines(table: FileTable, parsed: Records, path: Path, options: Options, limits: Limits) -> WholeLines | None:
     """Return the file as whole lines. None unless the table is collapsed, and its file is text."""
     # The Reader may have taken the one-cell header for a title, and a cut line for the names.
-    skipped_a_title = table.header.start > 0 and judge(table.names, table.sample) is not None
+    skipped_a_title = table.header.start > 0 and find_header_fault(table.names, table.sample) is not None
     if not (skipped_a_title or all(map(is_placeholder, table.names[1:]))):
         return None
     separator = _real_separator(parsed.head())

@@ -11,7 +11,7 @@ from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx, reason_of, set_local
 from dqops.files.reader.cells import Row
-from dqops.files.reader.health import JUDGED_ROWS, collapsed_separator, judge
+from dqops.files.reader.health import JUDGED_ROWS, collapsed_separator, find_header_fault
 from dqops.files.reader.names import ROW
 from dqops.messages import Message, message
 from dqops.sql.catalog import column_names
@@ -28,14 +28,13 @@ ColumnsByTable = Mapping[Relation, Sequence[str]]
 
 def rejection_of(names: Sequence[str], rows: Sequence[Row], *, may_be_empty: bool = False) -> Message | None:
     """Return why a table with these names and first rows is rejected, or None. The key is the `Fault`'s name."""
-    if names and (fault := judge(names, rows)):
+    if names and (fault := find_header_fault(names, rows)):
         separator = repr(collapsed_separator(names, rows))
         return message(f"registry.{fault}", names=list(names[:NAMES_SHOWN]), separator=separator)
     return None if names and (rows or may_be_empty) else message("registry.no_rows")
 
 
-def rejection_of_table(tx: Tx, schema: str, table: str) -> Message | None:
-    relation = Relation(schema, table)
+def rejection_of_table(tx: Tx, relation: Relation) -> Message | None:
     columns = column_names(tx, relation)
     set_local(tx, **_FROM_THE_FIRST_PAGE)
     return rejection_of(_data_columns(columns), _read_first_rows(tx, relation, columns))

@@ -178,7 +178,7 @@ def _store(ctx: Context, tx: Tx, added: Sequence[_Recorded]) -> None:
             vars(load)
             | {"version": each.number, "storage": each.storage, "status": each.status, "rejection": rejection}
         )
-        failures = [Failure.refused(rejection)] if rejection else []
+        failures = [Failure.from_refusal(rejection)] if rejection else []
         target = load.relation.sql, str(each.number)
         attempts.append(Attempt(load.resource_identity, "failed" if rejection else "succeeded", failures, (), *target))
     ids = [row.id for row in tx.execute(SQL["insert"], {"versions": jsonb(rows)})]

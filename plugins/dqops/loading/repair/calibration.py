@@ -16,7 +16,7 @@ from dqops.core.decisions import deciding
 from dqops.core.progress import progress
 from dqops.core.resources import resource_id
 from dqops.files.reader.names import ROW, column_names, is_placeholder
-from dqops.loading.drift.changes import RepairClass, changes_between, class_of, signature
+from dqops.loading.drift.changes import RepairClass, changes_between, class_of, signature_of
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.registry.admission import rejection_of
 from dqops.loading.repair.autonomy import SQL, wilson_lower_bound
@@ -27,8 +27,8 @@ from dqops.loading.repair.rewrite import Reading
 from dqops.loading.repair.verifier import temporary_table, write_and_verify
 from dqops.messages.errors import DqopsError, Refusal, failure
 from dqops.quality.profile.model import ColumnProfile, Profile
-from dqops.quality.profile.sample import of_rows, sample_rows
-from dqops.sql.names import identifier
+from dqops.quality.profile.sample import profile_rows, sample_rows
+from dqops.sql.names import Relation, identifier
 
 PLANTED, EXTRA_PLANTED, MAX_PLANTED = 100, 20, 300  # faults planted at first, in each further round, and at most
 ENOUGH_APPLIED = 90  # so many right repairs prove the precision that autonomy requires, with a little to spare
@@ -104,7 +104,7 @@ def _sample_healthy_tables(ctx: Context) -> Iterator[_SampleTable]:
     for schema, table in tables:
         try:
             with ctx.warehouse.read(lock_timeout="1s", statement_timeout="10s") as tx:
-                empty, rows = sample_rows(tx, schema, table)
+                empty, rows = sample_rows(tx, Relation(schema, table))
         except psycopg.Error as error:
             reason_of(error)  # any other table will do, unless the connection is lost
             continue
@@ -129,10 +129,10 @@ def _run_trial(tx: Tx, repair_class: RepairClass, sample: _SampleTable, injectio
     rejection = rejection_of(planted.names, planted.rows)
     fault = rejection.key if rejection else None
     broken = read_broken(tx, temporary_table(tx, "planted"), fault, reference)
-    after = Snapshot("calibration", of_rows(broken.table, broken.sample), fault=fault, notes=len(broken.notes))
+    after = Snapshot("calibration", profile_rows(broken.table, broken.sample), fault=fault, notes=len(broken.notes))
     # The copy is all text, as a broken load is. That alone is no part of the fault.
     changes = [change for change in changes_between(reference, after) if change.kind != "type_change"]
-    if class_of(signature(after, changes)) != repair_class:
+    if class_of(signature_of(after, changes)) != repair_class:
         return "not_applied"
     with suppress(Refusal):
         if recipe := propose_repair(repair_class, broken):
@@ -153,7 +153,7 @@ def _draw_versions(sample: _SampleTable, repair_class: RepairClass, rng: Random)
     cut = len(rows) // 2 if len(rows) > 10 * MIN_ROWS and rng.random() < ALL_NEW_SHARE else 0
     earlier, later = (rows[:cut], rows[cut:]) if cut else (rows[: len(rows) * 9 // 10], rows)
     columns = tuple(replace(sample.columns[p], name=name) for p, name in zip(positions, grid.names, strict=True))
-    profile = of_rows(Profile("", "", columns, "none", len(earlier)), earlier)
+    profile = profile_rows(Profile("", "", columns, "none", len(earlier)), earlier)
     return Snapshot("calibration", profile), replace(grid, rows=later)
 
 
@@ -166,6 +166,6 @@ def _store_grid(tx: Tx, grid: Grid) -> None:
 
 
 def _read_grid(tx: Tx, table: Profile) -> Grid:
-    empty, rows = sample_rows(tx, table.schema, table.table)
+    empty, rows = sample_rows(tx, table.relation)
     grid = Grid(tuple(column.name for column in empty.columns), sorted(rows, key=lambda row: int(row[0] or 0)))
     return grid.pick(range(1, len(grid.names)))

@@ -8,16 +8,16 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, lock, scalar
 from dqops.core.queries import queries
 from dqops.loading.drift import drift_findings, history
-from dqops.loading.drift.capture import relations
 from dqops.loading.drift.changes import CLASSES, RepairClass, class_of, fault_signature
 from dqops.loading.drift.history import Classified
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import classify
 from dqops.loading.registry.versions import NewVersion, add_version, make_live
-from dqops.loading.repair.recipe import Broken, read_broken
+from dqops.loading.repair.recipe import BrokenTable, read_broken
 from dqops.loading.repair.rewrite import Reading
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import Profile
+from dqops.sql.catalog import locate
 from dqops.sql.names import Relation
 
 SQL = queries("loading/repair/cases")
@@ -81,17 +81,17 @@ def load_case(tx: Tx, row: CaseRow) -> Case:
     return Case(row, snapshot, reference, signature, reading)
 
 
-def read_table(tx: Tx, case: Case) -> Broken:
+def read_table(tx: Tx, case: Case) -> BrokenTable:
     """Read the case's table, and lock it so that its loader cannot replace it before the transaction ends."""
-    table = case.version.schema_name, case.version.table_name
-    if table in relations(tx, [table]):
-        tx.execute(f"select from {Relation(*table).sql} limit 0")
-    relation = relations(tx, [table]).get(table)
+    table = Relation(case.version.schema_name, case.version.table_name)
+    if table in locate(tx, [table]):
+        tx.execute(f"select from {table.sql} limit 0")
+    relation = locate(tx, [table]).get(table)
     if relation is None or relation.storage != case.version.storage:
         raise refusal("repair.table_changed")
     if not relation.has_addresses:
         raise refusal("repair.not_a_table")
-    return read_broken(tx, Relation(*table), case.known_class, case.reference, case.version.labels)
+    return read_broken(tx, table, case.known_class, case.reference, case.version.labels)
 
 
 def require_open(tx: Tx, case: Case) -> None:
@@ -112,7 +112,7 @@ def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile,
     version_id = add_version(tx, new, original._asdict() | {"layout": layout, "row_count": rows, "doubts": doubts})
     make_live(tx, version_id)
 
-    [relation] = relations(tx, [(profile.schema, profile.table)]).values()
+    [relation] = locate(tx, [profile.relation]).values()
     # Forget the file's hash. Otherwise G2 would take the next load of that file for another member of one bundle.
     provenance = replace(case.snapshot.provenance, source_file_hash=None)
     snapshot = Snapshot(case.resource, profile, provenance, version=new.version, version_id=version_id)
@@ -120,7 +120,7 @@ def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile,
     verdicts = []
     if reference := case.reference:
         withheld = [name for name, column in reference.columns.items() if column.values and not column.values.quantiles]
-        snapshot = replace(snapshot, profile=profile.withholding(withheld), notes=reference.notes)
+        snapshot = replace(snapshot, profile=profile.without_values(withheld), notes=reference.notes)
         verdicts = [Classified(reference, snapshot, classify(reference, snapshot))]
     lock(tx, f"findings:{drift_findings.MODE}")
     history.store(tx, [snapshot], verdicts)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from statistics import median
 
 from dqops.core.name_matching import match_key
-from dqops.files.reader.cells import Row, at, filled
+from dqops.files.reader.cells import Row, cell_at, filled_positions
 from dqops.files.reader.names import is_placeholder
 from dqops.loading.drift.renames import MARGIN, is_another_period
 from dqops.loading.drift.similarity import COMPATIBLE, MATCH, Traits, form_of, similarity
-from dqops.loading.repair.recipe import Output, Recipe
+from dqops.loading.repair.recipe import OutputColumn, Recipe
 from dqops.messages import Message, message
 from dqops.messages.errors import refusal
 
@@ -77,7 +77,7 @@ def check_names(recipe: Recipe, reference: Columns, after: Columns) -> Iterator[
             yield from _check_stated_name(column.name, reference, after)
 
 
-def is_stated(column: Output) -> bool:
+def is_stated(column: OutputColumn) -> bool:
     """Whether the file itself gives the column this name, give or take spelling, length or a number for a repeat."""
     if column.label is None:
         return False
@@ -93,8 +93,8 @@ def looks_like_data(row: Row, columns: Sequence[Traits | None]) -> bool:
     """Whether the row is about as full as the reference's rows, with values of the forms that its columns hold."""
     usual = sum(1 - column.values.null_share for column in columns if column)
     forms = {position: column.forms for position, column in enumerate(columns) if column}
-    fitting = sum(form_of(at(row, position)) in forms.get(position, ()) for position in filled(row))
-    return fitting >= max(MIN_FULLNESS * usual, MIN_FITTING * len(filled(row)), min(2, len(columns)))
+    fitting = sum(form_of(cell_at(row, position)) in forms.get(position, ()) for position in filled_positions(row))
+    return fitting >= max(MIN_FULLNESS * usual, MIN_FITTING * len(filled_positions(row)), min(2, len(columns)))
 
 
 def _check_stated_name(name: str, reference: Columns, after: Columns) -> Iterator[Message]:
@@ -117,7 +117,7 @@ def _may_have_drifted(name: str, other: str, reference: Columns, after: Columns)
 
 
 def _check_guessed_name(
-    column: Output, names: Sequence[str], guessed: Sequence[str], reference: Columns, after: Columns
+    column: OutputColumn, names: Sequence[str], guessed: Sequence[str], reference: Columns, after: Columns
 ) -> Iterator[Message]:
     """Check a name that the file does not state. One that keeps its position needs less evidence."""
     name, expected, actual = column.name, reference[column.name], after[column.name]

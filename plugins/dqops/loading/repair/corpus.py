@@ -52,7 +52,7 @@ class Replayed:
     reason: str | None = None
 
 
-def examples(ctx: Context, signature: str | None = None) -> list[Example]:
+def list_examples(ctx: Context, signature: str | None = None) -> list[Example]:
     """List one example for each applied repair that was not reverted, and whose file was kept."""
     with ctx.warehouse.read() as tx:
         return fetch(tx, Example, SQL["examples"], {"signature": signature})
@@ -65,7 +65,7 @@ def export(ctx: Context, folder: Path, signature: str | None = None) -> tuple[li
     if ctx.persist:
         folder.mkdir(parents=True, exist_ok=True)
     written, skipped = [], []
-    for example in examples(ctx, signature):
+    for example in list_examples(ctx, signature):
         try:
             with _retrieve_file(ctx, example) as path:
                 if ctx.persist:
@@ -80,7 +80,7 @@ def export(ctx: Context, folder: Path, signature: str | None = None) -> tuple[li
 
 def replay(ctx: Context, parser: Parser, signature: str | None = None, folder: Path | None = None) -> list[Replayed]:
     """Run a candidate parser over the warehouse's corpus, or over one that was exported to `folder`."""
-    chosen = _read_index(folder) if folder else examples(ctx)
+    chosen = _read_index(folder) if folder else list_examples(ctx)
     return [
         _replay_example(ctx, parser, example, folder) for example in chosen if signature in (None, example.signature)
     ]

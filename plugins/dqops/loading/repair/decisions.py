@@ -10,7 +10,6 @@ from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.loading.drift import drift_findings
-from dqops.loading.drift.capture import relations
 from dqops.loading.drift.changes import RepairClass
 from dqops.loading.intake import load_findings
 from dqops.loading.intake.sources import load_sources
@@ -22,6 +21,8 @@ from dqops.loading.repair.lane import TIMEOUTS, stored_proposal, verify_and_appl
 from dqops.loading.repair.records import WAITING
 from dqops.messages import Message, message
 from dqops.messages.errors import failure
+from dqops.sql.catalog import locate
+from dqops.sql.names import Relation
 
 SQL = queries("loading/repair/decisions")
 
@@ -91,7 +92,7 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
         if newer := scalar(tx, SQL["newer_version"], params):
             raise failure("repair.newer_version", id=repair_id, version=newer)
         previous = tx.execute(SQL["previous_live"], params).fetchone()
-        if previous and not relations(tx, [(previous.schema_name, previous.table_name)]):
+        if previous and not locate(tx, [Relation(previous.schema_name, previous.table_name)]):
             raise failure("repair.previous_gone", id=repair_id, version=previous.version)
         marts = [row.mart_id for row in tx.execute(SQL["marts"], params)]
         decision.record("revert_repair", resource_id("repair", repair_id), reason=reason, marts=marts)

@@ -17,7 +17,7 @@ from dqops.core.resources import resource_id
 from dqops.llm.port import ask
 from dqops.loading.intake.parsers import Parser, load_parser
 from dqops.loading.intake.user_code import valid_reference
-from dqops.loading.repair.corpus import SQL, examples
+from dqops.loading.repair.corpus import SQL, list_examples
 from dqops.messages.errors import failure
 
 EXAMPLES = 10
@@ -39,10 +39,10 @@ class ParserDraft:
     diff: str
 
 
-def draft(ctx: Context, user: str, signature: str, parser: str) -> ParserDraft:
+def draft_parser(ctx: Context, user: str, signature: str, parser: str) -> ParserDraft:
     """Ask for a fix to `parser`, a `module:function` in the project, and store it. The parser's file is not changed."""
     path = _find_module_file(ctx.root, parser)
-    expected = [example.expected_columns for example in examples(ctx, signature)][:EXAMPLES]
+    expected = [example.expected_columns for example in list_examples(ctx, signature)][:EXAMPLES]
     if not expected:
         raise failure("repair.no_example", signature=signature)
     before = path.read_text(encoding="utf-8")
@@ -67,7 +67,7 @@ def list_drafts(ctx: Context, draft_id: int | None = None) -> list[ParserDraft]:
 
 
 @contextmanager
-def drafted_parser(root: Path, chosen: ParserDraft) -> Iterator[Parser]:
+def load_draft_parser(root: Path, chosen: ParserDraft) -> Iterator[Parser]:
     """Load a draft as a parser, from a temporary folder. This runs the LLM's code with all of the caller's rights."""
     module = f"draft_{uuid4().hex}"
     with TemporaryDirectory(prefix="dqops-") as folder:

@@ -9,7 +9,7 @@ from dqops.core.database import Tx, scalar
 from dqops.core.name_matching import match_key
 from dqops.loading.drift.similarity import Traits
 from dqops.loading.repair.comparison import Columns, is_stated
-from dqops.loading.repair.recipe import Output, Recipe
+from dqops.loading.repair.recipe import OutputColumn, Recipe
 from dqops.messages import Message, message
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import MAX_CHARACTERS
@@ -48,7 +48,7 @@ def check_guesses(tx: Tx, recipe: Recipe, reference: Columns, table: Relation) -
             yield message("repair.any_measure", column=column.name)
 
 
-def _should_have_stayed(column: Output, witnesses: Sequence[Traits]) -> bool:
+def _should_have_stayed(column: OutputColumn, witnesses: Sequence[Traits]) -> bool:
     """Whether the column should have kept its values, given the `witnesses`: the columns that kept all of theirs.
 
     A counter proves nothing, since each file may count from 1. The same rows can come with new balances, so a person

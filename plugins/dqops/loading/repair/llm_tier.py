@@ -8,11 +8,11 @@ from dqops.llm.port import ask
 from dqops.loading.drift.snapshot import data_columns
 from dqops.loading.repair.cases import Case
 from dqops.loading.repair.proposers import drop_debris
-from dqops.loading.repair.recipe import Broken, Output, Recipe
+from dqops.loading.repair.recipe import BrokenTable, OutputColumn, Recipe
 from dqops.messages.errors import refusal
 from dqops.quality.contracts.files import sensitive_columns
 from dqops.quality.profile.model import ColumnProfile
-from dqops.quality.profile.sample import of_rows
+from dqops.quality.profile.sample import profile_rows
 
 EXAMPLES = 5
 INSTRUCTIONS = """A table's columns changed. Say which of the new columns is which of the missing ones.
@@ -37,10 +37,10 @@ def may_be_renamed(case: Case) -> bool:
     return bool(names - expected and expected - names)
 
 
-def ask_for_mapping(ctx: Context, resource: str, broken: Broken) -> Recipe:
+def ask_for_mapping(ctx: Context, resource: str, broken: BrokenTable) -> Recipe:
     """Ask for renames, and return their recipe. The reference's values are not sent, so that they can verify it."""
     missing = [name for name in broken.expected if name not in broken.names]
-    sampled = data_columns(of_rows(broken.table, broken.sample))
+    sampled = data_columns(profile_rows(broken.table, broken.sample))
     new = {name: column for name, column in sampled.items() if name not in broken.expected}
     with_examples = not has_sensitive_column(ctx, [*missing, *new])  # any new column may be the sensitive one, renamed
     question = {
@@ -55,7 +55,7 @@ def ask_for_mapping(ctx: Context, resource: str, broken: Broken) -> Recipe:
     names = {rename.new: rename.missing for rename in answer.renames}
     if not names or not names.keys() <= new.keys() or not set(names.values()) <= set(missing):
         raise refusal("repair.model_unsure")
-    return drop_debris(broken, Recipe(tuple(Output(names.get(name, name), name, name) for name in broken.names)))
+    return drop_debris(broken, Recipe(tuple(OutputColumn(names.get(name, name), name, name) for name in broken.names)))
 
 
 def has_sensitive_column(ctx: Context, names: list[str]) -> bool:

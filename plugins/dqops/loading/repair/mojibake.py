@@ -8,7 +8,7 @@ _BYTES = {ord(bytes([code]).decode("cp1252", "ignore") or chr(code)): code for c
 _STILL_GARBLED = re.compile("\ufffd|Ã(?![A-Z])|Â(?![A-Z])|â€")
 
 
-def ungarbled(text: str) -> str | None:
+def ungarble(text: str) -> str | None:
     """Recover UTF-8 text that was read as Windows-1252 or Latin-1. Return None if characters were lost for good."""
     # The second byte of `à` is a no-break space, which loading turns into a plain one.
     for candidate in (text, text.replace("Ã ", "Ã\xa0").replace("Â ", "Â\xa0")):

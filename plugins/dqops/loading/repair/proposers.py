@@ -15,26 +15,26 @@ from dqops.loading.drift.changes import RepairClass, is_empty, is_numbered
 from dqops.loading.drift.renames import find_renames, is_another_period
 from dqops.loading.drift.similarity import COMPATIBLE, similarity, traits_of
 from dqops.loading.drift.snapshot import data_columns
-from dqops.loading.repair.mojibake import ungarbled
-from dqops.loading.repair.recipe import Broken, Output, Recipe
+from dqops.loading.repair.mojibake import ungarble
+from dqops.loading.repair.recipe import BrokenTable, OutputColumn, Recipe
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import Profile
-from dqops.quality.profile.sample import Row, of_rows
+from dqops.quality.profile.sample import Row, profile_rows
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer name
 MAYBE_CUT_BYTES = MAX_NAME_BYTES - 3  # it cuts between characters, so a cut name can be up to 3 bytes shorter
 
 
-def propose_repair(kind: RepairClass, broken: Broken) -> Recipe | None:
+def propose_repair(kind: RepairClass, broken: BrokenTable) -> Recipe | None:
     for proposer in PROPOSERS[kind]:
         if recipe := proposer(broken):
             return drop_debris(broken, recipe)
     return None
 
 
-def drop_debris(broken: Broken, recipe: Recipe) -> Recipe:
+def drop_debris(broken: BrokenTable, recipe: Recipe) -> Recipe:
     """Make a recipe also drop the notes below the data, and the unnamed, empty columns that the reference lacks."""
-    sampled = data_columns(of_rows(broken.table, broken.sample))
+    sampled = data_columns(profile_rows(broken.table, broken.sample))
     kept = [
         position
         for position, column in enumerate(recipe.columns)
@@ -48,7 +48,7 @@ def drop_debris(broken: Broken, recipe: Recipe) -> Recipe:
     )
 
 
-def promote_known_header(broken: Broken) -> Recipe | None:
+def promote_known_header(broken: BrokenTable) -> Recipe | None:
     """Look for the reference's header among the first rows, and make that row the header."""
     keys = {match_key(name) for name in broken.expected if not is_placeholder(name)}
     rows = [line.cells for line in broken.head]
@@ -59,13 +59,13 @@ def promote_known_header(broken: Broken) -> Recipe | None:
     return None
 
 
-def promote_likely_header(broken: Broken) -> Recipe | None:
+def promote_likely_header(broken: BrokenTable) -> Recipe | None:
     """When there is no reference, promote the first rows that look like a header."""
     header = None if broken.reference else find_header([line.cells for line in broken.head])
     return _promote_header(broken, header) if header else None
 
 
-def name_by_position(broken: Broken) -> Recipe | None:
+def name_by_position(broken: BrokenTable) -> Recipe | None:
     """Give each unnamed column the name of the reference's column in the same position."""
     if len(broken.names) != len(broken.expected):
         return None
@@ -74,19 +74,19 @@ def name_by_position(broken: Broken) -> Recipe | None:
         unnamed = is_placeholder(name) or is_numbered(broken.names)
         if not unnamed and match_key(name) != match_key(expected):
             return None
-        columns.append(Output(expected, name, None if unnamed else name))
+        columns.append(OutputColumn(expected, name, None if unnamed else name))
     return Recipe(tuple(columns))
 
 
-def restore_first_row(broken: Broken) -> Recipe | None:
+def restore_first_row(broken: BrokenTable) -> Recipe | None:
     """Put back a first row of data that was taken for the header, and use the reference's names."""
     if len(broken.names) != len(broken.expected):
         return None
-    columns = tuple(Output(expected, name) for name, expected in zip(broken.names, broken.expected, strict=True))
+    columns = tuple(OutputColumn(expected, name) for name, expected in zip(broken.names, broken.expected, strict=True))
     return Recipe(columns, first_row=tuple(_recover_cell(broken, position) for position in range(len(columns))))
 
 
-def split_lines(broken: Broken) -> Recipe | None:
+def split_lines(broken: BrokenTable) -> Recipe | None:
     """Split a table that was loaded as a single column, because the loader used the wrong separator."""
     separator = collapsed_separator(broken.names, [line.cells for line in broken.head])
     if separator is None or not broken.head:
@@ -102,18 +102,18 @@ def split_lines(broken: Broken) -> Recipe | None:
     else:
         names = _spell_names(labels, broken.expected)
     parts = enumerate(zip(names, labels, strict=False), 1)
-    columns = tuple(Output(name, broken.names[0], label, field) for field, (name, label) in parts)
+    columns = tuple(OutputColumn(name, broken.names[0], label, field) for field, (name, label) in parts)
     return Recipe(columns, separator=separator)
 
 
-def fix_encoding(broken: Broken) -> Recipe | None:
+def fix_encoding(broken: BrokenTable) -> Recipe | None:
     """Decode the names again as UTF-8, and the values too, since they were read in the same wrong encoding."""
     labels = [_recover_name(label, broken.expected) for label in broken.labels]
-    columns = map(Output, _spell_names(labels, broken.expected), broken.names, labels)
+    columns = map(OutputColumn, _spell_names(labels, broken.expected), broken.names, labels)
     return Recipe(tuple(columns), recode=True)
 
 
-def undo_renames(broken: Broken) -> Recipe | None:
+def undo_renames(broken: BrokenTable) -> Recipe | None:
     """Match new columns to lost ones by their spelling or values. It sees half of the rows; the rest verify it."""
     if broken.reference is None:
         return None
@@ -133,24 +133,24 @@ def undo_renames(broken: Broken) -> Recipe | None:
             free = now in added and now not in names and was in lost and was not in names.values()
             if free and not is_another_period(was, now) and similarity(lost[was], added[now]) >= COMPATIBLE:
                 names[now] = was
-    columns = tuple(Output(names.get(name, name), name, name) for name in broken.names)
+    columns = tuple(OutputColumn(names.get(name, name), name, name) for name in broken.names)
     return Recipe(columns, by_values=names != respelled) if names else None
 
 
-def keep_columns(broken: Broken) -> Recipe:
-    return Recipe(tuple(Output(name, name, name) for name in broken.names))
+def keep_columns(broken: BrokenTable) -> Recipe:
+    return Recipe(tuple(OutputColumn(name, name, name) for name in broken.names))
 
 
 def profile_half(table: Profile, rows: Sequence[Row], side: int) -> Profile:
     """Profile one half of the rows, `side` 0 or 1. Which half a row is in depends only on its contents."""
     chosen = [row for row in rows if zlib.crc32("|".join(filter(None, row)).encode()) % 2 == side]
-    return of_rows(table, chosen)
+    return profile_rows(table, chosen)
 
 
-def _promote_header(broken: Broken, header: Header) -> Recipe:
+def _promote_header(broken: BrokenTable, header: Header) -> Recipe:
     below = broken.head[header.stop :]
     blank = next((count for count, line in enumerate(below) if not is_blank(line.cells)), 0)
-    columns = map(Output, _spell_names(header.labels, broken.expected), broken.names, header.labels)
+    columns = map(OutputColumn, _spell_names(header.labels, broken.expected), broken.names, header.labels)
     return Recipe(tuple(columns), dropped=tuple(broken.head[: header.stop + blank]))
 
 
@@ -167,7 +167,7 @@ def _spell_names(labels: Sequence[str | None], expected: Sequence[str]) -> list[
     return names
 
 
-def _recover_cell(broken: Broken, position: int) -> str | None:
+def _recover_cell(broken: BrokenTable, position: int) -> str | None:
     """Recover the cell that a column name was made from. Refuse if the loader may have altered it."""
     label = broken.labels[position]
     if is_placeholder(label):
@@ -188,7 +188,7 @@ def _recover_cell(broken: Broken, position: int) -> str | None:
 
 
 def _recover_name(label: str, expected: Sequence[str]) -> str:
-    if (name := ungarbled(label)) is not None:
+    if (name := ungarble(label)) is not None:
         return name
     pattern = re.compile(".{1,2}".join(map(re.escape, re.split("\ufffd+|Ã$", label))))
     fitting = [name for name in expected if pattern.fullmatch(name)]
@@ -198,7 +198,7 @@ def _recover_name(label: str, expected: Sequence[str]) -> str:
 
 
 # A title or a lost header can be admitted and look like another fault, so most classes look for them first.
-PROPOSERS: dict[RepairClass, Sequence[Callable[[Broken], Recipe | None]]] = {
+PROPOSERS: dict[RepairClass, Sequence[Callable[[BrokenTable], Recipe | None]]] = {
     "title_as_columns": (promote_known_header, promote_likely_header, restore_first_row),
     "placeholder_columns": (promote_known_header, promote_likely_header, name_by_position, restore_first_row),
     "trailing_garbage": (keep_columns,),

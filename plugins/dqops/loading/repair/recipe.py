@@ -16,7 +16,7 @@ from dqops.sql.names import Relation
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputColumn:
     """One column of the repaired table."""
 
     name: str
@@ -29,7 +29,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Recipe:
-    columns: tuple[Output, ...]
+    columns: tuple[OutputColumn, ...]
     dropped: tuple[Line, ...] = ()
     first_row: tuple[str | None, ...] | None = None
     """A row of data that had been taken for the header, with one cell for each of `columns`."""
@@ -48,7 +48,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenTable:
     """The table to repair, as it is stored now, with the healthy earlier version that it should resemble."""
 
     table: Profile
@@ -72,10 +72,10 @@ class Broken:
 
 def read_broken(
     tx: Tx, table: Relation, fault: str | None, reference: Snapshot | None, labels: Sequence[str] | None = None
-) -> Broken:
-    columns, sample = sample_rows(tx, table.schema, table.name)
+) -> BrokenTable:
+    columns, sample = sample_rows(tx, table)
     names = list(data_columns(columns))
     # If the reference has notes below its data too, readers expect them, and they stay.
-    notes = [] if reference and reference.notes else edge_rows.notes(tx, columns)
+    notes = [] if reference and reference.notes else edge_rows.read_notes(tx, columns)
     labels = labels if labels and len(labels) == len(names) else names
-    return Broken(columns, sample, edge_rows.head(tx, columns), notes, labels, fault, reference)
+    return BrokenTable(columns, sample, edge_rows.read_head(tx, columns), notes, labels, fault, reference)

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import psycopg
-from psycopg import sql
 
 from dqops.core.database import Tx, scalar, set_local, to_json
 from dqops.files.reader.names import ROW
@@ -15,10 +14,10 @@ from dqops.loading.drift import edge_rows
 from dqops.loading.drift.edge_rows import stored_column, stored_table
 from dqops.loading.drift.snapshot import data_columns
 from dqops.loading.repair.casts import Cast, casts_to
-from dqops.loading.repair.mojibake import ungarbled
-from dqops.loading.repair.recipe import Broken, Output, Recipe
+from dqops.loading.repair.mojibake import ungarble
+from dqops.loading.repair.recipe import BrokenTable, OutputColumn, Recipe
 from dqops.messages.errors import refusal
-from dqops.sql.names import identifier, literal
+from dqops.sql.names import Relation, identifier, literal
 from dqops.sql.types import CHARACTER, INTEGER, base_name
 
 MAX_GARBLED_VALUES = 200_000
@@ -37,7 +36,7 @@ class Reading:
     timezone: str | None = None
 
 
-def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sql.Identifier) -> int:
+def rewrite(tx: Tx, broken: BrokenTable, recipe: Recipe, reading: Reading, target: Relation) -> int:
     """Create the repaired table, and return its row count."""
     set_local(tx, synchronize_seqscans="off", max_parallel_workers_per_gather="0")  # both would shuffle the rows
     _check_assumptions(tx, broken, recipe)
@@ -48,7 +47,7 @@ def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sq
         for position, name in enumerate(recipe.names):
             columns.append(f"{casts[name].value if name in casts else _alias(position)} as {identifier(name)}")
         with tx.transaction():
-            return tx.execute(f"create table {target.as_string()} as select {', '.join(columns)} from {rows}").rowcount
+            return tx.execute(f"create table {target.sql} as select {', '.join(columns)} from {rows}").rowcount
 
     zone = scalar(tx, "show timezone")
     set_local(tx, timezone=reading.timezone or zone)
@@ -60,7 +59,7 @@ def rewrite(tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: sq
     return written
 
 
-def _check_assumptions(tx: Tx, broken: Broken, recipe: Recipe) -> None:
+def _check_assumptions(tx: Tx, broken: BrokenTable, recipe: Recipe) -> None:
     def has_row(condition: str) -> bool:
         return bool(scalar(tx, f"select exists (select from {_kept_rows(broken, recipe)} and {condition})"))
 
@@ -78,17 +77,17 @@ def _check_assumptions(tx: Tx, broken: Broken, recipe: Recipe) -> None:
         raise refusal("repair.uneven_lines", fields=len(recipe.columns))
 
 
-def _is_dropped(broken: Broken, recipe: Recipe) -> str:
+def _is_dropped(broken: BrokenTable, recipe: Recipe) -> str:
     places = [line.place for line in recipe.dropped]
     return edge_rows.is_at_places(broken.table, places) if places else "false"
 
 
-def _kept_rows(broken: Broken, recipe: Recipe) -> str:
+def _kept_rows(broken: BrokenTable, recipe: Recipe) -> str:
     """The FROM and WHERE of the rows that the recipe keeps."""
     return f"{stored_table(broken.table)} where ({_is_dropped(broken, recipe)}) is not true"
 
 
-def _repaired_rows(tx: Tx, broken: Broken, recipe: Recipe) -> str:
+def _repaired_rows(tx: Tx, broken: BrokenTable, recipe: Recipe) -> str:
     """The repaired rows before any cast, as a relation with the columns `c0`, `c1` and so on."""
     is_numbered = edge_rows.has_row_numbers(broken.table)
     row_number = f"{ROW}, " if is_numbered else ""
@@ -107,7 +106,7 @@ def _repaired_rows(tx: Tx, broken: Broken, recipe: Recipe) -> str:
     return f"({query}) as repaired ({row_number}{', '.join(map(_alias, range(len(recipe.columns))))})"
 
 
-def _cell_sql(tx: Tx, broken: Broken, recipe: Recipe, column: Output) -> str:
+def _cell_sql(tx: Tx, broken: BrokenTable, recipe: Recipe, column: OutputColumn) -> str:
     if column.field:
         return _UNQUOTE.format(field=f"stored.fields[{column.field:d}]")
     if recipe.first_row or _was_text(broken, column):
@@ -117,7 +116,7 @@ def _cell_sql(tx: Tx, broken: Broken, recipe: Recipe, column: Output) -> str:
     return stored_column(column.source)
 
 
-def _was_text(broken: Broken, column: Output) -> bool:
+def _was_text(broken: BrokenTable, column: OutputColumn) -> bool:
     """Whether a column that gets its name back was text under that name, and has been given another type."""
     expected = broken.reference.columns.get(column.name) if broken.reference else None
     if expected is None or column.name == column.source:
@@ -126,7 +125,7 @@ def _was_text(broken: Broken, column: Output) -> bool:
     return base_name(expected.type) in CHARACTER and base_name(stored.type) not in CHARACTER
 
 
-def _split_line(broken: Broken, separator: str) -> str:
+def _split_line(broken: BrokenTable, separator: str) -> str:
     """The first column split into an array. A separator before an odd number of quotes is inside a quoted field."""
     line = stored_column(broken.names[0])
     outside_quotes = rf'\u{ord(separator):04x}(?=(?:[^"]*"[^"]*")*[^"]*$)'
@@ -136,21 +135,21 @@ def _split_line(broken: Broken, separator: str) -> str:
     )
 
 
-def _recode_sql(tx: Tx, broken: Broken, recipe: Recipe, name: str) -> str:
+def _recode_sql(tx: Tx, broken: BrokenTable, recipe: Recipe, name: str) -> str:
     """The column with its garbled accents mended. Python mends each distinct value, and the SQL looks them up."""
     column = stored_column(name)
     not_ascii = f"{_kept_rows(broken, recipe)} and octet_length({column}) > length({column})"
     texts = tx.execute(f"select distinct {column} from {not_ascii} limit {MAX_GARBLED_VALUES + 1}").fetchall()
     if len(texts) > MAX_GARBLED_VALUES:
         raise refusal("repair.too_much_garbled", column=name, limit=MAX_GARBLED_VALUES)
-    mended = {text: ungarbled(text) for (text,) in texts}
+    mended = {text: ungarble(text) for (text,) in texts}
     if None in mended.values():
         raise refusal("repair.characters_lost", column=name)
     lookup = literal.__wrapped__(to_json(mended))  # too large to keep in the cache of literals
     return f"coalesce({lookup}::jsonb ->> {column}, {column})"
 
 
-def _candidate_casts(broken: Broken, recipe: Recipe, reading: Reading) -> dict[str, Sequence[Cast]]:
+def _candidate_casts(broken: BrokenTable, recipe: Recipe, reading: Reading) -> dict[str, Sequence[Cast]]:
     """For each column that may have lost its type to the fault, the casts that give it back, the closest first."""
     expected = broken.reference.columns if broken.reference else {}
     stored = data_columns(broken.table)

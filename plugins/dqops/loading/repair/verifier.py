@@ -6,11 +6,10 @@ from statistics import fmean
 from uuid import uuid4
 
 import psycopg
-from psycopg import sql
 
 from dqops.core.database import Tx, scalar
 from dqops.core.name_matching import match_key
-from dqops.files.reader.cells import Row, filled
+from dqops.files.reader.cells import Row, filled_positions
 from dqops.loading.drift import edge_rows
 from dqops.loading.drift.changes import is_empty
 from dqops.loading.drift.similarity import traits_of
@@ -20,12 +19,12 @@ from dqops.loading.repair import comparison
 from dqops.loading.repair.comparison import Score
 from dqops.loading.repair.guesses import check_guesses
 from dqops.loading.repair.proposers import profile_half
-from dqops.loading.repair.recipe import Broken, Recipe
+from dqops.loading.repair.recipe import BrokenTable, Recipe
 from dqops.loading.repair.rewrite import Reading, rewrite
 from dqops.messages import Message, message
 from dqops.messages.errors import describe, refusal
 from dqops.quality.profile.model import MAX_CHARACTERS, Profile
-from dqops.quality.profile.sample import of_rows, sample_rows
+from dqops.quality.profile.sample import profile_rows, sample_rows
 from dqops.sql.names import Relation
 
 PREVIEW_ROWS = 5
@@ -46,14 +45,14 @@ class Verification:
 
 
 def write_and_verify(
-    tx: Tx, broken: Broken, recipe: Recipe, reading: Reading, target: Relation | None = None
+    tx: Tx, broken: BrokenTable, recipe: Recipe, reading: Reading, target: Relation | None = None
 ) -> tuple[Verification, Profile]:
     """Write the repair to `target`, or to a temporary table, and verify it. A `Refusal` rolls the table back."""
     table = target or Relation("pg_temp", f"repair_{uuid4().hex}")
     _require_sound(broken, recipe)
     try:
         with tx.transaction():
-            rows = rewrite(tx, broken, recipe, reading, sql.Identifier(table.schema, table.name))
+            rows = rewrite(tx, broken, recipe, reading, table)
             return _verify(tx, broken, recipe, target or temporary_table(tx, table.name), rows)
     except psycopg.DataError as error:  # such as the 31st of February
         raise refusal("repair.not_storable", reason=describe(error).partition(":")[0]) from None
@@ -64,7 +63,7 @@ def temporary_table(tx: Tx, name: str) -> Relation:
     return Relation(scalar(tx, "select nspname from pg_catalog.pg_namespace where oid = pg_my_temp_schema()"), name)
 
 
-def _require_sound(broken: Broken, recipe: Recipe) -> None:
+def _require_sound(broken: BrokenTable, recipe: Recipe) -> None:
     """Refuse a recipe that copies a column, or that loses or makes up a row of data."""
     sources = [(column.source, column.field) for column in recipe.columns]
     if not sources or len(set(sources)) < len(sources) or len(set(recipe.names)) < len(sources):
@@ -87,14 +86,14 @@ def _require_sound(broken: Broken, recipe: Recipe) -> None:
 
 def _is_header(row: Row, recipe: Recipe) -> bool:
     keys = {match_key(name) for name in recipe.names}
-    return sum(match_key(row[position]) in keys for position in filled(row)) * 2 > len(filled(row))
+    return sum(match_key(row[position]) in keys for position in filled_positions(row)) * 2 > len(filled_positions(row))
 
 
-def _verify(tx: Tx, broken: Broken, recipe: Recipe, table: Relation, rows: int) -> tuple[Verification, Profile]:
-    if rejection := rejection_of_table(tx, table.schema, table.name):
+def _verify(tx: Tx, broken: BrokenTable, recipe: Recipe, table: Relation, rows: int) -> tuple[Verification, Profile]:
+    if rejection := rejection_of_table(tx, table):
         raise refusal("repair.still_rejected", rejection=rejection)
-    columns, sample = sample_rows(tx, table.schema, table.name)
-    profile, top = of_rows(columns, sample), [line.cells for line in edge_rows.head(tx, columns)]
+    columns, sample = sample_rows(tx, table)
+    profile, top = profile_rows(columns, sample), [line.cells for line in edge_rows.read_head(tx, columns)]
     if len(recipe.columns) > 1 and top and _is_header(top[0], recipe):
         raise refusal("repair.header_left")
     previews = _preview([line.cells for line in broken.head]), _preview(top)
@@ -104,7 +103,7 @@ def _verify(tx: Tx, broken: Broken, recipe: Recipe, table: Relation, rows: int) 
     expected = traits_of(broken.reference.profile)
     if not any(expected.values()):
         raise refusal("repair.no_values")
-    before, after = of_rows(broken.table, broken.sample), profile
+    before, after = profile_rows(broken.table, broken.sample), profile
     if recipe.by_values:
         before, after = profile_half(broken.table, broken.sample, 1), profile_half(columns, sample, 1)
     scores = comparison.score_columns(expected, traits_of(before), traits_of(after))

@@ -38,7 +38,7 @@ class Audit:
         return summary | ({"traffic_error": self.traffic_error} if self.traffic_error else {})
 
 
-def auditable(ctx: Context) -> list[str]:
+def list_auditable(ctx: Context) -> list[str]:
     """List the marts and watched relations, and any audited earlier that are gone, so their findings can resolve."""
     with ctx.warehouse.read() as tx:
         known = [row.resource_id for row in tx.execute(SQL["resources"], {"watch": list(ctx.settings.watch)})]

@@ -56,7 +56,7 @@ class Examination:
         return self.evaluation.summary
 
 
-def resources(ctx: Context) -> list[str]:
+def list_resources(ctx: Context) -> list[str]:
     """List the built marts, the watched relations, and whatever still has a finding, so that it can be resolved."""
     with ctx.warehouse.read() as tx:
         current = [row.resource_id for row in tx.execute(SQL["relations"], _scope(ctx))]

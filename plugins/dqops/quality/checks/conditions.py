@@ -9,7 +9,7 @@ from dqops.sql.catalog import Column
 from dqops.sql.names import any_of, literal
 
 
-def failing(rule: rules.ValueRule, column: Column) -> str:
+def failing_sql(rule: rules.ValueRule, column: Column) -> str:
     match rule:
         case rules.Missing():
             return any_of(_missing(rule, column))

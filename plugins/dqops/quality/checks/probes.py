@@ -59,7 +59,7 @@ def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue
             needs_lookup = _outside_key_range(rule, columns, scope)
             return replace(probe, sql=f"{needs_lookup} and {probe.sql}") if needs_lookup else probe
     assert not isinstance(rule, rules.Unsupported)
-    return _row_probe(position, check, "row", conditions.failing(rule, columns[0]), columns, scope)
+    return _row_probe(position, check, "row", conditions.failing_sql(rule, columns[0]), columns, scope)
 
 
 def has_key(columns: tuple[Column, ...]) -> str:

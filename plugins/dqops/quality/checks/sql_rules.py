@@ -79,7 +79,7 @@ def find_count_filter(text: str, scope: Scope, column: str | None) -> str | None
     return where[1].strip() if Relation(table.db, table.name) in own_names else None
 
 
-def vet(rule: rules.SqlRule, objects: Collection[str]) -> None:
+def validate_rule(rule: rules.SqlRule, objects: Collection[str]) -> None:
     """Validate a rule's SQL without a database, by compiling it for a made-up table. Raises a `Refusal`."""
     relation = Relation("schema", "table")
     table = make_up_table(relation, [rule.column] if rule.column else [])

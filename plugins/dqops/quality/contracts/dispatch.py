@@ -17,7 +17,7 @@ from dqops.messages import message
 from dqops.messages.errors import describe
 from dqops.quality.contracts import store
 from dqops.quality.contracts.accepted import hand_over
-from dqops.quality.contracts.files import declared_contract, project_contracts
+from dqops.quality.contracts.files import find_project_contract, project_contracts
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, evaluate
 from dqops.quality.contracts.schedules import Interval
@@ -62,7 +62,7 @@ def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
 
 def run_now(ctx: Context, names: Sequence[str]) -> Summary:
     """Run whole contracts of the project, due or not. Their schedules are not moved."""
-    contracts = [declared_contract(ctx, name) for name in names]
+    contracts = [find_project_contract(ctx, name) for name in names]
     return _summarize([store.store(ctx, evaluate(ctx, contract), "manual") for contract in contracts])
 
 
@@ -73,7 +73,7 @@ def due_intervals(tx: Tx, contract: Contract, now: datetime) -> dict[str, Interv
     return {name: interval for name, interval in due.items() if interval}
 
 
-def useful_dispatchers(ctx: Context, now: datetime | None = None) -> int:
+def count_dispatchers(ctx: Context, now: datetime | None = None) -> int:
     """How many dispatchers to start: one per due contract, up to `scale.max_tasks`. A dry run cannot be shared."""
     if not ctx.persist:
         return 1

@@ -59,10 +59,10 @@ def find_contract(ctx: Context, name: str, folder: str = FOLDER) -> Contract:
     for path in (Path(name), ctx.root / name):
         if path.is_file():
             return read_contract(path, ctx.settings.contracts.environment)
-    return declared_contract(ctx, name, folder)
+    return find_project_contract(ctx, name, folder)
 
 
-def declared_contract(ctx: Context, name: str, folder: str = FOLDER) -> Contract:
+def find_project_contract(ctx: Context, name: str, folder: str = FOLDER) -> Contract:
     """Look up a contract in a folder of the project, by its id, its name or its file's name."""
     contracts, invalid = project_contracts(ctx) if folder == FOLDER else contract_files(ctx, folder)
     by_id = [contract for contract in contracts if contract.id == name]

@@ -50,7 +50,7 @@ def zone_of(prop: Element) -> str:
     return str(prop.get("logicalTypeOptions", {}).get("defaultTimezone", "UTC"))
 
 
-def of_property(prop: Element, api_version: str) -> Iterator[Check]:
+def property_checks(prop: Element, api_version: str) -> Iterator[Check]:
     column = column_name(prop)
     yield schema_check("present", rules.Absent(column))
     if "logicalType" in prop or "physicalType" in prop:
@@ -63,11 +63,11 @@ def of_property(prop: Element, api_version: str) -> Iterator[Check]:
         yield schema_check("enum", rules.Invalid(column, read_values([entry["value"] for entry in prop["enum"]])))
     for kind, rule in read_options(column, prop.get("logicalTypeOptions", {})):
         yield schema_check(kind, rule)
-    if nested(prop):
+    if nested_properties(prop):
         yield schema_check("nested", rules.Unsupported(message("contracts.nested"), column))
 
 
-def nested(prop: Element) -> list[Element]:
+def nested_properties(prop: Element) -> list[Element]:
     """List the properties inside an object, an array or a map."""
     return [*prop.get("properties", ()), *([prop["items"]] if "items" in prop else ()), *prop.get("map", {}).values()]
 

@@ -41,7 +41,7 @@ def _lint_rule(rule: rules.Rule, objects: list[str]) -> None:
         case rules.Invalid(pattern=str(pattern)):
             patterns.parse(pattern)
         case rules.Expect() | rules.Scalar() | rules.FailingRows():
-            sql_rules.vet(rule, objects)
+            sql_rules.validate_rule(rule, objects)
         case rules.OutOfRange() | rules.Age() | rules.Expired() if rule.zone != "UTC":
             if rule.zone not in available_timezones():
                 raise refusal("contracts.unknown_zone", zone=rule.zone)

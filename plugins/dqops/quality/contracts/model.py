@@ -45,6 +45,6 @@ class Contract:
     def resource_id(self) -> str:
         return resource_id("contract", self.id)
 
-    def everywhere(self, interval: Interval | None) -> dict[str, Interval]:
+    def same_interval_for_all(self, interval: Interval | None) -> dict[str, Interval]:
         """Map the name of every object to the same interval."""
         return {table.name: interval for table in self.objects} if interval else {}

@@ -60,7 +60,7 @@ _KEYS = {
 }
 
 
-def authored(
+def read_rule(
     rule: Element, column: str | None, columns: Mapping[str, str], origin: str = "authored", schema: str = "public"
 ) -> Check:
     """Read a quality rule written under `column` of a table in `schema`. `columns` maps properties to columns."""
@@ -138,7 +138,7 @@ def _read_custom(kind: str, rule: Element, column: str | None, schema: str) -> r
         case {"maxAgeDays": _}:
             return rules.Age(column, SECONDS_PER_DAY)
     for key in implementation.keys() & _NUMERIC_OPTIONS:  # the standard's schema does not look inside an implementation
-        number(implementation[key])
+        read_number(implementation[key])
     if option := dict(read_options(column, implementation)).get(kind):
         return option
     raise refusal("contracts.unknown_form")
@@ -171,7 +171,7 @@ def _read_threshold(rule: Element, measure: rules.Rule) -> Threshold:
     if isinstance(measure, rules.Age):  # the standard gives a custom rule no comparator, so the limit is inside it
         if comparators:
             raise refusal("contracts.unknown_keys", keys=comparators)
-        return Threshold("<=", (number(rule["implementation"]["maxAgeDays"]),))
+        return Threshold("<=", (read_number(rule["implementation"]["maxAgeDays"]),))
     if not comparators and not isinstance(measure, rules.RowCount | rules.Scalar):
         return Threshold()
     if len(comparators) != 1:
@@ -181,10 +181,10 @@ def _read_threshold(rule: Element, measure: rules.Rule) -> Threshold:
     if is_range and not (isinstance(written, list) and len(written) == 2):
         raise refusal("contracts.not_a_range", value=str(written))
     bounds = written if is_range else [written]
-    return Threshold(comparator, tuple(sorted(map(number, bounds))))
+    return Threshold(comparator, tuple(sorted(map(read_number, bounds))))
 
 
-def number(written: Any) -> Decimal:
+def read_number(written: Any) -> Decimal:
     try:
         value = Decimal(int(written) if isinstance(written, bool) else str(written))
     except InvalidOperation:

@@ -140,7 +140,7 @@ def evaluate(
             continue
         checks = table.checks if ctx.settings.schema_checks == "enforce" else tuple(map(_skip_if_flag, table.checks))
         suites[table.name] = Suite(table.relation, checks, table.key, sensitive, row_filter, relations)
-    with executor(ctx, contract.server, samples) as engine:
+    with open_executor(ctx, contract.server, samples) as engine:
         with engine.read() as tx:
             database = Database(tx.info.host, tx.info.port, tx.info.dbname)
         results.update(zip(suites, engine.run(list(suites.values())), strict=True))
@@ -151,7 +151,7 @@ def evaluate(
     return ContractRun(contract, chosen, tuple(outcomes), database, started, needs_review)
 
 
-def gate_error(run: ContractRun) -> DqopsError:
+def build_failure_error(run: ContractRun) -> DqopsError:
     """The error that stops a pipeline: a `Refusal`, or a retryable error if only locks or timeouts were the cause."""
     score, failing = run.summary["score"], run.summary["failing"]
     reason = message("contracts.gate_failed", contract=run.contract.name, score=score, checks=failing)
@@ -160,7 +160,7 @@ def gate_error(run: ContractRun) -> DqopsError:
 
 
 @contextmanager
-def executor(ctx: Context, server: str | None = None, samples: int | None = None) -> Iterator[PostgresExecutor]:
+def open_executor(ctx: Context, server: str | None = None, samples: int | None = None) -> Iterator[PostgresExecutor]:
     """Open the engine on the server's connection in `dqops.yaml`, or on the warehouse; never on a contract's host."""
     settings = ctx.settings.contracts
     limits = settings.samples if samples is None else samples, settings.connections, settings.timeout_seconds

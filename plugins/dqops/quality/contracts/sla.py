@@ -9,7 +9,7 @@ from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Threshold
 from dqops.quality.contracts.flags import column_name, zone_of
 from dqops.quality.contracts.odcs import Element
-from dqops.quality.contracts.quality import number
+from dqops.quality.contracts.quality import read_number
 from dqops.quality.contracts.references import ContractNames, find_element
 
 _KINDS = {"freshness": "freshness", "latency": "latency", "ly": "latency", "retention": "retention", "re": "retention"}
@@ -55,5 +55,5 @@ def _parse_duration(level: Element, kind: str) -> tuple[Decimal, str]:
         unit = "mo" if (iso, unit) == ("p", "m") else unit.removesuffix("s") or "s"
         unit = _SHORT_UNITS.get(unit, unit)
         if unit in _SECONDS and not is_ambiguous:
-            return number(amount), unit
+            return read_number(amount), unit
     raise refusal("contracts.not_a_duration", value=written)

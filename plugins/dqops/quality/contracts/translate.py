@@ -65,7 +65,7 @@ def _translate_object(
     primary = [prop for prop in properties if prop.get("primaryKey")]
     primary.sort(key=lambda prop: prop.get("primaryKeyPosition", 0))
     key = tuple(map(flags.column_name, primary))
-    implied = [check for prop in properties for check in flags.of_property(prop, document["apiVersion"])]
+    implied = [check for prop in properties for check in flags.property_checks(prop, document["apiVersion"])]
     if key and all(check.rule != rules.Duplicates(key) for check in implied):
         implied.append(flags.schema_check("primaryKey", rules.Duplicates(key)))
     replaced = {subject for check in authored for subject in _list_subjects(check.rule)}
@@ -88,11 +88,11 @@ def _quality_checks(element: Element, schema: str, accepted: Sequence[AcceptedRu
     columns = {prop["name"]: flags.column_name(prop) for prop in properties}
     written: list[tuple[Element, str | None]] = [(rule, None) for rule in element.get("quality", ())]
     written += [(rule, columns[prop["name"]]) for prop in properties for rule in prop.get("quality", ())]
-    yield from (quality.authored(rule, column, columns, schema=schema) for rule, column in written)
+    yield from (quality.read_rule(rule, column, columns, schema=schema) for rule, column in written)
     exported = {rule["id"] for rule, _ in written if "id" in rule}
     for accepted_rule in accepted:
         if accepted_rule.rule.get("id") not in exported:
-            yield quality.authored(accepted_rule.rule, accepted_rule.column, columns, "suggestion", schema)
+            yield quality.read_rule(accepted_rule.rule, accepted_rule.column, columns, "suggestion", schema)
 
 
 def _list_subjects(rule: rules.Rule) -> Iterator[tuple[str, Any]]:
@@ -125,7 +125,7 @@ def _is_sensitive(prop: Element, parent: Element) -> bool:
     return (
         str(classification).strip().lower() not in OPEN_CLASSIFICATIONS
         or any(str(tag).lower() in SENSITIVE_TAGS for tag in prop.get("tags", ()))
-        or any(_is_sensitive(inner, prop) for inner in flags.nested(prop))
+        or any(_is_sensitive(inner, prop) for inner in flags.nested_properties(prop))
     )
 
 

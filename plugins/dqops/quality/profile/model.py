@@ -13,6 +13,7 @@ from string import ascii_letters, digits
 from typing import Any, Literal, Self
 
 from dqops.files.reader.notation import is_number_shape, read_numbers
+from dqops.sql.names import Relation
 
 # These limits keep a profile small, since one is stored for every version of every table.
 MAX_COMMON = 20
@@ -22,7 +23,6 @@ MAX_SHAPE_CHARACTERS = 24
 QUANTILES = 11  # the two bounds, and the nine deciles between them
 MIN_NUMERIC_SHARE = 0.8  # a text column counts as numbers even with some `n/a` in it
 
-NUMBER_SHAPE = re.compile(r"[-+ $€£]*(?:9(?:[., ]9)*|[.,]9)(?:a[-+]9)?[ %€]*")
 _MASK = bytes.maketrans(f"{digits}{ascii_letters}".encode(), b"9" * len(digits) + b"a" * len(ascii_letters))
 _DIGITS = re.compile(r"\d+")
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -78,6 +78,10 @@ class Profile:
     sampled_rows: int = 0
     stale: bool = False
 
+    @property
+    def relation(self) -> Relation:
+        return Relation(self.schema, self.table)
+
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         columns = tuple(
@@ -90,7 +94,7 @@ class Profile:
         """Return the JSON that `core.database.jsonb` would store, several times faster."""
         return json.dumps(self, default=vars, ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
-    def withholding(self, sensitive: Collection[str]) -> Self:
+    def without_values(self, sensitive: Collection[str]) -> Self:
         """Return the profile without any value of the named columns. Their NULL shares and shapes remain."""
         names = {name.lower() for name in sensitive}
         columns = tuple(

@@ -32,16 +32,16 @@ _ALL_NULL = Values(1.0, 0)
 _FIELD = re.compile(r'[(,](?:("(?:[^"]|"")*")|([^,)]*))')
 
 
-def from_sample(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> Profile:
+def profile_sample(tx: Tx, relation: Relation, *, size: int = SAMPLE_ROWS) -> Profile:
     """Profile a table from a repeatable sample. A view cannot be sampled, so its first rows are used."""
-    return of_rows(*sample_rows(tx, schema, table, size=size))
+    return profile_rows(*sample_rows(tx, relation, size=size))
 
 
-def of_small_tables(tx: Tx, tables: Sequence[Profile]) -> list[Profile]:
+def profile_small_tables(tx: Tx, tables: Sequence[Profile]) -> list[Profile]:
     """Profile those of these tables that turn out to be small, reading them all whole in one statement."""
     reads = ", ".join(
         SQL["small_table"].format(
-            table=Relation(table.schema, table.table).sql,
+            table=table.relation.sql,
             rows=_limit_rows(SMALL_ROWS, table.columns),
             characters=SMALL_ROW_CHARACTERS,
         )
@@ -52,11 +52,11 @@ def of_small_tables(tx: Tx, tables: Sequence[Profile]) -> list[Profile]:
         rows = [_split_row(line) for line in lines or ()]
         was_altered = rows and len(rows[0]) != len(table.columns)  # since its columns were read
         if lines is not None and not was_altered:
-            profiles.append(of_rows(replace(table, rows=len(rows), stale=False), rows))
+            profiles.append(profile_rows(replace(table, rows=len(rows), stale=False), rows))
     return profiles
 
 
-def of_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
+def profile_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
     """Fill in a profile that has only columns and a row count, from these sampled rows."""
     samples = zip(*rows, strict=True) if rows else [()] * len(empty.columns)
     columns = tuple(
@@ -66,9 +66,8 @@ def of_rows(empty: Profile, rows: Sequence[Row]) -> Profile:
     return replace(empty, columns=columns, source="sample" if rows else "none", sampled_rows=len(rows))
 
 
-def sample_rows(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> tuple[Profile, list[Row]]:
+def sample_rows(tx: Tx, relation: Relation, *, size: int = SAMPLE_ROWS) -> tuple[Profile, list[Row]]:
     """Return a profile with only the table's columns and row count, and up to `size` rows as text, in stored order."""
-    relation = Relation(schema, table)
     columns, pages = read_layout(tx, relation)
     size = _limit_rows(size, columns)
     source, total = plan_sample(tx, relation, pages, size)
@@ -78,7 +77,7 @@ def sample_rows(tx: Tx, schema: str, table: str, *, size: int = SAMPLE_ROWS) -> 
     rows = tx.cursor(row_factory=tuple_row).execute(f"select {cells} from {source}").fetchall()
     if total is None and len(rows) < size:
         total = len(rows)
-    return Profile(schema, table, columns, "none", total), rows
+    return Profile(relation.schema, relation.name, columns, "none", total), rows
 
 
 def summarise_sample(sample: Sequence[str | None], category: str = "S", rows: int | None = None) -> Values | None:

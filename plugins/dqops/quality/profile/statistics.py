@@ -1,27 +1,28 @@
 """Profile tables from the planner's statistics: thousands of them in one streamed query that locks none."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 from uuid import uuid4
 
 from dqops.core.database import Tx
 from dqops.core.queries import queries
 from dqops.quality.profile.model import QUANTILES, ColumnProfile, Profile, Values, summarise
+from dqops.sql.names import Relation
 
 SQL = queries("quality/profile")
 STATISTICS = SQL["statistics"].format(columns=SQL["columns"])
 
 
-def from_statistics(tx: Tx, tables: Iterable[tuple[str, str]]) -> Iterator[Profile]:
-    """Yield a profile for each (schema, table) that exists, in no set order. Read them all before `tx` ends.
+def profile_from_statistics(tx: Tx, tables: Collection[Relation]) -> Iterator[Profile]:
+    """Yield a profile for each table that exists, in no set order. Read them all before `tx` ends.
 
     A view, a table never analysed and one that this role may not read come with their columns and source `none`.
     """
     wanted = list(dict.fromkeys(tables))
     with tx.cursor(name=f"dqops_{uuid4().hex}") as cursor:
         cursor.itersize = 200
-        params = {"schemas": [schema for schema, _ in wanted], "tables": [name for _, name in wanted]}
+        params = {"schemas": [table.schema for table in wanted], "tables": [table.name for table in wanted]}
         for table in cursor.execute(STATISTICS, params):
             # Statistics that include a table's children sort last, so they replace those of the table alone.
             by_name = {name: statistics for _, name, *statistics in sorted(table.statistics)}

@@ -56,7 +56,7 @@ def rule_from_yaml(text: str) -> dict[str, Any]:
     return file.data
 
 
-def changed(rule: Element, changes: Element) -> dict[str, Any]:
+def apply_changes(rule: Element, changes: Element) -> dict[str, Any]:
     """Return the rule with these keys set. A rule has one comparator, so a new one replaces the old."""
     if not changes.keys().isdisjoint(quality.COMPARATORS):
         rule = {key: value for key, value in rule.items() if key not in quality.COMPARATORS}
@@ -64,7 +64,7 @@ def changed(rule: Element, changes: Element) -> dict[str, Any]:
 
 
 def _try_rule(ctx: Context, suggestion: Suggestion) -> Suggestion:
-    check = quality.authored(suggestion.rule, suggestion.column, {}, schema=suggestion.schema)
+    check = quality.read_rule(suggestion.rule, suggestion.column, {}, schema=suggestion.schema)
     checks = check, Check("", "", rules.RowCount())
     with open_table(ctx, valid_contracts(ctx), suggestion.relation) as source:
         [[result, count]] = source.engine.run([replace(source.suite, checks=checks)])

@@ -77,7 +77,7 @@ class FromTemplates:
 
     def _match_exactly(self, survey: Survey) -> Iterator[Draft]:
         for template in self.templates.values():
-            description = template.described(self.ctx.settings.language)
+            description = template.describe(self.ctx.settings.language)
             named = list(slots.fill_by_name(template, survey))
             unnamed = [each for each in slots.fill_by_values(template, survey) if each not in named]
             for code, fillings in (("suggest.by_name", named), ("suggest.by_values", unnamed)):
@@ -93,7 +93,7 @@ class FromTemplates:
             alone = {match.slot: column}
             if slots.fits(template, alone) and not slots.is_vetoed(template.slots[match.slot], column):
                 filled.add(match.column)
-                description = template.described(self.ctx.settings.language)
+                description = template.describe(self.ctx.settings.language)
                 why = message("suggest.by_likeness", description=description, score=match.score)
                 yield replace(slots.make_draft(template, alone, why), exceptions="none")
 

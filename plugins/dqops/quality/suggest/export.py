@@ -27,7 +27,7 @@ from dqops.quality.suggest import framework, new_contract, store
 from dqops.quality.suggest.model import Suggestion
 from dqops.quality.suggest.queue import set_status
 from dqops.quality.suggest.target import find_holders, object_for
-from dqops.quality.suggest.yaml_edits import append_item, dumped
+from dqops.quality.suggest.yaml_edits import append_item, dump_yaml
 from dqops.settings.yaml_file import FileError, Place, YamlFile
 from dqops.sql.names import Relation
 
@@ -97,7 +97,7 @@ def _add_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> 
             cause = f"{str(error).rpartition(': ')[2]}."
         except (AttributeError, LookupError):
             pass  # a place that a merge key brings has no node of its own
-    listed = dumped([dict(each.rule) for each in rules])
+    listed = dump_yaml([dict(each.rule) for each in rules])
     raise failure("suggest.not_exported", path=str(contract.path), cause=cause, rules=listed)
 
 

@@ -65,7 +65,7 @@ def ask_llm(ctx: Context, survey: Survey, templates: Sequence[Template]) -> Iter
             template = asked[choice.template]
             columns = dict(zip(template.slots, map(survey.by_name.__getitem__, choice.columns), strict=True))
             if slots.fits(template, columns):
-                description = template.described(ctx.settings.language)
+                description = template.describe(ctx.settings.language)
                 why = message("suggest.by_model", description=description, reason=choice.reason[:MAX_REASON])
                 yield slots.make_draft(template, columns, why, "model")
 

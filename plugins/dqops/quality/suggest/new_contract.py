@@ -10,7 +10,7 @@ from dqops.quality.contracts.accepted import DAILY
 from dqops.quality.contracts.files import contract_files
 from dqops.quality.suggest.model import Suggestion
 from dqops.quality.suggest.target import find_holders, open_table
-from dqops.quality.suggest.yaml_edits import dumped
+from dqops.quality.suggest.yaml_edits import dump_yaml
 from dqops.sql import catalog, types
 from dqops.sql.names import Relation
 
@@ -52,7 +52,7 @@ def write_text(ctx: Context, relation: Relation, suggestions: Sequence[Suggestio
         "customProperties": DAILY,
         "schema": [_write_object(table, suggestions, use_flags=ctx.settings.schema_checks == "enforce")],
     }
-    return _list_failing_rules(suggestions) + dumped(document)
+    return _list_failing_rules(suggestions) + dump_yaml(document)
 
 
 def _write_object(table: catalog.Table, suggestions: Sequence[Suggestion], *, use_flags: bool) -> dict[str, Any]:

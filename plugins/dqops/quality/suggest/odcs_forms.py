@@ -50,7 +50,7 @@ def property_flags(survey: Survey, draft: Draft) -> Element:
     return {}
 
 
-def statement(rule: Element) -> str:
+def describe_rule(rule: Element) -> str:
     """Describe a quality rule in one line."""
     limits = [f"{sign} {rule[key]}" for key, sign in COMPARATORS.items() if key in rule]
     match rule:

@@ -88,14 +88,14 @@ def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Su
 def declared_tables(ctx: Context, named: Sequence[str]) -> list[Relation]:
     """Return the named tables, which the project must declare; with no name, every table of its contracts."""
     contracted = list(dict.fromkeys(each.relation for contract in valid_contracts(ctx) for each in contract.objects))
-    relations = [relation_named(name) for name in named]
+    relations = [parse_table_name(name) for name in named]
     for relation in relations:
         if relation not in contracted and relation.schema not in (*ctx.settings.watch, *OWN_SCHEMAS):
             raise failure("suggest.undeclared", table=str(relation))
     return relations or contracted
 
 
-def relation_named(name: str) -> Relation:
+def parse_table_name(name: str) -> Relation:
     """Parse `schema.table`, keeping its case. Double quotes go around a name that holds a dot."""
     match = re.fullmatch(rf"({_PART})\.({_PART})", name)
     if not match:

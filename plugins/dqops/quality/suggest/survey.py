@@ -15,8 +15,7 @@ from sqlglot.dialects.postgres import Postgres
 
 from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
-from dqops.quality.profile.measure import TEXTS as TEXTS
-from dqops.quality.profile.measure import measure
+from dqops.quality.profile.measure import TEXTS, measure
 from dqops.quality.profile.model import MAX_CHARACTERS
 from dqops.quality.profile.sample import sample_rows, summarise_sample
 from dqops.sql import catalog, types
@@ -113,7 +112,7 @@ class Survey:
 def survey(read: Read, table: catalog.Table, sensitive: frozenset[str] = frozenset()) -> Survey:
     hidden = {name.lower() for name in sensitive}
     with read(transaction_isolation="repeatable read", **SETTINGS) as tx:
-        profile, sample = sample_rows(tx, table.relation.schema, table.relation.name, size=SAMPLE_ROWS)
+        profile, sample = sample_rows(tx, table.relation, size=SAMPLE_ROWS)
         cells = {column.name: [row[index] for row in sample] for index, column in enumerate(profile.columns)}
         whole = measure(tx, table.sql, {name: column.base for name, column in table.columns.items()}, extremes=True)
         reserved = {word for (word,) in tx.execute(SQL["reserved_words"])}

@@ -56,7 +56,7 @@ def open_table(ctx: Context, contracts: Sequence[Contract], relation: Relation) 
     own = object_for(holder, relation) if holder else None
     sensitive = frozenset(column for contract in holders for each in contract.objects for column in each.sensitive)
     limits = ctx.settings.contracts
-    with runs.executor(ctx, holder.server if holder else None, min(SHOWN_ROWS, limits.samples)) as engine:
+    with runs.open_executor(ctx, holder.server if holder else None, min(SHOWN_ROWS, limits.samples)) as engine:
         with engine.read() as tx:
             table = catalog.describe(tx, [relation]).get(relation)
         if table is None:

@@ -18,8 +18,8 @@ from dqops.messages import Language
 from dqops.messages.errors import Refusal, failure
 from dqops.quality.checks import patterns, rules, sql_rules
 from dqops.quality.contracts import formats
+from dqops.quality.profile.measure import TEXTS
 from dqops.quality.suggest.columns import NOT_FUTURE
-from dqops.quality.suggest.survey import TEXTS
 from dqops.settings.yaml_file import Strict, YamlFile
 from dqops.sql import types
 
@@ -93,7 +93,7 @@ class Template(Strict):
             raise ValueError("only a pattern, a format or values can be distinctive")
         return self
 
-    def described(self, language: Language) -> str:
+    def describe(self, language: Language) -> str:
         return (language == "es" and self.description_es) or self.description
 
     def fill(self, column: str, written: Mapping[str, str]) -> tuple[str, rules.Rule]:
@@ -164,7 +164,7 @@ def vet(template: Template) -> None:
     _, rule = template.fill("column", {name: f'"{name}"' for name in template.slots})
     try:
         if isinstance(rule, rules.Expect):
-            sql_rules.vet(rule, ())
+            sql_rules.validate_rule(rule, ())
         elif isinstance(rule, rules.Invalid) and rule.pattern is not None:
             patterns.parse(rule.pattern)
     except Refusal as refused:

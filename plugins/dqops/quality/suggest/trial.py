@@ -40,7 +40,7 @@ def _run_drafts(engine: PostgresExecutor, suite: Suite, survey: Survey, drafts: 
     checks = []
     for draft in drafts:
         column = draft.columns[0] if len(draft.columns) == 1 else None
-        checks.append(quality.authored(quality_rule(survey, draft), column, {}, schema=survey.table.relation.schema))
+        checks.append(quality.read_rule(quality_rule(survey, draft), column, {}, schema=survey.table.relation.schema))
     [results] = engine.run([replace(suite, checks=tuple(dict.fromkeys(checks)))])
     by_check = {result.check: result for result in results}
     return [by_check[check] for check in checks]

@@ -10,7 +10,7 @@ import yaml
 from dqops.settings.yaml_file import Place
 
 
-def dumped(value: Any, *, flow: bool = False) -> str:
+def dump_yaml(value: Any, *, flow: bool = False) -> str:
     options: dict[str, Any] = {"default_flow_style": flow, "width": math.inf, "allow_unicode": True}
     return str(yaml.dump(value, Dumper=_Dumper, sort_keys=False, **options))
 
@@ -27,12 +27,12 @@ def append_item(text: str, place: Place, key: str, item: Any) -> str:
     if node.flow_style:
         after = _last_child(node).end_mark if node.value else node.start_mark
         at: int = line_starts[after.line] + after.column + (0 if node.value else 1)  # 1 steps over the bracket
-        return text[:at] + (", " if node.value else "") + dumped(addition, flow=True).strip()[1:-1] + text[at:]
+        return text[:at] + (", " if node.value else "") + dump_yaml(addition, flow=True).strip()[1:-1] + text[at:]
     end = _last_leaf(node).end_mark
     at = line_starts[end.line + (end.column > 0)]  # a block of text ends with its line break
     indent = (node.value[0][0] if items is None else node).start_mark.column
     newline = "\r\n" if "\r\n" in text else "\n"
-    block = "".join(" " * indent + line + newline for line in dumped(addition).split("\n")[:-1])
+    block = "".join(" " * indent + line + newline for line in dump_yaml(addition).split("\n")[:-1])
     return text[:at] + ("" if text[:at].endswith(("\n", "\r")) else newline) + block + text[at:]
 
 
