@@ -3,8 +3,8 @@
 The code `audit.hidden` is the table `[hidden]` of `audit.toml`, in this folder. Warehouses store these codes, so a
 released code keeps its name and its parameters, wherever the module that uses it moves.
 
-Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is joined with commas, and a nested
-message is rendered in place.
+Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is joined with commas (or spaces,
+as `{reasons:sentences}`), and a nested message is rendered in place.
 """
 
 import tomllib
@@ -68,7 +68,8 @@ class _Renderer(Formatter):
             case {"code": str(code), "params": dict(params)}:  # a nested message, read back from JSON
                 return Message(code, params).text(self.language)
             case list() | tuple():
-                shown = ", ".join(self.format_field(item, format_spec) for item in value[:MAX_LISTED])
+                separator = " " if format_spec == "sentences" else ", "
+                shown = separator.join(self.format_field(item, format_spec) for item in value[:MAX_LISTED])
                 return shown if len(value) <= MAX_LISTED else f"{shown} (+{len(value) - MAX_LISTED})"
             case int() | float() if format_spec:
                 number = format(value, "," if format_spec == "n" else format_spec)
