@@ -15,7 +15,7 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import class_row, namedtuple_row
 from psycopg.types.json import Jsonb
 
-from dqops.messages.errors import DqopsError, describe
+from dqops.messages.errors import describe, failure
 
 Tx = psycopg.Connection[Any]
 """A connection inside a transaction. Rows are named tuples."""
@@ -57,7 +57,7 @@ class Warehouse:
         try:
             params: dict[str, Any] = CONNECTION_DEFAULTS | conninfo_to_dict(dsn)
         except psycopg.ProgrammingError:  # its text would quote the password
-            raise DqopsError("The DSN is not valid. Write it as postgresql://user:password@host/database.") from None
+            raise failure("setup.bad_dsn") from None
         return cls(lambda: psycopg.connect(**params), writable=writable)
 
     def read(self, **settings: str) -> AbstractContextManager[Tx]:
@@ -71,7 +71,7 @@ class Warehouse:
     def write(self, **settings: str) -> AbstractContextManager[Tx]:
         """A transaction that commits unless its block raises."""
         if not self.writable:
-            raise DqopsError("This changes the warehouse, so it cannot be done without persisting.")
+            raise failure("setup.needs_persist")
         return self._transaction(settings, commit=True)
 
     def change(self, **settings: str) -> AbstractContextManager[Tx]:

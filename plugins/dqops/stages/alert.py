@@ -8,8 +8,8 @@ from dqops.core.context import Context
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation
 from dqops.findings.alerts.outbox import deliver
-from dqops.findings.alerts.routing import Mail, outgoing
-from dqops.findings.alerts.watchdog import HEARD, watch_chain
+from dqops.findings.alerts.routing import Mail, find_due_mail
+from dqops.findings.alerts.watchdog import CHAIN_IS_RUNNING, watch_chain
 from dqops.stages.runner import Stage
 
 
@@ -29,11 +29,11 @@ def _units(ctx: Context) -> list[str]:
 
 
 def _plan_all(ctx: Context, _: Sequence[str]) -> AlertPlan:
-    return AlertPlan(HEARD, outgoing(ctx, urgent_only=False), urgent_only=False)
+    return AlertPlan(CHAIN_IS_RUNNING, find_due_mail(ctx, urgent_only=False), urgent_only=False)
 
 
 def _plan_urgent(ctx: Context, _: Sequence[str]) -> AlertPlan:
-    return AlertPlan(watch_chain(ctx), outgoing(ctx, urgent_only=True), urgent_only=True)
+    return AlertPlan(watch_chain(ctx), find_due_mail(ctx, urgent_only=True), urgent_only=True)
 
 
 def _apply(ctx: Context, plan: AlertPlan) -> Summary:

@@ -164,6 +164,6 @@ def _build_ledger_entry(submission_id: int, job: Job) -> Attempt:
         if count.severity == "error"
     ]
     if job.state == "failed" and outcome.reason:
-        failures.append(Failure.of("failed", DqopsError(outcome.reason.text())))
+        failures.append(Failure.of("failed", DqopsError(outcome.reason)))
     status: AttemptStatus = "failed" if failures else "succeeded"
     return Attempt(f"{submission_id}/{job.name}", status, failures, target_table=outcome.table)

@@ -12,7 +12,7 @@ from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
 from dqops.findings.alerts.digest import Part
-from dqops.findings.alerts.routing import Mail, outgoing
+from dqops.findings.alerts.routing import Mail, find_due_mail
 from dqops.findings.triage import OpenFinding
 from dqops.messages import message
 from dqops.messages.errors import DqopsError
@@ -26,7 +26,7 @@ def deliver(ctx: Context, *, urgent_only: bool) -> Summary:
     """Send what is pending. If a channel fails, its alerts stay pending and the run still succeeds."""
     with ctx.warehouse.write(lock_timeout="2min") as locking_tx:
         lock(locking_tx, "alerts")  # a second worker waits here, and then finds nothing pending
-        mails = outgoing(ctx, urgent_only=urgent_only)
+        mails = find_due_mail(ctx, urgent_only=urgent_only)
         with ctx.warehouse.write() as tx:
             for mail in mails:
                 _mark(tx, mail.name, "queued", mail.pending)

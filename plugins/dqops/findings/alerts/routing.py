@@ -35,7 +35,7 @@ class Mail:
         return {"pending": len(self.pending), "withheld": withheld, "messages": len(self.parts)}
 
 
-def outgoing(ctx: Context, *, urgent_only: bool) -> list[Mail]:
+def find_due_mail(ctx: Context, *, urgent_only: bool) -> list[Mail]:
     """Return what is due to each channel. Urgent means failed deliveries, and findings that must not wait."""
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["alertable"], {"urgent": urgent_only}).fetchall()

@@ -16,7 +16,7 @@ from dqops.settings.chain import Schedule
 
 SQL = queries("findings/alerts/watchdog")
 CHAIN = resource_id("stage", "chain")
-HEARD = Evaluation("watchdog", [CHAIN], [])
+CHAIN_IS_RUNNING = Evaluation("watchdog", [CHAIN], [])
 
 
 def next_expected(schedule: Schedule, last: datetime) -> datetime:
@@ -33,4 +33,4 @@ def watch_chain(ctx: Context) -> Evaluation:
     is_late = datetime.now(UTC) > due + timedelta(hours=ctx.settings.checks.chain_silent.grace_hours)
     silence = message("alerts.chain_silent", due=f"{due:%Y-%m-%d %H:%M %Z}")
     found = [Finding(CHAIN, "chain_silent", "critical", silence, alert="now")] if is_late else []
-    return findings.evaluation(ctx, HEARD.mode, HEARD.resources, found)
+    return findings.evaluation(ctx, CHAIN_IS_RUNNING.mode, CHAIN_IS_RUNNING.resources, found)

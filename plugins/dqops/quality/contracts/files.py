@@ -50,7 +50,7 @@ def contract_files(ctx: Context, folder: str = FOLDER) -> Files:
             continue
         first = contracts.setdefault(contract.id, contract)
         if first is not contract:
-            invalid[path] = FileError(f"{path}: id: {contract.id} is already the id of {first.path.name}")
+            invalid[path] = FileError(message("setup.id_taken", path=str(path), id=contract.id, file=first.path.name))
     return list(contracts.values()), invalid
 
 
