@@ -18,6 +18,7 @@ from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
 from dqops.marts import catalog, store
 from dqops.marts.definition import Mart, load_marts
+from dqops.marts.inputs import capture_inputs, record_attempt, record_served, start_inputs
 from dqops.marts.resolve import AUTHORED, resolve_sql
 from dqops.marts.sources import LiveTables, read_columns
 from dqops.messages import Message, message
@@ -105,19 +106,20 @@ def _build_mart(ctx: Context, mart: Mart, live: LiveTables, allow_empty: bool) -
         started = time.monotonic()
         served = store.Served(*tx.execute(SQL["served"], {"mart": mart.id}).fetchone() or ())
         query = _resolve_query(tx, mart, live)
-        tx.execute(SQL["pin_write_counts"], {"mart": mart.id})
+        start = start_inputs(tx, mart, live)
         staged = store.stage(tx, lambda create: _run_query(tx, mart, create, query))
         if served.rows and not staged.rows and not allow_empty:
             raise refusal("marts.would_empty", mart=mart.id, rows=served.rows)
-        tx.execute(SQL["forget_sources"], {"mart": mart.id})
-        tx.execute(SQL["record_sources"], {"mart": mart.id, "staged": staged.name})
+        inputs = capture_inputs(tx, start, staged.name)
         shape_version = store.publish(tx, mart.definition, staged, served)
 
         set_local(tx, lock_timeout=RECORD_LOCK_TIMEOUT)
+        record_attempt(tx, mart.id, inputs)
+        record_served(tx, mart.id, inputs)
         outcome = {
             "mart": mart.id,
             "sql": query,
-            "inputs_hash": live.hash_inputs(mart),
+            "inputs_hash": inputs.hash,
             "unique_index": list(mart.definition.refresh.unique_index),
             "shape_version": shape_version,
             "rows": staged.rows,

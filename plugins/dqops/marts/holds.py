@@ -22,7 +22,7 @@ def find_holds(ctx: Context, marts: Mapping[str, Mart], reverted: Collection[str
     automatic = [name for name, mart in marts.items() if name in reverted or mart.definition.refresh.policy != "manual"]
     holds = {}
     for name, source_losses in find_losses(ctx, automatic).items():
-        if harmful := [loss for loss in source_losses if _is_harmful(loss, marts[name])]:
+        if harmful := [loss for loss in source_losses if is_harmful(loss, marts[name])]:
             holds[name] = _make_finding(name, harmful, name in reverted)
     return holds
 
@@ -44,7 +44,7 @@ def uses_column(template: MartTemplate, column: str) -> bool:
     return bool(mention.search(template.text) or (not lists_its_columns and _SELECT_STAR.search(template.text)))
 
 
-def _is_harmful(loss: Loss, mart: Mart) -> bool:
+def is_harmful(loss: Loss, mart: Mart) -> bool:
     return loss.columns is None or any(uses_column(mart.template, column) for column in loss.columns)
 
 
