@@ -21,7 +21,7 @@ from dqops.loading.drift.history import Classified, RecentVerdict
 from dqops.loading.drift.pending import SQL, find_pending
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import Verdict, classify
-from dqops.quality.contracts.files import sensitive_columns
+from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.sql.names import Relation
 
 BATCH = 1000

@@ -10,7 +10,7 @@ from dqops.loading.repair.cases import Case
 from dqops.loading.repair.proposers import drop_debris
 from dqops.loading.repair.recipe import BrokenTable, OutputColumn, Recipe
 from dqops.messages.errors import refusal
-from dqops.quality.contracts.files import sensitive_columns
+from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.profile.model import ColumnProfile
 from dqops.quality.profile.sample import profile_rows
 

@@ -13,7 +13,6 @@ from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.schedules import find_filter_problem, find_schedule_problem
 from dqops.quality.contracts.translate import read_schedule, translate
 from dqops.settings.yaml_file import FileError, YamlFile, yaml_files
-from dqops.sql.names import Relation
 
 FOLDER = "contracts"
 
@@ -75,16 +74,6 @@ def find_project_contract(ctx: Context, name: str, folder: str = FOLDER) -> Cont
     ids = ", ".join(contract.id for contract in matches or contracts) or message("contracts.no_ids")
     note = message("contracts.invalid_files", files=", ".join(path.name for path in invalid)) if invalid else ""
     raise failure("contracts.not_found", name=name, ids=ids, note=note)
-
-
-def sensitive_columns(ctx: Context) -> dict[Relation, frozenset[str]]:
-    """The columns that the project's contracts classify as sensitive, by relation in lower case."""
-    columns: dict[Relation, frozenset[str]] = {}
-    for contract in contract_files(ctx)[0]:
-        for table in contract.objects:
-            relation = table.relation.folded
-            columns[relation] = columns.get(relation, frozenset()) | table.sensitive
-    return columns
 
 
 def _file_names(path: Path) -> tuple[str, str]:

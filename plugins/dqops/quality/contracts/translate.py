@@ -13,11 +13,9 @@ from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element, get_custom
 from dqops.quality.contracts.references import ContractNames, relationship_checks
 from dqops.quality.contracts.schedules import ContractSchedule
+from dqops.quality.contracts.sensitive import classified_columns
 from dqops.quality.contracts.sla import service_level_checks
 from dqops.sql.names import Relation
-
-OPEN_CLASSIFICATIONS = ("public", "open", "internal", "unclassified", "none", "")
-SENSITIVE_TAGS = ("pii", "phi", "pci", "sensitive")
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def _translate_object(
         relation=names.relation(element),
         checks=_assign_ids(element["name"], [*kept, *relationship_checks(element, names), *authored, *levels]),
         key=key or tuple(flags.column_name(prop) for prop in properties if prop.get("unique"))[:1],
-        sensitive=frozenset(flags.column_name(prop) for prop in properties if _is_sensitive(prop, element)),
+        sensitive=classified_columns(element),
         row_filter=None if row_filter is None else str(row_filter),
         schedule=read_schedule(document, element),
         element=element,
@@ -118,15 +116,6 @@ def _assign_ids(object_name: str, checks: Iterable[Check]) -> tuple[Check, ...]:
             check = replace(check, id=name if uses[name] == 1 else f"{name}#{uses[name]}")
         named.append(check)
     return tuple(named)
-
-
-def _is_sensitive(prop: Element, parent: Element) -> bool:
-    classification = prop.get("classification") or get_custom(parent, "classification") or ""
-    return (
-        str(classification).strip().lower() not in OPEN_CLASSIFICATIONS
-        or any(str(tag).lower() in SENSITIVE_TAGS for tag in prop.get("tags", ()))
-        or any(_is_sensitive(inner, prop) for inner in flags.nested_properties(prop))
-    )
 
 
 def _find_owner(document: Element) -> str | None:
