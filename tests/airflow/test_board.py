@@ -190,7 +190,7 @@ def test_a_repair_is_rejected_a_level_set_and_a_change_accepted(session, project
     project.json("run", "drift")
     db.execute("alter table hr.people drop column name")
     project.json("run", "drift")
-    assert "Accepted by" in editor.submit("drift/accept", resource="watch::hr.people").text
+    assert "Accepted by" in editor.submit("drift/accept", resource="watch::hr.people", version="1.1").text
     assert [action for user, action, _ in decisions(db) if user == "editor"] == [
         *("reject_repair", "set_autonomy", "accept_drift")
     ]

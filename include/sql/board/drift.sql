@@ -21,8 +21,20 @@ select signature, cardinality(resources) as resources, lane from dqops.change_si
 order by 2 desc, 1 limit %(limit)s;
 
 -- name: one
+-- The change that waits for a person, even if a later file was rejected or held; or else the latest verdict.
+with shown as (
+    select * from (
+        select 1 as rank, version, revision from dqops.open_changes where resource_id = %(resource)s
+        union all
+        select 2, version, revision from dqops.latest_verdicts where resource_id = %(resource)s
+    ) as choices order by rank limit 1
+)
 select
-    v.*, cardinality(s.resources) as recurs_in, s.lane, r.id as repair, r.status as repair_status,
+    v.*, j.accepted_by,
+    j.status = 'accepted' and j.accepted_by is null and (v.breaking or exists (
+        select from dqops.open_findings where detector = 'mart_held' and cause = v.resource_id
+    )) as may_accept,
+    cardinality(s.resources) as recurs_in, s.lane, r.id as repair, r.status as repair_status,
     (
         select profile -> 'columns' from dqops.schema_snapshots
         where (resource_id, version, revision) = (v.resource_id, v.reference_version, v.reference_revision)
@@ -31,7 +43,10 @@ select
         select profile -> 'columns' from dqops.schema_snapshots
         where (resource_id, version, revision) = (v.resource_id, v.version, v.revision)
     ) as columns_after
-from dqops.latest_verdicts as v
-left join dqops.change_signatures as s using (signature)
-left join dqops.repairs as r on v.version_id in (r.version_id, r.result_version_id) and r.resource_id = v.resource_id
-where v.resource_id = %(resource)s;
+from shown
+join dqops.drift_verdicts as v using (version, revision)
+join dqops.judged_snapshots as j using (resource_id, version, revision)
+left join dqops.change_signatures as s on s.signature = v.signature
+left join dqops.repairs as r on j.version_id in (r.version_id, r.result_version_id) and r.resource_id = v.resource_id
+where v.resource_id = %(resource)s
+order by r.id desc limit 1;

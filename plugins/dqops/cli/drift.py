@@ -4,8 +4,9 @@ import click
 
 from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, table
-from dqops.loading.drift import drift_findings, history, routing
+from dqops.loading.drift import acceptance, history, routing
 from dqops.loading.drift.history import StoredVerdict
+from dqops.loading.drift.snapshot import version_name
 
 
 @click.group("drift", invoke_without_command=True)
@@ -24,11 +25,12 @@ def command(cli: Invocation, resource: str | None) -> None:
 
 @command.command()
 @click.argument("resource")
+@click.option("--version", help="The version that you saw, such as 3 or 3.1. It is refused if newer data has come.")
 @with_invocation
-def accept(cli: Invocation, resource: str) -> None:
+def accept(cli: Invocation, resource: str, version: str | None) -> None:
     """Say that a change is meant. Its finding is resolved, and its marts are built again."""
-    drift_findings.accept(cli.context(), cli.user, resource)
-    cli.confirm(f"{printable(resource)} is accepted as it was last seen.", resource=resource)
+    accepted = acceptance.accept(cli.context(), cli.user, resource, version and version.removeprefix("v"))
+    cli.confirm(f"Version {accepted} of {printable(resource)} is accepted.", resource=resource, version=accepted)
 
 
 @command.command()
@@ -42,7 +44,8 @@ def signatures(cli: Invocation) -> None:
 
 def _text(stored: StoredVerdict) -> str:
     accepted = stored.accepted_by and f"accepted by {stored.accepted_by}"
-    facts = filter(None, [f"v{stored.version}", stored.verdict, stored.gate, stored.signature, accepted])
+    version = version_name(stored.version, stored.revision)
+    facts = filter(None, [f"v{version}", stored.verdict, stored.gate, stored.signature, accepted])
     lines = [stored.reason, *([f"Marts downstream: {', '.join(stored.marts)}"] if stored.marts else [])]
     title = click.style(printable(stored.resource), bold=True) + "  " + printable("  ".join(facts))
     return "\n".join([title, *(f"  {printable(line)}" for line in lines)])

@@ -14,7 +14,7 @@ NAMES = frozenset(
     {
         *("schema", "table", "column", "columns", "type", "actual", "expected"),
         *("mart", "marts", "upstream", "dependents", "macro", "argument"),
-        *("contract", "check", "checks", "threshold", "file", "path"),
+        *("contract", "version", "check", "checks", "threshold", "file", "path"),
         *("resource", "resources", "signature", "fault", "parser", "key", "keys", "files", "label", "labels"),
         *("stage", "due", "cadence", "status", "format", "encoding", "separator", "exception", "model", "purpose"),
     }

@@ -149,3 +149,24 @@ def test_registering_snapshots_at_once_so_two_replacements_lose_nothing(project,
         db.execute(f"drop table if exists t; create table t as select {columns}")
         project.json("register", "public.t", "--as", "p::t")
     assert (sweep()["unattributable"], sweep().get("unattributable")) == (1, None)
+
+
+def test_a_watched_fault_stays_through_further_loads(project, watched, sweep, db):
+    sweep()
+    for factor, expected in ((1000, 1), (1000, 1), (1, 0)):
+        db.execute(f"drop table dbt.sales; create table dbt.sales as {SALES.format(factor, 900)}")
+        sweep()
+        assert len(open_findings(project)) == expected
+
+
+def test_slow_growth_is_never_a_new_unit(project, sweep, db, mart, build):
+    project.write("dqops.yaml", "watch: [dbt]")
+    db.execute(f"create schema dbt; create table dbt.sales as {SALES.format(1, 300)}")
+    mart("totals", "select sum(amount) as amount from dbt.sales")
+    build()
+    sweep()
+    for _ in range(6):
+        db.execute("update dbt.sales set amount = amount * 2")
+        sweep()
+    assert marts_to_retry(project.context()) == ["totals"]
+    assert open_findings(project) == set()

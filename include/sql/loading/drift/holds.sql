@@ -1,6 +1,7 @@
 -- name: moved_sources
 -- The registered and watched sources that may no longer be what a mart was built from, each with the snapshot that
 -- stands for the mart's build: of the table as it was then, or a later one that a person has accepted.
+-- If that snapshot was itself wrong, its reference comes too.
 with source as (
     select
         s.mart_id, m.last_refreshed_at as built_at, s.signature, s.version_id as used_id, used.version as used_version,
@@ -14,10 +15,12 @@ with source as (
     where s.mart_id = any(%(marts)s) and s.upstream_mart is null and case
         when used.id is null then s.schema_name = any(%(watch)s)
         else live.version_id <> used.id or not used.owned -- its loader may have replaced it
+            or used.id in (select version_id from dqops.judged_snapshots where breaking and accepted_by is null)
     end
 )
 select
-    mart_id, resource_id, used_schema, used_table, used_storage, live_schema, live_table, base.version, base.revision, base.stamp
+    mart_id, source.resource_id, used_schema, used_table, used_storage, live_schema, live_table,
+    base.version, base.revision, base.stamp, wrong.reference_version, wrong.reference_revision
 from source
 left join lateral (
     select * from (
@@ -32,7 +35,17 @@ left join lateral (
     where stands or source.used_id is null
     order by stands desc, case when stands then array[-version, -revision] else array[version, revision] end
     limit 1
-) as base on true;
+) as base on true
+left join dqops.judged_snapshots as wrong
+    on (wrong.resource_id, wrong.version, wrong.revision) = (source.resource_id, base.version, base.revision)
+    and wrong.needs_accept and wrong.accepted_by is null;
+
+-- name: right_after
+select s.* from dqops.judged_snapshots as j
+join dqops.schema_snapshots as s using (resource_id, version, revision)
+where j.resource_id = %(resource)s and (j.version, j.revision) > (%(version)s, %(revision)s)
+    and j.is_right and j.source <> 'none'
+order by j.version, j.revision;
 
 -- name: by_stamp
 select * from dqops.schema_snapshots where resource_id = any(%(ids)s) and stamp = any(%(stamps)s::text[]);

@@ -1,12 +1,12 @@
 -- name: outdated
--- A snapshot may go once a healthy successor has itself grown old, and no mart was built before that one was taken.
+-- A snapshot may go once a right successor has itself grown old, and no mart was built before that one was taken.
 select s.resource_id, s.version, s.revision
 from dqops.schema_snapshots as s
 where s.taken_at < now() - make_interval(days => %(days)s)
     and exists (
-        select from dqops.schema_snapshots as later
+        select from dqops.judged_snapshots as later
         where later.resource_id = s.resource_id and (later.version, later.revision) > (s.version, s.revision)
-            and later.fault is null and later.source <> 'gone' and (later.version_id is not null or s.version_id is null)
+            and later.is_right and (later.version_id is not null or s.version_id is null)
             and later.taken_at < least(now() - make_interval(days => %(days)s), (
                 select min(m.last_refreshed_at) from dqops.mart_sources as used
                 join dqops.mart_definitions as m using (mart_id)
@@ -17,6 +17,10 @@ where s.taken_at < now() - make_interval(days => %(days)s)
         select from dqops.latest_verdicts as v
         where v.resource_id = s.resource_id
             and (s.version, s.revision) in ((v.version, v.revision), (v.reference_version, v.reference_revision))
+    )
+    and not exists (
+        select from dqops.open_changes as c
+        where c.resource_id = s.resource_id and (c.version, c.revision) = (s.version, s.revision)
     )
     and not exists (
         select from dqops.repairs as r

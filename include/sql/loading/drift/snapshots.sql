@@ -11,7 +11,7 @@ where not exists (
 -- name: versions
 -- Each resource's latest version, those that came after its latest snapshot, and any whose values are yet to be read.
 select
-    id, resource_identity, version, schema_name, table_name, storage,
+    id, resource_identity, version, schema_name, table_name, storage, status,
     case when status = 'rejected' then rejection end as rejection,
     json_build_object(
         'parser_version', parser_version, 'normalization_version', normalization_version, 'libraries', libraries,

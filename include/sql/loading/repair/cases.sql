@@ -2,7 +2,7 @@
 -- A change that was exonerated, or that cannot be attributed, is never here.
 select
     v.id, v.resource_identity, v.version, v.schema_name, v.table_name, v.storage, v.layout -> 'labels' as labels,
-    verdict.signature, verdict.reference_version,
+    verdict.signature, verdict.reference_version, verdict.reference_revision,
     reference.layout -> 'spellings' as reference_spellings, reference.parse_settings as reference_settings,
     r.status as repair_status, r.repair_class, r.tier, r.recipe, r.approved_by,
     r.verification -> 'doubts' <> '[]' as doubted
@@ -22,12 +22,15 @@ where (%(ids)s::text[] is null or v.resource_identity = any(%(ids)s::text[]))
     end
     and not exists (
         select from dqops.raw_table_versions as later
+        left join dqops.source_states as state using (resource_identity)
         where later.resource_identity = v.resource_identity and later.version > v.version and later.status <> 'reverted'
+            -- Unless it never went live, and the source has taken it back.
+            and (later.status = 'accepted' or (state.unchanged_at > later.registered_at) is not true)
     )
     -- A repair of a repair would be verified against the same reference that the first already satisfied.
     and not exists (select from dqops.repairs where result_version_id = v.id)
     -- The source has gone back to the bytes that are live.
-    and not (v.status = 'rejected' and exists (
+    and not (v.status <> 'accepted' and exists (
         select from dqops.source_states where resource_identity = v.resource_identity and unchanged_at > v.registered_at
     ))
 order by v.resource_identity;

@@ -1,11 +1,14 @@
 -- name: repair
-select id, resource_id, version_id, repair_class, status, recipe is not null as has_recipe, result_version_id, previous_live_id
+select
+    id, resource_id, version_id, repair_class, status, recipe is not null as has_recipe, result_version_id,
+    previous_live_id, approved_by
 from dqops.repairs where id = %(id)s;
 
 -- name: newer_version
+-- A version that was rejected or held never took the repair's place.
 select max(later.version) from dqops.raw_table_versions as result
 join dqops.raw_table_versions as later on later.resource_identity = result.resource_identity
-where result.id = %(result_version_id)s and later.version > result.version and later.status <> 'reverted';
+where result.id = %(result_version_id)s and later.version > result.version and later.status = 'accepted';
 
 -- name: previous_live
 select version, schema_name, table_name from dqops.raw_table_versions where id = %(previous_live_id)s;
@@ -42,3 +45,6 @@ update dqops.source_states set unchanged_at = null where resource_identity = %(r
 
 -- name: approve_later
 update dqops.repairs set approved_by = %(user)s where id = %(id)s;
+
+-- name: live_number
+select version from dqops.live_tables where resource_identity = %(resource_id)s;

@@ -11,11 +11,10 @@ from version as v
 join {{relations}} as c on (c.schema_name, c.table_name) = (v.schema_name::name, v.table_name::name)
 -- The oid shows that it is still the table that dqops made, and not another of the same name.
 where v.owned and c.oid::text = split_part(v.storage, '/', 1) and v.age > %(keep)s and v.version <> v.latest
-    -- Until drift has found a later version healthy, this one may be the last that is.
+    -- Until drift has found a later version right, this one may be the last that is.
     and (v.status <> 'accepted' or exists (
-        select from dqops.raw_table_versions as later join dqops.schema_snapshots as s on s.version_id = later.id
-        where later.resource_identity = v.resource_identity and later.version > v.version and later.status = 'accepted'
-            and (s.fault is null or s.accepted_by is not null)
+        select from dqops.judged_snapshots as later
+        where later.resource_id = v.resource_identity and later.version > v.version and later.is_right
     ))
     and not exists (select from dqops.live_tables as live where (live.schema_name, live.table_name) = (v.schema_name, v.table_name))
     and not exists (
@@ -30,7 +29,9 @@ where v.owned and c.oid::text = split_part(v.storage, '/', 1) and v.age > %(keep
     and not exists (
         select from dqops.repairs as r left join dqops.raw_table_versions as result on result.id = r.result_version_id
         where r.resource_id = v.resource_identity and v.id in (r.version_id, r.previous_live_id)
-            and (r.status in ('reported', 'proposed') or (r.status = 'applied' and result.version = v.latest))
+            and (r.status in ('reported', 'proposed') or (r.status = 'applied' and (
+                result.version = v.latest or result.id in (select version_id from dqops.live_versions)
+            )))
     )
 order by v.id;
 

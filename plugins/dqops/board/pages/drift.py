@@ -6,7 +6,8 @@ from fastapi import APIRouter, Form, Query, Response
 
 from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, PageNumber, ViewerRequest
-from dqops.loading.drift import drift_findings
+from dqops.loading.drift import acceptance
+from dqops.loading.drift.snapshot import version_name
 from dqops.loading.drift.verdict import GATES
 
 router = APIRouter(prefix="/drift")
@@ -29,12 +30,13 @@ def drift(request: ViewerRequest, verdict: Shown = "changed", q: str = "", page:
 @router.get("/view")
 def verdict(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) -> Response:
     row = request.one("drift.one", resource=resource)
-    return request.render("verdict", verdict=row, gates=gate_outcomes(row.verdict, row.gate, row.abstained))
+    gates = gate_outcomes(row.verdict, row.gate, row.abstained)
+    return request.render("verdict", verdict=row, gates=gates, version=version_name(row.version, row.revision))
 
 
 @router.post("/accept")
-def accept(request: EditorRequest, resource: Annotated[str, Form()]) -> Response:
-    drift_findings.accept(request.ctx, request.user, resource)
+def accept(request: EditorRequest, resource: Annotated[str, Form()], version: Annotated[str, Form()]) -> Response:
+    acceptance.accept(request.ctx, request.user, resource, version)
     return request.redirect("drift_accepted", url("drift/view", id=resource))
 
 

@@ -26,7 +26,8 @@ def read_earlier_file(ctx: Context, before: Snapshot, after: Snapshot) -> Eviden
         [earlier] = fetch(tx, Version, SQL["loaded_version"], {"id": before.version_id})
     if earlier.is_read_alike_by(after.provenance):
         return "reads_the_same"
-    if earlier.source_file_hash == after.provenance.source_file_hash:
+    is_repair = earlier.id != before.version_id  # which differs from its own file, whatever reads that
+    if earlier.source_file_hash == after.provenance.source_file_hash and not is_repair:
         return "explains_it"
     try:
         return _replay(ctx, earlier, after)

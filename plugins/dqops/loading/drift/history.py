@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ class Classified:
 class StoredVerdict:
     resource: str
     version: int
+    revision: int
     reference_version: int
     classified_at: datetime
     verdict: str
@@ -91,6 +92,13 @@ def verdicts_since_last_run(tx: Tx, ids: Sequence[str]) -> list[RecentVerdict]:
 def snapshot_of(tx: Tx, resource: str, version: int, revision: int = 0) -> Snapshot | None:
     row = tx.execute(SQL["one"], {"resource": resource, "version": version, "revision": revision}).fetchone()
     return Snapshot.from_row(row) if row else None
+
+
+def read_reference(tx: Tx, resource: str, version: int | None, revision: int) -> Snapshot | None:
+    """Return the snapshot that a verdict names as its reference, with the provenance of its registered version."""
+    first = snapshot_of(tx, resource, version) if version else None
+    revised = snapshot_of(tx, resource, version, revision) if version and revision else None
+    return replace(revised, provenance=first.provenance) if first and revised else revised or first
 
 
 def store(tx: Tx, snapshots: Sequence[Snapshot], verdicts: Sequence[Classified]) -> None:

@@ -13,7 +13,7 @@ from dqops.core.database import fetch
 from dqops.core.queries import queries
 from dqops.files.reader.health import find_header_fault
 from dqops.loading.drift.capture import Capture, capture
-from dqops.loading.drift.changes import changes_between, lost_columns
+from dqops.loading.drift.changes import Change, changes_between, lost_columns
 from dqops.loading.drift.history import snapshot_of
 from dqops.loading.drift.snapshot import Snapshot, data_columns
 from dqops.messages import Message, message
@@ -45,6 +45,9 @@ class _MartInput(NamedTuple):
     version: int | None
     revision: int
     stamp: str | None
+    reference_version: int | None
+    """Set if the mart was built from a version with a change that nobody has accepted."""
+    reference_revision: int
 
     @property
     def used(self) -> Relation:
@@ -58,7 +61,7 @@ class _MartInput(NamedTuple):
         """Whether the table that would be read is the one that the mart was built from, as far as can be known."""
         if self.version is None:
             return self.used_storage in (None, live.storage) and self.used == self.live
-        return live.stamp is not None and live.stamp == self.stamp
+        return live.stamp is not None and live.stamp == self.stamp and self.reference_version is None
 
 
 def find_losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
@@ -67,6 +70,11 @@ def find_losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
         present = locate(tx, {table for row in inputs for table in (row.used, row.live)})
         moved = [row for row in inputs if row.live in present and not row.is_as_used(present[row.live])]
         bases = {row: snapshot_of(tx, row.resource_id, row.version, row.revision) for row in moved if row.version}
+        references = {
+            row: snapshot_of(tx, row.resource_id, row.reference_version, row.reference_revision)
+            for row in moved
+            if row.reference_version
+        }
         by_stamp = {present[row.live].stamp: row.live for row in moved}
         stored = tx.execute(
             SQL["by_stamp"], {"ids": list({row.resource_id for row in moved}), "stamps": list(by_stamp)}
@@ -83,16 +91,42 @@ def find_losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
         if before is None and row.used in intact and row.used in captures:
             before = Snapshot(row.resource_id, captures[row.used].profile)
         if row.live in captures:
-            by_mart[row.mart_id] += _compare(row.resource_id, before, captures[row.live])
+            by_mart[row.mart_id] += _compare(ctx, row.resource_id, before, references.get(row), captures[row.live])
     return by_mart
 
 
-def _compare(resource: str, before: Snapshot | None, now: Capture) -> list[Loss]:
+def _compare(
+    ctx: Context, resource: str, used: Snapshot | None, reference: Snapshot | None, now: Capture
+) -> list[Loss]:
+    """List what is lost against the data that a mart used. If that was wrong, units go by its `reference` instead."""
+    before = reference or used
     names = list(data_columns(now.profile))
     fault = None if before and names == list(before.columns) else find_header_fault(names)
     if now.gap and before and before.profile.source != "none":  # a view that is always too slow goes by its columns
         return [Loss(resource, None, message("drift.unclassified", why=now.gap))]
     if before is None:  # replaced under its name before anyone looked at it
         return [Loss(resource, None, message("drift.not_loaded", fault=fault))] if fault else []
-    changes = changes_between(before, Snapshot(resource, now.profile, fault=fault))
-    return [Loss(resource, columns, change.message) for change in changes if (columns := lost_columns([change]))]
+    after = Snapshot(resource, now.profile, fault=fault)
+    changes = _losing_changes(before, after)
+    if changes and (reference or any(change.code == "rescaled" for change in changes)):
+        changes = _losing_changes(_follow_gradual_change(ctx, before), after)
+    if reference and used:
+        changes += [each for each in _losing_changes(used, after) if each.kind != "semantic" and each not in changes]
+    # With no name left, the first row may have been taken for the header, which even a count of the rows would miss.
+    keeps_a_name = not before.columns.keys().isdisjoint(names)
+    return [Loss(resource, change.columns if keeps_a_name else None, change.message) for change in changes]
+
+
+def _losing_changes(before: Snapshot, after: Snapshot) -> list[Change]:
+    return [change for change in changes_between(before, after) if lost_columns([change])]
+
+
+def _follow_gradual_change(ctx: Context, start: Snapshot) -> Snapshot:
+    """Return the latest right snapshot that is reached without a loss at any step. Slow growth is no new unit."""
+    place = {"resource": start.resource_id, "version": start.version, "revision": start.revision}
+    with ctx.warehouse.read() as tx:
+        later = [Snapshot.from_row(row) for row in tx.execute(SQL["right_after"], place)]
+    for snapshot in later:
+        if not _losing_changes(start, snapshot):
+            start = snapshot
+    return start

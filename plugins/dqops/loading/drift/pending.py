@@ -25,6 +25,8 @@ class Pending:
     tables: dict[Relation, Located] = field(default_factory=dict)
     """The tables to read for them."""
     with_notes: set[Relation] = field(default_factory=set)
+    not_served: set[int] = field(default_factory=set)
+    """The ids of the versions that were rejected or held."""
 
 
 class _VersionRow(NamedTuple):
@@ -34,6 +36,7 @@ class _VersionRow(NamedTuple):
     schema_name: str
     table_name: str
     storage: str | None
+    status: str
     rejection: dict[str, Any] | None
     provenance: dict[str, Any]
     has_snapshot: bool
@@ -55,7 +58,7 @@ def find_pending(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> Pending:
     def has_changed(resource: str, table: Relation) -> bool:
         return table in present and (present[table].stamp is None or present[table].stamp != stamps.get(resource))
 
-    pending = Pending()
+    pending = Pending(not_served={row.id for row in versions if row.status != "accepted"})
     for row in versions:
         located = present.get(row.relation)
         is_intact = located is not None and located.storage == row.storage and not row.is_overwritten

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from statistics import median
 
 from dqops.files.reader.notation import date_order
@@ -20,11 +21,9 @@ _MIN_CHANGED_SHARE = 0.25  # less may be a few stray values
 def find_scale_change(before: ColumnProfile, after: ColumnProfile) -> float | None:
     """The factor by which all of the column's numbers were multiplied, if it is too large to be growth."""
     old, new = numbers_of(before), numbers_of(after)
-    if not (before.values and after.values and old and len(old) == len(new)):
+    if not (before.values and after.values and (ratios := _decile_ratios(old, new))):
         return None
-    # The minimum and the maximum are left out, because one outlier moves them.
-    ratios = [now / was for was, now in zip(old[1:-1], new[1:-1], strict=True) if was * now > 0]
-    if len(ratios) < _MIN_DECILES or min(before.values.distinct, after.values.distinct) < MIN_DISTINCT:
+    if min(before.values.distinct, after.values.distinct) < MIN_DISTINCT:
         return None
     factor = median(ratios)
     power = math.log10(factor)
@@ -42,6 +41,20 @@ def find_scale_change(before: ColumnProfile, after: ColumnProfile) -> float | No
     if are_ids and abs(count_power - power) < abs(power) / 4:
         return None
     return float(10.0 ** round(power) if abs(power - round(power)) < _ROUNDING_TOLERANCE else f"{factor:.2g}")
+
+
+def has_moved(before: ColumnProfile, after: ColumnProfile) -> bool:
+    """Whether the numbers have grown or shrunk so far that the earlier ones would misjudge a later change of unit."""
+    ratios = _decile_ratios(numbers_of(before), numbers_of(after))
+    return bool(ratios) and abs(math.log10(median(ratios))) > _TENFOLD_TOLERANCE
+
+
+def _decile_ratios(old: Sequence[float], new: Sequence[float]) -> list[float]:
+    """Divide each new decile by the old. The minimum and the maximum are left out, because one outlier moves them."""
+    if len(old) != len(new):
+        return []
+    ratios = [now / was for was, now in zip(old[1:-1], new[1:-1], strict=True) if was * now > 0]
+    return ratios if len(ratios) >= _MIN_DECILES else []
 
 
 def find_format_change(before: ColumnProfile, after: ColumnProfile) -> tuple[str, str] | None:

@@ -45,3 +45,8 @@ class Snapshot:
 
 def data_columns(profile: Profile) -> dict[str, ColumnProfile]:
     return {column.name: column for column in profile.columns if column.name != ROW}
+
+
+def version_name(version: int, revision: int) -> str:
+    """Name a snapshot as people type it: `3`, or `3.1` after a change that nobody registered."""
+    return f"{version}.{revision}" if revision else str(version)

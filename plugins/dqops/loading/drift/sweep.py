@@ -7,7 +7,7 @@ from functools import partial
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import lock
+from dqops.core.database import Tx, lock
 from dqops.core.progress import progress
 from dqops.core.resources import kind_of
 from dqops.core.summary import Summary, merge
@@ -19,6 +19,8 @@ from dqops.loading.drift.capture import capture
 from dqops.loading.drift.changes import changes_between
 from dqops.loading.drift.history import Classified, RecentVerdict
 from dqops.loading.drift.pending import SQL, find_pending
+from dqops.loading.drift.published import accept_what_holds_showed
+from dqops.loading.drift.semantic import has_moved
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import Verdict, classify
 from dqops.quality.contracts.sensitive import sensitive_columns
@@ -37,6 +39,8 @@ class Sweep:
     gaps: Sequence[Unevaluated]
     since_last_run: Sequence[RecentVerdict]
     """The stored verdicts that registration or a repair gave meanwhile. The summary counts them too."""
+    not_served: Collection[int]
+    """The ids of the versions that were rejected or held."""
 
     @property
     def summary(self) -> Summary:
@@ -93,22 +97,36 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
             snapshot = _number_after(latest[resource], snapshot)
         taken.append(snapshot)
         latest[resource] = snapshot
+        is_right = captured is not None and not snapshot.fault and snapshot.version_id not in pending.not_served
         if captured and reference:
             verdict = classify(reference, snapshot, partial(read_earlier_file, ctx, reference, snapshot))
             verdicts.append(Classified(reference, snapshot, verdict))
-        if captured and not snapshot.fault:
+            is_blank = snapshot.profile.source == "none" and not verdict.changes
+            is_right = is_right and not verdict.needs_accept and not is_blank
+        if is_right:
             references[resource].append(snapshot)
-    return Sweep(ids, taken, verdicts, unchanged, gaps, since_last_run)
+    return Sweep(ids, taken, verdicts, unchanged, gaps, since_last_run, pending.not_served)
 
 
 def apply(ctx: Context, sweep: Sweep) -> Summary:
     with ctx.warehouse.write(lock_timeout="60s") as tx:
-        lock(tx, f"findings:{drift_findings.MODE}")  # also keeps two sweeps from writing the same rows at once
-        history.store(tx, sweep.snapshots, sweep.verdicts)
-        history.restamp(tx, sweep.unchanged)
+        _store(tx, sweep)
         with_findings = set(findings.resources_with_findings(tx, drift_findings.MODE))
         gaps = [gap for gap in sweep.gaps if gap.resource_id in with_findings]  # a gap can only keep a finding open
         return sweep.summary | drift_findings.report(ctx, tx, sweep.resources, gaps)
+
+
+def store_unreported(ctx: Context, sweep: Sweep) -> None:
+    """Store what was seen, and leave its findings to the next report."""
+    with ctx.warehouse.write(lock_timeout="60s") as tx:
+        _store(tx, sweep)
+
+
+def _store(tx: Tx, sweep: Sweep) -> None:
+    lock(tx, f"findings:{drift_findings.MODE}")  # also keeps two sweeps from writing the same rows at once
+    history.store(tx, sweep.snapshots, sweep.verdicts)
+    history.restamp(tx, sweep.unchanged)
+    accept_what_holds_showed(tx, sweep.resources)
 
 
 def snapshot_now(ctx: Context, ids: Sequence[str]) -> None:
@@ -141,9 +159,11 @@ def _withhold_sensitive(
 
 
 def _adds_nothing(last: Snapshot, now: Snapshot) -> bool:
-    """Whether it is the same table, with the same columns and the same kind of values, only written to or resampled."""
+    """Whether it is the same table, with the same columns and much the same values, only written to or resampled."""
     has_first_values = last.profile.source == "none" and now.profile.source != "none"
-    return not (has_first_values or _was_replaced(last, now) or changes_between(last, now))
+    if has_first_values or _was_replaced(last, now) or changes_between(last, now):
+        return False
+    return not any(map(has_moved, last.columns.values(), now.columns.values()))
 
 
 def _number_after(last: Snapshot, now: Snapshot) -> Snapshot:

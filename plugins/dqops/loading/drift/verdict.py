@@ -30,6 +30,15 @@ class Verdict:
     def breaking(self) -> bool:
         return any(change.breaking for change in self.changes)
 
+    @property
+    def needs_accept(self) -> bool:
+        """Whether it is wrong until a person accepts it. `dqops.judged_snapshots` says the same of stored verdicts.
+
+        Whoever edits a source's settings means to change its columns, but never to break its header.
+        """
+        broke_header = any(change.code == "header_broken" for change in self.changes)
+        return self.breaking and (self.gate in (None, "G1") or (self.gate == "G3" and broke_header))
+
 
 def classify(before: Snapshot, after: Snapshot, read_again: Callable[[], Evidence] = lambda: "explains_it") -> Verdict:
     """Find the changes between two snapshots, and run the gates on them.

@@ -36,6 +36,7 @@ class CaseRow(NamedTuple):
     labels: list[str] | None
     signature: str | None
     reference_version: int | None
+    reference_revision: int
     reference_spellings: dict[str, str] | None
     reference_settings: dict[str, Any] | None
     repair_status: str | None
@@ -74,7 +75,7 @@ def load_case(tx: Tx, row: CaseRow) -> Case:
     resource = row.resource_identity
     snapshot = history.snapshot_of(tx, resource, row.version)
     assert snapshot
-    reference = history.snapshot_of(tx, resource, row.reference_version) if row.reference_version else None
+    reference = history.read_reference(tx, resource, row.reference_version, row.reference_revision)
     signature = row.signature or fault_signature(snapshot.fault or "", list(snapshot.columns))
     declared = row.reference_settings
     reading = Reading(row.reference_spellings or {}, None if declared is None else declared.get("timezone", "UTC"))
@@ -121,7 +122,8 @@ def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile,
     if reference := case.reference:
         withheld = [name for name, column in reference.columns.items() if column.values and not column.values.quantiles]
         snapshot = replace(snapshot, profile=profile.without_values(withheld), notes=reference.notes)
-        verdicts = [Classified(reference, snapshot, classify(reference, snapshot))]
+        # The case is the source's change, so whatever the repair leaves of it is the source's too.
+        verdicts = [Classified(reference, snapshot, classify(reference, snapshot, lambda: "reads_the_same"))]
     lock(tx, f"findings:{drift_findings.MODE}")
     history.store(tx, [snapshot], verdicts)
     drift_findings.report(ctx, tx, [case.resource])

@@ -1,11 +1,15 @@
-"""Approve, reject or revert a repair. Each decision is one transaction, with its audit row."""
+"""Approve, reject or revert a repair. Each decision is one transaction, with its audit row.
+
+A repair is of one version, so its id names what the person saw. A decision is refused once newer data has taken that
+version's place, or if the repair no longer has the status `seen`. Repeating a decision changes nothing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from dqops.core.context import Context
-from dqops.core.database import fetch, scalar
+from dqops.core.database import Tx, fetch, scalar
 from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
@@ -16,7 +20,7 @@ from dqops.loading.intake.sources import load_sources
 from dqops.loading.registry.versions import lock_resource
 from dqops.loading.repair import autonomy, records
 from dqops.loading.repair.autonomy import Level
-from dqops.loading.repair.cases import list_open_cases, load_case
+from dqops.loading.repair.cases import CaseRow, list_open_cases, load_case
 from dqops.loading.repair.lane import TIMEOUTS, stored_proposal, verify_and_apply
 from dqops.loading.repair.records import WAITING
 from dqops.messages import Message, message
@@ -25,6 +29,7 @@ from dqops.sql.catalog import locate
 from dqops.sql.names import Relation
 
 SQL = queries("loading/repair/decisions")
+_RESULTS = {"approve": "applied", "reject": "rejected", "revert": "reverted"}
 
 
 @dataclass(frozen=True)
@@ -44,17 +49,18 @@ class _StoredRepair(NamedTuple):
     has_recipe: bool
     result_version_id: int | None
     previous_live_id: int | None
+    approved_by: str | None
 
 
-def approve(ctx: Context, user: str, repair_id: int) -> None:
+def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None) -> None:
     """Verify the repair again, on the table as it is now, and make it live. It takes as long as copying the table."""
     sources = load_sources(ctx.root)
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:  # not `deciding`, because a dry run too writes a temporary table
         decision = Decision(tx, user, ctx.persist)
-        repair = _lock_repair(decision, repair_id, "approve", allowed=(*WAITING, "refused", "rejected", "reverted"))
-        row = next((row for row in list_open_cases(tx, [repair.resource_id]) if row.id == repair.version_id), None)
-        if row is None:
-            raise failure("repair.superseded")
+        repair = _lock_repair(decision, repair_id, "approve", (*WAITING, "refused", "rejected", "reverted"), seen)
+        if repair.status == "applied":
+            return
+        row = _require_case(tx, repair)
         case = load_case(tx, row)
         outcome = verify_and_apply(ctx, tx, case, stored_proposal(row), approved=True)
         if outcome.status == "applied" or repair.status in WAITING:
@@ -68,7 +74,10 @@ def approve(ctx: Context, user: str, repair_id: int) -> None:
 def approve_later(ctx: Context, user: str, repair_id: int) -> None:
     """Queue an approval, for a caller that cannot wait. The next repair or rescue stage verifies and applies it."""
     with deciding(ctx, user, **TIMEOUTS) as decision:
-        _lock_repair(decision, repair_id, "approve", allowed=WAITING)
+        repair = _lock_repair(decision, repair_id, "approve", WAITING)
+        if repair.status == "applied" or repair.approved_by:
+            return
+        _require_case(decision.tx, repair)
         decision.record("approve_repair", resource_id("repair", repair_id), outcome="queued")
         decision.tx.execute(SQL["approve_later"], {"id": repair_id, "user": user})
 
@@ -76,7 +85,10 @@ def approve_later(ctx: Context, user: str, repair_id: int) -> None:
 def reject(ctx: Context, user: str, repair_id: int, reason: str | None = None) -> None:
     """Mark a waiting repair as wrong. This counts against its class's precision."""
     with deciding(ctx, user, **TIMEOUTS) as decision:
-        repair = _lock_repair(decision, repair_id, "reject", allowed=WAITING)
+        repair = _lock_repair(decision, repair_id, "reject", WAITING)
+        if repair.status == "rejected":
+            return
+        _require_case(decision.tx, repair)
         decision.record("reject_repair", resource_id("repair", repair_id), reason=reason)
         records.set_status(ctx, decision.tx, repair_id, "rejected", user, _as_message(reason))
         records.report_waiting(ctx, decision.tx, [repair.resource_id])
@@ -86,7 +98,9 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
     """Make the version that was live before the repair live again. The repair never changed that version's table."""
     sources, level = load_sources(ctx.root), None
     with deciding(ctx, user, **TIMEOUTS) as decision:
-        repair = _lock_repair(decision, repair_id, "revert", allowed=["applied"])
+        repair = _lock_repair(decision, repair_id, "revert", ["applied"])
+        if repair.status == "reverted":
+            return Reverted(scalar(decision.tx, SQL["live_number"], repair._asdict()), [], None)
         decision.lock("registry")
         tx, params = decision.tx, repair._asdict()
         if newer := scalar(tx, SQL["newer_version"], params):
@@ -106,17 +120,30 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
     return Reverted(previous and previous.version, marts, level)
 
 
-def _lock_repair(decision: Decision, repair_id: int, action: str, allowed: Sequence[str]) -> _StoredRepair:
-    """Lock the repair's resource, and return the repair if its status, once the lock is held, allows the action."""
+def _lock_repair(
+    decision: Decision, repair_id: int, action: str, allowed: Sequence[str], seen: str | None = None
+) -> _StoredRepair:
+    """Lock the repair's resource, and return the repair if its status, under the lock, allows the action or is its result."""
     unlocked = fetch(decision.tx, _StoredRepair, SQL["repair"], {"id": repair_id})
     if not unlocked:
         raise failure("repair.unknown", id=repair_id)
     if decision.persist:
         lock_resource(decision.tx, unlocked[0].resource_id)
     [repair] = fetch(decision.tx, _StoredRepair, SQL["repair"], {"id": repair_id})
+    if repair.status == _RESULTS[action]:
+        return repair
+    if seen not in (None, repair.status) and repair.status not in WAITING:
+        raise failure("repair.decided_since", id=repair_id, status=repair.status)
     if repair.status not in allowed or not repair.has_recipe:
         raise failure("repair.wrong_status", id=repair_id, status=repair.status, action=action)
     return repair
+
+
+def _require_case(tx: Tx, repair: _StoredRepair) -> CaseRow:
+    for row in list_open_cases(tx, [repair.resource_id]):
+        if row.id == repair.version_id:
+            return row
+    raise failure("repair.superseded")
 
 
 def _as_message(reason: str | None) -> Message | None:

@@ -12,13 +12,15 @@ from dqops.core.database import Tx, reason_of
 from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
 from dqops.llm.port import NoAnswer
+from dqops.loading.drift import sweep
+from dqops.loading.drift.changes import RepairClass
 from dqops.loading.registry.versions import RAW, lock_resource, next_version
-from dqops.loading.repair import records
+from dqops.loading.repair import records, remembered
 from dqops.loading.repair.autonomy import Autonomy, read_autonomy
 from dqops.loading.repair.cases import SQL, Case, CaseRow, list_open_cases, load_case, publish, read_table, require_open
 from dqops.loading.repair.llm_tier import ask_for_mapping, has_sensitive_column, may_be_renamed
-from dqops.loading.repair.proposers import propose_repair
-from dqops.loading.repair.recipe import Recipe
+from dqops.loading.repair.proposers import lost_typed_columns, propose_repair
+from dqops.loading.repair.recipe import BrokenTable, Recipe
 from dqops.loading.repair.records import WAITING, RepairAttempt, RepairStatus
 from dqops.loading.repair.verifier import write_and_verify
 from dqops.messages import message
@@ -67,11 +69,32 @@ def run_lane(ctx: Context, resources: Sequence[str], *, rejected: bool) -> Summa
     return merge({"cases": len(rows), **counts, "repaired": applied, **not_evaluated})
 
 
-def _attempt_repair(ctx: Context, row: CaseRow) -> RepairAttempt | None:
+def apply_remembered_renames(ctx: Context, resources: Sequence[str]) -> None:
+    """Repair new versions whose renames were approved before, at once, so that no build or alert sees them broken."""
+    if not (ctx.persist and resources):
+        return
+    with ctx.warehouse.read() as tx:
+        known = list(remembered.read_remembered(tx, resources))
+    if not known:
+        return
+    sweep.store_unreported(ctx, sweep.plan(ctx, known))
+    with ctx.warehouse.read() as tx:
+        rows = [row for row in list_open_cases(tx, known, rejected=False) if row.repair_status is None]
+    for row in rows:
+        try:
+            _attempt_repair(ctx, row, only_remembered=True)
+        except psycopg.Error as error:
+            log.warning("%s is left to the repair stage: %s", row.resource_identity, reason_of(error))
+
+
+def _attempt_repair(ctx: Context, row: CaseRow, *, only_remembered: bool = False) -> RepairAttempt | None:
     """Propose and verify a repair, and store the outcome. None if there is no proposal, or another run took it."""
     with ctx.warehouse.read() as tx:
         case = load_case(tx, row)
-    proposal = stored_proposal(row) if row.repair_status else _make_proposal(ctx, case)
+        renames = _read_renames(tx, case)
+    if only_remembered and not renames:
+        return None
+    proposal = stored_proposal(row) if row.repair_status else _make_proposal(ctx, case, renames)
     if proposal is None:
         return None
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:
@@ -91,11 +114,15 @@ def _attempt_repair(ctx: Context, row: CaseRow) -> RepairAttempt | None:
 def verify_and_apply(
     ctx: Context, tx: Tx, case: Case, proposal: RepairAttempt, *, approved: bool = False
 ) -> RepairAttempt:
-    """Verify a proposal, and make it live if a person approved it or its class may. Otherwise roll its table back."""
+    """Verify a proposal, and make it live if it is approved, now or once before, or its class may apply it.
+
+    Otherwise its table is rolled back.
+    """
     assert proposal.recipe
     autonomy = read_autonomy(tx)[proposal.repair_class]
     overruled = not approved and tx.execute(SQL["overruled"], {"id": case.version.id}).rowcount > 0
-    may_apply = approved or (autonomy.applies(proposal.tier) and not overruled)
+    is_remembered = remembered.is_remembered(proposal.recipe, _read_renames(tx, case))
+    may_apply = approved or ((is_remembered or autonomy.applies(proposal.tier)) and not overruled)
     new = next_version(tx, case.resource)
     try:
         with tx.transaction() as savepoint:
@@ -104,6 +131,8 @@ def verify_and_apply(
             verification, profile = write_and_verify(tx, read_table(tx, case), proposal.recipe, case.reading, target)
             if has_sensitive_column(ctx, [*proposal.recipe.names, *case.snapshot.columns]):
                 verification = replace(verification, rows_before=(), rows_after=())
+            if is_remembered and case.reference:
+                verification = remembered.settle_doubts(verification, proposal.recipe, case.reference)
             if overruled:
                 verification = replace(verification, doubts=[message("repair.overruled"), *verification.doubts])
             applies = approved or (may_apply and not verification.doubts)
@@ -124,9 +153,24 @@ def stored_proposal(row: CaseRow) -> RepairAttempt:
     return RepairAttempt(row.repair_class, row.tier, "reported", Recipe.from_json(row.recipe) if row.recipe else None)
 
 
-def _make_proposal(ctx: Context, case: Case) -> RepairAttempt | None:
+def _read_renames(tx: Tx, case: Case) -> remembered.Renames:
+    known = remembered.read_remembered(tx, [case.resource]).get(case.resource, {})
+    return remembered.find_applicable(known, case.snapshot, case.reference)
+
+
+def _propose(kind: RepairClass, broken: BrokenTable, renames: remembered.Renames) -> Recipe | None:
+    """Prefer the remembered renames, unless the values show others as well, or instead. Those need a person."""
+    recipe = propose_repair(kind, broken)
+    if renames and (recipe is None or remembered.is_remembered(recipe, renames)):
+        return remembered.recipe_for(broken, renames)
+    return recipe
+
+
+def _make_proposal(ctx: Context, case: Case, renames: remembered.Renames) -> RepairAttempt | None:
     """Try the built-in proposers, then the LLM. A table that a proposer recognises and refuses skips the LLM."""
     known = case.known_class
+    if renames or (known is None and lost_typed_columns(case.reference, list(case.snapshot.columns))):
+        known = "renamed_columns"
     use_llm = ctx.settings.repair.use_model and may_be_renamed(case)
     if not (known or use_llm):
         return None
@@ -134,7 +178,7 @@ def _make_proposal(ctx: Context, case: Case) -> RepairAttempt | None:
     try:
         with ctx.warehouse.read(**TIMEOUTS) as tx:
             broken = read_table(tx, case)
-        recipe = propose_repair(known, broken) if known else None
+        recipe = _propose(known, broken, renames) if known else None
         if recipe is None and use_llm:
             proposal = replace(proposal, tier="model")
             recipe = ask_for_mapping(ctx, case.resource, broken)

@@ -14,7 +14,7 @@ from dqops.files.reader.names import column_names, is_placeholder
 from dqops.loading.drift.changes import RepairClass, is_empty, is_numbered
 from dqops.loading.drift.renames import find_renames, is_another_period
 from dqops.loading.drift.similarity import COMPATIBLE, similarity, traits_of
-from dqops.loading.drift.snapshot import data_columns
+from dqops.loading.drift.snapshot import Snapshot, data_columns
 from dqops.loading.repair.mojibake import ungarble
 from dqops.loading.repair.recipe import BrokenTable, OutputColumn, Recipe
 from dqops.messages.errors import refusal
@@ -128,13 +128,32 @@ def undo_renames(broken: BrokenTable) -> Recipe | None:
         {name: traits for name, traits in added.items() if name not in respelled},
     ).certain
     names = respelled | {now: was for was, now in matched.items()}
+    typed = lost_typed_columns(broken.reference, broken.names)
     if len(broken.names) == len(broken.expected):  # half of a small table can be too few rows to match by
         for now, was in zip(broken.names, broken.expected, strict=True):
             free = now in added and now not in names and was in lost and was not in names.values()
-            if free and not is_another_period(was, now) and similarity(lost[was], added[now]) >= COMPATIBLE:
+            if (
+                free
+                and not is_another_period(was, now)
+                and (was in typed or similarity(lost[was], added[now]) >= COMPATIBLE)
+            ):
                 names[now] = was
     columns = tuple(OutputColumn(names.get(name, name), name, name) for name in broken.names)
     return Recipe(columns, by_values=names != respelled) if names else None
+
+
+def lost_typed_columns(reference: Snapshot | None, names: Sequence[str]) -> list[str]:
+    """List the columns with a declared type that have a new name in their place.
+
+    That column was loaded as text, so a date such as `31/01/2024` can be compared only once the repair has cast it.
+    """
+    if reference is None or reference.provenance.parse_settings is None or len(names) != len(reference.columns):
+        return []
+    expected = reference.columns
+    in_place = zip(expected.items(), names, strict=True)
+    return [
+        was for (was, column), now in in_place if column.category != "S" and was not in names and now not in expected
+    ]
 
 
 def keep_columns(broken: BrokenTable) -> Recipe:
