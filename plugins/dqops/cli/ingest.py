@@ -10,8 +10,8 @@ import click
 
 from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, with_invocation
 from dqops.cli._text import printable
+from dqops.loading.ingestion import ingest_file
 from dqops.loading.intake.ingest import Ingested
-from dqops.loading.intake.sweep import ingest_file
 
 
 @click.command("ingest")

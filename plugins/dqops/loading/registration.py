@@ -13,6 +13,7 @@ from dqops.loading.intake.load_findings import report
 from dqops.loading.intake.sources import load_sources
 from dqops.loading.registry.fingerprint import describe_user_code, file_hash
 from dqops.loading.registry.register import Load, Registered, loads_from_query, register
+from dqops.loading.repair.lane import apply_remembered_renames
 from dqops.sql.names import parse_relation
 
 
@@ -56,5 +57,7 @@ def register_query(ctx: Context, query: str) -> Summary:
 def _register(ctx: Context, loads: list[Load]) -> list[Registered]:
     """Register the loads and snapshot them, since a loader may replace its table again before the chain runs."""
     results = register(ctx, loads)
-    snapshot_now(ctx, sorted({result.resource_identity for result in results if result.new}))
+    resources = sorted({result.resource_identity for result in results if result.new})
+    apply_remembered_renames(ctx, resources)
+    snapshot_now(ctx, resources)
     return results

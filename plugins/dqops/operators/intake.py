@@ -30,7 +30,7 @@ class IngestOperator(DqopsOperator):
         self.settings = settings or {}
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.loading.intake.sweep import ingest_file
+        from dqops.loading.ingestion import ingest_file
 
         result = ingest_file(ctx, self.identity, self.location, **self.settings)
         if result.reason:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from dqops.core.context import Context
 from dqops.core.summary import Summary
+from dqops.loading.ingestion import ingest_all
 from dqops.loading.intake import load_findings
 from dqops.loading.intake.sources import load_sources
-from dqops.loading.intake.sweep import ingest_all, summarise
+from dqops.loading.intake.sweep import summarise
 from dqops.stages.runner import Stage
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from dqops.core.context import Context
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
+from dqops.loading.ingestion import ingest_all
 from dqops.loading.intake import load_findings, sweep
 from dqops.loading.intake.sources import load_sources
 from dqops.marts.build import build_marts, summarise
@@ -23,7 +24,7 @@ def run(ctx: Context, units: Sequence[str]) -> Summary:
     declared, wanted = load_sources(ctx.root), set(units)
     sources = sweep.to_retry(ctx, [source for source in declared.by_id.values() if source.id in wanted])
     second_try = replace(ctx, run_id=f"{ctx.run_id}/retry")  # it counts also where one command runs the whole chain
-    loads = sweep.summarise(sweep.ingest_all(second_try, sources))
+    loads = sweep.summarise(ingest_all(second_try, sources))
     reported = load_findings.report(ctx, declared)  # also resolves what the rescue stage has just mended
     builds = build_marts(ctx, [name for name in marts_to_retry(ctx) if resource_id("mart", name) in wanted])
     recovered = sum(build.status == "built" and bool(build.rows) for build in builds)

@@ -113,10 +113,11 @@ def test_a_rename_is_approved_once_and_a_revert_forgets_it(portal, project, serv
     project.json("build")
     assert served() == 230
 
+    live = portal.repairs()[0]["id"]
     portal.titled()
     portal.night()
     for _ in range(2):
-        assert project.json("repair", "revert", 3)["live_version"] == 6
+        assert project.json("repair", "revert", live)["live_version"] == 6
     assert db.execute("select from dqops.decisions where action = 'revert_repair'").rowcount == 1
     send(portal, 240, names=RENAMED)
     assert (portal.repairs()[0]["status"], served()) == ("reported", 230)

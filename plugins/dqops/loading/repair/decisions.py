@@ -123,7 +123,7 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
 def _lock_repair(
     decision: Decision, repair_id: int, action: str, allowed: Sequence[str], seen: str | None = None
 ) -> _StoredRepair:
-    """Lock the repair's resource, and return the repair if its status, under the lock, allows the action or is its result."""
+    """Lock the repair's resource, and return the repair if its status allows the action, or is its result."""
     unlocked = fetch(decision.tx, _StoredRepair, SQL["repair"], {"id": repair_id})
     if not unlocked:
         raise failure("repair.unknown", id=repair_id)
