@@ -32,27 +32,34 @@ class ListedMart(NamedTuple):
 
 
 def store_definitions(ctx: Context, files: MartFiles) -> None:
-    """Store what the files declare. This commits before any build, so a block takes effect even if the SQL fails."""
-    invalid = [
-        Finding(resource_id("mart", name), "mart_file_invalid", "warn", message("marts.file_invalid", problems=errors))
-        for name, errors in files.problems.items()
-    ]
+    """Store what the files declare. This commits before any build, so a block takes effect even if the SQL fails.
+
+    A file that is not valid can set a block, but never lifts one.
+    """
+    rows = jsonb([_to_row(definition) for definition in files.definitions.values()])
+    reason = message("marts.block_reason_unreadable").text(ctx.settings.language)
     with ctx.warehouse.write() as tx:
         lock(tx, "mart_definitions")
-        tx.execute(SQL["declare"], {"marts": jsonb([_to_row(definition) for definition in files.definitions.values()])})
+        tx.execute(SQL["declare"], {"marts": rows, "invalid": [*files.problems, *files.unreadable_blocks]})
+        blocked = tx.execute(SQL["block"], {"marts": list(files.unreadable_blocks), "reason": reason})
+        problems = files.problems | {row.mart_id: files.unreadable_blocks[row.mart_id] for row in blocked}
+        invalid = [_report_invalid(name, errors, name in files.unreadable_blocks) for name, errors in problems.items()]
         findings.record(tx, Evaluation("mart_file", findings.resources_with_findings(tx, "mart_file"), invalid))
     with ctx.warehouse.write() as tx:
         grant_readers(tx, ctx.settings.reader_roles)
 
 
 def grant_readers(tx: Tx, roles: Sequence[str]) -> None:
+    """Grant each role each mart once, so that a REVOKE lasts. Take the grants back from a mart that opts out."""
     if not roles:
         return
     if unknown := scalar(tx, SQL["unknown_roles"], {"roles": list(roles)}):
         raise failure("marts.unknown_roles", roles=unknown)
     lock(tx, "mart_grants")  # two GRANTs on one object at once fail
-    for row in tx.execute(SQL["missing_grants"], {"roles": list(roles)}).fetchall():
-        tx.execute(row.statement)
+    tx.execute(SQL["note_revoked"])
+    for query in ("ended_grants", "new_grants"):
+        for row in tx.execute(SQL[query], {"roles": list(roles)}).fetchall():
+            tx.execute(row.statement)
 
 
 def list_marts(ctx: Context) -> list[ListedMart]:
@@ -75,6 +82,11 @@ def drop_mart(ctx: Context, user: str, mart_id: str) -> None:
         decision.record("drop", resource)
         store.drop(decision.tx, mart_id)
         decision.tx.execute(SQL["forget"], {"mart": mart_id, "resource": resource})
+
+
+def _report_invalid(mart_id: str, problems: list[str], is_blocked: bool) -> Finding:
+    text = message("marts.block_unreadable" if is_blocked else "marts.file_invalid", problems=problems)
+    return Finding(resource_id("mart", mart_id), "mart_file_invalid", "critical" if is_blocked else "warn", text)
 
 
 def _to_row(mart: Definition) -> dict[str, Any]:

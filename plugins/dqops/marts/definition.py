@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt, field_validator, model_validator
 
+from dqops.marts import blocks
 from dqops.marts.template import MartTemplate, TemplateError, parse_template
 from dqops.messages.errors import Refusal
 from dqops.settings.yaml_file import Columns, FileError, Strict, YamlFile, yaml_files
@@ -55,6 +56,7 @@ class Definition(Strict):
     canonical_columns: tuple[CanonicalColumn, ...] = ()
     refresh: Refresh = Refresh.model_construct()
     serving: Serving = Serving.model_construct()
+    reader_roles: bool = True
     expectations: Expectations = Expectations.model_construct()
 
     @field_validator("id")
@@ -87,6 +89,8 @@ class MartFiles:
     marts: dict[str, Mart]
     """The marts that can be built, each after the marts that it reads."""
     problems: dict[str, list[str]]
+    unreadable_blocks: dict[str, list[str]]
+    """The marts that an invalid file seems to block, each with that file's problems."""
 
 
 def mart_paths(root: Path) -> list[Path]:
@@ -101,6 +105,8 @@ def read_marts(paths: Iterable[Path]) -> MartFiles:
     definitions: dict[str, Definition] = {}
     marts: dict[str, Mart] = {}
     problems: dict[str, list[str]] = {}
+    unreadable_blocks: dict[str, list[str]] = {}
+    other_ids: dict[str, list[str]] = {}
     for path in paths:
         try:
             file = YamlFile.read(path)
@@ -109,6 +115,8 @@ def read_marts(paths: Iterable[Path]) -> MartFiles:
                 raise FileError(file.problem(["id"], f"must be the file's name, {path.stem}"))
             if definition.id in definitions:
                 raise FileError(file.problem(["id"], "another file declares this mart too"))
+            if "serving" not in file.data and blocks.has_indented_block(blocks.read_text(path)):
+                raise FileError(file.problem((), "serving is indented, so it is part of the key above it"))
             definitions[path.stem] = definition
             marts[path.stem] = Mart(definition, file, parse_template(definition.sql))
         except TemplateError as error:
@@ -116,9 +124,14 @@ def read_marts(paths: Iterable[Path]) -> MartFiles:
         except FileError as error:
             problems[path.stem] = list(error.problems)
             marts.pop(path.stem, None)
+            if blocks.asks_for_block(text := blocks.read_text(path)):
+                unreadable_blocks[path.stem] = problems[path.stem]
+                other_ids |= dict.fromkeys(blocks.declared_ids(text), problems[path.stem])
+    # A wrong id names the mart if the file was renamed, but not if it was copied from a file that is still there.
+    unreadable_blocks |= {name: errors for name, errors in other_ids.items() if name not in definitions}
     problems |= _find_unknown_refs(marts, known={*definitions, *problems})
     ordered, cycles = _sort_for_building({name: mart for name, mart in marts.items() if name not in problems})
-    return MartFiles(definitions, ordered, problems | cycles)
+    return MartFiles(definitions, ordered, problems | cycles, unreadable_blocks)
 
 
 def lint_marts(paths: Iterable[Path]) -> dict[str, list[str]]:
