@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from dqops.marts import store
+from dqops.marts import locks
 from dqops.marts.build import build_marts
 
 
@@ -20,8 +20,8 @@ def checks(project):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(store, "LOCK_ATTEMPTS", 2)
-    monkeypatch.setattr(store, "LOCK_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(locks, "LOCK_ATTEMPTS", 2)
+    monkeypatch.setattr(locks, "LOCK_PAUSE_SECONDS", 0)
 
 
 def test_marts_are_built_after_what_they_read_and_recorded(mart, source, build, db):
@@ -90,7 +90,6 @@ def test_a_large_union_keeps_every_row_and_records_its_coverage(project, mart, b
     ("sql", "cause"),
     [
         ("select 1 / 0 as n", "division by zero"),
-        ("select 1 as n where false", "gave no rows"),
         ("select 1 as n from generate_series(1, 2)", "repeat the unique index (n)"),
         ("select 1 as m", "does not return: n"),
         ("select * from {{ live_table('p::absent') }}", "matches no live table"),
@@ -120,6 +119,8 @@ def test_a_person_can_let_a_mart_become_empty(mart, build, db):
     mart("m", "select 1 as n")
     build()
     mart("m", "select 1 as n where false")
+    assert "--allow-empty" in build(exit_code=1)["m"]["error"]
+    assert rows(db, "m") == [(1,)]
     assert build("--allow-empty")["m"]["rows"] == 0
     assert db.execute("table dqops.servable_marts").fetchall() == []
 
@@ -161,7 +162,7 @@ def test_grants_comments_and_the_index_survive_a_change_of_shape(mart, build, db
     assert db.execute("select has_table_privilege('public', 'mart.m', 'select')").fetchone() == (True,)
     granted = db.execute("select attname from pg_attribute where attrelid = 'mart.m'::regclass and attacl is not null")
     assert granted.fetchall() == [("id",)]
-    [(index,)] = db.execute("select indexdef from pg_indexes where schemaname = 'dqops_store'")
+    [(index,)] = db.execute("select indexdef from pg_indexes where schemaname = 'dqops_store' and tablename = 'm'")
     assert "UNIQUE" in index
     assert db.execute("select relpersistence from pg_class where oid = 'dqops_store.m'::regclass").fetchone() == ("p",)
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dqops.marts.build import build_marts
+from dqops.marts.build import build_marts, publish_held
 from dqops.marts.due import list_scheduled_marts, marts_to_retry
 from dqops.marts.holds import uses_column
 from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry
@@ -116,7 +116,7 @@ def test_a_mart_waits_while_a_column_that_it_uses_is_lost(ctx, project, mart, so
     [finding] = project.json("findings")["findings"]
     assert (finding["resource_id"], "lost amount" in finding["message"]) == ("mart::amounts", True)
 
-    build("amounts")
+    publish_held(ctx, "ana", build("amounts", exit_code=1)["amounts"]["hold"])
     source("p::a", "a3", "select 2 as id")
     assert marts_to_retry(ctx) == ["amounts", "ids"]
     assert project.json("findings")["findings"] == []
@@ -154,7 +154,7 @@ def test_a_write_during_a_build_leaves_the_mart_due(ctx, mart, db):
 
 
 def test_a_build_that_met_a_lock_is_due_again_at_once(ctx, db, mart, source, build, monkeypatch):
-    monkeypatch.setattr("dqops.marts.store.LOCK_ATTEMPTS", 1)
+    monkeypatch.setattr("dqops.marts.locks.LOCK_ATTEMPTS", 1)
     source("p::a", "a1", "select 1 as n")
     mart("m", "select * from {{ live_table('p::a') }} as a")
     with db.transaction():

@@ -14,6 +14,7 @@ import pytest
 from psycopg import sql
 
 from bot_api import bot_api
+from dqops.marts.build import publish_held
 from dqops.messages import Message
 from upgrade.freeze import READER, ROOT, checksums
 
@@ -165,7 +166,14 @@ def test_the_commands_show_what_is_stored(upgraded, language):
     assert [(row["order_id"], row["email"]) for row in failed["samples"]] == [("7", "***")]
 
 
+def lower_min_rows(project):
+    """The release served `passengers` with fewer rows than its file expects. Such a build is now held."""
+    path = project.root / "marts" / "passengers.yaml"
+    path.write_text(path.read_text().replace("min_rows: 10", "min_rows: 1"))
+
+
 def test_the_applied_repair_reverts_exactly(upgraded, db):
+    lower_min_rows(upgraded)
     raw = [table for table in db.execute(TABLES) if table.table_schema == "raw"]
     before = contents(db, raw)
     assert (live_version(db, "transit::trips").version, column(db, "table mart.network")) == (3, [11])
@@ -191,10 +199,12 @@ def test_the_waiting_repair_is_verified_against_the_stored_snapshot_and_frees_it
     assert built_from == [live_version(db, "transit::fares").version_id]
 
 
-def test_marts_rebuild_and_keep_their_grants_their_blocks_and_the_view_on_them(upgraded, db, role, build):
+def test_marts_rebuild_and_keep_their_grants_their_blocks_and_the_view_on_them(ctx, upgraded, db, role, build):
     # Without reader_roles, no build can hide a lost grant by giving it again.
     upgraded.write("dqops.yaml", "watch: [shop]")
     served = column(db, "select p::text from mart.passengers as p order by 1")
+    assert build("passengers", exit_code=1)["passengers"]["status"] == "held"
+    lower_min_rows(upgraded)
     assert [each["status"] for each in build("passengers", "network", "sales").values()] == ["built"] * 3
     assert column(db, "select p::text from mart.passengers as p order by 1") == served
 
@@ -206,6 +216,9 @@ def test_marts_rebuild_and_keep_their_grants_their_blocks_and_the_view_on_them(u
         path = upgraded.root / "marts" / f"{name}.yaml"
         path.write_text(path.read_text().replace(old, new))
     build("passengers", "network")
+    upgraded.json("mart", "restore", "network")
+    assert db.execute("table mart.network").fetchall() == [(11,)]
+    publish_held(ctx, "ana", build("network", exit_code=1)["network"]["hold"])
 
     assert column(db, "select has_column_privilege('public', 'mart.network', 'days', 'select')") == [True]
     db.execute(f"set role {role}")

@@ -1,21 +1,16 @@
 -- name: served_rows
 select mart_id, last_row_count from dqops.mart_definitions where last_refreshed_at is not null;
 
--- name: served
-select last_row_count, shape_version, unique_index from dqops.mart_definitions where mart_id = %(mart)s;
-
--- name: record_success
-with sources as (
-    select array_agg(format('%%I.%%I', schema_name, table_name)) as tables from dqops.mart_sources where mart_id = %(mart)s
-), history as (
-    insert into dqops.mart_build_history (mart_id, status, row_count, seconds, inputs_hash, source_tables)
-    select %(mart)s, 'built', %(rows)s, %(seconds)s, %(inputs_hash)s, tables from sources
+-- name: downstream
+with recursive readers (mart_id) as (
+    select mart_id from dqops.mart_sources where upstream_mart = %(mart)s
+    union
+    select s.mart_id from readers join dqops.mart_sources as s on s.upstream_mart = readers.mart_id
 )
-update dqops.mart_definitions set
-    sql_definition = %(sql)s, unique_index = %(unique_index)s,
-    shape_version = %(shape_version)s, last_row_count = %(rows)s, last_refreshed_at = clock_timestamp(),
-    last_refresh_status = 'built'
-where mart_id = %(mart)s;
+select array(select mart_id from readers where mart_id <> %(mart)s);
+
+-- name: count_postponement
+update dqops.mart_definitions set postponements = postponements + 1 where mart_id = %(mart)s returning postponements;
 
 -- name: record_failure
 with history as (

@@ -1,13 +1,16 @@
-"""Build marts, each after those that it reads.
+"""Build and check marts, each after those that it reads.
 
 With no MART, builds all. Either way, the serving blocks in every mart's file take effect first.
 """
+
+from collections.abc import Sequence
 
 import click
 
 from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
 from dqops.cli._text import printable, table
-from dqops.marts.build import build_marts
+from dqops.marts.build import Build, build_marts
+from dqops.messages import Language
 
 
 @click.command("build")
@@ -17,17 +20,22 @@ from dqops.marts.build import build_marts
 def command(cli: Invocation, marts: tuple[str, ...], allow_empty: bool) -> None:
     ctx = cli.context()
     builds = build_marts(ctx, marts or None, allow_empty=allow_empty)
-    language = ctx.settings.language
+    results, text = describe_builds(builds, ctx.settings.language, f"There are no mart files in {ctx.root / 'marts'}.")
+    cli.report({"marts": results}, text, exit_code=DATA_FAILED if any(build.failed for build in builds) else 0)
+
+
+def describe_builds(builds: Sequence[Build], language: Language, empty: str) -> tuple[list[dict[str, object]], str]:
+    """Return the builds for JSON, and as text."""
     errors = {
         build.id: f"{build.error.text(language)} {build.error.remedy(language)}" for build in builds if build.error
     }
-    results = [
-        {"id": build.id, "status": build.status, "rows": build.rows, "error": errors.get(build.id)} for build in builds
+    results: list[dict[str, object]] = [
+        {"id": build.id, "status": build.status, "rows": build.rows, "error": errors.get(build.id), "hold": build.hold}
+        for build in builds
     ]
     listing = table(
         ["mart", "status", "rows"],
         ([build.id, build.status, None if build.rows is None else f"{build.rows:,}"] for build in builds),
-        empty=f"There are no mart files in {ctx.root / 'marts'}.",
+        empty=empty,
     )
-    text = "\n\n".join([listing, *(printable(f"{name}: {error}") for name, error in errors.items())])
-    cli.report({"marts": results}, text, exit_code=DATA_FAILED if any(build.failed for build in builds) else 0)
+    return results, "\n\n".join([listing, *(printable(f"{name}: {error}") for name, error in errors.items())])

@@ -1,45 +1,50 @@
-"""Build marts in dependency order. Each build is one transaction, so a failure leaves the old data served."""
+"""Build marts in dependency order. Each build is staged and checked, and then published or held."""
 
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import psycopg
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, lock, reason_of, set_local
+from dqops.core.database import Tx, jsonb, lock, reason_of, scalar, set_local
 from dqops.core.progress import progress
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
-from dqops.marts import catalog, store
+from dqops.marts import catalog, copies, overrule, staging, store
+from dqops.marts.build_checks import Verdict, check_build, find_same_hold, hold_build
+from dqops.marts.contract_checks import MartContracts
+from dqops.marts.copies import Copy, Role
 from dqops.marts.definition import Mart, load_marts
-from dqops.marts.inputs import capture_inputs, record_attempt, record_served, start_inputs
-from dqops.marts.resolve import AUTHORED, resolve_sql
-from dqops.marts.sources import LiveTables, read_columns
+from dqops.marts.inputs import record_attempt
+from dqops.marts.sources import LiveTables
 from dqops.messages import Message, message
-from dqops.messages.errors import Refusal, failure, refusal
+from dqops.messages.errors import Refusal, failure
+from dqops.quality.candidates.comparison import compare
+from dqops.quality.candidates.holds import get_hold
 
 SQL = queries("marts/build")
-RECORD_LOCK_TIMEOUT = "30s"  # once the rows are in place, waiting is cheaper than building them again
+POSTPONEMENTS_BEFORE_FINDING = 3
 
 
 @dataclass(frozen=True)
 class Build:
     id: str
-    status: Literal["built", "build_failed", "refresh_failed", "planned", "not_evaluated"]
+    status: Literal["built", "held", "postponed", "build_failed", "refresh_failed", "planned", "not_evaluated"]
     """A failure is `refresh_failed` if an earlier build is still served. The last two occur only in a dry run."""
     rows: int | None = None
-    """The rows being served, which after a failure are the earlier build's."""
+    """The rows being served, which are the earlier build's unless this one was published."""
     error: Message | None = None
+    hold: int | None = None
 
     @property
     def failed(self) -> bool:
-        return self.status.endswith("_failed")
+        return self.status in ("held", "postponed", "build_failed", "refresh_failed")
 
 
 def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: bool = False) -> list[Build]:
@@ -62,25 +67,56 @@ def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: 
         for name, problems in files.problems.items()
         if name in wanted
     ]
+    contracts = MartContracts(ctx)
     for mart in files.marts.values():
         if mart.id in wanted:
-            builds.append(_try_build(ctx, mart, live, served.get(mart.id), allow_empty))
+            builds.append(_try_build(ctx, mart, live, contracts, served.get(mart.id), allow_empty))
             progress("marts", len(builds), len(wanted))
     return builds
 
 
+def publish_held(ctx: Context, user: str, hold_id: int) -> list[Build]:
+    """Publish the build that this hold kept back. Then build the marts after it, and return those builds."""
+    return _build_downstream(ctx, overrule.publish_held_build(ctx, user, hold_id))
+
+
+def restore_mart(ctx: Context, user: str, mart_id: str) -> list[Build]:
+    """Serve a mart's previous build again. Then build the marts after it, and return those builds."""
+    overrule.restore_previous_build(ctx, user, mart_id)
+    return _build_downstream(ctx, mart_id)
+
+
 def summarise(builds: Sequence[Build]) -> Summary:
-    errors = [f"{build.id}: {build.error.text()}" for build in builds if build.error]
+    errors = [f"{build.id}: {_describe(build, build.error).text()}" for build in builds if build.error]
     return merge({"marts": len(builds), **Counter(build.status for build in builds), "errors": errors})
 
 
-def _try_build(ctx: Context, mart: Mart, live: LiveTables, served_rows: int | None, allow_empty: bool) -> Build:
+def _describe(build: Build, error: Message) -> Message:
+    """The reasons for a hold may quote the data, so a summary has only its id."""
+    return message("marts.held_briefly", id=build.hold) if build.hold else error
+
+
+def _build_downstream(ctx: Context, mart_id: str) -> list[Build]:
+    if not ctx.persist:
+        return []
+    with ctx.warehouse.read() as tx:
+        downstream = set(scalar(tx, SQL["downstream"], {"mart": mart_id}))
+    marts = load_marts(ctx.root).marts.values()
+    for mart in marts:  # one that was never built has no recorded sources
+        if mart.template.upstream & {mart_id, *downstream}:
+            downstream.add(mart.id)
+    due = [mart.id for mart in marts if mart.id in downstream and mart.definition.refresh.policy != "manual"]
+    return build_marts(ctx, due) if due else []
+
+
+def _try_build(
+    ctx: Context, mart: Mart, live: LiveTables, contracts: MartContracts, served_rows: int | None, allow_empty: bool
+) -> Build:
     """Build one mart, or in a dry run only EXPLAIN it. A failure is returned, so that it stops no other mart."""
     try:
         if ctx.persist:
-            return _build_mart(ctx, mart, live, allow_empty)
-        with ctx.warehouse.read() as tx:
-            _run_query(tx, mart, "explain", _resolve_query(tx, mart, live))
+            return _build_mart(ctx, mart, live, contracts, allow_empty)
+        staging.explain(ctx, mart, live)
         return Build(mart.id, "planned", served_rows)
     except Refusal as refused:
         reason = refused.message
@@ -89,64 +125,63 @@ def _try_build(ctx: Context, mart: Mart, live: LiveTables, served_rows: int | No
     except psycopg.Error as error:
         reason = message("marts.sql_failed", error=f"{mart.file.path}: {reason_of(error)}")
     failed = _make_failed_build(mart.id, served_rows, reason)
-    if ctx.persist:
-        _record_failure(ctx, failed, live.hash_inputs(mart))
-    elif reason.code in ("marts.upstream_not_built", "marts.locked"):
-        return Build(mart.id, "not_evaluated", served_rows, reason)
+    if not ctx.persist:
+        is_unknown = reason.code in ("marts.upstream_not_built", "marts.locked")
+        return replace(failed, status="not_evaluated") if is_unknown else failed
+    if reason.code == "marts.gave_way":
+        _record_postponement(ctx, mart.id)
+        return replace(failed, status="postponed")
+    _record_failure(ctx, failed, live.hash_inputs(mart))
+    store.drop_unused_tables(ctx, mart.id)
     return failed
 
 
-def _build_mart(ctx: Context, mart: Mart, live: LiveTables, allow_empty: bool) -> Build:
-    """Run the mart's query into a staged table, publish that, and record the build, all in one transaction."""
-    resource = resource_id("mart", mart.id)
+def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContracts, allow_empty: bool) -> Build:
+    """Stage the build in a transaction of its own. This one holds the lock on the mart, and publishes or holds it."""
     timeout = f"{ctx.settings.build_timeout_minutes}min"
-    with ctx.warehouse.write(statement_timeout=timeout, lock_timeout=timeout, stats_fetch_consistency="cache") as tx:
-        lock(tx, resource)
-        set_local(tx, lock_timeout=store.LOCK_TIMEOUT)
+    with ctx.warehouse.write(
+        statement_timeout=timeout, lock_timeout=timeout, idle_in_transaction_session_timeout="0"
+    ) as tx:
+        lock(tx, resource_id("mart", mart.id))
+        set_local(tx, lock_timeout=store.WRITE_LOCK_TIMEOUT)
         started = time.monotonic()
-        served = store.Served(*tx.execute(SQL["served"], {"mart": mart.id}).fetchone() or ())
-        query = _resolve_query(tx, mart, live)
-        start = start_inputs(tx, mart, live)
-        staged = store.stage(tx, lambda create: _run_query(tx, mart, create, query))
-        if served.rows and not staged.rows and not allow_empty:
-            raise refusal("marts.would_empty", mart=mart.id, rows=served.rows)
-        inputs = capture_inputs(tx, start, staged.name)
-        shape_version = store.publish(tx, mart.definition, staged, served)
-
-        set_local(tx, lock_timeout=RECORD_LOCK_TIMEOUT)
-        record_attempt(tx, mart.id, inputs)
-        record_served(tx, mart.id, inputs)
-        outcome = {
-            "mart": mart.id,
-            "sql": query,
-            "inputs_hash": inputs.hash,
-            "unique_index": list(mart.definition.refresh.unique_index),
-            "shape_version": shape_version,
-            "rows": staged.rows,
-            "seconds": time.monotonic() - started,
-        }
-        tx.execute(SQL["record_success"], outcome)
-        if shape_version != served.shape_version:
-            catalog.grant_readers(tx, ctx.settings.reader_roles)
-        findings.record(tx, Evaluation("mart_build", [resource], []))
-    return Build(mart.id, "built", staged.rows)
+        staged, faults = staging.stage(ctx, tx, mart, live)
+        kept = copies.read_copies(tx, mart.id)
+        verdict = check_build(ctx, tx, mart, staged, kept, faults, contracts, allow_empty)
+        seconds = time.monotonic() - started
+        record_attempt(tx, mart.id, staged.inputs)
+        if verdict.reasons:
+            build = _hold(tx, staged, kept, verdict, contracts, seconds)
+        else:
+            copies.publish(ctx, tx, replace(staged, overruled=verdict.overruled), kept.get("served"), seconds)
+            build = Build(mart.id, "built", staged.row_count)
+    store.drop_unused_tables(ctx, mart.id)
+    return build
 
 
-def _resolve_query(tx: Tx, mart: Mart, live: LiveTables) -> str:
-    matches = [live.find_sources(macro) for macro in mart.template.macros]
-    return resolve_sql(mart.template, matches, read_columns(tx, [table for tables in matches for table in tables]))
+def _hold(
+    tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: Verdict, contracts: MartContracts, seconds: float
+) -> Build:
+    served = kept.get("served")
+    hold_id = find_same_hold(tx, staged, kept.get("held"), verdict)
+    staged = copies.add_to_history(tx, staged, "held", seconds)
+    hold_id = hold_id or hold_build(tx, staged, served, verdict, contracts.list_sensitive_columns(staged.mart_id))
+    copies.keep(tx, "held", staged)
+    hold = get_hold(tx, hold_id)
+    reason = message(
+        "holds.mart_held", id=hold_id, reasons=hold.reasons, comparison=compare(hold.served, hold.candidate)
+    )
+    return Build(staged.mart_id, "held", served.row_count if served else None, reason, hold_id)
 
 
-def _run_query(tx: Tx, mart: Mart, command: str, query: str) -> int:
-    """Run `<command> <query>` and return its row count. An error in the SQL is given its line in the mart's file."""
-    statement = f"{command} {query}"
-    try:
-        return tx.execute(statement, binary=True).rowcount
-    except (psycopg.ProgrammingError, psycopg.DataError) as error:
-        if not error.diag.statement_position:
-            raise
-        lines_before = statement.count("\n", statement.rindex(AUTHORED) + 1, int(error.diag.statement_position))
-        raise refusal("marts.sql_failed", error=mart.locate_problem(lines_before + 1, reason_of(error))) from None
+def _record_postponement(ctx: Context, mart_id: str) -> None:
+    """Giving way is no attempt, so the mart stays due. It is a finding only once it keeps happening."""
+    resource = resource_id("mart", mart_id)
+    with ctx.warehouse.write() as tx:
+        times = scalar(tx, SQL["count_postponement"], {"mart": mart_id})
+        if times >= POSTPONEMENTS_BEFORE_FINDING:
+            finding = Finding(resource, "mart_build_failed", "warn", message("marts.keeps_giving_way", times=times))
+            findings.record(tx, Evaluation("mart_build", [resource], [finding]))
 
 
 def _make_failed_build(mart_id: str, served_rows: int | None, reason: Message) -> Build:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context as TaskContext
 
 from dqops.core.summary import Summary
-from dqops.messages.errors import refusal
+from dqops.messages.errors import failure, refusal
 from dqops.operators.operator import DqopsOperator, as_list
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class BuildMartsOperator(DqopsOperator):
-    """Builds marts in dependency order. If any fails, the rest are still built, and then the task fails.
+    """Builds marts in dependency order. If any fails or is held, the rest are still built, and then the task fails.
 
     :param marts: The ids of the marts to build. By default, all.
     :param only_due: In a scheduled run, build just the hourly and daily marts whose time has come.
@@ -36,6 +36,7 @@ class BuildMartsOperator(DqopsOperator):
         else:
             builds = build_marts(ctx, as_list(self.marts) or None)
         summary = summarise(builds)
-        if any(build.failed for build in builds):
-            raise refusal("marts.builds_failed", errors=summary["errors"])
+        if statuses := {build.status for build in builds if build.failed}:
+            error = failure if statuses == {"postponed"} else refusal  # Airflow retries only the first
+            raise error("marts.builds_failed", errors=summary["errors"])
         return summary

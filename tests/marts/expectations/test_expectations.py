@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from dqops.core.database import TRANSACTION_DEFAULTS
+from dqops.marts.build import build_marts, publish_held
 from dqops.quality.monitors.derived import Observation, check_volume
 from dqops.settings.contracts import Volume
 
@@ -62,13 +63,17 @@ def swept(project, db):
 
 
 @pytest.fixture
-def build(project, db):
+def build(ctx, project, db):
+    """Build the mart and, if it is held, publish it as a person would."""
+
     def build(rows=100, select="i as id, 'x' || i as name", expectations="{}"):
         db.execute(
             f"drop table if exists source; create table source as select {select} from generate_series(1, {rows}) i"
         )
         project.write("marts/sales.yaml", f"id: sales\nsql: select * from public.source\nexpectations: {expectations}")
-        project.json("build")
+        [built] = build_marts(ctx)
+        if built.hold:
+            publish_held(ctx, "ana", built.hold)
 
     return build
 

@@ -25,7 +25,7 @@ class Problem:
 def missing(mart: MartFacts, _: Switch) -> Iterator[Problem]:
     if mart.watched and not mart.built:
         yield Problem("warn", message("audit.unpopulated", name=mart.name))
-    elif not mart.built and mart.has_file:
+    elif not mart.built and mart.has_file and mart.last_status != "held":
         yield Problem("warn", message("audit.never_built", mart=mart.name))
     elif mart.built and not mart.exists:
         yield Problem("critical", message("audit.view_missing", mart=mart.name))
@@ -58,7 +58,7 @@ def source_coverage(mart: MartFacts, limits: Coverage) -> Iterator[Problem]:
 
 def sources_changed(mart: MartFacts, limits: SourcesChanged) -> Iterator[Problem]:
     for state, sources in mart.changed_sources.items():
-        if sources:
+        if sources and not (state == "superseded" and mart.last_status == "held"):  # its hold says why it is behind
             severe = state == "lost" and len(sources) / mart.sources > limits.critical_above
             examples = sources[:3]
             reason = message(f"audit.{state}", mart=mart.name, count=len(sources), total=mart.sources, names=examples)

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from dqops.findings import Finding, Unevaluated
 from dqops.marts.definition import Expectations
-from dqops.messages import message
+from dqops.messages import Message, message
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Result, Threshold
 from dqops.quality.monitors.derived import MIN_ROWS
@@ -27,15 +27,21 @@ def make_checks(declared: Expectations, rows: int, settings: Checks) -> tuple[Ch
     return tuple(check for check in checks if settings.enabled(check.kind))
 
 
-def report_result(resource: str, result: Result) -> Iterator[Finding | Unevaluated]:
+def explain_failure(result: Result) -> Message | None:
+    """Say how the mart fails the check. It is None if the check passed, or could not be run."""
     check = result.check
-    columns = list(rules.columns_of(check.rule))
     if result.status == "fail":
         facts = {"value": float(result.value or 0), "rows": result.failed_rows, "limit": int(check.threshold.bounds[0])}
-        reason = message(f"expectations.{check.kind}", columns=columns, query=result.query, **facts)
+        columns = list(rules.columns_of(check.rule))
+        return message(f"expectations.{check.kind}", columns=columns, query=result.query, **facts)
+    if result.message and result.message.code == NO_SUCH_COLUMN:  # a failure, as a later run would fail too
+        return message("expectations.no_column", check=check.kind, column=result.message.params["column"])
+    return None
+
+
+def report_result(resource: str, result: Result) -> Iterator[Finding | Unevaluated]:
+    check = result.check
+    if reason := explain_failure(result):
         yield Finding(resource, check.kind, "critical" if check.severity == "error" else "warn", reason, check.id)
-    elif result.message and result.message.code == NO_SUCH_COLUMN:  # a finding, as a later run would fail too
-        reason = message("expectations.no_column", check=check.kind, column=result.message.params["column"])
-        yield Finding(resource, check.kind, "critical", reason, check.id)
     elif result.message:
         yield Unevaluated(resource, result.message.text(), check.kind, check.id)

@@ -121,8 +121,19 @@ def evaluate(
     samples: int | None = None,
 ) -> ContractRun:
     """Check the named objects, or all. An object without an interval gets its schedule's last window."""
+    return run_checks(ctx, with_accepted_rules(ctx, contract), objects=objects, intervals=intervals, samples=samples)
+
+
+def run_checks(
+    ctx: Context,
+    contract: Contract,
+    *,
+    objects: Collection[str] = (),
+    intervals: Mapping[str, Interval] | None = None,
+    samples: int | None = None,
+) -> ContractRun:
+    """Run just the checks that the contract has. Unlike `evaluate`, this adds no accepted rules."""
     started = datetime.now(UTC)
-    contract = with_accepted_rules(ctx, contract)
     if unknown := set(objects) - {table.name for table in contract.objects}:
         raise failure("contracts.no_object", contract=contract.id, objects=sorted(unknown))
     chosen = tuple(table for table in contract.objects if not objects or table.name in objects)

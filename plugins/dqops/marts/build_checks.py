@@ -1,0 +1,127 @@
+"""Check a staged build of a mart, and hold it if it fails."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from dqops.core.context import Context
+from dqops.core.database import Tx, fetch, jsonb, scalar
+from dqops.core.queries import queries
+from dqops.core.resources import resource_id
+from dqops.marts.contract_checks import MartContracts
+from dqops.marts.copies import Copy, Role, have_same_data
+from dqops.marts.definition import Mart
+from dqops.marts.expectations import declared
+from dqops.marts.input_checks import InputFaults
+from dqops.marts.resolve import AUTHORED
+from dqops.messages import Message, message
+from dqops.quality.candidates.history_checks import Delivery, check_against_history
+from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
+from dqops.quality.checks.model import Suite
+from dqops.quality.checks.postgres import PostgresExecutor
+from dqops.quality.profile.measure import measure_sample, measure_table
+
+SQL = queries("marts/build_checks")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reasons: list[Message]
+    """Why the build is held. It is empty if the build may be served."""
+    overruled: bool = False
+    """It may be served only because of what a person decided."""
+    cause: str | None = None
+
+
+def check_build(
+    ctx: Context,
+    tx: Tx,
+    mart: Mart,
+    staged: Copy,
+    kept: dict[Role, Copy],
+    faults: InputFaults,
+    contracts: MartContracts,
+    allow_empty: bool,
+) -> Verdict:
+    served = kept.get("served")
+    if served and served.overruled and have_same_data(tx, staged, served):  # a person has seen just this
+        return Verdict([], overruled=True)
+    broken = [*_check_expectations(ctx, mart, staged), *contracts.check(mart.id, staged.table)]
+    shrunk = _check_history(ctx, tx, staged, served)
+    if allow_empty and not staged.row_count:
+        return Verdict(broken, overruled=bool(shrunk or faults.reasons))
+    is_excused = bool(shrunk and served and _follows_a_decision(tx, staged, served))
+    reasons = [*_check_not_withdrawn(tx, staged, kept), *faults.reasons, *broken, *([] if is_excused else shrunk)]
+    return Verdict(reasons, is_excused, faults.cause)
+
+
+def hold_build(tx: Tx, candidate: Copy, served: Copy | None, verdict: Verdict, sensitive: Collection[str]) -> int:
+    assert candidate.build_id
+    return hold_candidate(
+        tx,
+        resource_id("mart", candidate.mart_id),
+        candidate.build_id,
+        verdict.reasons,
+        measure_table(tx, served.table) if served else None,
+        measure_table(tx, candidate.table),
+        sensitive=sensitive,
+        cause=verdict.cause,
+    )
+
+
+def find_same_hold(tx: Tx, staged: Copy, held: Copy | None, verdict: Verdict) -> int | None:
+    """Return the id of the mart's hold, if it is for the same data and the same reasons."""
+    for hold in list_holds(tx, resource_id("mart", staged.mart_id)):
+        same_reasons = [each.text() for each in hold.reasons] == [each.text() for each in verdict.reasons]
+        if held and same_reasons and have_same_data(tx, staged, held):
+            return hold.id
+    return None
+
+
+def is_withdrawal(hold: Hold) -> bool:
+    """Whether it holds a build that was served until a person restored the one before."""
+    return any(reason.code == "marts.withdrawn" for reason in hold.reasons)
+
+
+def _check_expectations(ctx: Context, mart: Mart, staged: Copy) -> Iterator[Message]:
+    checks = declared.make_checks(mart.definition.expectations, staged.row_count, ctx.settings.checks)
+    if blocking := tuple(check for check in checks if check.severity == "error"):
+        limits = ctx.settings.contracts
+        executor = PostgresExecutor(ctx.warehouse.read, 0, limits.connections, limits.timeout_seconds)
+        for result in executor.run([Suite(staged.table, blocking)])[0]:
+            if reason := declared.explain_failure(replace(result, query=None)):
+                yield reason
+            elif result.status != "pass":
+                yield message("marts.check_not_run", check=result.check.kind, why=result.message)
+
+
+def _check_history(ctx: Context, tx: Tx, staged: Copy, served: Copy | None) -> list[Message]:
+    if served is None:
+        return []
+    if served.row_count and not staged.row_count:  # whatever the settings say
+        return [message("marts.no_rows", mart=staged.mart_id)]
+    zone = ZoneInfo(ctx.settings.schedule.timezone)
+    builds = fetch(tx, Delivery, SQL["published"], {"mart": staged.mart_id})
+    published = [replace(build, at=build.at.astimezone(zone)) for build in builds]
+    if published and served.digest is None:  # built by a release that did not measure it
+        published[-1] = replace(published[-1], null_shares=measure_sample(tx, served.table).null_shares)
+    candidate = Delivery(datetime.now(zone), staged.row_count, staged.null_shares)
+    return check_against_history(candidate, published, ctx.settings.checks)
+
+
+def _follows_a_decision(tx: Tx, staged: Copy, served: Copy) -> bool:
+    """Whether the same query now reads data that a person has let through since the served build."""
+    if staged.sql_definition.rpartition(AUTHORED)[2] != served.sql_definition.rpartition(AUTHORED)[2]:
+        return False
+    params = {"mart": staged.mart_id, "tables": jsonb(staged.inputs.tables), "served": served.build_id}
+    return bool(scalar(tx, SQL["follows_a_decision"], params))
+
+
+def _check_not_withdrawn(tx: Tx, staged: Copy, kept: dict[Role, Copy]) -> Iterator[Message]:
+    """A build that a person took back stays held, until other data is published."""
+    held, holds = kept.get("held"), list_holds(tx, resource_id("mart", staged.mart_id))
+    is_still_held = any(map(is_withdrawal, holds))
+    for build in tx.execute(SQL["withdrawn"], {"mart": staged.mart_id}).fetchall():
+        if staged.digest == build.digest or (held and is_still_held and have_same_data(tx, staged, held)):
+            yield message("marts.withdrawn", user=build.withdrawn_by)

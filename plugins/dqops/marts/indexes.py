@@ -1,0 +1,39 @@
+"""Give a mart's new table its unique index, and the indexes that people added to the table that it replaces."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from uuid import uuid4
+
+import psycopg
+
+from dqops.core.database import Tx
+from dqops.core.queries import queries
+from dqops.sql.names import Relation, identifier, identifiers
+
+SQL = queries("marts/indexes")
+OWN_PREFIX = "_next_"  # tells our indexes from those that people added
+
+
+def add_unique_index(tx: Tx, table: Relation, columns: Sequence[str]) -> None:
+    if columns:
+        tx.execute(f"create unique index {OWN_PREFIX}{uuid4().hex} on {table.sql} ({identifiers(columns)})")
+
+
+def copy_added_indexes(tx: Tx, served: Relation, new: Relation) -> list[str]:
+    """Build the added indexes on the new table. Return the statements that move their names to it, which are quick."""
+    statements = []
+    for index in tx.execute(SQL["added"], {"table": served.sql, "own": OWN_PREFIX}).fetchall():
+        name, copy = identifier(index.name), f"{OWN_PREFIX}{uuid4().hex}"
+        if index.constraint:
+            create = f"alter table {new.sql} add constraint {copy} {index.constraint}"
+            statements.append(f"alter table {served.sql} drop constraint {name}")
+        else:
+            create = f"create {'unique' if index.is_unique else ''} index {copy} on {new.sql} {index.definition}"
+            statements.append(f"drop index {Relation(served.schema, index.name).sql}")
+        with (
+            suppress(psycopg.ProgrammingError),
+            tx.transaction(),
+        ):  # its column is gone, or has a type that it can't take
+            tx.execute(create)
+            statements.append(f"alter index {Relation(new.schema, copy).sql} rename to {name}")
+    return statements

@@ -1,0 +1,57 @@
+"""Run a mart's query into a table of its own, beside the served one, or in a dry run only EXPLAIN it."""
+
+import psycopg
+
+from dqops.core.context import Context
+from dqops.core.database import Tx, reason_of
+from dqops.marts import locks, store
+from dqops.marts.copies import Copy
+from dqops.marts.definition import Mart
+from dqops.marts.input_checks import InputFaults, check_inputs
+from dqops.marts.inputs import capture_inputs, start_inputs
+from dqops.marts.resolve import AUTHORED, resolve_sql
+from dqops.marts.sources import LiveTables, read_columns
+from dqops.messages.errors import refusal
+from dqops.quality.profile.measure import measure_sample
+
+
+def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables) -> tuple[Copy, InputFaults]:
+    """Fill and commit the table, which frees the sources. `watcher` looks out for anyone who is waiting for them."""
+    table, unique_index = store.name_table(mart.id), list(mart.definition.refresh.unique_index)
+    with ctx.warehouse.write(
+        statement_timeout=f"{ctx.settings.build_timeout_minutes}min",
+        lock_timeout=locks.SOURCE_LOCK_TIMEOUT,
+        stats_fetch_consistency="cache",
+    ) as tx:
+        with locks.giving_way(tx, watcher):
+            query = _resolve_query(tx, mart, live)
+            start = start_inputs(tx, mart, live)
+            rows = locks.retry_on_lock(tx, lambda: _run_query(tx, mart, f"create table {table.sql} as", query))
+            inputs = capture_inputs(tx, start, table.name)
+            faults = check_inputs(ctx, tx, mart, inputs)
+            store.finish_table(tx, table, unique_index)
+            digest, null_shares = store.compute_digest(tx, table), measure_sample(tx, table).null_shares
+        store.count_filling(tx, mart.id)
+    return Copy(mart.id, table.name, rows, digest, null_shares, query, unique_index, inputs), faults
+
+
+def explain(ctx: Context, mart: Mart, live: LiveTables) -> None:
+    with ctx.warehouse.read() as tx:
+        _run_query(tx, mart, "explain", _resolve_query(tx, mart, live))
+
+
+def _resolve_query(tx: Tx, mart: Mart, live: LiveTables) -> str:
+    matches = [live.find_sources(macro) for macro in mart.template.macros]
+    return resolve_sql(mart.template, matches, read_columns(tx, [table for tables in matches for table in tables]))
+
+
+def _run_query(tx: Tx, mart: Mart, command: str, query: str) -> int:
+    """Run `<command> <query>` and return its row count. An error in the SQL is given its line in the mart's file."""
+    statement = f"{command} {query}"
+    try:
+        return tx.execute(statement, binary=True).rowcount
+    except (psycopg.ProgrammingError, psycopg.DataError) as error:
+        if not error.diag.statement_position:
+            raise
+        lines_before = statement.count("\n", statement.rindex(AUTHORED) + 1, int(error.diag.statement_position))
+        raise refusal("marts.sql_failed", error=mart.locate_problem(lines_before + 1, reason_of(error))) from None
