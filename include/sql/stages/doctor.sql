@@ -54,3 +54,7 @@ where not exists (select from pg_catalog.pg_namespace where nspname = name);
 
 -- name: live_tables
 select schema_name, table_name from dqops.live_tables where schema_name <> 'raw';
+
+-- name: one_connection
+select format('alter role %I connection limit 5;', rolname)
+from pg_catalog.pg_roles where rolname = session_user and rolconnlimit = 1 and not rolsuper;

@@ -3,6 +3,7 @@
 import functools
 import getpass
 import logging
+import signal
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
@@ -17,6 +18,7 @@ from dqops.cli._clients import CommandClients
 from dqops.cli._logging import log_to_terminal
 from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse, to_json
+from dqops.core.stopping import stop_on
 from dqops.messages.errors import DqopsError, Refusal
 from dqops.settings import settings_or_defaults
 
@@ -72,8 +74,10 @@ def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
         cli = Invocation(options["project"], options["dsn"], as_json, not no_persist, sys.stdout)
         try:
             # Whatever a provider or a user's parser prints must not end up in the JSON document.
-            with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            with redirect_stdout(sys.stderr if as_json else sys.stdout), stop_on(signal.SIGINT, signal.SIGTERM):
                 function(cli, **arguments)
+        except KeyboardInterrupt:  # click would exit with 1, which says that the data failed
+            sys.exit(128 + signal.SIGINT)
         except (click.ClickException, click.Abort, BrokenPipeError):
             raise
         except Exception as error:

@@ -48,6 +48,9 @@ class Context:
     clients: Clients
     run_id: str = field(default_factory=lambda: f"cli__{uuid4().hex}")
 
+    def __post_init__(self) -> None:
+        self.warehouse.timezone = self.settings.schedule.timezone  # a day is the project's, never the server's
+
     @property
     def persist(self) -> bool:
         return self.warehouse.writable

@@ -4,17 +4,19 @@ import dataclasses
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import date
+from functools import lru_cache
 from typing import Any, Self, TypeVar
 
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
 from psycopg.rows import class_row, namedtuple_row
 from psycopg.types.json import Jsonb
 
+from dqops.core.pool import Pool
+from dqops.core.stopping import Stopped
 from dqops.messages.errors import describe, failure
 
 Tx = psycopg.Connection[Any]
@@ -31,26 +33,55 @@ CONNECTION_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "600000",
 }
+# Whatever the server, the database or the role has set, a transaction runs with these.
 TRANSACTION_DEFAULTS = {
+    "transaction_isolation": "read committed",
+    "transaction_read_only": "off",
     "lock_timeout": "5s",
     "statement_timeout": "10min",
+    "idle_in_transaction_session_timeout": "6h",  # a job may hold one transaction while it works in another
+    "exit_on_error": "off",
+    "jit": "off",
+    # What SQL means.
     "search_path": "public",
     "standard_conforming_strings": "on",
+    "array_nulls": "on",
+    "transform_null_equals": "off",
     "row_security": "off",  # a policy that would hide rows becomes an error, not a smaller count
-    "jit": "off",
+    "gin_fuzzy_search_limit": "0",
+    # How values are written.
+    "datestyle": "ISO",  # the server's order of day and month stays, because users' own casts rely on it
+    "intervalstyle": "postgres",
+    "extra_float_digits": "1",
+    "bytea_output": "hex",
+    "quote_all_identifiers": "off",
 }
+# The same, for settings that some versions or platforms lack.
+OPTIONAL_DEFAULTS = {
+    "transaction_timeout": "0",
+    "client_connection_check_interval": "1s",  # so that the query of a killed process ends
+}
+# Whoever waits for us looks for a deadlock after `deadlock_timeout`. By then we have stopped waiting for them.
+LIMIT_LOCK_WAITS = """
+    select pg_catalog.set_config('lock_timeout', pg_catalog.ceil(1000 * extract(epoch from least(
+        nullif(pg_catalog.current_setting('lock_timeout'), '0')::interval,
+        pg_catalog.current_setting('deadlock_timeout')::interval / 2
+    )))::text, true)"""
 
 
 class Warehouse:
     """Hands out transactions, from any number of threads, and keeps their connections for the next ones.
 
     Keyword arguments of `read`, `write` and `scratch` are PostgreSQL settings that last for that transaction.
+    Only a `write` may wait long for a lock, so there, work on users' tables goes through `giving_way.give_way`.
     """
 
     def __init__(self, connect: Callable[[], Tx], *, writable: bool = True) -> None:
         self.connect = connect
         self.writable = writable
-        self._idle: list[Tx] = []
+        self.timezone = "UTC"
+        self._pool = Pool(self._open_connection)
+        self._optional_defaults: dict[str, str] | None = None
 
     @classmethod
     def from_dsn(cls, dsn: str, *, writable: bool = True) -> Self:
@@ -83,36 +114,65 @@ class Warehouse:
         return self.write(**settings) if self.writable else self.scratch(**settings)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        self._pool.close()
 
     @contextmanager
     def _transaction(self, settings: Mapping[str, str], *, commit: bool) -> Iterator[Tx]:
-        connection = self._borrow()
         try:
-            with connection.transaction(force_rollback=not commit):
-                set_local(connection, **(TRANSACTION_DEFAULTS | dict(settings)))
-                yield connection
-        finally:
-            if connection.info.transaction_status == TransactionStatus.IDLE:
-                self._idle.append(connection)
-            else:
-                connection.close()
+            with ExitStack() as stack:
+                yield self._begin(stack, settings, commit=commit)
+                if self._pool.is_stopped:  # the block may have taken the cancellation for a timeout
+                    raise Stopped
+        except Exception:
+            if self._pool.is_stopped:
+                raise Stopped from None
+            raise
 
-    def _borrow(self) -> Tx:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            connection = self.connect()
+    def _begin(self, stack: ExitStack, settings: Mapping[str, str], *, commit: bool) -> Tx:
+        """Begin a transaction that ends with `stack`. A connection that the server closed while idle is replaced."""
+        while True:
+            tx, is_new = self._pool.borrow()
+            try:
+                with ExitStack() as attempt:
+                    attempt.callback(self._pool.give_back, tx)
+                    attempt.enter_context(tx.transaction(force_rollback=not commit))
+                    defaults = {**TRANSACTION_DEFAULTS, **(self._optional_defaults or {}), "timezone": self.timezone}
+                    assignments = _assignments(**(defaults | dict(settings)))
+                    tx.execute(assignments if commit else f"{assignments}; {LIMIT_LOCK_WAITS}")
+                    stack.push(attempt.pop_all())
+                    return tx
+            except psycopg.Error as error:
+                if is_new or not is_lost_connection(error):
+                    raise
+
+    def _open_connection(self) -> Tx:
+        connection = self.connect()
         connection.autocommit = True
         connection.prepare_threshold = None  # a prepared statement is session state
         connection.row_factory = namedtuple_row
+        if self._optional_defaults is None:
+            self._optional_defaults = _keep_supported(connection, OPTIONAL_DEFAULTS)
         return connection
 
 
+def _keep_supported(connection: Tx, settings: Mapping[str, str]) -> dict[str, str]:
+    supported = {}
+    for name, value in settings.items():
+        with suppress(psycopg.errors.InvalidParameterValue):
+            query = "select pg_catalog.set_config(%s, %s, true) where pg_catalog.current_setting(%s, true) is not null"
+            if scalar(connection, query, [name, value, name]):
+                supported[name] = value
+    return supported
+
+
 def set_local(tx: Tx, **settings: str) -> None:
-    assignments = (sql.SQL("set local {} = {}").format(sql.Identifier(k), v) for k, v in settings.items())
-    tx.execute(sql.SQL("; ").join(assignments))
+    tx.execute(_assignments(**settings))
+
+
+@lru_cache
+def _assignments(**settings: str) -> str:
+    each = (sql.SQL("set local {} = {}").format(sql.Identifier(name), value) for name, value in settings.items())
+    return sql.SQL("; ").join(each).as_string()
 
 
 def lock(tx: Tx, name: str) -> None:

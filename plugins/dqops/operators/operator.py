@@ -1,7 +1,9 @@
 """The base class of the dqops operators, which opens the warehouse and the project, and decides on a dry run."""
 
 import logging
+import signal
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +11,14 @@ from airflow.sdk import BaseOperator
 from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
+from dqops.core.stopping import stop_all, stop_on
 from dqops.integrations.project import project_root
 from dqops.messages.errors import Refusal
 from dqops.operators.board_link import BoardLink
 
 if TYPE_CHECKING:
+    from jinja2 import Environment
+
     from dqops.core.context import Context
 
 log = logging.getLogger(__name__)
@@ -26,15 +31,16 @@ class DqopsOperator(BaseOperator):
 
     :param conn_id: The warehouse's Postgres connection.
     :param project: The project folder. By default `DQOPS_PROJECT`, or else Airflow's home.
-    :param persist: False makes a dry run. So does a false `persist` param of the DAG run, or a dry run upstream.
+    :param persist: False makes a dry run. So does a false `persist` in the run's params or conf, or a dry run upstream.
+        A template must give true or false.
     """
 
-    template_fields: Sequence[str] = ("conn_id", "project")
+    template_fields: Sequence[str] = ("conn_id", "project", "persist")
     operator_extra_links = (BoardLink(),)
     ui_color = "#d7eee6"
 
     def __init__(
-        self, *, conn_id: str = "dqops_warehouse", project: str | None = None, persist: bool = True, **kwargs: Any
+        self, *, conn_id: str = "dqops_warehouse", project: str | None = None, persist: bool | str = True, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.conn_id = conn_id
@@ -61,10 +67,26 @@ class DqopsOperator(BaseOperator):
         warehouse = clients.warehouse(self.conn_id, writable=persist)
         needs_schema, run_id = self.needs_schema(persist), f"{self.dag_id}/{context['run_id']}"
         try:
-            with open_context(warehouse, self.root, clients, needs_schema=needs_schema, run_id=run_id) as ctx:
+            with (
+                stop_on(signal.SIGALRM),  # on a timeout, Airflow calls `on_kill` only after the threads have ended
+                open_context(warehouse, self.root, clients, needs_schema=needs_schema, run_id=run_id) as ctx,
+            ):
                 return self.run(ctx, context)
         except Refusal as refused:  # a retry would meet the same input
             raise AirflowFailException(str(refused)) from None
+
+    def on_kill(self) -> None:
+        stop_all()
+
+    def render_template_fields(self, context: TaskContext, jinja_env: "Environment | None" = None) -> None:
+        context["params"] = self.read_params(context)
+        super().render_template_fields(context, jinja_env)
+
+    def read_params(self, context: TaskContext) -> dict[str, Any]:
+        """The run's params. The suite's DAGs follow their conf even where `dag_run_conf_overrides_params` is off."""
+        conf = _read_conf(context) if self._is_in_suite() else {}
+        given = {name: self.dag.params.get_param(name) for name in conf if name in self.dag.params}
+        return {**context["params"], **{name: copy(param).resolve(conf[name]) for name, param in given.items()}}
 
     def persists(self, context: TaskContext) -> bool:
         """Whether this run may write. Unknown conf keys fail the task, since one may be a misspelt `persist`."""
@@ -72,15 +94,28 @@ class DqopsOperator(BaseOperator):
             raise AirflowFailException(
                 f"Unknown conf keys: {', '.join(unknown)}. This DAG takes: {', '.join(self.dag.params)}."
             )
-        asked = context["params"].get("persist", True)
-        if not isinstance(asked, bool):
-            raise AirflowFailException(f"persist must be true or false, not {asked!r}.")
-        return self.persist and asked and all(map(_was_persisted, chain_events(context)))
+        answers = [self.persist, context["params"].get("persist", True), _read_conf(context).get("persist", True)]
+        flags = [_parse_persist(answer) for answer in answers]
+        return all(flags) and all(map(_was_persisted, chain_events(context)))
 
     def unknown_conf(self, context: TaskContext) -> list[str]:
         """The conf keys that are not params. Only the suite's DAGs are checked: a user's DAG may have any conf."""
-        conf = context["dag_run"].conf or {}
-        return sorted(set(conf) - set(self.dag.params)) if self.dag_id.startswith("dqops_") else []
+        return sorted(set(_read_conf(context)) - set(self.dag.params)) if self._is_in_suite() else []
+
+    def _is_in_suite(self) -> bool:
+        return self.dag_id.startswith("dqops_")
+
+
+def _read_conf(context: TaskContext) -> dict[str, Any]:
+    return getattr(context.get("dag_run"), "conf", None) or {}
+
+
+def _parse_persist(value: object) -> bool:
+    """Read true or false, also as the text that a template gives. Anything else fails the task before it writes."""
+    text = str(value).strip().lower()
+    if text not in ("true", "false"):
+        raise AirflowFailException(f"persist must be true or false, not {value!r}.")
+    return text == "true"
 
 
 def as_list(names: Sequence[str] | str | None) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context as TaskContext
 
 from dqops.core.summary import Summary, merge
-from dqops.operators.operator import DqopsOperator
+from dqops.operators.operator import DqopsOperator, as_list
 from dqops.stages import CHAIN, load_stage
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class StageOperator(DqopsOperator):
 
         if self.shard:
             return run_shard(load_stage(self.stage), ctx, *self.shard)
-        return run_stage(load_stage(self.stage), ctx, self.units)
+        return run_stage(load_stage(self.stage), ctx, None if self.units is None else as_list(self.units))
 
 
 class SplitOperator(DqopsOperator):

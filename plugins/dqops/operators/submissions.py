@@ -70,7 +70,7 @@ class EnterSubmissionOperator(DqopsOperator):
     def run(self, ctx: "Context", context: TaskContext) -> list[int | None]:
         from dqops.submissions import jobs, queue
 
-        if requested := _submission_from_params(ctx, context):
+        if requested := _submission_from_params(self, ctx, context):
             submission = requested[1]
             job_id, workers = (submission.id, len(jobs.list_unfinished(submission.jobs))) if ctx.persist else (None, 1)
         elif ctx.settings.submissions.queue:
@@ -95,7 +95,7 @@ class RunSubmissionsOperator(DqopsOperator):
 
         if self.job_id:
             return _finish(self, ctx, context, runner.run(ctx, self.job_id), must_pass=False)
-        if requested := _submission_from_params(ctx, context):  # a dry run has entered nothing
+        if requested := _submission_from_params(self, ctx, context):  # a dry run has entered nothing
             return _finish(self, ctx, context, desk.validate(ctx, *requested), must_pass=False)
         summary = queue.drain(ctx)
         if summary.get("error"):
@@ -104,10 +104,12 @@ class RunSubmissionsOperator(DqopsOperator):
         return summary
 
 
-def _submission_from_params(ctx: "Context", context: TaskContext) -> "tuple[SubmissionType, Submission] | None":
+def _submission_from_params(
+    operator: DqopsOperator, ctx: "Context", context: TaskContext
+) -> "tuple[SubmissionType, Submission] | None":
     from dqops.submissions import desk, inbox
 
-    contract, files, job_id = (context["params"].get(name) for name in ("contract", "files", "job_id"))
+    contract, files, job_id = (operator.read_params(context).get(name) for name in ("contract", "files", "job_id"))
     if not contract and not files:
         return None if job_id is None else desk.get_submission_and_type(ctx, job_id)
     try:

@@ -52,7 +52,11 @@ def check_warehouse(ctx: Context) -> Iterator[Diagnosis]:
     with ctx.warehouse.read() as tx:
         registered = [Relation(*row) for row in tx.execute(SQL["live_tables"])] if version.status == "ok" else []
         tables = registered + _contract_tables(ctx)
-        problems = [*_check_write_access(tx), *_check_read_access(tx, ["raw", *ctx.settings.watch], tables)]
+        problems = [
+            *_check_login(tx),
+            *_check_write_access(tx),
+            *_check_read_access(tx, ["raw", *ctx.settings.watch], tables),
+        ]
         fine = Diagnosis("privileges", "ok", "It can create its tables, and read those that it checks.")
         yield from problems or [fine]
         yield from _check_configured_names(tx, ctx)
@@ -94,6 +98,11 @@ def _contract_tables(ctx: Context) -> list[Relation]:
     contracts, _ = contract_files(ctx)
     here = [contract for contract in contracts if contract.server not in ctx.settings.contracts.servers]
     return [each.relation for contract in here for each in contract.objects]
+
+
+def _check_login(tx: Tx) -> Iterator[Diagnosis]:
+    if fix := scalar(tx, SQL["one_connection"]):
+        yield Diagnosis("privileges", "fail", "The login may open one connection, and alerts need two.", fix)
 
 
 def _check_write_access(tx: Tx) -> Iterator[Diagnosis]:

@@ -82,7 +82,7 @@ class _Worker:
 
     def run_next_job(self) -> bool:
         """Run a job that no worker has claimed, or else wait for a claimed one. Returns False when none is left."""
-        with self._ctx.warehouse.read(**_WAIT_FOR_ANOTHER_WORKER) as claim:
+        with self._ctx.warehouse.write(**_WAIT_FOR_ANOTHER_WORKER) as claim:
             locks = {job.id: f"submission_job:{job.id}" for job in list_unfinished(tracker.load(claim, self._id).jobs)}
             if not locks:
                 return False

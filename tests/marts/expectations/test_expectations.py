@@ -3,7 +3,6 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from dqops.core.database import TRANSACTION_DEFAULTS
 from dqops.marts.build import build_marts, publish_held
 from dqops.quality.monitors.derived import Observation, check_volume
 from dqops.settings.contracts import Volume
@@ -127,7 +126,7 @@ def test_a_watched_relation_has_a_history_with_no_rule_written(db, watched, swep
 
 
 def test_a_locked_relation_keeps_its_finding(dsn, watched, swept, monkeypatch):
-    monkeypatch.setitem(TRANSACTION_DEFAULTS, "lock_timeout", "50ms")
+    monkeypatch.setattr("dqops.core.giving_way.RETRY_SECONDS", 0)
     swept()
     with psycopg.connect(dsn) as holder:
         holder.execute('insert into dbt."Orders" select generate_series(11, 100); commit; begin; lock dbt."Orders"')

@@ -65,12 +65,13 @@ def test_a_slow_expression_times_out_alone(db, run):
     assert values(run(Missing("n"), Expect("pg_sleep(5) is null"), timeout=1)) == [0, "checks.timed_out"]
 
 
-def test_a_locked_table_is_busy_and_the_others_finish(db, dsn, ctx):
+def test_a_locked_table_is_busy_and_the_others_finish(db, dsn, ctx, monkeypatch):
+    monkeypatch.setattr("dqops.core.giving_way.RETRY_SECONDS", 0)
     db.execute("create table t as select 1 as n; create table u as table t")
     suites = [Suite(Relation("public", name), (Check("c", "test", Missing("n")),) * 3) for name in "tu"]
     with psycopg.connect(dsn) as holder:
         holder.execute("lock table t")
-        results = PostgresExecutor(partial(ctx.warehouse.read, lock_timeout="50ms")).run(suites)
+        results = PostgresExecutor(ctx.warehouse.read).run(suites)
     assert list(map(values, results)) == [["checks.busy"] * 3, [0] * 3]
 
 

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
-from dqops.core.database import TRANSACTION_DEFAULTS
 from dqops.messages.errors import DqopsError
 
 DAY = datetime(2026, 3, 10, tzinfo=UTC)
@@ -58,7 +57,7 @@ def test_good_data_or_an_open_gate_returns_the_summary(task, db):
 
 
 def test_a_lock_or_a_lost_connection_can_be_retried(task, db, dsn, contract, monkeypatch):
-    monkeypatch.setitem(TRANSACTION_DEFAULTS, "lock_timeout", "50ms")
+    monkeypatch.setattr("dqops.core.giving_way.RETRY_SECONDS", 0)
     with psycopg.connect(dsn) as holder, pytest.raises(DqopsError):
         holder.execute("lock t")
         task()[1]()

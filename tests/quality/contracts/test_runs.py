@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from dqops.core.database import TRANSACTION_DEFAULTS
 from dqops.messages.errors import DqopsError, Refusal
 from dqops.quality.contracts import reviews
 from dqops.quality.contracts.accepted import accept_rule, withdraw_rule
@@ -114,7 +113,7 @@ def test_a_run_that_dies_stays_due(ctx, db, shop):
 
 
 def test_an_object_that_meets_a_lock_is_reported_once_and_stays_due(ctx, db, dsn, shop, monkeypatch):
-    monkeypatch.setitem(TRANSACTION_DEFAULTS, "lock_timeout", "50ms")
+    monkeypatch.setattr("dqops.core.giving_way.RETRY_SECONDS", 0)
     with psycopg.connect(dsn) as loader:
         loader.execute("lock cold")
         assert [dispatch(ctx, NOON)["errors"] for _ in range(3)] == [1, 1, 1]

@@ -11,6 +11,7 @@ from psycopg import errors
 from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx, reason_of
+from dqops.core.giving_way import LOCKED, NO_WAIT, retry_when_locked
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal
 from dqops.quality.checks import probes, rules, samples
@@ -103,7 +104,7 @@ class PostgresExecutor:
     def _try_batch(self, compiler: Compiler, batch: list[Probe]) -> dict[int, Result]:
         """Measure a batch. If its statement fails, retry it in parts, so that one broken check fails alone."""
         try:
-            return self._measure(compiler, batch)
+            return retry_when_locked(lambda: self._measure(compiler, batch))
         except psycopg.Error as error:
             reason = self._explain_error(error, compiler.scope)
             parts = _split_for_retry(batch, error)
@@ -112,7 +113,7 @@ class PostgresExecutor:
         return {position: result for part in parts for position, result in self._try_batch(compiler, part).items()}
 
     def _measure(self, compiler: Compiler, batch: list[Probe]) -> dict[int, Result]:
-        with self.read(statement_timeout=f"{self.timeout_seconds}s", **_choose_settings(batch)) as tx:
+        with self.read(statement_timeout=f"{self.timeout_seconds}s", **NO_WAIT, **_choose_settings(batch)) as tx:
             outputs = _describe_outputs(tx, batch[0], compiler.scope) if batch[0].shape == "query" else []
             statement = compiler.build_statement(batch, [masked for _, masked in outputs])
             cursor = tx.cursor(row_factory=tuple_row).execute(statement, binary=True)
@@ -129,7 +130,7 @@ class PostgresExecutor:
 
     def _explain_error(self, error: psycopg.Error, scope: Scope) -> Message:
         reason = reason_of(error)
-        if isinstance(error, errors.LockNotAvailable):
+        if isinstance(error, LOCKED):
             return message("checks.busy", table=str(scope.table.relation))
         if isinstance(error, errors.QueryCanceled):
             return message("checks.timed_out", seconds=self.timeout_seconds)
@@ -179,7 +180,7 @@ def _choose_settings(batch: list[Probe]) -> dict[str, str]:
 
 def _split_for_retry(batch: list[Probe], error: psycopg.Error) -> list[list[Probe]]:
     """Split a failed batch to isolate the broken check. Never wait again for the same lock or timeout."""
-    if len(batch) == 1 or isinstance(error, errors.LockNotAvailable):
+    if len(batch) == 1 or isinstance(error, LOCKED):
         return []
     if isinstance(error, errors.QueryCanceled):
         generated = [probe for probe in batch if not probe.is_user_sql]
