@@ -36,4 +36,7 @@ where mode = %(mode)s and resolved_at is null and resource_id = any(%(resources)
     );
 
 -- name: resources_with_findings
-select distinct resource_id from dqops.ingestion_findings where mode = %(mode)s and resolved_at is null order by 1;
+select resource_id from dqops.ingestion_findings where mode = %(mode)s and resolved_at is null
+union
+select resource_id from dqops.gaps where mode = %(mode)s
+order by 1;

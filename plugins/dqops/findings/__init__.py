@@ -9,7 +9,9 @@ from typing import Literal
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock
 from dqops.core.queries import queries
-from dqops.core.summary import Summary
+from dqops.core.summary import Summary, merge
+from dqops.findings import gaps
+from dqops.findings.gaps import Unevaluated as Unevaluated
 from dqops.messages import Message
 
 log = logging.getLogger(__name__)
@@ -17,6 +19,8 @@ SQL = queries("findings/lifecycle")
 
 Severity = Literal["info", "warn", "critical"]
 Urgency = Literal["chain", "now", "never"]
+NOT_EVALUATED = "not_evaluated"
+"""The mode and the check of the finding that a resource stays unevaluated, in whichever sweeps."""
 
 
 @dataclass(frozen=True)
@@ -36,19 +40,6 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Unevaluated:
-    """Something that could not be evaluated: a whole resource, one of its checks, or one key of that check."""
-
-    resource_id: str
-    reason: str
-    check: str | None = None
-    key: str | None = None
-
-    def __str__(self) -> str:
-        return f"{' '.join(filter(None, (self.resource_id, self.check, self.key)))}: {self.reason}"
-
-
-@dataclass(frozen=True)
 class Evaluation:
     """The findings of one mode (a kind of sweep) on some resources. It is the plan of a stage that only reports."""
 
@@ -56,6 +47,8 @@ class Evaluation:
     resources: Sequence[str]
     findings: Sequence[Finding]
     unevaluated: Sequence[Unevaluated] = ()
+    run_id: str | None = None
+    """With it, gaps that last become findings. A job that reports its own gaps leaves it out."""
 
     @property
     def summary(self) -> Summary:
@@ -84,10 +77,10 @@ def evaluation(
             kept[identity] = finding
             if finding.severity == "critical":  # without its message, which may quote a cell: viewers read logs
                 log.warning("Critical: %s on %s", finding.check, finding.resource_id)
-    gaps = list(unevaluated)
-    for gap in gaps:
+    unevaluated = list(unevaluated)
+    for gap in unevaluated:
         log.warning("Not evaluated: %s", gap)
-    return Evaluation(mode, list(resources), list(kept.values()), gaps)
+    return Evaluation(mode, list(resources), list(kept.values()), unevaluated, ctx.run_id)
 
 
 def record(tx: Tx, result: Evaluation) -> Summary:
@@ -96,7 +89,19 @@ def record(tx: Tx, result: Evaluation) -> Summary:
     params = {"mode": result.mode, "found": jsonb(result.findings)}
     opened = sum(row.opened for row in tx.execute(SQL["upsert"], params))
     scope = {"resources": list(result.resources), "unevaluated": jsonb(result.unevaluated)}
-    return {"opened": opened, "resolved": tx.execute(SQL["resolve"], params | scope).rowcount}
+    changes = {"opened": opened, "resolved": tx.execute(SQL["resolve"], params | scope).rowcount}
+    return merge(changes, _record_gaps(tx, result))
+
+
+def _record_gaps(tx: Tx, result: Evaluation) -> Summary:
+    """Keep one finding open for each resource with a gap that lasts."""
+    resources = result.run_id and gaps.count_run(tx, result.mode, result.run_id, result.resources, result.unevaluated)
+    if not resources:
+        return {}
+    lock(tx, f"findings:{NOT_EVALUATED}")  # before looking, because other sweeps have gaps on the same resources
+    lasting = gaps.describe_lasting(tx, resources)
+    found = [Finding(resource, NOT_EVALUATED, "warn", reason) for resource, reason in lasting.items()]
+    return record(tx, Evaluation(NOT_EVALUATED, resources, found))
 
 
 def store(ctx: Context, result: Evaluation) -> Summary:
@@ -106,5 +111,5 @@ def store(ctx: Context, result: Evaluation) -> Summary:
 
 
 def resources_with_findings(tx: Tx, mode: str) -> list[str]:
-    """List the resources with open findings. A sweep includes them, to resolve the findings of any that are gone."""
+    """List the resources with open findings or gaps. A sweep includes them, to resolve those of any that are gone."""
     return [row.resource_id for row in tx.execute(SQL["resources_with_findings"], {"mode": mode})]

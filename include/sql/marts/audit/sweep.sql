@@ -5,6 +5,8 @@ select resource_id from {{watched}} as w
 union
 select resource_id from dqops.audited_resources
 union
+select resource_id from dqops.gaps where mode = 'mart_audit'
+union
 select resource_id from dqops.ingestion_findings where mode = 'mart_audit' and resolved_at is null;
 
 -- name: record

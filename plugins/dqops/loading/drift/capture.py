@@ -10,8 +10,10 @@ import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import reason_of
+from dqops.findings.gaps import explain_gap
 from dqops.loading.drift.edge_rows import read_notes
 from dqops.loading.drift.snapshot import data_columns
+from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import SAMPLE_ROWS, SMALL_ROWS, profile_sample, profile_small_tables
@@ -30,7 +32,7 @@ SHORT_TIMEOUTS = {"lock_timeout": "200ms", "statement_timeout": "5s"}
 class Capture:
     profile: Profile
     notes: int = 0
-    gap: str | None = None
+    gap: Message | None = None
     """Why its values could not be read. They are then recorded as unknown, and read by a later sweep."""
 
 
@@ -87,16 +89,16 @@ def _complete(ctx: Context, profile: Profile, from_file: bool, deadline: float) 
         return Capture(profile)
     known = profile if usable else _without_values(profile)
     if time.monotonic() >= deadline:
-        return Capture(known, gap="the budget for samples was spent")
+        return Capture(known, gap=message("core.budget_spent"))
     try:
         # One transaction for each table, so that no loader waits for the rest of the sweep.
         with ctx.warehouse.read(**SHORT_TIMEOUTS) as tx:
             known = profile if usable else profile_sample(tx, profile.relation)
             return Capture(known, len(read_notes(tx, known)) if from_file and _may_have_notes(known) else 0)
     except psycopg.Error as error:
-        return Capture(known, gap=reason_of(error))
+        return Capture(known, gap=explain_gap(error))
     except DqopsError as error:  # dropped just now
-        return Capture(known, gap=str(error))
+        return Capture(known, gap=error.message)
 
 
 def _without_values(profile: Profile) -> Profile:

@@ -111,9 +111,7 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
 def apply(ctx: Context, sweep: Sweep) -> Summary:
     with ctx.warehouse.write(lock_timeout="60s") as tx:
         _store(tx, sweep)
-        with_findings = set(findings.resources_with_findings(tx, drift_findings.MODE))
-        gaps = [gap for gap in sweep.gaps if gap.resource_id in with_findings]  # a gap can only keep a finding open
-        return sweep.summary | drift_findings.report(ctx, tx, sweep.resources, gaps)
+        return sweep.summary | drift_findings.report(ctx, tx, sweep.resources, sweep.gaps)
 
 
 def store_unreported(ctx: Context, sweep: Sweep) -> None:

@@ -95,13 +95,13 @@ def plan(ctx: Context, wanted: Sequence[str]) -> CanaryPlan:
         if s.id not in answers
     ]
     gaps += [
-        Unevaluated(each, "a source file is invalid")
+        Unevaluated(each, "a source file is invalid", is_announced=True)
         for each in known
         if declared.problems and each not in declared.by_id
     ]
     # A portal that does not answer has not shown that what was found in it is mended.
     gaps += [
-        Unevaluated(each.resource, each.verdict, check)
+        Unevaluated(each.resource, each.verdict, check, is_announced=True)
         for each in probes
         for check in ("serving_html", "header_changed")
         if each.failures and each.resource in known and check != each.verdict

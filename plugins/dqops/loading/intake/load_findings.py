@@ -52,7 +52,7 @@ def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] 
         found = [finding for finding in found if finding.resource_id in only]
         known = [identity for identity in known if identity in only]
     gaps = [
-        Unevaluated(identity, "its source file may be one that is invalid", "load_failed")
+        Unevaluated(identity, "its source file may be one that is invalid", "load_failed", is_announced=True)
         for identity in known
         if sources.problems and identity not in sources.by_id and kind_of(identity) != "source"
     ]

@@ -44,4 +44,4 @@ def report_result(resource: str, result: Result) -> Iterator[Finding | Unevaluat
     if reason := explain_failure(result):
         yield Finding(resource, check.kind, "critical" if check.severity == "error" else "warn", reason, check.id)
     elif result.message:
-        yield Unevaluated(resource, result.message.text(), check.kind, check.id)
+        yield Unevaluated(resource, result.message, check.kind, check.id)

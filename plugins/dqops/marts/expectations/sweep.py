@@ -9,11 +9,12 @@ import psycopg
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, reason_of
+from dqops.core.database import Tx, jsonb
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.findings import Evaluation, Finding, Unevaluated
+from dqops.findings.gaps import explain_gap
 from dqops.marts.definition import Expectations, mart_paths, read_marts
 from dqops.marts.expectations import declared
 from dqops.marts.sources import STORE
@@ -122,7 +123,7 @@ def _evaluate(ctx: Context, subject: ObservedRelation, results: Sequence[Result]
     else:
         [count] = results
         if count.value is None:
-            yield Unevaluated(subject.resource_id, count.message.text() if count.message else count.status)
+            yield Unevaluated(subject.resource_id, count.message or count.status)
             return
         current = Observation(subject.resource_id, datetime.now(UTC), int(count.value))
     current = replace(current, at=current.at.astimezone(ZoneInfo(ctx.settings.schedule.timezone)))
@@ -131,7 +132,7 @@ def _evaluate(ctx: Context, subject: ObservedRelation, results: Sequence[Result]
             with ctx.warehouse.read(statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s") as tx:
                 current = replace(current, null_shares=measure_sample(tx, subject.relation).null_shares)
     except (psycopg.Error, DqopsError) as error:
-        reason = reason_of(error) if isinstance(error, psycopg.Error) else str(error)
+        reason = explain_gap(error) if isinstance(error, psycopg.Error) else error.message
         yield Unevaluated(subject.resource_id, reason, "null_share")
     yield from derived.check_volume(current, subject.earlier_counts, ctx.settings.checks.volume)
     yield from derived.check_null_shares(current, subject.earlier_shares, ctx.settings.checks.null_share)
