@@ -60,8 +60,33 @@ def test_a_message_names_a_job_and_grants_nothing(aws, budget):
     asks_for_more = {"contract": "budget", "files": {"lines": str(budget / "lines.csv")}}
     for body in ("hello", "404", "true", "9" * 30, json.dumps(asks_for_more)):
         aws.sqs.send_message(QueueUrl=aws.url, MessageBody=body)
-    assert aws.drain() == {"messages": 5, "discarded": 5}
+    assert aws.drain() == {"messages": 5, "discarded": 1, "unread": 4}
     assert desk.list_submissions(aws.ctx) == []
+    left = aws.sqs.get_queue_attributes(QueueUrl=aws.url, AttributeNames=["All"])["Attributes"]
+    assert left["ApproximateNumberOfMessagesNotVisible"] == "4"
+
+
+def test_a_message_may_come_through_sns(project, aws):
+    sns = project.clients.aws("sns")
+    topic = sns.create_topic(Name=aws.bucket)["TopicArn"]
+    arn = aws.sqs.get_queue_attributes(QueueUrl=aws.url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+    sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=arn)
+    sns.publish(TopicArn=topic, Message=json.dumps({"job_id": aws.create()}))
+    assert aws.drain() == {"messages": 1, "failed": 1}
+
+
+def test_a_long_job_keeps_its_message_from_other_workers(aws, monkeypatch):
+    run, seen_by_another = runner.run, []
+
+    def run_slowly(ctx, job_id):
+        seen_by_another.extend(aws.sqs.receive_message(QueueUrl=aws.url, WaitTimeSeconds=3).get("Messages", ()))
+        return run(ctx, job_id)
+
+    monkeypatch.setattr(queue, "HIDDEN_SECONDS", 2)
+    monkeypatch.setattr(runner, "run", run_slowly)
+    queue.send(aws.ctx, aws.create())
+    assert aws.drain() == {"messages": 1, "failed": 1}
+    assert seen_by_another == []
 
 
 def test_a_message_outlives_a_worker_that_dies(aws, monkeypatch):
