@@ -14,6 +14,7 @@ from dqops.files.reader.options import TypeName
 from dqops.loading.intake.user_code import Reference
 from dqops.loading.registry.register import IDENTITY
 from dqops.messages.errors import failure
+from dqops.settings import settings_or_defaults
 from dqops.settings.chain import Zone
 from dqops.settings.yaml_file import FileError, Strict, YamlFile, yaml_files
 
@@ -113,13 +114,17 @@ class Sources:
     by_id: Mapping[str, Source]
     problems: Mapping[str, tuple[str, ...]]
     """For each file that is wrong, its `path:line: cause` lines. The other files still count."""
+    timezone: str = "UTC"
+    """The project's zone, which a source has unless it names its own."""
 
     def source_for(self, identity: str, location: str, **settings: object) -> Source:
         """Make a source for one file: what the project declares for that identity, overridden by `settings`."""
         declared = self.by_id.get(identity)
         given = {key: value for key, value in settings.items() if value is not None}
         try:
-            return Source(**(dict(declared or {}) | given | {"id": identity, "location": location}))
+            return Source(
+                **(dict(declared or {"timezone": self.timezone}) | given | {"id": identity, "location": location})
+            )
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
@@ -135,7 +140,11 @@ def load_sources(root: Path) -> Sources:
             by_id |= read_source_file(path, taken=by_id)
         except FileError as error:
             problems[path.relative_to(root).as_posix()] = error.problems
-    return Sources(by_id, problems)
+    zone = settings_or_defaults(root).schedule.timezone
+    for source in by_id.values():
+        if "timezone" not in source.model_fields_set:
+            by_id[source.id] = source.model_copy(update={"timezone": zone})
+    return Sources(by_id, problems, zone)
 
 
 def read_source_file(path: Path, taken: Collection[str] = ()) -> dict[str, Source]:
