@@ -8,6 +8,7 @@ from typing import Any
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
+from dqops.core.giving_way import give_way
 from dqops.core.progress import progress
 from dqops.core.summary import Summary
 from dqops.ledger.attempts import Attempt, Failure, latest_attempts, record_attempts
@@ -38,7 +39,7 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
         if migration.connection:
             database = stack.enter_context(closing(ctx.clients.database(migration.connection)))
         source_tx = stack.enter_context(database.read(statement_timeout="6h", cursor_tuple_fraction="1", **STABLE_TEXT))
-        source = SourceQuery(source_tx, migration.source, migration.key)
+        source = give_way(source_tx, lambda: SourceQuery(source_tx, migration.source, migration.key))
         run = _Run(ctx, f"migration:{name}", transform, source.origins, target, tag)
         for number, rows in enumerate(stack.enter_context(closing(source.batches(migration.batch_size))), 1):
             attempts = run.migrate_batch(number, rows)
@@ -67,7 +68,7 @@ class _Run:
             results = [self._transform_row(row) for row in self._select_pending(tx, rows)]
             if not self.ctx.persist:
                 return [attempt for attempt, _ in results]
-            written = iter(self.target.write(tx, [row for _, row in results if row]))
+            written = iter(give_way(tx, lambda: self.target.write(tx, [row for _, row in results if row])))
             attempts = [self._complete_attempt(attempt, next(written)) if row else attempt for attempt, row in results]
             record_attempts(tx, self.job, self.ctx.run_id, attempts, batch=number)
             return attempts

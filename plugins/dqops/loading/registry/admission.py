@@ -10,6 +10,7 @@ import psycopg
 from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx, reason_of, set_local
+from dqops.core.giving_way import NO_WAIT
 from dqops.files.reader.cells import Row
 from dqops.files.reader.health import JUDGED_ROWS, collapsed_separator, find_header_fault
 from dqops.files.reader.names import ROW
@@ -63,7 +64,8 @@ def _read_what_can_be(tx: Tx, tables: ColumnsByTable) -> dict[Relation, Sequence
     """Read each table's first rows. After a failure each is tried alone, and left out if it fails again."""
     try:
         with tx.transaction(force_rollback=True):  # gives the tables' locks back
-            set_local(tx, statement_timeout="2s", **_FROM_THE_FIRST_PAGE)
+            waits = NO_WAIT if len(tables) > 1 else {}  # never wait for one table while holding another
+            set_local(tx, statement_timeout="2s", **waits, **_FROM_THE_FIRST_PAGE)
             return {table: _read_first_rows(tx, table, columns) for table, columns in tables.items()}
     except psycopg.Error as error:
         reason = reason_of(error)

@@ -9,6 +9,7 @@ import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
+from dqops.core.giving_way import give_way
 from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
 from dqops.llm.port import NoAnswer
@@ -118,21 +119,24 @@ def verify_and_apply(
 
     Otherwise its table is rolled back.
     """
-    assert proposal.recipe
+    recipe = proposal.recipe
+    assert recipe
     autonomy = read_autonomy(tx)[proposal.repair_class]
     overruled = not approved and tx.execute(SQL["overruled"], {"id": case.version.id}).rowcount > 0
-    is_remembered = remembered.is_remembered(proposal.recipe, _read_renames(tx, case))
+    is_remembered = remembered.is_remembered(recipe, _read_renames(tx, case))
     may_apply = approved or ((is_remembered or autonomy.applies(proposal.tier)) and not overruled)
     new = next_version(tx, case.resource)
     try:
         with tx.transaction() as savepoint:
             require_open(tx, case)
             target = Relation(RAW, new.table_name) if may_apply and ctx.persist else None
-            verification, profile = write_and_verify(tx, read_table(tx, case), proposal.recipe, case.reading, target)
-            if has_sensitive_column(ctx, [*proposal.recipe.names, *case.snapshot.columns]):
+            verification, profile = give_way(
+                tx, lambda: write_and_verify(tx, read_table(tx, case), recipe, case.reading, target)
+            )
+            if has_sensitive_column(ctx, [*recipe.names, *case.snapshot.columns]):
                 verification = replace(verification, rows_before=(), rows_after=())
             if is_remembered and case.reference:
-                verification = remembered.settle_doubts(verification, proposal.recipe, case.reference)
+                verification = remembered.settle_doubts(verification, recipe, case.reference)
             if overruled:
                 verification = replace(verification, doubts=[message("repair.overruled"), *verification.doubts])
             applies = approved or (may_apply and not verification.doubts)

@@ -9,6 +9,7 @@ import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
+from dqops.core.giving_way import retry_when_locked
 from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
 from dqops.messages import Message
@@ -37,7 +38,7 @@ class TableAdapter:
         return str(self.source.table.relation)
 
     def load(self) -> Survey:
-        return survey(self.source.engine.read, self.source.table, self.source.sensitive)
+        return retry_when_locked(lambda: survey(self.source.engine.read, self.source.table, self.source.sensitive))
 
     def vet(self, target: Survey, drafts: Sequence[Draft]) -> Iterator[Suggestion | Message]:
         with self.ctx.warehouse.read() as tx:

@@ -14,6 +14,7 @@ from psycopg.rows import tuple_row
 from sqlglot.dialects.postgres import Postgres
 
 from dqops.core.database import Tx, scalar
+from dqops.core.giving_way import NO_WAIT
 from dqops.core.queries import queries
 from dqops.quality.profile.measure import TEXTS, measure
 from dqops.quality.profile.model import MAX_CHARACTERS
@@ -111,7 +112,7 @@ class Survey:
 
 def survey(read: Read, table: catalog.Table, sensitive: frozenset[str] = frozenset()) -> Survey:
     hidden = {name.lower() for name in sensitive}
-    with read(transaction_isolation="repeatable read", **SETTINGS) as tx:
+    with read(transaction_isolation="repeatable read", **NO_WAIT, **SETTINGS) as tx:
         profile, sample = sample_rows(tx, table.relation, size=SAMPLE_ROWS)
         cells = {column.name: [row[index] for row in sample] for index, column in enumerate(profile.columns)}
         whole = measure(tx, table.sql, {name: column.base for name, column in table.columns.items()}, extremes=True)
