@@ -32,6 +32,7 @@ from dqops.loading.intake.ingest import Ingested
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of typed columns.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How typed columns write 01/02/2024.")
 @click.option("--timezone", help="Of timestamps that name none.")
+@click.option("--contract", metavar="NAME[#OBJECT]", help="A contract of the project that the file must pass.")
 @with_invocation
 def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...], **settings: Any) -> None:
     ctx = cli.context()
@@ -40,11 +41,12 @@ def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...
     result = ingest_file(ctx, identity, location, types=declared or None, **settings)
     language = ctx.settings.language
     document = {name: getattr(result, name) for name in ("resource", "status", "version", "table", "rows", "columns")}
+    document |= {"hold": result.hold} if result.status == "held" else {}
     document["reason"] = result.reason and result.reason.text(language)
     document["remedy"] = result.reason and result.reason.remedy(language)
     document["warnings"] = [f"{doubt.text(language)} {doubt.remedy(language)}" for doubt in result.doubts]
     lines = [_headline(result, persist=cli.persist), document["reason"], document["remedy"], *document["warnings"]]
-    exit_code = {"rejected": DATA_FAILED, "failed": COULD_NOT_WORK}.get(result.status, 0)
+    exit_code = {"held": DATA_FAILED, "rejected": DATA_FAILED, "failed": COULD_NOT_WORK}.get(result.status, 0)
     if exit_code and cli.as_json:
         click.echo(printable(f"{document['reason']} {document['remedy']}"), err=True)
     cli.report(document, "\n".join(printable(line) for line in lines if line), exit_code=exit_code)
@@ -58,6 +60,8 @@ def _headline(result: Ingested, *, persist: bool) -> str:
             return f"{'Loaded' if persist else 'Would load'} {size} into {result.table}, as {version}."
         case "unchanged":
             return f"Unchanged: {version} is live in {result.table}."
+        case "held":
+            return f"{'Held' if persist else 'Would hold'} {version}. What was live stays live."
         case "rejected":
             return f"{'Rejected' if persist else 'Would reject'} {version}. What was live stays live."
         case "failed":

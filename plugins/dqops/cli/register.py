@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from dqops.cli._invocation import Invocation, with_invocation
+from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
 from dqops.cli._text import printable
 from dqops.loading.registration import register_query, register_table
 
@@ -24,13 +24,18 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def command(cli: Invocation, table: str | None, identity: str | None, query: str | None, **provenance: Any) -> None:
     if query and not (table or identity or any(provenance.values())):
         counts = register_query(cli.context(), query)
-        cli.report(counts, "{tables:,} tables, {new_versions:,} new versions, {rejected:,} rejected.".format(**counts))
+        text = "{tables:,} tables, {new_versions:,} new versions, {rejected:,} rejected".format(**counts)
+        cli.report(counts, f"{text}, {counts['held']:,} held." if counts["held"] else f"{text}.")
     elif table and identity and not query:
         ctx = cli.context()
         result = register_table(ctx, table, identity, **provenance)
         reason = result.rejection and result.rejection.text(ctx.settings.language)
         text = f"{table} is {'' if result.new else 'already '}version {result.version} of {identity}"
-        text += f", which is rejected and not live. {reason}" if reason else "."
-        cli.report(vars(result) | {"rejection": reason}, printable(text))
+        text += f", which is {result.status} and not live. {reason}" if reason else "."
+        cli.report(
+            vars(result) | {"rejection": reason},
+            printable(text),
+            exit_code=DATA_FAILED if result.status == "held" else 0,
+        )
     else:
         raise click.UsageError("Give SCHEMA.TABLE with --as, or else --query alone.")

@@ -4,9 +4,10 @@ import hashlib
 import re
 import ssl
 import time
-from collections.abc import Generator
+import zlib
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from dqops.messages.errors import DqopsError, describe
 
 _CHUNK_BYTES = 2**20
 _SILENCE_SECONDS = 60.0
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 class FetchError(DqopsError):
@@ -58,6 +60,12 @@ class Fetcher:
                 file.write(chunk)
                 hashed.result()
         return digest.hexdigest()
+
+    def require_finished(self, location: str, copy: Path) -> None:
+        """Raise if a local file has grown since `copy` was made of it: it was still being written."""
+        with suppress(OSError):  # it may have been moved away since
+            if "://" not in location and (self._root / location).stat().st_size > copy.stat().st_size:
+                raise _connection_lost(location, "the file was being written")
 
     def read_start(self, location: str, *, size: int, seconds: float) -> bytes:
         """At most the first `size` bytes, also from a server that ignores ranges."""
@@ -113,7 +121,7 @@ class Fetcher:
 def _from_http(location: str, timeout: float, size: int, whole: bool) -> Generator[bytes]:
     import httpx  # a tenth of a second that local files need not pay
 
-    headers = {"User-Agent": "dqops"}
+    headers = {"User-Agent": "dqops", "Accept-Encoding": "gzip"}
     if not whole:
         headers |= {"Range": f"bytes=0-{size - 1}", "Accept-Encoding": "identity"}
     where = hide_secrets(location)
@@ -124,11 +132,29 @@ def _from_http(location: str, timeout: float, size: int, whole: bool) -> Generat
             if response.status_code not in ((200, 203) if whole else (200, 203, 206)):
                 raise FetchError(message("intake.refused", location=where, status=f"HTTP {response.status_code}"))
             _check_size(location, int(response.headers.get("Content-Length", 0)) if whole else 0, size)
-            yield from response.iter_bytes()
+            is_packed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+            yield from _unpack(response.iter_raw(), whole) if is_packed else response.iter_bytes()
+    except (zlib.error, EOFError) as error:
+        raise _connection_lost(location, describe(error)) from None
     except (httpx.TimeoutException, httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
         raise _connection_lost(location, _describe_safely(error)) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise FetchError(message("intake.unreachable", location=where, reason=_describe_safely(error))) from None
+
+
+def _unpack(chunks: Iterable[bytes], whole: bool) -> Generator[bytes]:
+    """Decompress a stream of one or more parts. httpx would take half a stream, or its first part, for all of it."""
+    stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+    for chunk in chunks:
+        rest = chunk
+        while rest:
+            if stream.eof:
+                stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+            yield stream.decompress(rest, _CHUNK_BYTES)
+            rest = stream.unused_data if stream.eof else stream.unconsumed_tail
+    yield stream.flush()
+    if whole and not stream.eof:
+        raise EOFError("the compressed stream ended early")
 
 
 def _describe_safely(error: Exception) -> str:

@@ -12,8 +12,10 @@ from dqops.loading.intake.evidence import archive, evidence_store, temporary_fil
 from dqops.loading.intake.load_findings import report
 from dqops.loading.intake.sources import load_sources
 from dqops.loading.registry.fingerprint import describe_user_code, file_hash
+from dqops.loading.registry.publishing import publish_held
 from dqops.loading.registry.register import Load, Registered, loads_from_query, register
 from dqops.loading.repair.lane import apply_remembered_renames
+from dqops.quality.candidates.holds import Hold
 from dqops.sql.names import parse_relation
 
 
@@ -51,12 +53,22 @@ def register_query(ctx: Context, query: str) -> Summary:
         "tables": len(results),
         "new_versions": sum(result.new for result in results),
         "rejected": sum(result.status == "rejected" for result in results),
+        "held": sum(result.status == "held" for result in results),
     }
+
+
+def publish_load(ctx: Context, user: str, hold: Hold) -> None:
+    """Make a held version live, and bring its findings up to date. Drift sees it now, before any mart reads it."""
+    publish_held(ctx, user, hold.id)
+    apply_remembered_renames(ctx, [hold.resource_id])
+    snapshot_now(ctx, [hold.resource_id])
+    report(ctx, load_sources(ctx.root), only={hold.resource_id})
 
 
 def _register(ctx: Context, loads: list[Load]) -> list[Registered]:
     """Register the loads and snapshot them, since a loader may replace its table again before the chain runs."""
-    results = register(ctx, loads)
+    contracts = {source.id: source.contract for source in load_sources(ctx.root).by_id.values()}
+    results = register(ctx, [replace(load, contract=contracts.get(load.resource_identity)) for load in loads])
     resources = sorted({result.resource_identity for result in results if result.new})
     apply_remembered_renames(ctx, resources)
     snapshot_now(ctx, resources)

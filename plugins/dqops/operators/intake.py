@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class IngestOperator(DqopsOperator):
-    """Loads one file as a new version of a resource. A file that is rejected fails the task without retries.
+    """Loads one file as a new version of a resource. A file that is rejected or held fails the task without retries.
 
     :param location: A path, which may be relative to the project, or an HTTP or S3 address.
     :param identity: The resource, as `portal::id`.
@@ -31,17 +31,18 @@ class IngestOperator(DqopsOperator):
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.loading.ingestion import ingest_file
+        from dqops.loading.intake.sweep import brief_reason
 
         result = ingest_file(ctx, self.identity, self.location, **self.settings)
-        if result.reason:
-            raise Refusal(result.reason) if result.status == "rejected" else DqopsError(result.reason)
+        if reason := brief_reason(result):
+            raise DqopsError(reason) if result.status == "failed" else Refusal(reason)
         return {"status": result.status, "version": result.version, "table": result.table, "rows": result.rows}
 
 
 class RegisterOperator(DqopsOperator):
     """Registers one table as a version of a resource, or every table that a query names.
 
-    A table that is rejected is a finding, and does not fail the task.
+    A table that is rejected or held is a finding, and does not fail the task.
 
     :param table: `schema.table`, with `identity`.
     :param identity: The resource, as `portal::id`.

@@ -18,7 +18,7 @@ def test_a_query_registers_history_in_order_even_of_tables_that_are_gone(project
         select resource_identity, 'raw' as schema_name, table_name, loaded_at::date from (values
             ('p::a', 'new', '2024-02-01'), ('p::a', 'dropped', '2024-01-01'), ('p::b', 'other', '2024-01-01')
         ) as log (resource_identity, table_name, loaded_at)"""
-    assert project.json("register", "--query", query) == {"tables": 3, "new_versions": 3, "rejected": 0}
+    assert project.json("register", "--query", query) == {"tables": 3, "new_versions": 3, "rejected": 0, "held": 0}
     assert project.json("register", "--query", query) == {"tables": 3, "new_versions": 0, "rejected": 0}
     assert live(db) == [("p::a", "new", 2), ("p::b", "other", 1)]
 
@@ -45,5 +45,5 @@ def test_a_table_that_cannot_be_read_does_not_spare_the_others_the_gate(project,
     query = """
         select 'p::' || name as resource_identity, 'raw' as schema_name, name as table_name
         from unnest(array['broken', 'headless', 'headless', 'fine']) as name"""
-    assert project.json("register", "--query", query) == {"tables": 4, "new_versions": 3, "rejected": 2}
+    assert project.json("register", "--query", query) == {"tables": 4, "new_versions": 3, "rejected": 2, "held": 0}
     assert live(db) == [("p::broken", "broken", 1), ("p::fine", "fine", 1)]

@@ -5,7 +5,7 @@ where resource_identity = any(%(identities)s) and layout ? 'labels'
 order by resource_identity, version desc;
 
 -- name: deliveries
--- When each source last gave new bytes that were admitted. Loading the same bytes again is no delivery.
+-- When each source last gave new bytes that were admitted, even if held. Loading the same bytes again is no delivery.
 select wanted.identity, now() - coalesce(delivered.at, state.first_tried_at) as age
 from unnest(%(identities)s::text[]) as wanted (identity)
 left join dqops.source_states as state on state.resource_identity = wanted.identity
@@ -14,8 +14,8 @@ cross join lateral (
     from (
         select loaded_at, coalesce(source_file_hash <> lag(source_file_hash) over (order by version), true) as is_new
         from dqops.raw_table_versions
-        where resource_identity = wanted.identity and status = 'accepted'
-    ) as accepted
+        where resource_identity = wanted.identity and status in ('accepted', 'held')
+    ) as admitted
 ) as delivered;
 
 -- name: earlier_failures

@@ -1,5 +1,6 @@
 -- name: known_versions
--- What a new file may repeat: the load that is live, as it is or repaired, and the latest load. Not one whose table is gone.
+-- What a new file may repeat: the load that is live, as it is or repaired, and the latest load. Not one whose table is gone,
+-- or whose hold has ended.
 select loaded.*
 from dqops.raw_table_versions as v
 left join dqops.live_tables as live using (resource_identity)
@@ -11,7 +12,14 @@ where v.resource_identity = %(identity)s
         where resource_identity = %(identity)s and source_file_hash is not null and status <> 'reverted'
     ))
     and pg_catalog.to_regclass(quote_ident(v.schema_name) || '.' || quote_ident(v.table_name)) is not null
+    and (v.status <> 'held' or exists (
+        select from dqops.holds where resource_id = v.resource_identity and candidate_id = v.id and status = 'held'
+    ))
 order by v.version is not distinct from live.version desc;
+
+-- name: held_version
+select v.* from dqops.holds as h join dqops.raw_table_versions as v on v.id = h.candidate_id
+where h.resource_id = %(identity)s and h.status = 'held';
 
 -- name: live_version
 select v.* from dqops.live_versions as live join dqops.raw_table_versions as v on v.id = live.version_id
@@ -20,6 +28,9 @@ where live.resource_identity = %(identity)s
 
 -- name: confirm
 update dqops.raw_table_versions set confirmed_recipe = %(recipe)s where id = %(id)s;
+
+-- name: set_contract
+update dqops.raw_table_versions set contract = %(contract)s where id = %(id)s;
 
 -- name: states
 select resource_identity, outcome, recipe, problem, our_fault, failures from dqops.source_states
@@ -52,7 +63,8 @@ left join dqops.source_states as state using (resource_identity)
 where v.status = 'rejected' and v.version > coalesce(live.version, 0)
     and not exists (
         select from dqops.raw_table_versions as later
-        where later.resource_identity = v.resource_identity and later.version > v.version and later.status = 'rejected'
+        where later.resource_identity = v.resource_identity and later.version > v.version
+            and later.status in ('rejected', 'held')
     )
     and not coalesce(state.unchanged_at > v.registered_at, false);
 

@@ -1,9 +1,10 @@
 """Ingest one source: fetch its file and, if that gives a new table, store it as a version in one transaction."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,26 +15,33 @@ from dqops.files.fetch import Fetcher, hide_secrets
 from dqops.files.reader.names import ROW
 from dqops.files.storage import Store
 from dqops.ledger.attempts import Attempt, AttemptStatus, ChangeRecord, Failure, record_attempts
+from dqops.loading.intake.completeness import find_cut_copy, find_faults, outline_file
 from dqops.loading.intake.evidence import archive, retrieve_version, temporary_file
 from dqops.loading.intake.load import Target, load
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.reread import reread
 from dqops.loading.intake.sources import Source
+from dqops.loading.registry.history import read_published
 from dqops.loading.registry.provenance import Provenance, changed_code
-from dqops.loading.registry.versions import Version, add_version, lock_resource, make_live, next_version
+from dqops.loading.registry.publishing import Candidate, as_candidate, find_reasons_to_hold, publish_or_hold
+from dqops.loading.registry.versions import Version, add_version, lock_resource, next_version
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError
-from dqops.sql.catalog import column_names
+from dqops.quality.candidates.holds import Hold, clear_hold, describe_hold
+from dqops.sql.catalog import column_names, temporary_schema
+from dqops.sql.names import Relation
 
 log = logging.getLogger(__name__)
 
 SQL = queries("loading/intake/loads")
 
 JOB = "ingest"
-IngestStatus = Literal["loaded", "unchanged", "rejected", "failed"]
+DRY_RUN_TABLE = "dqops_candidate"
+IngestStatus = Literal["loaded", "unchanged", "held", "rejected", "failed"]
 _LEDGER_STATUS: dict[IngestStatus, AttemptStatus] = {
     "loaded": "succeeded",
     "unchanged": "skipped",
+    "held": "failed",
     "rejected": "failed",
     "failed": "failed",
 }
@@ -52,6 +60,7 @@ class Ingested:
     doubts: Sequence[Message] = ()
     failure: Failure | None = None
     our_fault: bool = False
+    hold: int | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,8 @@ class _Download:
     parser: Parser
     path: Path
     digest: str
+    require_finished: Callable[[], None]
+    """Raises if the source's file has been written to since."""
 
     @property
     def provenance(self) -> Provenance:
@@ -72,7 +83,7 @@ def ingest_one(ctx: Context, source: Source, parser: Parser, fetcher: Fetcher, e
     max_bytes, seconds = limits_of(ctx.settings).file_bytes, ctx.settings.intake.download_minutes * 60
     with temporary_file(source.location) as path:
         digest = fetcher.download(source.location, path, max_bytes=max_bytes, seconds=seconds)
-        file = _Download(source, parser, path, digest)
+        file = _Download(source, parser, path, digest, partial(fetcher.require_finished, source.location, path))
         with ctx.warehouse.rehearse(lock_timeout="10min", statement_timeout="6h") as tx:
             if ctx.persist:
                 lock_resource(tx, source.id)
@@ -99,15 +110,24 @@ def _ingest_download(ctx: Context, tx: Tx, file: _Download, evidence: Store) -> 
     comparable = [version for version in known if version.parse_settings == file.provenance.parse_settings]
     same_bytes = [version for version in comparable if version.source_file_hash == file.digest]
     same_bytes.sort(key=lambda version: not version.is_read_alike_by(file.provenance))  # those need no re-read
+    # A second known version may be held, or have a repair that is. An unchanged source has only one.
+    may_be_held = len(known) > 1 or any(version.status != "accepted" for version in known)
+    held = (
+        next(iter(fetch(tx, Version, SQL["held_version"], {"identity": file.source.id})), None) if may_be_held else None
+    )
     notices = []
     for version in same_bytes:
         differences = _compare_with_todays_code(ctx, tx, version, file.path, file)
+        if not differences and held and version.version in (held.version, (held.layout or {}).get("repair_of")):
+            return _recheck_held(ctx, tx, held, file.source), ()
         if not differences and (result := _repeat_result(ctx, tx, version)):
+            if held and ctx.persist:
+                clear_hold(tx, file.source.id)
             return result, ()
         notices += _upgrade_notices(version, file, differences)
     if not same_bytes:
         notices = _check_earlier_file(ctx, tx, comparable, file)
-    return _load_new_version(ctx, tx, file, evidence, notices[:1])
+    return _load_new_version(ctx, tx, file, evidence, notices[:1], known)
 
 
 def _compare_with_todays_code(ctx: Context, tx: Tx, version: Version, path: Path, file: _Download) -> Sequence[Message]:
@@ -169,27 +189,58 @@ def _describe(tx: Tx, stored: Version) -> Ingested:
     return Ingested(identity, "unchanged", stored.version, table.sql, stored.row_count, columns, doubts=doubts)
 
 
+def _recheck_held(ctx: Context, tx: Tx, held: Version, source: Source) -> Ingested:
+    """Describe a file that is held already. It goes live if its contract or the settings now let it pass."""
+    result = replace(_describe(tx, held), status="loaded")
+    if not ctx.persist:
+        candidate = replace(as_candidate(tx, held), contract=source.contract)
+        return _with_reasons(result, find_reasons_to_hold(ctx, tx, candidate))
+    if held.contract != source.contract:
+        tx.execute(SQL["set_contract"], {"id": held.id, "contract": source.contract})
+    return _with_hold(result, publish_or_hold(ctx, tx, held.id))
+
+
 def _load_new_version(
-    ctx: Context, tx: Tx, file: _Download, evidence: Store, notices: Sequence[Message]
+    ctx: Context, tx: Tx, file: _Download, evidence: Store, notices: Sequence[Message], known: Sequence[Version]
 ) -> tuple[Ingested, Sequence[ChangeRecord]]:
     source, limits = file.source, limits_of(ctx.settings)
     new = next_version(tx, source.id)
-    if ctx.persist:
-        with ThreadPoolExecutor(1) as background:
+    with ThreadPoolExecutor(1) as background:
+        if ctx.persist:
             archived = background.submit(archive, evidence, file.path, file.digest, final=not source.parser)
             if source.parser:
                 archived.result()  # a user's parser could alter the file
-            loaded = load(file.path, source, file.parser, limits, Target(tx, new.relation))
-    else:
-        loaded = load(file.path, source, file.parser, limits, None)
-    doubts = [*loaded.doubts, *notices]
-    if ctx.persist:
-        origin = {"source_location": hide_secrets(source.location), "evidence_address": archived.result()}
-        contents = {"layout": loaded.layout, "row_count": loaded.rows, "rejection": loaded.rejection, "doubts": doubts}
-        version_id = add_version(tx, new, vars(file.provenance) | origin | contents)
-        if loaded.rejection is None:
-            make_live(tx, version_id)
+        target = Target(tx, new.relation if ctx.persist else Relation("pg_temp", DRY_RUN_TABLE))
+        loaded = load(file.path, source, file.parser, limits, target)
+    file.require_finished()
+    published = read_published(tx, source.id, new.version)
+    outline = outline_file(file.path, loaded)
+    faults = find_faults(loaded, outline, published)
+    # The first known version is the live one's file, if anything is live.
+    if published and known and known[0].status != "held" and known[0].evidence_address and not faults:
+        faults = find_cut_copy(ctx, file.path, loaded, outline, known[0], published)
+    doubts, columns = [*loaded.doubts, *notices], [ROW, *loaded.names]
     status: IngestStatus = "rejected" if loaded.rejection else "loaded"
-    columns = [ROW, *loaded.names]
     result = Ingested(source.id, status, new.version, new.relation.sql, loaded.rows, columns, loaded.rejection, doubts)
-    return result, loaded.changes
+    if not ctx.persist:
+        table = Relation(temporary_schema(tx), DRY_RUN_TABLE)
+        candidate = Candidate(source.id, new.version, table, rows=loaded.rows, null_shares=loaded.null_shares)
+        candidate = replace(candidate, first_row=outline.first_row, faults=faults, contract=source.contract)
+        return result if loaded.rejection else _with_reasons(result, find_reasons_to_hold(ctx, tx, candidate)), ()
+    origin = {"source_location": hide_secrets(source.location), "evidence_address": archived.result()}
+    contents = {"layout": loaded.layout, "row_count": loaded.rows, "rejection": loaded.rejection, "doubts": doubts}
+    checked = {"null_shares": loaded.null_shares, "outline": outline, "faults": faults, "contract": source.contract}
+    version_id = add_version(tx, new, vars(file.provenance) | origin | contents | checked)
+    if loaded.rejection:
+        clear_hold(tx, source.id, "replaced")
+        return result, loaded.changes
+    return _with_hold(result, publish_or_hold(ctx, tx, version_id)), loaded.changes
+
+
+def _with_hold(result: Ingested, hold: Hold | None) -> Ingested:
+    return replace(result, status="held", reason=describe_hold(hold), hold=hold.id) if hold else result
+
+
+def _with_reasons(result: Ingested, reasons: Sequence[Message]) -> Ingested:
+    """Describe what a dry run would hold."""
+    return replace(result, status="held", reason=message("holds.would_hold", reasons=reasons)) if reasons else result

@@ -1,8 +1,9 @@
 """Load one file into one table, with a record of every row that did not go in."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from dqops.core.database import Tx, set_local
 from dqops.files.bulk_copy import copy_frames
 from dqops.files.reader.batches import FIELDS, Batch, Lines
 from dqops.files.reader.cells import Row
+from dqops.files.reader.classify import TAIL_ROWS
 from dqops.files.reader.footer import is_total
 from dqops.files.reader.names import ROW
 from dqops.files.reader.options import Limits
@@ -28,6 +30,8 @@ from dqops.sql.names import Relation, identifier
 from dqops.sql.types import SQL_TYPES
 
 LISTED_ROWS = 1000
+NULL_SAMPLE_STEP = 31  # splitting every line of a large file only to count its NULLs would slow the load
+_BELOW_THE_HEADER = ("footnote", "total", "too_many_fields")
 _WAIVED_BY_HEADER_ROW = ("registry.header_as_data", "registry.placeholder_columns", "registry.title_as_columns")
 
 
@@ -39,6 +43,10 @@ class Loaded:
     layout: Mapping[str, Any] | None = None
     changes: Sequence[ChangeRecord] = ()
     doubts: Sequence[Message] = ()
+    null_shares: Mapping[str, float] = field(default_factory=dict)
+    first_row: Row = ()
+    tail: Sequence[tuple[int, Row]] = ()
+    """The file's last records with their row numbers, including those that were left out."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +59,8 @@ class Target:
         self.tx.execute(f"create table {self.table.sql} ({columns})")
 
 
-def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Target | None) -> Loaded:
-    """Read the file into the target. Without a target, the whole file is read and nothing is written.
+def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Target) -> Loaded:
+    """Read the file into the target.
 
     A file with a faulty header is loaded whole, as text, so that it can be rescued. A file that cannot be read to its
     end leaves an empty table: part of one must never pass for all of it.
@@ -65,33 +73,33 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
             fault = None
         return _fill(table, source, fault, target)
     except Refusal as refused:
-        if target:
-            target.create({ROW: "bigint not null"})
+        target.create({ROW: "bigint not null"})
         return Loaded(fault or refused.message)
 
 
-def _fill(table: FileTable, source: Source, fault: Message | None, target: Target | None) -> Loaded:
+def _fill(table: FileTable, source: Source, fault: Message | None, target: Target) -> Loaded:
     types = {} if fault else declared_types(table, source)
-    normalize, tally = Normalizer(table, types), _RowTally(table.width)
+    normalize, tally, nulls = Normalizer(table, types), _RowTally(table.width), _NullTally()
 
     def prepare(stretch: Batch | Lines) -> pl.DataFrame | Lines:
         if isinstance(stretch, Lines) and normalize.typed.are_plain(stretch).all():
             tally.rows += stretch.rows.height
+            sample = replace(stretch, rows=stretch.rows.gather_every(NULL_SAMPLE_STEP))
+            nulls.take(table.split(sample).rows, stands_for=stretch.rows.height)
             return stretch
-        return normalize(tally.take(table.split(stretch) if isinstance(stretch, Lines) else stretch, source))
+        rows = normalize(tally.take(table.split(stretch) if isinstance(stretch, Lines) else stretch, source))
+        nulls.take(rows, stands_for=rows.height)
+        return rows
 
     frames = map(prepare, table.stretches(verbatim=True))
-    if target:
-        kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
-        try:
-            with target.tx.transaction():
-                set_local(target.tx, timezone=source.timezone)
-                target.create({ROW: "bigint not null", **dict(zip(table.names, kinds, strict=True))})
-                copy_frames(target.tx, target.table, [ROW, *table.names], frames)
-        except (psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
-            raise refusal("intake.not_storable", reason=describe(error)) from error
-    else:
-        deque(frames, maxlen=0)
+    kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
+    try:
+        with target.tx.transaction():
+            set_local(target.tx, timezone=source.timezone)
+            target.create({ROW: "bigint not null", **dict(zip(table.names, kinds, strict=True))})
+            copy_frames(target.tx, target.table, [ROW, *table.names], frames)
+    except (psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
+        raise refusal("intake.not_storable", reason=describe(error)) from error
     renames = [
         ChangeRecord(name, name, [SourceValue(source.id, label, label)], ["name_column"])
         for label, name in zip(table.labels, table.names, strict=True)
@@ -105,7 +113,24 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
         table.layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
         [*tally.changes(), *renames, *normalize.changes(source.id)],
         [*tally.doubts(source), *unsure],
+        {
+            name: round(nulls.counts[key] / tally.rows, 4)
+            for key, name in zip(table.keys, table.names, strict=True)
+            if tally.rows
+        },
+        next(iter(table.sample), ()),
+        tally.tail,
     )
+
+
+@dataclass
+class _NullTally:
+    counts: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def take(self, rows: pl.DataFrame, stands_for: int) -> None:
+        if rows.height:
+            for key, count in rows.null_count().row(0, named=True).items():
+                self.counts[key] += count * stands_for / rows.height
 
 
 @dataclass
@@ -115,6 +140,7 @@ class _RowTally:
     width: int
     rows: int = 0
     last_row: tuple[Any, ...] = ()
+    tail: list[tuple[int, Row]] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     listed: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -128,6 +154,9 @@ class _RowTally:
         if batch.rows.height:
             self.rows += batch.rows.height
             self.last_row = batch.rows.row(-1)
+        last = [(number, cells[:fields]) for number, fields, *cells in batch.rows.tail(TAIL_ROWS).iter_rows()]
+        left_out = [(row.row, row.cells) for row in batch.aside if row.reason in _BELOW_THE_HEADER]
+        self.tail = sorted([*self.tail, *last, *left_out], key=itemgetter(0))[-TAIL_ROWS:]
         return batch
 
     def changes(self) -> list[ChangeRecord]:

@@ -83,6 +83,8 @@ class Source(ParseSettings):
     cadence: Annotated[str, AfterValidator(_valid_cadence)] | None = None
     canary: bool = False
     """Makes this the resource by which its portal is probed."""
+    contract: str | None = None
+    """The contract that each file must pass before it goes live: its name, or `name#object`."""
 
     @property
     def portal(self) -> str:

@@ -19,7 +19,7 @@ from dqops.loading.intake.ingest import JOB, SQL, Ingested, ingest_one, record_r
 from dqops.loading.intake.load_findings import read_states, report
 from dqops.loading.intake.parsers import Parser, load_parser
 from dqops.loading.intake.sources import Source, load_sources
-from dqops.messages import message
+from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, describe
 
 log = logging.getLogger(__name__)
@@ -87,11 +87,20 @@ def summarise(results: Sequence[Ingested]) -> Summary:
     return merge(
         {
             "sources": len(results),
-            **{status: outcomes[status] for status in ("loaded", "unchanged", "rejected", "failed")},
+            **{status: outcomes[status] for status in ("loaded", "unchanged", "held", "rejected", "failed")},
             "rows": sum(result.rows or 0 for result in results if result.status == "loaded"),
-            "problems": [f"{result.resource}: {result.reason.text()}" for result in results if result.reason],
+            "problems": [
+                f"{result.resource}: {reason.text()}" for result in results if (reason := brief_reason(result))
+            ],
         }
     )
+
+
+def brief_reason(result: Ingested) -> Message | None:
+    """Return the reason for a summary or a log. A hold's own text has totals of the data, so it is only named."""
+    if result.status != "held":
+        return result.reason
+    return message("holds.see_hold", id=result.hold) if result.hold else message("holds.would_hold", reasons=[])
 
 
 def load_parsers(ctx: Context, sources: Iterable[Source]) -> dict[str | None, Parser | DqopsError]:

@@ -10,11 +10,14 @@ from typing import NamedTuple
 from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, jsonb, lock
 from dqops.core.queries import queries
+from dqops.core.resources import kind_of
 from dqops.ledger.attempts import Attempt, Failure, record_attempts
 from dqops.loading.registry.admission import rejections_of_registered
+from dqops.loading.registry.publishing import Candidate, find_reasons_to_hold, publish_or_hold
 from dqops.loading.registry.versions import Version
-from dqops.messages import Message
+from dqops.messages import Message, message
 from dqops.messages.errors import failure
+from dqops.quality.candidates.holds import clear_hold, describe_hold
 from dqops.sql.names import Relation
 
 SQL = queries("loading/registry/register")
@@ -26,7 +29,7 @@ TELL_LOADS_APART = ("loaded_at", "source_file_hash", "parser_version", "normaliz
 
 @dataclass(frozen=True)
 class Load:
-    """One load of a resource into a table. The fields, but for `libraries`, are the columns that a query may return."""
+    """One load of a resource into a table. All fields but the last two are columns that a query may return."""
 
     resource_identity: str
     schema_name: str
@@ -38,6 +41,7 @@ class Load:
     normalization_version: str | None = None
     evidence_address: str | None = None
     libraries: Mapping[str, str] | None = None
+    contract: str | None = None
 
     @property
     def relation(self) -> Relation:
@@ -51,6 +55,7 @@ class Registered:
     new: bool
     status: str
     rejection: Message | None
+    """Why it is rejected or held."""
 
 
 class _Table(NamedTuple):
@@ -75,7 +80,7 @@ def loads_from_query(ctx: Context, query: str) -> list[Load]:
     from dqops.sql.user_sql import parse_query  # sqlglot is slow to import, and ingest needs none of it
 
     parse_query(query)
-    optional = [field.name for field in fields(Load) if field.name not in (*REQUIRED, "libraries")]
+    optional = [field.name for field in fields(Load) if field.name not in (*REQUIRED, "libraries", "contract")]
     with ctx.warehouse.read() as tx:
         cursor = tx.execute(query, binary=True)
         names = {column.name for column in cursor.description or ()}
@@ -85,7 +90,7 @@ def loads_from_query(ctx: Context, query: str) -> list[Load]:
 
 
 def register(ctx: Context, loads: Sequence[Load]) -> list[Registered]:
-    """Record the loads that are not yet known, all or none. The latest version that is admitted becomes live."""
+    """Record the loads that are not yet known, all or none. A version that is admitted is published or held."""
     loads = sorted(map(_validate, loads), key=_age)
     with ctx.warehouse.change(lock_timeout="60s") as tx:
         if ctx.persist:
@@ -105,8 +110,11 @@ def register(ctx: Context, loads: Sequence[Load]) -> list[Registered]:
             results.append((recorded, is_new))
 
         _admit_or_reject(tx, added, tables)
+        candidates = _pick_candidates(tx, added, history)
         if ctx.persist:
-            _store(ctx, tx, added)
+            _store(ctx, tx, added, candidates)
+        else:
+            _rehearse(ctx, tx, candidates)
     return [
         Registered(each.load.resource_identity, each.number, new, each.status, each.rejection) for each, new in results
     ]
@@ -139,6 +147,8 @@ def _read_history(tx: Tx, loads: Sequence[Load]) -> dict[str, list[_Recorded]]:
     history = defaultdict(list)
     for version in fetch(tx, Version, SQL["versions"], {"identities": [load.resource_identity for load in loads]}):
         rejection = version.rejection_message if version.status == "rejected" else None
+        if version.status == "held":
+            rejection = message("holds.not_served")
         history[version.resource_identity].append(
             _Recorded(version, version.version, version.storage, version.status, rejection)
         )
@@ -170,17 +180,56 @@ def _admit_or_reject(tx: Tx, added: Sequence[_Recorded], tables: Mapping[Relatio
             each.status, each.rejection = "rejected", rejection
 
 
-def _store(ctx: Context, tx: Tx, added: Sequence[_Recorded]) -> None:
-    rows, attempts = [], []
+def _pick_candidates(tx: Tx, added: Sequence[_Recorded], history: Mapping[str, Sequence[_Recorded]]) -> list[_Recorded]:
+    """Pick the new versions that are checked before they go live: those that a live table can stand in for.
+
+    A table that replaced the live one under its name is served already. A resource's first table is checked only if
+    its portal had live tables before, or it has a contract: what is registered together has no earlier norm.
+    """
+    admitted = [each for each in added if each.status == "accepted" and each.storage]
+    if not admitted:
+        return []
+    identities = [each.load.resource_identity for each in admitted]
+    live = {row.resource_identity: row for row in tx.execute(SQL["live"], {"identities": identities})}
+    portals = {row.portal for row in tx.execute(SQL["live_portals"])}
+
+    def is_candidate(each: _Recorded) -> bool:
+        identity = each.load.resource_identity
+        if served := live.get(identity):
+            in_place = each.load.relation == Relation(served.schema_name, served.table_name)
+            return bool(each.number > served.version and served.exists and not in_place)
+        return bool(each.load.contract) or kind_of(identity) in portals
+
+    return list(filter(is_candidate, admitted))
+
+
+def _rehearse(ctx: Context, tx: Tx, candidates: Sequence[_Recorded]) -> None:
+    """Mark the candidates that a real run would hold."""
+    for each in candidates:
+        load = each.load
+        candidate = Candidate(load.resource_identity, each.number, load.relation, None, load.loaded_at)
+        if reasons := find_reasons_to_hold(ctx, tx, replace(candidate, contract=load.contract)):
+            each.status, each.rejection = "held", message("holds.would_hold", reasons=reasons)
+
+
+def _store(ctx: Context, tx: Tx, added: Sequence[_Recorded], candidates: Sequence[_Recorded]) -> None:
+    rows = [
+        vars(each.load)
+        | {"version": each.number, "storage": each.storage, "status": each.status, "rejection": each.rejection}
+        for each in added
+    ]
+    inserted = tx.execute(SQL["insert"], {"versions": jsonb(rows)})
+    ids = {(row.resource_identity, row.version): row.id for row in inserted}
+    for each in candidates:
+        if hold := publish_or_hold(ctx, tx, ids.pop((each.load.resource_identity, each.number))):
+            each.status, each.rejection = "held", describe_hold(hold)
+    tx.execute(SQL["promote"], {"ids": list(ids.values())})
+    for outdated in tx.execute(SQL["outdated_holds"], {"ids": list(ids.values())}).fetchall():
+        clear_hold(tx, outdated.resource_id, outdated.status)
+    attempts = []
     for each in added:
         load, rejection = each.load, each.rejection
-        rows.append(
-            vars(load)
-            | {"version": each.number, "storage": each.storage, "status": each.status, "rejection": rejection}
-        )
         failures = [Failure.from_refusal(rejection)] if rejection else []
         target = load.relation.sql, str(each.number)
         attempts.append(Attempt(load.resource_identity, "failed" if rejection else "succeeded", failures, (), *target))
-    ids = [row.id for row in tx.execute(SQL["insert"], {"versions": jsonb(rows)})]
-    tx.execute(SQL["promote"], {"ids": ids})
     record_attempts(tx, "register", ctx.run_id, attempts)

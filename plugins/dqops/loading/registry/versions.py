@@ -30,7 +30,7 @@ class Version:
     schema_name: str
     table_name: str
     storage: str | None
-    status: Literal["accepted", "rejected", "reverted"]
+    status: Literal["accepted", "rejected", "reverted", "held"]
     owned: bool
     loaded_at: datetime
     registered_at: datetime
@@ -46,6 +46,10 @@ class Version:
     row_count: int | None
     rejection: dict[str, Any] | None
     doubts: list[dict[str, Any]]
+    null_shares: dict[str, float] | None
+    outline: dict[str, Any] | None
+    faults: list[dict[str, Any]]
+    contract: str | None
 
     @property
     def relation(self) -> Relation:

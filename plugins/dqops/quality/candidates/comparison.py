@@ -1,12 +1,38 @@
 """Describe a candidate against what is served: its rows, its columns and its totals."""
 
+from dataclasses import replace
 from decimal import Decimal
 
+from dqops.core.database import Tx
 from dqops.files.reader.names import ROW
 from dqops.messages import Message, message
-from dqops.quality.profile.measure import Measures
+from dqops.quality.profile.measure import Measures, measure, measure_table
+from dqops.sql.names import Relation, identifier, literal
 
 TOTALS_SHOWN = 3
+ROWS_TRIED = 1000
+_NUMBER = literal(r"^-?(0|[1-9][0-9]{0,29})(\.[0-9]{1,30})?$")  # `007` is a code
+
+
+def measure_with_totals(tx: Tx, relation: Relation) -> Measures:
+    """Measure a table, and also total each text column whose values are all plain numbers, as in an untyped load."""
+    measures = measure_table(tx, relation)
+    names = [name for name, column in measures.columns.items() if column.filled and column.sum is None]
+    tried = _measure_as_numbers(tx, f"(select * from {relation.sql} limit {ROWS_TRIED}) as first_rows", names)
+    totals = _measure_as_numbers(tx, relation.sql, [name for name in names if tried.columns[name].filled])
+    numbers = {name: total for name, total in totals.columns.items() if total.filled == measures.columns[name].filled}
+    return replace(measures, columns={name: each for name, each in (measures.columns | numbers).items() if name != ROW})
+
+
+def _measure_as_numbers(tx: Tx, source: str, names: list[str]) -> Measures:
+    if not names:
+        return Measures(0, {})
+    cast = "case when {0}::text ~ {1} then {0}::text::numeric end as {0}"
+    numbers = ", ".join(cast.format(identifier(name), _NUMBER) for name in names)
+    # The offset keeps the planner from repeating each cast in every aggregate.
+    return measure(
+        tx, f"(select {numbers} from {source} offset 0) as numbers", dict.fromkeys(names, "numeric"), sums=True
+    )
 
 
 def compare(served: Measures | None, candidate: Measures) -> list[Message]:

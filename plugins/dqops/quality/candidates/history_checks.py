@@ -2,15 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import pairwise
+from statistics import median
 
 from dqops.messages import Message, message
 from dqops.quality.monitors.baseline import RECENT
 from dqops.quality.monitors.derived import MIN_ROWS
 from dqops.settings import Checks
 
-EMPTY_ABOVE = 0.99  # of NULLs: a few stray values do not make a column filled
-FILLED_BELOW = 0.5
+HISTORY = 100  # deliveries that are looked at: enough to see a monthly rhythm three times
+LEVEL = 7  # deliveries whose median is the usual size
+STEADY_STEPS = 4  # times that data must have been added to, and never cut, for it to be taken as never shrinking
+STEADY_TIGHTENING = 1.8  # times `collapse_below` is the limit for such data: 0.9 by default
+STEADY_LIMIT = 0.9
+MONTH_STEPS = 45  # a file that restarts each month grows to no more than this many of its usual steps
+STEP_TOLERANCE = 4  # a restarted file holds about one step: within this factor
+FIRST_DAYS = 3  # of a month, on which a file may restart
+EMPTY_BELOW = 0.1  # of its usual values, a column is empty: a few stray ones do not make it filled
+FILLED_BELOW = 0.5  # of NULLs; a sparser column may well be empty for a while
+CHANCE = 0.001  # a few rows may all be NULL by chance
 
 
 @dataclass(frozen=True)
@@ -22,28 +33,99 @@ class Delivery:
     null_shares: Mapping[str, float] = field(default_factory=dict)
     overruled: bool = False
     """It was held, and a person published it."""
+    first_row: str | None = None
+    """A digest of a file's first row. A file that was added to, or cut, keeps it; one that restarts does not."""
 
 
 def check_against_history(candidate: Delivery, published: Sequence[Delivery], checks: Checks) -> list[Message]:
     """Return the reasons to hold the candidate. `published` is in time order, and has nothing that stayed held."""
     if not published:
         return []
-    # What a person let through is the norm only while it is the latest: one accepted cut file excuses no later one.
-    usual = [*(each for each in published[-RECENT:-1] if not each.overruled), published[-1]]
+    usual = _without_exceptions(published[-HISTORY:], candidate)
     reasons = []
-    fewest = min(each.rows for each in usual)
-    is_small_change = candidate.rows > 0 and fewest - candidate.rows < MIN_ROWS
-    if checks.volume.enabled and candidate.rows < fewest * checks.volume.collapse_below and not is_small_change:
-        reasons.append(message("holds.collapsed", rows=candidate.rows, fewest=fewest))
+    if checks.volume.enabled and (reason := _check_rows(candidate, usual, checks.volume.collapse_below)):
+        reasons.append(reason)
     if checks.null_share.enabled and (emptied := _find_emptied_columns(candidate, usual)):
         reasons.append(message("holds.emptied", columns=emptied))
     return reasons
 
 
+def _without_exceptions(published: Sequence[Delivery], candidate: Delivery) -> list[Delivery]:
+    """Leave out what a person let through once, so that one accepted cut file excuses no later one.
+
+    It counts while it is the latest, on the same weekday of a later week, and once there are two such.
+    """
+    if sum(each.overruled for each in published) > 1:
+        return list(published)
+
+    def is_weekly(each: Delivery) -> bool:
+        return each.at.weekday() == candidate.at.weekday() and candidate.at - each.at > timedelta(days=6)
+
+    return [*(each for each in published[:-1] if not each.overruled or is_weekly(each)), published[-1]]
+
+
+def _check_rows(candidate: Delivery, usual: Sequence[Delivery], collapse_below: float) -> Message | None:
+    last, fewest = usual[-1], min(each.rows for each in usual[-RECENT:])
+    if candidate.rows and last.rows - candidate.rows < MIN_ROWS:
+        return None
+    if _has_restarted(candidate, usual):
+        return None
+    is_tiny_change = candidate.rows > 0 and fewest - candidate.rows < MIN_ROWS
+    if candidate.rows < _lowest_usual_rows(usual) * collapse_below and not is_tiny_change:
+        return message("holds.collapsed", rows=candidate.rows, fewest=fewest)
+    limit = min(STEADY_LIMIT, collapse_below * STEADY_TIGHTENING)
+    if candidate.rows < last.rows * limit and _never_shrinks(candidate, usual):
+        return message("holds.shrank", rows=candidate.rows, served=last.rows)
+    return None
+
+
+def _lowest_usual_rows(usual: Sequence[Delivery]) -> float:
+    """Return the fewest rows to expect: today's level in the deepest dip so far, and less if the size is erratic."""
+    rows = [each.rows for each in usual]
+    dips = [rows[n] / level for n in range(1, len(rows)) if (level := median(rows[max(n - LEVEL, 0) : n]))]
+    deepest = min([*dips, 1.0])
+    lowest = min(median(rows[-LEVEL:]) * deepest, *rows[-RECENT:])
+    return float(lowest * deepest**0.5)
+
+
+def _never_shrinks(candidate: Delivery, usual: Sequence[Delivery]) -> bool:
+    """Whether the data has only ever been added to. If the candidate continues a file, restarts do not count."""
+    steps = list(pairwise(usual))
+    if _continues(usual[-1], candidate):
+        steps = [step for step in steps if _continues(*step)]
+    added_to = sum(after.rows > before.rows or _continues(before, after) for before, after in steps)
+    return added_to >= STEADY_STEPS and all(after.rows >= before.rows for before, after in steps)
+
+
+def _has_restarted(candidate: Delivery, usual: Sequence[Delivery]) -> bool:
+    """Whether data that grows through a period has begun the next, as a month-to-date file does."""
+    last, steps = usual[-1], [after.rows - before.rows for before, after in pairwise(usual[-RECENT:])]
+    growth = [step for step in steps if step > 0]
+    if not growth or len(growth) < 2 * sum(step < 0 for step in steps) or _continues(last, candidate):
+        return False
+    step = median(growth)
+    if not step / STEP_TOLERANCE <= candidate.rows <= step * STEP_TOLERANCE:
+        return False
+    is_new_month = candidate.at.day <= FIRST_DAYS and candidate.at.date() != last.at.date()
+    if is_new_month and candidate.at.month == 1:
+        return True  # year to date, which may be of any size
+    began_so = last.first_row is not None and any(
+        each.first_row == last.first_row and each.rows <= step * STEP_TOLERANCE for each in usual[:-1]
+    )
+    return last.rows <= step * MONTH_STEPS and (is_new_month or began_so)
+
+
+def _continues(before: Delivery, after: Delivery) -> bool:
+    return before.first_row is not None and before.first_row == after.first_row
+
+
 def _find_emptied_columns(candidate: Delivery, usual: Sequence[Delivery]) -> list[str]:
     emptied = []
     for column, share in candidate.null_shares.items():
-        earlier = [each.null_shares[column] for each in usual if column in each.null_shares]
-        if share >= EMPTY_ABOVE and earlier and max(earlier) < FILLED_BELOW:
-            emptied.append(column)
+        earlier = [each for each in usual if column in each.null_shares]
+        most = max((each.null_shares[column] for each in earlier), default=1)
+        if most < FILLED_BELOW and 1 - share < EMPTY_BELOW * (1 - most):
+            likelihood = max(most, 1 / (sum(each.rows for each in earlier) + 2))  # of one row being NULL
+            if likelihood ** (candidate.rows * share) < CHANCE:
+                emptied.append(column)
     return emptied

@@ -59,18 +59,21 @@ def hold_candidate(
     _end(tx, resource, "replaced")
     stored = {"reasons": jsonb(reasons), "served": served and jsonb(served), "candidate": jsonb(candidate)}
     hold_id: int = scalar(tx, SQL["add"], {"resource": resource, "candidate_id": candidate_id, **stored})
-    subject = "mart" if kind_of(resource) == "mart" else "load"
-    text = message(f"holds.{subject}_held", id=hold_id, reasons=list(reasons), comparison=compare(served, candidate))
+    text = describe_hold(get_hold(tx, hold_id))
     # It skips `findings.evaluation`, which drops checks that are switched off: a hold must never be silent.
-    findings.record(
-        tx, Evaluation(MODE, [resource], [Finding(resource, f"{subject}_held", "critical", text, cause=cause)])
-    )
+    findings.record(tx, Evaluation(MODE, [resource], [Finding(resource, text.key, "critical", text, cause=cause)]))
     return hold_id
 
 
-def clear_hold(tx: Tx, resource: str) -> None:
-    """End the resource's hold, if it has one, because good data is served now."""
-    if _end(tx, resource, "cleared"):
+def describe_hold(hold: Hold) -> Message:
+    """Say why it is held, and how the candidate compares with what is served."""
+    code = "holds.mart_held" if kind_of(hold.resource_id) == "mart" else "holds.load_held"
+    return message(code, id=hold.id, reasons=hold.reasons, comparison=compare(hold.served, hold.candidate))
+
+
+def clear_hold(tx: Tx, resource: str, status: Literal["cleared", "replaced"] = "cleared") -> None:
+    """End the resource's hold, if it has one: good data is served now, or newer data has a finding of its own."""
+    if _end(tx, resource, status):
         findings.record(tx, Evaluation(MODE, [resource], []))
 
 

@@ -1,0 +1,55 @@
+-- name: version
+select * from dqops.raw_table_versions where id = %(id)s;
+
+-- name: loaded_version
+-- The version as its loader made it: itself, or the one that it is a repair of.
+select * from dqops.raw_table_versions where resource_identity = %(identity)s and version = %(version)s;
+
+-- name: published
+-- The resource's latest versions that were served, oldest first. One that was repaired counts once, as its repair.
+select * from (
+    select
+        v.id, v.version, v.schema_name, v.table_name, v.storage, v.loaded_at, v.row_count, v.null_shares,
+        coalesce(v.outline, loaded.outline) as outline,
+        exists (
+            select from dqops.holds as h
+            where h.resource_id = v.resource_identity and h.candidate_id = v.id and h.status = 'published'
+        ) as overruled,
+        exists (select from dqops.live_versions where version_id = v.id) as is_live
+    from dqops.raw_table_versions as v
+    left join dqops.raw_table_versions as loaded
+        on (loaded.resource_identity, loaded.version) = (v.resource_identity, (v.layout ->> 'repair_of')::integer)
+    where v.resource_identity = %(identity)s and v.status = 'accepted' and v.version < %(before)s
+        and v.version is distinct from %(repair_of)s
+        and not exists (
+            select from dqops.raw_table_versions as repair
+            where repair.resource_identity = v.resource_identity and repair.version = v.version + 1
+                and repair.status = 'accepted' and repair.layout ? 'repair_of'
+        )
+    order by v.version desc
+    limit %(limit)s
+) as latest
+order by version;
+
+-- name: live_table
+select schema_name, table_name from dqops.live_tables where resource_identity = %(identity)s;
+
+-- name: neighbours
+-- The live tables of the same portal whose ids sort nearest to this one, so that a large portal costs no more.
+select v.resource_identity, v.schema_name, v.table_name, r.column_names
+from (
+    (select * from dqops.live_versions where resource_identity < %(identity)s order by 1 desc limit %(limit)s)
+    union all
+    (select * from dqops.live_versions where resource_identity > %(identity)s order by 1 limit %(limit)s)
+) as near
+join dqops.raw_table_versions as v on v.id = near.version_id
+join {{relations}} as r on (r.schema_name, r.table_name) = (v.schema_name::name, v.table_name::name)
+where split_part(v.resource_identity, '::', 1) = split_part(%(identity)s, '::', 1)
+order by v.resource_identity desc;
+
+-- name: remember_measures
+update dqops.raw_table_versions set row_count = coalesce(row_count, %(rows)s), null_shares = %(null_shares)s
+where id = %(id)s;
+
+-- name: set_status
+update dqops.raw_table_versions set status = %(status)s where id = %(id)s;

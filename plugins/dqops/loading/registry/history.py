@@ -1,0 +1,89 @@
+"""Read the versions of a resource that were served, as the history that a new one is checked against."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import psycopg
+
+from dqops.core.database import Tx, fetch, jsonb, reason_of, scalar, set_local
+from dqops.core.queries import queries
+from dqops.messages.errors import DqopsError
+from dqops.quality.candidates.history_checks import HISTORY, Delivery
+from dqops.quality.profile.measure import measure
+from dqops.quality.profile.sample import SAMPLE_ROWS, plan_sample, read_layout
+from dqops.sql.catalog import locate
+from dqops.sql.names import Relation
+
+log = logging.getLogger(__name__)
+
+SQL = queries("loading/registry/publishing")
+
+MEASURE_TIMEOUT = "60s"
+
+
+@dataclass(frozen=True)
+class Published:
+    id: int
+    version: int
+    schema_name: str
+    table_name: str
+    storage: str | None
+    loaded_at: datetime
+    row_count: int | None
+    null_shares: Mapping[str, float] | None
+    outline: Mapping[str, Any] | None
+    overruled: bool
+    is_live: bool
+
+    @property
+    def relation(self) -> Relation:
+        return Relation(self.schema_name, self.table_name)
+
+    @property
+    def delivery(self) -> Delivery | None:
+        if self.row_count is None:
+            return None
+        first_row = (self.outline or {}).get("first_row")
+        return Delivery(self.loaded_at, self.row_count, self.null_shares or {}, self.overruled, first_row)
+
+
+def read_published(tx: Tx, identity: str, before: int, repair_of: int | None = None) -> list[Published]:
+    """List the served versions below a number, oldest first. A repair is not checked against what it repairs."""
+    params = {"identity": identity, "before": before, "repair_of": repair_of, "limit": HISTORY}
+    return fetch(tx, Published, SQL["published"], params)
+
+
+def with_measures(tx: Tx, version: Published, *, persist: bool) -> Published:
+    """Measure a version that never was, such as a resource's first registered table, if its table is still the same."""
+    if version.null_shares is not None:
+        return version
+    table = locate(tx, [version.relation]).get(version.relation)
+    if table is None or table.storage != version.storage:
+        return version
+    counted = count_rows_and_nulls(tx, version.relation, version.id if persist else None)
+    if counted is None:
+        return version
+    return replace(version, row_count=version.row_count or counted[0], null_shares=counted[1])
+
+
+def count_rows_and_nulls(tx: Tx, table: Relation, version_id: int | None) -> tuple[int, dict[str, float]] | None:
+    """Return a table's rows and NULL shares, and store them with the version if one is given.
+
+    A large table is sampled. The result is None if the table cannot be read.
+    """
+    try:
+        with tx.transaction(force_rollback=True):  # gives the table's lock back
+            set_local(tx, statement_timeout=MEASURE_TIMEOUT, lock_timeout="2s")
+            columns, pages = read_layout(tx, table)
+            source, rows = plan_sample(tx, table, pages, SAMPLE_ROWS)
+            sample = measure(tx, f"(select * from {source}) as sample", {column.name: "" for column in columns})
+            rows = scalar(tx, f"select count(*) from {table.sql}") if rows is None else rows
+    except (psycopg.Error, DqopsError) as error:
+        log.warning("%s was not measured: %s", table, reason_of(error) if isinstance(error, psycopg.Error) else error)
+        return None
+    if version_id:
+        tx.execute(SQL["remember_measures"], {"id": version_id, "rows": rows, "null_shares": jsonb(sample.null_shares)})
+    return rows, sample.null_shares

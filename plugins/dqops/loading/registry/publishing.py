@@ -1,0 +1,168 @@
+"""Check a new version, and make it live or hold it. Ingest, registration and repair all end here."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import psycopg
+
+from dqops.core.context import Context
+from dqops.core.database import Tx, fetch, reason_of, set_local
+from dqops.core.decisions import deciding
+from dqops.ledger.attempts import Attempt, record_attempts
+from dqops.loading.registry.history import SQL, count_rows_and_nulls, read_published, with_measures
+from dqops.loading.registry.versions import Version, lock_resource, make_live
+from dqops.messages import Message
+from dqops.messages.errors import DqopsError, failure
+from dqops.quality.candidates import holds, siblings
+from dqops.quality.candidates.comparison import measure_with_totals
+from dqops.quality.candidates.history_checks import Delivery, check_against_history
+from dqops.quality.contracts.sensitive import sensitive_columns
+from dqops.quality.profile.measure import Measures
+from dqops.sql.catalog import column_names, locate
+from dqops.sql.names import Relation
+
+log = logging.getLogger(__name__)
+
+NEIGHBOURS = 20  # on each side of an id, among which its siblings are looked for
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A new version, as its checks see it. In a dry run it has no id, and its table may be a temporary one."""
+
+    identity: str
+    version: int
+    table: Relation
+    id: int | None = None
+    loaded_at: datetime | None = None
+    rows: int | None = None
+    null_shares: Mapping[str, float] | None = None
+    first_row: str | None = None
+    faults: Sequence[Message] = ()
+    contract: str | None = None
+    repair_of: int | None = None
+
+
+def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
+    """Make a stored version live, or hold it and return its hold. The caller holds the resource's lock.
+
+    A version that is held already is checked again: it keeps its hold, or goes live if it now passes.
+    """
+    [version] = fetch(tx, Version, SQL["version"], {"id": version_id})
+    identity = version.resource_identity
+    reasons = find_reasons_to_hold(ctx, tx, as_candidate(tx, version))
+    if not reasons:
+        if version.status == "held":
+            tx.execute(SQL["set_status"], {"id": version_id, "status": "accepted"})
+        make_live(tx, version_id)
+        holds.clear_hold(tx, identity)
+        return None
+    for hold in holds.list_holds(tx, identity):
+        if hold.candidate_id == version_id and [each.code for each in hold.reasons] == [each.code for each in reasons]:
+            return hold
+    tx.execute(SQL["set_status"], {"id": version_id, "status": "held"})
+    return holds.get_hold(tx, _hold(ctx, tx, version, reasons))
+
+
+def find_reasons_to_hold(ctx: Context, tx: Tx, candidate: Candidate) -> list[Message]:
+    """Run a version's checks: its file's own faults, its history or else its siblings, and its contract."""
+    reasons = list(candidate.faults)
+    published = read_published(tx, candidate.identity, candidate.version, candidate.repair_of)
+    if published:
+        published[-1] = with_measures(tx, published[-1], persist=ctx.persist)
+        earlier = [delivery for each in published if (delivery := each.delivery)]
+        if delivery := _as_delivery(ctx, tx, candidate):
+            reasons += check_against_history(delivery, earlier, ctx.settings.checks)
+    else:
+        reasons += _check_against_siblings(tx, candidate)
+    if candidate.contract:
+        from dqops.quality.candidates.contract_checks import check_named_contract  # slow to import
+
+        reasons += check_named_contract(ctx, tx, candidate.contract, candidate.table)
+    return reasons
+
+
+def as_candidate(tx: Tx, version: Version) -> Candidate:
+    """Describe a stored version. A repair takes over the faults and the contract of the file that it was made from."""
+    loaded, repair_of = version, (version.layout or {}).get("repair_of")
+    if repair_of:
+        params = {"identity": version.resource_identity, "version": repair_of}
+        [loaded] = fetch(tx, Version, SQL["loaded_version"], params)
+    return Candidate(
+        version.resource_identity,
+        version.version,
+        version.relation,
+        version.id,
+        version.loaded_at,
+        version.row_count,
+        version.null_shares,
+        (loaded.outline or {}).get("first_row"),
+        [Message(**fault) for fault in loaded.faults],
+        version.contract or loaded.contract,
+        repair_of,
+    )
+
+
+def publish_held(ctx: Context, user: str, hold_id: int) -> None:
+    """Make the very version that a hold names live. It is refused if newer data has come."""
+    with deciding(ctx, user, lock_timeout="60s") as decision:
+        tx = decision.tx
+        identity = holds.get_hold(tx, hold_id).resource_id
+        if ctx.persist:
+            lock_resource(tx, identity)
+        decision.lock("registry")
+        hold = holds.get_hold(tx, hold_id)
+        [version] = fetch(tx, Version, SQL["version"], {"id": hold.candidate_id})
+        table = locate(tx, [version.relation]).get(version.relation)
+        if hold.status == "held" and (table is None or table.storage != version.storage):
+            raise failure("holds.table_changed", id=hold_id, table=str(version.relation))
+        if holds.record_publication(decision, hold_id):
+            tx.execute(SQL["set_status"], {"id": version.id, "status": "accepted"})
+            make_live(tx, version.id)
+            attempt = Attempt(identity, "succeeded", [], (), version.relation.sql, str(version.version))
+            record_attempts(tx, "ingest" if version.owned else "register", ctx.run_id, [attempt])
+
+
+def _as_delivery(ctx: Context, tx: Tx, candidate: Candidate) -> Delivery | None:
+    if candidate.rows is None or candidate.null_shares is None:
+        counted = count_rows_and_nulls(tx, candidate.table, candidate.id if ctx.persist else None)
+        if counted is None:
+            return None
+        candidate = replace(candidate, rows=candidate.rows or counted[0], null_shares=counted[1])
+    at = candidate.loaded_at or datetime.now(UTC)
+    return Delivery(at, candidate.rows or 0, candidate.null_shares or {}, first_row=candidate.first_row)
+
+
+def _check_against_siblings(tx: Tx, candidate: Candidate) -> list[Message]:
+    neighbours = [
+        siblings.Member(row.resource_identity, Relation(row.schema_name, row.table_name), row.column_names)
+        for row in tx.execute(SQL["neighbours"], {"identity": candidate.identity, "limit": NEIGHBOURS})
+    ]
+    if not neighbours:
+        return []
+    new = siblings.Member(candidate.identity, candidate.table, column_names(tx, candidate.table))
+    return siblings.check_against_siblings(tx, new, neighbours)
+
+
+def _hold(ctx: Context, tx: Tx, version: Version, reasons: Sequence[Message]) -> int:
+    live = tx.execute(SQL["live_table"], {"identity": version.resource_identity}).fetchone()
+    served = _measure(tx, Relation(*live)) if live else None
+    candidate = _measure(tx, version.relation) or Measures(version.row_count or 0, {})
+    # A version's table has a name of its own, so a column is sensitive here if any contract says so of its name.
+    sensitive = {name for names in sensitive_columns(ctx).values() for name in names}
+    return holds.hold_candidate(
+        tx, version.resource_identity, version.id, reasons, served, candidate, sensitive=sensitive
+    )
+
+
+def _measure(tx: Tx, table: Relation) -> Measures | None:
+    """Measure a table for a hold's comparison. One that is gone or locked does not stop the hold."""
+    try:
+        with tx.transaction(force_rollback=True):
+            set_local(tx, statement_timeout="10min", lock_timeout="5s")
+            return measure_with_totals(tx, table)
+    except (psycopg.Error, DqopsError) as error:
+        log.warning("%s was not measured: %s", table, reason_of(error) if isinstance(error, psycopg.Error) else error)
+        return None

@@ -1,0 +1,145 @@
+"""Check the first version of a resource against its siblings, such as a new year's file against the other years."""
+
+import logging
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import psycopg
+
+from dqops.core.database import Tx, reason_of, set_local
+from dqops.core.name_matching import match_key
+from dqops.core.resources import name_of
+from dqops.files.reader.names import ROW
+from dqops.messages import Message, message
+from dqops.messages.errors import DqopsError
+from dqops.quality.profile.model import ColumnProfile
+from dqops.quality.profile.sample import profile_sample
+from dqops.sql.names import Relation
+
+log = logging.getLogger(__name__)
+
+COMPARED = 3  # siblings; one that agrees is enough
+SAMPLE_ROWS = 500
+# The share of columns that must be common: in one numbered series, with ids a word apart, and with any other ids.
+COMMON_IN_SERIES, COMMON_IF_NAMED_ALIKE, COMMON_OTHERWISE = 0.5, 0.66, 0.75
+MIN_COLUMNS_OTHERWISE = 3  # unrelated files share `id` and `name`, or `date` and `value`
+MIN_DISTINCT = 5  # fewer values are codes, which have no unit
+# How far from a power of ten a factor may be, in powers of ten. Data may really be ten times larger.
+TENFOLD_TOLERANCE, LARGER_TOLERANCE = 0.05, 0.25
+
+
+@dataclass(frozen=True)
+class Member:
+    identity: str
+    table: Relation
+    columns: Sequence[str]
+
+    @property
+    def names(self) -> dict[str, str]:
+        return {_column_key(name): name for name in self.columns if name != ROW}
+
+    @property
+    def words(self) -> list[str]:
+        """The words of its id, with every number alike."""
+        return re.findall(r"[^\W\d_]+|0", re.sub(r"\d+", "0", name_of(self.identity).lower()))
+
+
+def check_against_siblings(tx: Tx, new: Member, neighbours: Sequence[Member]) -> list[Message]:
+    """Return how a new resource differs from its siblings among the neighbours, unless it agrees with one of them."""
+    siblings = _pick_siblings(new, neighbours)
+    columns = _profile(tx, new.table) if siblings else None
+    differences = []
+    for sibling in siblings:
+        if columns is None or (theirs := _profile(tx, sibling.table)) is None:
+            continue
+        if not (found := [*_compare_names(sibling, new), *_compare_units(sibling, theirs, columns)]):
+            return []
+        differences.append(found)
+    return min(differences, key=len, default=[])
+
+
+def _pick_siblings(new: Member, neighbours: Sequence[Member]) -> list[Member]:
+    """Pick resources with like columns. Outside a numbered series it takes two with the same columns to set a norm."""
+    series = [each for each in neighbours if each.words == new.words and _common(each, new) >= COMMON_IN_SERIES]
+    alike = series or [each for each in neighbours if _may_be_sibling(each, new)]
+    alike.sort(key=lambda each: _common(each, new), reverse=True)
+    if not series:
+        alike = [each for each in alike if each.names.keys() == alike[0].names.keys()]
+    return alike[:COMPARED] if series or len(alike) > 1 else []
+
+
+def _may_be_sibling(other: Member, new: Member) -> bool:
+    ours, theirs = new.words, other.words
+    if len(ours) == len(theirs) > 1 and sum(a != b for a, b in zip(ours, theirs, strict=True)) == 1:
+        return _common(other, new) >= COMMON_IF_NAMED_ALIKE and ours[0] == theirs[0]
+    return _common(other, new) >= COMMON_OTHERWISE and len(new.names) >= MIN_COLUMNS_OTHERWISE
+
+
+def _common(sibling: Member, new: Member) -> float:
+    theirs, ours = sibling.names.keys(), new.names.keys()
+    return len(theirs & ours) / max(len(theirs), len(ours), 1)
+
+
+def _compare_names(sibling: Member, new: Member) -> Iterator[Message]:
+    theirs, ours = sibling.names, new.names
+    lost = [name for key, name in theirs.items() if key not in ours]
+    gained = [name for key, name in ours.items() if key not in theirs]
+    if lost and gained:
+        yield message("holds.sibling_renamed", resource=sibling.identity, columns=lost, names=gained)
+    elif lost and sibling.words == new.words:
+        yield message("holds.sibling_lost", resource=sibling.identity, columns=lost)
+
+
+def _compare_units(
+    sibling: Member, theirs: dict[str, ColumnProfile], ours: dict[str, ColumnProfile]
+) -> Iterator[Message]:
+    for key, column in ours.items():
+        if key in theirs and (power := _find_unit_change(_deciles(theirs[key]), _deciles(column))):
+            factor = f"{10.0**power:g}"
+            yield message("holds.sibling_rescaled", resource=sibling.identity, column=column.name, factor=factor)
+
+
+def _find_unit_change(old: Sequence[float], new: Sequence[float]) -> int | None:
+    """Return the power of ten by which both the deciles and their spread differ. Ids count on without spreading."""
+    pairs = list(zip(old[1:-1], new[1:-1], strict=False))
+    powers = [math.log10(now / was) for was, now in pairs if was * now > 0]
+    if len(powers) < 3 or old[-2] == old[1] or new[-2] == new[1]:
+        return None
+    level, spread = median(powers), math.log10((new[-2] - new[1]) / (old[-2] - old[1]))
+    power = round(level)
+    tolerance = TENFOLD_TOLERANCE if abs(power) == 1 else LARGER_TOLERANCE
+    return power if abs(level - power) < tolerance and abs(spread - power) < 2 * tolerance else None
+
+
+def _deciles(column: ColumnProfile) -> Sequence[float]:
+    """Return the deciles of a column of amounts. Codes, and whole numbers that merely count the rows, have none."""
+    values = column.values
+    if values is None or values.distinct < MIN_DISTINCT:
+        return ()
+    try:
+        numbers = [float(text) for text in values.quantiles] if column.category == "N" else values.numbers
+    except ValueError:  # money prints with its currency
+        return ()
+    if not numbers or not all(map(math.isfinite, numbers)):
+        return ()
+    is_dense = all(number.is_integer() for number in numbers) and numbers[-1] - numbers[0] <= 1.5 * values.distinct
+    return () if is_dense and not values.common[1:] else numbers
+
+
+def _profile(tx: Tx, table: Relation) -> dict[str, ColumnProfile] | None:
+    try:
+        with tx.transaction(force_rollback=True):  # gives the table's lock back
+            set_local(tx, statement_timeout="30s", lock_timeout="2s")
+            profile = profile_sample(tx, table, size=SAMPLE_ROWS)
+    except (psycopg.Error, DqopsError) as error:
+        log.warning("%s was not compared: %s", table, reason_of(error) if isinstance(error, psycopg.Error) else error)
+        return None
+    return {_column_key(column.name): column for column in profile.columns if column.name != ROW}
+
+
+def _column_key(name: str) -> str:
+    """Return what a column is matched by. Its year is left out, as each year's file may have its own `sales_2024`."""
+    return re.sub(r"(?:19|20)\d\d", "0", match_key(name))
