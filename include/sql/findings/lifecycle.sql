@@ -5,6 +5,9 @@ with found as (
         resource_id text, "check" text, key text, severity dqops.severity, message jsonb, cause text, owner text,
         alert text
     )
+), outgrown_mutes as (
+    delete from dqops.mutes as m using found
+    where (m.mode, m.input_hash) = (%(mode)s, found.input_hash) and m.severity < found.severity
 )
 insert into dqops.ingestion_findings as stored (
     resource_id, mode, detector, finding_key, input_hash, episode, severity, code, params, cause, owner, alert
@@ -19,7 +22,10 @@ select
 from found
 on conflict (mode, input_hash) where resolved_at is null do update
 set severity = excluded.severity, code = excluded.code, params = excluded.params, cause = excluded.cause,
-    owner = excluded.owner, alert = excluded.alert, last_seen_at = now()
+    owner = excluded.owner, alert = excluded.alert, last_seen_at = now(),
+    -- What was acknowledged was the milder problem.
+    acknowledged_at = case when excluded.severity <= stored.severity then stored.acknowledged_at end,
+    acknowledged_by = case when excluded.severity <= stored.severity then stored.acknowledged_by end
 returning stored.xmax = 0 as opened;
 
 -- name: resolve

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from dqops.core.context import Context
-from dqops.core.database import scalar
 from dqops.core.decisions import deciding
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
@@ -64,14 +63,14 @@ def unmute(ctx: Context, user: str, finding_id: int) -> None:
 
 
 def acknowledge(ctx: Context, user: str, finding_id: int) -> None:
-    """Record that someone is working on a finding. It stays open, and this episode is not alerted."""
+    """Record that someone is working on a finding. It stays open, and is alerted only if it gets worse."""
     _decide(ctx, user, "acknowledge", finding_id)
 
 
 def _decide(ctx: Context, user: str, action: str, finding_id: int, **detail: object) -> None:
-    params = {"id": finding_id, "user": user, **detail}
     with deciding(ctx, user) as decision:
-        if scalar(decision.tx, SQL["one"], params) is None:
+        ids = [row.id for row in decision.tx.execute(SQL["covered"], {"id": finding_id})]
+        if not ids:
             raise failure("core.no_finding", id=finding_id)
         decision.record(action, resource_id("finding", finding_id), **detail)
-        decision.tx.execute(SQL[action], params)
+        decision.tx.execute(SQL[action], {"ids": ids, "user": user, **detail})
