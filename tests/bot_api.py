@@ -10,7 +10,8 @@ from json_server import json_server
 
 TOKEN = "123456:SECRET-token-of-the-test-bot"
 FAULTS = {
-    "flood": (429, {"description": "Too Many Requests: retry after 7", "parameters": {"retry_after": 7}}),
+    "flood": (429, {"description": "Too Many Requests: retry after 3600", "parameters": {"retry_after": 3600}}),
+    "hurried": (429, {"description": "Too Many Requests: retry after 1", "parameters": {"retry_after": 1}}),
     "down": (500, {"description": "Internal Server Error"}),
     "moved": (
         400,
@@ -24,6 +25,8 @@ FAULTS = {
 class BotApi:
     url: str = ""
     messages: list = field(default_factory=list)
+    topics: list = field(default_factory=list)
+    refused_text: str | None = None
     requests: int = 0
     faults: list = field(default_factory=list)
     """What to do with the next requests: a key of FAULTS, "slow", or None to accept one."""
@@ -44,6 +47,9 @@ class BotApi:
             return 404, {"description": "Not Found"}
         if "parse_mode" in form or not 0 < len(form["text"].strip().encode("utf-16-le")) // 2 <= 4096:
             return 400, {"description": "Bad Request: not a valid plain message"}
+        if self.refused_text and self.refused_text in form["text"]:
+            return 400, {"description": "Bad Request: not this text"}
+        self.topics.append(form.get("message_thread_id"))
         self.messages.append(form["text"])
         return 200, {"result": {"message_id": self.requests, "date": 0, "chat": {"id": -100, "type": "group"}}}
 

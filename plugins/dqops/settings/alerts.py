@@ -10,6 +10,8 @@ from dqops.settings.yaml_file import Strict
 
 TELEGRAM = "telegram"
 LOG = "log"
+MAX_LENGTH = 4096  # of a message to Telegram
+MAX_DISCORD_LENGTH = 2000
 
 
 class Destination(Strict):
@@ -18,6 +20,7 @@ class Destination(Strict):
     notifier: str | None = Field(None, pattern=r"^[\w.]+\.\w+$")
     arguments: Mapping[str, Any] = {}
     text_argument: str | None = None
+    max_length: int | None = Field(None, ge=100)
     min_severity: Literal["warn", "critical"] = "warn"
     owners: tuple[str, ...] = ()
     resources: tuple[str, ...] = ()
@@ -25,6 +28,14 @@ class Destination(Strict):
     @property
     def is_general(self) -> bool:
         return not self.owners and not self.resources
+
+    @property
+    def is_discord(self) -> bool:
+        return "discord" in (self.notifier or "").lower()
+
+    @property
+    def length_limit(self) -> int:
+        return self.max_length or (MAX_DISCORD_LENGTH if self.is_discord else MAX_LENGTH)
 
     def takes(self, severity: str, owner: str | None, resource: str) -> bool:
         is_selected = owner in self.owners or any(fnmatchcase(resource, pattern) for pattern in self.resources)

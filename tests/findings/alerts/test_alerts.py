@@ -1,5 +1,6 @@
 import json
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 
@@ -11,6 +12,7 @@ from bot_api import TOKEN, bot_api
 from dqops import findings
 from dqops.findings import Finding
 from dqops.findings.alerts.digest import digest
+from dqops.findings.alerts.parts import pack
 from dqops.findings.triage import OpenFinding, open_findings
 from dqops.messages import message
 from dqops.stages.alert import STAGE, TIMER
@@ -91,6 +93,82 @@ def test_over_the_cap_the_critical_wait_for_the_next_chain_and_the_rest_are_coun
     assert [(text.count("🔴"), text.count("🟡")) for text in inbox] == [(5, 0), (2, 0)]
 
 
+def test_new_comes_before_old_and_every_new_critical_is_named_at_once(ctx, see, inbox):
+    old = [problem(f"old{n}") for n in range(100)]
+    see(*old)
+    run_stage(STAGE, ctx)
+    assert all(f"mart::old{n} " in "".join(inbox).replace("\n", " ") for n in range(100))
+    inbox.clear()
+    see(*old, problem("mild", "warn"), problem("emptied"))
+    run_stage(STAGE, ctx)
+    titles = [line[2:] for line in "\n".join(inbox).splitlines() if line[:1] in ("🔴", "🟡")]
+    assert titles == [f"mart::{name}" for name in ("emptied", "mild", "old5", "old6", "old7")]
+    assert "old99" not in "".join(inbox)
+
+
+def test_a_failed_send_does_not_make_old_findings_new(ctx, see, telegram):
+    old = [problem(f"old{n}") for n in range(12)]
+    see(*old)
+    run_stage(STAGE, ctx)
+    see(*old, problem("emptied"))
+    telegram.faults = ["down"]
+    run_stage(STAGE, ctx)
+    run_stage(TIMER, ctx)
+    assert ("emptied" in telegram.messages[-1], "old" in telegram.messages[-1]) == (True, False)
+
+
+def test_every_critical_of_one_cause_is_named(ctx, see, inbox):
+    see(*(problem(f"m{n}", cause="p::src") for n in range(9)))
+    run_stage(STAGE, ctx)
+    assert all(f"mart::m{n}" in inbox[0] for n in range(9))
+
+
+@pytest.mark.parametrize("decision", [["acknowledge", 1], ["mute", 1, "--reason", "mild"]])
+def test_a_silenced_warning_that_turns_critical_is_sent(project, ctx, see, decision):
+    see(problem("a", "warn"))
+    project.json("finding", *decision)
+    see(problem("a", "warn"))
+    assert run_stage(STAGE, ctx)["sent"] == 0
+    see(problem("a"))
+    assert run_stage(STAGE, ctx)["sent"] == 1
+
+
+def test_a_short_retry_after_is_waited_out(ctx, see, telegram):
+    see(problem("a"))
+    telegram.faults, started = ["hurried"], time.monotonic()
+    assert (run_stage(STAGE, ctx)["sent"], len(telegram.messages)) == (1, 1)
+    assert time.monotonic() - started >= 1
+
+
+def test_nothing_is_sent_until_a_long_retry_after_is_over(ctx, see, telegram, db):
+    see(problem("a"))
+    telegram.faults = ["flood"]
+    assert "3,600 seconds" in run_stage(STAGE, ctx)["delivery_error"]
+    assert "no messages until" in run_stage(TIMER, ctx)["delivery_error"]
+    assert telegram.requests == 1
+    db.execute("update dqops.alert_pauses set until = until - interval '1 hour'")
+    assert run_stage(TIMER, ctx)["sent"] == 1
+
+
+def test_a_text_that_is_refused_holds_nothing_up(ctx, see, telegram):
+    see(problem("a", detail="first"), problem("b", detail="poison"), problem("c", detail="last"))
+    telegram.refused_text = "poison"
+    assert [run_stage(STAGE, ctx)["sent"] for _ in range(2)] == [3, 0]
+    text = "".join(telegram.messages)
+    assert [text.count(each) for each in ("first", "mart::b: the channel refused", "last")] == [1, 1, 1]
+
+
+def test_a_topic_is_written_to():
+    from airflow.sdk import Connection
+
+    from dqops.integrations.telegram import TelegramChannel
+
+    with bot_api() as api:
+        for extra in ({"message_thread_id": 42}, {}):
+            TelegramChannel(Connection.from_json(api.connection(**extra), "dqops_telegram")).send("hello")
+    assert api.topics == ["42", None]
+
+
 def test_muted_and_acknowledged_findings_are_not_alerted_until_the_mute_ends(project, ctx, see, inbox):
     see(problem("a"), problem("b"))
     project.json("finding", "mute", 1, "--reason", "known")
@@ -110,7 +188,6 @@ def test_workers_at_once_send_once(ctx, see, telegram):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("flood", "Retry in 7"),
         ("down", "Internal Server"),
         ("slow", "Timed out"),
         ("moved", "-1009"),
@@ -186,6 +263,6 @@ def test_every_finding_is_settled_by_exactly_one_message_that_fits(specs):
         OpenFinding(**blank | {"id": n, "cause": cause, "message": character * length, "remediation": "fix"})
         for n, (cause, character, length) in enumerate(specs)
     ]
-    parts = digest(pending, 5, "en", None)
+    parts = pack(digest(pending, 5, "en", None), 4096)
     assert all(part.text.strip() and len(part.text.encode("utf-16-le")) <= 2 * 4096 for part in parts)
     assert sorted(each.id for part in parts for each in part.reported + part.withheld) == list(range(len(specs)))

@@ -1,11 +1,13 @@
 import email
 import json
+import sys
 import threading
 from email.policy import default
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from aiosmtpd.controller import Controller
+from airflow.sdk import BaseNotifier
 
 from dqops import findings
 from dqops.findings import Finding
@@ -103,12 +105,18 @@ def test_findings_are_routed_by_resource(project):
     assert [("worst" in text, "owned" in text) for text in project.clients.inbox.messages] == [(True, False)]
 
 
-@pytest.mark.parametrize(("settings", "in_slack"), [(SETTINGS, 1), ("alerts: [", 0)])
+@pytest.mark.parametrize(("settings", "in_slack"), [(SETTINGS, 1), (f"{SETTINGS}    wach: [x]", 1), ("alerts: [", 0)])
 def test_an_outage_reaches_the_general_channels_that_are_known(project, mailbox, slack, settings, in_slack):
     project.write("dqops.yaml", settings)
     assert announce_outage(project.root, project.clients, OSError("connection refused"))
     assert ["connection refused" in text for text in project.clients.inbox.messages] == [True]
     assert (len(slack.messages), mailbox) == (in_slack, [])
+
+
+def test_an_outage_reaches_a_filtered_channel_if_there_is_no_other(project):
+    project.write("dqops.yaml", "alerts: {channels: {telegram: {owners: [finance]}}}")
+    assert announce_outage(project.root, project.clients, OSError("connection refused"))
+    assert len(project.clients.inbox.messages) == 1
 
 
 @pytest.mark.usefixtures("problems")
@@ -140,3 +148,38 @@ def test_a_notifier_that_cannot_be_set_up_stops_no_other_channel(project, path, 
     project.write("dqops.yaml", f"alerts: {{channels: {{wrong: {{notifier: {path}}}}}}}")
     assert cause in run_stage(STAGE, project.context())["delivery_error"]
     assert len(project.clients.inbox.messages) == 1
+
+
+class ShortNotifier(BaseNotifier):
+    """Refuses a long message, as Discord's provider does."""
+
+    tried = None
+
+    def __init__(self, text):
+        super().__init__()
+        self.text = text
+
+    def notify(self, context):
+        self.tried.append(self.text)
+        if len(self.text) > 2000:
+            raise ValueError("Discord message length must be 2000 or fewer characters.")
+
+
+DiscordNotifier = ShortNotifier
+
+
+@pytest.mark.parametrize(
+    ("notifier", "is_limit_known"),
+    [("DiscordNotifier", True), ("ShortNotifier, max_length: 2000", True), ("ShortNotifier", False)],
+)
+def test_a_long_alert_reaches_a_channel_that_takes_short_messages(project, monkeypatch, notifier, is_limit_known):
+    monkeypatch.setattr(ShortNotifier, "tried", [])
+    monkeypatch.setitem(sys.modules, "notifiers", sys.modules[__name__])
+    project.write("dqops.yaml", f"alerts: {{channels: {{chat: {{notifier: notifiers.{notifier}}}}}}}")
+    ctx = project.context()
+    said = message("marts.sql_failed", error="@everyone " + "¤" * 2500)
+    findings.store(ctx, findings.Evaluation("test", [], [Finding(f"mart::{n}", "c", "critical", said) for n in "ab"]))
+    assert "delivery_error" not in run_stage(STAGE, ctx)
+    accepted = [text for text in ShortNotifier.tried if len(text) <= 2000]
+    assert ("".join(accepted).count("¤"), accepted == ShortNotifier.tried) == (5000, is_limit_known)
+    assert ("@everyone" in "".join(accepted)) == (notifier != "DiscordNotifier")

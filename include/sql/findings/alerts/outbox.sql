@@ -14,13 +14,22 @@ cross join lateral (
 where not %(urgent)s or f.alert = 'now' or d.queued;
 
 -- name: mark
-insert into dqops.alert_outbox (finding_id, severity, channel, status, delivered_at)
+-- A held finding is not queued again: it stays old, and waits for a chain run.
+insert into dqops.alert_outbox as o (finding_id, severity, channel, status, delivered_at)
 select id, severity, %(channel)s, %(status)s, case when %(status)s in ('sent', 'counted') then now() end
 from unnest(%(ids)s::bigint[], %(severities)s::dqops.severity[]) as marked (id, severity)
-on conflict (finding_id, severity, channel) do update set status = excluded.status, delivered_at = excluded.delivered_at;
+on conflict (finding_id, severity, channel) do update set status = excluded.status, delivered_at = excluded.delivered_at
+where excluded.status <> 'queued';
 
 -- name: keep_message
 insert into dqops.alert_messages (channel, text) values (%(channel)s, %(text)s);
 
 -- name: messages
 select text from dqops.alert_messages where sent_at >= %(since)s order by id;
+
+-- name: pauses
+select channel, until from dqops.alert_pauses where until > now();
+
+-- name: pause
+insert into dqops.alert_pauses values (%(channel)s, now() + make_interval(secs => %(seconds)s))
+on conflict (channel) do update set until = excluded.until;

@@ -1,55 +1,60 @@
-"""Turn pending findings into the messages of one run."""
+"""Write the text of one run's alert."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
 
+from dqops.findings.alerts.parts import Block
 from dqops.findings.triage import OpenFinding
 from dqops.messages import Language, message
 
-MAX_UNITS = 4096  # Telegram's limit, which it counts in UTF-16
 MAX_SHOWN = 4  # findings spelt out in one item
 MAX_CHARACTERS = 8000  # of one finding
+MAX_STAND_IN = 200  # characters of its names
+NAMES_PER_BLOCK = 10
 MARKS = {"critical": "🔴", "warn": "🟡"}
 
-
-@dataclass
-class Part:
-    """One message, with the findings that it reports and those that it only counts as withheld."""
-
-    text: str
-    reported: list[OpenFinding] = field(default_factory=list)
-    withheld: list[OpenFinding] = field(default_factory=list)
+Item = Sequence[OpenFinding]
+"""The findings of one cause."""
 
 
-def digest(pending: Sequence[OpenFinding], cap: int, language: Language, link: str | None) -> list[Part]:
-    """Write the messages for at most `cap` causes, the most severe and most queried first."""
+def digest(
+    pending: Sequence[OpenFinding], cap: int, language: Language, link: str | None, old: Collection[int] = ()
+) -> list[Block]:
+    """Spell out at most `cap` causes, name the other new critical findings, and count the rest.
+
+    `old` are the ids of the findings that an earlier run named. They come last.
+    """
     if not pending:
         return []
-    items = _group_by_cause(pending)
+    items = _group_by_cause(pending, old)
     withheld = [finding for item in items[cap:] for finding in item]
-    critical = sum(finding.severity == "critical" for finding in withheld)
+    critical = [finding for finding in withheld if finding.severity == "critical"]
+    named = [finding for finding in critical if finding.id not in old]
+    counted = [finding for finding in withheld if finding.severity != "critical" or finding.id in old]
     closing = [
-        message("alerts.withheld", count=len(withheld), critical=critical) if withheld else None,
+        message("alerts.withheld", count=len(withheld), critical=len(critical)) if withheld else None,
         message("alerts.see_board", link=link) if link else message("alerts.see_command"),
     ]
-    blocks = [
-        Part(message("alerts.title", count=len(pending)).text(language)),
-        *(Part(_item_text(item, language), reported=item) for item in items[:cap]),
-        Part("\n".join(line.text(language) for line in closing if line), withheld=withheld),
+    return [
+        Block(message("alerts.title", count=len(pending)).text(language)),
+        *(_write_item(item, language) for item in items[:cap]),
+        *_write_names(named, language),
+        Block("\n".join(line.text(language) for line in closing if line), withheld=counted),
     ]
-    return _pack(blocks)
 
 
-def _group_by_cause(findings: Sequence[OpenFinding]) -> list[list[OpenFinding]]:
+def _group_by_cause(findings: Sequence[OpenFinding], old: Collection[int]) -> list[Item]:
+    """Group the findings: new before old, then the most severe, then the most queried."""
     items = defaultdict(list)
-    for finding in sorted(findings, key=lambda each: (each.severity != "critical", -each.hits_30d, each.id)):
-        items[finding.cause].append(finding)
+    for each in sorted(
+        findings, key=lambda each: (each.id in old, each.severity != "critical", -each.hits_30d, each.id)
+    ):
+        items[each.cause].append(each)
     return list(items.values())
 
 
-def _item_text(item: Sequence[OpenFinding], language: Language) -> str:
-    worst = item[0]
+def _write_item(item: Item, language: Language) -> Block:
+    worst = next((finding for finding in item if finding.severity == "critical"), item[0])
     title = [f"{MARKS[worst.severity]} {worst.cause}"]
     if worst.hits_30d:
         title.append(message("alerts.traffic", hits=worst.hits_30d).text(language))
@@ -60,31 +65,21 @@ def _item_text(item: Sequence[OpenFinding], language: Language) -> str:
         subject = "" if finding.resource_id == finding.cause else f"{finding.resource_id}: "
         lines.append(f"• {subject}{finding.message[:MAX_CHARACTERS]} [{finding.check}]")
         lines.append(f"  → {finding.remediation[:MAX_CHARACTERS]}")
-    if len(item) > MAX_SHOWN:
-        lines.append(message("alerts.same_cause", count=len(item) - MAX_SHOWN).text(language))
-    return "\n".join(lines)
+    if others := item[MAX_SHOWN:]:
+        lines.append(message("alerts.same_cause", count=len(others)).text(language))
+        lines += [f"  {_name(finding)}" for finding in others if finding.severity == "critical"]
+    stand_in = message("alerts.details_refused", item=title[0][:MAX_STAND_IN]).text(language)
+    return Block("\n".join(lines), stand_in, reported=item)
 
 
-def _pack(blocks: Sequence[Part]) -> list[Part]:
-    parts: list[Part] = []
-    for block in blocks:
-        for piece in _split_text(block.text):
-            if parts and _utf16_length(joined := f"{parts[-1].text}\n\n{piece}") <= MAX_UNITS:
-                parts[-1].text = joined
-            else:
-                parts.append(Part(piece))
-        parts[-1].reported += block.reported
-        parts[-1].withheld += block.withheld
-    return parts
+def _write_names(findings: Sequence[OpenFinding], language: Language) -> Iterator[Block]:
+    """Name the findings, a few to a block, so that a send that stops half-way does not start again."""
+    for start in range(0, len(findings), NAMES_PER_BLOCK):
+        group = findings[start : start + NAMES_PER_BLOCK]
+        heading = [] if start else [message("alerts.also_critical").text(language)]
+        stand_in = message("alerts.withheld", count=len(group), critical=len(group)).text(language)
+        yield Block("\n".join([*heading, *(f"• {_name(finding)}" for finding in group)]), stand_in, withheld=group)
 
 
-def _split_text(text: str) -> Iterator[str]:
-    while text:
-        piece = text.encode("utf-16-le")[: 2 * MAX_UNITS].decode("utf-16-le", "ignore")  # not half of a pair
-        text = text[len(piece) :]
-        if piece.strip():  # Telegram refuses a blank message
-            yield piece
-
-
-def _utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
+def _name(finding: OpenFinding) -> str:
+    return " ".join(filter(None, (finding.resource_id, finding.key[:MAX_STAND_IN], f"[{finding.check}]")))

@@ -1,7 +1,7 @@
 """Deliver alerts. A finding is queued before it is sent, and marked sent only after the channel has accepted it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from dqops import findings
@@ -11,11 +11,11 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
-from dqops.findings.alerts.digest import Part
+from dqops.findings.alerts.parts import Part
 from dqops.findings.alerts.routing import Mail, find_due_mail
 from dqops.findings.triage import OpenFinding
 from dqops.messages import message
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import DqopsError, Refusal
 
 log = logging.getLogger(__name__)
 SQL = queries("findings/alerts/outbox")
@@ -24,7 +24,7 @@ CHANNELS = resource_id("alerts", "channels")
 
 def deliver(ctx: Context, *, urgent_only: bool) -> Summary:
     """Send what is pending. If a channel fails, its alerts stay pending and the run still succeeds."""
-    with ctx.warehouse.write(lock_timeout="2min") as locking_tx:
+    with ctx.warehouse.write(lock_timeout="5min") as locking_tx:
         lock(locking_tx, "alerts")  # a second worker waits here, and then finds nothing pending
         mails = find_due_mail(ctx, urgent_only=urgent_only)
         with ctx.warehouse.write() as tx:
@@ -45,19 +45,34 @@ def sent_messages(ctx: Context, since: datetime) -> list[str]:
 def _send(ctx: Context, mail: Mail) -> Summary:
     sent = 0
     try:
-        for part in mail.parts:
-            if isinstance(mail.channel, DqopsError):
-                raise mail.channel
-            if mail.channel:
-                mail.channel.send(part.text)
-            else:
-                log.warning("No channel takes this alert:\n%s", part.text)
+        for part in _send_parts(mail, mail.parts):
             _mark_delivered(ctx, mail.name, part)
             sent += len(part.reported)
     except DqopsError as error:
         log.error("The alert to %s is still pending. %s", mail.name, error)
+        if seconds := error.message.params.get("retry_after"):
+            with ctx.warehouse.write() as tx:
+                tx.execute(SQL["pause"], {"channel": mail.name, "seconds": seconds})
         return {"sent": sent, "delivery_error": str(error)}
     return {"sent": sent}
+
+
+def _send_parts(mail: Mail, parts: Sequence[Part]) -> Iterator[Part]:
+    """Yield each message once the channel has accepted it. One that it refuses is sent in smaller pieces."""
+    for part in parts:
+        if isinstance(mail.channel, DqopsError):
+            raise mail.channel
+        try:
+            if mail.channel:
+                mail.channel.send(part.text)
+            else:
+                log.warning("No channel takes this alert:\n%s", part.text)
+        except Refusal:
+            if not (pieces := part.break_up()):
+                raise  # the fault is not in the text
+            yield from _send_parts(mail, pieces)
+        else:
+            yield part
 
 
 def _delivery_finding(channel: str, error: str) -> Finding:

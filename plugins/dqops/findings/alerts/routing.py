@@ -5,24 +5,26 @@ without connections does not use up the real channels' alerts.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC
 from typing import Any
 
 from dqops.core.context import Channel, Context
 from dqops.core.queries import queries
 from dqops.core.summary import Summary
 from dqops.findings import Urgency
-from dqops.findings.alerts.digest import Part, digest
+from dqops.findings.alerts.digest import digest
+from dqops.findings.alerts.parts import Part, pack
 from dqops.findings.triage import OpenFinding
-from dqops.messages.errors import DqopsError
-from dqops.settings.alerts import LOG
+from dqops.messages.errors import DqopsError, failure
+from dqops.settings.alerts import LOG, MAX_LENGTH
 
 SQL = queries("findings/alerts/outbox")
 
 
 @dataclass(frozen=True)
 class Mail:
-    """The messages due to one channel. `channel` is None for the log, or the error if it could not be set up."""
+    """The messages due to one channel. `channel` is None for the log, or the reason why it cannot be used."""
 
     name: str
     channel: Channel | DqopsError | None
@@ -39,6 +41,7 @@ def find_due_mail(ctx: Context, *, urgent_only: bool) -> list[Mail]:
     """Return what is due to each channel. Urgent means failed deliveries, and findings that must not wait."""
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["alertable"], {"urgent": urgent_only}).fetchall()
+        pauses = dict(tx.execute(SQL["pauses"]).fetchall())
     mail, routed = [], set()
     for name, destination in ctx.settings.alerts.destinations.items():
         taken = [row for row in rows if destination.takes(row.severity, row.owner, row.resource_id)]
@@ -46,21 +49,27 @@ def find_due_mail(ctx: Context, *, urgent_only: bool) -> list[Mail]:
             channel: Channel | DqopsError | None = ctx.clients.channel(destination) if taken else None
         except DqopsError as error:
             channel = error
+        if channel and name in pauses:
+            channel = failure("alerts.paused", due=f"{pauses[name].astimezone(UTC):%Y-%m-%d %H:%M:%S %Z}")
         if channel:
             routed |= {row.id for row in taken}
-            mail.append(_compose_mail(ctx, name, channel, taken, urgent_only))
+            mail.append(_compose_mail(ctx, name, channel, taken, urgent_only, destination.length_limit))
     unrouted = [row for row in rows if row.id not in routed and "told" not in row.deliveries.values()]
-    return [*mail, _compose_mail(ctx, LOG, None, unrouted, urgent_only)]
+    return [*mail, _compose_mail(ctx, LOG, None, unrouted, urgent_only, MAX_LENGTH)]
 
 
 def _compose_mail(
-    ctx: Context, name: str, channel: Channel | DqopsError | None, rows: list[Any], urgent_only: bool
+    ctx: Context, name: str, channel: Channel | DqopsError | None, rows: list[Any], urgent_only: bool, max_length: int
 ) -> Mail:
     language = ctx.settings.language
     due = (row for row in rows if _is_due(row.deliveries.get(name), row.alert, urgent_only))
-    pending = [OpenFinding.from_row(row, language, with_values=name != LOG) for row in due]  # viewers read logs
+    pending = [OpenFinding.from_row(row, language, with_values=name != LOG) for row in due]
+    if name == LOG:  # viewers read logs, and a key may quote the data too
+        pending = [replace(finding, key="") for finding in pending]
+    old = {row.id for row in rows if row.deliveries.get(name) == "held"}
     link = ctx.clients.link("findings") if pending else None
-    return Mail(name, channel, pending, digest(pending, ctx.settings.alerts.max_per_run, language, link))
+    blocks = digest(pending, ctx.settings.alerts.max_per_run, language, link, old)
+    return Mail(name, channel, pending, pack(blocks, max_length))
 
 
 def _is_due(delivery: str | None, urgency: Urgency, urgent_only: bool) -> bool:
