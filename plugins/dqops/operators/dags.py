@@ -1,5 +1,6 @@
 """Build the suite's DAGs, and the tasks and assets that link them into the chain."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -63,10 +64,16 @@ def previous_asset(stage: str) -> Asset:
     return stage_asset(CHAIN[CHAIN.index(stage) - 1])
 
 
+def after_any_of(names: Sequence[str]) -> AssetTriggeredTimetable:
+    """Start one run for all the updates of these assets that wait, such as those of one task's several outlets."""
+    assets = AssetAny(*(Asset.ref(uri=name) if "://" in name else Asset.ref(name=name) for name in names))
+    return AssetTriggeredTimetable(assets=assets, batch_asset_events=True)
+
+
 def _project_schedule() -> Any:
     from dqops.settings import load_settings  # only the first DAG pays for reading dqops.yaml
 
     schedule = load_settings(project_root()).schedule
     if schedule.assets:
-        return AssetAny(*(Asset.ref(uri=name) if "://" in name else Asset.ref(name=name) for name in schedule.assets))
+        return after_any_of(schedule.assets)
     return CronTriggerTimetable(schedule.cron, timezone=schedule.timezone)
