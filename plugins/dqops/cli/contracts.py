@@ -47,7 +47,7 @@ def run_due(cli: Invocation) -> None:
 @click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
 @with_invocation
 def history(cli: Invocation, contract_id: str | None, limit: int) -> None:
-    """One contract's runs and scores, or the latest run of each."""
+    """One contract's runs and scores, or each object's latest run."""
     runs = list_runs(cli.context(), contract_id, limit=limit)
     header = ("run", "contract", "started", "score", "passed", "failed", "errors", "review")
     rows = [

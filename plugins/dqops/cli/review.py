@@ -12,7 +12,7 @@ command = click.Group("review")
 
 @command.command("list")
 @click.option("--assignee", metavar="OWNER", help="Only this owner's.")
-@click.option("--all", "everything", is_flag=True, help="Also those decided or superseded.")
+@click.option("--all", "everything", is_flag=True, help="Also those decided, closed or superseded.")
 @with_invocation
 def list_waiting(cli: Invocation, assignee: str | None, everything: bool) -> None:
     """The reviews that wait for a person."""
@@ -32,7 +32,7 @@ def show(cli: Invocation, review_id: int) -> None:
     ctx = cli.context()
     review = get_review(ctx, review_id)
     results = run_results(ctx, review.run)
-    lines = [_headline(review)]
+    lines = [_headline(review), *map(printable, (review.note or "").splitlines())]
     for result in results:
         reason = result.reason(ctx.settings.language)
         lines.append(
@@ -57,4 +57,5 @@ def decide(cli: Invocation, review_id: int, state: Triage, note: str | None) -> 
 
 def _headline(review: Review) -> str:
     decided = f" by {review.decided_by}" if review.decided_by else ""
-    return printable(f"Review {review.id} of {review.contract_id}, score {review.score:g}: {review.state}{decided}.")
+    score = "" if review.score is None else f", score {review.score:g}"
+    return printable(f"Review {review.id} of {review.contract_id}{score}: {review.state}{decided}.")

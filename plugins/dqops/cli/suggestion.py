@@ -5,7 +5,7 @@ from typing import TextIO, get_args
 
 import click
 
-from dqops.cli._invocation import Invocation, with_invocation
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._suggestions import evidence_text, suggestions_text
 from dqops.cli._text import printable, table
 from dqops.core.context import Context
@@ -108,10 +108,13 @@ def export_accepted(cli: Invocation, names: tuple[str, ...]) -> None:
     """Copy accepted rules into their contracts' files. What is in the files stays as it was typed."""
     ctx = cli.context()
     contracts = [find_project_contract(ctx, name) for name in names] or valid_contracts(ctx)
-    results = [export.export(ctx, contract, cli.user) for contract in contracts]
-    exports = [result for result in results if result.rules]
+    exports, problems = export.export_each(ctx, contracts, cli.user)
     blocks = [f"Added {len(each.rules)} to {each.path}.\n{_printable_lines(each.diff)}" for each in exports]
-    cli.confirm("\n\n".join(blocks) or "No accepted rule is waiting to be exported.", exports=exports)
+    if error := "\n".join(each.text(ctx.settings.language) for each in problems):
+        document = {"persist": cli.persist, "exports": exports, "error": error}
+        cli.report(document, "\n\n".join([*blocks, _printable_lines(error)]), exit_code=COULD_NOT_WORK)
+    else:
+        cli.confirm("\n\n".join(blocks) or "No accepted rule is waiting to be exported.", exports=exports)
 
 
 @command.command("runs")

@@ -40,9 +40,10 @@ def rows(db, query):
 
 
 def notices(db):
-    query = (
-        "select episode, owner, resolved_at is null from dqops.ingestion_findings where alert <> 'never' order by id"
-    )
+    query = """
+        select episode, owner, resolved_at is null from dqops.ingestion_findings
+        where detector in ('contract_review', 'contract_not_run') order by id
+    """
     return rows(db, query)
 
 

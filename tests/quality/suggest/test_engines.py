@@ -113,6 +113,26 @@ def test_foreign_keys_need_more_than_small_numbers(rules_for, db):
     assert parents == {"origin": "ports", "buyer": "people", "parent_id": "t"}
 
 
+def test_a_count_references_nothing(rules_for, db):
+    db.execute("create table orders as select i as id from generate_series(1, 400) as i")
+    counts = ", ".join(f"1 + h % 9 as {name}" for name in ("order_count", "num_orders", "orders", "order_size"))
+    rules = rules_for(f"{counts}, 1 + h % 400 as visits, 1 + h % 9 as order_id, 1 + h % 9 as last_order")
+    assert [rule.partition(":")[0] for rule in matching(rules, "references")] == ["order_id", "last_order"]
+
+
+def test_a_value_that_the_parent_has_is_no_bug(rules_for, db):
+    db.execute("create table carriers as select unnest(array['AA', 'BB', 'CC', 'rare one']) as code")
+    db.execute("create table old_customers as select i as id from generate_series(1, 300) as i")
+    db.execute("create table customers as select i as id from generate_series(1, 3000) as i")
+    carrier = "case when i = 7 then 'rare one' else (array['AA', 'BB', 'CC'])[1 + h % 3] end as carrier"
+    rules = rules_for(f"{carrier}, case when i = 7 then 2999 else 1 + h % 300 end as customer_id")
+    assert list(matching(rules, "references")) == [
+        "carrier: references carriers.code",
+        "customer_id: references customers.id",
+    ]
+    assert not any(rules.values())
+
+
 def test_a_parent_is_found_among_many_tables(rules_for, db):
     for n in range(70):
         db.execute(f"create table other_{n} as select 'K-' || i as code from generate_series(1, 60) as i")

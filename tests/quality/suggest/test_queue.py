@@ -343,3 +343,65 @@ def test_the_demo_scene(project):
         "  delivered_at >= sent_at: true of all but 3 rows, which are probably bugs.",
         "  charged = freight + insurance: accepted. After the next load: fail, 40 rows.",
     ]
+
+
+def test_a_rejected_rule_does_not_come_back_with_other_bounds(project, db, suggested):
+    db.execute("create table shop.people as select i as id, 20 + i % 40 as age from generate_series(1, 2000) as i")
+    rejected = suggested("shop.people")["age", "range"]
+    project.json("suggestion", "reject", rejected["id"])
+    assert ("age", "range") not in suggested("shop.people")
+    db.execute("update shop.people set age = 30 + id % 3 * id % 7")
+    assert ("age", "range") not in suggested("shop.people")
+
+
+@pytest.mark.parametrize("has_file", [True, False])
+@pytest.mark.parametrize("names", [["mine"], []])
+def test_a_rule_renamed_or_deleted_just_after_its_export_is_as_the_file_says(project, db, suggested, has_file, names):
+    if has_file:
+        project.write("contracts/shop.yaml", LOOSE)
+    project.json("suggestion", "accept", suggested()["status", "values"]["id"])
+    [export] = project.json("suggestion", "export")["exports"]
+    path = project.root / export["path"]
+    document = yaml.safe_load(path.read_text())
+    [status] = [each for each in document["schema"][0]["properties"] if "quality" in each]
+    status["quality"] = [status["quality"][0] | {"id": name} for name in names]
+    path.write_text(yaml.safe_dump(document))
+
+    db.execute("update shop.orders set status = 'lost' where order_id = 1")
+    assert list(failing(project, path, len(names))) == names
+    assert project.json("suggestion", "export")["exports"] == []
+    dispatch(project.context())
+    assert db.execute("table dqops.accepted_rules").fetchall() == []
+
+
+def test_an_earlier_export_does_not_swallow_a_rule_accepted_again(project, db, suggested):
+    status = suggested()["status", "values"]["id"]
+    project.json("suggestion", "accept", status)
+    project.json("suggestion", "export")
+    path = project.root / "contracts/shop.orders.odcs.yaml"
+    path.write_text(path.read_text().replace("id: orders-status-values", "id: mine").replace("new,", "new, lost,"))
+    project.json("suggestion", "undo", status)
+    project.json("suggestion", "accept", status)
+    db.execute("update shop.orders set status = 'lost' where order_id = 1")
+    assert failing(project, path, 1) == {"orders-status-values": 1}
+
+
+def test_undoing_a_tables_last_rule_leaves_nothing_open(project, db, suggested):
+    status = suggested()["status", "values"]["id"]
+    project.json("suggestion", "accept", status)
+    db.execute("update shop.orders set status = 'lost'")
+    project.json("check", "shop.orders", exit_code=1)
+    project.json("suggestion", "undo", status)
+    assert (project.json("findings")["findings"], project.json("review", "list")["reviews"]) == ([], [])
+
+
+def test_a_dropped_table_stops_no_other_export(project, db, suggested):
+    dropped = suggested("shop.customers")["id", "not_null"]["id"]
+    project.json("suggestion", "accept", dropped)
+    project.json("suggestion", "accept", suggested()["status", "values"]["id"])
+    db.execute("drop table shop.customers")
+    outcome = project.json("suggestion", "export", exit_code=2)
+    assert [each["contract"] for each in outcome["exports"]] == ["shop.orders"]
+    assert "shop.customers no longer exists" in outcome["error"]
+    project.json("suggestion", "undo", dropped)
+    assert project.json("suggestion", "export")["exports"] == []

@@ -22,7 +22,7 @@ where schema_name = %(schema)s and table_name = %(table)s and run < %(run)s and 
     and (%(all)s or source <> 'model');
 
 -- name: settled
-select topic from dqops.suggestions
+select topic, kind, columns, status from dqops.suggestions
 where schema_name = %(schema)s and table_name = %(table)s and status in ('accepted', 'rejected');
 
 -- name: select

@@ -5,13 +5,14 @@ They join the runs of whichever contract holds the table, and make a contract of
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, scalar, to_json
 from dqops.core.queries import queries
 from dqops.messages.errors import refusal
-from dqops.quality.contracts.model import Contract
+from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element, rule_problems
 from dqops.quality.contracts.translate import AcceptedRule, translate
 from dqops.sql.names import Relation
@@ -21,6 +22,23 @@ SQL = queries("quality/contracts/accepted")
 DAILY = [{"property": "schedule", "value": "0 6 * * *"}]
 UNWRITTEN = "not exported"
 """The version of a contract that has no file."""
+EXPORT = "dqopsExport"
+"""The custom property in which an export leaves its id. It outlasts the renaming or deleting of a rule."""
+
+
+@dataclass(frozen=True)
+class StoredRule(AcceptedRule):
+    """An accepted rule, with the ids of the exports that copied it into a file."""
+
+    exports: Sequence[str] = ()
+
+    def is_handed_to(self, table: ContractObject) -> bool:
+        """Whether the object's file has the rule, or had it and was edited since."""
+        marks = [
+            each.get("value") for each in table.element.get("customProperties", ()) if each.get("property") == EXPORT
+        ]
+        is_written = any(check.id == self.rule["id"] and check.origin == "authored" for check in table.checks)
+        return is_written or any(export in marks for export in self.exports)
 
 
 def accept_rule(tx: Tx, accepted: AcceptedRule, user: str) -> None:
@@ -36,17 +54,35 @@ def withdraw_rule(tx: Tx, relation: Relation, rule_id: str) -> None:
     tx.execute(SQL["withdraw"], vars(relation) | {"id": rule_id})
 
 
-def accepted_rules(tx: Tx) -> list[AcceptedRule]:
+def note_export(tx: Tx, accepted: AcceptedRule, export_id: str) -> None:
+    tx.execute(SQL["note_export"], vars(accepted.relation) | {"id": accepted.rule["id"], "export": export_id})
+
+
+def emptied_contracts(tx: Tx, relation: Relation) -> list[str]:
+    """Return the id under which the table's accepted rules ran without a file, if none of them is left."""
+    if any(each.relation.folded == relation.folded for each in accepted_rules(tx)):
+        return []
+    params = {"ids": _unwritten_ids(relation), "unwritten": UNWRITTEN}
+    return [row.contract_id for row in tx.execute(SQL["ran_unwritten"], params)]
+
+
+def accepted_rules(tx: Tx) -> list[StoredRule]:
     """List the accepted rules. There are none if schema `dqops` is missing, or this login cannot read it."""
     if not scalar(tx, SQL["readable"]):
         return []
-    return [AcceptedRule(Relation(schema, table), *rest) for schema, table, *rest in tx.execute(SQL["all"])]
+    return [StoredRule(Relation(schema, table), *rest) for schema, table, *rest in tx.execute(SQL["all"])]
+
+
+def rules_to_add(tx: Tx, contract: Contract) -> list[StoredRule]:
+    """List the accepted rules of the contract's tables that its file has not taken over."""
+    tables = {each.relation.folded for each in contract.objects}
+    own = [each for each in accepted_rules(tx) if each.relation.folded in tables]
+    return [each for each in own if not _is_handed_over(each, [contract])]
 
 
 def with_accepted_rules(ctx: Context, contract: Contract) -> Contract:
-    tables = {each.relation.folded for each in contract.objects}
     with ctx.warehouse.read() as tx:
-        accepted = [each for each in accepted_rules(tx) if each.relation.folded in tables]
+        accepted = rules_to_add(tx, contract)
     if not accepted:
         return contract
     environment = ctx.settings.contracts.environment
@@ -67,22 +103,26 @@ def unwritten_contracts(ctx: Context, written: Sequence[Contract]) -> list[Contr
 
 def hand_over(tx: Tx, deployed: Sequence[Contract]) -> None:
     """Forget the accepted rules that have reached the dispatcher's files. From then on only the file holds them."""
-    written = {
-        (each.relation.folded, check.id)
-        for contract in deployed
-        for each in contract.objects
-        for check in each.checks
-        if check.origin == "authored"
-    }
     for each in accepted_rules(tx):
-        if (each.relation.folded, each.rule["id"]) in written:
+        if _is_handed_over(each, deployed):
             withdraw_rule(tx, each.relation, each.rule["id"])
 
 
+def _is_handed_over(rule: StoredRule, contracts: Sequence[Contract]) -> bool:
+    tables = (table for contract in contracts for table in contract.objects)
+    return any(rule.is_handed_to(table) for table in tables if table.relation.folded == rule.relation.folded)
+
+
+def _unwritten_ids(relation: Relation) -> list[str]:
+    """The id of a table's contract that has no file, and the one that it gets if a file has taken that."""
+    return [str(relation), f"{relation} (accepted rules)"]
+
+
 def _daily_contract(relation: Relation, taken_ids: set[str]) -> Element:
+    usual_id, fallback_id = _unwritten_ids(relation)
     return {
         "apiVersion": "v3.1.0",
-        "id": f"{relation} (accepted rules)" if str(relation) in taken_ids else str(relation),
+        "id": fallback_id if usual_id in taken_ids else usual_id,
         "version": UNWRITTEN,
         "servers": [{"server": None, "type": "postgres", "schema": relation.schema}],
         "customProperties": DAILY,

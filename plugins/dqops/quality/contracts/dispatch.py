@@ -16,7 +16,7 @@ from dqops.findings import Evaluation, Finding, Unevaluated
 from dqops.messages import message
 from dqops.messages.errors import describe
 from dqops.quality.contracts import store
-from dqops.quality.contracts.accepted import hand_over
+from dqops.quality.contracts.accepted import UNWRITTEN, hand_over
 from dqops.quality.contracts.files import find_project_contract, project_contracts
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, evaluate
@@ -109,12 +109,10 @@ def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str], claimed
 
 
 def _forget_removed_contracts(tx: Tx, live: Sequence[Contract]) -> None:
-    """Resolve the findings of scheduled contracts that were deleted or retired, since no run will do so."""
-    gone = tx.execute(SQL["forget_others"], {"contracts": [contract.id for contract in live]}).fetchall()
-    resources = [resource_id("contract", *row) for row in gone]
-    resources += [resource_id("contract", row.contract_id) for row in gone]
-    if resources:
-        findings.record(tx, Evaluation(store.MODE, resources, []))
+    """Forget the project's contracts that were deleted or retired."""
+    params = {"contracts": [contract.id for contract in live], "unwritten": UNWRITTEN}
+    store.forget_contracts(tx, [row.contract_id for row in tx.execute(SQL["removed"], params)])
+    tx.execute(SQL["note_in_project"], params)
 
 
 def _summarize(runs: Sequence[ContractRun]) -> Summary:

@@ -1,15 +1,17 @@
 """Read stored runs and their reviews, and triage a review. Triage never edits a rule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, TypeVar, get_args
 
 from dqops.core.context import Context
-from dqops.core.database import fetch
+from dqops.core.database import Tx, fetch, jsonb
 from dqops.core.decisions import deciding
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
+from dqops.findings import Finding
 from dqops.messages import Language, Message
 from dqops.messages.errors import failure
 
@@ -22,13 +24,13 @@ TRIAGE_STATES: tuple[Triage, ...] = get_args(Triage)
 
 @dataclass(frozen=True)
 class Review:
-    """The review of a failing run. It is `superseded` once a later run of the same objects has its own review."""
+    """The review of a failing run. It is `superseded` by a later run's review, or `closed` by a run that passes."""
 
     id: int
     run: int
     contract_id: str
     assignee: str | None
-    state: Triage | Literal["pending"]
+    state: Triage | Literal["pending", "closed"]
     note: str | None
     decided_by: str | None
     decided_at: datetime | None
@@ -84,7 +86,7 @@ class StoredResult:
 def list_reviews(
     ctx: Context, *, assignee: str | None = None, everything: bool = False, limit: int = 200
 ) -> list[Review]:
-    """List reviews, newest first. By default, only those that wait for a person and are not superseded."""
+    """List reviews, newest first. By default, only those that wait for a person and are of an object's latest run."""
     return _fetch(ctx, Review, "reviews", id=None, assignee=assignee, everything=everything, limit=limit)
 
 
@@ -95,17 +97,36 @@ def get_review(ctx: Context, review_id: int) -> Review:
 
 
 def triage(ctx: Context, review_id: int, state: Triage, user: str, note: str | None = None) -> Review:
+    """Decide on a review, and on the later ones that have no other failure. Without a note, the earlier one stays."""
     if state not in TRIAGE_STATES:
         raise failure("contracts.unknown_state", states=TRIAGE_STATES)
-    preview = replace(get_review(ctx, review_id), state=state, note=note, decided_by=user)
+    before = get_review(ctx, review_id)
+    preview = replace(before, state=state, note=note or before.note, decided_by=user)
     with deciding(ctx, user) as decision:
+        decision.lock(resource_id("contract", before.contract_id))  # a run being stored takes over the triage
         decision.record("triage", resource_id("review", review_id), state=state, note=note)
-        decision.tx.execute(SQL["triage"], {"id": review_id, "state": state, "user": user, "note": note})
+        decision.tx.execute(SQL["triage"], {"id": review_id, "state": state, "user": user, "note": note or None})
     return get_review(ctx, review_id) if ctx.persist else preview
 
 
+def take_over_triage(tx: Tx, review_id: int, found: Sequence[Finding]) -> None:
+    """Give a new review the notes on its findings and, if all of them were triaged, that triage."""
+    tx.execute(SQL["link_findings"], {"id": review_id, "found": jsonb(found)})
+    earlier = tx.execute(SQL["earlier"], {"id": review_id}).fetchall()
+    notes = dict.fromkeys(line for row in earlier if row.note for line in row.note.splitlines())
+    source = None
+    if earlier and all(row.state in TRIAGE_STATES for row in earlier):
+        source = max(earlier, key=lambda row: (row.state == "needs_review", row.id)).id
+    tx.execute(SQL["take_over"], {"id": review_id, "source": source, "note": "\n".join(notes) or None})
+
+
+def close_passed(tx: Tx, contract_id: str) -> None:
+    """Close the contract's waiting reviews whose objects all pass now, or are gone."""
+    tx.execute(SQL["close_passed"], {"contract": contract_id})
+
+
 def list_runs(ctx: Context, contract_id: str | None = None, *, limit: int = 50) -> list[StoredRun]:
-    """List one contract's runs, or the latest run of each contract, newest first."""
+    """List one contract's runs, or the runs that are the latest of some object, newest first."""
     return _fetch(ctx, StoredRun, "runs", contract=contract_id, limit=limit)
 
 

@@ -1,7 +1,7 @@
 """Store a run in one transaction: its results, samples, scores, findings and review."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dqops import findings
@@ -11,7 +11,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.findings import Evaluation, Finding, Severity, Unevaluated
 from dqops.messages import Message, message
-from dqops.quality.contracts import scores
+from dqops.quality.contracts import reviews, scores, worsening
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
 
@@ -40,7 +40,11 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     _record_results(tx, run_number, run, ctx.settings.contracts.keep_samples_days)
     review = scalar(tx, SQL["add_review"], {"run": run_number, "owner": contract.owner}) if run.needs_review else None
     stored = replace(run, id=run_number, review_id=review)
-    _record_findings(tx, stored)
+    is_low = summary["score"] is not None and summary["score"] < ctx.settings.contracts.review_below_score
+    alerted = _record_findings(tx, stored, alert_warnings=is_low)
+    if review:
+        reviews.take_over_triage(tx, review, alerted)
+    reviews.close_passed(tx, contract.id)
     forget_old(ctx, tx)
     return stored
 
@@ -50,6 +54,17 @@ def is_known_unevaluated(tx: Tx, run: ContractRun) -> bool:
     resources = [resource_id("contract", run.contract.id, table.name) for table in run.objects]
     params = {"mode": MODE, "check": NOT_EVALUATED, "resources": resources}
     return bool(scalar(tx, SQL["count_open"], params) == len(resources))
+
+
+def forget_contracts(tx: Tx, contract_ids: Sequence[str]) -> None:
+    """Resolve the findings and close the reviews of contracts that are gone, since no run will do so."""
+    for contract_id in sorted(contract_ids):
+        contract = resource_id("contract", contract_id)
+        lock(tx, contract)
+        removed = tx.execute(SQL["remove_objects"], {"contract": contract_id, "declared": []})
+        objects = [resource_id("contract", contract_id, row.object_name) for row in removed]
+        findings.record(tx, Evaluation(MODE, [contract, *objects], []))
+        reviews.close_passed(tx, contract_id)
 
 
 def forget_old(ctx: Context, tx: Tx) -> None:
@@ -70,20 +85,27 @@ def _record_results(tx: Tx, run_number: int, run: ContractRun, keep_days: int) -
     tx.execute(SQL["add_samples"], {"run": run_number, "samples": to_json(samples), "days": keep_days})
 
 
-def _record_findings(tx: Tx, run: ContractRun) -> None:
+def _record_findings(tx: Tx, run: ContractRun, *, alert_warnings: bool) -> list[Finding]:
+    """Record the run's findings, and return those that a person is told of."""
     contract = run.contract
     items = list(_list_findings(run))
     found = [item for item in items if isinstance(item, Finding)]
+    found = [replace(each, alert="now") if alert_warnings or each.severity == "critical" else each for each in found]
     gaps = [item for item in items if isinstance(item, Unevaluated)]
     lock(tx, contract.resource_id)
     removed, others_in_review = _record_objects(tx, run)
     names = [*removed, *(table.name for table in run.objects)]
     resources = [resource_id("contract", contract.id, name) for name in names]
     if run.needs_review:
-        found.append(_build_review_notice(run))
+        found.insert(0, _build_review_notice(run))
     if run.needs_review or not others_in_review:  # the notice stays open until every object passes
         resources.append(contract.resource_id)
+    failed = (each for each in _identify_outcomes(run) if each[2].result.status == "fail")
+    sizes = {(resource, key): worsening.failure_size(outcome.result) for resource, key, outcome in failed}
+    worsening.end_outgrown_episodes(tx, sizes, [each for each in found if each.check == NOT_EVALUATED])
     findings.record(tx, Evaluation(MODE, resources, found, gaps))
+    worsening.keep_least_sizes(tx, sizes)
+    return [each for each in found if each.alert != "never"]
 
 
 def _record_objects(tx: Tx, run: ContractRun) -> tuple[list[str], bool]:
@@ -102,19 +124,24 @@ def _record_objects(tx: Tx, run: ContractRun) -> tuple[list[str], bool]:
     return removed, scalar(tx, SQL["any_in_review"], params)
 
 
+def _identify_outcomes(run: ContractRun) -> Iterator[tuple[str, str, ObjectResult]]:
+    """Yield the outcomes that belong to an object, each after the resource and the key of its finding."""
+    keys: Counter[tuple[str, str]] = Counter()
+    for outcome in run.outcomes:
+        if outcome.object:
+            resource, check_id = resource_id("contract", run.contract.id, outcome.object.name), outcome.result.check.id
+            keys[resource, check_id] += 1
+            repeat = keys[resource, check_id]  # authors may give two rules one id
+            yield resource, check_id if repeat == 1 else f"{check_id}#{repeat}", outcome
+
+
 def _list_findings(run: ContractRun) -> Iterator[Finding | Unevaluated]:
     """Yield a finding for each failed check and for each object with errors, and a gap for each check not run."""
-    keys: Counter[tuple[str, str]] = Counter()
     unevaluated: dict[str, list[ObjectResult]] = {}
-    for outcome in run.outcomes:
-        if outcome.object is None:
-            continue
-        result, resource = outcome.result, resource_id("contract", run.contract.id, outcome.object.name)
-        keys[resource, result.check.id] += 1
-        repeat = keys[resource, result.check.id]  # authors may give two rules one id
-        key = result.check.id if repeat == 1 else f"{result.check.id}#{repeat}"
+    for resource, key, outcome in _identify_outcomes(run):
+        result = outcome.result
         if result.status == "fail":
-            details = {"table": str(outcome.object.relation), "reason": result.message}
+            details = {"table": str(outcome.object and outcome.object.relation), "reason": result.message}
             text = message("contracts.check_failed", check=result.check.id, contract=run.contract.id, **details)
             yield replace(_build_finding(run.contract, resource, FAILED, [outcome], text), key=key)
         elif result.status != "pass":
@@ -128,7 +155,7 @@ def _list_findings(run: ContractRun) -> Iterator[Finding | Unevaluated]:
 
 
 def _build_finding(contract: Contract, resource: str, check: str, failed: list[ObjectResult], text: Message) -> Finding:
-    """Build a finding that is never alerted, because one review notice covers all of a contract's findings."""
+    """Build a finding whose cause is the contract, so that an alert has one item for all of a contract's findings."""
     is_critical = any(scores.blocks(outcome.result) for outcome in failed)
     severity: Severity = "critical" if is_critical else "warn"
     return Finding(resource, check, severity, text, cause=contract.resource_id, owner=contract.owner, alert="never")

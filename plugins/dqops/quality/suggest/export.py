@@ -6,20 +6,24 @@ The warehouse keeps them until the dispatcher finds them in its own copy of the 
 import codecs
 import copy
 import difflib
+import secrets
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
+import psycopg
+
 from dqops.core.context import Context
 from dqops.core.decisions import deciding
 from dqops.core.name_matching import find_name
 from dqops.messages import Message, message
-from dqops.messages.errors import failure
+from dqops.messages.errors import DqopsError, describe, failure
 from dqops.quality.contracts import flags
-from dqops.quality.contracts.accepted import UNWRITTEN, accepted_rules
+from dqops.quality.contracts.accepted import EXPORT, UNWRITTEN, note_export, rules_to_add
 from dqops.quality.contracts.files import contract_files, read_contract
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.translate import AcceptedRule
@@ -43,23 +47,40 @@ class Export:
     diff: str
 
 
+def export_each(ctx: Context, contracts: Sequence[Contract], user: str) -> tuple[list[Export], list[Message]]:
+    """Return the exports that added rules, and why each failed one did. One that fails does not stop the others."""
+    exports, problems = [], []
+    for contract in contracts:
+        try:
+            exports.append(export(ctx, contract, user))
+        except (DqopsError, psycopg.Error, OSError) as error:
+            reason = error.message if isinstance(error, DqopsError) else describe(error)
+            if isinstance(reason, Message) and reason.code == "suggest.no_table":
+                reason = message("suggest.table_dropped", table=reason.params["table"])
+            problems.append(message("suggest.export_failed", contract=contract.id, reason=reason))
+    return [each for each in exports if each.rules], problems
+
+
 def export(ctx: Context, contract: Contract, user: str) -> Export:
     """Add a contract's accepted rules to its file, which is created if need be. A dry run only returns the text."""
     with deciding(ctx, user) as decision:
         store.lock_queue(decision.tx)
-        rules = [each for each in accepted_rules(decision.tx) if _is_lacking(contract, each)]
+        rules = rules_to_add(decision.tx, contract)
+        export_id = f"export-{secrets.token_hex(4)}"
         if contract.document["version"] != UNWRITTEN:
             before, encoding = _read(contract.path)
-            after = _add_rules(contract, before, rules) if rules else before
+            after = _add_export(contract, before, rules, export_id) if rules else before
         else:
             [only] = contract.objects
             new_contract.require_none(ctx, only.relation, contract.path)
             before, encoding = "", "utf-8"
-            after = _add_rules(contract, new_contract.write_text(ctx, only.relation, ()), rules)
+            after = _add_export(contract, new_contract.write_text(ctx, only.relation, ()), rules, export_id)
         if ctx.persist and rules:
             for suggestion in store.select(decision.tx, status="accepted"):
                 if object_for(contract, suggestion.relation):
                     set_status(decision, suggestion, "exported", contract_id=contract.id)
+            for accepted in rules:
+                note_export(decision.tx, accepted, export_id)
             _save(contract.path, after.encode(encoding))
     diff = difflib.unified_diff(before.splitlines(), after.splitlines(), str(contract.path), lineterm="", n=2)
     return Export(contract.id, contract.path, [each.rule["id"] for each in rules], after, "\n".join(list(diff)[2:]))
@@ -79,7 +100,14 @@ def first_contract(ctx: Context, relation: Relation, waiting: Sequence[Suggestio
             framework.mark_applied(decision.tx, {each.run for each in pending if each.run})
 
 
-def _add_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> str:
+def _add_export(contract: Contract, text: str, rules: Sequence[AcceptedRule], export_id: str) -> str:
+    """Insert the rules, and mark their objects with the export's id unless a YAML alias shares the mark's place."""
+    with suppress(DqopsError):
+        return _add_rules(contract, text, rules, export_id)
+    return _add_rules(contract, text, rules, None)
+
+
+def _add_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule], export_id: str | None) -> str:
     """Insert the rules into a contract's text. The result must be a valid contract that differs only by them."""
     cause: Message | str = message("suggest.shared_yaml")
     with TemporaryDirectory() as folder:
@@ -89,6 +117,9 @@ def _add_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> 
         try:
             for accepted in rules:
                 addition = _locate_rule(expected, contract, accepted)
+                text, expected = append_item(text, *addition), _append_to_copy(expected, *addition)
+            for index in sorted({_locate_object(contract, each) for each in rules if export_id}):
+                addition = ["schema", index], "customProperties", {"property": EXPORT, "value": export_id}
                 text, expected = append_item(text, *addition), _append_to_copy(expected, *addition)
             trial.write_bytes(text.encode())
             if YamlFile.read(trial).data == expected and read_contract(trial):
@@ -101,16 +132,13 @@ def _add_rules(contract: Contract, text: str, rules: Sequence[AcceptedRule]) -> 
     raise failure("suggest.not_exported", path=str(contract.path), cause=cause, rules=listed)
 
 
-def _is_lacking(contract: Contract, accepted: AcceptedRule) -> bool:
-    own = object_for(contract, accepted.relation)
-    return own is not None and not any(
-        check.id == accepted.rule["id"] and check.origin == "authored" for check in own.checks
-    )
+def _locate_object(contract: Contract, accepted: AcceptedRule) -> int:
+    return [each.relation.folded for each in contract.objects].index(accepted.relation.folded)
 
 
 def _locate_rule(document: Any, contract: Contract, accepted: AcceptedRule) -> tuple[Place, str, Any]:
     """Return the place of the mapping that the rule goes in, the key of the list there, and the item to add."""
-    index = [each.relation.folded for each in contract.objects].index(accepted.relation.folded)
+    index = _locate_object(contract, accepted)
     rule = dict(accepted.rule)
     if document["apiVersion"] < "v3.1":
         rule = {"rule" if key == "metric" else key: value for key, value in rule.items()}

@@ -41,7 +41,7 @@ class Draft:
 
     @property
     def topic(self) -> tuple[str, ...]:
-        """The kind of rule and its columns. Rejecting a suggestion rejects every later one with the same topic."""
+        """The rule's columns, qualifier and kind. A table's queue holds one suggestion for each topic."""
         return (*sorted(self.columns), *filter(None, [self.qualifier]), self.kind)
 
 

@@ -10,12 +10,36 @@ CALENDAR = frozenset(
     {"year", "yr", "month", "week", "quarter", "day", "period", "date"}
     | {"ano", "anio", "mes", "semana", "trimestre", "dia", "periodo", "ejercicio", "fecha"}
 )
+QUANTITIES = frozenset(
+    {"count", "cnt", "n", "num", "nb", "number", "total", "qty", "quantity", "amount", "sum"}
+    | {"cantidad", "cant", "conteo", "numero", "monto", "suma"}
+)
+TABLE_PREFIXES = frozenset({"dim", "d", "ref", "tbl", "lookup"})
 
 
 @lru_cache(maxsize=8192)
 def is_identifier(name: str) -> bool:
     name_words = words(name)
     return bool(name_words) and (name_words[-1] in IDENTIFIERS | {"number"} or name_words[0] in IDENTIFIERS - {"no"})
+
+
+def is_quantity(name: str) -> bool:
+    """Whether the name is of a count or an amount, as `order_count`, `num_orders` and `orders` are."""
+    name_words = words(name)
+    if not name_words or is_identifier(name):
+        return False
+    is_plural = name_words[-1].endswith("s") and not name_words[-1].endswith(("ss", "us", "is"))
+    return is_plural or not QUANTITIES.isdisjoint(name_words)
+
+
+def names_a_row(column: str, table: str) -> bool:
+    """Whether a column is named for a row of the table: true of `order_id` and `last_order`, not of `order_size`."""
+    return is_identifier(column) or column.lower().endswith("id") or mentions_table("".join(words(column)[-1:]), table)
+
+
+def mentions_whole_table(column: str, table: str) -> bool:
+    """Whether a column has a table's whole name: `customer_id` has that of `dim_customers`, not `old_customers`."""
+    return all(word in TABLE_PREFIXES or mentions_table(column, word) for word in words(table))
 
 
 def is_calendar(name: str) -> bool:

@@ -9,7 +9,8 @@ from dqops.core.context import Context
 from dqops.core.decisions import Decision, deciding
 from dqops.core.resources import resource_id
 from dqops.messages.errors import failure
-from dqops.quality.contracts.accepted import accept_rule, withdraw_rule
+from dqops.quality.contracts.accepted import accept_rule, emptied_contracts, withdraw_rule
+from dqops.quality.contracts.store import forget_contracts
 from dqops.quality.contracts.translate import AcceptedRule
 from dqops.quality.suggest import framework, new_contract, store
 from dqops.quality.suggest.model import Suggestion, SuggestionStatus
@@ -68,6 +69,8 @@ def undo(ctx: Context, ids: Sequence[int], user: str) -> list[Suggestion]:
         suggestions = [set_status(decision, each, "pending", note=None, contract_id=None) for each in suggestions]
         for suggestion in applied:
             withdraw_rule(decision.tx, suggestion.relation, suggestion.rule["id"])
+        for relation in {each.relation for each in applied if each.status == "accepted"}:
+            forget_contracts(decision.tx, emptied_contracts(decision.tx, relation))
         for run in {each.run for each in applied if each.run}:
             if not store.has_applied(decision.tx, run):
                 framework.mark_undone(decision.tx, run)

@@ -38,7 +38,7 @@ FAMILIES = (
     dict.fromkeys(types.INTEGER, "int8") | dict.fromkeys(types.TEXT, "text") | {"uuid": "uuid", "bpchar": "bpchar"}
 )
 # How well a column's name matches a key, from worst to best.
-NOTHING, SAME_NAME, ITS_TABLE = range(3)
+NOTHING, SAME_NAME, ITS_TABLE, ITS_WHOLE_TABLE = range(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,8 @@ def _find_candidates(keys: Sequence[ParentKey], survey: Survey) -> list[tuple[Pa
     likely = [key for key in keys if key.is_likely or key.column == "id" or key.column in survey.by_name]
     pairs: list[tuple[int, ParentKey, SurveyedColumn]] = []
     for column in survey.columns:
-        if column.values and not column.is_cut:
+        is_quantity = column.base in types.INTEGER and names.is_quantity(column.name)
+        if column.values and not column.is_cut and not is_quantity:
             comparable = (key for key in likely if key.family == FAMILIES.get(column.base))
             ranked = [(_match_names(survey, column, key), key, column) for key in comparable]
             possible = (pair for pair in sorted(ranked, key=itemgetter(0), reverse=True) if _may_refer(survey, *pair))
@@ -111,13 +112,15 @@ def _match_names(survey: Survey, column: SurveyedColumn, key: ParentKey) -> int:
         names_a_parent = not PARENT_WORDS.isdisjoint(words(column.name)) and column.name != key.column
         return ITS_TABLE if names_a_parent and names.is_identifier(key.column) else NOTHING
     is_same = words(column.name) == words(key.column) and words(key.column) != ("id",)
-    if (is_same or names.is_identifier(key.column)) and names.mentions_table(column.name, key.relation.name):
-        return ITS_TABLE
+    table = key.relation.name
+    is_telling = key.family != "int8" or is_same or names.names_a_row(column.name, table)  # any small number is an id
+    if is_telling and (is_same or names.is_identifier(key.column)) and names.mentions_table(column.name, table):
+        return ITS_WHOLE_TABLE if names.mentions_whole_table(column.name, table) else ITS_TABLE
     return SAME_NAME if is_same and (key.family != "int8" or names.is_identifier(column.name)) else NOTHING
 
 
 def _may_refer(survey: Survey, name_match: int, key: ParentKey, column: SurveyedColumn) -> bool:
-    if name_match == ITS_TABLE:
+    if name_match >= ITS_TABLE:
         return True
     is_unique = len(column.values) - len(column.distinct) <= max_exceptions(len(column.values))
     if is_unique or key.relation == survey.table.relation:

@@ -14,6 +14,7 @@ from dqops.core.progress import progress
 from dqops.core.summary import Summary, merge
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
+from dqops.quality.checks import rules
 from dqops.quality.suggest import existing_rules, framework, retrieval, store, templates, trial
 from dqops.quality.suggest.engines import FromTemplates, suggest_from_flags, suggest_from_profile
 from dqops.quality.suggest.framework import SuggestResult
@@ -25,6 +26,8 @@ from dqops.quality.suggest.target import OpenTable, open_table, valid_contracts
 from dqops.sql.names import Relation
 
 OWN_SCHEMAS = ("mart", "raw")
+KINDS_ABOUT_VALUES = ("values", "pattern", "range", "length")
+KINDS_ABOUT_ALL_ROWS = ("row_count", "freshness")
 _PART = r'"(?:[^"\0]|"")+"|[^".\0]+'
 
 
@@ -42,24 +45,34 @@ class TableAdapter:
 
     def vet(self, target: Survey, drafts: Sequence[Draft]) -> Iterator[Suggestion | Message]:
         with self.ctx.warehouse.read() as tx:
-            decided = store.decided_topics(tx, target.table.relation)
+            decided = store.find_decided(tx, target.table.relation, drafts)
         covered = existing_rules.find_covered(target, self.source.checks, drafts)
         if self.source.object and self.source.object.row_filter:  # its runs see a part of the rows
-            covered.add(("row_count", frozenset()))
+            covered |= {(each.kind, frozenset(each.columns)) for each in drafts if each.kind in KINDS_ABOUT_ALL_ROWS}
         # Compare by rule too: another suggester may draft a decided rule under a different topic.
         ids = {check.id for check in self.source.checks}
         name = target.table.relation.name
-        known = {draft.rule for draft in drafts if draft.topic in decided or rule_id(name, draft) in ids}
+        known = {draft.rule for draft in drafts if draft in decided or rule_id(name, draft) in ids}
+        known |= {check.rule for check in self.source.checks if isinstance(check.rule, rules.Expect)}  # if renamed
         fresh = [
             draft
             for draft in drafts
             if draft.rule not in known
             if draft.source == "schema" or (draft.kind, frozenset(draft.columns)) not in covered
         ]
-        return trial.try_drafts(self.source.engine, self.source.suite, target, fresh)
+        with_parent = {frozenset(draft.columns) for draft in drafts if draft.kind == "foreign_key"}
+        with_parent |= {columns for kind, columns in covered if kind == "foreign_key"}
+        tried = trial.try_drafts(self.source.engine, self.source.suite, target, fresh)
+        return (each for each in tried if isinstance(each, Message) or not _overrules_parent(each, with_parent))
 
     def queue(self, tx: Tx, run: int, items: Sequence[Suggestion], *, complete: bool) -> list[Suggestion]:
         return store.enqueue(tx, run, self.source.table.relation, items, complete=complete)
+
+
+def _overrules_parent(suggestion: Suggestion, with_parent: set[frozenset[str]]) -> bool:
+    """Whether a guess calls some values of a foreign key wrong. Only the parent table can say which are."""
+    is_guess = suggestion.source != "schema" and suggestion.kind in KINDS_ABOUT_VALUES
+    return is_guess and not suggestion.holds and frozenset(suggestion.columns) in with_parent
 
 
 def suggest_table(ctx: Context, relation: Relation, user: str) -> SuggestResult[Suggestion]:

@@ -7,7 +7,7 @@ from dqops.core.database import Tx, jsonb, lock, to_json
 from dqops.core.queries import queries
 from dqops.messages import Message
 from dqops.messages.errors import failure
-from dqops.quality.suggest.model import Suggestion, SuggestionStatus
+from dqops.quality.suggest.model import Draft, Suggestion, SuggestionStatus
 from dqops.sql.names import Relation
 
 SQL = queries("quality/suggest/queue")
@@ -21,9 +21,20 @@ def enqueue(tx: Tx, run: int, relation: Relation, items: Sequence[Suggestion], *
     return select(tx, relation=relation, status="pending")
 
 
-def decided_topics(tx: Tx, relation: Relation) -> set[tuple[str, ...]]:
-    rows = tx.execute(SQL["settled"], {"schema": relation.schema, "table": relation.name})
-    return {tuple(topic) for (topic,) in rows}
+def find_decided(tx: Tx, relation: Relation, drafts: Sequence[Draft]) -> list[Draft]:
+    """Return the drafts that a person has decided on.
+
+    A rejection holds for every rule of that kind on those columns, whatever its bounds and its suggester. It does not
+    hold for another flag that the contract's author wrote.
+    """
+    rows = tx.execute(SQL["settled"], {"schema": relation.schema, "table": relation.name}).fetchall()
+    topics = {tuple(row.topic) for row in rows}
+    rejected = {(row.kind, frozenset(row.columns)) for row in rows if row.status == "rejected"}
+    return [
+        draft
+        for draft in drafts
+        if draft.topic in topics or (draft.source != "schema" and (draft.kind, frozenset(draft.columns)) in rejected)
+    ]
 
 
 def lock_queue(tx: Tx) -> None:
