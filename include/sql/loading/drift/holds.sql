@@ -48,4 +48,5 @@ where j.resource_id = %(resource)s and (j.version, j.revision) > (%(version)s, %
 order by j.version, j.revision;
 
 -- name: by_stamp
-select * from dqops.schema_snapshots where resource_id = any(%(ids)s) and stamp = any(%(stamps)s::text[]);
+select * from dqops.schema_snapshots where resource_id = any(%(ids)s) and stamp = any(%(stamps)s::text[])
+order by version, revision;

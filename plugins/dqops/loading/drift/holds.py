@@ -5,7 +5,7 @@ This does not wait for the drift stage. A table that has no snapshot yet is prof
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dqops.core.context import Context
@@ -15,7 +15,7 @@ from dqops.files.reader.health import find_header_fault
 from dqops.loading.drift.capture import Capture, capture
 from dqops.loading.drift.changes import Change, changes_between, lost_columns
 from dqops.loading.drift.history import snapshot_of
-from dqops.loading.drift.snapshot import Snapshot, data_columns
+from dqops.loading.drift.snapshot import Snapshot, data_columns, version_name
 from dqops.messages import Message, message
 from dqops.quality.profile.model import Profile
 from dqops.sql.catalog import Located, locate
@@ -30,6 +30,8 @@ class Loss:
     columns: Sequence[str] | None
     """None when it cannot be told which."""
     reason: Message
+    version: str | None = None
+    """The version that a person would accept. None until drift has seen it."""
 
 
 class _MartInput(NamedTuple):
@@ -78,8 +80,9 @@ def find_losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
         by_stamp = {present[row.live].stamp: row.live for row in moved}
         stored = tx.execute(
             SQL["by_stamp"], {"ids": list({row.resource_id for row in moved}), "stamps": list(by_stamp)}
-        )
+        ).fetchall()
         captures = {by_stamp[row.stamp]: Capture(Profile.from_json(row.profile)) for row in stored}
+    versions = {(row.resource_id, by_stamp[row.stamp]): version_name(row.version, row.revision) for row in stored}
     without_base = [row for row in moved if row not in bases and row.used in present]
     intact = {row.used for row in without_base if present[row.used].storage == row.used_storage}
     unread = {*intact, *(row.live for row in moved)} - captures.keys()
@@ -91,7 +94,10 @@ def find_losses(ctx: Context, marts: Collection[str]) -> dict[str, list[Loss]]:
         if before is None and row.used in intact and row.used in captures:
             before = Snapshot(row.resource_id, captures[row.used].profile)
         if row.live in captures:
-            by_mart[row.mart_id] += _compare(ctx, row.resource_id, before, references.get(row), captures[row.live])
+            losses = _compare(ctx, row.resource_id, before, references.get(row), captures[row.live])
+            by_mart[row.mart_id] += [
+                replace(loss, version=versions.get((row.resource_id, row.live))) for loss in losses
+            ]
     return by_mart
 
 
