@@ -56,9 +56,11 @@ def show(cli: Invocation, repair_id: int) -> None:
 @with_invocation
 def approve(cli: Invocation, repair_id: int) -> None:
     """Verify a repair again, and make it live."""
-    decisions.approve(cli.context(), cli.user, repair_id)
+    hold = decisions.approve(cli.context(), cli.user, repair_id)
     text = f"Repair {repair_id} is applied. `dqops run retry` rebuilds its marts now; so will the next chain run."
-    cli.confirm(text, id=repair_id, status="applied")
+    if hold:
+        text = f"Repair {repair_id} is applied, but its result is held. `dqops hold show {hold.id}` says why."
+    cli.confirm(text, id=repair_id, status="applied", hold=hold and hold.id)
 
 
 @command.command()

@@ -48,3 +48,10 @@ update dqops.repairs set approved_by = %(user)s where id = %(id)s;
 
 -- name: live_number
 select version from dqops.live_tables where resource_identity = %(resource_id)s;
+
+-- name: is_latest_and_held
+select from dqops.raw_table_versions as v
+where v.id = %(version_id)s and v.status = 'held' and not exists (
+    select from dqops.raw_table_versions as later
+    where later.resource_identity = v.resource_identity and later.version > v.version and later.status <> 'reverted'
+);

@@ -63,8 +63,8 @@ def repair(request: EditorRequest, repair_id: Id) -> Response:
 def approve(request: EditorRequest, repair_id: Id, seen: Annotated[str | None, Form()] = None) -> Response:
     row, address = request.one("repairs.one", id=repair_id), url(f"repairs/{repair_id}")
     if _is_small(row.verification, row.new_columns):
-        decisions.approve(request.ctx, request.user, repair_id, seen=seen)
-        return request.redirect("approved", address)
+        hold = decisions.approve(request.ctx, request.user, repair_id, seen=seen)
+        return request.redirect("approved_but_held" if hold else "approved", address)
     decisions.approve_later(request.ctx, request.user, repair_id)
     request.start_dag(DAG, resource_id("repair", repair_id), {})
     return request.redirect("approving", address)

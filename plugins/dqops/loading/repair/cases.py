@@ -1,4 +1,4 @@
-"""Find the versions that may be repaired, read their tables, and publish a repair as the live version."""
+"""Find the versions that may be repaired, read their tables, and publish a repair as a new version."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,8 @@ from dqops.loading.drift.changes import CLASSES, RepairClass, class_of, fault_si
 from dqops.loading.drift.history import Classified
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import classify
-from dqops.loading.registry.versions import NewVersion, add_version, make_live
+from dqops.loading.registry.publishing import publish_or_hold
+from dqops.loading.registry.versions import NewVersion, add_version
 from dqops.loading.repair.recipe import BrokenTable, read_broken
 from dqops.loading.repair.rewrite import Reading
 from dqops.messages.errors import refusal
@@ -101,7 +102,7 @@ def require_open(tx: Tx, case: Case) -> None:
 
 
 def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile, rows: int) -> tuple[int, int | None]:
-    """Register the repaired table as the live version. Return its id, and the id of the version that was live."""
+    """Register the repaired table, and make it live or hold it. Return its id, and that of the version that was live."""
     lock(tx, "registry")  # taken only now, because it stops every registration
     require_open(tx, case)
     previous = scalar(tx, SQL["live_id"], {"resource": case.resource})
@@ -111,7 +112,7 @@ def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile,
     dropped = rows < (original.row_count or 0)
     doubts = [doubt for doubt in original.doubts if not (dropped and doubt["code"] == "intake.short_rows")]
     version_id = add_version(tx, new, original._asdict() | {"layout": layout, "row_count": rows, "doubts": doubts})
-    make_live(tx, version_id)
+    publish_or_hold(ctx, tx, version_id)
 
     [relation] = locate(tx, [profile.relation]).values()
     # Forget the file's hash. Otherwise G2 would take the next load of that file for another member of one bundle.

@@ -17,6 +17,7 @@ from dqops.loading.drift import drift_findings
 from dqops.loading.drift.changes import RepairClass
 from dqops.loading.intake import load_findings
 from dqops.loading.intake.sources import load_sources
+from dqops.loading.registry.publishing import publish_or_hold
 from dqops.loading.registry.versions import lock_resource
 from dqops.loading.repair import autonomy, records
 from dqops.loading.repair.autonomy import Level
@@ -25,6 +26,7 @@ from dqops.loading.repair.lane import TIMEOUTS, stored_proposal, verify_and_appl
 from dqops.loading.repair.records import WAITING
 from dqops.messages import Message, message
 from dqops.messages.errors import failure
+from dqops.quality.candidates.holds import Hold, clear_hold, list_holds
 from dqops.sql.catalog import locate
 from dqops.sql.names import Relation
 
@@ -52,14 +54,17 @@ class _StoredRepair(NamedTuple):
     approved_by: str | None
 
 
-def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None) -> None:
-    """Verify the repair again, on the table as it is now, and make it live. It takes as long as copying the table."""
+def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None) -> Hold | None:
+    """Verify the repair again, on the table as it is now, and apply it. It takes as long as copying the table.
+
+    Its result is checked like any load. If it does not go live, its hold is returned.
+    """
     sources = load_sources(ctx.root)
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:  # not `deciding`, because a dry run too writes a temporary table
         decision = Decision(tx, user, ctx.persist)
         repair = _lock_repair(decision, repair_id, "approve", (*WAITING, "refused", "rejected", "reverted"), seen)
         if repair.status == "applied":
-            return
+            return _find_hold(tx, repair.resource_id, repair.result_version_id)
         row = _require_case(tx, repair)
         case = load_case(tx, row)
         outcome = verify_and_apply(ctx, tx, case, stored_proposal(row), approved=True)
@@ -69,6 +74,8 @@ def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None)
             load_findings.report_within(ctx, tx, sources, {repair.resource_id})
     if outcome.reason:
         raise failure("repair.refused", id=repair_id, reason=outcome.reason)
+    with ctx.warehouse.read() as tx:
+        return _find_hold(tx, repair.resource_id, outcome.result_version_id)
 
 
 def approve_later(ctx: Context, user: str, repair_id: int) -> None:
@@ -113,6 +120,10 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
         decision.lock(f"findings:{drift_findings.MODE}")
         for step in ("unpoint", "repoint", "retire", "forget_snapshots", "reopen_load"):
             tx.execute(SQL[step], params)
+        if _find_hold(tx, repair.resource_id, repair.result_version_id):
+            clear_hold(tx, repair.resource_id, "replaced")
+        if tx.execute(SQL["is_latest_and_held"], params).rowcount:  # the repair had ended its hold
+            publish_or_hold(ctx, tx, repair.version_id)
         records.set_status(ctx, tx, repair_id, "reverted", user, _as_message(reason))
         level = autonomy.lower_level(tx, user, repair.repair_class)
         drift_findings.report(ctx, tx, [repair.resource_id])
@@ -137,6 +148,10 @@ def _lock_repair(
     if repair.status not in allowed or not repair.has_recipe:
         raise failure("repair.wrong_status", id=repair_id, status=repair.status, action=action)
     return repair
+
+
+def _find_hold(tx: Tx, resource: str, version_id: int | None) -> Hold | None:
+    return next((hold for hold in list_holds(tx, resource) if hold.candidate_id == version_id), None)
 
 
 def _require_case(tx: Tx, repair: _StoredRepair) -> CaseRow:

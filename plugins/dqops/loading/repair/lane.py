@@ -70,22 +70,26 @@ def run_lane(ctx: Context, resources: Sequence[str], *, rejected: bool) -> Summa
     return merge({"cases": len(rows), **counts, "repaired": applied, **not_evaluated})
 
 
-def apply_remembered_renames(ctx: Context, resources: Sequence[str]) -> None:
-    """Repair new versions whose renames were approved before, at once, so that no build or alert sees them broken."""
+def apply_remembered_renames(ctx: Context, resources: Sequence[str]) -> list[str]:
+    """Repair new versions whose renames were approved before, at once, so that no build or alert sees them broken.
+
+    Returns the resources that were repaired. Any other is left to the drift and repair stages.
+    """
     if not (ctx.persist and resources):
-        return
+        return []
     with ctx.warehouse.read() as tx:
         known = list(remembered.read_remembered(tx, resources))
-    if not known:
-        return
-    sweep.store_unreported(ctx, sweep.plan(ctx, known))
-    with ctx.warehouse.read() as tx:
-        rows = [row for row in list_open_cases(tx, known, rejected=False) if row.repair_status is None]
-    for row in rows:
+    repaired = []
+    for resource in known:
         try:
-            _attempt_repair(ctx, row, only_remembered=True)
+            sweep.store_unreported(ctx, sweep.plan(ctx, [resource]))
+            with ctx.warehouse.read() as tx:
+                rows = [row for row in list_open_cases(tx, [resource], rejected=False) if row.repair_status is None]
+            outcomes = [_attempt_repair(ctx, row, only_remembered=True) for row in rows]
+            repaired += [resource for outcome in outcomes if outcome and outcome.status == "applied"]
         except psycopg.Error as error:
-            log.warning("%s is left to the repair stage: %s", row.resource_identity, reason_of(error))
+            log.warning("%s is left to the repair stage: %s", resource, reason_of(error))
+    return repaired
 
 
 def _attempt_repair(ctx: Context, row: CaseRow, *, only_remembered: bool = False) -> RepairAttempt | None:
