@@ -102,7 +102,7 @@ def require_open(tx: Tx, case: Case) -> None:
 
 
 def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile, rows: int) -> tuple[int, int | None]:
-    """Register the repaired table, and make it live or hold it. Return its id, and that of the version that was live."""
+    """Register the repaired table, and make it live or hold it. Return its id, and the id that was live before."""
     lock(tx, "registry")  # taken only now, because it stops every registration
     require_open(tx, case)
     previous = scalar(tx, SQL["live_id"], {"resource": case.resource})
