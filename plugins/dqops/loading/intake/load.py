@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import polars as pl
 import psycopg
 
 from dqops.core.database import Tx, set_local
+from dqops.core.queries import queries
 from dqops.files.bulk_copy import copy_frames
 from dqops.files.reader.batches import FIELDS, Batch, Lines
 from dqops.files.reader.cells import Row
@@ -20,7 +22,7 @@ from dqops.files.reader.names import ROW
 from dqops.files.reader.options import Limits
 from dqops.files.reader.table import FileTable
 from dqops.ledger.attempts import ChangeRecord, SourceValue
-from dqops.loading.intake.normalize import EXAMPLE_CHARS, Normalizer, declared_types
+from dqops.loading.intake.normalize import EXAMPLE_CHARS, Normalizer, declared_types, resolve_aliases
 from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
 from dqops.loading.registry.admission import rejection_of
@@ -28,6 +30,8 @@ from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, describe, refusal
 from dqops.sql.names import Relation, identifier
 from dqops.sql.types import SQL_TYPES
+
+SQL = queries("loading/intake/types")
 
 LISTED_ROWS = 1000
 NULL_SAMPLE_STEP = 31  # splitting every line of a large file only to count its NULLs would slow the load
@@ -68,6 +72,7 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
     fault = None
     try:
         table = parser.open(path, source, limits)
+        table.names = resolve_aliases(table.names, source)
         fault = rejection_of(table.names, table.sample)
         if fault and source.header_row and fault.code in _WAIVED_BY_HEADER_ROW:
             fault = None
@@ -77,8 +82,13 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
         return Loaded(fault or refused.message)
 
 
+def _came_before(tx: Tx, source: Source, column: str) -> bool:
+    """Whether earlier files had this typed column. Then its loss is the source's change, and drift reports it."""
+    return any(row.name == column for row in tx.execute(SQL["declared_before"], {"identity": source.id}))
+
+
 def _fill(table: FileTable, source: Source, fault: Message | None, target: Target) -> Loaded:
-    types = {} if fault else declared_types(table, source)
+    types = {} if fault else declared_types(table, source, partial(_came_before, target.tx, source))
     normalize, tally, nulls = Normalizer(table, types), _RowTally(table.width), _NullTally()
 
     def prepare(stretch: Batch | Lines) -> pl.DataFrame | Lines:

@@ -8,7 +8,7 @@ import polars as pl
 from dqops.core.name_matching import match_key
 from dqops.files.reader.batches import FIELDS, Batch
 from dqops.files.reader.cells import MISSING
-from dqops.files.reader.names import ROW
+from dqops.files.reader.names import ROW, column_names
 from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import ColumnType, TypedColumns
 from dqops.ledger.attempts import ChangeRecord, SourceValue
@@ -26,13 +26,27 @@ _STEPS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
 }
 
 
-def declared_types(table: FileTable, settings: ParseSettings) -> dict[str, ColumnType]:
+def resolve_aliases(names: Sequence[str], settings: ParseSettings) -> tuple[str, ...]:
+    """Give each column that came under an alias its declared name. A column that has that very name keeps it."""
+    resolved = list(names)
+    keys = [match_key(name) for name in names]
+    for declared, others in settings.aliases.items():
+        [name] = column_names([str(declared)])
+        found = [keys.index(key) for each in (declared, *others) if (key := match_key(str(each))) in keys]
+        if found and name not in resolved:
+            resolved[found[0]] = name
+    return tuple(resolved)
+
+
+def declared_types(table: FileTable, settings: ParseSettings, may_lack: Callable[[str], bool]) -> dict[str, ColumnType]:
     """Return the declared types, by the table's keys. A declared name matches whatever its case or spacing."""
     by_key = {match_key(name): key for name, key in zip(table.names, table.keys, strict=True)}
     exact = dict(zip(table.names, table.keys, strict=True))
     types = {}
     for name, kind in settings.types.items():
         if (key := exact.get(str(name)) or by_key.get(match_key(str(name)))) is None:
+            if may_lack(str(name)):
+                continue
             raise refusal("intake.column_missing", column=name, names=list(table.names))
         spellings = {"integer": settings.decimal, "number": settings.decimal}
         types[key] = ColumnType(kind, settings.date_order if kind in ("date", "timestamp") else spellings.get(kind))

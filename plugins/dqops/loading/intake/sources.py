@@ -1,7 +1,7 @@
 """`sources/*.yaml`: the resources that a project loads, and what it declares about their files."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError, model_validator
 
+from dqops.core.name_matching import match_key
 from dqops.core.resources import kind_of
 from dqops.files.reader.options import TypeName
 from dqops.loading.intake.user_code import Reference
@@ -48,6 +49,15 @@ def _valid_separator(separator: str) -> str:
     return mark
 
 
+def _valid_aliases(aliases: Mapping[str | int, Sequence[str | int]]) -> Mapping[str | int, Sequence[str | int]]:
+    owners: dict[str, str | int] = {}
+    for name, others in aliases.items():
+        for spelling in (name, *others):
+            if (owner := owners.setdefault(match_key(str(spelling)), name)) != name:
+                raise ValueError(f"gives the name {spelling} to both {owner} and {name}")
+    return aliases
+
+
 class ParseSettings(Strict):
     """What a source declares about reading its file. Each version records it."""
 
@@ -59,6 +69,8 @@ class ParseSettings(Strict):
     footnotes: Literal["drop", "keep"] = "drop"
     totals: Literal["keep", "drop"] | None = None
     long_rows: Literal["reject", "drop"] = "reject"
+    aliases: Annotated[Mapping[str | int, Sequence[str | int]], AfterValidator(_valid_aliases)] = {}
+    """For a column's name, the other names that a file may give it."""
     types: Mapping[str | int, TypeName] = {}
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
