@@ -284,6 +284,22 @@ def test_a_submitters_text_is_no_formula_and_classified_values_are_masked(contra
     assert (ambiguous.states, "987" in str(ambiguous.document)) == ({"file": "invalid"}, False)
 
 
+def test_a_rule_cannot_show_a_classified_value_under_another_name(contract, submit):
+    quality = [
+        rule("RENAMED", failing_rows="select row_number, ssn as n, ssn + 0 as expected_value from {object}"),
+        rule("WHOLE", failing_rows="select row_number, f::text as whole from {object} f"),
+        {"id": "MOST", "type": "sql", "query": "select max(ssn) from {object}", "mustBe": 0},
+    ]
+    contract(file={"properties": [field("n", "number"), field("ssn", "integer", tags=["pii"])], "quality": quality})
+    sent = submit(file="n,ssn\n1,98765432\n")
+    assert sent.found("file_errors", "Value Provided") == [
+        (2, "RENAMED", "***"),
+        (2, "WHOLE", "***"),
+        (0, "MOST", "***"),
+    ]
+    assert "98765432" not in str([sent.document, sent.report("file_errors")])
+
+
 def test_reports_follow_the_projects_language(project, payments, submit):
     project.write("dqops.yaml", "language: es")
     [finding] = submit(payments=HEADER + "1,,,\n").report("payments_errors")

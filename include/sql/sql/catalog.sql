@@ -4,7 +4,16 @@ select
     wanted.schema_name as wanted_schema, wanted.table_name as wanted_name, r.schema_name, r.table_name,
     (
         select coalesce(json_agg(json_build_array(
-            name, declared, base, collation_oid not in (select oid from pg_catalog.pg_collation where not collisdeterministic)
+            name, declared, base, collation_oid not in (select oid from pg_catalog.pg_collation where not collisdeterministic),
+            case when type_oid in (select oid from pg_catalog.pg_type where typtype = 'd') then (
+                with recursive beneath (oid, modifier, depth) as (
+                    select a.type_oid, a.type_modifier, 0
+                    union all
+                    select d.typbasetype, d.typtypmod, depth + 1
+                    from beneath join pg_catalog.pg_type as d on d.oid = beneath.oid and d.typtype = 'd'
+                )
+                select format_type(oid, modifier) from beneath order by depth desc limit 1
+            ) end
         ) order by position), '[]')
         from {{columns}} as a where a.relation = r.oid
     ) as columns,
@@ -16,8 +25,13 @@ select
             select
                 array_agg(a.attname order by part.position) as names,
                 -- An index lets NULLs repeat, which only a single-column key ignores; nor does it cover child tables.
-                bool_and((a.attnotnull or i.indnkeyatts = 1) and part.collation_id = a.attcollation and o.opcdefault)
-                    and (r.kind = 'p' or not r.has_children) as proves
+                -- A NOT NULL that is NOT VALID leaves the earlier NULLs in place.
+                bool_and(part.collation_id = a.attcollation and o.opcdefault and (
+                    i.indnkeyatts = 1 or a.attnotnull and not exists (
+                        select from pg_catalog.pg_constraint
+                        where conrelid = r.oid and contype = 'n' and conkey = array[a.attnum] and not convalidated
+                    )
+                )) and (r.kind = 'p' or not r.has_children) as proves
             from unnest(i.indkey::int2[], i.indcollation::oid[], i.indclass::oid[])
                 with ordinality as part (attnum, collation_id, class_id, position)
             join pg_catalog.pg_attribute a on a.attrelid = r.oid and a.attnum = part.attnum

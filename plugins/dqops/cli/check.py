@@ -82,6 +82,7 @@ def _text(run: ContractRun, language: Language) -> str:
         dimensions = ", ".join(f"{name} {score:g}" for name, score in summary["dimensions"].items())
         totals += f" Score {summary['score']:g} ({dimensions})."
     lines.append(printable(f"{run.contract.name}: {totals}"))
+    lines += [printable(note.text(language)) for note in run.notes]
     if run.review_id:
         owner = run.contract.owner or "anyone: there is no owner"
         lines.append(printable(f"Review {run.review_id} is open for {owner}."))

@@ -1,6 +1,7 @@
 """Stop a pipeline when a contract fails, and dispatch the contracts that are due."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context as TaskContext
@@ -14,13 +15,17 @@ if TYPE_CHECKING:
 
     from dqops.core.context import Context
     from dqops.quality.contracts.runs import ContractRun
+    from dqops.quality.contracts.schedules import Interval
 
 
 class ContractOperator(DqopsOperator):
     """Runs an ODCS contract, and fails if the run needs review.
 
     Bad data or a bad contract fails the task without a retry. A lost connection, a lock or a timeout is retried as the
-    task's `retries` say. The summary is the task's XCom, also when it fails. Row filters get the run's data interval.
+    task's `retries` say. The summary is the task's XCom, also when it fails.
+
+    Row filters get the run's data interval. If that is empty, they get the last window that had ended at the run's
+    logical date, of the object's schedule or else of the DAG's.
 
     :param contract: A contract file, or the id or name of one in the project.
     :param objects: The objects to check. By default, all.
@@ -59,9 +64,15 @@ class ContractOperator(DqopsOperator):
         except FileError as error:
             raise AirflowFailException(str(error)) from None
         interval = schedules.interval_between(context.get("data_interval_start"), context.get("data_interval_end"))
-        objects, intervals = as_list(self.objects), contract.same_interval_for_all(interval)
-        run = runs.evaluate(ctx, contract, objects=objects, intervals=intervals, samples=self.samples)
+        as_of = context.get("logical_date") or getattr(context["dag_run"], "run_after", None) or datetime.now(UTC)
+        intervals = contract.same_interval_for_all(interval)
+        if not intervals and (window := self._last_window_of_dag(as_of)):
+            intervals = {table.name: window for table in contract.objects if table.schedule is None}
+        objects = as_list(self.objects)
+        run = runs.evaluate(ctx, contract, objects=objects, intervals=intervals, samples=self.samples, as_of=as_of)
         self._last_run = run = store.store(ctx, run, "operator")
+        for note in run.notes:
+            self.log.info("%s", note.text(ctx.settings.language))
         for result in run.results:
             if result.message:
                 reason = without_values(result.message).text(ctx.settings.language)
@@ -70,6 +81,17 @@ class ContractOperator(DqopsOperator):
             context["ti"].xcom_push("return_value", run.summary)
             raise runs.build_failure_error(run)
         return run.summary
+
+    def _last_window_of_dag(self, as_of: datetime) -> "Interval | None":
+        """The period of the DAG's schedule that had ended at `as_of`. None unless it is a cron or a duration."""
+        from dqops.quality.contracts.schedules import ContractSchedule, Interval, find_schedule_problem
+
+        timetable = self.dag.timetable
+        if isinstance(period := getattr(timetable, "delta", None), timedelta):
+            return Interval(as_of - period, as_of)
+        zone = getattr(timetable, "timezone", "UTC")
+        schedule = ContractSchedule(getattr(timetable, "expression", ""), getattr(zone, "name", str(zone)))
+        return None if find_schedule_problem(schedule) else schedule.last_window(as_of)
 
     def get_openlineage_facets_on_complete(self, task_instance: Any) -> "OperatorLineage[Any, Any] | None":
         """The OpenLineage provider calls this, after a failure too."""

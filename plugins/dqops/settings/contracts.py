@@ -21,7 +21,9 @@ class Contracts(Strict):
     timeout_seconds: PositiveInt = 600
     review_below_score: Annotated[float, Field(ge=0, le=100)] = 0
     environment: str | None = None
-    """Which of a contract's postgres servers to use, by its name or its environment. By default the first."""
+    """Which of a contract's postgres servers to use, by its name or its environment."""
+    variables: tuple[str, ...] = ("*SCHEMA", "*SCHEMA_NAME", "*TABLE", "*TABLE_NAME", "*DB_NAME", "*DATABASE_NAME")
+    """The environment variables that a contract may read, as names or patterns. Their values are not kept secret."""
     servers: dict[str, str] = Field(default_factory=dict)
     """The Airflow connection of each server that is not the warehouse, by the server's name."""
 

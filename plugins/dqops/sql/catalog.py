@@ -23,6 +23,12 @@ class Column:
     """The type beneath any domain."""
     bytewise: bool
     """False under a collation that equates unequal strings."""
+    beneath_domain: str | None = None
+    """If `declared` is a domain, the type that it stands for, with its length or precision."""
+
+    @property
+    def stored(self) -> str:
+        return self.beneath_domain or self.declared
 
     @cached_property
     def sql(self) -> str:

@@ -50,6 +50,8 @@ MOMENT = frozenset({"date", "timestamp", "timestamptz"})
 CLOCK = frozenset({"time", "timetz"})
 # Types with an equality of their own, which also sort and hash. The rest are compared as text.
 COMPARABLE = NUMBER | MOMENT | CLOCK | {"bool", "uuid", "bytea", "citext", "jsonb", "inet", "interval", "enum"}
+_BITS_OF_REAL = 24  # `float(24)` is `real`
+_IMPLIED_MODIFIERS = {base: ["6"] for base in ("timestamp", "timestamptz", "time", "timetz", "interval")}
 
 SQL_TYPES = {
     "text": "text",
@@ -85,9 +87,14 @@ def is_physical(written: str, declared: str) -> bool:
     modifiers = _modifiers(written)
     if wanted.startswith("numeric") and len(modifiers) == 1:
         modifiers.append("0")
+    if wanted.startswith("float8") and len(modifiers) == 1 and int(modifiers[0]) <= _BITS_OF_REAL:
+        wanted = wanted.replace("float8", "float4")
+    if wanted.removesuffix("[]") in INTEGER | FLOAT:  # the catalog keeps no modifier for these
+        modifiers = []
+    implied = _IMPLIED_MODIFIERS.get(actual.removesuffix("[]"), [])
     # text and varchar are one type, unless a length sets them apart.
     is_same_type = wanted.replace("varchar", "text") == actual.replace("varchar", "text")
-    return is_same_type and modifiers in ([], _modifiers(declared))
+    return is_same_type and modifiers in ([], _modifiers(declared) or implied)
 
 
 def _modifiers(type_name: str) -> list[str]:

@@ -12,10 +12,11 @@ from dqops.core.name_matching import header_key
 from dqops.files.reader.names import column_names
 from dqops.files.reader.options import Options, TypeName
 from dqops.files.reader.values import ColumnType
+from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.files import read_contract
-from dqops.quality.contracts.flags import column_name, schema_check, zone_of
+from dqops.quality.contracts.flags import column_name, date_format_of, schema_check, zone_of
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element, get_custom
 from dqops.quality.contracts.translate import postgres_server, translate
@@ -27,6 +28,7 @@ _FILE_NAME = re.compile(r"\w[\w .-]{0,49}")
 MAX_COUNT = 10_000  # for headerRow, zeroPad and maxLength, where more is a mistake
 _SAME_NAMES: tuple[TypeName, ...] = ("integer", "number", "boolean", "date", "time", "timestamp")
 _LOGICAL_TYPES: dict[str, TypeName] = {"string": "text", **{name: name for name in _SAME_NAMES}}
+_DATE_TYPES = ("date", "timestamp", "time")
 _PHYSICAL_TYPES = {
     "(small|big)?int(eger|[248])?": "integer",
     "numeric|decimal|real|double|float[48]?": "number",
@@ -39,6 +41,9 @@ _PHYSICAL_TYPES = {
 
 def as_type(contract: Contract, environment: str | None = None) -> SubmissionType:
     """Read a contract as a submission type. Raises a `FileError` that names the file and the cause."""
+    # The files are checked wherever they are bound for, so a submission needs no postgres server.
+    if contract.problem and contract.problem.key != "no_postgres_server":
+        raise FileError(message("contracts.not_run", file=str(contract.path), problem=contract.problem))
     try:
         return submission_type(contract.document, environment)
     except ValueError as error:
@@ -49,7 +54,7 @@ def lint(path: Path) -> list[str]:
     from dqops.quality.contracts import lint as contracts  # it imports the SQL parser
 
     try:
-        as_type(read_contract(path))
+        as_type(replace(read_contract(path), problem=None))  # variables have their values only where it runs
     except FileError as error:
         return list(error.problems)
     return contracts.lint(path)
@@ -112,6 +117,9 @@ def _read_file_type(document: Element, declared: ContractObject) -> FileType:
 
 def _read_field(prop: Element, places: Sequence[Element], sensitive: frozenset[str]) -> Field:
     kind, column = _read_type_name(prop), column_name(prop)
+    date_format = date_format_of(prop) if kind in _DATE_TYPES else None
+    if kind == "date" and date_format and date_format.has_clock:  # ODCS 3.0 has one type for dates and times
+        kind = "timestamp" if date_format.has_date else "time"
     if kind in ("date", "timestamp"):
         spelling = _read_choice([prop, *places], "dateOrder", ("dmy", "mdy")) or _date_order_of_format(prop)
     else:
@@ -120,8 +128,8 @@ def _read_field(prop: Element, places: Sequence[Element], sensitive: frozenset[s
     if pad and kind != "text":
         raise ValueError(f"property {prop['name']}: zeroPad needs logicalType string")
     spellings = dict.fromkeys([prop["name"], prop["written"], *_as_strings(get_custom(prop, "aliases"))])
-    column_type = ColumnType(kind, spelling)
-    return Field(prop["name"], column, tuple(spellings), column_type, pad, zone_of(prop), column in sensitive)
+    column_type, zone = ColumnType(kind, spelling), zone_of(prop)
+    return Field(prop["name"], column, tuple(spellings), column_type, pad, zone, column in sensitive, date_format)
 
 
 def _read_type_name(prop: Element) -> TypeName:
@@ -134,13 +142,17 @@ def _read_type_name(prop: Element) -> TypeName:
 
 
 def _date_order_of_format(prop: Element) -> str | None:
+    """The order that a format starts with. It serves when the rest of the format cannot be run."""
     return {"d": "dmy", "m": "mdy"}.get(prop.get("logicalTypeOptions", {}).get("format", "")[:1].lower())
 
 
 def _list_checks(declared: ContractObject) -> Iterator[Check]:
-    """Yield a file's checks, without those of presence and type: matching the header and parsing cover them."""
+    """Yield a file's checks, without those that matching the header and parsing the values cover."""
     columns = tuple(map(column_name, declared.element["properties"]))
+    dates = {column_name(prop) for prop in declared.element["properties"] if _read_type_name(prop) in _DATE_TYPES}
     for check in declared.checks:
+        if isinstance(check.rule, rules.WrongDateFormat) and check.rule.column in dates:
+            continue
         if check.rule == rules.Duplicates(()):  # compare the fields only: the row number makes every row unique
             yield replace(check, rule=rules.Duplicates(columns))
         elif not isinstance(check.rule, rules.Absent | rules.WrongType):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dqops.core.name_matching import find_name
 from dqops.files.reader.options import Options
 from dqops.files.reader.values import ColumnType
+from dqops.quality.checks.date_formats import DateFormat
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.odcs import Element
 from dqops.sql.names import Relation
@@ -27,6 +28,8 @@ class Field:
     pad: int = 0
     zone: str = "UTC"
     sensitive: bool = False
+    format: DateFormat | None = None
+    """How a date or time must be written."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def explain_failure(result: Result) -> Message:
             return message("submissions.wrong_length")
         case rules.Invalid(pattern=None):
             return message("submissions.not_listed")
-        case rules.Invalid():
+        case rules.Invalid() | rules.WrongDateFormat():
             return message("submissions.wrong_format")
         case rules.OutOfRange() | rules.NotMultiple() | rules.Expired():
             return message("submissions.out_of_range")
@@ -53,6 +53,8 @@ def describe_expected(check: Check) -> Message | None:
             return _verbatim(_format_bounds(limits | {"<": rule.exclusive_maximum}))
         case rules.NotMultiple(factor=factor):
             return message("submissions.multiple_of", factor=factor)
+        case rules.WrongDateFormat(format=date_format):
+            return _verbatim(date_format.written)
         case rules.Invalid(values=tuple(values)):
             return _verbatim(list(values))
         case rules.Invalid(pattern=str(pattern)) if check.kind != "format":  # a named format's pattern helps nobody

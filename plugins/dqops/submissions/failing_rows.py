@@ -1,8 +1,10 @@
 """Run a submission's rules on its staged rows with the check engine, and stream the failing rows to the reports."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import polars as pl
@@ -14,7 +16,9 @@ from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Result, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
+from dqops.quality.checks.samples import MASK, cell_sql
 from dqops.settings.submissions import Submissions
+from dqops.sql import types
 from dqops.sql.names import Relation, identifier
 from dqops.submissions import error_text, staging
 from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType, SubmissionRule, SubmissionType
@@ -72,6 +76,9 @@ class RuleRunner:
         if not (result.failed_rows and result.query):
             value = None if result.value is None else f"{result.value:f}"
             count = replace(count, field=_field_names(rule, file, rule.mentions.columns))
+            if value and result.failed_rows is None and self._names_sensitive_field(rule):
+                reason = count.message if check.description else message("submissions.rule_failed", label=check.id)
+                value, count = MASK, replace(count, message=reason)
             self.reports.add_one(count, value=value, expected=str(check.threshold).removeprefix("= "))
             return result
         try:
@@ -84,7 +91,7 @@ class RuleRunner:
     def _report_rows(self, tx: Tx, rule: SubmissionRule, count: Count, query: str, relation: Relation) -> None:
         file, reports = self.kind.files[rule.file], self.reports
         if isinstance(rule.check.rule, rules.FailingRows):
-            selection = _select_query_rows(tx, rule, file, query, relation)
+            selection = _select_query_rows(tx, rule, file, query, relation, partial(self._must_mask, rule))
         else:
             selection = _select_whole_rows(rule, file, query)
         values = [
@@ -100,6 +107,25 @@ class RuleRunner:
         count = replace(count, field=_field_names(rule, file, selection.shown))
         for rows in _stream_rows(tx, selection):
             reports.add(count, rows.with_columns(**columns))
+
+    def _masked_columns(self, rule: SubmissionRule) -> list[str]:
+        fields = (field for name in rule.reads for field in self.kind.files[name].fields)
+        return [field.column for field in fields if field.sensitive and self.reports.mask]
+
+    def _names_sensitive_field(self, rule: SubmissionRule) -> bool:
+        """Whether the rule's query may return a sensitive value under another name, or one worked out from it."""
+        measure = rule.check.rule
+        if not isinstance(measure, rules.Scalar | rules.FailingRows):
+            return False
+        named = {*re.findall(r"\w+", measure.query.lower()), *(column.lower() for column in rule.mentions.columns)}
+        return any(named.issuperset(re.findall(r"\w+", column.lower())) for column in self._masked_columns(rule))
+
+    def _must_mask(self, rule: SubmissionRule, output: psycopg.Column) -> bool:
+        """Whether to mask a column of a user's query. Text that is no field may hold a whole row."""
+        if self._names_sensitive_field(rule):
+            return True
+        is_number = output.type_code in {psycopg.postgres.types[name].oid for name in types.NUMBER}
+        return bool(self._masked_columns(rule)) and not is_number and self._find_field(rule, output.name) is None
 
     def _find_field(self, rule: SubmissionRule, column: str) -> Field | None:
         """Find the field with this column name in the files that the rule reads. A sensitive one is preferred."""
@@ -123,14 +149,22 @@ def _select_whole_rows(rule: SubmissionRule, file: FileType, query: str) -> Sele
     return Selection(f"({query}) as staged", columns, shown, f"staged.{ROW_NUMBER}")
 
 
-def _select_query_rows(tx: Tx, rule: SubmissionRule, file: FileType, query: str, relation: Relation) -> Selection:
+def _select_query_rows(
+    tx: Tx,
+    rule: SubmissionRule,
+    file: FileType,
+    query: str,
+    relation: Relation,
+    must_mask: Callable[[psycopg.Column], bool],
+) -> Selection:
     """Select the findings of a user's query: the columns it returns or, if it returns none, the fields it names."""
     empty_result = tx.cursor(row_factory=tuple_row).execute(f"select * from ({query}) as found limit 0", binary=True)
-    names = [column.name for column in empty_result.description or ()]
-    aliases = [f"c{index}" for index in range(len(names))]
+    described = empty_result.description or []
+    aliases = [f"c{index}" for index in range(len(described))]
     outputs: dict[str, str] = {}
-    for name, alias in zip(names, aliases, strict=True):
-        outputs.setdefault(name, f"found.{alias}")
+    for column, alias in zip(described, aliases, strict=True):
+        is_masked = column.name != ROW_NUMBER and must_mask(column)
+        outputs.setdefault(column.name, cell_sql(f"found.{alias}", masked=True) if is_masked else f"found.{alias}")
     row = f"{outputs.get(ROW_NUMBER, 'null')}::bigint"
     shown = {name: output for name, output in outputs.items() if name not in (ROW_NUMBER, FLEX, *_REPORT_COLUMNS)}
     if not shown and ROW_NUMBER in outputs:
@@ -156,7 +190,7 @@ def _value_columns(columns: Sequence[str]) -> dict[str, str]:
 
 def _stream_rows(tx: Tx, selection: Selection) -> Iterator[pl.DataFrame]:
     """Stream the findings with COPY. It allows several statements, but the engine has just run this query as one."""
-    columns = ", ".join(f"{column}::text" for column in selection.columns.values())
+    columns = ", ".join(f"({column})::text" for column in selection.columns.values())
     statement = f"copy (select {columns} from {selection.source} order by {selection.order}) to stdout (format csv)"
     first_line = ",".join(selection.columns).encode() + b"\n"
     with tx.cursor().copy(statement) as copy:

@@ -12,6 +12,7 @@ from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import TypedColumns
 from dqops.loading.intake.normalize import clean_text
 from dqops.messages import Message, message
+from dqops.submissions.dates import to_iso
 from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType
 from dqops.submissions.header import HeaderMatch
 from dqops.submissions.jobs import Count
@@ -20,6 +21,7 @@ from dqops.submissions.reports import Reports, join_cells
 # Parsing a few unusual values costs as much in a small frame as in a large one, so small frames are combined first.
 _GATHERED_CELLS = 750_000
 _GATHERED_FRAMES = 200
+_PLAIN_FORMATS = {"date": "yyyy-MM-dd", "timestamp": "yyyy-MM-dd HH:mm:ss", "time": "HH:mm:ss"}
 _HAS_OFFSET = r"[+-][0-9]{2}(?::?[0-9]{2})?$"
 
 
@@ -46,9 +48,9 @@ class RowParser:
 
     @property
     def _can_copy_lines(self) -> bool:
-        """Whether lines with plain values can go to COPY unchanged: no column is dropped, padded or given a zone."""
+        """Whether lines with plain values can go to COPY unchanged: no column is dropped or rewritten."""
         fields = self._columns.fields
-        return len(fields) == len(self._table.keys) and not any(field.pad or _has_time_zone(field) for field in fields)
+        return len(fields) == len(self._table.keys) and not any(map(_is_rewritten, fields))
 
     def frames(self) -> Iterator[pl.DataFrame | Lines]:
         """Yield rows of the `staged_columns`. Raises a `Refusal` if the file cannot be read to its end."""
@@ -112,7 +114,13 @@ class RowParser:
         self._reports.add(Count("row_format", "error", "", reason), findings)
 
     def _check_types(self, rows: pl.DataFrame) -> pl.DataFrame:
-        typed = self._typed.read(rows)
+        in_workbook = self._table.layout["format"] == "workbook"
+        dates = {
+            key: to_iso(pl.col(key), field.format, in_workbook=in_workbook)
+            for field, key in self._columns.fields.items()
+            if field.format
+        }
+        typed = self._typed.read(rows.with_columns(**dates))
         if typed.errors.is_empty():
             return typed.rows
         reports, keys = self._reports, self._columns.fields
@@ -123,10 +131,19 @@ class RowParser:
                 findings = rows[rows[ROW].search_sorted(errors[ROW])].select(
                     key=unique_id, value=reports.format_cell(field, pl.col(key)), flex=FLEX, row=ROW
                 )
-                reason = message("submissions.wrong_type", type=message(f"submissions.a_{field.type.name}"))
-                findings = findings.with_columns(expected=pl.lit(field.type.name))
+                wanted = message(f"submissions.a_{field.type.name}")
+                if field.format:
+                    wanted = message("submissions.in_format", type=wanted, format=field.format.written)
+                reason = message("submissions.wrong_type", type=wanted)
+                expected = field.format.written if field.format else field.type.name
+                findings = findings.with_columns(expected=pl.lit(expected))
                 reports.add(Count("type", "error", field.name, reason), findings)
         return typed.rows.filter(~pl.col(ROW).is_in(typed.errors[ROW].implode()))
+
+
+def _is_rewritten(field: Field) -> bool:
+    has_own_format = field.format is not None and field.format.written != _PLAIN_FORMATS[field.type.name]
+    return bool(field.pad) or has_own_format or _has_time_zone(field)
 
 
 def _has_time_zone(field: Field) -> bool:

@@ -196,7 +196,7 @@ def test_sensitive_values_never_leave_the_database(db, run):
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/Los_Angeles"])
 def test_time_does_not_depend_on_the_connections_zone(db, ctx, zone):
     db.execute("""create table t as select now() at time zone 'Asia/Tokyo' - interval '2 hours' as naive,
-        date '2020-01-01' as day, timestamptz '2020-01-01 00:00+00' as aware""")
+        date '2019-12-31' as day, timestamptz '2020-01-01 00:00+00' as aware""")
     rules = [
         Age("naive", 3600, "Asia/Tokyo"),
         Age("day"),

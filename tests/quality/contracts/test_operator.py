@@ -1,6 +1,6 @@
 """The contract operators, executed with a task context of the test's own."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import psycopg
@@ -22,9 +22,12 @@ def task(project, db, contract, monkeypatch):
     db.execute("create table t as select null::int as n, timestamptz '2026-03-10 12:00Z' as at")
     contract("schema: [{name: t, properties: [{name: n, required: true}]}]")
 
-    def task(**options):
+    def task(schedule=None, **options):
         operator = ContractOperator(
-            task_id="gate", dag=DAG("pipeline"), project=str(project.root), **{"contract": "shop", **options}
+            task_id="gate",
+            dag=DAG("pipeline", schedule=schedule),
+            project=str(project.root),
+            **{"contract": "shop", **options},
         )
         context = {"params": {}, "run_id": "test", "dag_run": SimpleNamespace(conf={})}
         context["ti"] = SimpleNamespace(xcom_push=task.xcom.__setitem__)
@@ -77,5 +80,20 @@ def test_the_runs_interval_fills_the_filter_and_an_empty_one_never_passes(task, 
     """)
     _, execute = task(gate=False)
     assert execute(data_interval_start=DAY, data_interval_end=DAY.replace(day=11))["failed"] == 1
-    assert execute(data_interval_start=DAY.replace(day=9), data_interval_end=DAY)["score"] == 100
+    assert execute(data_interval_start=DAY.replace(day=9), data_interval_end=DAY)["without_rows"] == ["t"]
     assert execute(data_interval_start=DAY, data_interval_end=DAY)["needs_review"]
+
+
+@pytest.mark.parametrize(("own", "of_dag"), [("'@daily'", None), ("manual", "@daily"), ("manual", timedelta(days=1))])
+def test_an_empty_interval_becomes_the_window_that_ends_at_the_logical_date(task, contract, own, of_dag):
+    window = "at >= {{ data_interval_start }} and at < {{ data_interval_end }}"
+    contract(f"""
+        schema:
+          - name: t
+            properties: [{{name: n, required: true}}]
+            customProperties: [{{property: rowFilter, value: "{window}"}}, {{property: schedule, value: {own}}}]
+    """)
+    _, execute = task(of_dag, gate=False)
+    for day, failed in ((11, 1), (12, 0)):
+        dates = dict.fromkeys(("logical_date", "data_interval_start", "data_interval_end"), DAY.replace(day=day))
+        assert execute(**dates)["failed"] == failed

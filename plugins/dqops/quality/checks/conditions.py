@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from dqops.quality.checks import rules, values
+from dqops.messages.errors import refusal
+from dqops.quality.checks import rules, text_dates, values
 from dqops.quality.checks.pattern_sql import match_sql
 from dqops.sql import types
 from dqops.sql.catalog import Column
@@ -16,7 +17,9 @@ def failing_sql(rule: rules.ValueRule, column: Column) -> str:
         case rules.Invalid():
             return any_of(_invalid(rule, column))
         case rules.OutOfRange():
-            return any_of(_out_of_range(rule, column))
+            return any_of(_out_of_range(rule, text_dates.parse_column(column, rule.format)))
+        case rules.WrongDateFormat():
+            return _wrong_date_format(rule, column)
         case rules.WrongLength():
             return any_of(_wrong_length(rule, column))
         case rules.NotMultiple():
@@ -26,7 +29,7 @@ def failing_sql(rule: rules.ValueRule, column: Column) -> str:
         case rules.WrongKeys():
             return _wrong_keys(rule, column)
         case rules.Expired():
-            return _expired(rule, column)
+            return _expired(rule, text_dates.parse_column(column, rule.format))
 
 
 def is_null(column: Column) -> str:
@@ -55,6 +58,12 @@ def _out_of_range(rule: rules.OutOfRange, column: Column) -> Iterator[str]:
     has_ceiling = rule.maximum is not None or rule.exclusive_maximum is not None
     if column.base in types.NUMBER - types.INTEGER and not has_ceiling:  # PostgreSQL sorts NaN above every number
         yield f"{column.sql} = 'NaN'"
+
+
+def _wrong_date_format(rule: rules.WrongDateFormat, column: Column) -> str:
+    if not text_dates.is_written_out(column):
+        raise refusal("checks.not_text", column=column.name, type=column.declared)
+    return f"{column.sql} is not null and {text_dates.parse_column(column, rule.format).sql} is null"
 
 
 def _wrong_length(rule: rules.WrongLength, column: Column) -> Iterator[str]:

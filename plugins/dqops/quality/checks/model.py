@@ -29,18 +29,20 @@ _COMPARISONS: dict[Comparator, Callable[..., bool]] = {
 
 @dataclass(frozen=True)
 class Threshold:
-    """What a measured value must be. `between` excludes its two bounds."""
+    """What a measured value must be. `between` excludes its two bounds. `also` is a second one to meet."""
 
     comparator: Comparator = "="
     bounds: tuple[Decimal, ...] = (Decimal(0),)
+    also: "Threshold | None" = None
 
     def holds(self, value: Decimal) -> bool:
-        return _COMPARISONS[self.comparator](value, *self.bounds)
+        return _COMPARISONS[self.comparator](value, *self.bounds) and (self.also is None or self.also.holds(value))
 
     def __str__(self) -> str:
         bounds = ", ".join(f"{bound:f}" for bound in self.bounds)
         signs = {"between": f"∈ ({bounds})", "not between": f"∉ ({bounds})"}
-        return signs.get(self.comparator, f"{self.comparator} {bounds}")
+        own = signs.get(self.comparator, f"{self.comparator} {bounds}")
+        return f"{own}, {self.also}" if self.also else own
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from dqops.messages import Message, message
-from dqops.quality.checks import conditions, rules, values
+from dqops.quality.checks import conditions, rules, text_dates, values
 from dqops.quality.checks.model import Check
 from dqops.quality.checks.scope import Scope, require_table
 from dqops.sql import types
 from dqops.sql.catalog import Column
-from dqops.sql.names import identifier
+from dqops.sql.names import identifier, literal
 
 Shape = Literal["row", "join", "total", "duplicates", "scalar", "query"]
+
+# A value further ahead than any time zone is a mistake, such as the year 2207, and says nothing about freshness.
+MAX_AHEAD = "14 hours"
+CHEAP_TO_COUNT_PAGES = 500  # below this, counting in a shared statement beats a statement that stops at the first row
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,12 @@ def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue
             return _check_type(rule, columns[0])
         case rules.RowCount():
             return Probe(position, check, "total", "count(*)")
+        case rules.NoTable():
+            return KnownValue(0)
+        case rules.NoRows():
+            return _no_rows_probe(position, check, scope)
         case rules.Age():
-            return Probe(position, check, "total", _age_sql(rule, columns[0]))
+            return Probe(position, check, "total", _age_sql(rule, text_dates.parse_column(columns[0], rule.format)))
         case rules.Duplicates():
             return _duplicates_probe(position, check, columns or tuple(table.columns.values()), scope)
         case rules.Orphans():
@@ -74,18 +82,28 @@ def _row_probe(
 
 
 def _check_type(rule: rules.WrongType, column: Column) -> KnownValue:
-    if rule.families and types.families(column.base, column.declared).isdisjoint(rule.families):
+    if rule.families and types.families(column.base, column.stored).isdisjoint(rule.families):
         expected = " / ".join(rule.families)
-    elif rule.physical and not types.is_physical(rule.physical, column.declared):
+    elif rule.physical and not types.is_physical(rule.physical, column.stored):
         expected = rule.physical
     else:
         return KnownValue(0)
     return KnownValue(1, message("checks.wrong_type", column=column.name, actual=column.declared, expected=expected))
 
 
+def _no_rows_probe(position: int, check: Check, scope: Scope) -> Probe:
+    """Look for one row. Under a row filter that may read the whole table, so a parallel count is used instead."""
+    pages = scope.table.pages
+    if scope.row_filter or (pages is not None and pages < CHEAP_TO_COUNT_PAGES):
+        return Probe(position, check, "total", "count(*) = 0")
+    return Probe(position, check, "scalar", f"select not exists (select from {scope.rows()})")
+
+
 def _age_sql(rule: rules.Age, column: Column) -> str:
-    newest = values.instant_sql(column, f"(max({column.sql}) filter (where {column.sql} < 'infinity'))", rule.zone)
-    return f"(extract(epoch from now()) - extract(epoch from {newest})) / {rule.unit_seconds:d}"
+    now = "now()" if column.base == "timestamptz" else f"(now() at time zone {literal(rule.zone)})"
+    past = f"(max({column.sql}) filter (where {column.sql} <= (select {now} + interval '{MAX_AHEAD}')))"
+    seconds = f"extract(epoch from now()) - extract(epoch from {values.instant_sql(column, past, rule.zone)})"
+    return f"case when {past} is not null then greatest({seconds}, 0) / {rule.unit_seconds:d} end"
 
 
 def _duplicates_probe(position: int, check: Check, columns: tuple[Column, ...], scope: Scope) -> Probe | KnownValue:

@@ -11,10 +11,10 @@ _MAX_ROUNDED = 10**5  # larger values are shown in full, because six digits coul
 
 
 def unevaluated_result(check: Check, reason: Message | None = None) -> Result:
-    """The result of a check that did not run: skipped if its rule is unsupported, and otherwise an error."""
+    """The result of a check that did not run: skipped if there is nothing for dqops to run, and else an error."""
     if isinstance(check.rule, rules.Unsupported):
-        return Result(check, "skipped", message=check.rule.reason)
-    return Result(check, "error", message=reason)
+        return Result(check, "error" if check.rule.is_mistake else "skipped", message=check.rule.reason)
+    return Result(check, "skipped" if reason and reason.code == "checks.not_text" else "error", message=reason)
 
 
 def known_result(check: Check, value: int, reason: Message | None) -> Result:

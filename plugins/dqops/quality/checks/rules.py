@@ -1,12 +1,13 @@
 """The rules that can be measured on a table. A rule says what to count, and its check says how many are too many.
 
 NULL counts as missing, and never as invalid, out of range or an orphan. Values and bounds are kept as the text that
-a person typed, because the column's type decides how they are read.
+a person typed, because the column's type decides how they are read. A `format` says how to read a date kept as text.
 """
 
 from dataclasses import dataclass
 
 from dqops.messages import Message
+from dqops.quality.checks.date_formats import DateFormat
 from dqops.sql.names import Relation
 
 
@@ -37,6 +38,15 @@ class OutOfRange:
     exclusive_minimum: str | None = None
     exclusive_maximum: str | None = None
     zone: str = "UTC"
+    format: DateFormat | None = None
+
+
+@dataclass(frozen=True)
+class WrongDateFormat:
+    """Rows whose text is not a real date or time in the format."""
+
+    column: str
+    format: DateFormat
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,7 @@ class Expired:
     column: str
     age: str
     zone: str = "UTC"
+    format: DateFormat | None = None
 
 
 @dataclass(frozen=True)
@@ -119,11 +130,15 @@ class RowCount:
 
 @dataclass(frozen=True)
 class Age:
-    """The time since the newest value, in units of `unit_seconds`. A date counts from its first instant in `zone`."""
+    """The time since the newest value that is not in the future, in units of `unit_seconds`.
+
+    A date counts from the end of its day in `zone`.
+    """
 
     column: str
     unit_seconds: int = 1
     zone: str = "UTC"
+    format: DateFormat | None = None
 
 
 @dataclass(frozen=True)
@@ -140,6 +155,16 @@ class FailingRows:
 
     query: str
     column: str | None = None
+
+
+@dataclass(frozen=True)
+class NoTable:
+    """0 when the table exists. Like any other rule, it is an error when it does not."""
+
+
+@dataclass(frozen=True)
+class NoRows:
+    """1 when there is no row to check, else 0."""
 
 
 @dataclass(frozen=True)
@@ -160,21 +185,25 @@ class WrongType:
 
 @dataclass(frozen=True)
 class Unsupported:
-    """A rule that the engine cannot run. It is reported as skipped, so that it never looks like a pass."""
+    """A rule that the engine cannot run. It is skipped, or an error if it is its author's mistake."""
 
     reason: Message
     column: str | None = None
+    is_mistake: bool = False
 
 
-ValueRule = Missing | Invalid | OutOfRange | WrongLength | NotMultiple | WrongItems | WrongKeys | Expired
+ValueRule = (
+    Missing | Invalid | OutOfRange | WrongDateFormat | WrongLength | NotMultiple | WrongItems | WrongKeys | Expired
+)
+TableRule = RowCount | NoTable | NoRows
 SqlRule = Expect | Scalar | FailingRows
-Rule = ValueRule | SqlRule | Duplicates | Orphans | RowCount | Age | Absent | WrongType | Unsupported
+Rule = ValueRule | SqlRule | Duplicates | Orphans | TableRule | Age | Absent | WrongType | Unsupported
 
 
 def columns_of(rule: Rule) -> tuple[str, ...]:
     """The columns that a rule is about; none for a rule about the whole table."""
     if isinstance(rule, Duplicates | Orphans):
         return rule.columns
-    if isinstance(rule, RowCount) or rule.column is None:
+    if isinstance(rule, TableRule) or rule.column is None:
         return ()
     return (rule.column,)

@@ -56,10 +56,13 @@ def bound_sql(column: Column, value: str, zone: str) -> str:
 
 
 def instant_sql(column: Column, expression: str, zone: str) -> str:
-    """Convert a date or timestamp to `timestamptz` in `zone`, so that the connection's time zone has no effect."""
+    """Convert a timestamp, or the end of a date's day, to `timestamptz` in `zone`, whatever the connection's zone."""
     if column.base not in types.MOMENT:
         raise refuse_type(column)
-    return expression if column.base == "timestamptz" else f"({expression}::timestamp at time zone {literal(zone)})"
+    if column.base == "timestamptz":
+        return expression
+    moment = f"({expression} + time '24:00')" if column.base == "date" else f"{expression}::timestamp"
+    return f"({moment} at time zone {literal(zone)})"
 
 
 def refuse_type(column: Column) -> Refusal:

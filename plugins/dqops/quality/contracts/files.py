@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from dqops.core.context import Context
-from dqops.messages import message
-from dqops.messages.errors import failure
+from dqops.messages import Message, message
+from dqops.messages.errors import Refusal, failure
 from dqops.quality.contracts import odcs
 from dqops.quality.contracts.accepted import unwritten_contracts
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.schedules import find_filter_problem, find_schedule_problem
+from dqops.quality.contracts.servers import choose_server
 from dqops.quality.contracts.translate import read_schedule, translate
+from dqops.quality.contracts.variables import Variables
+from dqops.settings.contracts import Contracts
 from dqops.settings.yaml_file import FileError, YamlFile, yaml_files
 
 FOLDER = "contracts"
@@ -19,13 +23,25 @@ FOLDER = "contracts"
 Files = tuple[list[Contract], dict[Path, FileError]]
 
 
-def read_contract(path: Path, environment: str | None = None) -> Contract:
-    """Read one contract. Raises a `FileError` whose problems each name the file, the line and the cause."""
+def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = False) -> Contract:
+    """Read one contract, for the project's server if given `ctx`. `strict` holds it to the letter of the standard.
+
+    Raises a `FileError` whose problems each name the file, the line and the cause.
+    """
     file = YamlFile.read(path)
-    document = odcs.validate_document(file)
+    settings = ctx.settings.contracts if ctx else Contracts()
+    variables = Variables(settings.variables)
+    document = variables.fill_document(odcs.validate_document(file, strict=strict))
     if problems := list(_find_other_problems(file, document)):
         raise FileError(*problems)
-    return translate(document, path, environment=environment)
+    problem: Message | None = None
+    if ctx and document.get("servers"):
+        try:
+            document = {**document, "servers": [_read_our_server(ctx, document["servers"], variables)]}
+        except Refusal as refused:
+            problem = refused.message
+    contract = translate(document, path, environment=settings.environment)
+    return replace(contract, problem=problem or next(iter(variables.unfilled.values()), None))
 
 
 def project_contracts(ctx: Context, files: Files | None = None) -> Files:
@@ -43,7 +59,7 @@ def contract_files(ctx: Context, folder: str = FOLDER) -> Files:
     invalid: dict[Path, FileError] = {}
     for path in yaml_files(ctx.root / folder):
         try:
-            contract = read_contract(path, ctx.settings.contracts.environment)
+            contract = read_contract(path, ctx)
         except FileError as error:
             invalid[path] = error
             continue
@@ -57,7 +73,7 @@ def find_contract(ctx: Context, name: str, folder: str = FOLDER) -> Contract:
     """Read `name` as a path, or else look it up in the project. It reads any file, so never pass it run conf."""
     for path in (Path(name), ctx.root / name):
         if path.is_file():
-            return read_contract(path, ctx.settings.contracts.environment)
+            return read_contract(path, ctx)
     return find_project_contract(ctx, name, folder)
 
 
@@ -74,6 +90,19 @@ def find_project_contract(ctx: Context, name: str, folder: str = FOLDER) -> Cont
     ids = ", ".join(contract.id for contract in matches or contracts) or message("contracts.no_ids")
     note = message("contracts.invalid_files", files=", ".join(path.name for path in invalid)) if invalid else ""
     raise failure("contracts.not_found", name=name, ids=ids, note=note)
+
+
+def _read_our_server(ctx: Context, servers: list[odcs.Element], variables: Variables) -> odcs.Element:
+    """Choose the server, and fill its schema. Its other keys only help to choose, so their variables may be unset."""
+
+    def warehouse_name() -> str:
+        with ctx.warehouse.read() as tx:
+            return tx.info.dbname
+
+    hints = Variables(ctx.settings.contracts.variables)
+    filled = [hints.fill(server) | {"schema": server.get("schema", "public")} for server in servers]
+    server = choose_server(filled, ctx.settings.contracts, warehouse_name)
+    return {**server, "schema": variables.fill(server["schema"])}
 
 
 def _file_names(path: Path) -> tuple[str, str]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dqops.messages import message
-from dqops.messages.errors import refusal
+from dqops.messages import Message, message
+from dqops.messages.errors import Refusal, refusal
 from dqops.quality.checks import rules
+from dqops.quality.checks.date_formats import DateFormat, parse_format
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts import formats
+from dqops.quality.contracts.mistakes import cannot_run, refuse_misspelling
 from dqops.quality.contracts.odcs import Element
 
 STRUCTURAL_KINDS = ("present", "type", "relationship")
@@ -50,11 +52,24 @@ def zone_of(prop: Element) -> str:
     return str(prop.get("logicalTypeOptions", {}).get("defaultTimezone", "UTC"))
 
 
+def date_format_of(prop: Element) -> DateFormat | None:
+    return _read_date_format(prop.get("logicalTypeOptions", {}))
+
+
+def is_computed(prop: Element) -> bool:
+    """Whether the property is worked out from columns, as a measure is."""
+    role = prop.get("semanticType")
+    return role == "measure" or (role == "dimension" and "transformLogic" in prop)
+
+
 def property_checks(prop: Element, api_version: str) -> Iterator[Check]:
     column = column_name(prop)
     yield schema_check("present", rules.Absent(column))
     if "logicalType" in prop or "physicalType" in prop:
-        yield schema_check("type", rules.WrongType(column, _type_families(prop, api_version), prop.get("physicalType")))
+        families = _type_families(prop, api_version)
+        if prop.get("logicalType") in ("date", "timestamp", "time") and date_format_of(prop):
+            families += ("string", "integer")  # the format's own check then reads each value
+        yield schema_check("type", rules.WrongType(column, families, prop.get("physicalType")))
     if prop.get("required") or prop.get("primaryKey"):
         yield schema_check("required", rules.Missing(column))
     if prop.get("unique"):
@@ -89,7 +104,7 @@ def read_options(column: str, options: Element) -> Iterator[tuple[str, rules.Rul
     maximum, below = _read_bound(options.get("maximum"), options.get("exclusiveMaximum"))
     if minimum or above or maximum or below:
         zone = str(options.get("defaultTimezone", "UTC"))
-        yield "range", rules.OutOfRange(column, minimum, maximum, above, below, zone)
+        yield "range", rules.OutOfRange(column, minimum, maximum, above, below, zone, _read_date_format(options))
     if "length" in kinds:
         yield "length", rules.WrongLength(column, *_read_counts(options, "Length"))
     if "pattern" in options:
@@ -104,7 +119,8 @@ def read_options(column: str, options: Element) -> Iterator[tuple[str, rules.Rul
         required = read_values(options.get("required", []))
         yield "keys", rules.WrongKeys(column, *_read_counts(options, "Properties"), required)
     if others := sorted(options.keys() - OPTION_KINDS.keys() - _OTHER_OPTIONS):
-        yield "options", rules.Unsupported(message("contracts.other_options", options=others), column)
+        reason = message("contracts.other_options", options=others)
+        yield "options", _skip_unless_misspelt(reason, column, others, [*OPTION_KINDS, *_OTHER_OPTIONS])
 
 
 def read_values(values: Any) -> tuple[str, ...]:
@@ -130,4 +146,19 @@ def _read_format(column: str, name: str) -> rules.Rule:
         return rules.Invalid(column, pattern=formats.PATTERNS[name])
     if bounds := formats.integer_range(name):
         return rules.OutOfRange(column, *bounds)
-    return rules.Unsupported(message("contracts.other_format", format=name), column)
+    if date_format := parse_format(name):
+        return rules.WrongDateFormat(column, date_format)
+    return _skip_unless_misspelt(message("contracts.other_format", format=name), column, [name], list(formats.PATTERNS))
+
+
+def _read_date_format(options: Element) -> DateFormat | None:
+    return parse_format(str(options.get("format", "")))
+
+
+def _skip_unless_misspelt(reason: Message, column: str, names: list[str], known: list[str]) -> rules.Unsupported:
+    try:
+        for name in names:
+            refuse_misspelling(name, known)
+    except Refusal as refused:
+        reason = refused.message
+    return cannot_run(reason, column)

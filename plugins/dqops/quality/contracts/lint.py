@@ -9,41 +9,40 @@ from dqops.quality.checks import patterns, rules, sql_rules
 from dqops.quality.contracts.files import read_contract
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.schedules import EXAMPLE_INTERVAL, render_filter
+from dqops.quality.contracts.variables import names_variable
 from dqops.settings.yaml_file import FileError
-
-# The reasons for skipping a rule that are its author's mistake, and not a part of the standard that dqops lacks.
-MISTAKES = ("unknown_keys", "unknown_form", "one_comparator", "not_a_list", "not_a_range")
 
 
 def lint(path: Path) -> list[str]:
     """List the file's problems, each with the file, the place and the cause."""
     try:
-        contract = read_contract(path)
+        contract = read_contract(path, strict=True)
     except FileError as error:
         return list(error.problems)
     return [f"{path}: {problem}" for table in contract.objects for problem in _lint_object(contract, table)]
 
 
 def _lint_object(contract: Contract, table: ContractObject) -> Iterator[str]:
-    objects = [table.name for table in contract.objects]
     named_rules = [(check.id, check.rule) for check in table.checks]
     if table.row_filter:
         named_rules.append(("rowFilter", rules.Expect(render_filter(table.row_filter, EXAMPLE_INTERVAL))))
     for name, rule in named_rules:
         try:
-            _lint_rule(rule, objects)
+            _lint_rule(rule, contract)
         except Refusal as refused:
             yield f"object {table.name}, {name}: {refused}"
 
 
-def _lint_rule(rule: rules.Rule, objects: list[str]) -> None:
+def _lint_rule(rule: rules.Rule, contract: Contract) -> None:
     match rule:
         case rules.Invalid(pattern=str(pattern)):
             patterns.parse(pattern)
-        case rules.Expect() | rules.Scalar() | rules.FailingRows():
-            sql_rules.validate_rule(rule, objects)
+        case rules.Expect(sql) | rules.Scalar(sql) | rules.FailingRows(sql) if not names_variable(
+            sql, contract.document
+        ):
+            sql_rules.validate_rule(rule, [table.name for table in contract.objects])
         case rules.OutOfRange() | rules.Age() | rules.Expired() if rule.zone != "UTC":
             if rule.zone not in available_timezones():
                 raise refusal("contracts.unknown_zone", zone=rule.zone)
-        case rules.Unsupported() if rule.reason.key in MISTAKES:
+        case rules.Unsupported() if rule.is_mistake:
             raise Refusal(rule.reason)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dqops.core.resources import resource_id
+from dqops.messages import Message
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.schedules import ContractSchedule, Interval
@@ -12,7 +13,10 @@ from dqops.sql.names import Relation
 
 @dataclass(frozen=True)
 class ContractObject:
-    """One table of a contract. `schedule` is its own, or else the contract's. `element` is its part of the file."""
+    """One table of a contract. `schedule` is its own, or else the contract's. `element` is its part of the file.
+
+    `computed` names the measures and dimensions that the table need not store as columns.
+    """
 
     name: str
     relation: Relation
@@ -22,11 +26,15 @@ class ContractObject:
     row_filter: str | None = None
     schedule: ContractSchedule | None = None
     element: Element = field(default_factory=dict, repr=False)
+    computed: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Contract:
-    """A contract. `server` names the postgres server in use. `unplaced` checks name no object, and are skipped."""
+    """A contract. `server` names the postgres server in use. `unplaced` checks name no object, and cannot run.
+
+    `problem` says why no check can run here: no server is ours, or a variable has no value.
+    """
 
     id: str
     path: Path
@@ -36,6 +44,9 @@ class Contract:
     objects: tuple[ContractObject, ...]
     unplaced: tuple[Check, ...] = ()
     document: Element = field(default_factory=dict, repr=False)
+    database: str | None = None
+    """The database that the server in use names."""
+    problem: Message | None = None
 
     @property
     def name(self) -> str:

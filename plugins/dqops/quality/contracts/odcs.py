@@ -10,6 +10,7 @@ from typing import Any
 import jsonschema_rs
 import yaml
 
+from dqops.quality.contracts import dialects
 from dqops.settings.yaml_file import FileError, Place, YamlFile
 
 Element = Mapping[str, Any]
@@ -22,8 +23,11 @@ MAX_PROBLEM_LENGTH = 300  # the validator's message may quote a whole object
 _LISTS_OF_VALUES = ("validValues", "missingValues", "enum")
 
 
-def validate_document(file: YamlFile) -> Element:
-    """Return the valid document. Decimals and listed values stay as typed: in a text column, `1.10` is not `1.1`."""
+def validate_document(file: YamlFile, *, strict: bool = False) -> Element:
+    """Return the valid document. Decimals and listed values stay as typed: in a text column, `1.10` is not `1.1`.
+
+    Unless `strict`, it accepts the departures from the standard that have one clear meaning.
+    """
     if not isinstance(file.data, dict):
         raise FileError(file.problem((), "a contract is a mapping with apiVersion, kind, id, version and schema"))
     declared = str(file.data.get("apiVersion"))[:4]
@@ -31,14 +35,14 @@ def validate_document(file: YamlFile) -> Element:
         raise FileError(file.problem(["apiVersion"], "must be an ODCS version from v3.0.0 to v3.2.0"))
     # Published contracts often declare one version and use the next one's syntax.
     versions = [version for name, version in SCHEMA_VERSIONS.items() if name >= declared]
+    forms = {version: file.data if strict else dialects.for_validation(file.data, version) for version in versions}
     try:
-        if not any(_load_validator(version).is_valid(file.data) for version in versions):
-            fewest = min((list(_list_problems(version, file.data)) for version in versions), key=len)
+        if not any(_load_validator(version).is_valid(form) for version, form in forms.items()):
+            fewest = min((list(_list_problems(version, form)) for version, form in forms.items()), key=len)
             raise FileError(*dict.fromkeys(file.problem(*problem) for problem in fewest[:MAX_PROBLEMS]))
     except ValueError as error:
         raise FileError(file.problem((), f"holds something that JSON cannot: {error}")) from None
-    document: Element = _restore_text(file.data, file.root, verbatim=False)
-    return document
+    return dialects.with_current_flags(_restore_text(file.data, file.root, verbatim=False))
 
 
 def rule_problems(rule: Element) -> list[str]:
@@ -48,11 +52,12 @@ def rule_problems(rule: Element) -> list[str]:
 
 
 def get_custom(element: Element, name: str) -> Any:
-    """The value of a custom property, whether it is spelt `rowFilter` or `row_filter`."""
-    for entry in element.get("customProperties", ()):
-        if str(entry.get("property")).replace("_", "").lower() == name.replace("_", "").lower():
-            return entry.get("value")
-    return None
+    return next((entry.get("value") for entry in element.get("customProperties", ()) if is_custom(entry, name)), None)
+
+
+def is_custom(entry: Element, name: str) -> bool:
+    """Whether this is the custom property of that name, be it spelt `rowFilter` or `row_filter`."""
+    return str(entry.get("property")).replace("_", "").lower() == name.replace("_", "").lower()
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Turn an ODCS quality rule into a check. A rule that cannot run as written is skipped, with the reason."""
+"""Turn an ODCS quality rule into a check. A rule that cannot run as written keeps the reason."""
 
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
@@ -8,6 +8,7 @@ from dqops.messages.errors import Refusal, refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Comparator, Threshold
 from dqops.quality.contracts.flags import OPTION_KINDS, read_options, read_values
+from dqops.quality.contracts.mistakes import cannot_run, refuse_misspelling
 from dqops.quality.contracts.odcs import Element
 from dqops.sql.names import Relation
 
@@ -71,7 +72,7 @@ def read_rule(
         measure = _read_measure(kind, rule, column, columns, schema)
         threshold = _read_threshold(rule, measure)
     except Refusal as refused:
-        measure, threshold = rules.Unsupported(refused.message, column), Threshold()
+        measure, threshold = cannot_run(refused.message, column), Threshold()
     return Check(
         id=str(rule.get("id") or rule.get("name") or ""),
         kind=kind,
@@ -104,6 +105,7 @@ def _read_measure(kind: str, rule: Element, column: str | None, columns: Mapping
     if rule.get("type") == "custom":
         return _read_custom(kind, rule, column, schema)
     if kind not in _ARGUMENTS:
+        refuse_misspelling(kind, [*_ARGUMENTS, *_OLDER_METRICS])
         raise refusal("contracts.unknown_metric", metric=kind, known=list(_ARGUMENTS))
     arguments = rule.get("arguments") or {}
     if not isinstance(arguments, dict):
@@ -119,6 +121,7 @@ def _read_measure(kind: str, rule: Element, column: str | None, columns: Mapping
 def _read_custom(kind: str, rule: Element, column: str | None, schema: str) -> rules.Rule:
     """Read the `implementation` of a rule with `engine: dqops`. Its keys must all belong to one kind of check."""
     if rule["engine"] != "dqops":
+        refuse_misspelling(str(rule["engine"]), ["dqops"])
         raise refusal("contracts.other_engine", engine=rule["engine"])
     implementation = rule["implementation"]
     if kind == "custom" or any(_CUSTOM_KINDS.get(key) != kind for key in implementation):
@@ -174,14 +177,21 @@ def _read_threshold(rule: Element, measure: rules.Rule) -> Threshold:
         return Threshold("<=", (read_number(rule["implementation"]["maxAgeDays"]),))
     if not comparators and not isinstance(measure, rules.RowCount | rules.Scalar):
         return Threshold()
-    if len(comparators) != 1:
-        raise refusal("contracts.one_comparator", count=len(comparators))
-    comparator, written = COMPARATORS[comparators[0]], rule[comparators[0]]
+    if not comparators:
+        raise refusal("contracts.one_comparator", count=0)
+    threshold = _read_comparison(rule, comparators.pop(), None)
+    for key in reversed(comparators):
+        threshold = _read_comparison(rule, key, threshold)
+    return threshold
+
+
+def _read_comparison(rule: Element, key: str, also: Threshold | None) -> Threshold:
+    comparator, written = COMPARATORS[key], rule[key]
     is_range = comparator.endswith("between")
     if is_range and not (isinstance(written, list) and len(written) == 2):
         raise refusal("contracts.not_a_range", value=str(written))
     bounds = written if is_range else [written]
-    return Threshold(comparator, tuple(sorted(map(read_number, bounds))))
+    return Threshold(comparator, tuple(sorted(map(read_number, bounds))), also)
 
 
 def read_number(written: Any) -> Decimal:

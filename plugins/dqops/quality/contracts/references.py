@@ -7,6 +7,7 @@ from dqops.messages.errors import Refusal, refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.flags import column_name, schema_check
+from dqops.quality.contracts.mistakes import cannot_run
 from dqops.quality.contracts.odcs import Element
 from dqops.sql.names import Relation
 
@@ -25,6 +26,8 @@ class ContractNames:
 
     def column(self, reference: str) -> tuple[Relation, str]:
         """Resolve `object.property`, `schema.table.column` or `/schema/<id>/properties/<id>` to a table and column."""
+        if "#" in reference:
+            raise refusal("contracts.other_contract", reference=reference)
         match reference.strip("/").split("/"), reference.split("."):
             case ["schema", object_id, "properties", property_id], _:
                 element = find_element(self.objects, object_id)
@@ -36,6 +39,8 @@ class ContractNames:
                 return self.relation(element), column_name(prop)
             case [_], [schema, table, column] if not find_element(self.objects, schema):
                 return Relation(schema, table), column
+            case (["schema", _, "properties", _, "properties", *_], _) | ([_], [_, _, _, *_]):
+                raise refusal("contracts.other_contract", reference=reference)
         raise refusal("contracts.unknown_reference", reference=reference)
 
 
@@ -64,7 +69,7 @@ def _build_check(link: Element, names: ContractNames, own: Relation, targets: li
             raise refusal("contracts.uneven_relationship")
         rule = rules.Orphans(tuple(name for _, name in sources), parents.pop(), tuple(name for _, name in keys))
     except Refusal as refused:
-        rule = rules.Unsupported(refused.message, column)
+        rule = cannot_run(refused.message, column)
     return schema_check("relationship", rule, link.get("id", ""))
 
 

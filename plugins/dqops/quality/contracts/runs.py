@@ -11,13 +11,13 @@ from typing import Any
 
 from dqops.core.context import Context
 from dqops.core.summary import MAX_LISTED, Summary
-from dqops.messages import Language, message
+from dqops.messages import Language, Message, message
 from dqops.messages.errors import DqopsError, Refusal, failure
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Result, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.checks.results import unevaluated_result
-from dqops.quality.contracts import scores
+from dqops.quality.contracts import coverage, scores
 from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
@@ -73,7 +73,10 @@ class Database:
 
 @dataclass(frozen=True)
 class ContractRun:
-    """The results of one run of a contract. `id` and `review_id` are set once the run is stored."""
+    """The results of one run of a contract. `id` and `review_id` are set once the run is stored.
+
+    `empty_objects` names those whose table, or row filter, gave no rows.
+    """
 
     contract: Contract
     objects: tuple[ContractObject, ...]
@@ -83,6 +86,7 @@ class ContractRun:
     needs_review: bool
     id: int | None = None
     review_id: int | None = None
+    empty_objects: tuple[str, ...] = ()
 
     @cached_property
     def results(self) -> list[Result]:
@@ -91,6 +95,22 @@ class ContractRun:
     @cached_property
     def busy_objects(self) -> set[str]:
         return {outcome.object.name for outcome in self.outcomes if outcome.object and _is_busy(outcome.result)}
+
+    @property
+    def schemas(self) -> list[str]:
+        """The schemas that were checked."""
+        return [] if self.contract.problem else list(dict.fromkeys(table.relation.schema for table in self.objects))
+
+    @property
+    def notes(self) -> list[Message]:
+        """What a reader must know to trust the verdict: where the checks ran, and what had no rows."""
+        if not self.schemas:
+            return []
+        notes = [message("contracts.checked_in", database=self.database.name, schema=self.schemas)]
+        named = self.contract.database
+        if named and named != self.database.name and "${" not in named:
+            notes.append(message("contracts.other_database", server=self.contract.server, database=named))
+        return notes + [message("contracts.no_rows_in", table=name) for name in self.empty_objects]
 
     @property
     def summary(self) -> Summary:
@@ -109,6 +129,10 @@ class ContractRun:
             "errors": statuses["error"],
             "skipped": statuses["skipped"],
             "failing": failing[:MAX_LISTED],
+            "database": self.database.name if self.schemas else None,
+            "schemas": self.schemas[:MAX_LISTED],
+            "without_rows": list(self.empty_objects[:MAX_LISTED]),
+            "notes": [note.text() for note in self.notes[:MAX_LISTED]],
         }
 
 
@@ -119,9 +143,16 @@ def evaluate(
     objects: Collection[str] = (),
     intervals: Mapping[str, Interval] | None = None,
     samples: int | None = None,
+    as_of: datetime | None = None,
 ) -> ContractRun:
-    """Check the named objects, or all. An object without an interval gets its schedule's last window."""
-    return run_checks(ctx, with_accepted_rules(ctx, contract), objects=objects, intervals=intervals, samples=samples)
+    """Check the named objects, or all. One without an interval gets its schedule's last window at `as_of`, or now."""
+    contract = replace(with_accepted_rules(ctx, contract), problem=contract.problem)
+    run = run_checks(ctx, contract, objects=objects, intervals=intervals, samples=samples, as_of=as_of)
+    without_object = [unevaluated_result(check) for check in contract.unplaced]
+    if error := coverage.nothing_ran(run.results + without_object, contract.problem):
+        without_object.append(error)
+    outcomes = (*run.outcomes, *(ObjectResult(None, result) for result in without_object))
+    return replace(run, outcomes=outcomes, needs_review=run.needs_review or any(map(scores.blocks, without_object)))
 
 
 def run_checks(
@@ -131,8 +162,9 @@ def run_checks(
     objects: Collection[str] = (),
     intervals: Mapping[str, Interval] | None = None,
     samples: int | None = None,
+    as_of: datetime | None = None,
 ) -> ContractRun:
-    """Run just the checks that the contract has. Unlike `evaluate`, this adds no accepted rules."""
+    """Run just the objects' checks. Unlike `evaluate`, this adds no accepted rules or contract-wide errors."""
     started = datetime.now(UTC)
     if unknown := set(objects) - {table.name for table in contract.objects}:
         raise failure("contracts.no_object", contract=contract.id, objects=sorted(unknown))
@@ -144,22 +176,26 @@ def run_checks(
     masked_objects = contract.objects if ctx.settings.contracts.mask_sensitive else ()
     sensitive = frozenset(column for table in masked_objects for column in table.sensitive)
     for table in chosen:
-        try:
-            row_filter = _render_row_filter(table, (intervals or {}).get(table.name), started)
-        except Refusal as refused:
-            results[table.name] = [unevaluated_result(check, refused.message) for check in table.checks]
-            continue
         checks = table.checks if ctx.settings.schema_checks == "enforce" else tuple(map(_skip_if_flag, table.checks))
+        checks = coverage.with_coverage_checks(table, checks)
+        try:
+            if contract.problem:
+                raise Refusal(contract.problem)
+            row_filter = _render_row_filter(table, (intervals or {}).get(table.name), as_of or started)
+        except Refusal as refused:
+            results[table.name] = [unevaluated_result(check, refused.message) for check in checks]
+            continue
         suites[table.name] = Suite(table.relation, checks, table.key, sensitive, row_filter, relations)
     with open_executor(ctx, contract.server, samples) as engine:
         with engine.read() as tx:
             database = Database(tx.info.host, tx.info.port, tx.info.dbname)
         results.update(zip(suites, engine.run(list(suites.values())), strict=True))
-    outcomes = [ObjectResult(table, result) for table in chosen for result in results[table.name]]
-    outcomes += [ObjectResult(None, unevaluated_result(check)) for check in contract.unplaced]
+    covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
+    outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
     min_score = ctx.settings.contracts.review_below_score
     needs_review = scores.needs_review([outcome.result for outcome in outcomes], min_score)
-    return ContractRun(contract, chosen, tuple(outcomes), database, started, needs_review)
+    empty = tuple(name for name, each in covered.items() if each.is_empty)
+    return ContractRun(contract, chosen, tuple(outcomes), database, started, needs_review, empty_objects=empty)
 
 
 def build_failure_error(run: ContractRun) -> DqopsError:

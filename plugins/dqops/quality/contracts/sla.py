@@ -7,7 +7,8 @@ from decimal import Decimal
 from dqops.messages.errors import Refusal, refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Threshold
-from dqops.quality.contracts.flags import column_name, zone_of
+from dqops.quality.contracts.flags import column_name, date_format_of, zone_of
+from dqops.quality.contracts.mistakes import cannot_run, refuse_misspelling
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.quality import read_number
 from dqops.quality.contracts.references import ContractNames, find_element
@@ -28,22 +29,25 @@ def service_level_checks(document: Element, names: ContractNames) -> Iterator[tu
             element = only_object or find_element(names.objects, table)
             prop = (find_element(element.get("properties", ()), column) or {"name": column}) if element else None
             try:
-                rule, threshold = _build_rule(kind, level, prop)
+                rule, threshold = _build_rule(kind, level, reference, prop)
             except Refusal as refused:
-                rule, threshold = rules.Unsupported(refused.message, column_name(prop) if prop else None), Threshold()
+                rule, threshold = cannot_run(refused.message, column_name(prop) if prop else None), Threshold()
             details = {"dimension": "timeliness", "origin": "sla", "description": level.get("description")}
             yield element["name"] if element else None, Check(level.get("id", ""), kind, rule, threshold, **details)
 
 
-def _build_rule(kind: str, level: Element, prop: Element | None) -> tuple[rules.Rule, Threshold]:
+def _build_rule(kind: str, level: Element, reference: str, prop: Element | None) -> tuple[rules.Rule, Threshold]:
     if kind not in _KINDS.values():
+        refuse_misspelling(kind, _KINDS.values())
         raise refusal("contracts.other_level", level=kind)
+    if not reference:
+        raise refusal("contracts.no_element", level=kind)
     if prop is None:
         raise refusal("contracts.needs_element", level=kind)
     amount, unit = _parse_duration(level, kind)
     if kind == "retention":
-        return rules.Expired(column_name(prop), f"{amount:f} {unit}", zone_of(prop)), Threshold()
-    return rules.Age(column_name(prop), _SECONDS[unit], zone_of(prop)), Threshold("<=", (amount,))
+        return rules.Expired(column_name(prop), f"{amount:f} {unit}", zone_of(prop), date_format_of(prop)), Threshold()
+    return rules.Age(column_name(prop), _SECONDS[unit], zone_of(prop), date_format_of(prop)), Threshold("<=", (amount,))
 
 
 def _parse_duration(level: Element, kind: str) -> tuple[Decimal, str]:

@@ -14,6 +14,7 @@ from dqops.quality.contracts.odcs import Element, get_custom
 from dqops.quality.contracts.references import ContractNames, relationship_checks
 from dqops.quality.contracts.schedules import ContractSchedule
 from dqops.quality.contracts.sensitive import classified_columns
+from dqops.quality.contracts.servers import in_environment, is_postgres
 from dqops.quality.contracts.sla import service_level_checks
 from dqops.sql.names import Relation
 
@@ -39,13 +40,14 @@ def translate(
         own_levels = [check for name, check in levels if name == element["name"]]
         objects.append(_translate_object(document, element, names, own_accepted, own_levels))
     unplaced = _assign_ids("sla", [check for name, check in levels if name is None])
-    owner, server_name = _find_owner(document), server.get("server")
-    return Contract(document["id"], path, document["version"], owner, server_name, tuple(objects), unplaced, document)
+    identity = document["id"], path, document["version"], _find_owner(document)
+    return Contract(*identity, server.get("server"), tuple(objects), unplaced, document, server.get("database"))
 
 
 def postgres_server(document: Element, environment: str | None) -> Element | None:
-    servers = [server for server in document.get("servers", ()) if server["type"] in ("postgres", "postgresql")]
-    wanted = [server for server in servers if environment in (server["server"], server.get("environment", ""))]
+    """The server that gives the objects their schema. `read_contract` leaves a document only the one that is ours."""
+    servers = [server for server in document.get("servers", ()) if is_postgres(server)]
+    wanted = [server for server in servers if in_environment(server, environment)]
     return next(iter(wanted or servers), None)
 
 
@@ -78,6 +80,7 @@ def _translate_object(
         row_filter=None if row_filter is None else str(row_filter),
         schedule=read_schedule(document, element),
         element=element,
+        computed=frozenset(flags.column_name(prop) for prop in properties if flags.is_computed(prop)),
     )
 
 
@@ -85,12 +88,20 @@ def _quality_checks(element: Element, schema: str, accepted: Sequence[AcceptedRu
     properties = element.get("properties", ())
     columns = {prop["name"]: flags.column_name(prop) for prop in properties}
     written: list[tuple[Element, str | None]] = [(rule, None) for rule in element.get("quality", ())]
-    written += [(rule, columns[prop["name"]]) for prop in properties for rule in prop.get("quality", ())]
+    for prop in properties:
+        written += [(_with_enum(rule, prop), columns[prop["name"]]) for rule in prop.get("quality", ())]
     yield from (quality.read_rule(rule, column, columns, schema=schema) for rule, column in written)
     exported = {rule["id"] for rule, _ in written if "id" in rule}
     for accepted_rule in accepted:
         if accepted_rule.rule.get("id") not in exported:
             yield quality.read_rule(accepted_rule.rule, accepted_rule.column, columns, "suggestion", schema)
+
+
+def _with_enum(rule: Element, prop: Element) -> Element:
+    """An `invalidValues` rule without arguments takes its values from the property's `enum`."""
+    if rule.get("metric") != "invalidValues" or "arguments" in rule or "enum" not in prop:
+        return rule
+    return {"validValues": [entry["value"] for entry in prop["enum"]], **rule}
 
 
 def _list_subjects(rule: rules.Rule) -> Iterator[tuple[str, Any]]:
