@@ -6,6 +6,9 @@ python benchmarks/marts.py DSN [--tables 27000] [--marts 71] [--rows 2000000]
 import argparse
 import json
 from math import ceil
+from statistics import median
+
+import psycopg
 
 from dqops.core.database import Warehouse
 from dqops.marts.guard import guard
@@ -15,6 +18,10 @@ COLUMNS = ["ejercicio", "credito_vigente", "credito_devengado", *(f"campo_{n}" f
 LOADS = """
     select replace(tablename, '_', '::') as resource_identity, schemaname as schema_name, tablename as table_name
     from pg_tables where schemaname = 'raw'"""
+SIZES = """
+    select sum(pg_total_relation_size(oid)), pg_total_relation_size('plain')
+    from pg_class where relnamespace = 'dqops_store'::regnamespace and relkind = 'r'"""
+REBUILDS = 5
 
 
 def report(what, seconds):
@@ -59,13 +66,28 @@ def large_table(bench, rows):
         f"create table raw.big as select n, md5(n::text) as a, n % 97 as b from generate_series(1, {rows}) n"
     )
     bench.db.execute("vacuum analyze raw.big")
-    bench.write("marts/big.yaml", "{id: big, sql: select * from raw.big, refresh: {unique_index: n}}")
+    checks = "refresh: {unique_index: n}, expectations: {min_rows: 1000, not_null: [n, a], business_key: n}"
+    bench.write("marts/big.yaml", f"{{id: big, sql: select * from raw.big, {checks}}}")
     create = "create materialized view plain as select * from raw.big; create unique index on plain (n); analyze plain"
     report(f"first build of {rows:,} rows", bench.dqops("build").seconds)
     report("  a materialized view with that index", median_seconds(lambda: bench.db.execute(create), 1))
-    report("rebuild", median_seconds(lambda: bench.dqops("build")))
-    for refresh in ("refresh materialized view concurrently plain", "refresh materialized view plain"):
-        report(f"  {refresh.removesuffix(' plain')}", median_seconds(lambda sql=refresh: bench.db.execute(sql)))
+    builds, refreshes = [], []
+    for n in range(REBUILDS):  # in turns, so that a busy machine slows both alike
+        bench.db.execute(f"update raw.big set b = b + 1 where n = {n + 1}")
+        builds.append(bench.dqops("build").seconds)
+        refreshes.append(median_seconds(lambda: bench.db.execute("refresh materialized view plain"), 1))
+    report("rebuild", median(builds))
+    report("  refresh materialized view", median(refreshes))
+    stored, plain = bench.db.execute(SIZES).fetchone()
+    print(
+        f"a rebuild takes {median(builds) / median(refreshes):.2f} times the time, {stored / plain:.2f} times the disk"
+    )
+    with psycopg.connect(bench.dsn) as reader:
+        reader.execute("table mart.big limit 1")
+        bench.db.execute("update raw.big set b = b + 1 where n = 1")
+        report("rebuild beside a long reader", bench.dqops("build").seconds)
+    concurrently = "refresh materialized view concurrently plain"
+    report("  refresh materialized view concurrently", median_seconds(lambda: bench.db.execute(concurrently), 1))
 
 
 if __name__ == "__main__":

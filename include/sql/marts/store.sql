@@ -16,8 +16,8 @@ select shape_version from dqops.mart_definitions where mart_id = %(mart)s;
 -- name: count_filling
 update dqops.mart_definitions set shape_version = shape_version + 1 where mart_id = %(mart)s;
 
--- name: digest
-select concat(count(*), '/', sum({hash})) from {table};
+-- name: scan
+select count(*) as rows, sum({hash}) as total, array[{counts}]::bigint[] as filled from {table};
 
 -- name: replace_rows
 delete from {served};

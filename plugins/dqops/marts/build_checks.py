@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, jsonb, scalar
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
+from dqops.marts import store
 from dqops.marts.contract_checks import MartContracts
 from dqops.marts.copies import Copy, Role, have_same_data
 from dqops.marts.definition import Mart
@@ -18,9 +20,10 @@ from dqops.marts.resolve import AUTHORED
 from dqops.messages import Message, message
 from dqops.quality.candidates.history_checks import Delivery, check_against_history
 from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
-from dqops.quality.checks.model import Suite
+from dqops.quality.checks import rules
+from dqops.quality.checks.model import Check, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
-from dqops.quality.profile.measure import measure_sample, measure_table
+from dqops.quality.profile.measure import measure_table
 
 SQL = queries("marts/build_checks")
 
@@ -86,7 +89,7 @@ def is_withdrawal(hold: Hold) -> bool:
 
 def _check_expectations(ctx: Context, mart: Mart, staged: Copy) -> Iterator[Message]:
     checks = declared.make_checks(mart.definition.expectations, staged.row_count, ctx.settings.checks)
-    if blocking := tuple(check for check in checks if check.severity == "error"):
+    if blocking := tuple(check for check in checks if check.severity == "error" and not _is_proved(check, staged)):
         limits = ctx.settings.contracts
         executor = PostgresExecutor(ctx.warehouse.read, 0, limits.connections, limits.timeout_seconds)
         for result in executor.run([Suite(staged.table, blocking)])[0]:
@@ -94,6 +97,13 @@ def _check_expectations(ctx: Context, mart: Mart, staged: Copy) -> Iterator[Mess
                 yield reason
             elif result.status != "pass":
                 yield message("marts.check_not_run", check=result.check.kind, why=result.message)
+
+
+def _is_proved(check: Check, staged: Copy) -> bool:
+    """Whether the counts that staging took show that the check passes, which saves reading the table again."""
+    if isinstance(check.rule, rules.Missing):
+        return staged.null_shares.get(check.rule.column) == 0
+    return isinstance(check.rule, rules.RowCount) and check.threshold.holds(Decimal(staged.row_count))
 
 
 def _check_history(ctx: Context, tx: Tx, staged: Copy, served: Copy | None) -> list[Message]:
@@ -105,7 +115,7 @@ def _check_history(ctx: Context, tx: Tx, staged: Copy, served: Copy | None) -> l
     builds = fetch(tx, Delivery, SQL["published"], {"mart": staged.mart_id})
     published = [replace(build, at=build.at.astimezone(zone)) for build in builds]
     if published and served.digest is None:  # built by a release that did not measure it
-        published[-1] = replace(published[-1], null_shares=measure_sample(tx, served.table).null_shares)
+        published[-1] = replace(published[-1], null_shares=store.scan(tx, served.table).null_shares)
     candidate = Delivery(datetime.now(zone), staged.row_count, staged.null_shares)
     return check_against_history(candidate, published, ctx.settings.checks)
 

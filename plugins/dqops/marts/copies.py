@@ -60,7 +60,7 @@ def have_same_data(tx: Tx, one: Copy, other: Copy) -> bool:
         return True
     if (one.inputs, one.row_count) != (other.inputs, other.row_count):
         return False
-    return len({store.compute_digest(tx, copy.table, with_times=False) for copy in (one, other)}) == 1
+    return len({store.scan(tx, copy.table, with_times=False).digest for copy in (one, other)}) == 1
 
 
 def add_to_history(tx: Tx, copy: Copy, status: Literal["built", "held"], seconds: float | None = None) -> Copy:

@@ -1,5 +1,7 @@
 """Run a mart's query into a table of its own, beside the served one, or in a dry run only EXPLAIN it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 
 from dqops.core.context import Context
@@ -12,14 +14,17 @@ from dqops.marts.inputs import capture_inputs, start_inputs
 from dqops.marts.resolve import AUTHORED, resolve_sql
 from dqops.marts.sources import LiveTables, read_columns
 from dqops.messages.errors import refusal
-from dqops.quality.profile.measure import measure_sample
 
 
 def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables) -> tuple[Copy, InputFaults]:
-    """Fill and commit the table, which frees the sources. `watcher` looks out for anyone who is waiting for them."""
+    """Fill and commit the table, which frees the sources, and then index and scan it.
+
+    `watcher` is an idle transaction. It looks out for anyone who waits for the sources, and later does the scan.
+    """
     table, unique_index = store.name_table(mart.id), list(mart.definition.refresh.unique_index)
+    timeout = f"{ctx.settings.build_timeout_minutes}min"
     with ctx.warehouse.write(
-        statement_timeout=f"{ctx.settings.build_timeout_minutes}min",
+        statement_timeout=timeout,
         lock_timeout=locks.SOURCE_LOCK_TIMEOUT,
         stats_fetch_consistency="cache",
     ) as tx:
@@ -29,9 +34,11 @@ def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables) -> tuple[Copy
             rows = locks.retry_on_lock(tx, lambda: _run_query(tx, mart, f"create table {table.sql} as", query))
             inputs = capture_inputs(tx, start, table.name)
             faults = check_inputs(ctx, tx, mart, inputs)
-            store.finish_table(tx, table, unique_index)
-            digest, null_shares = store.compute_digest(tx, table), measure_sample(tx, table).null_shares
         store.count_filling(tx, mart.id)
+    with ThreadPoolExecutor(1) as pool, ctx.warehouse.write(statement_timeout=timeout) as tx:
+        scanning = pool.submit(store.scan, watcher, table)
+        store.finish_table(tx, table, unique_index)
+    digest, null_shares = scanning.result()
     return Copy(mart.id, table.name, rows, digest, null_shares, query, unique_index, inputs), faults
 
 

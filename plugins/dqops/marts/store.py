@@ -7,7 +7,9 @@ readers, so while someone is in the middle of a long read, the rows are replaced
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import zip_longest
+from typing import NamedTuple
 from uuid import uuid4
 
 import psycopg
@@ -29,7 +31,13 @@ SWAP_LOCK_TIMEOUT = "50ms"  # new readers queue behind a swap that waits
 SWAP_ATTEMPTS = 3
 WRITE_LOCK_TIMEOUT = "30s"  # for locks that stop no reader; once the rows exist, waiting is cheaper than building again
 MIN_READER_WAIT_SECONDS = 0.1
-ROWS_REPLACED_PER_SECOND = 500_000  # waiting for readers is worth about as long as replacing the rows would take
+ROWS_PER_SECOND_OF_WAIT = 1_000_000  # the more rows there are to replace, the longer it is worth waiting for readers
+
+
+class Scan(NamedTuple):
+    digest: str
+    """A hash of the columns and rows. The order of the rows does not count."""
+    null_shares: dict[str, float]
 
 
 def name_table(mart_id: str) -> Relation:
@@ -38,7 +46,7 @@ def name_table(mart_id: str) -> Relation:
 
 
 def finish_table(tx: Tx, table: Relation, unique_index: Sequence[str]) -> None:
-    """Index and analyse a table that this transaction has filled."""
+    """Index and analyse a filled table."""
     column_names = [name for name, _ in _read_shape(tx, table)]
     if missing := [name for name in unique_index if name not in column_names]:
         raise refusal("marts.index_columns_missing", columns=missing)
@@ -55,17 +63,19 @@ def count_filling(tx: Tx, mart_id: str) -> None:
     tx.execute(SQL["count_filling"], {"mart": mart_id})
 
 
-def compute_digest(tx: Tx, table: Relation, *, with_times: bool = True) -> str:
-    """Hash a table's columns and rows, or those that are no date or timestamp. The order of the rows does not count."""
+def scan(tx: Tx, table: Relation, *, with_times: bool = True) -> Scan:
+    """Read a table once. Without `with_times`, dates and timestamps are left out of the digest."""
     shape = _read_shape(tx, table)
     hashed = [name for name, kind in shape if with_times or int(kind.partition("/")[0]) not in TIME_TYPES]
-    row = f"row({identifiers(hashed)})"
+    row, counts = f"row({identifiers(hashed)})", ", ".join(f"count({identifier(name)})" for name, _ in shape)
+    query = partial(SQL["scan"].format, table=table.sql, counts=counts)
     try:
         with tx.transaction():
-            total = scalar(tx, SQL["digest"].format(table=table.sql, hash=f"hash_record_extended({row}, 0)"))
+            [(rows, total, filled)] = tx.execute(query(hash=f"hash_record_extended({row}, 0)"))
     except psycopg.errors.UndefinedFunction:  # json and some other types have no hash function
-        total = scalar(tx, SQL["digest"].format(table=table.sql, hash=f"hashtextextended({row}::text, 0)"))
-    return hashlib.sha256(repr((shape, total)).encode()).hexdigest()[:32]
+        [(rows, total, filled)] = tx.execute(query(hash=f"hashtextextended({row}::text, 0)"))
+    digest = hashlib.sha256(repr((shape, rows, total)).encode()).hexdigest()[:32]
+    return Scan(digest, {name: 1 - count / rows for (name, _), count in zip(shape, filled, strict=True) if rows})
 
 
 def exists(tx: Tx, table: Relation) -> bool:
@@ -92,7 +102,7 @@ def publish(
     shape = _read_shape(tx, new)
     same_columns = all(_read_shape(tx, relation) == shape for relation in (served, view))
     can_replace_rows = same_columns and state.unique_index == list(unique_index)
-    patience = max(MIN_READER_WAIT_SECONDS, rows / ROWS_REPLACED_PER_SECOND)
+    patience = max(MIN_READER_WAIT_SECONDS, rows / ROWS_PER_SECOND_OF_WAIT)
     set_local(tx, lock_timeout=WRITE_LOCK_TIMEOUT)
     if exists(tx, served):  # this stops no reader, but makes autovacuum leave, and keeps the indexes as they are
         tx.execute(f"lock table {served.sql} in share update exclusive mode")
