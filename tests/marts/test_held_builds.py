@@ -182,3 +182,35 @@ def test_a_restore_can_be_undone_and_brings_back_the_columns(ctx, project, mart,
     publish_held(ctx, "ana", build(exit_code=1)["m"]["hold"])
     build()
     assert total(db, "m") == 350
+
+
+def test_a_query_that_a_lost_column_breaks_gives_one_finding_until_the_source_is_corrected(
+    project, mart, source, build
+):
+    def on_mart():
+        return [each for each in project.json("findings")["findings"] if each["resource_id"] == "mart::m"]
+
+    source("p::a", "a1", series(50))
+    mart("m", "select amount from {{ live_table('p::a') }}")
+    build()
+    source("p::a", "a2", "select generate_series(1, 50) as n")
+    assert build(exit_code=1)["m"]["status"] == "held"
+    project.json("run", "mart_audit")
+    [finding] = on_mart()
+    assert (finding["check"], "lost amount" in finding["message"]) == ("mart_held", True)
+
+    source("p::a", "a3", series(50))
+    build("m")
+    assert on_mart() == []
+
+
+def test_a_shrink_that_a_person_accepted_at_the_source_is_not_held_again(project, mart, source, build):
+    source("p::a", "a1", series(400))
+    mart("m", "select * from {{ live_table('p::a') }}")
+    build()
+    project.json("run", "drift")
+    source("p::a", "a2", "select generate_series(1, 40) as n")
+    project.json("run", "drift")
+    assert build(exit_code=1)["m"]["status"] == "held"
+    project.json("drift", "accept", "p::a")
+    assert build()["m"]["rows"] == 40

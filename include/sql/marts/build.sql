@@ -13,8 +13,9 @@ select array(select mart_id from readers where mart_id <> %(mart)s);
 update dqops.mart_definitions set postponements = postponements + 1 where mart_id = %(mart)s returning postponements;
 
 -- name: record_failure
+-- In the history, `held` is only for a build whose query ran.
 with history as (
     insert into dqops.mart_build_history (mart_id, status, inputs_hash, error)
-    values (%(mart)s, %(status)s, %(inputs_hash)s, %(error)s)
+    values (%(mart)s, replace(%(status)s, 'held', 'refresh_failed'), %(inputs_hash)s, %(error)s)
 )
 update dqops.mart_definitions set last_refresh_status = %(status)s where mart_id = %(mart)s;

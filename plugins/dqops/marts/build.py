@@ -17,7 +17,7 @@ from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
 from dqops.marts import catalog, copies, overrule, staging, store
-from dqops.marts.build_checks import Verdict, check_build, find_same_hold, hold_build
+from dqops.marts.build_checks import Verdict, check_build, explain_by_lost_columns, find_same_hold, hold_build
 from dqops.marts.contract_checks import MartContracts
 from dqops.marts.copies import Copy, Role
 from dqops.marts.definition import Mart, load_marts
@@ -131,6 +131,8 @@ def _try_build(
     if reason.code == "marts.gave_way":
         _record_postponement(ctx, mart.id)
         return replace(failed, status="postponed")
+    if reason.code == "marts.sql_failed" and (loss := explain_by_lost_columns(ctx, mart.id, reason)):
+        failed = replace(failed, status="held", error=loss)
     _record_failure(ctx, failed, live.hash_inputs(mart))
     store.drop_unused_tables(ctx, mart.id)
     return failed
@@ -139,15 +141,13 @@ def _try_build(
 def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContracts, allow_empty: bool) -> Build:
     """Stage the build in a transaction of its own. This one holds the lock on the mart, and publishes or holds it."""
     timeout = f"{ctx.settings.build_timeout_minutes}min"
-    with ctx.warehouse.write(
-        statement_timeout=timeout, lock_timeout=timeout, idle_in_transaction_session_timeout="0"
-    ) as tx:
+    with ctx.warehouse.write(statement_timeout=timeout, lock_timeout=timeout) as tx:
         lock(tx, resource_id("mart", mart.id))
         set_local(tx, lock_timeout=store.WRITE_LOCK_TIMEOUT)
         started = time.monotonic()
-        staged, faults = staging.stage(ctx, tx, mart, live)
+        staged = staging.stage(ctx, tx, mart, live)
         kept = copies.read_copies(tx, mart.id)
-        verdict = check_build(ctx, tx, mart, staged, kept, faults, contracts, allow_empty)
+        verdict = check_build(ctx, tx, mart, staged, kept, contracts, allow_empty)
         seconds = time.monotonic() - started
         record_attempt(tx, mart.id, staged.inputs)
         if verdict.reasons:
@@ -194,6 +194,8 @@ def _record_failure(ctx: Context, build: Build, inputs_hash: str) -> None:
     upstream = build.error.params.get("upstream")
     cause = resource_id("mart", upstream) if upstream else None
     finding = Finding(resource, "mart_build_failed", "warn", build.error, cause=cause)
+    if build.status == "held":  # by a source's lost column, so there is no build that a person could publish
+        finding = Finding(resource, "mart_held", "critical", build.error, "query", cause=build.error.params["resource"])
     with ctx.warehouse.write() as tx:
         attempt = {"mart": build.id, "status": build.status, "inputs_hash": inputs_hash, "error": jsonb(build.error)}
         tx.execute(SQL["record_failure"], attempt)

@@ -10,12 +10,13 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, jsonb, scalar
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
+from dqops.loading.drift.holds import find_losses
 from dqops.marts import store
 from dqops.marts.contract_checks import MartContracts
 from dqops.marts.copies import Copy, Role, have_same_data
 from dqops.marts.definition import Mart
 from dqops.marts.expectations import declared
-from dqops.marts.input_checks import InputFaults
+from dqops.marts.input_checks import check_inputs
 from dqops.marts.resolve import AUTHORED
 from dqops.messages import Message, message
 from dqops.quality.candidates.history_checks import Delivery, check_against_history
@@ -43,11 +44,10 @@ def check_build(
     mart: Mart,
     staged: Copy,
     kept: dict[Role, Copy],
-    faults: InputFaults,
     contracts: MartContracts,
     allow_empty: bool,
 ) -> Verdict:
-    served = kept.get("served")
+    served, faults = kept.get("served"), check_inputs(ctx, tx, mart, staged.inputs)
     if served and served.overruled and have_same_data(tx, staged, served):  # a person has seen just this
         return Verdict([], overruled=True)
     broken = [*_check_expectations(ctx, mart, staged), *contracts.check(mart.id, staged.table)]
@@ -79,6 +79,17 @@ def find_same_hold(tx: Tx, staged: Copy, held: Copy | None, verdict: Verdict) ->
         same_reasons = [each.text() for each in hold.reasons] == [each.text() for each in verdict.reasons]
         if held and same_reasons and have_same_data(tx, staged, held):
             return hold.id
+    return None
+
+
+def explain_by_lost_columns(ctx: Context, mart_id: str, error: Message) -> Message | None:
+    """If a query failed on a column that a source has lost since the served build, say so."""
+    cause = error.text().rpartition(".yaml")[2].lower()  # without the file's path
+    for loss in find_losses(ctx, [mart_id]).get(mart_id, []):
+        if loss.columns is None or any(column.lower() in cause for column in loss.columns):
+            return message(
+                "marts.source_changed", mart=mart_id, resource=loss.resource_id, change=loss.reason, why=error
+            )
     return None
 
 

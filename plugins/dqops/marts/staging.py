@@ -9,14 +9,13 @@ from dqops.core.database import Tx, reason_of
 from dqops.marts import locks, store
 from dqops.marts.copies import Copy
 from dqops.marts.definition import Mart
-from dqops.marts.input_checks import InputFaults, check_inputs
 from dqops.marts.inputs import capture_inputs, start_inputs
 from dqops.marts.resolve import AUTHORED, resolve_sql
 from dqops.marts.sources import LiveTables, read_columns
 from dqops.messages.errors import refusal
 
 
-def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables) -> tuple[Copy, InputFaults]:
+def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables) -> Copy:
     """Fill and commit the table, which frees the sources, and then index and scan it.
 
     `watcher` is an idle transaction. It looks out for anyone who waits for the sources, and later does the scan.
@@ -33,13 +32,12 @@ def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables) -> tuple[Copy
             start = start_inputs(tx, mart, live)
             rows = locks.retry_on_lock(tx, lambda: _run_query(tx, mart, f"create table {table.sql} as", query))
             inputs = capture_inputs(tx, start, table.name)
-            faults = check_inputs(ctx, tx, mart, inputs)
         store.count_filling(tx, mart.id)
     with ThreadPoolExecutor(1) as pool, ctx.warehouse.write(statement_timeout=timeout) as tx:
         scanning = pool.submit(store.scan, watcher, table)
         store.finish_table(tx, table, unique_index)
     digest, null_shares = scanning.result()
-    return Copy(mart.id, table.name, rows, digest, null_shares, query, unique_index, inputs), faults
+    return Copy(mart.id, table.name, rows, digest, null_shares, query, unique_index, inputs)
 
 
 def explain(ctx: Context, mart: Mart, live: LiveTables) -> None:
