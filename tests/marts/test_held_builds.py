@@ -133,7 +133,7 @@ def test_publishing_serves_that_very_build_and_it_is_not_held_again(ctx, project
     build()
     assert open_findings(project) == []
 
-    mart("after", "select * from {{ ref('m') }} where n < 3")  # the decision excuses no later shrink
+    mart("after", "select * from {{ ref('m') }} where false")  # the decision excuses no later shrink
     assert build(exit_code=1)["after"]["status"] == "held"
 
 
@@ -204,13 +204,23 @@ def test_a_query_that_a_lost_column_breaks_gives_one_finding_until_the_source_is
     assert on_mart() == []
 
 
-def test_a_shrink_that_a_person_accepted_at_the_source_is_not_held_again(project, mart, source, build):
+def test_a_shrink_that_a_person_published_at_the_source_is_not_held_again(project, mart, source, build):
     source("p::a", "a1", series(400))
     mart("m", "select * from {{ live_table('p::a') }}")
     build()
+    source("p::a", "a2", series(40))
+    [hold] = project.json("hold", "list")["holds"]
+    project.json("hold", "publish", str(hold["id"]))
+    assert build()["m"]["rows"] == 40
+
+
+def test_a_column_that_empties_by_accepted_drift_is_not_held_again(project, mart, source, build):
+    source("p::a", "a1", series(400))
+    mart("m", "select * from {{ live_table('p::a', expected_columns=['n', 'amount']) }}")
+    build()
     project.json("run", "drift")
-    source("p::a", "a2", "select generate_series(1, 40) as n")
+    source("p::a", "a2", "select generate_series(1, 400) as n")
     project.json("run", "drift")
     assert build(exit_code=1)["m"]["status"] == "held"
     project.json("drift", "accept", "p::a")
-    assert build()["m"]["rows"] == 40
+    assert build()["m"]["status"] == "built"

@@ -1,9 +1,12 @@
 -- name: published
--- 1,000 builds are enough for five weeks of hourly ones.
-select * from (
-    select built_at as at, row_count as rows, coalesce(null_shares, '{}') as null_shares, overruled
-    from dqops.mart_build_history where mart_id = %(mart)s and status = 'built' order by built_at desc limit 1000
-) as recent order by at;
+-- What a person let through counts once, however often it was built again.
+select built_at as at, row_count as rows, coalesce(null_shares, '{}') as null_shares, overruled
+from (
+    select *, digest = lag(digest) over (order by built_at) as is_repeat
+    from dqops.mart_build_history where mart_id = %(mart)s and status = 'built' order by built_at desc limit %(limit)s
+) as recent
+where (overruled and is_repeat) is not true
+order by at;
 
 -- name: withdrawn
 select digest, withdrawn_by from dqops.mart_build_history

@@ -19,7 +19,7 @@ from dqops.marts.expectations import declared
 from dqops.marts.input_checks import check_inputs
 from dqops.marts.resolve import AUTHORED
 from dqops.messages import Message, message
-from dqops.quality.candidates.history_checks import Delivery, check_against_history
+from dqops.quality.candidates.history_checks import HISTORY, Delivery, check_against_history
 from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Suite
@@ -123,7 +123,7 @@ def _check_history(ctx: Context, tx: Tx, staged: Copy, served: Copy | None) -> l
     if served.row_count and not staged.row_count:  # whatever the settings say
         return [message("marts.no_rows", mart=staged.mart_id)]
     zone = ZoneInfo(ctx.settings.schedule.timezone)
-    builds = fetch(tx, Delivery, SQL["published"], {"mart": staged.mart_id})
+    builds = fetch(tx, Delivery, SQL["published"], {"mart": staged.mart_id, "limit": HISTORY})
     published = [replace(build, at=build.at.astimezone(zone)) for build in builds]
     if published and served.digest is None:  # built by a release that did not measure it
         published[-1] = replace(published[-1], null_shares=store.scan(tx, served.table).null_shares)
