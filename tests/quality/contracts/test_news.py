@@ -115,6 +115,16 @@ def test_a_triage_lasts_until_something_new_fails_and_a_pass_closes_the_review(c
     assert states(ctx) == [("pending", None)]
 
 
+def test_a_run_with_no_rows_to_check_closes_no_review(ctx, contract, night):
+    rule = "{metric: nullValues, mustBe: 0, unit: percent}"
+    contract(f"schema: [{{name: orders, properties: [{{name: email, quality: [{rule}]}}]}}]")
+    night()
+    night("delete from orders")
+    assert states(ctx) == [("pending", None)]
+    night("insert into orders values (1, 'e')")
+    assert (states(ctx), open_findings(ctx)) == ([], [])
+
+
 def test_a_healthy_object_that_ran_last_hides_no_failure(project, ctx, db):
     dispatch(ctx, NOON)
     assert dispatch(ctx, NOON + timedelta(hours=1))["failed"] == 0

@@ -50,3 +50,8 @@ delete from dqops.check_results where run = any(array(select id from old));
 -- name: count_open
 select count(*) from dqops.ingestion_findings
 where mode = %(mode)s and detector = %(check)s and resource_id = any(%(resources)s) and resolved_at is null;
+
+-- name: still_failing
+select resource_id, finding_key from dqops.ingestion_findings
+where resource_id = any(%(resources)s::text[]) and detector = 'contract_check' and severity = 'critical'
+    and resolved_at is null;

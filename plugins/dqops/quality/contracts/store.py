@@ -11,6 +11,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.findings import Evaluation, Finding, Severity, Unevaluated
 from dqops.messages import Message, message
+from dqops.quality.checks import rules
 from dqops.quality.contracts import reviews, scores, worsening
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
@@ -115,13 +116,25 @@ def _record_objects(tx: Tx, run: ContractRun) -> tuple[list[str], bool]:
     params = {
         "contract": run.contract.id,
         "run": run.id,
-        "checked": names,
+        "checked": list(set(names) - (_find_unproven_objects(tx, run) - blocked)),
         "in_review": list(blocked) or (names if run.needs_review else []),
         "declared": [table.name for table in run.contract.objects],
     }
     tx.execute(SQL["note_objects"], params)
     removed = [row.object_name for row in tx.execute(SQL["remove_objects"], params)]
     return removed, scalar(tx, SQL["any_in_review"], params)
+
+
+def _find_unproven_objects(tx: Tx, run: ContractRun) -> set[str]:
+    """Find the objects with a failing check that this run had no rows for. They stay as their last run left them."""
+    skipped = {
+        (resource, key): outcome.object.name
+        for resource, key, outcome in _identify_outcomes(run)
+        if outcome.object and outcome.result.status == "skipped"
+        if not isinstance(outcome.result.check.rule, rules.Unsupported)
+    }
+    failing = tx.execute(SQL["still_failing"], {"resources": list({resource for resource, _ in skipped})})
+    return {skipped[tuple(row)] for row in failing if tuple(row) in skipped}
 
 
 def _identify_outcomes(run: ContractRun) -> Iterator[tuple[str, str, ObjectResult]]:
