@@ -4,6 +4,8 @@ import shlex
 
 import pytest
 
+from dqops.core.queries import queries
+
 TOTALS = "select count(provincia) as n, sum(monto::numeric) as total from {{ live_table('p::gastos') }}"
 RENAMED = ["id", "jurisdiccion", "año", "fecha", "monto"]
 DRIFT = ("p::gastos", "semantic_drift")
@@ -164,3 +166,20 @@ def test_text_that_lost_its_header_is_never_counted_or_the_reference(portal, mar
     portal.publish([["nombre", "clave"], *rows])
     portal.night()
     assert (db.execute("select n from mart.totals").fetchone().n, portal.findings()) == (99, set())
+
+
+def test_the_board_offers_the_open_change_although_a_later_file_was_rejected(portal, served, db):
+    send(portal, 210, 1000)
+    portal.titled()
+    portal.night()
+    [shown] = db.execute(queries("board/drift")["one"], {"resource": "p::gastos"})
+    assert (shown.version, shown.signature, shown.may_accept) == (2, "semantic:unit", True)
+
+
+def test_a_table_that_is_registered_again_and_again_keeps_its_fault(portal, project, db):
+    for factor, expected in ((1, set()), (1000, {DRIFT}), (1000, {DRIFT}), (1, set())):
+        db.execute(
+            f"drop table if exists t; create table t as select i * 1.5 * {factor} as a from generate_series(9, 99) as i"
+        )
+        project.json("register", "public.t", "--as", "p::gastos")
+        assert portal.findings() == expected
