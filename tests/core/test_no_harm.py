@@ -122,14 +122,18 @@ def test_the_doctor_asks_for_a_second_connection(project, role, limited):
     assert f"alter role {role} connection limit" in project.cli("doctor").output
 
 
-def test_the_chain_and_a_contract_run_on_two_connections(project, db, role, limited, contract):
+def test_the_chain_a_contract_and_a_build_run_on_two_connections(project, db, role, limited, contract, mart, build):
     contract("select count(*) from orders")
     project.write("dqops.yaml", "watch: [public]")
-    db.execute(f"grant pg_read_all_data, pg_write_all_data to {role}")
+    db.execute(
+        f"grant pg_read_all_data, pg_write_all_data to {role}; grant create on schema mart, dqops_store to {role}"
+    )
     db.execute("".join(f"create view v{n} as select n from orders, pg_sleep(0.05);" for n in range(6)))
     project.dsn = limited(2)
     assert project.json("run")["stages"]["expectations"]["evaluated"] == 8
     assert project.cli("check", "shop").exit_code == 0
+    mart("sales", "select n from public.orders", expectations={"not_null": ["n"], "business_key": ["n"]})
+    assert build()["sales"]["status"] == "built"
 
 
 @pytest.mark.parametrize("deadlock_timeout", ["1s", "100ms"])
