@@ -213,6 +213,7 @@ def open_executor(ctx: Context, server: str | None = None, samples: int | None =
     limits = settings.samples if samples is None else samples, settings.connections, settings.timeout_seconds
     if server in settings.servers:
         with closing(ctx.clients.database(settings.servers[server])) as database:
+            database.timezone = ctx.warehouse.timezone
             yield PostgresExecutor(database.read, *limits)
     else:
         yield PostgresExecutor(ctx.warehouse.read, *limits)
