@@ -112,8 +112,18 @@ def test_threads_share_the_one_connection_that_a_login_has(limited):
 def test_the_wait_for_a_connection_is_bounded(limited, monkeypatch):
     monkeypatch.setattr(pool, "WAIT_SECONDS", 0)
     warehouse = Warehouse.from_dsn(limited(1))
-    with warehouse.read(), pytest.raises(DqopsError, match="No connection came free"), warehouse.read():
+    with warehouse.read(), pytest.raises(DqopsError, match="No connection came free"), warehouse.write():
         pass
+    warehouse.close()
+
+
+def test_a_read_shares_its_threads_transaction_and_leaves_it_as_it_was(limited):
+    warehouse = Warehouse.from_dsn(limited(1))
+    with warehouse.write(lock_timeout="1h") as tx:
+        with pytest.raises(psycopg.errors.ReadOnlySqlTransaction), warehouse.read() as inner:
+            inner.execute("create temporary table t ()")
+        tx.execute("create temporary table t ()")
+        assert scalar(tx, "show lock_timeout") == "1h"
     warehouse.close()
 
 

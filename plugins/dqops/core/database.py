@@ -130,19 +130,23 @@ class Warehouse:
 
     def _begin(self, stack: ExitStack, settings: Mapping[str, str], *, commit: bool) -> Tx:
         """Begin a transaction that ends with `stack`. A connection that the server closed while idle is replaced."""
+        is_plain_read = "transaction_read_only" in settings and "transaction_isolation" not in settings
         while True:
-            tx, is_new = self._pool.borrow()
+            tx, origin = self._pool.borrow(may_share=is_plain_read)
+            values = {**TRANSACTION_DEFAULTS, **(self._optional_defaults or {}), "timezone": self.timezone, **settings}
             try:
                 with ExitStack() as attempt:
-                    attempt.callback(self._pool.give_back, tx)
+                    if origin == "shared":  # the read becomes a savepoint, which has no isolation of its own
+                        del values["transaction_isolation"]
+                    else:
+                        attempt.callback(self._pool.give_back, tx)
                     attempt.enter_context(tx.transaction(force_rollback=not commit))
-                    defaults = {**TRANSACTION_DEFAULTS, **(self._optional_defaults or {}), "timezone": self.timezone}
-                    assignments = _assignments(**(defaults | dict(settings)))
+                    assignments = _assignments(**values)
                     tx.execute(assignments if commit else f"{assignments}; {LIMIT_LOCK_WAITS}")
                     stack.push(attempt.pop_all())
                     return tx
             except psycopg.Error as error:
-                if is_new or not is_lost_connection(error):
+                if origin != "idle" or not is_lost_connection(error):
                     raise
 
     def _open_connection(self) -> Tx:

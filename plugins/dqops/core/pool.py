@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import psycopg
 from psycopg.pq import TransactionStatus
@@ -16,6 +16,7 @@ from dqops.core import stopping
 from dqops.messages.errors import describe, failure
 
 Connection = psycopg.Connection[Any]
+Origin = Literal["new", "idle", "shared"]
 
 # A refusal to connect has no SQLSTATE. These are the words of PostgreSQL and of PgBouncer.
 SERVER_IS_FULL = re.compile("too many (connections|clients)|connection slots|no more connections")
@@ -30,19 +31,24 @@ class Pool:
         self.is_stopped = False
         self._connect = connect
         self._idle: list[Connection] = []
-        self._lent: set[Connection] = set()
+        self._lent: dict[Connection, int] = {}  # to which thread, oldest first
         self._returned = threading.Condition()
         stopping.register(self)
 
-    def borrow(self) -> tuple[Connection, bool]:
-        """Return a connection, and whether it is new. If the server is full, wait for one of ours or a free place."""
+    def borrow(self, *, may_share: bool) -> tuple[Connection, Origin]:
+        """Return a connection, and where it is from. If the server is full, wait for one of ours or a free place.
+
+        With `may_share`, a full server gives the connection of the transaction that this thread is in, if there is one.
+        """
         waiting_since = time.monotonic()
         while not self.is_stopped:
             with suppress(IndexError):
-                return self._lend(self._idle.pop()), False
+                return self._lend(self._idle.pop()), "idle"
             try:
-                return self._lend(self._connect()), True
+                return self._lend(self._connect()), "new"
             except psycopg.OperationalError as error:
+                if may_share and SERVER_IS_FULL.search(str(error)) and (own := self._find_own_transaction()):
+                    return own, "shared"
                 if self._is_working():
                     waiting_since = time.monotonic()
                 self._raise_unless_worth_waiting(error, time.monotonic() - waiting_since)
@@ -51,7 +57,7 @@ class Pool:
         raise stopping.Stopped
 
     def give_back(self, connection: Connection) -> None:
-        self._lent.discard(connection)
+        del self._lent[connection]
         if connection.info.transaction_status != TransactionStatus.IDLE or self.is_stopped:
             _cut(connection)
             connection.close()
@@ -71,8 +77,12 @@ class Pool:
             self._idle.pop().close()
 
     def _lend(self, connection: Connection) -> Connection:
-        self._lent.add(connection)
+        self._lent[connection] = threading.get_ident()
         return connection
+
+    def _find_own_transaction(self) -> Connection | None:
+        own = [connection for connection, thread in self._lent.copy().items() if thread == threading.get_ident()]
+        return own[-1] if own and own[-1].info.transaction_status == TransactionStatus.INTRANS else None
 
     def _is_working(self) -> bool:
         return any(each.info.transaction_status == TransactionStatus.ACTIVE for each in list(self._lent))
