@@ -82,10 +82,11 @@ select resource_id, array_agg(mart_id order by mart_id) as marts from reads grou
 -- name: breaking
 -- The open changes, but not of a watched table that has since been dropped, or is no longer watched. And the latest
 -- version, if our own change got it rejected and the source has not since been read as what is live.
+-- The ids are joined, because with `= any` the planner searches an index for all of them once for each verdict.
 select c.resource_id, c.version, c.revision, c.verdict, c.signature, c.changes, c.reason, c.marts, false as is_rejected
 from dqops.open_changes as c
 join dqops.schema_snapshots as s using (resource_id, version, revision)
-where c.resource_id = any(%(ids)s) and (dqops.name_of('watch', c.resource_id) is null or exists (
+where c.resource_id in (select unnest(%(ids)s::text[])) and (dqops.name_of('watch', c.resource_id) is null or exists (
     select from {{watched}} as w
     where (w.schema_name, w.table_name) = ((s.profile ->> 'schema')::name, (s.profile ->> 'table')::name)
 ))
@@ -93,7 +94,7 @@ union all
 select j.resource_id, j.version, j.revision, j.verdict, j.signature, j.changes, j.reason, j.marts, true
 from dqops.judged_snapshots as j
 join dqops.raw_table_versions as v on v.id = j.version_id
-where j.resource_id = any(%(ids)s) and j.breaking and j.status = 'rejected' and j.gate in ('G1', 'G3')
+where j.resource_id in (select unnest(%(ids)s::text[])) and j.breaking and j.status = 'rejected' and j.gate in ('G1', 'G3')
     and j.changes @> '[{"code": "header_broken"}]'
     and not exists (
         select from dqops.raw_table_versions as later
