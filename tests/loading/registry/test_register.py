@@ -19,7 +19,7 @@ def test_a_query_registers_history_in_order_even_of_tables_that_are_gone(project
             ('p::a', 'new', '2024-02-01'), ('p::a', 'dropped', '2024-01-01'), ('p::b', 'other', '2024-01-01')
         ) as log (resource_identity, table_name, loaded_at)"""
     assert project.json("register", "--query", query) == {"tables": 3, "new_versions": 3, "rejected": 0, "held": 0}
-    assert project.json("register", "--query", query) == {"tables": 3, "new_versions": 0, "rejected": 0}
+    assert project.json("register", "--query", query) == {"tables": 3, "new_versions": 0, "rejected": 0, "held": 0}
     assert live(db) == [("p::a", "new", 2), ("p::b", "other", 1)]
 
 

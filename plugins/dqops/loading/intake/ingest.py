@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch, jsonb
+from dqops.core.database import Tx, fetch, jsonb, lock
 from dqops.core.queries import queries
 from dqops.files.fetch import Fetcher, hide_secrets
 from dqops.files.reader.names import ROW
@@ -231,6 +231,8 @@ def _load_new_version(
     contents = {"layout": loaded.layout, "row_count": loaded.rows, "rejection": loaded.rejection, "doubts": doubts}
     checked = {"null_shares": loaded.null_shares, "outline": outline, "faults": faults, "contract": source.contract}
     version_id = add_version(tx, new, vars(file.provenance) | origin | contents | checked)
+    if not published:  # or two new siblings that are loaded side by side would not see each other
+        lock(tx, f"siblings:{source.portal}")
     if loaded.rejection:
         clear_hold(tx, source.id, "replaced")
         return result, loaded.changes

@@ -60,7 +60,7 @@ def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
         holds.clear_hold(tx, identity)
         return None
     for hold in holds.list_holds(tx, identity):
-        if hold.candidate_id == version_id and [each.code for each in hold.reasons] == [each.code for each in reasons]:
+        if hold.candidate_id == version_id and _kinds(hold.reasons) == _kinds(reasons):
             return hold
     tx.execute(SQL["set_status"], {"id": version_id, "status": "held"})
     return holds.get_hold(tx, _hold(ctx, tx, version, reasons))
@@ -123,6 +123,11 @@ def publish_held(ctx: Context, user: str, hold_id: int) -> None:
             make_live(tx, version.id)
             attempt = Attempt(identity, "succeeded", [], (), version.relation.sql, str(version.version))
             record_attempts(tx, "ingest" if version.owned else "register", ctx.run_id, [attempt])
+
+
+def _kinds(reasons: Sequence[Message]) -> list[tuple[str, object]]:
+    """Reduce reasons to what they are about. A freshness check's hours grow while the file stays the same."""
+    return [(each.code, each.params.get("check") or each.text()) for each in reasons]
 
 
 def _as_delivery(ctx: Context, tx: Tx, candidate: Candidate) -> Delivery | None:

@@ -64,5 +64,5 @@ def _lasting_filter(described: ContractObject) -> str | None:
 @contextmanager
 def _read_within(tx: Tx, **settings: str) -> Iterator[Tx]:
     with tx.transaction(force_rollback=True):
-        set_local(tx, transaction_read_only="on", lock_timeout="5s", **settings)
+        set_local(tx, **{"transaction_read_only": "on", "lock_timeout": "5s", **settings})
         yield tx

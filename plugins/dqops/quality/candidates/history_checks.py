@@ -13,6 +13,7 @@ from dqops.settings import Checks
 
 HISTORY = 100  # deliveries that are looked at: enough to see a monthly rhythm three times
 LEVEL = 7  # deliveries whose median is the usual size
+ODD_DIP_IN = 35  # deliveries; a dip that comes every month is more frequent than that
 STEADY_STEPS = 4  # times that data must have been added to, and never cut, for it to be taken as never shrinking
 STEADY_TIGHTENING = 1.8  # times `collapse_below` is the limit for such data: 0.9 by default
 STEADY_LIMIT = 0.9
@@ -80,12 +81,15 @@ def _check_rows(candidate: Delivery, usual: Sequence[Delivery], collapse_below: 
 
 
 def _lowest_usual_rows(usual: Sequence[Delivery]) -> float:
-    """Return the fewest rows to expect: today's level in the deepest dip so far, and less if the size is erratic."""
+    """Return the fewest rows to expect: today's level in a dip as deep as is usual, and less if that is deep.
+
+    One odd day, such as a holiday, is not usual once there is enough history to know that.
+    """
     rows = [each.rows for each in usual]
     dips = [rows[n] / level for n in range(1, len(rows)) if (level := median(rows[max(n - LEVEL, 0) : n]))]
-    deepest = min([*dips, 1.0])
-    lowest = min(median(rows[-LEVEL:]) * deepest, *rows[-RECENT:])
-    return float(lowest * deepest**0.5)
+    dip = sorted([*dips, 1.0])[len(dips) // ODD_DIP_IN]
+    lowest = min(median(rows[-LEVEL:]) * dip, *rows[-RECENT:])
+    return float(lowest * min(dip, 1) ** 0.25)
 
 
 def _never_shrinks(candidate: Delivery, usual: Sequence[Delivery]) -> bool:
