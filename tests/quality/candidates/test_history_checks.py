@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -6,7 +6,7 @@ from dqops.quality.candidates.history_checks import Delivery, check_against_hist
 from dqops.settings import Checks
 
 
-def check(sizes, first_rows=None, start=datetime(2025, 3, 5), overruled=()):
+def check(sizes, first_rows=None, start=datetime(2025, 3, 5, tzinfo=UTC), overruled=()):
     *published, candidate = [
         Delivery(start + timedelta(days=n), rows, {}, n in overruled, first_rows and first_rows[n])
         for n, rows in enumerate(sizes)
@@ -34,9 +34,9 @@ def test_the_limit_on_rows_follows_the_history(sizes, reasons):
 
 def test_a_month_to_date_file_may_restart_but_not_be_cut():
     month = [100 * day for day in range(1, 32)]
-    assert check([*month, 100], start=datetime(2025, 3, 2)) == []
+    assert check([*month, 100], start=datetime(2025, 3, 2, tzinfo=UTC)) == []
     assert check([*month, 100], "a" * 31 + "b") == []
-    assert check([*month, 100], "a" * 32, start=datetime(2025, 3, 2)) == ["collapsed"]
+    assert check([*month, 100], "a" * 32, start=datetime(2025, 3, 2, tzinfo=UTC)) == ["collapsed"]
     assert check([*month, *month[:20], 1000], "a" * 31 + "b" * 21) == ["shrank"]
 
 
@@ -48,6 +48,6 @@ def test_a_dip_that_was_published_is_usual_on_its_weekday_alone():
 
 @pytest.mark.parametrize(("rows", "before", "held"), [(500, 0.1, True), (500, 0.8, False), (2, 0.3, False)])
 def test_an_emptied_column_is_held_unless_it_is_sparse_or_the_rows_are_few(rows, before, held):
-    at = datetime(2025, 3, 5)
+    at = datetime(2025, 3, 5, tzinfo=UTC)
     reasons = check_against_history(Delivery(at, rows, {"a": 1.0}), [Delivery(at, rows, {"a": before})], Checks())
     assert bool(reasons) == held
