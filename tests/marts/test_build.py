@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from dqops.marts import locks
+from dqops.core import giving_way
 from dqops.marts.build import build_marts
 
 
@@ -20,8 +20,7 @@ def checks(project):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(locks, "LOCK_ATTEMPTS", 2)
-    monkeypatch.setattr(locks, "LOCK_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(giving_way, "RETRY_SECONDS", 0.1)
 
 
 def test_marts_are_built_after_what_they_read_and_recorded(mart, source, build, db):

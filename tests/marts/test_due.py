@@ -154,7 +154,7 @@ def test_a_write_during_a_build_leaves_the_mart_due(ctx, mart, db):
 
 
 def test_a_build_that_met_a_lock_is_due_again_at_once(ctx, db, mart, source, build, monkeypatch):
-    monkeypatch.setattr("dqops.marts.locks.LOCK_ATTEMPTS", 1)
+    monkeypatch.setattr("dqops.core.giving_way.RETRY_SECONDS", 0)
     source("p::a", "a1", "select 1 as n")
     mart("m", "select * from {{ live_table('p::a') }} as a")
     with db.transaction():

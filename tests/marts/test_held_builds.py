@@ -224,3 +224,9 @@ def test_a_column_that_empties_by_accepted_drift_is_not_held_again(project, mart
     assert build(exit_code=1)["m"]["status"] == "held"
     project.json("drift", "accept", "p::a")
     assert build()["m"]["status"] == "built"
+
+
+def test_the_retry_stage_does_not_call_a_held_build_recovered(project, mart):
+    mart("m", series(20), expectations={"min_rows": 300})
+    summary = project.json("run", "retry")["stages"]["retry"]
+    assert (summary["held"], summary["recovered"]) == (1, 0)

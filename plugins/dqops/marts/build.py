@@ -11,6 +11,7 @@ import psycopg
 from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, reason_of, scalar, set_local
+from dqops.core.giving_way import LOCKED
 from dqops.core.progress import progress
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
@@ -120,7 +121,7 @@ def _try_build(
         return Build(mart.id, "planned", served_rows)
     except Refusal as refused:
         reason = refused.message
-    except psycopg.errors.LockNotAvailable:
+    except LOCKED:
         reason = message("marts.locked")
     except psycopg.Error as error:
         reason = message("marts.sql_failed", error=f"{mart.file.path}: {reason_of(error)}")
@@ -165,7 +166,7 @@ def _hold(
     served = kept.get("served")
     hold_id = find_same_hold(tx, staged, kept.get("held"), verdict)
     staged = copies.add_to_history(tx, staged, "held", seconds)
-    hold_id = hold_id or hold_build(tx, staged, served, verdict, contracts.list_sensitive_columns(staged.mart_id))
+    hold_id = hold_id or hold_build(tx, staged, served, verdict, contracts.list_sensitive_columns())
     copies.keep(tx, "held", staged)
     hold = get_hold(tx, hold_id)
     reason = message(

@@ -15,6 +15,7 @@ from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.files import Files, project_contracts
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.runs import run_checks
+from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.sql.names import Relation, identifier
 
 # After a table's name, these words start the next clause. Any other word is its alias.
@@ -44,9 +45,9 @@ class MartContracts:
                     why = result.message
                     yield message("marts.contract_broken", contract=contract.name, check=result.check.id, why=why)
 
-    def list_sensitive_columns(self, mart_id: str) -> set[str]:
-        contracts = self._find_contracts(mart_id)
-        return {column for contract in contracts for each in contract.objects for column in each.sensitive}
+    def list_sensitive_columns(self) -> set[str]:
+        """List the names that any contract calls sensitive, since a mart may pass a source's column on."""
+        return {name for names in sensitive_columns(self.ctx).values() for name in names}
 
     @cached_property
     def _files(self) -> Files:

@@ -2,10 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 import psycopg
 
@@ -15,24 +14,9 @@ from dqops.messages.errors import refusal
 from dqops.sql.names import Relation
 
 SQL = queries("marts/locks")
-T = TypeVar("T")
 
-# Each wait for a source is shorter than PostgreSQL's deadlock_timeout, so in a deadlock it is the build that gives way.
-SOURCE_LOCK_TIMEOUT = "400ms"
-LOCK_ATTEMPTS = 15
-LOCK_PAUSE_SECONDS = 0.6
 GIVE_WAY_AFTER_SECONDS = 5.0  # a loader that waits for a source has the source's readers queued behind it
 POLL_SECONDS = 0.02
-
-
-def retry_on_lock(tx: Tx, work: Callable[[], T]) -> T:
-    for _ in range(LOCK_ATTEMPTS - 1):
-        try:
-            with tx.transaction():
-                return work()
-        except psycopg.errors.LockNotAvailable:
-            time.sleep(LOCK_PAUSE_SECONDS)
-    return work()
 
 
 def wait_for_readers(tx: Tx, relations: Sequence[Relation], seconds: float) -> bool:
@@ -46,7 +30,7 @@ def wait_for_readers(tx: Tx, relations: Sequence[Relation], seconds: float) -> b
 
 
 @contextmanager
-def giving_way(worker: Tx, watcher: Tx) -> Iterator[None]:
+def cancelled_if_in_the_way(worker: Tx, watcher: Tx) -> Iterator[None]:
     """Cancel the work of `worker` once it has kept another session waiting. The block must leave `watcher` alone."""
     params = {"pid": scalar(worker, "select pg_catalog.pg_backend_pid()"), "seconds": GIVE_WAY_AFTER_SECONDS}
     finished, cancelled = threading.Event(), threading.Event()

@@ -46,7 +46,7 @@ def restore_previous_build(ctx: Context, user: str, mart_id: str) -> None:
         previous, withdrawn = kept["previous"], replace(copies.set_aside(kept["served"]), overruled=False)
         decision.record("restore", resource, build=previous.build_id, withdrawn=withdrawn.build_id)
         verdict = Verdict([message("marts.withdrawn", user=user)])
-        hold_build(tx, kept["served"], previous, verdict, MartContracts(ctx).list_sensitive_columns(mart_id))
+        hold_build(tx, kept["served"], previous, verdict, MartContracts(ctx).list_sensitive_columns())
 
         def record() -> None:
             copies.record_serving(tx, previous)

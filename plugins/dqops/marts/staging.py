@@ -6,6 +6,7 @@ import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
+from dqops.core.giving_way import give_way
 from dqops.marts import locks, store
 from dqops.marts.copies import Copy
 from dqops.marts.definition import Mart
@@ -24,13 +25,13 @@ def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables) -> Copy:
     timeout = f"{ctx.settings.build_timeout_minutes}min"
     with ctx.warehouse.write(
         statement_timeout=timeout,
-        lock_timeout=locks.SOURCE_LOCK_TIMEOUT,
+        lock_timeout="400ms",  # shorter than PostgreSQL's deadlock_timeout
         stats_fetch_consistency="cache",
     ) as tx:
-        with locks.giving_way(tx, watcher):
+        with locks.cancelled_if_in_the_way(tx, watcher):
             query = _resolve_query(tx, mart, live)
             start = start_inputs(tx, mart, live)
-            rows = locks.retry_on_lock(tx, lambda: _run_query(tx, mart, f"create table {table.sql} as", query))
+            rows = give_way(tx, lambda: _run_query(tx, mart, f"create table {table.sql} as", query))
             inputs = capture_inputs(tx, start, table.name)
         store.count_filling(tx, mart.id)
     with ThreadPoolExecutor(1) as pool, ctx.warehouse.write(statement_timeout=timeout) as tx:

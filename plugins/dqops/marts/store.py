@@ -16,6 +16,7 @@ import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, scalar, set_local, try_lock
+from dqops.core.giving_way import retry_when_locked
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.marts import indexes, locks
@@ -111,13 +112,14 @@ def publish(
         return not exists(tx, view) or locks.wait_for_readers(tx, [view, served], patience)
 
     def swap(move_indexes: Sequence[str]) -> None:
-        record()
-        _swap_tables(tx, mart_id, new, shape, move_indexes, keep_as)
+        with tx.transaction():
+            record()
+            _swap_tables(tx, mart_id, new, shape, move_indexes, keep_as)
 
     if not can_replace_rows:
         move_indexes = indexes.copy_added_indexes(tx, served, new)
         wait_for_readers()
-        locks.retry_on_lock(tx, lambda: swap(move_indexes))
+        retry_when_locked(lambda: swap(move_indexes))
         return
     is_pinned = state.is_replicated or _list_dependents(tx, served)
     for _ in range(SWAP_ATTEMPTS):
