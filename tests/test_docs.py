@@ -178,9 +178,9 @@ def test_the_documented_login_can_install_and_be_removed(project, bare_dsn):
 
 def test_the_marts_page_builds_and_guards(project, source, build, capsys):
     page = SHIPPED / "docs" / "marts.md"
-    source("budget::2024", "budget", "select '2024' as year, '10.5' as executed")
+    source("budget::2024", "budget", "select generate_series(2020, 2024)::text as year, '10.5' as executed")
     project.write("marts/budget_by_year.yaml", blocks(page, "yaml")[0])
-    assert build()["budget_by_year"]["rows"] == 1
+    assert build()["budget_by_year"]["rows"] == 5
     names = {"dsn": project.dsn}
     exec(blocks(page, "python")[0], names)
     names["warehouse"].close()

@@ -140,7 +140,8 @@ def test_a_registered_table_that_changes_without_a_word_is_not_left_stale(projec
 
 def test_a_write_during_a_build_leaves_the_mart_due(ctx, mart, db):
     db.execute("create table public.t as select 1 as n; select pg_stat_force_next_flush()")
-    db.execute("create function pause() returns int language sql as 'select 1 from pg_advisory_xact_lock(7)'")
+    db.execute("""create function pause() returns int language sql set lock_timeout = '10s'
+        as 'select 1 from pg_advisory_xact_lock(7)'""")
     mart("m", "select n * pause() as n from public.t")
     build_marts(ctx)
     db.execute("select pg_advisory_lock(7)")
