@@ -152,7 +152,7 @@ def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContr
         seconds = time.monotonic() - started
         record_attempt(tx, mart.id, staged.inputs)
         if verdict.reasons:
-            build = _hold(tx, staged, kept, verdict, contracts, seconds)
+            build = _hold(ctx, tx, staged, kept, verdict, seconds)
         else:
             copies.publish(ctx, tx, replace(staged, overruled=verdict.overruled), kept.get("served"), seconds)
             build = Build(mart.id, "built", staged.row_count)
@@ -160,13 +160,12 @@ def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContr
     return build
 
 
-def _hold(
-    tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: Verdict, contracts: MartContracts, seconds: float
+def _hold(ctx: Context, tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: Verdict, seconds: float
 ) -> Build:
     served = kept.get("served")
     hold_id = find_same_hold(tx, staged, kept.get("held"), verdict)
     staged = copies.add_to_history(tx, staged, "held", seconds)
-    hold_id = hold_id or hold_build(tx, staged, served, verdict, contracts.list_sensitive_columns())
+    hold_id = hold_id or hold_build(ctx, tx, staged, served, verdict)
     copies.keep(tx, "held", staged)
     hold = get_hold(tx, hold_id)
     reason = message(

@@ -1,6 +1,6 @@
 """Check a staged build of a mart, and hold it if it fails."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
@@ -24,7 +24,9 @@ from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
+from dqops.quality.contracts.sensitive import sensitive_in
 from dqops.quality.profile.measure import measure_table
+from dqops.sql.names import Relation
 
 SQL = queries("marts/build_checks")
 
@@ -59,7 +61,7 @@ def check_build(
     return Verdict(reasons, is_excused, faults.cause)
 
 
-def hold_build(tx: Tx, candidate: Copy, served: Copy | None, verdict: Verdict, sensitive: Collection[str]) -> int:
+def hold_build(ctx: Context, tx: Tx, candidate: Copy, served: Copy | None, verdict: Verdict) -> int:
     assert candidate.build_id
     return hold_candidate(
         tx,
@@ -68,7 +70,7 @@ def hold_build(tx: Tx, candidate: Copy, served: Copy | None, verdict: Verdict, s
         verdict.reasons,
         measure_table(tx, served.table) if served else None,
         measure_table(tx, candidate.table),
-        sensitive=sensitive,
+        sensitive=sensitive_in(ctx, Relation("mart", candidate.mart_id), query=candidate.sql_definition),
         cause=verdict.cause,
     )
 

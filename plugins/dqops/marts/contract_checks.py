@@ -45,10 +45,6 @@ class MartContracts:
                     why = result.message
                     yield message("marts.contract_broken", contract=contract.name, check=result.check.id, why=why)
 
-    def list_sensitive_columns(self) -> set[str]:
-        """List the names that any contract calls sensitive, since a mart may pass a source's column on."""
-        return {name for names in sensitive_columns(self.ctx).values() for name in names}
-
     @cached_property
     def _files(self) -> Files:
         return project_contracts(self.ctx)

@@ -12,7 +12,6 @@ from dqops.core.queries import queries
 from dqops.core.resources import SEPARATOR, resource_id
 from dqops.marts import copies, store
 from dqops.marts.build_checks import Verdict, hold_build, is_withdrawal
-from dqops.marts.contract_checks import MartContracts
 from dqops.messages import message
 from dqops.messages.errors import failure
 from dqops.quality.candidates.holds import get_hold, list_holds, record_publication
@@ -46,7 +45,7 @@ def restore_previous_build(ctx: Context, user: str, mart_id: str) -> None:
         previous, withdrawn = kept["previous"], replace(copies.set_aside(kept["served"]), overruled=False)
         decision.record("restore", resource, build=previous.build_id, withdrawn=withdrawn.build_id)
         verdict = Verdict([message("marts.withdrawn", user=user)])
-        hold_build(tx, kept["served"], previous, verdict, MartContracts(ctx).list_sensitive_columns())
+        hold_build(ctx, tx, kept["served"], previous, verdict)
 
         def record() -> None:
             copies.record_serving(tx, previous)

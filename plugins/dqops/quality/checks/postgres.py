@@ -125,7 +125,9 @@ class PostgresExecutor:
             if cells and probe.shape != "query":
                 names = [column.name for column in compiler.sampled_columns(probe)]
             shown = tuple(dict(zip(names, row, strict=True)) for row in cells or ())
-            results[probe.position] = measured_result(probe.check, value, failed_rows, all_rows, shown, probe.query)
+            result = measured_result(probe.check, value, failed_rows, all_rows, shown, probe.query)
+            is_scalar = probe.shape == "scalar"
+            results[probe.position] = samples.mask_value(compiler.scope, probe.sql, result) if is_scalar else result
         return results
 
     def _explain_error(self, error: psycopg.Error, scope: Scope) -> Message:

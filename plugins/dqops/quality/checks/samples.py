@@ -1,8 +1,11 @@
 """Write the SQL for samples of failing rows. Values become text, and are shortened and masked in the database."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
+from dqops.messages import Message
+from dqops.quality.checks.model import Result
 from dqops.quality.checks.scope import Scope
 from dqops.sql.catalog import Column
 from dqops.sql.names import literal
@@ -26,11 +29,19 @@ def may_show_output(scope: Scope, query: str, name: str, is_number: bool) -> boo
     """Whether a column of a user's query may be shown unmasked. The query could rename or wrap a sensitive value."""
     if not scope.suite.sensitive:
         return True
-    if is_sensitive(scope, name):
+    if is_sensitive(scope, name) or _is_made_from_sensitive(scope, query, name):
         return False
     if any(sensitive.lower() in query.lower() for sensitive in scope.suite.sensitive):
         return name in scope.suite.key
     return is_number or name in scope.table.columns
+
+
+def mask_value(scope: Scope, query: str, result: Result) -> Result:
+    """Hide the number that a user's query returned if it is made from sensitive values, as `max(salary)` is."""
+    if not scope.suite.sensitive or not _is_made_from_sensitive(scope, f"select ({query}) as _dq_value", "_dq_value"):
+        return result
+    reason = result.message and Message(result.message.code, {**result.message.params, "value": MASK})
+    return replace(result, value=None, message=reason)
 
 
 def cell_sql(expression: str, *, masked: bool) -> str:
@@ -45,3 +56,9 @@ def cells_sql(scope: Scope, columns: Sequence[Column]) -> str:
 
 def array_sql(items: Sequence[str]) -> str:
     return f"array[{', '.join(items)}]::text[]"
+
+
+def _is_made_from_sensitive(scope: Scope, query: str, name: str) -> bool:
+    from dqops.sql.column_flow import ANY, trace_columns  # the SQL parser is slow to import
+
+    return trace_columns(query).reveals(name, {ANY: {each.lower() for each in scope.suite.sensitive}})

@@ -21,6 +21,7 @@ from dqops.quality.contracts.files import find_project_contract, project_contrac
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, evaluate
 from dqops.quality.contracts.schedules import Interval
+from dqops.quality.contracts.stored_values import clear_newly_sensitive
 
 log = logging.getLogger(__name__)
 SQL = queries("quality/contracts/dispatch")
@@ -32,6 +33,7 @@ RETIRED = "retired"
 def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
     """Run each object whose window has ended. A contract that cannot run becomes a finding, and stays due."""
     now = now or datetime.now(UTC)
+    clear_newly_sensitive(ctx)
     contracts, invalid = project_contracts(ctx)
     problems = {path: error.problems[0] for path, error in invalid.items()}
     live = _without_retired(contracts)

@@ -22,6 +22,7 @@ from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.schedules import Interval, render_filter
+from dqops.quality.contracts.sensitive import names_to_mask
 
 BUSY = "checks.busy"
 TRANSIENT = {BUSY, "checks.timed_out"}
@@ -172,9 +173,6 @@ def run_checks(
     suites: dict[str, Suite] = {}
     results: dict[str, list[Result]] = {}
     relations = {table.name: table.relation for table in contract.objects}
-    # A name that is sensitive in one object is masked in all, because keys and users' queries cross objects.
-    masked_objects = contract.objects if ctx.settings.contracts.mask_sensitive else ()
-    sensitive = frozenset(column for table in masked_objects for column in table.sensitive)
     for table in chosen:
         checks = table.checks if ctx.settings.schema_checks == "enforce" else tuple(map(_skip_if_flag, table.checks))
         checks = coverage.with_coverage_checks(table, checks)
@@ -185,11 +183,13 @@ def run_checks(
         except Refusal as refused:
             results[table.name] = [unevaluated_result(check, refused.message) for check in checks]
             continue
-        suites[table.name] = Suite(table.relation, checks, table.key, sensitive, row_filter, relations)
+        suites[table.name] = Suite(table.relation, checks, table.key, row_filter=row_filter, objects=relations)
     with open_executor(ctx, contract.server, samples) as engine:
         with engine.read() as tx:
             database = Database(tx.info.host, tx.info.port, tx.info.dbname)
-        results.update(zip(suites, engine.run(list(suites.values())), strict=True))
+        sensitive = names_to_mask(ctx, contract, engine.read)
+        masked = [replace(suite, sensitive=sensitive) for suite in suites.values()]
+        results.update(zip(suites, engine.run(masked), strict=True))
     covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
     outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
     min_score = ctx.settings.contracts.review_below_score

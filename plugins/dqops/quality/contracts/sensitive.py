@@ -1,35 +1,196 @@
-"""Decide which columns are sensitive."""
+"""Find the sensitive columns of every table: those that any contract classifies, and wherever their values go.
+
+Values go into views and marts, come from the columns that those copy, and recur in partitions and in the other versions
+of a source.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
 from dqops.core.context import Context
-from dqops.quality.contracts import flags
-from dqops.quality.contracts.odcs import Element, get_custom
+from dqops.core.database import Tx, fetch, jsonb, scalar
+from dqops.core.queries import queries
+from dqops.quality.checks import rules
+from dqops.quality.contracts import files
+from dqops.quality.contracts.classification import Classification, guess_classifications
+from dqops.quality.contracts.flags import column_name
+from dqops.quality.contracts.model import Contract
+from dqops.settings.yaml_file import FileError, yaml_files
 from dqops.sql.names import Relation
 
-OPEN_CLASSIFICATIONS = ("public", "open", "internal", "unclassified", "none", "")
-SENSITIVE_TAGS = ("pii", "phi", "pci", "sensitive")
+SQL = queries("quality/contracts/sensitive")
+
+Sensitive = dict[Relation, frozenset[str]]
+"""The sensitive columns of each relation that has any. All names are in lower case."""
+Read = Callable[[], AbstractContextManager[Tx]]
+Declared = list[tuple[Relation, Classification]]
 
 
-def sensitive_columns(ctx: Context) -> dict[Relation, frozenset[str]]:
-    """The columns that the project's contracts classify as sensitive, by relation in lower case."""
-    from dqops.quality.contracts.files import contract_files
+class Link(NamedTuple):
+    """`reader` is built from `source` by `query`. Without a query, the two hold the same kind of rows."""
 
-    columns: dict[Relation, frozenset[str]] = {}
-    for contract in contract_files(ctx)[0]:
-        for table in contract.objects:
-            relation = table.relation.folded
-            columns[relation] = columns.get(relation, frozenset()) | table.sensitive
-    return columns
+    source: list[str]
+    reader: list[str]
+    query: str | None
 
 
-def classified_columns(element: Element) -> frozenset[str]:
-    """The columns that one object of a contract classifies as sensitive."""
-    return frozenset(flags.column_name(prop) for prop in element.get("properties", ()) if _is_sensitive(prop, element))
+def sensitive_columns(ctx: Context, also: Sequence[Contract] = (), database: Read | None = None) -> Sensitive:
+    """Find them from the project's contracts and `also` these, in the warehouse or in another `database`.
+
+    A file that is not valid unclassifies nothing: what it said before still counts, and so does what it seems to say.
+    """
+    declared, invalid = _read_contracts(ctx, also)
+    return _search(ctx, database or ctx.warehouse.read, declared, invalid, guess=True)
 
 
-def _is_sensitive(prop: Element, parent: Element) -> bool:
-    classification = prop.get("classification") or get_custom(parent, "classification") or ""
-    return (
-        str(classification).strip().lower() not in OPEN_CLASSIFICATIONS
-        or any(str(tag).lower() in SENSITIVE_TAGS for tag in prop.get("tags", ()))
-        or any(_is_sensitive(inner, prop) for inner in flags.nested_properties(prop))
-    )
+def certainly_sensitive_columns(ctx: Context, also: Sequence[Contract] = ()) -> Sensitive:
+    """Like `sensitive_columns`, without guessing what an invalid file says. It is what to delete stored values by."""
+    return _search(ctx, ctx.warehouse.read, *_read_contracts(ctx, also), guess=False)
+
+
+def sensitive_in(ctx: Context, *relations: Relation, query: str = "") -> frozenset[str]:
+    """The sensitive names of these relations, and of what a query would build from any relation."""
+    found = sensitive_columns(ctx)
+    names = {name for relation in relations for name in found.get(relation.folded, ())}
+    if read := _pick_mentioned(found, query):
+        from dqops.sql.column_flow import ANY, trace_columns  # the SQL parser is slow to import
+
+        flow = trace_columns(query)
+        names |= read | {name for name in flow.made_from or () if flow.reveals(name, {ANY: read})}
+    return frozenset(names)
+
+
+def names_to_mask(ctx: Context, contract: Contract, database: Read) -> frozenset[str]:
+    """The names to mask in all of a contract's objects, because keys and users' queries cross tables."""
+    sensitive = sensitive_columns(ctx, [contract], database) if ctx.settings.contracts.mask_sensitive else {}
+    checks = [check for table in contract.objects for check in table.checks]
+    written = [check.rule for check in checks if isinstance(check.rule, rules.SqlRule)]
+    names = _pick_mentioned(sensitive, " ".join(str(part) for rule in written for part in vars(rule).values()))
+    for table in contract.objects:
+        names |= sensitive.get(table.relation.folded, frozenset())
+        if table.relation.schema == "dqops_store":  # a build of a mart that is not served yet
+            names |= _pick_mentioned(sensitive, column_name(table.element))
+    for rule in (check.rule for check in checks if isinstance(check.rule, rules.Orphans)):
+        keys = zip(rule.columns, rule.parent_columns, strict=True)  # a foreign key holds its parent's values
+        names |= {own.lower() for own, key in keys if key.lower() in sensitive.get(rule.parent.folded, ())}
+    return frozenset(names)
+
+
+def read_remembered(tx: Tx) -> Sensitive:
+    """The columns that were sensitive when the stored values were last cleared."""
+    rows = tx.execute(SQL["remembered"]) if scalar(tx, SQL["has_state"]) else ()
+    return {Relation(row.schema_name, row.table_name): frozenset(row.columns) for row in rows}
+
+
+def _pick_mentioned(sensitive: Sensitive, sql: str) -> set[str]:
+    """The sensitive names of the tables that some SQL mentions."""
+    words = set(re.findall(r"\w+", sql.lower()))
+    mentioned = [table for table in sensitive if words.issuperset(re.findall(r"\w+", table.name))]
+    return {name for table in mentioned for name in sensitive[table]}
+
+
+def _search(ctx: Context, read: Read, declared: Declared, invalid: Sequence[Path], *, guess: bool) -> Sensitive:
+    if not declared and not invalid:
+        return {}
+    remembered: Sensitive = {}
+    if invalid:
+        with ctx.warehouse.read() as tx:
+            remembered = read_remembered(tx)
+    with read() as tx:
+        if guesses := [each for path in invalid if guess for each in guess_classifications(path)]:
+            tables = fetch(tx, Relation, SQL["named"], {"names": [name for name, _ in guesses]})
+            declared = declared + [(table, each) for table in tables for name, each in guesses if name == table.name]
+        return _Search(tx, declared).spread(remembered)
+
+
+def _read_contracts(ctx: Context, also: Sequence[Contract]) -> tuple[Declared, list[Path]]:
+    """Return what these contracts and the project's valid files classify, and the files that are not valid."""
+    declared = [pair for contract in also for pair in _list_classifications(contract)]
+    invalid = []
+    for path in yaml_files(ctx.root / files.FOLDER):
+        try:
+            declared += _read_file(path, path.read_bytes(), ctx.settings.contracts.environment)
+        except (FileError, OSError):
+            invalid.append(path)
+    return declared, invalid
+
+
+@lru_cache(maxsize=4096)
+def _read_file(path: Path, content: bytes, environment: str | None) -> Declared:
+    """Cached by content, because each contract's run asks about all the others."""
+    return _list_classifications(files.read_contract(path, environment))
+
+
+def _list_classifications(contract: Contract) -> Declared:
+    return [(each.relation.folded, Classification.of(each.element)) for each in contract.objects if each.sensitive]
+
+
+class _Search:
+    """Follows sensitive columns from relation to relation, with a few statements for each step."""
+
+    def __init__(self, tx: Tx, declared: Declared) -> None:
+        self.tx = tx
+        self.declared = declared
+        self.columns: dict[Relation, frozenset[str]] = defaultdict(frozenset)
+        self.found: Sensitive = {}
+
+    def spread(self, remembered: Sensitive) -> Sensitive:
+        self._describe([relation for relation, _ in self.declared])
+        classified = [(relation, each.among(self.columns[relation])) for relation, each in self.declared]
+        changed = self._add([*classified, *remembered.items()])
+        has_state = scalar(self.tx, SQL["has_state"])
+        versions: set[Relation] = set()
+        while changed:
+            links = self._read_links("links", changed)
+            if has_state:
+                # What a version learnt from another is not handed back, or each would be compared with all the rest.
+                links += self._read_links("marts", changed) + self._read_links("versions", changed - versions)
+            self._describe([Relation(*end) for link in links for end in (link.source, link.reader)])
+            learnt = self._add([pair for link in links if link.query for pair in self._follow(link)])
+            copies = self._add([pair for link in links if not link.query for pair in self._follow(link)])
+            changed, versions = learnt | copies, copies - learnt
+        return self.found
+
+    def _follow(self, link: Link) -> Iterator[tuple[Relation, Collection[str]]]:
+        source, reader = Relation(*link.source), Relation(*link.reader)
+        upstream, downstream = self.found.get(source, frozenset()), self.found.get(reader, frozenset())
+        if link.query is None:
+            if upstream:
+                yield reader, self._as_classification(source).among(self.columns[reader])
+            return
+        from dqops.sql.column_flow import ANY, trace_columns
+
+        flow = trace_columns(link.query)
+        yield reader, [name for name in self.columns[reader] if flow.reveals(name, {source.name: upstream})]
+        origins = (origin for name in downstream for origin in flow.origins(name))
+        copied = {origin.column for origin in origins if origin.is_copy and origin.table in (ANY, source.name)}
+        yield source, copied & self.columns[source]
+
+    def _as_classification(self, relation: Relation) -> Classification:
+        """What is known of a table, to be applied to another of its versions. The table may have been dropped."""
+        columns, names = self.columns[relation], self.found[relation]
+        stated = [each for declared, each in self.declared if declared == relation]
+        known = columns.union(*(each.known for each in stated))
+        return Classification(names.union(*(each.sensitive for each in stated)), known)
+
+    def _add(self, pairs: Sequence[tuple[Relation, Collection[str]]]) -> set[Relation]:
+        """Add sensitive columns, and return the relations that gained any."""
+        changed = set()
+        for relation, names in pairs:
+            if not (known := self.found.get(relation, frozenset())).issuperset(names):
+                self.found[relation] = known.union(names)
+                changed.add(relation)
+        return changed
+
+    def _read_links(self, statement: str, relations: Collection[Relation]) -> list[Link]:
+        return fetch(self.tx, Link, SQL[statement], {"relations": jsonb(list(relations))})
+
+    def _describe(self, relations: Sequence[Relation]) -> None:
+        if wanted := set(relations) - self.columns.keys():
+            for row in self.tx.execute(SQL["columns"], {"relations": jsonb(list(wanted))}):
+                self.columns[Relation(row.schema, row.name)] |= {name.lower() for name in row.column_names}

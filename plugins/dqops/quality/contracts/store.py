@@ -15,6 +15,7 @@ from dqops.quality.checks import rules
 from dqops.quality.contracts import reviews, scores, worsening
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
+from dqops.quality.contracts.stored_values import clear_newly_sensitive
 
 SQL = queries("quality/contracts/runs")
 
@@ -29,6 +30,7 @@ def store(ctx: Context, run: ContractRun, trigger: str) -> ContractRun:
     """Store the run and return it with its ids. A dry run returns it unchanged."""
     if not ctx.persist:
         return run
+    clear_newly_sensitive(ctx, [run.contract])
     with ctx.warehouse.write() as tx:
         return record(ctx, tx, run, trigger)
 

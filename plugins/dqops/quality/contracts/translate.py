@@ -9,11 +9,11 @@ from typing import Any
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts import flags, quality
+from dqops.quality.contracts.classification import classified_columns
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element, get_custom
 from dqops.quality.contracts.references import ContractNames, relationship_checks
 from dqops.quality.contracts.schedules import ContractSchedule
-from dqops.quality.contracts.sensitive import classified_columns
 from dqops.quality.contracts.servers import in_environment, is_postgres
 from dqops.quality.contracts.sla import service_level_checks
 from dqops.sql.names import Relation

@@ -11,6 +11,7 @@ from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.contracts import files, runs
 from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.model import Contract, ContractObject
+from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.settings.yaml_file import FileError
 from dqops.sql import catalog
 from dqops.sql.names import Relation
@@ -54,13 +55,13 @@ def open_table(ctx: Context, contracts: Sequence[Contract], relation: Relation) 
     holders = find_holders(contracts, relation)
     holder = with_accepted_rules(ctx, holders[0]) if holders else None
     own = object_for(holder, relation) if holder else None
-    sensitive = frozenset(column for contract in holders for each in contract.objects for column in each.sensitive)
     limits = ctx.settings.contracts
     with runs.open_executor(ctx, holder.server if holder else None, min(SHOWN_ROWS, limits.samples)) as engine:
         with engine.read() as tx:
             table = catalog.describe(tx, [relation]).get(relation)
         if table is None:
             raise failure("suggest.no_table", table=str(relation))
+        sensitive = sensitive_columns(ctx, database=engine.read).get(relation.folded, frozenset())
         suite = Suite(
             table.relation,
             (),

@@ -10,6 +10,7 @@ from dqops.core.summary import Summary
 from dqops.loading.drift import retention
 from dqops.loading.repair.retention import prune_versions
 from dqops.messages.errors import DqopsError, describe, failure
+from dqops.quality.contracts.stored_values import clear_newly_sensitive
 from dqops.stages.maintenance import history
 from dqops.submissions import staging
 from dqops.submissions.retention import clear_reports, clear_uploads
@@ -19,6 +20,7 @@ Chore = Callable[[Context], Summary]
 
 CHORES: dict[str, Chore] = {
     "runs": history.clear_old,
+    "sensitive_values": clear_newly_sensitive,
     "snapshots": retention.clear_old,
     "raw_versions": prune_versions,
     "staging_tables": staging.clear_old,

@@ -1,0 +1,69 @@
+-- Names are in lower case, here and in `relations`, which lists objects with a schema and a name.
+
+-- name: has_state
+select exists (
+    select from {{relations}}
+    where (schema_name, table_name) = ('dqops', 'sensitive_columns') and has_table_privilege(oid, 'select')
+        and has_schema_privilege(schema_oid, 'usage')
+);
+
+-- name: remembered
+select * from dqops.sensitive_columns;
+
+-- name: named
+select lower(schema_name) as schema, lower(table_name) as name from {{relations}}
+where lower(table_name) = any(%(names)s::text[]);
+
+-- name: columns
+select wanted.*, r.column_names
+from jsonb_to_recordset(%(relations)s) as wanted (schema text, name text)
+join {{relations}} as r on (lower(r.schema_name), lower(r.table_name)) = (wanted.schema, wanted.name);
+
+-- name: links
+-- The views that read these relations or are among them, and their partitions and parents.
+with wanted as materialized (
+    select r.oid from jsonb_to_recordset(%(relations)s) as wanted (schema text, name text)
+    join {{relations}} as r on (lower(r.schema_name), lower(r.table_name)) = (wanted.schema, wanted.name)
+), links (source, reader, is_view) as (
+    select d.refobjid, w.ev_class, true
+    from pg_catalog.pg_rewrite as w
+    join pg_catalog.pg_depend as d on d.classid = w.tableoid and d.objid = w.oid
+    where d.refclassid = 'pg_catalog.pg_class'::regclass and d.refobjid <> w.ev_class and w.ev_type = '1'
+        and (d.refobjid in (table wanted) or w.ev_class in (table wanted))
+    union
+    select inhparent, inhrelid, false from pg_catalog.pg_inherits where inhparent in (table wanted)
+    union
+    select inhrelid, inhparent, false from pg_catalog.pg_inherits where inhrelid in (table wanted)
+)
+select
+    array[lower(s.schema_name), lower(s.table_name)] as source, array[lower(r.schema_name), lower(r.table_name)] as reader,
+    -- A mart's view shows its table as it is.
+    case when is_view and s.schema_name = 'dqops_store' and r.schema_name = 'mart' then 'select *'
+        when is_view then pg_get_viewdef(r.oid) end as query
+from links
+join {{relations}} as s on s.oid = links.source
+join {{relations}} as r on r.oid = links.reader;
+
+-- name: marts
+-- The marts that read these relations or are among them.
+with wanted as materialized (
+    select array[schema, name] as relation from jsonb_to_recordset(%(relations)s) as wanted (schema text, name text)
+), marts as (
+    select
+        case
+            when s.upstream_mart is null then array[lower(s.schema_name), lower(s.table_name)]
+            else array['mart', lower(s.upstream_mart)]
+        end as source,
+        array['mart', lower(m.mart_id)] as reader, m.sql_definition as query
+    from dqops.mart_sources as s join dqops.mart_definitions as m using (mart_id)
+)
+select * from marts where source in (table wanted) or reader in (table wanted);
+
+-- name: versions
+select
+    array[lower(own.schema_name), lower(own.table_name)] as source,
+    array[lower(other.schema_name), lower(other.table_name)] as reader, null as query
+from jsonb_to_recordset(%(relations)s) as wanted (schema text, name text)
+join dqops.raw_table_versions as own on (lower(own.schema_name), lower(own.table_name)) = (wanted.schema, wanted.name)
+join dqops.raw_table_versions as other on other.resource_identity = own.resource_identity
+where (own.schema_name, own.table_name) <> (other.schema_name, other.table_name);
