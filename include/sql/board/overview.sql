@@ -2,10 +2,12 @@
 select (select count(*) from dqops.mart_definitions) as total, (select count(*) from dqops.servable_marts) as servable;
 
 -- name: stage_runs
--- A stage that ran in shards has one more row for each shard that failed.
+-- A stage that ran in shards has one more row for each shard that failed. The cause is in the stage's finding.
 select latest.stage, latest.run_id, latest.started_at, latest.finished_at, latest.summary, (
-    select max(error) from dqops.stage_runs as shard
+    select max(coalesce(f.params ->> 'error', shard.error)) from dqops.stage_runs as shard
+    left join dqops.open_findings as f on f.mode = 'stage' and f.params ->> 'stage' = shard.stage
     where (shard.stage, shard.run_id) = (latest.stage, latest.run_id) and shard.finished_at >= latest.started_at
+        and shard.error is not null
 ) as error
 from unnest(%(stages)s::text[]) as chain (stage), lateral (
     select * from dqops.stage_runs as r where r.stage = chain.stage order by finished_at desc limit 1

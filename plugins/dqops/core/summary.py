@@ -6,6 +6,10 @@ Summary = dict[str, Any]
 
 MAX_LISTED = 10
 MAX_LENGTH = 200
+HIDDEN = "[hidden]"
+ID_KEYS = frozenset(
+    {"status", "table", "contract", "contracts", "with_review", "failing", "with_findings", "changed", "repaired"}
+)
 
 
 def merge(*summaries: Summary) -> Summary:
@@ -23,3 +27,22 @@ def merge(*summaries: Summary) -> Summary:
             else:
                 merged[key] = value
     return merged
+
+
+def without_text(summary: Summary) -> Summary:
+    """Return a summary as viewers may see it: in an XCom, an asset event or `stage_runs`.
+
+    Text, such as a cause, may quote the data. So it is hidden under every key that is not known to hold ids.
+    """
+    return {key: _hide_text(value, key in ID_KEYS) for key, value in summary.items()}
+
+
+def _hide_text(value: Any, is_id: bool) -> Any:
+    match value:
+        case dict():
+            return without_text(value)
+        case list() | tuple():
+            return [_hide_text(item, is_id) for item in value]
+        case int() | float() | None:
+            return value
+    return value if is_id else HIDDEN

@@ -6,10 +6,27 @@ the parameters of a new message are hidden until they are listed here.
 
 from typing import Any
 
+import psycopg
+
+from dqops.core.database import is_lost_connection
 from dqops.messages import Message, message
+from dqops.messages.errors import DqopsError, describe
+from dqops.settings.yaml_file import FileError
 
 # Messages made from catalogs, counts and the project's own files alone.
-WITHOUT_VALUES = ("audit.", "drift.retyped", "expectations.", "submissions.as_written", "submissions.not_true")
+WITHOUT_VALUES = (
+    *(
+        "audit.",
+        "expectations.",
+        "maintenance.",
+        "setup.",
+        "drift.retyped",
+        "contracts.not_found",
+        "contracts.no_object",
+    ),
+    *("marts.no_file", "marts.unknown_roles", "marts.file_invalid", "marts.block_unreadable"),
+    *("submissions.as_written", "submissions.not_true"),
+)
 NAMES = frozenset(
     {
         *("schema", "table", "column", "columns", "type", "actual", "expected"),
@@ -21,8 +38,12 @@ NAMES = frozenset(
 )
 # Anywhere else, even a number called `value` may be a cell: a rule can ask for the highest salary.
 COUNTS_AS_VALUE = frozenset({"checks.percent_failed", "checks.duplicates_failed"})
-# When a file loses its header row, its column names are cells. These messages can be about such a table.
-BROKEN_HEADERS = ("drift.added", "repair.")
+# When a file loses its header row, its column names are cells. So they are shown only in the messages that take them
+# from a contract or a mart's file.
+COLUMN_NAMES = ("column", "columns", "label", "labels")
+DECLARED_COLUMNS = ("checks.", "contracts.", "submissions.", "marts.duplicate_key", "marts.index_columns_missing")
+# Logins, missing databases and tables, privileges, resources, locks and timeouts.
+SQLSTATES_WITHOUT_VALUES = ("28", "3D", "3F", "42P01", "42501", "53", "55", "57")
 WITHHELD = message("core.withheld")
 
 
@@ -32,6 +53,19 @@ def without_values(original: Message) -> Message:
     return Message(
         original.code, {name: _redact(original.code, name, value) for name, value in original.params.items()}
     )
+
+
+def describe_without_values(error: BaseException) -> str:
+    """Say what went wrong: in full if it cannot quote the data, and otherwise by the kind of error."""
+    if isinstance(error, FileError):
+        return str(error)
+    if isinstance(error, DqopsError):
+        return without_values(error.message).text()
+    if isinstance(error, psycopg.Error) and (
+        is_lost_connection(error) or (error.sqlstate or "").startswith(SQLSTATES_WITHOUT_VALUES)
+    ):
+        return describe(error)
+    return type(error).__name__
 
 
 def _redact(code: str, name: str, value: Any) -> Any:
@@ -46,6 +80,8 @@ def _redact(code: str, name: str, value: Any) -> Any:
             return value if code in COUNTS_AS_VALUE else WITHHELD
         case int() | float() | None | "":
             return value
-    if code.startswith(BROKEN_HEADERS):
-        return value if (code, name) == ("repair.waiting", "name") else WITHHELD
+    if (code, name) == ("repair.waiting", "name"):
+        return value
+    if name in COLUMN_NAMES and not code.startswith(DECLARED_COLUMNS):
+        return WITHHELD
     return value if name in NAMES else WITHHELD

@@ -160,8 +160,7 @@ def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContr
     return build
 
 
-def _hold(ctx: Context, tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: Verdict, seconds: float
-) -> Build:
+def _hold(ctx: Context, tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: Verdict, seconds: float) -> Build:
     served = kept.get("served")
     hold_id = find_same_hold(tx, staged, kept.get("held"), verdict)
     staged = copies.add_to_history(tx, staged, "held", seconds)

@@ -20,6 +20,12 @@ class Refusal(DqopsError):
     """The input failed a check: exit code 1. It is not retried, because the same input would fail again."""
 
 
+class Cause(str):
+    """The text of an error. It may quote the data, however much it looks like a name."""
+
+    __slots__ = ()
+
+
 def failure(code: str, /, **params: object) -> DqopsError:
     return DqopsError(message(code, **params))
 
@@ -31,4 +37,4 @@ def refusal(code: str, /, **params: object) -> Refusal:
 def describe(error: BaseException) -> str:
     """Describe an error in one line, without the statement and the row values that PostgreSQL appends."""
     lines = str(error).strip().splitlines()
-    return lines[0][:MAX_DESCRIPTION] if lines else type(error).__name__
+    return Cause(lines[0][:MAX_DESCRIPTION] if lines else type(error).__name__)

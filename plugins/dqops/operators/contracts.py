@@ -78,7 +78,7 @@ class ContractOperator(DqopsOperator):
                 reason = without_values(result.message).text(ctx.settings.language)
                 self.log.info("%s %s: %s", result.status, result.check.id, reason)
         if self.gate and run.needs_review:
-            context["ti"].xcom_push("return_value", run.summary)
+            self.push_summary(context, run.summary)
             raise runs.build_failure_error(run)
         return run.summary
 

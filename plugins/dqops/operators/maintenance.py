@@ -24,9 +24,9 @@ class MaintenanceOperator(DqopsOperator):
         self.chores = chores
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.stages.maintenance.retention import failures, maintain
+        from dqops.stages.maintenance.retention import maintain
 
         summaries = maintain(ctx, self.chores)
-        if failed := failures(summaries):
-            raise failure("core.plain", text="\n".join(failed))
+        if failed := [name for name, summary in summaries.items() if "error" in summary]:
+            raise failure("maintenance.chores_failed", chores=failed)
         return summaries

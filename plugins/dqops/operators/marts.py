@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context as TaskContext
 
 from dqops.core.summary import Summary
+from dqops.messages import message
 from dqops.messages.errors import failure, refusal
 from dqops.operators.operator import DqopsOperator, as_list
 
@@ -38,5 +39,6 @@ class BuildMartsOperator(DqopsOperator):
         summary = summarise(builds)
         if statuses := {build.status for build in builds if build.failed}:
             error = failure if statuses == {"postponed"} else refusal  # Airflow retries only the first
-            raise error("marts.builds_failed", errors=summary["errors"])
+            errors = [message("marts.build_error", mart=each.id, error=each.error) for each in builds if each.failed]
+            raise error("marts.builds_failed", errors=errors)
         return summary

@@ -12,8 +12,8 @@ from airflow.sdk import Context as TaskContext
 from airflow.sdk.exceptions import AirflowFailException
 
 from dqops.core.stopping import stop_all, stop_on
+from dqops.core.summary import Summary, without_text
 from dqops.integrations.project import project_root
-from dqops.messages.errors import Refusal
 from dqops.operators.board_link import BoardLink
 
 if TYPE_CHECKING:
@@ -61,19 +61,23 @@ class DqopsOperator(BaseOperator):
     def execute(self, context: TaskContext) -> Any:
         from dqops.core.context import open_context
         from dqops.integrations.connections import AirflowClients
+        from dqops.operators.task_log import hiding_values
 
         persist = self.persists(context)
         clients = AirflowClients()
         warehouse = clients.warehouse(self.conn_id, writable=persist)
         needs_schema, run_id = self.needs_schema(persist), f"{self.dag_id}/{context['run_id']}"
-        try:
-            with (
-                stop_on(signal.SIGALRM),  # on a timeout, Airflow calls `on_kill` only after the threads have ended
-                open_context(warehouse, self.root, clients, needs_schema=needs_schema, run_id=run_id) as ctx,
-            ):
-                return self.run(ctx, context)
-        except Refusal as refused:  # a retry would meet the same input
-            raise AirflowFailException(str(refused)) from None
+        with (
+            hiding_values(),
+            stop_on(signal.SIGALRM),  # on a timeout, Airflow calls `on_kill` only after the threads have ended
+            open_context(warehouse, self.root, clients, needs_schema=needs_schema, run_id=run_id) as ctx,
+        ):
+            result = self.run(ctx, context)
+        return without_text(result) if isinstance(result, dict) else result
+
+    def push_summary(self, context: TaskContext, summary: Summary) -> None:
+        """Make a summary the task's XCom, before the task fails."""
+        context["ti"].xcom_push("return_value", without_text(summary))
 
     def on_kill(self) -> None:
         stop_all()

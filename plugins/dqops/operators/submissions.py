@@ -99,7 +99,7 @@ class RunSubmissionsOperator(DqopsOperator):
             return _finish(self, ctx, context, desk.validate(ctx, *requested), must_pass=False)
         summary = queue.drain(ctx)
         if summary.get("error"):
-            context["ti"].xcom_push("return_value", summary)
+            self.push_summary(context, summary)
             raise AirflowFailException("Some submissions could not be validated. See `dqops submission list`.")
         return summary
 
@@ -124,15 +124,20 @@ def _submission_from_params(
 def _finish(
     operator: DqopsOperator, ctx: "Context", context: TaskContext, submission: "Submission", *, must_pass: bool
 ) -> Summary:
-    from dqops.submissions.summary import build_summary, headline, job_lines
+    from dqops.findings.redaction import without_values
+    from dqops.submissions.summary import build_summary, headline
 
     summary = build_summary(submission)
-    for line in job_lines(submission, ctx.settings.language):
-        operator.log.info("%s", line)
+    for job in submission.jobs:
+        reason = job.outcome.reason and without_values(job.outcome.reason).text(ctx.settings.language)
+        operator.log.info("%s: %s. %s", job.name, job.state, reason or "")
+        for count in job.outcome.counts:
+            text = without_values(count.message).text(ctx.settings.language)
+            operator.log.info("%d %s %s: %s", count.findings, count.severity, count.label, text)
     if submission.status == "error" or (must_pass and submission.status != "passed"):
-        context["ti"].xcom_push("return_value", summary)
+        operator.push_summary(context, summary)
         if submission.status == "error":  # a fault of ours, which a retry may get past
-            raise failure("core.plain", text=headline(submission))
+            raise failure("submissions.not_finished", id=submission.id)
         raise AirflowFailException(headline(submission))
     return summary
 

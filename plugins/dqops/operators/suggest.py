@@ -35,9 +35,9 @@ class SuggestOperator(DqopsOperator):
         is_trusted = names and not self.declared_only
         relations = list(map(parse_table_name, names)) if is_trusted else declared_tables(ctx, names)
         summary = suggest_tables(ctx, relations, triggering_user(context))
-        for warning in summary["warnings"]:
-            self.log.warning("%s", warning)
+        if summary["warnings"]:
+            self.log.warning("There were warnings, which the board's Suggestions page shows")
         if summary["failed"]:
-            context["ti"].xcom_push("return_value", summary)
-            raise failure("core.plain", text="\n".join(summary["errors"]))
+            self.push_summary(context, summary)
+            raise failure("suggest.tables_failed", count=summary["failed"])
         return summary

@@ -16,7 +16,7 @@ from dqops.core.database import jsonb
 from dqops.core.progress import progress
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
-from dqops.core.summary import Summary, merge
+from dqops.core.summary import HIDDEN, Summary, merge, without_text
 from dqops.findings import Evaluation, Finding
 from dqops.messages import message
 from dqops.messages.errors import describe
@@ -106,7 +106,8 @@ def record_run(ctx: Context, stage: str, started: datetime, summary: Summary, er
     resource = resource_id("stage", stage)
     crash = message("core.stage_failed", stage=stage, error=error)
     found = [Finding(resource, "stage_failed", "critical", crash)] if error else []
-    run = {"stage": stage, "run_id": ctx.run_id, "started": started, "summary": jsonb(summary), "error": error}
+    shown = jsonb(without_text(summary))  # the cause of a crash is in its finding, where only editors see it
+    run = {"stage": stage, "run_id": ctx.run_id, "started": started, "summary": shown, "error": error and HIDDEN}
     with ctx.warehouse.write() as tx:
         tx.execute(SQL["record"], run)
         findings.record(tx, Evaluation("stage", [resource], found))
