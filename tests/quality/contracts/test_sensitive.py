@@ -151,6 +151,15 @@ def test_values_are_followed_into_views_and_marts_and_back(project, ctx, db, con
     assert [names for table, names in found.items() if table.schema == "dqops_store"] == [{"amount"}]
 
 
+def test_a_view_that_cannot_be_looked_into_is_masked_whole(ctx, db, contract):
+    db.execute("create table towns (city text); create view joined as select id, email as to_whom from people, towns")
+    contract(CLASSIFIED, "privacy")
+    assert sensitive_columns(ctx)[Relation("public", "joined")] == {"to_whom"}
+    with db.transaction():
+        db.execute("truncate towns")
+        assert sensitive_columns(ctx)[Relation("public", "joined")] == {"id", "to_whom"}
+
+
 def test_every_version_of_a_source_is_covered(project, ctx, db, contract, source):
     contract(CLASSIFIED.replace("people", "raw.v1"), "privacy")
     source("hr::people", "v1", "table people")

@@ -38,11 +38,14 @@ with wanted as materialized (
 select
     array[lower(s.schema_name), lower(s.table_name)] as source, array[lower(r.schema_name), lower(r.table_name)] as reader,
     -- A mart's view shows its table as it is.
-    case when is_view and s.schema_name = 'dqops_store' and r.schema_name = 'mart' then 'select *'
-        when is_view then pg_get_viewdef(r.oid) end as query
+    case when s.schema_name = 'dqops_store' and r.schema_name = 'mart' then 'select *' end as query,
+    case when is_view then r.oid end as view
 from links
 join {{relations}} as s on s.oid = links.source
 join {{relations}} as r on r.oid = links.reader;
+
+-- name: view_query
+select pg_get_viewdef(%(view)s::oid);
 
 -- name: marts
 -- The marts that read these relations or are among them.

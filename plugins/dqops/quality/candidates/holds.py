@@ -55,6 +55,8 @@ def hold_candidate(
     cause: str | None = None,
 ) -> int:
     """Hold a candidate in place of any earlier one, and return the hold's id. The finding stays the same episode."""
+    if served and {name.lower() for name in served.columns.keys() - candidate.columns.keys()} & set(sensitive):
+        sensitive = {*sensitive, *(candidate.columns.keys() - served.columns.keys())}  # it may have been renamed
     served, candidate = served and _without_sums(served, sensitive), _without_sums(candidate, sensitive)
     _end(tx, resource, "replaced")
     stored = {"reasons": jsonb(reasons), "served": served and jsonb(served), "candidate": jsonb(candidate)}

@@ -7,13 +7,15 @@ of a source.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import psycopg
+
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch, jsonb, scalar
+from dqops.core.database import Tx, fetch, jsonb, scalar, set_local
 from dqops.core.queries import queries
 from dqops.quality.checks import rules
 from dqops.quality.contracts import files
@@ -25,6 +27,8 @@ from dqops.sql.names import Relation
 
 SQL = queries("quality/contracts/sensitive")
 
+VIEW_LOCK_TIMEOUT = "50ms"
+
 Sensitive = dict[Relation, frozenset[str]]
 """The sensitive columns of each relation that has any. All names are in lower case."""
 Read = Callable[[], AbstractContextManager[Tx]]
@@ -32,11 +36,12 @@ Declared = list[tuple[Relation, Classification]]
 
 
 class Link(NamedTuple):
-    """`reader` is built from `source` by `query`. Without a query, the two hold the same kind of rows."""
+    """`reader` is built from `source` by `query`, or is a `view`. With neither, the two hold the same kind of rows."""
 
     source: list[str]
     reader: list[str]
     query: str | None
+    view: int | None = None
 
 
 def sensitive_columns(ctx: Context, also: Sequence[Contract] = (), database: Read | None = None) -> Sensitive:
@@ -105,7 +110,7 @@ def _search(ctx: Context, read: Read, declared: Declared, invalid: Sequence[Path
         if guesses := [each for path in invalid if guess for each in guess_classifications(path)]:
             tables = fetch(tx, Relation, SQL["named"], {"names": [name for name, _ in guesses]})
             declared = declared + [(table, each) for table in tables for name, each in guesses if name == table.name]
-        return _Search(tx, declared).spread(remembered)
+        return _Search(tx, declared, guess).spread(remembered)
 
 
 def _read_contracts(ctx: Context, also: Sequence[Contract]) -> tuple[Declared, list[Path]]:
@@ -133,8 +138,10 @@ def _list_classifications(contract: Contract) -> Declared:
 class _Search:
     """Follows sensitive columns from relation to relation, with a few statements for each step."""
 
-    def __init__(self, tx: Tx, declared: Declared) -> None:
+    def __init__(self, tx: Tx, declared: Declared, guess: bool) -> None:
         self.tx = tx
+        self.guess = guess
+        self.view_queries: dict[int, str | None] = {}
         self.declared = declared
         self.columns: dict[Relation, frozenset[str]] = defaultdict(frozenset)
         self.found: Sensitive = {}
@@ -151,21 +158,25 @@ class _Search:
                 # What a version learnt from another is not handed back, or each would be compared with all the rest.
                 links += self._read_links("marts", changed) + self._read_links("versions", changed - versions)
             self._describe([Relation(*end) for link in links for end in (link.source, link.reader)])
-            learnt = self._add([pair for link in links if link.query for pair in self._follow(link)])
-            copies = self._add([pair for link in links if not link.query for pair in self._follow(link)])
+            learnt = self._add([pair for link in links if link.query or link.view for pair in self._follow(link)])
+            copies = self._add([pair for link in links if not (link.query or link.view) for pair in self._follow(link)])
             changed, versions = learnt | copies, copies - learnt
         return self.found
 
     def _follow(self, link: Link) -> Iterator[tuple[Relation, Collection[str]]]:
         source, reader = Relation(*link.source), Relation(*link.reader)
         upstream, downstream = self.found.get(source, frozenset()), self.found.get(reader, frozenset())
-        if link.query is None:
+        if not (link.query or link.view):
             if upstream:
                 yield reader, self._as_classification(source).among(self.columns[reader])
             return
+        query = link.query or (link.view and self._read_view(link.view))
+        if not query:  # any of its columns may be sensitive
+            yield reader, self.columns[reader] if upstream and self.guess else ()
+            return
         from dqops.sql.column_flow import ANY, trace_columns
 
-        flow = trace_columns(link.query)
+        flow = trace_columns(query)
         yield reader, [name for name in self.columns[reader] if flow.reveals(name, {source.name: upstream})]
         origins = (origin for name in downstream for origin in flow.origins(name))
         copied = {origin.column for origin in origins if origin.is_copy and origin.table in (ANY, source.name)}
@@ -189,6 +200,15 @@ class _Search:
 
     def _read_links(self, statement: str, relations: Collection[Relation]) -> list[Link]:
         return fetch(self.tx, Link, SQL[statement], {"relations": jsonb(list(relations))})
+
+    def _read_view(self, view: int) -> str | None:
+        """The view's query, or None while a table that it reads is locked."""
+        if view not in self.view_queries:
+            self.view_queries[view] = None
+            with suppress(psycopg.errors.LockNotAvailable), self.tx.transaction(force_rollback=True):
+                set_local(self.tx, lock_timeout=VIEW_LOCK_TIMEOUT)
+                self.view_queries[view] = scalar(self.tx, SQL["view_query"], {"view": view})
+        return self.view_queries[view]
 
     def _describe(self, relations: Sequence[Relation]) -> None:
         if wanted := set(relations) - self.columns.keys():
