@@ -8,14 +8,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import psycopg
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch, jsonb, scalar, set_local
+from dqops.core.database import Tx, Warehouse, fetch, jsonb, scalar, set_local
 from dqops.core.queries import queries
 from dqops.quality.checks import rules
 from dqops.quality.contracts import files
@@ -33,6 +33,8 @@ Sensitive = dict[Relation, frozenset[str]]
 """The sensitive columns of each relation that has any. All names are in lower case."""
 Read = Callable[[], AbstractContextManager[Tx]]
 Declared = list[tuple[Relation, Classification]]
+
+_parsed: WeakKeyDictionary[Warehouse, dict[tuple[Path, bytes], Contract]] = WeakKeyDictionary()
 
 
 class Link(NamedTuple):
@@ -118,17 +120,21 @@ def _read_contracts(ctx: Context, also: Sequence[Contract]) -> tuple[Declared, l
     declared = [pair for contract in also for pair in _list_classifications(contract)]
     invalid = []
     for path in yaml_files(ctx.root / files.FOLDER):
-        try:
-            declared += _read_file(path, path.read_bytes(), ctx.settings.contracts.environment)
-        except (FileError, OSError):
+        contract = _read_file(ctx, path)
+        declared += _list_classifications(contract) if contract else []
+        if not contract or contract.problem:  # then its tables may be in another schema than it seems
             invalid.append(path)
     return declared, invalid
 
 
-@lru_cache(maxsize=4096)
-def _read_file(path: Path, content: bytes, environment: str | None) -> Declared:
-    """Cached by content, because each contract's run asks about all the others."""
-    return _list_classifications(files.read_contract(path, environment))
+def _read_file(ctx: Context, path: Path) -> Contract | None:
+    """Read a contract, or return None. Each contract's run asks about all the others, so a job parses each once."""
+    parsed = _parsed.setdefault(ctx.warehouse, {})
+    with suppress(FileError, OSError):
+        if (key := (path, path.read_bytes())) not in parsed:
+            parsed[key] = files.read_contract(path, ctx)
+        return parsed[key]
+    return None
 
 
 def _list_classifications(contract: Contract) -> Declared:
