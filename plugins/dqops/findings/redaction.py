@@ -47,6 +47,12 @@ SQLSTATES_WITHOUT_VALUES = ("28", "3D", "3F", "42P01", "42501", "53", "55", "57"
 WITHHELD = message("core.withheld")
 
 
+class Redacted(str):
+    """Text that was made from messages without their values, so a task may log it."""
+
+    __slots__ = ()
+
+
 def without_values(original: Message) -> Message:
     if original.code.startswith(WITHOUT_VALUES):
         return original

@@ -15,7 +15,6 @@ from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.files import Files, project_contracts
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.runs import run_checks
-from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.sql.names import Relation, identifier
 
 # After a table's name, these words start the next clause. Any other word is its alias.

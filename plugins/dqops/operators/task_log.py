@@ -13,7 +13,7 @@ import psycopg
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from dqops.findings import Unevaluated
-from dqops.findings.redaction import WITHHELD, describe_without_values, without_values
+from dqops.findings.redaction import WITHHELD, Redacted, describe_without_values, without_values
 from dqops.messages import Message
 from dqops.messages.errors import Cause, DqopsError, Refusal, failure
 from dqops.sql.names import Relation
@@ -59,7 +59,7 @@ def _clean_record(record: logging.LogRecord) -> None:
 
 def _clean_argument(value: object) -> object:
     match value:
-        case int() | float() | date() | timedelta() | PurePath() | Relation() | None:
+        case int() | float() | date() | timedelta() | PurePath() | Relation() | Redacted() | None:
             return value
         case Message():
             return without_values(value)

@@ -13,6 +13,7 @@ from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
 from dqops.findings.alerts.parts import Part
 from dqops.findings.alerts.routing import Mail, find_due_mail
+from dqops.findings.redaction import Redacted
 from dqops.findings.triage import OpenFinding
 from dqops.messages import message
 from dqops.messages.errors import DqopsError, Refusal
@@ -66,7 +67,7 @@ def _send_parts(mail: Mail, parts: Sequence[Part]) -> Iterator[Part]:
             if mail.channel:
                 mail.channel.send(part.text)
             else:
-                log.warning("No channel takes this alert:\n%s", part.text)
+                log.warning("No channel takes this alert:\n%s", Redacted(part.text))
         except Refusal:
             if not (pieces := part.break_up()):
                 raise  # the fault is not in the text
