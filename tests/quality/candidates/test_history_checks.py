@@ -35,6 +35,7 @@ def test_the_limit_on_rows_follows_the_history(sizes, reasons):
 def test_a_month_to_date_file_may_restart_but_not_be_cut():
     month = [100 * day for day in range(1, 32)]
     assert check([*month, 100], start=datetime(2025, 3, 2, tzinfo=UTC)) == []
+    assert check([*month, *month[:20], 1000], start=datetime(2025, 3, 2, tzinfo=UTC)) == ["shrank"]
     assert check([*month, 100], "a" * 31 + "b") == []
     assert check([*month, 100], "a" * 32, start=datetime(2025, 3, 2, tzinfo=UTC)) == ["collapsed"]
     assert check([*month, *month[:20], 1000], "a" * 31 + "b" * 21) == ["shrank"]

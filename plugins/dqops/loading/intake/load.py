@@ -34,7 +34,8 @@ from dqops.sql.types import SQL_TYPES
 SQL = queries("loading/intake/types")
 
 LISTED_ROWS = 1000
-NULL_SAMPLE_STEP = 31  # splitting every line of a large file only to count its NULLs would slow the load
+NULL_SAMPLES_KEPT = 8  # each keeps its whole stretch in memory
+NULL_SAMPLE_STEP = 97  # splitting every line of a large file only to count its NULLs would slow the load
 _BELOW_THE_HEADER = ("footnote", "total", "too_many_fields")
 _WAIVED_BY_HEADER_ROW = ("registry.header_as_data", "registry.placeholder_columns", "registry.title_as_columns")
 
@@ -89,13 +90,12 @@ def _came_before(tx: Tx, source: Source, column: str) -> bool:
 
 def _fill(table: FileTable, source: Source, fault: Message | None, target: Target) -> Loaded:
     types = {} if fault else declared_types(table, source, partial(_came_before, target.tx, source))
-    normalize, tally, nulls = Normalizer(table, types), _RowTally(table.width), _NullTally()
+    normalize, tally, nulls = Normalizer(table, types), _RowTally(table.width), _NullTally(table)
 
     def prepare(stretch: Batch | Lines) -> pl.DataFrame | Lines:
         if isinstance(stretch, Lines) and normalize.typed.are_plain(stretch).all():
             tally.rows += stretch.rows.height
-            sample = replace(stretch, rows=stretch.rows.gather_every(NULL_SAMPLE_STEP))
-            nulls.take(table.split(sample).rows, stands_for=stretch.rows.height)
+            nulls.take_lines(stretch)
             return stretch
         rows = normalize(tally.take(table.split(stretch) if isinstance(stretch, Lines) else stretch, source))
         nulls.take(rows, stands_for=rows.height)
@@ -123,11 +123,7 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
         table.layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
         [*tally.changes(), *renames, *normalize.changes(source.id)],
         [*tally.doubts(source), *unsure],
-        {
-            name: round(nulls.counts[key] / tally.rows, 4)
-            for key, name in zip(table.keys, table.names, strict=True)
-            if tally.rows
-        },
+        nulls.shares(tally.rows),
         next(iter(table.sample), ()),
         tally.tail,
     )
@@ -135,12 +131,34 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
 
 @dataclass
 class _NullTally:
+    """Counts each column's NULLs. Lines that are loaded unsplit are sampled, and the samples split many at a time."""
+
+    table: FileTable
     counts: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    samples: list[Lines] = field(default_factory=list)
+    sampled_from: int = 0
 
     def take(self, rows: pl.DataFrame, stands_for: int) -> None:
         if rows.height:
             for key, count in rows.null_count().row(0, named=True).items():
                 self.counts[key] += count * stands_for / rows.height
+
+    def take_lines(self, lines: Lines) -> None:
+        self.samples.append(replace(lines, rows=lines.rows.gather_every(NULL_SAMPLE_STEP)))
+        self.sampled_from += lines.rows.height
+        if len(self.samples) == NULL_SAMPLES_KEPT:
+            self._count_samples()
+
+    def shares(self, rows: int) -> dict[str, float]:
+        self._count_samples()
+        names = zip(self.table.keys, self.table.names, strict=True)
+        return {name: round(self.counts[key] / rows, 4) for key, name in names if rows}
+
+    def _count_samples(self) -> None:
+        if self.samples:
+            lines = replace(self.samples[0], rows=pl.concat([sample.rows for sample in self.samples]))
+            self.take(self.table.split(lines).rows, self.sampled_from)
+            self.samples, self.sampled_from = [], 0
 
 
 @dataclass

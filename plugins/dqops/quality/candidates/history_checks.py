@@ -93,10 +93,12 @@ def _lowest_usual_rows(usual: Sequence[Delivery]) -> float:
 
 
 def _never_shrinks(candidate: Delivery, usual: Sequence[Delivery]) -> bool:
-    """Whether the data has only ever been added to. If the candidate continues a file, restarts do not count."""
+    """Whether the data has only ever been added to. Restarts do not count, unless the candidate may be one."""
     steps = list(pairwise(usual))
     if _continues(usual[-1], candidate):
         steps = [step for step in steps if _continues(*step)]
+    elif candidate.first_row is None and candidate.at.day > FIRST_DAYS:  # only the calendar shows a mart's restarts
+        steps = [(before, after) for before, after in steps if after.at.day > FIRST_DAYS or after.rows >= before.rows]
     added_to = sum(after.rows > before.rows or _continues(before, after) for before, after in steps)
     return added_to >= STEADY_STEPS and all(after.rows >= before.rows for before, after in steps)
 
