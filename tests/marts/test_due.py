@@ -3,9 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from dqops.loading.registry.register import Load, register
 from dqops.marts.build import build_marts, publish_held
+from dqops.marts.column_use import uses_column
 from dqops.marts.due import list_scheduled_marts, marts_to_retry
-from dqops.marts.holds import uses_column
 from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry
 from dqops.marts.template import parse_template
 
@@ -79,17 +80,6 @@ def test_a_write_to_a_partition_makes_its_mart_due(ctx, mart, build, db):
     assert marts_to_retry(ctx) == ["m"]
 
 
-def test_a_mart_that_would_shrink_waits_for_a_person(ctx, mart, source, build, db):
-    source("p::a", "a", "select 1 as n")
-    source("p::b", "b", "select 2 as n")
-    mart("m", "select * from {{ live_tables_by_portal('p') }}")
-    build()
-    db.execute("drop table raw.b")
-    source("p::a", "a2", "select 3 as n")
-    assert marts_to_retry(ctx) == []
-    assert build()["m"]["rows"] == 1
-
-
 @pytest.mark.parametrize(
     ("sql", "used"),
     [
@@ -112,13 +102,18 @@ def test_a_mart_waits_while_a_column_that_it_uses_is_lost(ctx, project, mart, so
     mart("ids", "select id from {{ live_table('p::a') }}")
     build()
     source("p::a", "a2", "select 1 as id")
-    assert marts_to_retry(ctx) == ["ids"]
+    assert {build.id: build.status for build in build_marts(ctx, marts_to_retry(ctx))} == {
+        "amounts": "held",
+        "ids": "built",
+    }
     [finding] = project.json("findings")["findings"]
     assert (finding["resource_id"], "lost amount" in finding["message"]) == ("mart::amounts", True)
+    assert marts_to_retry(ctx) == []
 
     publish_held(ctx, "ana", build("amounts", exit_code=1)["amounts"]["hold"])
     source("p::a", "a3", "select 2 as id")
     assert marts_to_retry(ctx) == ["amounts", "ids"]
+    build()
     assert project.json("findings")["findings"] == []
 
 
@@ -138,12 +133,14 @@ def test_a_registered_table_that_changes_without_a_word_is_not_left_stale(projec
     assert db.execute("table mart.m").fetchall() == [(120,)]
 
 
-def test_a_write_during_a_build_leaves_the_mart_due(ctx, mart, db):
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_write_during_a_build_leaves_the_mart_due(ctx, mart, db, is_first):
     db.execute("create table public.t as select 1 as n; select pg_stat_force_next_flush()")
     db.execute("""create function pause() returns int language sql set lock_timeout = '10s'
         as 'select 1 from pg_advisory_xact_lock(7)'""")
     mart("m", "select n * pause() as n from public.t")
-    build_marts(ctx)
+    if not is_first:
+        build_marts(ctx)
     db.execute("select pg_advisory_lock(7)")
     with ThreadPoolExecutor() as pool:
         rebuild = pool.submit(build_marts, ctx)
@@ -161,4 +158,103 @@ def test_a_build_that_met_a_lock_is_due_again_at_once(ctx, db, mart, source, bui
     with db.transaction():
         db.execute("lock raw.a1")
         assert build(exit_code=1)["m"]["status"] == "build_failed"
+    assert marts_to_retry(ctx) == ["m"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "create or replace view v as select outer_rate(n) + 1 as n from t",
+        "create or replace function rate(n int) returns int language sql as 'select n * 3'",
+        "create or replace function fee() returns int language sql return 2",
+        "alter table t rename column note to remark",
+        "select pg_stat_force_next_flush(); select pg_stat_reset()",
+    ],
+)
+def test_a_change_that_writes_no_row_makes_the_mart_due(ctx, mart, db, change):
+    db.execute("""
+        create table t as select 1 as n, 'x' as note;
+        create function rate(n int) returns int language sql as 'select n * 2';
+        create function outer_rate(n int) returns int language plpgsql as 'begin return public.rate(n); end';
+        create function fee() returns int language sql return 1;
+        create view v as select outer_rate(n) as n from t;
+        select pg_stat_force_next_flush()
+    """)
+    mart("m", "select n + public.fee() as n from public.v")
+    build_marts(ctx)
+    db.execute("create function unrelated() returns int language sql return 1; analyze t")
+    assert marts_to_retry(ctx) == []
+    db.execute(change)
+    assert marts_to_retry(ctx) == ["m"]
+
+
+@pytest.mark.parametrize("write", ["insert into t values (3)", "update t set n = 3", "delete from t where n = 1"])
+def test_a_write_that_commits_after_the_build_and_is_never_counted_makes_the_mart_due(ctx, mart, db, write):
+    db.execute("create table t as select generate_series(1, 2) as n; select pg_stat_force_next_flush()")
+    db.execute("set track_counts = off")
+    mart("m", "select sum(n) as n from public.t")
+    with db.transaction():
+        db.execute(write)
+        build_marts(ctx)
+        assert marts_to_retry(ctx) == []
+    assert marts_to_retry(ctx) == ["m"]
+
+
+def test_a_mart_over_a_foreign_table_is_always_due(ctx, mart, db):
+    db.execute("""
+        create foreign data wrapper nowhere; create server far foreign data wrapper nowhere;
+        create table t (n int) partition by list (n);
+        create table near partition of t for values in (1);
+        create foreign table far partition of t for values in (2) server far;
+        insert into near values (1)
+    """)
+    mart("m", "select n from public.t where n = 1")
+    assert [build.status for build in build_marts(ctx)] == ["built"]
+    assert marts_to_retry(ctx) == ["m"]
+
+
+def test_data_age_follows_reloads_and_nothing_else(ctx, mart, source, db):
+    def build_and_date():
+        build_marts(ctx)
+        return db.execute("select source_data_oldest from dqops.servable_marts").fetchone()[0]
+
+    source("p::a", "a", "select generate_series(1, 20) as n", loaded_at=NOW)
+    mart("m", "select * from {{ live_table('p::a') }}")
+    assert build_and_date() == NOW
+    db.execute("vacuum full raw.a")
+    register(ctx, [Load("p::a", "raw", "a")])
+    db.execute("update raw.a set n = 0 where n = 1")
+    assert build_and_date() == NOW
+    [(before,)] = db.execute("select now()")
+    db.execute("delete from raw.a; insert into raw.a select generate_series(1, 20)")
+    reloaded_at = build_and_date()
+    assert reloaded_at > before
+    db.execute("vacuum full raw.a")
+    assert build_and_date() == reloaded_at
+
+
+@pytest.mark.parametrize("change", ["insert into t values (2)", "create or replace view v as select n + 1 as n from t"])
+def test_a_stale_manual_mart_has_a_finding_until_it_is_built(project, mart, build, db, change):
+    def audit():
+        project.json("run", "mart_audit")
+        return [each["check"] for each in project.json("findings")["findings"]]
+
+    db.execute("create table t as select 1 as n; create view v as table t; select pg_stat_force_next_flush()")
+    mart("m", "select n from public.v", refresh={"policy": "manual"})
+    build()
+    assert audit() == []
+    db.execute(f"{change}; select pg_stat_force_next_flush()")
+    assert audit() == ["mart_sources_changed"]
+    build("m")
+    assert audit() == []
+
+
+def test_a_mart_whose_query_failed_is_due_as_soon_as_its_source_changes(ctx, mart, db):
+    db.execute("create table t as select 1 as n; select pg_stat_force_next_flush()")
+    mart("m", "select 1 / n as n from public.t")
+    build_marts(ctx)
+    db.execute("update t set n = 0; select pg_stat_force_next_flush()")
+    assert [build.status for build in build_marts(ctx)] == ["refresh_failed"]
+    assert marts_to_retry(ctx) == []
+    db.execute("update t set n = 1; select pg_stat_force_next_flush()")
     assert marts_to_retry(ctx) == ["m"]

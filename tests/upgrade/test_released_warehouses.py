@@ -194,10 +194,10 @@ def test_the_waiting_repair_is_verified_against_the_stored_snapshot_and_frees_it
         return [each["resource_id"] for each in upgraded.json("findings")["findings"] if each["check"] == "mart_held"]
 
     upgraded.json("run", "retry")
-    assert held() == ["mart::fares"]
+    assert sorted(held()) == ["mart::fares", "mart::sales"]  # an order breaks its table's contract
     upgraded.json("repair", "approve", repair_of(upgraded, "transit::fares")["id"])
     upgraded.json("run", "retry")
-    assert held() == []
+    assert held() == ["mart::sales"]
     built_from = column(db, "select version_id from dqops.mart_sources where mart_id = 'fares'")
     assert built_from == [live_version(db, "transit::fares").version_id]
 
@@ -208,6 +208,7 @@ def test_marts_rebuild_and_keep_their_grants_their_blocks_and_the_view_on_them(c
     served = column(db, "select p::text from mart.passengers as p order by 1")
     assert build("passengers", exit_code=1)["passengers"]["status"] == "held"
     lower_min_rows(upgraded)
+    db.execute("update shop.orders set total = 5 where total < 0")  # or its contract would hold `sales`
     assert [each["status"] for each in build("passengers", "network", "sales").values()] == ["built"] * 3
     assert column(db, "select p::text from mart.passengers as p order by 1") == served
 
@@ -233,7 +234,9 @@ def test_marts_rebuild_and_keep_their_grants_their_blocks_and_the_view_on_them(c
 
 
 def test_the_next_night_alerts_only_what_is_new(upgraded, db, mart):
-    open_findings = "select id from dqops.open_findings where resource_id <> 'mart::new' order by id"
+    open_findings = """
+        select id from dqops.open_findings where detector not in ('mart_held', 'mart_sources_changed') order by id
+    """
     known = column(db, open_findings)
     mart("new", "select 1 as n", expectations={"min_rows": 2})
     upgraded.json("contracts", "dispatch")
@@ -245,7 +248,10 @@ def test_the_next_night_alerts_only_what_is_new(upgraded, db, mart):
         stages = json.loads(subprocess.check_output(command, env=environment))["stages"]
 
     [text] = telegram.messages
-    assert (stages["alert"]["pending"], "mart::new" in text) == (1, True), text
+    # The release's warning about `fares` is now critical, and the broken contract on its table now holds `sales`.
+    held = column(db, "select resource_id from dqops.open_findings where detector = 'mart_held' order by 1")
+    assert held == ["mart::fares", "mart::new", "mart::sales"]
+    assert (stages["alert"]["pending"], all(name in text for name in held)) == (3, True), text
     assert column(db, open_findings) == known
 
 

@@ -1,21 +1,44 @@
-"""List the marts that are due for an automatic build. Held marts are left out, and each is given a finding."""
+"""List the marts that are due for an automatic build. This writes nothing: it is the build that holds a mart."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from dqops.core.context import Context
+from dqops.core.database import fetch
 from dqops.core.queries import queries
-from dqops.marts.definition import load_marts
-from dqops.marts.holds import find_holds, record_holds
-from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry
+from dqops.loading.retirement import find_departed
+from dqops.marts.definition import Mart, load_marts
+from dqops.marts.input_changes import find_changed
+from dqops.marts.input_checks import digest_rules
+from dqops.marts.inputs import Inputs
+from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry, reads_clock
 from dqops.marts.sources import LiveTables
 
 SQL = queries("marts/due")
 
 
+class _Stored(NamedTuple):
+    """What is on record about a mart's served build and its latest attempt."""
+
+    mart_id: str
+    built_at: datetime | None
+    build: str | None
+    attempted_at: datetime | None
+    failed: bool
+    attempted_hash: str | None
+    setbacks: int
+    moved_since_failure: bool
+    held: bool
+    reverted: bool
+    inputs: dict[str, Any] | None
+    departed: list[str] | None
+    rules_digest: str | None
+
+
 def marts_to_retry(ctx: Context) -> list[str]:
-    """List the marts that are new, failed or empty, or whose sources have changed."""
+    """List the marts that are new, failed or empty, or whose inputs have changed."""
     return _list_due(ctx, needs_retry, datetime.now(UTC))
 
 
@@ -24,24 +47,49 @@ def list_scheduled_marts(ctx: Context) -> list[str]:
 
 
 def _list_due(ctx: Context, is_due: Callable[[RefreshState, datetime], bool], now: datetime) -> list[str]:
-    with ctx.warehouse.read() as tx:
-        live = LiveTables(tx)
-        stored = {row.mart_id: row for row in tx.execute(SQL["states"])}
     marts = load_marts(ctx.root).marts
-    holds = find_holds(ctx, marts, reverted={name for name, row in stored.items() if row.reverted})
-    if ctx.persist:
-        record_holds(ctx, holds.values())
+    with ctx.warehouse.read() as tx:
+        stored = {row.mart_id: row for row in fetch(tx, _Stored, SQL["states"])}
+    moved = _find_moved(ctx, marts, stored)
 
     due: dict[str, RefreshState] = {}
     for mart in marts.values():  # in build order, so a mart's upstream is decided before it
         state = RefreshState(mart.definition.refresh.policy)
         if row := stored.get(mart.id):
-            if row.held or mart.id in holds:  # a rebuild would lose a source or a column, so a person must ask for it
-                continue
             due_upstream = [due[name] for name in mart.template.upstream if name in due]
-            moved = bool(due_upstream) or row.sources_moved or row.attempted_hash != live.hash_inputs(mart)
-            reverted = row.reverted or any(upstream.reverted for upstream in due_upstream)
-            state = RefreshState(state.policy, row.built_at, row.attempted_at, row.setbacks, moved, reverted)
+            state = RefreshState(
+                state.policy,
+                row.built_at,
+                row.attempted_at,
+                row.setbacks,
+                inputs_moved=bool(due_upstream) or mart.id in moved,
+                reverted=row.reverted or any(upstream.reverted for upstream in due_upstream),
+                held=row.held and not row.failed and not reads_clock(mart.template.text),
+            )
         if is_due(state, now):
             due[mart.id] = state
     return list(due)
+
+
+def _find_moved(ctx: Context, marts: Mapping[str, Mart], stored: Mapping[str, _Stored]) -> set[str]:
+    """Find the marts for which a build could now end differently from their latest attempt."""
+    moved, last_read = set(), {}
+    with ctx.warehouse.read() as tx:
+        live, departed = LiveTables(tx), find_departed(ctx, tx)
+        for name in marts.keys() & stored.keys():
+            mart, row = marts[name], stored[name]
+            if row.failed:
+                if row.moved_since_failure or row.attempted_hash != live.hash_inputs(mart):
+                    moved.add(name)
+                continue
+            inputs = row.inputs and Inputs.from_json(row.inputs)
+            if (
+                not inputs
+                or inputs.hash != live.hash_inputs(mart)
+                or departed & inputs.resources != set(row.departed or ())
+                or (row.held and row.rules_digest != digest_rules(ctx, tx, mart, inputs))
+            ):
+                moved.add(name)
+            else:
+                last_read[name] = inputs
+    return moved | find_changed(ctx, last_read, {name: row.build for name, row in stored.items()})

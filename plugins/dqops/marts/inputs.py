@@ -1,26 +1,35 @@
 """Capture what a mart's query read, and record it when the build is served.
 
-start = start_inputs(tx, mart, live)            # in the build's transaction, just before the query
-...                                             # run the query
-inputs = capture_inputs(tx, start, staged)      # at once, before the transaction touches another table
-faults = check_inputs(ctx, tx, mart, inputs)    # from `input_checks`: the reasons to hold the build
-record_attempt(tx, mart.id, inputs)             # held or not, so that it is due only when they change again
-record_served(tx, mart.id, inputs)              # when the build is published or restored, which may be days later
+A build calls `start_inputs` just before its query and `capture_inputs` just after, before its transaction touches
+another table. Then come `input_checks.check_inputs` and `record_attempt`, whether it is held or not. `record_served`
+follows when the build is published or restored, which may be days later.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-from dqops.core.database import Tx, fetch, jsonb
+from dqops.core.database import Tx, fetch, jsonb, scalar, set_local
 from dqops.core.queries import queries
 from dqops.marts.definition import Mart
-from dqops.marts.sources import LiveTables
+from dqops.marts.input_functions import Function, find_called, read_functions
+from dqops.marts.looks import Look, Target, take_looks
+from dqops.marts.sources import LiveTables, SourceTable
+from dqops.quality.candidates.history_checks import HISTORY
 from dqops.sql.names import Relation
 
 SQL = queries("marts/inputs")
+
+
+@dataclass(frozen=True)
+class Signature:
+    signature: str
+    """Changes when the relation is written to or replaced."""
+    definition: str
+    """Changes with its columns, or a view's query."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +40,17 @@ class InputTable:
     table_name: str
     upstream_mart: str | None
     version_id: int | None
-    signature: str | None
-    """Of a relation that another tool made, which can change without a new version."""
-    data_at: datetime | None
+    data_at: datetime | None = field(compare=False)
     """When its data was loaded, if that is known."""
+    kind: Literal["table", "view", "foreign", "mart"] = "table"
+    resource_id: str = ""
+    owned: bool = False
+    view_columns: Sequence[str] = ()
+    """The columns that the query's views use."""
+    signature: str | None = None
+    definition: str | None = None
+    storage: str | None = None
+    look: Look | None = field(default=None, compare=False)
 
     @property
     def relation(self) -> Relation:
@@ -43,45 +59,117 @@ class InputTable:
 
 @dataclass(frozen=True)
 class Inputs:
-    """What one build read. Store it with `jsonb`, and read it back with `from_json`."""
+    """What one build read. Two are equal if nothing changed between. Store it with `jsonb`, and use `from_json`.
+
+    The defaults, here and in `InputTable`, stand for what release 0.1 did not record.
+    """
 
     hash: str
     """Of the mart's SQL and the versions that its macros matched."""
     tables: list[InputTable]
+    stacks: Sequence[list[int]] = ()
+    """For each macro, the versions that it matched and the query read."""
+    unread: Sequence[tuple[SourceTable, str | None]] = ()
+    """What a macro matched and the query left out, with its definition. A table that is gone has None."""
+    upstream: dict[str, str | None] = field(default_factory=dict)
+    """Each mart that it read, and when that was built."""
+    functions: dict[str, str] = field(default_factory=dict)
+    is_blind: bool = False
+    """Its data can change without a sign here, as a foreign table's does."""
+    counters_started: str = ""
 
-    @classmethod
-    def from_json(cls, stored: Any) -> Self:
-        return TypeAdapter(cls).validate_python(stored)
+    @staticmethod
+    def from_json(stored: Any) -> "Inputs":
+        return _INPUTS.validate_python(stored)
+
+    @property
+    def resources(self) -> set[str]:
+        return {table.resource_id for table in self.tables}
+
+
+_INPUTS = TypeAdapter(Inputs)
 
 
 @dataclass(frozen=True)
 class Start:
-    """What was noted before the query ran."""
+    """What was noted before the query ran. Whatever changes after that leaves the mart due."""
 
-    mart_id: str
-    hash: str
+    mart: Mart
+    live: LiveTables
+    functions: dict[str, Function]
+    counters_started: str
+    snapshot: str
+    builds: dict[str, str | None]
 
 
 def start_inputs(tx: Tx, mart: Mart, live: LiveTables) -> Start:
-    tx.execute(SQL["pin_write_counts"], {"mart": mart.id})
-    return Start(mart.id, live.hash_inputs(mart))
+    tx.execute("select pg_catalog.pg_stat_clear_snapshot()")
+    set_local(tx, stats_fetch_consistency="snapshot")
+    [row] = tx.execute(SQL["start"])
+    return Start(mart, live, read_functions(tx), *row)
 
 
 def capture_inputs(tx: Tx, start: Start, staged: str) -> Inputs:
     """Return what the query read. `staged` is the name of the table that it filled."""
-    return Inputs(start.hash, fetch(tx, InputTable, SQL["read_tables"], {"staged": staged}))
+    template = start.mart.template
+    tables = fetch(tx, InputTable, SQL["read_tables"], {"staged": staged})
+    read = {table.relation for table in tables}
+    matches = [start.live.find_sources(macro) for macro in template.macros if macro.name != "ref"]
+    unread = [source for sources in matches for source in sources if source.relation not in read]
+    signatures = read_signatures(tx, [*tables, *unread])
+    views = [table.relation for table in tables if table.kind == "view"]
+    functions, reads_outside = find_called(tx, start.functions, template.text, views)
+    has_foreign = any(table.kind == "foreign" for table in tables)
+    return Inputs(
+        hash=start.live.hash_inputs(start.mart),
+        tables=_measure(tx, [replace(table, **vars(signatures[table.relation])) for table in tables], start.snapshot),
+        stacks=[
+            [each.version_id for each in sources if each.version_id and each.relation in read] for sources in matches
+        ],
+        unread=[
+            (each, signatures[each.relation].definition if each.relation in signatures else None) for each in unread
+        ],
+        upstream={table.table_name: start.builds.get(table.table_name) for table in tables if table.kind == "mart"},
+        functions=functions,
+        is_blind=reads_outside or has_foreign or not scalar(tx, SQL["counts_writes"]),
+        counters_started=start.counters_started,
+    )
+
+
+def read_signatures(tx: Tx, tables: Iterable[InputTable | SourceTable]) -> dict[Relation, Signature]:
+    """Read the signatures that the tables have now, in one statement. A table that is gone has none."""
+    keys = ("schema_name", "table_name", "version_id")
+    wanted = {table.relation: {key: getattr(table, key) for key in keys} for table in tables}
+    rows = tx.execute(SQL["signatures"], {"tables": jsonb(list(wanted.values()))})
+    return {Relation(row.schema_name, row.table_name): Signature(row.signature, row.definition) for row in rows}
 
 
 def record_attempt(tx: Tx, mart_id: str, inputs: Inputs) -> None:
     """Record the inputs of the mart's latest build, whether it is served or held."""
-    tx.execute(SQL["record_attempt"], {"mart": mart_id, "inputs": jsonb(inputs)})
+    # Every night reads these for every mart, and needs no NULL shares.
+    tables = [replace(table, look=table.look and replace(table.look, null_shares={})) for table in inputs.tables]
+    tx.execute(SQL["record_attempt"], {"mart": mart_id, "inputs": jsonb(replace(inputs, tables=tables))})
 
 
 def record_served(tx: Tx, mart_id: str, inputs: Inputs, *, overruled: bool = False) -> None:
-    """Record these inputs as the served build's: its sources, their hash and the age of its data.
+    """Record these inputs as the served build's: its sources, their measures and hash, and the age of its data.
 
     `overruled` says that the build was held, and a person published it.
     """
     params = {"mart": mart_id, "hash": inputs.hash, "tables": jsonb(inputs.tables), "overruled": overruled}
-    tx.execute(SQL["forget_sources"], params)
-    tx.execute(SQL["record_sources"], params)
+    for statement in ("forget_sources", "record_sources", "record_looks", "forget_old_looks"):
+        tx.execute(SQL[statement], params | {"keep": HISTORY})
+
+
+def _measure(tx: Tx, tables: list[InputTable], snapshot: str) -> list[InputTable]:
+    """Add a look to each table. Another mart needs none: its own build was checked."""
+    targets = [
+        Target(table.relation, table.kind, table.version_id, table.data_at, table.definition)
+        for table in tables
+        if table.kind != "mart"
+    ]
+    looks = take_looks(tx, targets, snapshot)
+    return [
+        replace(table, look=look, data_at=look.data_at) if (look := looks.get(table.relation)) else table
+        for table in tables
+    ]

@@ -13,6 +13,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import SEPARATOR, resource_id
 from dqops.marts.definition import Mart
 from dqops.marts.template import Macro
+from dqops.sql.names import Relation
 
 SQL = queries("marts/sources")
 STORE = "dqops_store"
@@ -25,16 +26,19 @@ class SourceTable:
     table_name: str
     version_id: int | None = None
 
+    @property
+    def relation(self) -> Relation:
+        return Relation(self.schema_name, self.table_name)
+
 
 SourceColumns = dict[SourceTable, dict[str, bool]]
 """The columns of each source, in order. A column maps to True if it is data, and False if dqops added it."""
 
 
-class LiveTables:
-    """The registry's live versions. There are tens of thousands, so they are read once and searched by prefix."""
+class SourceIndex:
+    """Sources, sorted so that a macro finds its matches by prefix."""
 
-    def __init__(self, tx: Tx) -> None:
-        sources = [SourceTable(*row) for row in tx.execute(SQL["live"])]
+    def __init__(self, sources: Sequence[SourceTable]) -> None:
         self._sorted = {key: sorted(sources, key=attrgetter(key)) for key in ("resource_identity", "table_name")}
 
     def find_sources(self, macro: Macro) -> list[SourceTable]:
@@ -51,12 +55,6 @@ class LiveTables:
             case _:
                 return self._find_by_pattern("table_name", macro.argument)
 
-    def hash_inputs(self, mart: Mart) -> str:
-        """Hash the mart's SQL, its unique index and the versions that its macros match, to notice when they change."""
-        versions = [[source.version_id for source in self.find_sources(macro)] for macro in mart.template.macros]
-        inputs = (mart.definition.sql, mart.definition.refresh.unique_index, versions)
-        return hashlib.sha256(repr(inputs).encode()).hexdigest()
-
     def _find_by_prefix(self, key: str, prefix: str) -> list[SourceTable]:
         sources = self._sorted[key]
         first, last = (bisect_left(sources, bound, key=attrgetter(key)) for bound in (prefix, prefix + "\U0010ffff"))
@@ -66,6 +64,19 @@ class LiveTables:
         matches = re.compile(translate(pattern.replace("[", "[[]"))).match  # only * and ? are wildcards
         prefix = re.split(r"[*?]", pattern)[0]
         return [source for source in self._find_by_prefix(key, prefix) if matches(getattr(source, key))]
+
+
+class LiveTables(SourceIndex):
+    """The registry's live versions. There are tens of thousands, so they are read once."""
+
+    def __init__(self, tx: Tx) -> None:
+        super().__init__([SourceTable(*row) for row in tx.execute(SQL["live"])])
+
+    def hash_inputs(self, mart: Mart) -> str:
+        """Hash the mart's SQL, its unique index and the versions that its macros match, to notice when they change."""
+        versions = [[source.version_id for source in self.find_sources(macro)] for macro in mart.template.macros]
+        inputs = (mart.definition.sql, mart.definition.refresh.unique_index, versions)
+        return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
 def read_columns(tx: Tx, sources: Sequence[SourceTable]) -> SourceColumns:

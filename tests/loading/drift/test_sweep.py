@@ -45,7 +45,9 @@ def test_a_replaced_table_is_a_new_version_whose_change_is_a_finding(project, wa
     build()
     sweep()
     db.execute(f"drop table dbt.sales; create table dbt.sales as {SALES.format(0.001, 41000)}")
-    assert marts_to_retry(project.context()) == ["regions"]  # held even before drift has looked
+    db.execute("select pg_stat_force_next_flush()")
+    assert project.json("run", "retry")["stages"]["retry"]["held"] == 1  # even before drift has looked
+    assert marts_to_retry(project.context()) == []
 
     state = project.state()
     assert sweep(persist=False)["unattributable"] == 1
@@ -58,7 +60,8 @@ def test_a_replaced_table_is_a_new_version_whose_change_is_a_finding(project, wa
     assert run_stage(load_stage("repair"), project.context())["cases"] == 0
 
     project.json("drift", "accept", "watch::dbt.sales")
-    assert set(marts_to_retry(project.context())) == {"regions", "totals"}
+    assert marts_to_retry(project.context()) == ["totals"]
+    build("totals")
     assert open_findings(project) == set()
 
 

@@ -1,0 +1,64 @@
+-- name: last_served
+select wanted.resource_id, (
+    select (look ->> 'at')::timestamptz from dqops.mart_input_history as h
+    where (h.mart_id, h.resource_id) = (%(mart)s, wanted.resource_id) order by id desc limit 1
+) as at
+from unnest(%(resources)s::text[]) as wanted (resource_id);
+
+-- name: history
+select resource_id, look, overruled from dqops.mart_input_history
+where mart_id = %(mart)s and resource_id = any(%(resources)s) order by id;
+
+-- name: vouched
+-- The versions that passed the checks of a load, or that a person published.
+select v.id, v.registered_at, v.row_count from dqops.raw_table_versions as v
+where v.id = any(%(versions)s) and (v.owned or exists (
+    select from dqops.holds as h where (h.resource_id, h.candidate_id, h.status) = (v.resource_identity, v.id, 'published')
+));
+
+-- name: accepted
+select distinct on (resource_id) resource_id, taken_at, profile from dqops.schema_snapshots
+where resource_id = any(%(resources)s) and accepted_by is not null and source <> 'gone'
+order by resource_id, version desc, revision desc;
+
+-- name: lost
+select s.resource_identity, s.schema_name, s.table_name from dqops.mart_source_states as s
+where s.mart_id = %(mart)s and s.state = 'lost' and s.version_id is not null
+    and not exists (select from dqops.retired_resources as r where r.resource_identity = s.resource_identity)
+order by 1;
+
+-- name: same_file
+-- The versions of one stack that came from one file, or are one table, unless a person has restored one of them since.
+with version as (
+    select v.*, d.decided_at as restored_at from dqops.raw_table_versions as v
+    left join dqops.resource_decisions as d on (d.resource_identity, d.action) = (v.resource_identity, 'restore')
+    where v.id = any(%(versions)s)
+)
+select distinct
+    array_agg(resource_identity order by id) as resources,
+    array_agg(schema_name order by id) as schemas, array_agg(table_name order by id) as tables
+from version, lateral (values (source_file_hash), (schema_name || '.' || table_name)) as origin (key)
+where key is not null
+group by key having count(*) > 1 and (max(restored_at) > max(registered_at)) is not true
+order by 1;
+
+-- name: decisions
+-- What people have decided that bears on these resources.
+select concat(
+    (
+        select string_agg(concat_ws('/', resource_id, version, revision), ',' order by resource_id, version, revision)
+        from dqops.schema_snapshots where resource_id = any(%(resources)s) and accepted_by is not null
+    ),
+    (select max(id) from dqops.decisions where subject = any(%(resources)s)),
+    (select extract(epoch from max(decided_at)) from dqops.resource_decisions),
+    (select md5(string_agg(rule::text, ',' order by schema_name, table_name, rule_id)) from dqops.accepted_rules)
+);
+
+-- name: passed_under
+select checked_under ->> 'rules' from dqops.mart_attempts as a
+where mart_id = %(mart)s
+    and not exists (select from dqops.holds where resource_id = dqops.mart_resource(a.mart_id) and status = 'held');
+
+-- name: record_check
+insert into dqops.mart_attempts (mart_id, staged_under) values (%(mart)s, %(under)s)
+on conflict (mart_id) do update set staged_under = excluded.staged_under;

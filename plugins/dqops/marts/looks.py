@@ -1,0 +1,190 @@
+"""Measure the tables that a mart read: their rows, their NULLs, and when their data was last loaded.
+
+Whether a table has changed is told by the transaction ids on its rows. Unlike the write counters, those never lag, and
+VACUUM FULL keeps them. Many tables go to a statement, a large one is sampled, and an unchanged one is only counted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+
+from dqops.core.database import Tx, fetch, jsonb, scalar
+from dqops.core.queries import queries
+from dqops.sql.names import Relation, identifier, literal, literal_array
+
+SQL = queries("marts/looks")
+
+PAGES_READ = 1000  # 8 MB of a larger table give its rows to a few percent
+MIN_SAMPLED_ROWS = 1000  # fewer mean that the table is mostly dead space, and that the sample says little
+MAX_UNSAMPLED_ROWS = 100_000  # a view or a foreign table cannot be sampled, so its count stops here
+TABLES_PER_STATEMENT = 100
+MAX_NEWER_TRANSACTIONS = 10_000_000  # a row that seems newer still is frozen, from before the ids wrapped around
+
+
+@dataclass(frozen=True)
+class Look:
+    """The measures of a table at one time. They stand for as long as the table does not change."""
+
+    at: datetime
+    rows: int
+    null_shares: dict[str, float]
+    share_read: float
+    version_id: int | None
+    data_at: datetime | None
+    definition: str | None
+    snapshot: str
+    installation: int
+    """Changes when the warehouse is restored from a dump, which gives every row a new transaction id."""
+
+
+LOOK = TypeAdapter(Look)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A relation to measure. `loaded_at` is its version's, if it is registered."""
+
+    relation: Relation
+    kind: str
+    version_id: int | None
+    loaded_at: datetime | None
+    definition: str | None
+
+
+@dataclass(frozen=True)
+class Scan:
+    """How to read a relation: a share of its pages, or the first rows if that is None."""
+
+    relation: Relation
+    share: float | None
+    since: str | None = None
+    """The snapshot after which a row counts as new."""
+    columns: Sequence[str] = ()
+
+
+class Count(NamedTuple):
+    rows: int
+    new_rows: int
+    null_shares: dict[str, float]
+
+
+class _Layout(NamedTuple):
+    schema_name: str
+    table_name: str
+    column_names: list[str]
+    now: datetime
+    installation: int
+    is_readable: bool
+    has_children: bool
+    pages: int
+    has_stated_time: bool | None
+    previous: dict[str, Any] | None
+
+
+def take_looks(tx: Tx, targets: Sequence[Target], snapshot: str) -> dict[Relation, Look]:
+    """Measure the tables that have changed since a published build read them, and keep the look of the others."""
+    wanted = [
+        {"schema_name": each.relation.schema, "table_name": each.relation.name, "version_id": each.version_id}
+        for each in targets
+    ]
+    rows = fetch(tx, _Layout, SQL["layouts"], {"tables": jsonb(wanted)}) if targets else []
+    layouts = {Relation(row.schema_name, row.table_name): row for row in rows if row.is_readable}
+    sees_all = len(layouts) == len(targets)
+    chosen = {each.relation: each for each in targets if _is_measured(each, layouts.get(each.relation), sees_all)}
+    previous = {name: LOOK.validate_python(layouts[name].previous) for name in chosen if layouts[name].previous}
+    scans = {name: _plan_scan(target, layouts[name], previous.get(name)) for name, target in chosen.items()}
+
+    counts = _count_by_table(tx, [scan for scan in scans.values() if scan.since])
+    looks = {name: previous[name] for name in counts if _is_unchanged(chosen[name], previous[name], counts[name])}
+    changed = [replace(scan, columns=layouts[name].column_names) for name, scan in scans.items() if name not in looks]
+    counts = _count_by_table(tx, changed)
+    sparse = [
+        scan
+        for scan in changed
+        if scan.share and scan.share < 1 and counts[scan.relation].rows * scan.share < MIN_SAMPLED_ROWS
+    ]
+    whole = {scan.relation: replace(scan, share=1) for scan in sparse}
+    counts |= _count_by_table(tx, list(whole.values()))
+    scans |= whole
+    for name, count in counts.items():
+        target, layout = chosen[name], layouts[name]
+        looks[name] = Look(
+            at=layout.now,
+            rows=count.rows,
+            null_shares=count.null_shares,
+            share_read=scans[name].share or 0,
+            version_id=target.version_id,
+            data_at=_date_data(target, layout, previous.get(name), count),
+            definition=target.definition,
+            snapshot=snapshot,
+            installation=layout.installation,
+        )
+    return looks
+
+
+def count_rows(tx: Tx, scans: Sequence[Scan]) -> list[Count]:
+    counts = []
+    for start in range(0, len(scans), TABLES_PER_STATEMENT):
+        batch = scans[start : start + TABLES_PER_STATEMENT]
+        results = scalar(tx, f"select json_build_array({', '.join(map(_write_count, batch))})")
+        for scan, (rows, new_rows, *filled) in zip(batch, results, strict=True):
+            shares = {name: round(1 - n / rows, 4) for name, n in zip(scan.columns, filled, strict=True) if rows}
+            counts.append(Count(round(rows / (scan.share or 1)), round(new_rows / (scan.share or 1)), shares))
+    return counts
+
+
+def _count_by_table(tx: Tx, scans: Sequence[Scan]) -> dict[Relation, Count]:
+    return {scan.relation: count for scan, count in zip(scans, count_rows(tx, scans), strict=True)}
+
+
+def _is_measured(target: Target, layout: _Layout | None, sees_all: bool) -> bool:
+    if layout is None:
+        return False
+    if target.kind == "view":  # only if it may hide a table that this role cannot read itself
+        return not sees_all
+    return not (target.kind == "foreign" and layout.has_children)  # the query may have skipped its foreign partitions
+
+
+def _plan_scan(target: Target, layout: _Layout, previous: Look | None) -> Scan:
+    if target.kind != "table":
+        return Scan(target.relation, None)
+    since = previous.snapshot if previous and previous.installation == layout.installation else None
+    return Scan(target.relation, min(1, PAGES_READ / max(layout.pages, 1)), since)
+
+
+def _is_unchanged(target: Target, previous: Look, count: Count) -> bool:
+    same_table = (target.version_id, target.definition) == (previous.version_id, previous.definition)
+    return same_table and (count.rows, count.new_rows) == (previous.rows, 0)
+
+
+def _date_data(target: Target, layout: _Layout, previous: Look | None, count: Count) -> datetime | None:
+    """Date a registered table's data. A load rewrites most rows or adds some; correcting a few is no load."""
+    if target.loaded_at is None or previous is None or previous.data_at is None:
+        return target.loaded_at
+    was_loaded = count.new_rows > 0 and (count.rows > previous.rows or count.new_rows * 2 >= count.rows)
+    if target.version_id != previous.version_id and (was_loaded or layout.has_stated_time or target.kind != "table"):
+        return target.loaded_at
+    return layout.now if was_loaded else previous.data_at
+
+
+def _write_count(scan: Scan) -> str:
+    source = scan.relation.sql
+    if scan.share is None:
+        source = f"(select * from {source} limit {MAX_UNSAMPLED_ROWS}) as first_rows"
+    elif scan.share < 1:
+        source += f" tablesample system ({100 * scan.share}) repeatable (0)"
+    new_rows = f"count(*) filter (where {_write_is_new(scan.since)})" if scan.since else "0"
+    aggregates = ["count(*)", new_rows, *(f"count({identifier(name)})" for name in scan.columns)]
+    return f"(select array[{', '.join(aggregates)}] from {source})"
+
+
+def _write_is_new(snapshot: str) -> str:
+    """Write the condition for a row whose transaction had not yet begun, or was still running, at the snapshot."""
+    _, next_id, running = snapshot.split(":")
+    began_later = f"age(xmin) between -{MAX_NEWER_TRANSACTIONS} and (select age({literal(next_id)}::xid8::xid))"
+    return (
+        f"{began_later} or xmin = any({literal_array(running.split(','))}::xid8[]::xid[])" if running else began_later
+    )
