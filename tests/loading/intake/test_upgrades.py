@@ -74,8 +74,9 @@ def test_an_upgrade_that_changes_the_table_is_a_version_and_is_announced_for_a_w
     assert list(found) == ["load_changed"]
     assert "csvlib 1.0 → 2.0" in found["load_changed"] and found["load_changed"].endswith("in region.")
     assert db.execute("select version from dqops.live_tables").fetchall() == [(2,)]
+    assert list(night(payments(61))[1]) == ["load_changed"]
     db.execute("update dqops.raw_table_versions set registered_at = now() - interval '8 days'")
-    assert night(payments())[1] == {}
+    assert night(payments(61))[1] == {}
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,8 @@ def test_an_upgrade_that_changes_the_table_is_a_version_and_is_announced_for_a_w
         (SHOUTS, payments(61), "no_change", {"load_changed"}),
         (LOSES_AMOUNT, payments(), "exonerated", {"load_changed", "parser_regression"}),
         (LOSES_AMOUNT, payments(61), "exonerated", {"load_changed", "parser_regression"}),
-        (SHOUTS, payments(61, factor=1000), "unattributable", {"load_changed", "semantic_drift"}),
+        (SHOUTS, payments(61, factor=1000), "unexplained", {"load_changed", "semantic_drift"}),
+        (LOSES_AMOUNT, payments(61, second="area"), "unattributable", {"load_changed", "schema_drift"}),
     ],
 )
 def test_an_upgrade_explains_only_what_the_earlier_file_shows_too(night, install, library, content, verdict, checks):
@@ -102,11 +104,45 @@ def test_an_edit_of_the_parser_or_the_settings_does_not_explain_the_sources_chan
     assert night(payments(62, second="area"))[0] == [(3, "unexplained")]
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("parser.py", PARSER + "\n    UNUSED = 1\n"),
+        ("sources/s.yaml", "resources: [{id: 'p::pay', location: pay.csv, parser: 'parser:parse', totals: keep}]"),
+    ],
+)
+def test_an_upgrade_is_announced_whatever_else_changed_that_night(project, night, install, file, text):
+    install("2.0", SHOUTS)
+    project.write(file, text)
+    assert "csvlib 1.0 → 2.0" in night(payments())[1]["load_changed"]
+
+
+def test_only_what_changed_since_the_last_comparison_is_blamed(project, night, install):
+    project.write("parser.py", PARSER + "\n    UNUSED = 1\n")
+    night(payments())
+    install("2.0", LOSES_AMOUNT)
+    _, found = night(payments())
+    assert "(csvlib 1.0 → 2.0)" in found["load_changed"]
+    assert "csvlib went from 1.0 to 2.0" in found["parser_regression"]
+
+
+@pytest.mark.parametrize("rows", [60, 61])
+def test_a_fault_that_the_old_code_showed_too_stays_the_sources_and_is_repaired(project, night, install, rows):
+    install("1.0", "row + [''] * (3 - len(row))")
+    night("Payments\n" + payments())
+    project.json("run", "rescue")
+    project.json("repair", "approve", 1)
+    install("2.0", "[cell.replace('bside', 'Bside') for cell in row]")
+    assert night("Payments\n" + payments(rows))[0] == [(4, "unexplained")]
+    project.json("run", "rescue")
+    assert [each["status"] for each in project.json("repair", "list")["repairs"]].count("reported") == 1
+
+
 def test_without_the_evidence_nothing_is_exonerated(project, night, install):
     shutil.rmtree(project.root / ".dqops" / "evidence")
     install("2.0", SAME)
     verdicts, found = night(payments(61, factor=1000))
-    assert (verdicts, set(found)) == ([(2, "unattributable")], {"semantic_drift"})
+    assert (verdicts, set(found)) == ([(2, "unattributable")], {"load_changed", "semantic_drift"})
 
 
 def test_our_own_fingerprint_follows_imports(tmp_path, monkeypatch):

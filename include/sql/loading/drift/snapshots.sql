@@ -13,10 +13,10 @@ where not exists (
 select
     id, resource_identity, version, schema_name, table_name, storage, status,
     case when status = 'rejected' then rejection end as rejection,
-    json_build_object(
+    jsonb_build_object(
         'parser_version', parser_version, 'normalization_version', normalization_version, 'libraries', libraries,
         'parse_settings', parse_settings, 'source_file_hash', source_file_hash
-    ) as provenance,
+    ) || coalesce(confirmed_by, '{}') as provenance,
     has_snapshot, lacks_values, is_latest, is_overwritten
 from (
     select

@@ -27,7 +27,13 @@ where live.resource_identity = %(identity)s
     and pg_catalog.to_regclass(quote_ident(v.schema_name) || '.' || quote_ident(v.table_name)) is not null;
 
 -- name: confirm
-update dqops.raw_table_versions set confirmed_recipe = %(recipe)s where id = %(id)s;
+-- Drift then knows that this code, too, gives the version's table, and that of its repair.
+with confirmed as (
+    update dqops.raw_table_versions set confirmed_by = %(code)s where id = %(id)s returning resource_identity, version
+)
+update dqops.schema_snapshots as s set provenance = s.provenance || %(code)s
+from confirmed join dqops.raw_table_versions as v using (resource_identity)
+where s.version_id = v.id and confirmed.version in (v.version, (v.layout ->> 'repair_of')::integer);
 
 -- name: set_contract
 update dqops.raw_table_versions set contract = %(contract)s where id = %(id)s;
@@ -69,10 +75,14 @@ where v.status = 'rejected' and v.version > coalesce(live.version, 0)
     and not coalesce(state.unchanged_at > v.registered_at, false);
 
 -- name: doubtful
-select v.resource_identity, v.doubts, now() - v.registered_at as age
-from dqops.live_versions as live
-join dqops.raw_table_versions as v on v.id = live.version_id
-where v.doubts <> '[]';
+-- The live versions that have doubts, and the past week's: a notice of changed code lasts that long, whatever comes after.
+select
+    v.resource_identity, v.doubts, live.version_id is not null as is_live,
+    v.registered_at > now() - interval '7 days' as is_recent
+from dqops.raw_table_versions as v
+left join dqops.live_versions as live on live.version_id = v.id
+where v.doubts <> '[]' and (live.version_id is not null or v.registered_at > now() - interval '7 days')
+order by v.version;
 
 -- name: evidence
 select * from dqops.raw_table_versions

@@ -95,7 +95,8 @@ def check_our_code(before: Snapshot, after: Snapshot) -> GateAnswer:
     for key, (was, now) in changed_code(before.provenance, after.provenance).items():
         return message("drift.our_code", key=key, was=was, now=now)
     is_known = is_given(before.provenance.parser_version) and is_given(after.provenance.parser_version)
-    return None if is_known else "abstains"
+    lacks_libraries = after.provenance.libraries and before.provenance.libraries is None  # the first release kept none
+    return None if is_known and not lacks_libraries else "abstains"
 
 
 def check_our_settings(before: Snapshot, after: Snapshot) -> GateAnswer:

@@ -1,6 +1,5 @@
 """Ingest one source: fetch its file and, if that gives a new table, store it as a version in one transaction."""
 
-import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass, replace
@@ -15,23 +14,20 @@ from dqops.files.fetch import Fetcher, hide_secrets
 from dqops.files.reader.names import ROW
 from dqops.files.storage import Store
 from dqops.ledger.attempts import Attempt, AttemptStatus, ChangeRecord, Failure, record_attempts
+from dqops.loading.intake.code_changes import check_earlier_file, compare_with_todays_code, describe_change
 from dqops.loading.intake.completeness import find_cut_copy, find_faults, outline_file
-from dqops.loading.intake.evidence import archive, retrieve_version, temporary_file
+from dqops.loading.intake.evidence import archive, temporary_file
 from dqops.loading.intake.load import Target, load
 from dqops.loading.intake.parsers import Parser, limits_of
-from dqops.loading.intake.reread import reread
 from dqops.loading.intake.sources import Source
 from dqops.loading.registry.history import read_published
-from dqops.loading.registry.provenance import Provenance, changed_code
+from dqops.loading.registry.provenance import Provenance
 from dqops.loading.registry.publishing import Candidate, as_candidate, find_reasons_to_hold, publish_or_hold
 from dqops.loading.registry.versions import Version, add_version, lock_resource, next_version
 from dqops.messages import Message, message
-from dqops.messages.errors import DqopsError
 from dqops.quality.candidates.holds import Hold, clear_hold, describe_hold
 from dqops.sql.catalog import column_names, temporary_schema
 from dqops.sql.names import Relation
-
-log = logging.getLogger(__name__)
 
 SQL = queries("loading/intake/loads")
 
@@ -117,59 +113,17 @@ def _ingest_download(ctx: Context, tx: Tx, file: _Download, evidence: Store) -> 
     )
     notices = []
     for version in same_bytes:
-        differences = _compare_with_todays_code(ctx, tx, version, file.path, file)
+        differences = compare_with_todays_code(ctx, tx, version, file.path, file.parser)
         if not differences and held and version.version in (held.version, (held.layout or {}).get("repair_of")):
             return _recheck_held(ctx, tx, held, file.source), ()
         if not differences and (result := _repeat_result(ctx, tx, version)):
             if held and ctx.persist:
                 clear_hold(tx, file.source.id)
             return result, ()
-        notices += _upgrade_notices(version, file, differences)
-    if not same_bytes:
-        notices = _check_earlier_file(ctx, tx, comparable, file)
+        notices += describe_change(version, file.parser, differences)
+    if known and not same_bytes:
+        notices = check_earlier_file(ctx, tx, known[0], file.parser)
     return _load_new_version(ctx, tx, file, evidence, notices[:1], known)
-
-
-def _compare_with_todays_code(ctx: Context, tx: Tx, version: Version, path: Path, file: _Download) -> Sequence[Message]:
-    """Return how the version's bytes, at `path`, would now load differently. If not at all, that is remembered."""
-    if version.is_read_alike_by(file.provenance):
-        return []
-    with reread(ctx, tx, version, path, file.source, file.parser) as again:
-        differences = again.differences
-    if not differences and ctx.persist:
-        tx.execute(SQL["confirm"], {"id": version.id, "recipe": file.provenance.recipe})
-    return differences
-
-
-def _check_earlier_file(ctx: Context, tx: Tx, versions: Sequence[Version], file: _Download) -> list[Message]:
-    """New bytes on the night of an upgrade cannot show what the upgrade changed, but the last file's evidence can."""
-    earlier = next((version for version in versions if version.source_file_hash), None)
-    if earlier is None or not _is_upgrade(earlier, file) or earlier.is_read_alike_by(file.provenance):
-        return []
-    try:
-        with retrieve_version(ctx, earlier) as path:
-            return _upgrade_notices(earlier, file, _compare_with_todays_code(ctx, tx, earlier, path, file))
-    except DqopsError as error:
-        log.warning("The earlier file of %s could not be read again: %s", file.source.id, error)
-        return []
-
-
-def _is_upgrade(version: Version, file: _Download) -> bool:
-    """Whether only dqops or a library can have changed. Users know when they edit their own parser."""
-    return not file.source.parser or version.parser_version == file.provenance.parser_version
-
-
-def _upgrade_notices(version: Version, file: _Download, differences: Sequence[Message]) -> list[Message]:
-    if not (differences and _is_upgrade(version, file)):
-        return []
-    changed = changed_code(version.provenance, file.provenance)
-    upgraded = [f"{name} {old} → {new}" for name, (old, new) in changed.items() if name in file.parser.libraries]
-    if "normalization_version" in changed:
-        upgraded.insert(0, "dqops")
-    table = version.relation.sql
-    return [
-        message("intake.read_differently", version=version.version, table=table, upgraded=upgraded, how=differences)
-    ]
 
 
 def _repeat_result(ctx: Context, tx: Tx, same: Version) -> Ingested | None:

@@ -1,7 +1,6 @@
 """Report intake's findings. They are read off the stored state, so that whatever mends it also resolves them."""
 
 from collections.abc import Collection, Iterable, Iterator
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from dqops import findings
@@ -16,7 +15,7 @@ from dqops.messages import Message, message
 
 SQL = queries("loading/intake/loads")
 MODE = "ingest"
-UPGRADE_NOTICE_LASTS = timedelta(days=7)  # it only informs, and a file that never changes would keep it open for ever
+CODE_NOTICES = ("read_differently", "not_compared")
 
 
 class SourceState(NamedTuple):
@@ -95,13 +94,17 @@ def _rejections(tx: Tx) -> Iterator[Finding]:
 
 
 def _doubts(tx: Tx) -> Iterator[Finding]:
+    notices: dict[str, Finding] = {}
     for row in tx.execute(SQL["doubtful"]):
         identity = row.resource_identity
         for doubt in (Message(**stored) for stored in row.doubts):
-            if doubt.key != "read_differently":
+            if doubt.key in CODE_NOTICES and row.is_recent:
+                # Users know when they edit their own parser, so that alone is shown and not alerted.
+                severity: Severity = "warn" if doubt.params["is_upgrade"] else "info"
+                notices[identity] = Finding(identity, "load_changed", severity, doubt, cause=portal_cause(identity))
+            elif doubt.key not in CODE_NOTICES and row.is_live:
                 yield Finding(identity, "load_doubtful", "warn", doubt, doubt.key)
-            elif row.age < UPGRADE_NOTICE_LASTS:
-                yield Finding(identity, "load_changed", "warn", doubt, cause=portal_cause(identity))
+    yield from notices.values()
 
 
 def portal_cause(identity: str) -> str:

@@ -14,6 +14,7 @@ from dqops.files.reader.names import ROW
 from dqops.loading.intake.load import Loaded, Target, load
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source
+from dqops.loading.registry.provenance import Provenance
 from dqops.loading.registry.versions import Version
 from dqops.messages import Message, message
 from dqops.sql.catalog import describe, temporary_schema
@@ -28,6 +29,11 @@ class Reread:
     table: Relation
     """A temporary table, which lasts as long as the `reread` block."""
     differences: Sequence[Message]
+
+
+def source_of(identity: str, provenance: Provenance) -> Source:
+    """Rebuild a source as it was declared when a version was loaded."""
+    return Source(id=identity, location="", **provenance.parse_settings or {})
 
 
 @contextmanager

@@ -28,6 +28,11 @@ class Provenance:
         return cls(**{field.name: getattr(version, field.name) for field in fields(cls)})
 
     @property
+    def code(self) -> dict[str, Any]:
+        """The fields that describe the code."""
+        return {name: getattr(self, name) for name in ("parser_version", "normalization_version", "libraries")}
+
+    @property
     def recipe(self) -> str:
         """A digest of our side: everything but the bytes."""
         ours = vars(self) | {"source_file_hash": None}

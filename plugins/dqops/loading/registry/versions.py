@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -39,7 +39,7 @@ class Version:
     normalization_version: str | None
     parse_settings: dict[str, Any] | None
     libraries: dict[str, str] | None
-    confirmed_recipe: str | None
+    confirmed_by: dict[str, Any] | None
     layout: dict[str, Any] | None
     source_location: str | None
     evidence_address: str | None
@@ -60,12 +60,17 @@ class Version:
         return Provenance.of_version(self)
 
     @property
+    def confirmed(self) -> Provenance:
+        """The provenance, with the latest code that was seen to make this very table of the same bytes."""
+        return replace(self.provenance, **self.confirmed_by or {})
+
+    @property
     def rejection_message(self) -> Message | None:
         return Message(**self.rejection) if self.rejection else None
 
     def is_read_alike_by(self, other: Provenance) -> bool:
         """Whether that code and those settings are already known to make this very table of this version's bytes."""
-        return other.recipe in (self.provenance.recipe, self.confirmed_recipe)
+        return other.recipe in (self.provenance.recipe, self.confirmed.recipe)
 
 
 @dataclass(frozen=True)
