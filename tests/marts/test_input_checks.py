@@ -186,3 +186,19 @@ def test_drift_that_a_person_accepted_is_no_reason_but_a_later_collapse_is(proje
     assert (held(), served(db)) == ("", (60,))
     db.execute("truncate t")
     assert "fell to 0" in held()
+
+
+def test_a_retired_resource_has_no_findings_until_it_is_loaded_again(project, declare):
+    def checks():
+        project.cli("run", "ingest", "drift")
+        return {each["check"] for each in project.json("findings")["findings"]}
+
+    declare(a=[1, 2])
+    project.write("data/a.csv", "<html><body>Down</body></html>")
+    assert checks() == {"load_rejected"}
+    declared = (project.root / "sources/p.yaml").read_text()
+    project.write("sources/p.yaml", "resources: []")
+    project.json("resource", "retire", "p::a")
+    assert checks() == set()
+    project.write("sources/p.yaml", declared)
+    assert checks() == {"load_rejected"}

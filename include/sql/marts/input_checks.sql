@@ -60,5 +60,5 @@ where mart_id = %(mart)s
     and not exists (select from dqops.holds where resource_id = dqops.mart_resource(a.mart_id) and status = 'held');
 
 -- name: record_check
-insert into dqops.mart_attempts (mart_id, staged_under) values (%(mart)s, %(under)s)
-on conflict (mart_id) do update set staged_under = excluded.staged_under;
+insert into dqops.mart_attempts (mart_id, checked_under) values (%(mart)s, %(under)s)
+on conflict (mart_id) do update set checked_under = excluded.checked_under;

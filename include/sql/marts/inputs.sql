@@ -71,7 +71,7 @@ select current_setting('track_counts')::boolean;
 
 -- name: record_attempt
 insert into dqops.mart_attempts (mart_id, inputs) values (%(mart)s, %(inputs)s)
-on conflict (mart_id) do update set inputs = excluded.inputs, checked_under = mart_attempts.staged_under;
+on conflict (mart_id) do update set inputs = excluded.inputs;
 
 -- name: forget_sources
 delete from dqops.mart_sources where mart_id = %(mart)s;

@@ -37,7 +37,7 @@ class InputFaults:
 
 
 def check_inputs(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> InputFaults:
-    """Check a staged build's inputs in the build's transaction, and note there what they were checked under."""
+    """Check a staged build's inputs in the transaction that serves or holds it, and record the rules that applied."""
     rules_digest, departed = digest_rules(ctx, tx, mart, inputs), sorted(find_departed(ctx, tx, inputs.resources))
     last_served = dict(
         tx.execute(SQL["last_served"], {"mart": mart.id, "resources": list(inputs.resources)}).fetchall()
@@ -48,7 +48,7 @@ def check_inputs(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> InputFault
     contract_faults, finished = check_contracts(ctx, [*changed, *others])
     faults = [
         *((resource, message("inputs.departed", resource=resource)) for resource in departed),
-        *_find_repeats(tx, inputs),
+        *_find_repeats(ctx, tx, inputs),
         *_find_gone(tx, mart),
         *_find_lost_columns(ctx, mart, inputs),
         *_find_collapses(ctx, tx, mart, inputs, changed),
@@ -76,14 +76,15 @@ def _read_history(tx: Tx, mart: Mart, tables: Sequence[InputTable]) -> History:
     return history
 
 
-def _find_repeats(tx: Tx, inputs: Inputs) -> Iterator[Fault]:
+def _find_repeats(ctx: Context, tx: Tx, inputs: Inputs) -> Iterator[Fault]:
     """Find members of a stack that came from one file and have the same rows. Two sheets of a workbook do not."""
     for stack in (stack for stack in inputs.stacks if len(stack) > 1):
         for group in tx.execute(SQL["same_file"], {"versions": stack}).fetchall():
             by_content = defaultdict(list)
             for resource, schema, name in zip(group.resources, group.schemas, group.tables, strict=True):
                 digest = f"select sum(hashtextextended((t.*)::text, 0)) from {Relation(schema, name).sql} as t"
-                by_content[scalar(tx, digest)].append(resource)
+                with ctx.warehouse.read() as brief:  # the build's transaction would keep the table locked
+                    by_content[scalar(brief, digest)].append(resource)
             for content, resources in by_content.items():
                 if content is not None and len(resources) > 1:
                     yield resources[-1], message("inputs.repeated", resources=resources)

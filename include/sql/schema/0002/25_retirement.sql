@@ -45,3 +45,19 @@ begin
 end $$;
 create trigger note_declared after insert on dqops.stage_runs
 for each row when (new.stage = 'ingest') execute function dqops.note_declared();
+
+-- A retired resource's stored verdicts and rejections open no finding, until someone tries to load it again.
+create function dqops.skip_retired() returns trigger language plpgsql as $$
+begin
+    perform from dqops.retired_resources as r
+    where r.resource_identity = new.resource_id
+        and not exists (
+            select from dqops.source_states as s where s.resource_identity = new.resource_id and s.tried_at > r.retired_at
+        )
+        and not exists (
+            select from dqops.raw_table_versions as v
+            where v.resource_identity = new.resource_id and v.registered_at > r.retired_at
+        );
+    return case when found then null else new end;
+end $$;
+create trigger skip_retired before insert on dqops.ingestion_findings for each row execute function dqops.skip_retired();

@@ -3,8 +3,7 @@ create table dqops.mart_attempts (
     mart_id text primary key references dqops.mart_definitions on delete cascade,
     inputs jsonb,
     -- The resources that had left the project, and a digest of the rules and decisions: NULL if a check did not finish.
-    checked_under jsonb,
-    staged_under jsonb -- the same, of a build that is not yet served or held
+    checked_under jsonb
 );
 
 -- The measures of each table that a mart's published builds read. A row is added only when the table has changed.
