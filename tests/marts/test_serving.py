@@ -120,3 +120,15 @@ def test_data_age_comes_from_the_sources_and_its_failure_costs_only_the_notice(c
     db.execute("drop view dqops.servable_marts")
     verdict = guard(ctx.warehouse, "table mart.mixed")
     assert (verdict.allowed, verdict.notice) == (True, None)
+
+
+def test_the_guard_refuses_a_blocked_marts_previous_build_too(ctx, mart, build, db):
+    for number in (1, 2):
+        mart("m", f"select {number} as n")
+        build()
+    [(table,)] = db.execute("select tablename from pg_tables where schemaname = 'dqops_store' and tablename <> 'm'")
+    assert guard(ctx.warehouse, f'table dqops_store."{table}"').allowed
+    mart("m", "select 2 as n", **BLOCKED)
+    build()
+    for (table,) in db.execute("select tablename from pg_tables where schemaname = 'dqops_store'").fetchall():
+        assert "42%" in guard(ctx.warehouse, f'table dqops_store."{table}"').reason

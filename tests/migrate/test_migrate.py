@@ -159,3 +159,27 @@ def test_a_wrong_definition_names_the_cause(define, project, settings, said):
     define(COPY, **settings)
     result = project.cli("migrate", "m")
     assert result.exit_code and said in result.output
+
+
+def test_failed_records_are_a_finding_until_they_are_mended(define, project):
+    def messages():
+        return [finding["message"] for finding in project.json("findings")["findings"]]
+
+    define("if record['id'] < 3: raise RecordError('low', '')", "if record['id'] == 9: return {}['x']", COPY)
+    project.json("migrate", "m")
+    assert messages() == ["3 records failed, and are missing from the target."]
+    define(COPY)
+    project.json("migrate", "m", "--tag", "KeyError")
+    assert messages() == ["2 records failed, and are missing from the target."]
+    project.json("migrate", "m")
+    assert messages() == []
+
+
+def test_a_renamed_file_does_not_insert_its_records_again(define, project, db):
+    define("return {'old_id': record['id']}")
+    project.json("migrate", "m")
+    renamed = (project.root / "migrations" / "m.yaml").rename(project.root / "migrations" / "better.yaml")
+    assert "`ledger_name: m`" in project.json("migrate", "better", exit_code=2)["error"]
+    renamed.write_text(renamed.read_text().replace("{", "{ledger_name: m, ", 1))
+    assert project.json("migrate", "better")["attempted"] == 0
+    assert migrated(db) == list(range(1, 21))

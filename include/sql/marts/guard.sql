@@ -44,8 +44,11 @@ select
 from reached
 join pg_catalog.pg_class as c on c.tableoid = reached.catalog and c.oid = reached.oid
 join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
-left join dqops.mart_definitions as m on n.nspname in ('mart', 'dqops_store') and m.mart_id = c.relname
-left join dqops.blocked_marts as b using (mart_id)
+-- A mart's previous and held builds are in tables of other names.
+left join dqops.mart_copies as kept on n.nspname = 'dqops_store' and kept.table_name = c.relname::text collate "default"
+left join dqops.mart_definitions as m
+    on n.nspname in ('mart', 'dqops_store') and m.mart_id = coalesce(kept.mart_id, c.relname::text collate "default")
+left join dqops.blocked_marts as b on b.mart_id = m.mart_id
 union all
 select null, p.proname, null, null, null, p.prosrc ~* ('\m(execute|' || %(runs_sql)s || ')\M')
 from reached

@@ -18,6 +18,6 @@ def upgrade(cli: Invocation) -> None:
         before, latest = schema.upgrade(cli.context(needs_schema=False).warehouse), schema.latest_version()
     except InsufficientPrivilege as error:
         raise failure("setup.upgrade_denied", error=describe(error)) from None
-    changed = "is now" if cli.persist else "would be brought"
+    changed = "is now" if cli.persist else "would then be"
     verb = "is" if before == latest else changed
     cli.report({"from": before, "to": latest}, f"The dqops schema {verb} at version {latest}.")

@@ -34,7 +34,7 @@ def command(cli: Invocation, table: str | None, identity: str | None, query: str
         text += f", which is {result.status} and not live. {reason}" if reason else "."
         cli.report(
             vars(result) | {"rejection": reason},
-            printable(text),
+            printable(text if cli.persist else f"Dry run, not done: {text}"),
             exit_code=DATA_FAILED if result.status == "held" else 0,
         )
     else:

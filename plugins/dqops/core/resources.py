@@ -12,6 +12,7 @@ Kind = Literal[
     "file",
     "finding",
     "mart",
+    "migration",
     "model",
     "portal",
     "repair",

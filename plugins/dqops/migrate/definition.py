@@ -25,6 +25,8 @@ class Migration(Strict):
     """The columns that identify a target row in the ledger. By default the table's primary key."""
     connection: str | None = None
     """The Airflow connection of the source's database, if that is not the warehouse."""
+    ledger_name: str | None = None
+    """Its name in the ledger, where that is not its file's: a renamed migration keeps its earlier name here."""
     batch_size: int = Field(2000, ge=1, le=100_000)
 
 

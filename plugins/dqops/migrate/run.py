@@ -6,18 +6,26 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any
 
+from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
 from dqops.core.giving_way import give_way
 from dqops.core.progress import progress
+from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
+from dqops.findings import Finding
 from dqops.ledger.attempts import Attempt, Failure, latest_attempts, record_attempts
+from dqops.ledger.reports import failures_by_tag
 from dqops.loading.intake.user_code import load_function
+from dqops.messages import message
 from dqops.messages.errors import failure
-from dqops.migrate.definition import Migration
+from dqops.migrate.definition import Migration, migration_files
 from dqops.migrate.record import Origins, Record, RecordError, name_of
 from dqops.migrate.source import STABLE_TEXT, SourceQuery, SourceRow
 from dqops.migrate.target import TargetTable, Written
+
+SQL = queries("migrate/renames")
 
 NO_KEY = "(no key)"
 LISTED_TAGS = 20
@@ -30,8 +38,11 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
     """
     declared = migration.transform
     transform = declared if callable(declared) else load_function(ctx.root, declared).call
+    name = migration.ledger_name or name
     with ctx.warehouse.read() as tx:
         target = TargetTable(tx, migration.target, migration.target_id)
+        if not migration.ledger_name:
+            _refuse_if_renamed(ctx, tx, name, target)
     counts: Counter[str] = Counter(records=0, attempted=0, succeeded=0, failed=0, skipped=0)
     tags: Counter[str] = Counter()
     with ExitStack() as stack:
@@ -47,9 +58,31 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
             counts.update(records=len(rows), attempted=len(attempts))
             progress("records", counts["records"], source.total)
             tags.update(failed.tag for attempt in attempts for failed in attempt.failures)
+    if ctx.persist:
+        _report_failures(ctx, name, whole_run_failed=None if tag else counts["failed"])
     commonest_tags = dict(tags.most_common(LISTED_TAGS))
     summary = {"migration": name, "run_id": ctx.run_id, **counts, "failures_by_tag": commonest_tags}
     return summary if ctx.persist else summary | {"not_evaluated": "the target table's types and constraints"}
+
+
+def _refuse_if_renamed(ctx: Context, tx: Tx, name: str, target: TargetTable) -> None:
+    """Stop the first run of a file whose target was filled by a migration that now has no file."""
+    files = migration_files(ctx.root)
+    if name in files:
+        for (earlier,) in tx.execute(SQL["earlier_writers"], {"name": name, "table": target.name}):
+            if earlier not in files:
+                raise failure("migrate.maybe_renamed", name=name, earlier=earlier, table=target.name)
+
+
+def _report_failures(ctx: Context, name: str, whole_run_failed: int | None) -> None:
+    """Keep a finding open while records are missing from the target. A run for one tag has seen only some of them."""
+    job, resource = f"migration:{name}", resource_id("migration", name)
+    failed = whole_run_failed
+    if failed is None:
+        failed = sum(row["records"] for row in failures_by_tag(ctx, job))
+    reason = message("migrate.records_failed", job=job, records=failed)
+    found = [Finding(resource, "migration_incomplete", "warn", reason)] if failed else []
+    findings.store(ctx, findings.evaluation(ctx, "migration", [resource], found))
 
 
 @dataclass(frozen=True)
