@@ -19,6 +19,7 @@ CELL = "a-cell"
 def test_a_summary_keeps_counts_and_ids_and_hides_any_other_text():
     counts = {"rows": 3, "score": None, "by_check": {"late": 1}, "with_findings": ["mart::sales"], "status": "held"}
     assert without_text(counts) == counts
+    assert without_text({"problems": [f"shop::orders: {CELL}"]}) == {"problems": ["shop::orders: [hidden]"]}
     assert CELL not in str(without_text({"errors": [CELL], "a_future_key": {"deep": [{"text": CELL}]}}))
 
 

@@ -1,5 +1,6 @@
 """A stage's summary: counts and a few ids, small enough for an XCom or an asset event."""
 
+import re
 from typing import Any
 
 Summary = dict[str, Any]
@@ -10,6 +11,8 @@ HIDDEN = "[hidden]"
 ID_KEYS = frozenset(
     {"status", "table", "contract", "contracts", "with_review", "failing", "with_findings", "changed", "repaired"}
 )
+REASON_KEYS = frozenset({"problems", "not_evaluated_reasons"})  # each text starts with a resource's id, which is kept
+_RESOURCE_ID = re.compile(r"[^\s:]+::\S+?(?=:? )")
 
 
 def merge(*summaries: Summary) -> Summary:
@@ -34,15 +37,17 @@ def without_text(summary: Summary) -> Summary:
 
     Text, such as a cause, may quote the data. So it is hidden under every key that is not known to hold ids.
     """
-    return {key: _hide_text(value, key in ID_KEYS) for key, value in summary.items()}
+    return {key: _hide_text(value, key) for key, value in summary.items()}
 
 
-def _hide_text(value: Any, is_id: bool) -> Any:
+def _hide_text(value: Any, key: str) -> Any:
     match value:
         case dict():
             return without_text(value)
         case list() | tuple():
-            return [_hide_text(item, is_id) for item in value]
+            return [_hide_text(item, key) for item in value]
         case int() | float() | None:
             return value
-    return value if is_id else HIDDEN
+    if key in REASON_KEYS and (resource := _RESOURCE_ID.match(str(value))):
+        return f"{resource[0]}: {HIDDEN}"
+    return value if key in ID_KEYS else HIDDEN

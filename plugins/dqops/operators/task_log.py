@@ -66,7 +66,9 @@ def _clean_argument(value: object) -> object:
         case BaseException():
             return describe_without_values(value)
         case Unevaluated():
-            return f"{value.resource_id} {value.check or ''}".rstrip()
+            return Unevaluated(
+                value.resource_id, value.reason if isinstance(value.reason, Message) else WITHHELD, value.check
+            )
         case str() if not isinstance(value, Cause) and _ID.fullmatch(value):
             return value
     return WITHHELD
