@@ -62,7 +62,7 @@ FILES = {
     """,
     "migrations/audits.yaml": """
         {source: 'select name from public.broken', key: name, transform: 'jobs.broken:transform',
-         target: public.people}
+         target: public.moved}
     """,
     ".dqops/inbox/accounts.csv": ROWS,
     ".dqops/inbox/lines.csv": f'{MARKER}\n"{MARKER}',
@@ -106,6 +106,7 @@ def test_no_cell_reaches_a_viewer(project, db, new_database, tmp_path, auth):
         project.write(name, text)
     db.execute(f"""
         create table people as select '{MARKER}' || n as name, '{MARKER}-town' as town from generate_series(1, 200) n;
+        create table moved (id serial primary key);
         create view broken as select name::int from people""")
     project.cli("run", "ingest", "drift")
     project.cli("build")

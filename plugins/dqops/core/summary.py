@@ -9,7 +9,8 @@ MAX_LISTED = 10
 MAX_LENGTH = 200
 HIDDEN = "[hidden]"
 ID_KEYS = frozenset(
-    {"status", "table", "contract", "contracts", "with_review", "failing", "with_findings", "changed", "repaired"}
+    {"status", "database", "schemas", "table", "with_findings", "changed", "repaired"}
+    | {"contract", "contracts", "with_review", "failing", "without_rows"}
 )
 REASON_KEYS = frozenset({"problems", "not_evaluated_reasons"})  # each text starts with a resource's id, which is kept
 _RESOURCE_ID = re.compile(r"[^\s:]+::\S+?(?=:? )")
