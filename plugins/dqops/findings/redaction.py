@@ -24,7 +24,7 @@ WITHOUT_VALUES = (
         "contracts.not_found",
         "contracts.no_object",
     ),
-    *("marts.no_file", "marts.unknown_roles", "marts.file_invalid", "marts.block_unreadable"),
+    *("migrate.no_target_id", "marts.no_file", "marts.unknown_roles", "marts.file_invalid", "marts.block_unreadable"),
     *("submissions.as_written", "submissions.not_true"),
 )
 NAMES = frozenset(

@@ -186,11 +186,11 @@ def test_a_hold_keeps_no_total_of_a_sensitive_column(db, contract, mart, build):
 
 def test_what_was_stored_before_is_cleared(project, db, contract, mart, build):
     project.write("dqops.yaml", "{watch: [public], suggest: {embedding_model: null}}")
+    hold_a_mart(mart, build)
     contract(FAILING % "people" + QUERIES, "other")
     project.cli("check", "other")
     project.cli("suggest", "public.people")
     project.json("run", "drift")
-    hold_a_mart(mart, build)
     places = {"check_samples", "check_results", "schema_snapshots", "suggestions", "holds", "ingestion_findings"}
     assert stored(db) >= places
 
