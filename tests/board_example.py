@@ -59,6 +59,28 @@ def failing_contract(project, db):
     project.json("contracts", "dispatch")
 
 
+def load_sales(project, rows):
+    """Ingest a file whose amounts are all 7.77. One of its column names is a cell."""
+    project.write("sources/sales.csv", f"sale,amount,{CELL}\n" + "".join(f"S{n},7.77,x\n" for n in range(rows)))
+    project.write("sources/shop.yaml", "resources: [{id: 'shop::sales', location: sources/sales.csv}]")
+    project.json("run", "ingest")
+
+
+def held_load(project):
+    """A file of 1,000 rows with a mart, and then one of 20."""
+    load_sales(project, 1000)
+    project.write("marts/sales.yaml", mart("sales", "select sale from {{ live_table('shop::sales') }} as s"))
+    project.json("build", "sales")
+    load_sales(project, 20)
+
+
+def build_stock(project, db, rows, exit_code=0):
+    """Build a mart that expects 50 rows."""
+    db.execute(f"drop table if exists stock; create table stock as select generate_series(1, {rows}) as item")
+    project.write("marts/stock.yaml", "{id: stock, sql: select * from stock, expectations: {min_rows: 50}}")
+    project.json("build", "stock", exit_code=exit_code)
+
+
 def submission_type(project):
     """The example project's, and the folder of its files."""
     shutil.copytree(SHIPPED / "submissions", project.root / "submissions")
@@ -69,6 +91,7 @@ def fill(project, db):
     project.write("dqops.yaml", "watch: [hr]\nsuggest: {embedding_model: null}")
     broken_source(project, db)
     failing_contract(project, db)
+    held_load(project)
     db.execute("create table hr.grades as select id, role as grade from hr.people")
     project.json("suggest", "hr.grades")
     project.write("marts/totals.yaml", mart("totals", "select count(*) from {{ ref('permits') }} as p"))

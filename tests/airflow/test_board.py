@@ -13,6 +13,7 @@ import pytest
 import board_example
 from board_example import CELL, TEXT
 from board_session import board_session
+from dqops.stages.hold_requests import request_publication
 
 CHAIN_ENDED = "select 1 from dqops.stage_runs where stage = 'alert'"
 PART = b'--b\r\nContent-Disposition: form-data; name="file:lines"; filename="lines.csv"\r\n\r\n'
@@ -102,7 +103,7 @@ def test_editors_see_values_as_text_and_viewers_see_none(session, routes, projec
     viewer.cookies["dqops_language"] = "es"
     with_values = [address for address, page in pages.items() if "SECRET" in page.text]
     assert {address.split("/")[2].partition("?")[0] for address in with_values} >= {
-        *("findings", "marts", "contracts", "suggestions", "submissions", "ledger")
+        *("findings", "marts", "contracts", "suggestions", "submissions", "ledger", "holds")
     }
     seen = {address: viewer.get(viewer.base_url.join(address)) for address in pages}
     assert [address for address, page in seen.items() if "SECRET" in page.text or 'method="post"' in page.text] == []
@@ -172,6 +173,8 @@ def test_a_contract_is_run_now_and_its_review_is_its_owners(session, airflow, pr
     assert editor.submit("contracts/run", contract="../dqops.yaml").status_code == 400
     editor.submit("contracts/run", contract="hr")
     airflow.wait("the run", lambda: db.execute("select 1 from dqops.contract_runs where trigger = 'manual'").fetchone())
+    assert db.execute("select distinct database_name from dqops.contract_runs").fetchall() == [(db.info.dbname,)]
+    assert db.info.dbname in session("viewer").get("contracts/runs/2").text
     assert "hr / Run 2" in editor.get("reviews?show=mine").text
     assert "None is assigned to you" in session("admin").get("reviews?show=mine").text
 
@@ -203,6 +206,64 @@ def test_a_large_repair_is_approved_by_a_run(session, airflow, project, db):
     airflow.wait("the chain to end", lambda: db.execute(CHAIN_ENDED).fetchone())
     assert run_id.startswith("dqops_repair/")
     assert db.execute("select status, decided_by from dqops.repairs").fetchall() == [("applied", "editor")]
+
+
+def test_a_held_load_is_compared_and_only_the_one_seen_is_published(session, airflow, project, db):
+    board_example.held_load(project)
+    editor, viewer = session("editor"), session("viewer")
+    [(finding,)] = db.execute("select id from dqops.open_findings where mode = 'hold'")
+    for page in ("", "findings", f"findings/{finding}", "marts/view?id=mart::sales"):
+        assert 'href="/dqops/holds/1"' in viewer.get(page).text, page
+    assert all(each in editor.get("holds/1").text for each in ("155.40", "7,770.00", "-98%"))
+    hidden = viewer.get("holds/1").text
+    assert "Its rows fell to 20" in hidden and "155.4" not in hidden and "7,770" not in hidden
+
+    board_example.load_sales(project, 30)
+    refused = editor.submit("holds/1/publish")
+    assert refused.status_code == 409
+    assert all(each in refused.text for each in ("Nothing was published", "Newer data has come", "/dqops/holds/2"))
+
+    assert [editor.submit("holds/2/publish").status_code for _ in range(2)] == [200, 200]
+    airflow.wait("the runs", lambda: "data-refresh" not in editor.get("holds/2").text)
+    assert "editor published this data" in editor.get("holds/2").text
+    assert "published already" in editor.submit("holds/2/publish").text
+    assert [each for each in decisions(db) if each.action != "run"] == [("editor", "publish", "shop::sales")]
+    assert db.execute("select version from dqops.live_tables").fetchall() == [(3,)]
+
+
+def test_a_held_mart_says_so_and_a_late_refusal_is_shown(session, airflow, project, ctx, db):
+    for rows, exit_code in ((90, 0), (100, 0), (20, 1)):
+        board_example.build_stock(project, db, rows, exit_code)
+    editor = session("editor")
+    for page in ("marts", "marts/view?id=mart::stock"):
+        assert ">Held<" in editor.get(page).text and "Clean" not in editor.get(page).text
+
+    asked = request_publication(ctx, "editor", 1)
+    board_example.build_stock(project, db, 10, exit_code=1)
+    assert airflow.run("dqops_holds", {"request": asked})["state"] == "failed"
+    assert "that was not done" in editor.get("holds/1").text
+
+    seen = re.search(r'name="build" value="(\d+)"', editor.get("marts/view?id=mart::stock").text)[1]
+    board_example.build_stock(project, db, 110)
+    assert "has changed since you saw it" in editor.submit("marts/restore", mart="stock", build=seen).text
+    seen = re.search(r'name="build" value="(\d+)"', editor.get("marts/view?id=mart::stock").text)[1]
+    editor.submit("marts/restore", mart="stock", build=seen)
+    airflow.wait("the run", lambda: "data-refresh" not in editor.get("marts/view?id=mart::stock").text)
+    assert "restored already" in editor.submit("marts/restore", mart="stock", build=seen).text
+    assert db.execute("select count(*) from mart.stock").fetchone() == (100,)
+
+
+def test_a_resource_that_left_the_project_is_retired(session, project, db):
+    board_example.held_load(project)
+    editor, pages = session("editor"), ("holds/2", "findings?resource=shop::sales")
+    assert ">Retire<" not in editor.get(pages[1]).text
+    assert "still in sources/" in editor.submit("resources/retire", resource="shop::sales").text
+    (project.root / "sources" / "shop.yaml").unlink()
+    project.json("build", "sales", exit_code=1)
+    assert all(">Retire<" in editor.get(page).text for page in pages)
+    assert "It is retired" in editor.submit("resources/retire", resource="shop::sales", mart="mart::sales").text
+    assert not any(">Retire<" in editor.get(page).text for page in pages)
+    assert decisions(db) == [("editor", "retire", "shop::sales")]
 
 
 def test_a_warehouse_without_the_schema_is_explained(session, db):

@@ -113,6 +113,24 @@ def test_approve_and_revert_a_repair(board, project, db):
     assert audit[-2:] == [("apply", USER), ("revert", USER)]
 
 
+def test_publish_a_held_build_and_restore_the_one_before(board, project, db):
+    board_example.build_stock(project, db, 100)
+    board_example.build_stock(project, db, 20, exit_code=1)
+    frame = board("Overview")
+    frame.get_by_role("link", name="Open the hold").click()
+    expect(frame.get_by_role("row", name="item")).to_contain_text(re.compile(r"20\s+210\s+100\s+5,050"))
+
+    frame.get_by_role("button", name="Publish").dblclick()
+    expect(frame.locator("h1 + .badge")).to_have_text("Published", timeout=A_RUN)
+    assert db.execute("select count(*) from mart.stock").fetchone() == (20,)
+    assert db.execute("select decided_by from dqops.decisions where action = 'publish'").fetchall() == [(USER,)]
+
+    frame.get_by_role("link", name="mart::stock").click()
+    press(frame, "Restore")
+    expect(frame.locator("h1 + .badge")).to_have_text("Held", timeout=A_RUN)
+    assert db.execute("select count(*) from mart.stock").fetchone() == (100,)
+
+
 def test_ask_for_suggestions_then_edit_accept_and_undo_one(board, project, db):
     project.write("dqops.yaml", "suggest: {embedding_model: null}")
     board_example.failing_contract(project, db)

@@ -21,6 +21,7 @@ with listed as (
 )
 select
     page.*, m.description, m.last_refreshed_at, m.coverage, b.reason as blocked_reason,
+    page.resource_id in (select resource_id from dqops.held_resources) as held,
     extract(day from now() - m.source_data_oldest)::integer as data_age_days,
     array(
         select row_count from (
@@ -103,6 +104,7 @@ order by mart_id, place;
 select
     resource_id, max(f.severity) as severity, count(f.id) as findings,
     resource_id in (select dqops.mart_resource(mart_id) from dqops.blocked_marts) as blocked,
+    resource_id in (select resource_id from dqops.held_resources) as held,
     exists (select from dqops.audited_resources as a where a.resource_id = asked.resource_id) as audited
 from unnest(%(resources)s::text[]) as asked (resource_id)
 left join (select * from dqops.ingestion_findings where resolved_at is null) as f using (resource_id)

@@ -13,7 +13,18 @@ from starlette.exceptions import HTTPException
 from dqops.board import redirects
 from dqops.board.access import Denied, authenticate, require_token
 from dqops.board.formatting import Wording
-from dqops.board.pages import contracts, drift, findings, ledger, marts, overview, repairs, submissions, suggestions
+from dqops.board.pages import (
+    contracts,
+    drift,
+    findings,
+    holds,
+    ledger,
+    marts,
+    overview,
+    repairs,
+    submissions,
+    suggestions,
+)
 from dqops.board.rendering import STATIC, language_of, render
 from dqops.board.upload_limit import UploadLimit
 from dqops.messages import Message, message
@@ -21,7 +32,7 @@ from dqops.messages.errors import DqopsError, describe
 
 log = logging.getLogger(__name__)
 
-PAGES = (overview, findings, marts, contracts, drift, repairs, suggestions, submissions, ledger)
+PAGES = (overview, findings, holds, marts, contracts, drift, repairs, suggestions, submissions, ledger)
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "

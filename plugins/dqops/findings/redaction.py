@@ -23,6 +23,8 @@ WITHOUT_VALUES = (
         "drift.retyped",
         "contracts.not_found",
         "contracts.no_object",
+        "contracts.checked_in",
+        "contracts.other_database",
     ),
     *("migrate.no_target_id", "marts.no_file", "marts.unknown_roles", "marts.file_invalid", "marts.block_unreadable"),
     *("submissions.as_written", "submissions.not_true"),

@@ -20,6 +20,7 @@ PAGES = {
     "rescue": "repairs",
     "retry": "marts",
     "marts": "marts",
+    "holds": "holds",
     "mart_audit": "findings?mode=mart_audit",
     "canary": "findings?mode=canary",
     "expectations": "findings?mode=expectations",

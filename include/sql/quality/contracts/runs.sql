@@ -1,10 +1,10 @@
 -- name: add_run
 insert into dqops.contract_runs (
     contract_id, contract_version, run_id, trigger, objects, started_at, passed, failed, errors, skipped, score,
-    dimension_scores
+    dimension_scores, database_name, notes
 ) values (
     %(contract)s, %(version)s, %(run_id)s, %(trigger)s, %(objects)s, %(started)s, %(passed)s, %(failed)s, %(errors)s,
-    %(skipped)s, %(score)s, %(dimensions)s
+    %(skipped)s, %(score)s, %(dimensions)s, %(database)s, %(notes)s
 ) returning id;
 
 -- name: copy_results

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Query, Response
 from pydantic import BaseModel
 
+from dqops.board.pages.holds import has_left_project
 from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, Id, PageNumber, ViewerRequest
 from dqops.findings import triage
@@ -29,7 +30,9 @@ class Filters(BaseModel):
 @router.get("")
 def findings(request: ViewerRequest, filters: Annotated[Filters, Query()]) -> Response:
     listed = request.paged("findings.list", filters.page, **filters.model_dump())
-    return request.render("findings", found=listed, filters=filters, modes=request.rows("findings.modes"))
+    has_left = bool(filters.resource) and has_left_project(request, filters.resource)
+    modes = request.rows("findings.modes")
+    return request.render("findings", found=listed, filters=filters, modes=modes, has_left=has_left)
 
 
 @router.get("/{finding_id}")

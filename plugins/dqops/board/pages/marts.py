@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Query, Response
 
 from dqops.board import dag_runs, lineage_layout
 from dqops.board.charts import Band, Chart, chart
+from dqops.board.pages import holds
 from dqops.board.pages.findings import Filters
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, PageNumber, ViewerRequest
@@ -32,7 +33,11 @@ def marts(
 
 @router.get("/view")
 def mart(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) -> Response:
+    running = dag_runs.active_runs(
+        DAG, holds.DAG
+    )  # read first, or a run that ends meanwhile would leave the page stale
     row = request.one("marts.one", resource=resource)
+    about = {"resource": resource, "mart": row.mart_id}
     return request.render(
         "mart",
         mart=row,
@@ -40,7 +45,10 @@ def mart(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) ->
         rows_chart=_rows_chart(request, resource, row.mart_id),
         builds=request.rows("marts.builds", mart=row.mart_id),
         **_lineage(request, resource),
-        running=dag_runs.active_runs(DAG) if row.mart_id else {},
+        holds=request.rows("holds.around_mart", **about, limit=DRAWN_SOURCES),
+        previous=next(iter(request.rows("holds.previous_build", **about)), None),
+        asked=next(iter(request.rows("holds.latest_restore", **about)), None),
+        running=running if row.mart_id else {},
     )
 
 

@@ -82,6 +82,7 @@ def overview(request: ViewerRequest) -> Response:
         "overview",
         attention=request.paged("findings.list", 1, SHOWN_FINDINGS, **Filters(state="attention").model_dump()),
         marts=request.one("overview.marts"),
+        held=request.one("holds.waiting").total,
         steps=steps,
         counts=counts,
         fixed={fix: total for fix in FIXES if (total := sum(each.get(fix, 0) for each in latest))},

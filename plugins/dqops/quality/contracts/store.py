@@ -39,7 +39,7 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     contract, summary = run.contract, run.summary
     facts = {"version": contract.version, "started": run.started_at, "objects": [table.name for table in run.objects]}
     origin = {"run_id": ctx.run_id, "trigger": trigger, "dimensions": jsonb(summary["dimensions"])}
-    run_number = scalar(tx, SQL["add_run"], summary | facts | origin)
+    run_number = scalar(tx, SQL["add_run"], summary | facts | origin | {"notes": jsonb(run.notes)})
     _record_results(tx, run_number, run, ctx.settings.contracts.keep_samples_days)
     review = scalar(tx, SQL["add_review"], {"run": run_number, "owner": contract.owner}) if run.needs_review else None
     stored = replace(run, id=run_number, review_id=review)

@@ -1,0 +1,46 @@
+-- name: list
+-- Those that wait come first.
+select
+    id, resource_id, status, held_at, reasons -> 0 as reason, (candidate ->> 'rows')::bigint as rows,
+    (served ->> 'rows')::bigint as served_rows, count(*) over () as total
+from dqops.holds order by status = 'held' desc, id desc limit %(limit)s offset %(offset)s;
+
+-- name: waiting
+select count(*) as total from dqops.holds where status = 'held';
+
+-- name: one
+select
+    (select id from dqops.holds where resource_id = h.resource_id and status = 'held' and id > h.id) as newer_hold,
+    (
+        select max(id) from dqops.ingestion_findings
+        where resource_id = h.resource_id and mode = 'hold' and params ->> 'id' = h.id::text
+    ) as finding
+from dqops.holds as h where id = %(id)s;
+
+-- name: around_mart
+-- The mart's own hold, and then those of what it reads.
+select id, resource_id from dqops.holds
+where status = 'held' and (resource_id = %(resource)s or resource_id in (
+    select coalesce(dqops.mart_resource(s.upstream_mart), v.resource_identity)
+    from dqops.mart_sources as s left join dqops.raw_table_versions as v on v.id = s.version_id where s.mart_id = %(mart)s
+))
+order by resource_id <> %(resource)s, id limit %(limit)s;
+
+-- name: latest_request
+select * from dqops.hold_requests where (resource_id, action, target_id) = (%(resource)s, %(action)s, %(target)s)
+order by id desc limit 1;
+
+-- name: latest_restore
+-- A refusal is news until the mart is built again.
+select * from (
+    select * from dqops.hold_requests where resource_id = %(resource)s and action = 'restore' order by id desc limit 1
+) as latest
+where not exists (select from dqops.mart_build_history where mart_id = %(mart)s and built_at > latest.finished_at);
+
+-- name: previous_build
+select coalesce(c.build_id, 0) as id, c.row_count, h.built_at
+from dqops.mart_copies as c left join dqops.mart_build_history as h on h.id = c.build_id
+where c.mart_id = %(mart)s and c.role = 'previous';
+
+-- name: still_live
+select resource_identity from dqops.live_versions where resource_identity = any(%(resources)s) order by 1;

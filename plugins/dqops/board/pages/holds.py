@@ -1,0 +1,124 @@
+"""The pages of held loads and builds, and the decisions on them: publish, restore a mart, retire a resource."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from dqops.board import dag_runs
+from dqops.board.rendering import url
+from dqops.board.request import BoardRequest, EditorRequest, Id, PageNumber, ViewerRequest
+from dqops.core.resources import kind_of, resource_id
+from dqops.loading import retirement
+from dqops.messages import Language
+from dqops.messages.errors import DqopsError
+from dqops.quality.candidates.holds import Hold
+from dqops.quality.profile.measure import ColumnMeasures
+from dqops.stages import hold_requests, holds
+
+router = APIRouter()
+
+DAG = "dqops_holds"
+MAX_RELATED = 12
+ENDED_BY_RETIRING = ("inputs.departed", "inputs.gone")
+SEPARATORS = {"en": str.maketrans("", ""), "es": str.maketrans(",.", ".,")}
+
+
+@dataclass(frozen=True)
+class ColumnPair:
+    """One column in the candidate and in what is served. A side that lacks it is None."""
+
+    name: str
+    candidate: ColumnMeasures | None
+    served: ColumnMeasures | None
+
+    @property
+    def change(self) -> float | None:
+        """How far its total moved, in percent."""
+        if self.candidate and self.served and self.candidate.sum is not None and self.served.sum:
+            return float(100 * (self.candidate.sum - self.served.sum) / abs(self.served.sum))
+        return None
+
+
+@router.get("/holds")
+def hold_list(request: ViewerRequest, page: PageNumber = 1) -> Response:
+    return request.render("holds", holds=request.paged("holds.list", page))
+
+
+@router.get("/holds/{hold_id}")
+def hold_page(request: ViewerRequest, hold_id: Id) -> Response:
+    return _render_hold(request, hold_id)
+
+
+@router.post("/holds/{hold_id}/publish")
+def publish(request: EditorRequest, hold_id: Id) -> Response:
+    try:
+        asked = hold_requests.request_publication(request.ctx, request.user, hold_id)
+    except DqopsError:  # the hold has ended, and its page says how
+        return _render_hold(request, hold_id, refused=True)
+    if asked:
+        request.start_dag(DAG, holds.get_hold(request.ctx, hold_id).resource_id, {"request": asked})
+    return request.redirect("publishing" if asked else "published_before", url(f"holds/{hold_id}"))
+
+
+@router.post("/marts/restore")
+def restore(request: EditorRequest, mart: Annotated[str, Form()], build: Annotated[int, Form(lt=2**63)]) -> Response:
+    resource = request.one("marts.one", resource=resource_id("mart", mart)).resource_id
+    if asked := hold_requests.request_restore(request.ctx, request.user, mart, build):
+        request.start_dag(DAG, resource, {"request": asked})
+    return request.redirect("restoring" if asked else "restored_before", url("marts/view", id=resource))
+
+
+@router.post("/resources/retire")
+def retire(request: EditorRequest, resource: Annotated[str, Form()], mart: Annotated[str, Form()] = "") -> Response:
+    """Retire a resource. `mart` is the resource id of the mart that it holds back, if the person came from there."""
+    retirement.retire(request.ctx, request.user, resource)
+    address = url("marts/view", id=mart) if mart else url("findings", resource=resource, state="all")
+    return request.redirect("retired", address)
+
+
+def has_left_project(request: BoardRequest, resource: str) -> bool:
+    with request.ctx.warehouse.read() as tx:
+        return bool(retirement.find_departed(request.ctx, tx, [resource]))
+
+
+def _render_hold(request: BoardRequest, hold_id: int, *, refused: bool = False) -> Response:
+    links = request.one("holds.one", id=hold_id)
+    running = dag_runs.active_runs(DAG)  # read first, or a run that ends meanwhile would leave the page stale
+    hold, language = holds.get_hold(request.ctx, hold_id), request.wording.language
+    asked = request.rows("holds.latest_request", resource=hold.resource_id, action="publish", target=hold_id)
+    return request.render(
+        "hold",
+        409 if refused else 200,
+        refused=refused,
+        hold=hold,
+        links=links,
+        is_mart=kind_of(hold.resource_id) == "mart",
+        columns=_pair_columns(hold),
+        total=lambda value: _format_total(value, language),
+        asked=next(iter(asked), None),
+        retirable=_list_retirable(request, hold),
+        marts=request.paged("findings.marts_affected", 1, MAX_RELATED, resource=hold.resource_id),
+        running=running if asked else {},
+    )
+
+
+def _list_retirable(request: BoardRequest, hold: Hold) -> list[str]:
+    """List the resources whose absence holds a mart, and that nobody has retired yet."""
+    named = [reason.params["resource"] for reason in hold.reasons if reason.code in ENDED_BY_RETIRING]
+    if hold.status != "held" or not named:
+        return []
+    return [row.resource_identity for row in request.rows("holds.still_live", resources=named)]
+
+
+def _pair_columns(hold: Hold) -> list[ColumnPair]:
+    """Pair the columns by name: first those on one side only, then those whose total moved most."""
+    new, old = hold.candidate.columns, hold.served.columns if hold.served else {}
+    pairs = [ColumnPair(name, new.get(name), old.get(name)) for name in new | old]
+    return sorted(pairs, key=lambda pair: (bool(pair.candidate and pair.served), -abs(pair.change or 0), pair.name))
+
+
+def _format_total(value: Decimal, language: Language) -> str:
+    """Write every digit, since rounding could hide the difference between two totals."""
+    return f"{value:,f}".translate(SEPARATORS[language])
