@@ -21,7 +21,7 @@ class Session(httpx.Client):
         for address in queue:
             if address not in found:
                 found[address] = self.get(self.base_url.join(address))
-                queue += map(html.unescape, re.findall(r'href="(/dqops/[^"]*)"', found[address].text))
+                queue += map(html.unescape, re.findall(r'href="(/dqops/[^"#]*)', found[address].text))
         return found
 
 

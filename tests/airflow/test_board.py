@@ -214,6 +214,8 @@ def test_a_held_load_is_compared_and_only_the_one_seen_is_published(session, air
     [(finding,)] = db.execute("select id from dqops.open_findings where mode = 'hold'")
     for page in ("", "findings", f"findings/{finding}", "marts/view?id=mart::sales"):
         assert 'href="/dqops/holds/1"' in viewer.get(page).text, page
+    project.json("run", "mart_audit")
+    assert "Source held" in viewer.get("marts").text and "Clean" not in viewer.get("marts").text
     assert all(each in editor.get("holds/1").text for each in ("155.40", "7,770.00", "-98%"))
     hidden = viewer.get("holds/1").text
     assert "Its rows fell to 20" in hidden and "155.4" not in hidden and "7,770" not in hidden
@@ -251,6 +253,20 @@ def test_a_held_mart_says_so_and_a_late_refusal_is_shown(session, airflow, proje
     airflow.wait("the run", lambda: "data-refresh" not in editor.get("marts/view?id=mart::stock").text)
     assert "restored already" in editor.submit("marts/restore", mart="stock", build=seen).text
     assert db.execute("select count(*) from mart.stock").fetchone() == (100,)
+
+
+def test_a_closed_review_and_a_postponed_build_are_shown(session, project, db):
+    board_example.failing_contract(project, db)
+    db.execute("update hr.people set role = 'clerk'")
+    project.json("check", project.root / "contracts" / "hr.yaml")
+    board_example.build_stock(project, db, 100)
+    db.execute("update dqops.mart_definitions set postponements = 1")
+    pages = session("editor").crawl()
+    assert {page.status_code for page in pages.values()} == {200}
+    assert (
+        ">Closed<" in pages["/dqops/reviews?show=all"].text and "No review is waiting" in pages["/dqops/reviews"].text
+    )
+    assert "is postponed" in pages["/dqops/marts/view?id=mart%3A%3Astock"].text
 
 
 def test_a_resource_that_left_the_project_is_retired(session, project, db):

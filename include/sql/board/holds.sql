@@ -20,10 +20,8 @@ from dqops.holds as h where id = %(id)s;
 -- name: around_mart
 -- The mart's own hold, and then those of what it reads.
 select id, resource_id from dqops.holds
-where status = 'held' and (resource_id = %(resource)s or resource_id in (
-    select coalesce(dqops.mart_resource(s.upstream_mart), v.resource_identity)
-    from dqops.mart_sources as s left join dqops.raw_table_versions as v on v.id = s.version_id where s.mart_id = %(mart)s
-))
+where status = 'held'
+    and (resource_id = %(resource)s or id in (select hold_id from dqops.marts_behind_holds where mart_id = %(mart)s))
 order by resource_id <> %(resource)s, id limit %(limit)s;
 
 -- name: latest_request

@@ -22,6 +22,8 @@ with listed as (
 select
     page.*, m.description, m.last_refreshed_at, m.coverage, b.reason as blocked_reason,
     page.resource_id in (select resource_id from dqops.held_resources) as held,
+    page.mart_id in (select mart_id from dqops.marts_behind_holds) as source_held,
+    page.mart_id in (select mart_id from dqops.mart_copies where role = 'previous') as has_previous,
     extract(day from now() - m.source_data_oldest)::integer as data_age_days,
     array(
         select row_count from (
@@ -42,7 +44,7 @@ order by severity desc nulls last, hits_30d desc nulls last, name;
 -- name: one
 select
     asked.resource_id, substr(asked.resource_id, strpos(asked.resource_id, '::') + 2) as name, a.hits_30d, a.audited_at,
-    m.mart_id, m.description, m.domain, m.refresh_policy, m.last_refreshed_at, m.coverage,
+    m.mart_id, m.description, m.domain, m.refresh_policy, m.last_refreshed_at, m.postponements, m.coverage,
     extract(day from now() - m.source_data_oldest)::integer as data_age_days, b.blocked_by, b.reason as blocked_reason
 from (select %(resource)s::text) as asked (resource_id)
 left join dqops.mart_definitions as m on dqops.mart_resource(m.mart_id) = asked.resource_id

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, scalar
+from dqops.core.decisions import deciding
 from dqops.core.queries import queries
 from dqops.core.resources import name_of, resource_id
 from dqops.core.summary import Summary
@@ -65,8 +66,10 @@ def _decide(ctx: Context, request: Any) -> None:
         holds.publish(ctx, request.requested_by, request.target_id)
         return
     mart_id = name_of(request.resource_id)
-    with ctx.warehouse.read() as tx:
-        is_needed = _needs_restoring(tx, mart_id, request.target_id)
+    timeout = f"{ctx.settings.build_timeout_minutes}min"
+    with deciding(ctx, request.requested_by, lock_timeout=timeout, statement_timeout=timeout) as decision:
+        decision.lock(request.resource_id)  # a build that is under way may change which one is the previous
+        is_needed = _needs_restoring(decision.tx, mart_id, request.target_id)
     if is_needed:
         restore_mart(ctx, request.requested_by, mart_id)
 
