@@ -24,6 +24,7 @@ from dqops.core.context import Context
 from dqops.core.database import Warehouse
 from dqops.integrations.local.postgres import embedded_postgres
 from dqops.loading.registry.register import Load, register
+from dqops.messages.errors import failure
 from dqops.settings import load_settings
 
 settings.register_profile(
@@ -133,6 +134,7 @@ class LocalClients:
     databases: dict = field(default_factory=dict)
     aws_endpoint: str | None = None
     language_model: object = None
+    logins: dict = field(default_factory=dict)
 
     def database(self, conn_id):
         return Warehouse.from_dsn(self.databases[conn_id], writable=False)
@@ -149,6 +151,11 @@ class LocalClients:
 
         assert self.aws_endpoint, "set project.clients.aws_endpoint to a local moto server"
         return boto3.client(service, endpoint_url=self.aws_endpoint)
+
+    def login(self, conn_id):
+        if conn_id not in self.logins:
+            raise failure("portals.no_connection", conn_id=conn_id)
+        return self.logins[conn_id]
 
     def model(self):
         return self.language_model

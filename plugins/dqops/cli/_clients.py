@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dqops.core.context import Channel
+from dqops.core.context import Channel, Login
 from dqops.core.database import Warehouse
 from dqops.core.language_model import LanguageModel
 from dqops.messages.errors import failure
@@ -48,6 +48,11 @@ class CommandClients:
 
     def aws(self, service: str) -> Any:
         return self._airflow.aws(service)
+
+    def login(self, conn_id: str) -> Login:
+        if not airflow_is_set_up():
+            raise failure("portals.no_connection", conn_id=conn_id)
+        return self._airflow.login(conn_id)
 
     def model(self) -> LanguageModel | None:
         return self._airflow.model() if airflow_is_set_up() else None

@@ -1,6 +1,6 @@
 """The `Context` that every job is given, so that jobs depend on neither Airflow nor the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +21,16 @@ class Channel(Protocol):
         """Deliver plain text once, or raise a `DqopsError` that names the cause and holds no secret."""
 
 
+@dataclass(frozen=True, repr=False)
+class Login:
+    """What a connection holds for a web server. `host` is the only one that may get it, if it is given."""
+
+    host: str = ""
+    user: str = ""
+    password: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
 class Clients(Protocol):
     """Clients for outside services. Each is looked up only when a job asks for it."""
 
@@ -32,6 +42,9 @@ class Clients(Protocol):
 
     def aws(self, service: str) -> Any:
         """A boto3 client."""
+
+    def login(self, conn_id: str) -> Login:
+        """The login for a web server, or a `DqopsError` if there is no such connection."""
 
     def model(self) -> LanguageModel | None:
         """The LLM, or None if no connection to one is set up."""

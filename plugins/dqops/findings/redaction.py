@@ -34,6 +34,7 @@ NAMES = frozenset(
         *("schema", "table", "column", "columns", "type", "actual", "expected"),
         *("mart", "marts", "upstream", "dependents", "macro", "argument"),
         *("contract", "version", "check", "checks", "threshold", "file", "path"),
+        *("catalogue", "conn_id"),
         *("resource", "resources", "signature", "fault", "parser", "key", "keys", "files", "label", "labels"),
         *("stage", "due", "cadence", "status", "format", "encoding", "separator", "exception", "model", "purpose"),
     }

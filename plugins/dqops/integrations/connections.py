@@ -6,7 +6,7 @@ from typing import Any, cast
 from airflow.sdk import BaseHook, Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
-from dqops.core.context import Channel
+from dqops.core.context import Channel, Login
 from dqops.core.database import CONNECTION_DEFAULTS, Tx, Warehouse
 from dqops.core.language_model import LanguageModel
 from dqops.integrations.links import base_url, board_url
@@ -18,6 +18,11 @@ WAREHOUSE = "dqops_warehouse"
 TELEGRAM = "dqops_telegram"
 AWS = "dqops_aws"
 LLM = "dqops_llm"
+# In the extra of an HTTP connection, Airflow takes every other key for a header.
+NOT_HEADERS = frozenset(
+    {"timeout", "allow_redirects", "max_redirects", "proxies", "proxy", "stream", "cert", "verify", "verify_ssl"}
+    | {"trust_env", "check_response", "headers"}
+)
 
 
 def optional_connection(conn_id: str) -> Connection | None:
@@ -57,6 +62,20 @@ class AirflowClients:
         from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
 
         return AwsBaseHook(AWS if optional_connection(AWS) else None, client_type=service).get_conn()
+
+    def login(self, conn_id: str) -> Login:
+        connection = optional_connection(conn_id)
+        if connection is None:
+            raise failure("portals.no_connection", conn_id=conn_id)
+        if connection.conn_type not in ("http", "https", "generic"):  # a database's password must not go to a portal
+            raise failure("portals.not_http_connection", conn_id=conn_id)
+        host, extra = connection.host or "", connection.extra_dejson
+        if host and "://" not in host and "https" in (connection.schema, connection.conn_type):
+            host = f"https://{host}"
+        headers = {name: value for name, value in extra.items() if name not in NOT_HEADERS}
+        headers |= extra["headers"] if isinstance(extra.get("headers"), dict) else {}
+        as_text = {name: str(value) for name, value in headers.items()}
+        return Login(host, connection.login or "", connection.password or "", as_text)
 
     def model(self) -> LanguageModel | None:
         from dqops.integrations.llm import ProviderLLM

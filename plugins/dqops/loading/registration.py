@@ -8,9 +8,9 @@ from pathlib import Path
 from dqops.core.context import Context
 from dqops.core.summary import Summary
 from dqops.loading.drift.sweep import snapshot_now
+from dqops.loading.intake.catalogues.store import read_sources
 from dqops.loading.intake.evidence import archive, evidence_store, temporary_file
 from dqops.loading.intake.load_findings import report
-from dqops.loading.intake.sources import load_sources
 from dqops.loading.registry.fingerprint import describe_user_code, file_hash
 from dqops.loading.registry.publishing import publish_held
 from dqops.loading.registry.register import Load, Registered, loads_from_query, register
@@ -42,13 +42,13 @@ def register_table(
             address = archive(evidence_store(ctx), copy, digest) if ctx.persist else None
         load = replace(load, source_file_hash=digest, evidence_address=address)
     [result] = _register(ctx, [load])
-    report(ctx, load_sources(ctx.root), only={identity})
+    report(ctx, read_sources(ctx), only={identity})
     return result
 
 
 def register_query(ctx: Context, query: str) -> Summary:
     results = _register(ctx, loads_from_query(ctx, query))
-    report(ctx, load_sources(ctx.root))
+    report(ctx, read_sources(ctx))
     return {
         "tables": len(results),
         "new_versions": sum(result.new for result in results),
@@ -62,12 +62,12 @@ def publish_load(ctx: Context, user: str, hold: Hold) -> None:
     publish_held(ctx, user, hold.id)
     apply_remembered_renames(ctx, [hold.resource_id])
     snapshot_now(ctx, [hold.resource_id])
-    report(ctx, load_sources(ctx.root), only={hold.resource_id})
+    report(ctx, read_sources(ctx), only={hold.resource_id})
 
 
 def _register(ctx: Context, loads: list[Load]) -> list[Registered]:
     """Register the loads and snapshot them, since a loader may replace its table again before the chain runs."""
-    contracts = {source.id: source.contract for source in load_sources(ctx.root).by_id.values()}
+    contracts = {source.id: source.contract for source in read_sources(ctx).by_id.values()}
     results = register(ctx, [replace(load, contract=contracts.get(load.resource_identity)) for load in loads])
     resources = sorted({result.resource_identity for result in results if result.new})
     apply_remembered_renames(ctx, resources)

@@ -1,5 +1,6 @@
 """Retire a resource, so that it feeds no mart, or restore it. Also find the resources that have left the project."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,13 +11,16 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch
 from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
-from dqops.loading.intake.sources import Sources, load_sources
+from dqops.loading.intake.catalogues.entry import matches
+from dqops.loading.intake.catalogues.store import find_listed
+from dqops.loading.intake.source_files import Sources, load_source_files
 from dqops.loading.registry.versions import lock_resource, make_live
 from dqops.messages.errors import failure
 from dqops.quality.candidates.holds import clear_hold
 from dqops.settings.yaml_file import yaml_files
 
 SQL = queries("loading/retirement")
+_ID_WITH_WILDCARD = re.compile(r"[\w.-]+::[^\s\"',*]*\*[^\s\"',}]*")
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,23 @@ def find_departed(ctx: Context, tx: Tx, among: Collection[str] | None = None) ->
         return set()
     sources = _read_sources(ctx.root)
     invalid = "\n".join((ctx.root / path).read_text("utf-8", errors="replace") for path in sources.problems)
-    return {identity for identity in once_declared - sources.by_id.keys() if identity not in invalid}
+    patterns, undeclared = _ID_WITH_WILDCARD.findall(invalid), once_declared - sources.by_id.keys()
+    return {
+        identity
+        for identity in undeclared - find_listed(tx, sources, undeclared)
+        if identity not in invalid and not any(matches(pattern, identity) for pattern in patterns)
+    }
 
 
 def retire(ctx: Context, user: str, identity: str) -> Resource:
     """Take a resource out of every macro, and resolve its findings. Its tables and history are kept."""
     with deciding(ctx, user) as decision:
         resource = _lock_and_get(decision, identity)
-        if identity in _read_sources(ctx.root).by_id:  # the next ingest would bring it back
+        sources = _read_sources(ctx.root)
+        if identity in sources.by_id:  # the next ingest would bring it back
             raise failure("retirement.still_declared", resource=identity)
+        if find_listed(decision.tx, sources, [identity]):
+            raise failure("portals.still_listed", resource=identity)
         if resource.status != "retired":
             _record(decision, "retire", resource)
             clear_hold(decision.tx, identity)
@@ -97,4 +109,4 @@ def _read_sources(root: Path) -> Sources:
 
 @lru_cache(maxsize=1)
 def _parse_sources(root: Path, _contents: object) -> Sources:
-    return load_sources(root)
+    return load_source_files(root)

@@ -46,6 +46,7 @@ class Checks(Strict):
     serving_html: Repeated = Repeated.model_construct()
     header_changed: Switch = ON
     source_late: Switch = ON
+    resource_vanished: Switch = ON
 
     schema_drift: Switch = ON
     semantic_drift: Switch = ON

@@ -6,20 +6,27 @@ from dqops.core.context import Context
 from dqops.core.summary import Summary
 from dqops.loading.ingestion import ingest_all
 from dqops.loading.intake import load_findings
-from dqops.loading.intake.sources import load_sources
+from dqops.loading.intake.catalogues.refresh import refresh_sources
+from dqops.loading.intake.catalogues.store import read_sources
 from dqops.loading.intake.sweep import summarise
 from dqops.stages.runner import Stage
 
 
 def list_units(ctx: Context) -> list[str]:
-    return load_findings.list_resources(ctx, load_sources(ctx.root))
+    """List the catalogues anew, once in a run, and name every resource."""
+    return load_findings.list_resources(ctx, refresh_sources(ctx))
 
 
 def run(ctx: Context, units: Sequence[str]) -> Summary:
-    declared, wanted = load_sources(ctx.root), set(units)
+    # A dry run has stored no listing.
+    declared, wanted = read_sources(ctx) if ctx.persist else refresh_sources(ctx), set(units)
     results = ingest_all(ctx, [source for source in declared.by_id.values() if source.id in wanted])
-    undeclared = {"not_declared": sorted(wanted - declared.by_id.keys())}
-    return summarise(results) | undeclared | load_findings.report(ctx, declared, only=wanted)
+    listing: Summary = {
+        "not_declared": sorted(wanted.difference(declared.by_id, declared.catalogues, declared.vanished))
+    }
+    if declared.catalogues:
+        listing |= {"catalogues_failed": len(wanted & declared.listing_problems.keys())}
+    return summarise(results) | listing | load_findings.report(ctx, declared, only=wanted)
 
 
 STAGE = Stage.rehearsed("ingest", list_units, run)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dqops.loading.intake.sources import read_source_file
+from dqops.loading.intake.source_files import read_source_file
 from dqops.marts.definition import lint_marts
 from dqops.messages.errors import failure
 from dqops.migrate.definition import Migration

@@ -8,7 +8,7 @@ from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.loading.ingestion import ingest_all
 from dqops.loading.intake import load_findings, sweep
-from dqops.loading.intake.sources import load_sources
+from dqops.loading.intake.catalogues.store import read_sources
 from dqops.marts.build import build_marts, summarise
 from dqops.marts.definition import load_marts
 from dqops.marts.due import marts_to_retry
@@ -17,11 +17,11 @@ from dqops.stages.runner import Stage
 
 def list_units(ctx: Context) -> list[str]:
     """List all sources and marts. Most will turn out not to need it."""
-    return [*load_sources(ctx.root).by_id, *(resource_id("mart", name) for name in load_marts(ctx.root).marts)]
+    return [*read_sources(ctx).by_id, *(resource_id("mart", name) for name in load_marts(ctx.root).marts)]
 
 
 def run(ctx: Context, units: Sequence[str]) -> Summary:
-    declared, wanted = load_sources(ctx.root), set(units)
+    declared, wanted = read_sources(ctx), set(units)
     sources = sweep.to_retry(ctx, [source for source in declared.by_id.values() if source.id in wanted])
     second_try = replace(ctx, run_id=f"{ctx.run_id}/retry")  # it counts also where one command runs the whole chain
     loads = sweep.summarise(ingest_all(second_try, sources))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dqops.core.context import Context
 from dqops.core.database import Tx
-from dqops.files.fetch import Fetcher, FetchError
+from dqops.files.fetch import Fetcher, FetchError, Request
 from dqops.files.reader.table import open_table
 from dqops.loading.intake.parsers import limits_of
 from dqops.messages import Message, message
@@ -80,10 +80,9 @@ class Validator:
             if not Path(location).is_file():
                 raise FetchError(message("submissions.no_file", location=location))
             return Path(location)
-        limit, seconds = limits_of(self.ctx.settings).file_bytes, self.ctx.settings.intake.download_minutes * 60
         try:
-            fetcher = Fetcher(self.ctx.root, self.ctx.clients.aws("s3"))
-            fetcher.download(location, self.folder / "file", max_bytes=limit, seconds=seconds)
+            request = Request(location)
+            Fetcher(self.ctx, [request]).download(request, self.folder / "file")
         except FetchError as error:
             if error.message.code == "intake.too_large":
                 raise Refusal(error.message) from error

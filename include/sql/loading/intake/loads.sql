@@ -60,6 +60,21 @@ set outcome = %(outcome)s, recipe = %(recipe)s, problem = %(problem)s, our_fault
     failed_run = case when %(outcome)s = 'failed' then %(run_id)s end
 where resource_identity = %(identity)s;
 
+-- name: finish_unchanged
+-- What another run has finished meanwhile is newer, and stays. Rows are locked in the order in which `start` locks them.
+with waiting as (
+    select resource_identity, given.recipe
+    from unnest(%(identities)s::text[], %(recipes)s::text[]) as given (resource_identity, recipe)
+    join dqops.source_states as state using (resource_identity)
+    where state.outcome = 'running'
+    order by resource_identity
+    for update of state
+)
+update dqops.source_states as state
+set outcome = 'unchanged', recipe = waiting.recipe, problem = null, our_fault = false, tried_at = now(),
+    unchanged_at = now(), failures = 0, failed_run = null
+from waiting where state.resource_identity = waiting.resource_identity;
+
 -- name: rejected
 -- Latest versions that were refused, unless the source has since gone back to the bytes that are live.
 select v.resource_identity, v.version, v.rejection, live.version as live_version

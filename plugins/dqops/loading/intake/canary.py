@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, Literal
@@ -20,11 +20,13 @@ from dqops.files.fetch import Fetcher, FetchError, hide_secrets
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Limits
 from dqops.findings import Evaluation, Finding, Unevaluated
+from dqops.loading.intake.catalogues.store import read_sources
+from dqops.loading.intake.downloads import request_for
 from dqops.loading.intake.evidence import temporary_file
 from dqops.loading.intake.load_findings import portal_cause, read_states
 from dqops.loading.intake.parsers import Parser, limits_of
-from dqops.loading.intake.sources import Source, load_sources
-from dqops.loading.intake.sweep import fetcher_for, load_parsers
+from dqops.loading.intake.sources import Link, Source, is_same_site
+from dqops.loading.intake.sweep import load_parsers
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, Refusal
 
@@ -64,11 +66,11 @@ def list_portals(ctx: Context) -> list[str]:
     """List the project's portals, and those that are gone but still have findings."""
     with ctx.warehouse.read() as tx:
         known = findings.resources_with_findings(tx, MODE)
-    return sorted({kind_of(identity) for identity in (*load_sources(ctx.root).by_id, *known)})
+    return sorted({kind_of(identity) for identity in (*read_sources(ctx).by_id, *known)})
 
 
 def plan(ctx: Context, wanted: Sequence[str]) -> CanaryPlan:
-    declared = load_sources(ctx.root)
+    declared = read_sources(ctx)
     sources = [source for source in declared.by_id.values() if source.portal in wanted]
     chosen = _choose_one_per_portal(sources)
     identities = {"identities": [source.id for source in chosen]}
@@ -79,12 +81,13 @@ def plan(ctx: Context, wanted: Sequence[str]) -> CanaryPlan:
         ages = dict(tx.execute(SQL["deliveries"], {"identities": [s.id for s in sources if s.cadence]}).fetchall())
         known = [each for each in findings.resources_with_findings(tx, MODE) if kind_of(each) in wanted]
 
-    fetcher, parsers, limits = fetcher_for(ctx, chosen), load_parsers(ctx, chosen), limits_of(ctx.settings)
-    answers = _probe_all(
-        ctx.settings.intake.canary_seconds,
-        chosen,
-        lambda source: probe(source, fetcher, parsers[source.parser], limits, layouts.get(source.id, {})),
-    )
+    parsers, limits = load_parsers(ctx, chosen), limits_of(ctx.settings)
+    with closing(Fetcher(ctx, map(request_for, chosen))) as fetcher:
+        answers = _probe_all(
+            ctx.settings.intake.canary_seconds,
+            chosen,
+            lambda source: probe(source, fetcher, parsers[source.parser], limits, layouts.get(source.id, {})),
+        )
     probes = [
         _count_failures(each, earlier.get(each.portal, 0), problems.get(each.resource)) for each in answers.values()
     ]
@@ -121,7 +124,7 @@ def probe(
     """Fetch the start of a file, and compare it with `last`, the layout of the file that was last loaded."""
     fine, location = PortalProbe(source.portal, source.id, "ok"), hide_secrets(source.location)
     try:
-        start = fetcher.read_start(source.location, size=PROBE_BYTES, seconds=PROBE_SECONDS)
+        start = fetcher.read_start(request_for(source), size=PROBE_BYTES, seconds=PROBE_SECONDS)
     except FetchError as error:
         return replace(fine, verdict="unreachable", problem=error.message)
     if not start:
@@ -140,9 +143,16 @@ def probe(
 
 
 def _choose_one_per_portal(sources: Sequence[Source]) -> list[Source]:
-    """Pick the one marked `canary`, or else the first by id, so that each probe can be compared with the last."""
+    """Pick the one marked `canary`, or else the first by id, so that each probe can be compared with the last.
+
+    A catalogue's link to another host comes last, because it says nothing of the portal.
+    """
+
+    def is_elsewhere(source: Source) -> bool:
+        return isinstance(source, Link) and not is_same_site(source.location, source.catalogue)
+
     chosen: dict[str, Source] = {}
-    for source in sorted(sources, key=lambda source: (not source.canary, source.id)):
+    for source in sorted(sources, key=lambda source: (not source.canary, is_elsewhere(source), source.id)):
         chosen.setdefault(source.portal, source)
     return list(chosen.values())
 

@@ -1,4 +1,4 @@
-"""Ingest one source: fetch its file and, if that gives a new table, store it as a version in one transaction."""
+"""Ingest one source's file: if it gives a new table, store it as a version in one transaction."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +16,8 @@ from dqops.files.storage import Store
 from dqops.ledger.attempts import Attempt, AttemptStatus, ChangeRecord, Failure, record_attempts
 from dqops.loading.intake.code_changes import check_earlier_file, compare_with_todays_code, describe_change
 from dqops.loading.intake.completeness import find_cut_copy, find_faults, outline_file
-from dqops.loading.intake.evidence import archive, temporary_file
+from dqops.loading.intake.downloads import Copy, remember_download
+from dqops.loading.intake.evidence import archive
 from dqops.loading.intake.load import Target, load
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source
@@ -75,17 +76,17 @@ class _Download:
         return self.parser.provenance(self.source, self.digest)
 
 
-def ingest_one(ctx: Context, source: Source, parser: Parser, fetcher: Fetcher, evidence: Store) -> Ingested:
-    max_bytes, seconds = limits_of(ctx.settings).file_bytes, ctx.settings.intake.download_minutes * 60
-    with temporary_file(source.location) as path:
-        digest = fetcher.download(source.location, path, max_bytes=max_bytes, seconds=seconds)
-        file = _Download(source, parser, path, digest, partial(fetcher.require_finished, source.location, path))
-        with ctx.warehouse.rehearse(lock_timeout="10min", statement_timeout="6h") as tx:
-            if ctx.persist:
-                lock_resource(tx, source.id)
-            result, changes = _ingest_download(ctx, tx, file, evidence)
-            if ctx.persist:
-                record_result(tx, ctx, result, file.provenance.recipe, changes)
+def ingest_one(ctx: Context, source: Source, parser: Parser, fetcher: Fetcher, evidence: Store, copy: Copy) -> Ingested:
+    path, fetched = copy.path, copy.fetched
+    file = _Download(source, parser, path, fetched.digest, partial(fetcher.require_finished, source.location, path))
+    with ctx.warehouse.rehearse(lock_timeout="10min", statement_timeout="6h") as tx:
+        if ctx.persist:
+            lock_resource(tx, source.id)
+        result, changes = _ingest_download(ctx, tx, file, evidence)
+        if ctx.persist and copy.is_downloaded:
+            remember_download(tx, source, fetched)
+        if ctx.persist:
+            record_result(tx, ctx, result, file.provenance.recipe, changes)
     return result
 
 

@@ -10,7 +10,8 @@ from dqops.core.queries import queries
 from dqops.core.resources import kind_of, resource_id
 from dqops.core.summary import Summary
 from dqops.findings import Finding, Severity, Unevaluated
-from dqops.loading.intake.sources import Sources
+from dqops.loading.intake.catalogues.store import find_listing_faults
+from dqops.loading.intake.source_files import Sources
 from dqops.messages import Message, message
 
 SQL = queries("loading/intake/loads")
@@ -46,14 +47,20 @@ def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] 
         lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
     states = read_states(tx, sources.by_id).values()
     found = [*_invalid_files(sources), *_failures(ctx, states), *_rejections(tx), *_doubts(tx)]
+    found += find_listing_faults(tx, sources)
     known = findings.resources_with_findings(tx, MODE)
     if only is not None:
         found = [finding for finding in found if finding.resource_id in only]
         known = [identity for identity in known if identity in only]
     gaps = [
-        Unevaluated(identity, "its source file may be one that is invalid", "load_failed", is_announced=True)
+        Unevaluated(identity, "its source file may be one that is invalid", check, is_announced=True)
         for identity in known
-        if sources.problems and identity not in sources.by_id and kind_of(identity) != "source"
+        if sources.problems
+        and identity not in sources.by_id
+        and kind_of(identity) != "source"
+        and identity not in sources.catalogues
+        and identity not in sources.vanished
+        for check in ("load_failed", "catalogue_failed", "resource_vanished")
     ]
     evaluation = findings.evaluation(ctx, MODE, {*known, *(finding.resource_id for finding in found)}, found, gaps)
     counts = {"findings": len(evaluation.findings), "invalid_files": sum(f.check == "source_invalid" for f in found)}
@@ -64,7 +71,8 @@ def list_resources(ctx: Context, sources: Sources) -> list[str]:
     """List the declared sources, the files that are invalid, and whatever else still has a finding to be resolved."""
     with ctx.warehouse.read() as tx:
         known = findings.resources_with_findings(tx, MODE)
-    return list(dict.fromkeys([*sources.by_id, *(resource_id("source", path) for path in sources.problems), *known]))
+    invalid = [resource_id("source", path) for path in sources.problems]
+    return list(dict.fromkeys([*sources.by_id, *sources.catalogues, *sources.vanished, *invalid, *known]))
 
 
 def _invalid_files(sources: Sources) -> Iterator[Finding]:

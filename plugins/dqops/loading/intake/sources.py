@@ -1,10 +1,8 @@
-"""`sources/*.yaml`: the resources that a project loads, and what it declares about their files."""
+"""A source: a resource that the project loads, and what the project declares about its file."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError, model_validator
@@ -14,11 +12,11 @@ from dqops.core.resources import kind_of
 from dqops.files.reader.options import TypeName
 from dqops.loading.intake.user_code import Reference
 from dqops.loading.registry.register import IDENTITY
-from dqops.messages.errors import failure
-from dqops.settings import settings_or_defaults
 from dqops.settings.chain import Zone
-from dqops.settings.yaml_file import FileError, Strict, YamlFile, yaml_files
+from dqops.settings.yaml_file import Strict
 
+CatalogueKind = Literal["files", "ckan", "dcat"]
+_SITE = re.compile(r"(https?)://(?:[^/?#]*@)?([^/?#]*)")
 _CADENCES = {"hourly": "1h", "daily": "1d", "weekly": "7d", "monthly": "31d", "quarterly": "92d", "yearly": "366d"}
 
 
@@ -28,7 +26,7 @@ def _valid_identity(identity: str) -> str:
     return identity
 
 
-def _valid_location(location: str) -> str:
+def valid_location(location: str) -> str:
     if "://" in location and not location.startswith(("http://", "https://", "s3://")):
         raise ValueError("must be a path, or begin with http://, https:// or s3://")
     if re.match(r"s3://[^/]*[:@]", location):
@@ -89,7 +87,9 @@ class ParseSettings(Strict):
 
 class Source(ParseSettings):
     id: Annotated[str, AfterValidator(_valid_identity)]
-    location: Annotated[str, AfterValidator(_valid_location)]
+    location: Annotated[str, AfterValidator(valid_location)]
+    connection: str | None = None
+    """The Airflow connection that holds the login and headers for its host."""
     description: str = ""
     parser: Reference | None = None
     cadence: Annotated[str, AfterValidator(_valid_cadence)] | None = None
@@ -97,6 +97,11 @@ class Source(ParseSettings):
     """Makes this the resource by which its portal is probed."""
     contract: str | None = None
     """The contract that each file must pass before it goes live: its name, or `name#object`."""
+
+    @property
+    def source_keys(self) -> dict[str, Any]:
+        """The keys that were given, of those that every source has."""
+        return {key: getattr(self, key) for key in self.model_fields_set & Source.model_fields.keys()}
 
     @property
     def portal(self) -> str:
@@ -110,62 +115,20 @@ class Source(ParseSettings):
         return timedelta(hours=int(span[:-1]) * (24 if span.endswith("d") else 1))
 
 
-class SourceFile(Strict):
-    defaults: Mapping[str, Any] = {}
-    resources: tuple[Source, ...] = ()
+class Link(Source):
+    """A source whose location a catalogue chose. It is trusted no further than the catalogue's own host."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_defaults(cls, data: Any) -> Any:
-        match data:
-            case {"defaults": dict(defaults), "resources": list(resources)}:
-                return data | {"resources": [defaults | each if isinstance(each, dict) else each for each in resources]}
-        return data
+    kind: CatalogueKind
+    catalogue: str
+    private_addresses: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Sources:
-    by_id: Mapping[str, Source]
-    problems: Mapping[str, tuple[str, ...]]
-    """For each file that is wrong, its `path:line: cause` lines. The other files still count."""
-    timezone: str = "UTC"
-    """The project's zone, which a source has unless it names its own."""
-
-    def source_for(self, identity: str, location: str, **settings: object) -> Source:
-        """Make a source for one file: what the project declares for that identity, overridden by `settings`."""
-        declared = self.by_id.get(identity)
-        given = {key: value for key, value in settings.items() if value is not None}
-        try:
-            return Source(
-                **(dict(declared or {"timezone": self.timezone}) | given | {"id": identity, "location": location})
-            )
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            cause = f"{place} {first['msg'].removeprefix('Value error, ')}".strip()
-            raise failure("intake.bad_option", cause=cause) from None
+def is_same_site(location: str, other: str) -> bool:
+    """Whether both are web addresses with the same scheme, host and port."""
+    first, second = _SITE.match(location), _SITE.match(other)
+    return bool(first and second and first.groups() == second.groups())
 
 
-def load_sources(root: Path) -> Sources:
-    by_id: dict[str, Source] = {}
-    problems: dict[str, tuple[str, ...]] = {}
-    for path in yaml_files(root / "sources"):
-        try:
-            by_id |= read_source_file(path, taken=by_id)
-        except FileError as error:
-            problems[path.relative_to(root).as_posix()] = error.problems
-    zone = settings_or_defaults(root).schedule.timezone
-    for source in by_id.values():
-        if "timezone" not in source.model_fields_set:
-            by_id[source.id] = source.model_copy(update={"timezone": zone})
-    return Sources(by_id, problems, zone)
-
-
-def read_source_file(path: Path, taken: Collection[str] = ()) -> dict[str, Source]:
-    file = YamlFile.read(path)
-    sources: dict[str, Source] = {}
-    for index, source in enumerate(file.parse(SourceFile).resources):
-        if source.id in sources or source.id in taken:
-            raise FileError(file.problem(["resources", index, "id"], f"{source.id} is declared twice"))
-        sources[source.id] = source
-    return sources
+def first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))} {first['msg'].removeprefix('Value error, ')}".strip()

@@ -1,9 +1,10 @@
 """Ingest many sources side by side. One that fails never stops the others."""
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 
@@ -14,17 +15,28 @@ from dqops.core.summary import Summary, merge
 from dqops.files.fetch import Fetcher, FetchError
 from dqops.files.storage import StorageError
 from dqops.ledger.attempts import Attempt, Failure, record_attempts
-from dqops.loading.intake.evidence import evidence_store
+from dqops.loading.intake.catalogues.store import read_sources
+from dqops.loading.intake.downloads import (
+    Copy,
+    Served,
+    copy_unchanged_file,
+    read_last_downloads,
+    read_served,
+    request_for,
+)
+from dqops.loading.intake.evidence import evidence_store, temporary_file
 from dqops.loading.intake.ingest import JOB, SQL, Ingested, ingest_one, record_result
 from dqops.loading.intake.load_findings import read_states, report
 from dqops.loading.intake.parsers import Parser, load_parser
-from dqops.loading.intake.sources import Source, load_sources
+from dqops.loading.intake.sources import Source
+from dqops.loading.registry.provenance import Provenance
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, describe
 
 log = logging.getLogger(__name__)
 
 MAX_RETRIES = 5
+UNCHANGED_PER_TRANSACTION = 200
 _INTERRUPTED = Failure("interrupted", "Interrupted", "The run before this one had not finished with this source.")
 
 
@@ -32,35 +44,55 @@ def ingest_all(ctx: Context, sources: Sequence[Source]) -> list[Ingested]:
     """Ingest the sources. A dry run fetches and reads every new file, and says what a real run would do."""
     if not sources:
         return []
-    parsers, fetcher, evidence = load_parsers(ctx, sources), fetcher_for(ctx, sources), evidence_store(ctx)
+    parsers, evidence = load_parsers(ctx, sources), evidence_store(ctx)
+    with ctx.warehouse.read() as tx:
+        last_downloads = read_last_downloads(ctx, tx, sources)
+        served = read_served(tx, last_downloads)
+    fetcher = Fetcher(ctx, map(request_for, sources))
     if ctx.persist:
         _mark_running(ctx, [source.id for source in sources])
+    unrecorded: deque[tuple[Ingested, str]] = deque()
+
+    def fetch_and_ingest(source: Source, parser: Parser, path: Path) -> Ingested:
+        last = last_downloads.get(source.id)
+        if last is None:
+            copy = Copy(path, fetcher.download(request_for(source), path))
+        elif fetched := fetcher.download_if_changed(request_for(source), path, last.validators):
+            copy = Copy(path, fetched)
+        elif result := _describe_if_current(served.get(source.id), today := parser.provenance(source)):
+            unrecorded.append((result, today.recipe))
+            return result
+        else:
+            copy = copy_unchanged_file(ctx, fetcher, source, last, path)
+        return ingest_one(ctx, source, parser, fetcher, evidence, copy)
 
     def ingest(source: Source) -> Ingested:
         parser = parsers[source.parser]
         if isinstance(parser, DqopsError):
             return _record_failure(ctx, source, None, parser)
         try:
-            return ingest_one(ctx, source, parser, fetcher, evidence)
+            with temporary_file(source.location) as path:
+                return fetch_and_ingest(source, parser, path)
         except Exception as error:
             return _record_failure(ctx, source, parser.provenance(source).recipe, error)
 
-    if len(sources) == 1:
-        return [ingest(sources[0])]
-    pool = ThreadPoolExecutor(ctx.settings.intake.workers)
+    pool, results = ThreadPoolExecutor(ctx.settings.intake.workers), []
     try:
-        results = []
-        for result in pool.map(ingest, sources):
+        for result in pool.map(ingest, sources) if len(sources) > 1 else map(ingest, sources):
             results.append(result)
-            progress("sources", len(results), len(sources))
+            if len(unrecorded) >= UNCHANGED_PER_TRANSACTION or len(results) == len(sources):
+                _record_unchanged(ctx, [unrecorded.popleft() for _ in range(len(unrecorded))])
+            if len(sources) > 1:
+                progress("sources", len(results), len(sources))
         return results
     finally:
         pool.shutdown(cancel_futures=True)
+        fetcher.close()
 
 
 def ingest_file(ctx: Context, identity: str, location: str, **settings: object) -> Ingested:
     """Load one file, with the settings that the project declares for its identity under those given."""
-    declared = load_sources(ctx.root)
+    declared = read_sources(ctx)
     [result] = ingest_all(ctx, [declared.source_for(identity, location, **settings)])
     report(ctx, declared, only={identity})
     return result
@@ -113,10 +145,25 @@ def load_parsers(ctx: Context, sources: Iterable[Source]) -> dict[str | None, Pa
     return parsers
 
 
-def fetcher_for(ctx: Context, sources: Iterable[Source]) -> Fetcher:
-    """Make the fetcher. Its S3 client is made now, because connections cannot be looked up from threads."""
-    needs_s3 = any(source.location.startswith("s3://") for source in sources)
-    return Fetcher(ctx.root, ctx.clients.aws("s3") if needs_s3 else None)
+def _describe_if_current(served: Served | None, today: Provenance) -> Ingested | None:
+    """Describe an unchanged file whose table is live, unless today's code or settings may read it differently."""
+    if served is None or not served.version.is_read_alike_by(today):
+        return None
+    live = served.version
+    doubts = [Message(**doubt) for doubt in live.doubts]
+    stored = (live.version, live.relation.sql, live.row_count, served.columns)
+    return Ingested(live.resource_identity, "unchanged", *stored, doubts=doubts)
+
+
+def _record_unchanged(ctx: Context, unchanged: Sequence[tuple[Ingested, str]]) -> None:
+    """Record the sources that needed no transaction of their own, each with the recipe that it was found under."""
+    if not (ctx.persist and unchanged):
+        return
+    attempts = [Attempt(each.resource, "skipped", (), (), each.table, str(each.version)) for each, _ in unchanged]
+    params = {"identities": [each.resource for each, _ in unchanged], "recipes": [recipe for _, recipe in unchanged]}
+    with ctx.warehouse.write(lock_timeout="60s") as tx:
+        record_attempts(tx, JOB, ctx.run_id, attempts)
+        tx.execute(SQL["finish_unchanged"], params)
 
 
 def _mark_running(ctx: Context, identities: list[str]) -> None:

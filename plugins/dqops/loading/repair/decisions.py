@@ -16,7 +16,7 @@ from dqops.core.resources import resource_id
 from dqops.loading.drift import drift_findings
 from dqops.loading.drift.changes import RepairClass
 from dqops.loading.intake import load_findings
-from dqops.loading.intake.sources import load_sources
+from dqops.loading.intake.catalogues.store import read_sources
 from dqops.loading.registry.publishing import publish_or_hold
 from dqops.loading.registry.versions import lock_resource
 from dqops.loading.repair import autonomy, records
@@ -59,7 +59,7 @@ def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None)
 
     Its result is checked like any load. If it does not go live, its hold is returned.
     """
-    sources = load_sources(ctx.root)
+    sources = read_sources(ctx)
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:  # not `deciding`, because a dry run too writes a temporary table
         decision = Decision(tx, user, ctx.persist)
         repair = _lock_repair(decision, repair_id, "approve", (*WAITING, "refused", "rejected", "reverted"), seen)
@@ -103,7 +103,7 @@ def reject(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
 
 def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -> Reverted:
     """Make the version that was live before the repair live again. The repair never changed that version's table."""
-    sources, level = load_sources(ctx.root), None
+    sources, level = read_sources(ctx), None
     with deciding(ctx, user, **TIMEOUTS) as decision:
         repair = _lock_repair(decision, repair_id, "revert", ["applied"])
         if repair.status == "reverted":

@@ -1,0 +1,95 @@
+"""What CKAN and DCAT have in common: datasets that have files, and how an entry chooses and names those."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from dqops.core.name_matching import match_key, without_accents
+from dqops.loading.intake.catalogues.entry import Entry, Listed
+
+TABLE_FORMATS = ("csv", "tsv", "xls", "xlsx", "ods", "json", "jsonl", "parquet", "zip", "gz")
+"""What is loaded unless `formats` says otherwise."""
+_OTHER_NAMES = {
+    "comma-separated-values": "csv",
+    "tab-separated-values": "tsv",
+    "excel": "xls",
+    "vnd.ms-excel": "xls",
+    "vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+    "vnd.oasis.opendocument.spreadsheet": "ods",
+    "vnd.apache.parquet": "parquet",
+    "ndjson": "jsonl",
+    "zip-compressed": "zip",
+    "gzip": "gz",
+    "octet-stream": "",
+}
+_NAME_LENGTH = 80
+_TITLE_LENGTH = 200
+
+
+class File(NamedTuple):
+    key: str
+    """What tells it from all others in the catalogue, and stays when it is edited."""
+    title: str
+    url: str
+    formats: Sequence[str]
+    """What the catalogue says of its format: names, media types or URIs."""
+
+
+class Dataset(NamedTuple):
+    name: str
+    title: str
+    publishers: Sequence[str]
+    tags: Sequence[str]
+    files: Sequence[File]
+
+
+def choose_files(entry: Entry, datasets: Iterable[Dataset]) -> Iterator[Listed]:
+    """Yield the files that pass the entry's filters. Each is named `dataset/title_hash`, by a hash of its key."""
+    formats = {_format_name(each) for each in entry.formats or TABLE_FORMATS}
+    for dataset in datasets:
+        if _has_any(dataset.publishers, entry.organization) and _has_any(dataset.tags, entry.tags):
+            for file in dataset.files:
+                if file.url and formats & _formats_of(file):
+                    tail = f"{_slug(file.title)}_{hashlib.sha256(file.key.encode()).hexdigest()[:8]}".lstrip("_")
+                    title = ": ".join(filter(None, (dataset.title, file.title)))[:_TITLE_LENGTH]
+                    yield Listed(entry.id_for(f"{_slug(dataset.name)}/{tail}".lstrip("/")), file.key, file.url, title)
+
+
+def text(value: object) -> str:
+    """Read a field that should be text. Portals also write null, numbers, and a text for each language."""
+    if isinstance(value, dict):
+        return text(next(filter(None, value.values()), None))
+    as_text = str(value) if isinstance(value, str | int) else ""
+    return as_text.replace("\0", "").encode(errors="replace").decode().strip()
+
+
+def items(value: object) -> list[Any]:
+    """Read a field that should be a list. Portals also write null, or one item alone."""
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def objects(value: object) -> list[dict[str, Any]]:
+    return [each for each in items(value) if isinstance(each, dict)]
+
+
+def _has_any(values: Iterable[str], wanted: Collection[str]) -> bool:
+    return not wanted or not set(map(match_key, wanted)).isdisjoint(map(match_key, values))
+
+
+def _formats_of(file: File) -> set[str]:
+    """Go by the first thing that names a format, and last by the address. `CSV, ZIP` names two."""
+    extension = re.search(r"[^/]/[^/]*\.(\w+)$", re.split(r"[?#]", file.url)[0])
+    for said in (*file.formats, extension[1] if extension else ""):
+        if names := {_format_name(each) for each in re.split(r"[\s,]+", said.partition(";")[0])} - {""}:
+            return names
+    return set()
+
+
+def _format_name(said: str) -> str:
+    name = said.lower().rpartition("/")[2].removeprefix("x-").strip(".()")
+    return _OTHER_NAMES.get(name, name)
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", without_accents(name).lower())[:_NAME_LENGTH].strip("_")
