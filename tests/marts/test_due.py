@@ -106,13 +106,15 @@ def test_a_mart_waits_while_a_column_that_it_uses_is_lost(ctx, project, mart, so
         "amounts": "held",
         "ids": "built",
     }
-    [finding] = project.json("findings")["findings"]
-    assert (finding["resource_id"], "lost amount" in finding["message"]) == ("mart::amounts", True)
+    found = {each["resource_id"]: "lost amount" in each["message"] for each in project.json("findings")["findings"]}
+    assert found == {"mart::amounts": True, "p::a": True}
     assert marts_to_retry(ctx) == []
 
     publish_held(ctx, "ana", build("amounts", exit_code=1)["amounts"]["hold"])
     source("p::a", "a3", "select 2 as id")
     assert marts_to_retry(ctx) == ["amounts", "ids"]
+    assert build(exit_code=1)["amounts"]["status"] == "held"  # only that one build was published
+    project.json("drift", "accept", "p::a", "--version", 3)
     build()
     assert project.json("findings")["findings"] == []
 

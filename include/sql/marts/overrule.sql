@@ -8,3 +8,6 @@ with withdrawn as (
     delete from dqops.observations where build_id in (select id from withdrawn)
 )
 update dqops.mart_definitions set last_refresh_status = 'held' where mart_id = %(mart)s;
+
+-- name: forget_attempt
+delete from dqops.mart_attempts where mart_id = %(mart)s;

@@ -4,9 +4,10 @@ import click
 
 from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, table
-from dqops.loading.drift import acceptance, history, routing
+from dqops.loading.drift import history, routing
 from dqops.loading.drift.history import StoredVerdict
 from dqops.loading.drift.snapshot import version_name
+from dqops.loading.repair.decisions import accept_change
 
 
 @click.group("drift", invoke_without_command=True)
@@ -29,7 +30,7 @@ def command(cli: Invocation, resource: str | None) -> None:
 @with_invocation
 def accept(cli: Invocation, resource: str, version: str | None) -> None:
     """Say that a change is meant. Its finding is resolved, and its marts are built again."""
-    accepted = acceptance.accept(cli.context(), cli.user, resource, version and version.removeprefix("v"))
+    accepted = accept_change(cli.context(), cli.user, resource, version and version.removeprefix("v"))
     cli.confirm(f"Version {accepted} of {printable(resource)} is accepted.", resource=resource, version=accepted)
 
 

@@ -17,6 +17,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
+from dqops.loading.drift.holds import judge_new_versions
 from dqops.marts import catalog, copies, overrule, staging, store
 from dqops.marts.build_checks import Verdict, check_build, explain_by_lost_columns, find_same_hold, hold_build
 from dqops.marts.contract_checks import MartContracts
@@ -68,6 +69,8 @@ def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: 
         for name, problems in files.problems.items()
         if name in wanted
     ]
+    sources = (source for name in wanted & files.marts.keys() for source in live.list_sources(files.marts[name]))
+    judge_new_versions(ctx, {source.version_id for source in sources if source.version_id})
     contracts = MartContracts(ctx)
     for mart in files.marts.values():
         if mart.id in wanted:
@@ -132,7 +135,7 @@ def _try_build(
     if reason.code == "marts.gave_way":
         _record_postponement(ctx, mart.id)
         return replace(failed, status="postponed")
-    if reason.code == "marts.sql_failed" and (loss := explain_by_lost_columns(ctx, mart.id, reason)):
+    if reason.code == "marts.sql_failed" and (loss := explain_by_lost_columns(ctx, mart, live, reason)):
         failed = replace(failed, status="held", error=loss)
     _record_failure(ctx, failed, live.hash_inputs(mart))
     store.drop_unused_tables(ctx, mart.id)
@@ -196,6 +199,7 @@ def _record_failure(ctx: Context, build: Build, inputs_hash: str) -> None:
     if build.status == "held":  # by a source's lost column, so there is no build that a person could publish
         finding = Finding(resource, "mart_held", "critical", build.error, "query", cause=build.error.params["resource"])
     with ctx.warehouse.write() as tx:
+        copies.drop_outdated_hold(tx, build.id, inputs_hash)
         attempt = {"mart": build.id, "status": build.status, "inputs_hash": inputs_hash, "error": jsonb(build.error)}
         tx.execute(SQL["record_failure"], attempt)
         findings.record(tx, Evaluation("mart_build", [resource], [finding]))

@@ -18,6 +18,7 @@ from dqops.marts.definition import Mart
 from dqops.marts.expectations import declared
 from dqops.marts.input_checks import check_inputs
 from dqops.marts.resolve import AUTHORED
+from dqops.marts.sources import LiveTables
 from dqops.messages import Message, message
 from dqops.quality.candidates.history_checks import HISTORY, Delivery, check_against_history
 from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
@@ -84,13 +85,13 @@ def find_same_hold(tx: Tx, staged: Copy, held: Copy | None, verdict: Verdict) ->
     return None
 
 
-def explain_by_lost_columns(ctx: Context, mart_id: str, error: Message) -> Message | None:
-    """If a query failed on a column that a source has lost since the served build, say so."""
+def explain_by_lost_columns(ctx: Context, mart: Mart, live: LiveTables, error: Message) -> Message | None:
+    """If a query failed on a column that a source has lost, say so."""
     cause = error.text().rpartition(".yaml")[2].lower()  # without the file's path
-    for loss in find_losses(ctx, [mart_id]).get(mart_id, []):
+    for loss in find_losses(ctx, mart.id, [source.resource_identity for source in live.list_sources(mart)]):
         if loss.columns is None or any(column.lower() in cause for column in loss.columns):
             return message(
-                "marts.source_changed", mart=mart_id, resource=loss.resource_id, change=loss.reason, why=error
+                "marts.source_changed", mart=mart.id, resource=loss.resource_id, loss=loss.message, why=error
             )
     return None
 

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, scalar
+from dqops.core.database import Tx, jsonb, scalar, try_lock
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.findings import Evaluation
@@ -80,6 +80,16 @@ def keep(tx: Tx, role: Role, copy: Copy) -> None:
 
 def forget(tx: Tx, mart_id: str, role: Role) -> None:
     tx.execute(SQL["forget"], {"mart": mart_id, "role": role})
+
+
+def drop_outdated_hold(tx: Tx, mart_id: str, inputs_hash: str) -> None:
+    """End the hold of a build whose SQL or sources have changed since, when no newer build can take its place."""
+    if not try_lock(tx, resource_id("mart", mart_id)):
+        return  # another build is under way, and will see to it
+    held = read_copies(tx, mart_id).get("held")
+    if held and held.inputs.hash != inputs_hash:
+        forget(tx, mart_id, "held")
+        clear_hold(tx, resource_id("mart", mart_id), "replaced")
 
 
 def publish(ctx: Context, tx: Tx, new: Copy, served: Copy | None, seconds: float | None = None) -> None:

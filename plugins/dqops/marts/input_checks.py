@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, scalar
@@ -101,12 +102,12 @@ def _find_gone(tx: Tx, mart: Mart) -> Iterator[Fault]:
 def _find_lost_columns(ctx: Context, mart: Mart, inputs: Inputs) -> Iterator[Fault]:
     read = {table.resource_id: table for table in inputs.tables}
     left_out = {source.resource_identity for source, _ in inputs.unread}  # perhaps for the very column that it lost
-    for loss in find_losses(ctx, [mart.id]).get(mart.id, []):
+    for loss in find_losses(ctx, mart.id, {*read, *left_out}):
         table = read.get(loss.resource_id)
-        if (table or loss.resource_id in left_out) and (
-            loss.columns is None or any(_is_used(mart, inputs, table, column) for column in loss.columns)
-        ):
-            yield loss.resource_id, message("inputs.loss", resource=loss.resource_id, change=loss.reason)
+        is_used = partial(_is_used, mart, inputs, table)
+        uses_lost = loss.columns is None or any(map(is_used, loss.columns))
+        if (table or loss.resource_id in left_out) and uses_lost and not any(map(is_used, loss.regained)):
+            yield loss.resource_id, loss.message
 
 
 def _find_collapses(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs, changed: Sequence[InputTable]) -> Iterator[Fault]:

@@ -51,6 +51,8 @@ def restore_previous_build(ctx: Context, user: str, mart_id: str) -> None:
             copies.record_serving(tx, previous)
             copies.forget(tx, mart_id, "previous")
             copies.keep(tx, "held", withdrawn)
+            if "held" in kept:  # that newer build has lost its hold, so it is made and checked again
+                tx.execute(SQL["forget_attempt"], {"mart": mart_id})
             tx.execute(SQL["withdraw"], {"mart": mart_id, "restored": previous.build_id, "user": user})
 
         copies.serve(ctx, tx, previous, withdrawn, record)

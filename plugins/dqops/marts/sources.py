@@ -72,6 +72,9 @@ class LiveTables(SourceIndex):
     def __init__(self, tx: Tx) -> None:
         super().__init__([SourceTable(*row) for row in tx.execute(SQL["live"])])
 
+    def list_sources(self, mart: Mart) -> list[SourceTable]:
+        return [source for macro in mart.template.macros for source in self.find_sources(macro)]
+
     def hash_inputs(self, mart: Mart) -> str:
         """Hash the mart's SQL, its unique index and the versions that its macros match, to notice when they change."""
         versions = [[source.version_id for source in self.find_sources(macro)] for macro in mart.template.macros]

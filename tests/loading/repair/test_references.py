@@ -183,3 +183,21 @@ def test_a_table_that_is_registered_again_and_again_keeps_its_fault(portal, proj
         )
         project.json("register", "public.t", "--as", "p::gastos")
         assert portal.findings() == expected
+
+
+def test_text_that_lost_its_header_is_held_and_so_is_its_rename(portal, project):
+    words = ["".join(chr(97 + number * step % 26) for step in (1, 3, 7)) + "x" * (number // 26) for number in range(99)]
+    rows = [[word.title(), word[::-1]] for word in words]
+    portal.publish([["nombre", "clave"], *rows[:90]])
+    portal.night()
+    portal.publish([rows[93], *rows[:90]])
+    portal.night()
+    assert ("p::gastos", "load_held") in portal.findings()
+    [repair] = portal.repairs()
+    hold = project.json("repair", "approve", repair["id"])["hold"]
+    assert hold and portal.live() == [["nombre", "clave"], *rows[:90]]
+
+    project.json("hold", "publish", hold)  # they are names after all, which is remembered
+    portal.publish([rows[93], *rows[:92]])
+    portal.night()
+    assert (portal.live(), portal.findings()) == ([["nombre", "clave"], *rows[:92]], set())

@@ -4,22 +4,23 @@
 -- If that snapshot was itself wrong, its reference comes too.
 with source as (
     select
-        s.mart_id, m.last_refreshed_at as built_at, s.signature, s.version_id as used_id, used.version as used_version,
+        m.last_refreshed_at as built_at, s.signature, s.version_id as used_id, used.version as used_version,
         coalesce(used.resource_identity, dqops.watch_resource(s.schema_name, s.table_name)) as resource_id,
         s.schema_name as used_schema, s.table_name as used_table, used.storage as used_storage,
-        coalesce(live.schema_name, s.schema_name) as live_schema, coalesce(live.table_name, s.table_name) as live_table
+        coalesce(live.schema_name, s.schema_name) as live_schema, coalesce(live.table_name, s.table_name) as live_table,
+        case when used.owned then live.version::text end as loaded_version
     from dqops.mart_sources as s
     join dqops.mart_definitions as m using (mart_id)
     left join dqops.raw_table_versions as used on used.id = s.version_id
     left join dqops.live_tables as live using (resource_identity)
-    where s.mart_id = any(%(marts)s) and s.upstream_mart is null and case
+    where s.mart_id = %(mart)s and s.upstream_mart is null and case
         when used.id is null then s.schema_name = any(%(watch)s)
         else live.version_id <> used.id or not used.owned -- its loader may have replaced it
             or used.id in (select version_id from dqops.judged_snapshots where breaking and accepted_by is null)
     end
 )
 select
-    mart_id, source.resource_id, used_schema, used_table, used_storage, live_schema, live_table,
+    source.resource_id, used_schema, used_table, used_storage, live_schema, live_table, loaded_version,
     base.version, base.revision, base.stamp, wrong.reference_version, wrong.reference_revision
 from source
 left join lateral (
@@ -39,6 +40,24 @@ left join lateral (
 left join dqops.judged_snapshots as wrong
     on (wrong.resource_id, wrong.version, wrong.revision) = (source.resource_id, base.version, base.revision)
     and wrong.needs_accept and wrong.accepted_by is null;
+
+-- name: open_in_new_sources
+-- The changes that nobody has accepted, in resources that the mart's served build did not read.
+select resource_id, version, revision, changes from dqops.open_changes
+where resource_id = any(%(resources)s) and resource_id not in (
+    select coalesce(used.resource_identity, dqops.watch_resource(s.schema_name, s.table_name))
+    from dqops.mart_sources as s
+    left join dqops.raw_table_versions as used on used.id = s.version_id
+    where s.mart_id = %(mart)s
+)
+order by resource_id;
+
+-- name: unjudged
+-- A first version has nothing to be compared with.
+select resource_identity from dqops.raw_table_versions as v
+where id = any(%(versions)s) and version > 1
+    and not exists (select from dqops.schema_snapshots where version_id = v.id)
+order by 1;
 
 -- name: right_after
 select s.* from dqops.judged_snapshots as j

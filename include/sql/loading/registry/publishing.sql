@@ -31,18 +31,33 @@ select * from (
 ) as latest
 order by version;
 
+-- name: served_names
+-- The column names of the served versions, and of the files that they are repairs of, the latest first.
+select r.column_names from dqops.raw_table_versions as v
+join {{relations}} as r on (r.schema_name, r.table_name) = (v.schema_name::name, v.table_name::name)
+where v.resource_identity = %(identity)s and v.version < %(before)s and v.version in (
+    select unnest(array[version, (layout ->> 'repair_of')::integer]) from dqops.raw_table_versions where id = any(%(ids)s)
+)
+order by v.version desc;
+
 -- name: live_table
 select schema_name, table_name from dqops.live_tables where resource_identity = %(identity)s;
 
 -- name: neighbours
--- The live tables of the same portal whose ids sort nearest to this one, so that a large portal costs no more.
+-- The live resources of the same portal whose ids sort nearest to this one, so that a large portal costs no more.
+-- Each stands with its latest right version: a change that nobody has accepted sets no norm.
 select v.resource_identity, v.schema_name, v.table_name, r.column_names
 from (
     (select * from dqops.live_versions where resource_identity < %(identity)s order by 1 desc limit %(limit)s)
     union all
     (select * from dqops.live_versions where resource_identity > %(identity)s order by 1 limit %(limit)s)
 ) as near
-join dqops.raw_table_versions as v on v.id = near.version_id
+left join lateral (
+    select version_id from dqops.judged_snapshots
+    where resource_id = near.resource_identity and is_right and version_id <= near.version_id
+    order by version desc limit 1
+) as latest_right on true
+join dqops.raw_table_versions as v on v.id = coalesce(latest_right.version_id, near.version_id)
 join {{relations}} as r on (r.schema_name, r.table_name) = (v.schema_name::name, v.table_name::name)
 where split_part(v.resource_identity, '::', 1) = split_part(%(identity)s, '::', 1)
 order by v.resource_identity desc;

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Form, Query, Response
 
 from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, PageNumber, ViewerRequest
-from dqops.loading.drift import acceptance
 from dqops.loading.drift.snapshot import version_name
 from dqops.loading.drift.verdict import GATES
+from dqops.loading.repair.decisions import accept_change
 
 router = APIRouter(prefix="/drift")
 
@@ -36,7 +36,7 @@ def verdict(request: ViewerRequest, resource: Annotated[str, Query(alias="id")])
 
 @router.post("/accept")
 def accept(request: EditorRequest, resource: Annotated[str, Form()], version: Annotated[str, Form()]) -> Response:
-    acceptance.accept(request.ctx, request.user, resource, version)
+    accept_change(request.ctx, request.user, resource, version)
     return request.redirect("drift_accepted", url("drift/view", id=resource))
 
 

@@ -11,9 +11,10 @@ from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx, reason_of, set_local
 from dqops.core.giving_way import NO_WAIT
-from dqops.files.reader.cells import Row
+from dqops.core.name_matching import match_key
+from dqops.files.reader.cells import Row, typed_columns
 from dqops.files.reader.health import JUDGED_ROWS, collapsed_separator, find_header_fault
-from dqops.files.reader.names import ROW
+from dqops.files.reader.names import ROW, is_placeholder
 from dqops.messages import Message, message
 from dqops.sql.catalog import column_names
 from dqops.sql.names import Relation, identifier
@@ -39,6 +40,21 @@ def rejection_of_table(tx: Tx, relation: Relation) -> Message | None:
     columns = column_names(tx, relation)
     set_local(tx, **_FROM_THE_FIRST_PAGE)
     return rejection_of(_data_columns(columns), _read_first_rows(tx, relation, columns))
+
+
+def may_lack_header(tx: Tx, table: Relation, earlier: Sequence[Sequence[str]]) -> bool:
+    """Whether a table's names are all new, and its rows all text, so that the names may be one of the rows.
+
+    `earlier` has the columns of each earlier version, the latest first.
+    """
+    columns = column_names(tx, table)
+    names, known = _data_columns(columns), {match_key(name) for each in earlier for name in each}
+    if not earlier or len(names) != len(_data_columns(earlier[0])) or any(map(is_placeholder, names)):
+        return False
+    if not known.isdisjoint(map(match_key, names)):
+        return False
+    rows = _read_what_can_be(tx, {table: columns}).get(table)
+    return rows is not None and not typed_columns(rows)
 
 
 def rejections_of_registered(tx: Tx, tables: ColumnsByTable) -> dict[Relation, Message | None]:

@@ -11,9 +11,10 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, reason_of, set_local
 from dqops.core.decisions import deciding
 from dqops.ledger.attempts import Attempt, record_attempts
-from dqops.loading.registry.history import SQL, count_rows_and_nulls, read_published, with_measures
+from dqops.loading.registry.admission import may_lack_header
+from dqops.loading.registry.history import SQL, Published, count_rows_and_nulls, read_published, with_measures
 from dqops.loading.registry.versions import Version, lock_resource, make_live
-from dqops.messages import Message
+from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.candidates import holds, siblings
 from dqops.quality.candidates.comparison import measure_with_totals
@@ -43,6 +44,8 @@ class Candidate:
     faults: Sequence[Message] = ()
     contract: str | None = None
     repair_of: int | None = None
+    repaired_table: Relation | None = None
+    """The table that it is a repair of, if it has just those rows."""
 
 
 def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
@@ -75,6 +78,7 @@ def find_reasons_to_hold(ctx: Context, tx: Tx, candidate: Candidate) -> list[Mes
         earlier = [delivery for each in published if (delivery := each.delivery)]
         if delivery := _as_delivery(ctx, tx, candidate):
             reasons += check_against_history(delivery, earlier, ctx.settings.checks)
+        reasons += _check_header(tx, candidate, published)
     else:
         reasons += _check_against_siblings(tx, candidate)
     if candidate.contract:
@@ -102,6 +106,7 @@ def as_candidate(tx: Tx, version: Version) -> Candidate:
         [Message(**fault) for fault in loaded.faults],
         version.contract or loaded.contract,
         repair_of,
+        loaded.relation if repair_of and loaded.row_count in (None, version.row_count) else None,
     )
 
 
@@ -138,6 +143,16 @@ def _as_delivery(ctx: Context, tx: Tx, candidate: Candidate) -> Delivery | None:
         candidate = replace(candidate, rows=candidate.rows or counted[0], null_shares=counted[1])
     at = candidate.loaded_at or datetime.now(UTC)
     return Delivery(at, candidate.rows or 0, candidate.null_shares or {}, first_row=candidate.first_row)
+
+
+def _check_header(tx: Tx, candidate: Candidate, published: Sequence[Published]) -> list[Message]:
+    """Hold a file whose header may be its first row of data. Renaming its columns would not bring that row back."""
+    table = candidate.repaired_table if candidate.repair_of else candidate.table
+    if table is None:
+        return []
+    params = {"identity": candidate.identity, "before": candidate.version, "ids": [each.id for each in published]}
+    earlier = [row.column_names for row in tx.execute(SQL["served_names"], params)]
+    return [message("holds.no_header")] if may_lack_header(tx, table, earlier) else []
 
 
 def _check_against_siblings(tx: Tx, candidate: Candidate) -> list[Message]:

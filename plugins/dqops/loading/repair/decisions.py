@@ -13,7 +13,7 @@ from dqops.core.database import Tx, fetch, scalar
 from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
-from dqops.loading.drift import drift_findings
+from dqops.loading.drift import acceptance, drift_findings
 from dqops.loading.drift.changes import RepairClass
 from dqops.loading.intake import load_findings
 from dqops.loading.intake.catalogues.store import read_sources
@@ -22,7 +22,7 @@ from dqops.loading.registry.versions import lock_resource
 from dqops.loading.repair import autonomy, records
 from dqops.loading.repair.autonomy import Level
 from dqops.loading.repair.cases import CaseRow, list_open_cases, load_case
-from dqops.loading.repair.lane import TIMEOUTS, stored_proposal, verify_and_apply
+from dqops.loading.repair.lane import TIMEOUTS, close_superseded, stored_proposal, verify_and_apply
 from dqops.loading.repair.records import WAITING
 from dqops.messages import Message, message
 from dqops.messages.errors import failure
@@ -99,6 +99,14 @@ def reject(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
         decision.record("reject_repair", resource_id("repair", repair_id), reason=reason)
         records.set_status(ctx, decision.tx, repair_id, "rejected", user, _as_message(reason))
         records.report_waiting(ctx, decision.tx, [repair.resource_id])
+
+
+def accept_change(ctx: Context, user: str, resource: str, version: str | None = None) -> str:
+    """Accept a change instead of repairing it, which closes the repair that waited. Return the version's name."""
+    accepted = acceptance.accept(ctx, user, resource, version)
+    if ctx.persist:
+        close_superseded(ctx, [resource])
+    return accepted
 
 
 def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -> Reverted:

@@ -44,7 +44,7 @@ def list_resources(ctx: Context, *, rejected: bool) -> list[str]:
 def run_lane(ctx: Context, resources: Sequence[str], *, rejected: bool) -> Summary:
     """Attempt each open case. Only writing a repair can verify it, so a dry run writes to temporary tables."""
     if ctx.persist:
-        _close_superseded(ctx, resources)
+        close_superseded(ctx, resources)
     with ctx.warehouse.read() as tx:
         rows, levels = list_open_cases(tx, resources, rejected=rejected), read_autonomy(tx)
     counts: Counter[str] = Counter()
@@ -208,7 +208,7 @@ def _needs_another_attempt(row: CaseRow, autonomy: Autonomy) -> bool:
     return bool(row.approved_by) or (row.repair_status in WAITING and level_changed)
 
 
-def _close_superseded(ctx: Context, ids: Sequence[str]) -> None:
+def close_superseded(ctx: Context, ids: Sequence[str]) -> None:
     """Refuse the waiting repairs whose version is no longer an open case."""
     with ctx.warehouse.read() as tx:
         current = {row.id for row in list_open_cases(tx, ids)}

@@ -42,7 +42,7 @@ def check_against_history(candidate: Delivery, published: Sequence[Delivery], ch
     """Return the reasons to hold the candidate. `published` is in time order, and has nothing that stayed held."""
     if not published:
         return []
-    usual = _without_exceptions(published[-HISTORY:], candidate)
+    usual = _without_exceptions(published[-HISTORY:], candidate, checks.volume.collapse_below)
     reasons = []
     if checks.volume.enabled and (reason := _check_rows(candidate, usual, checks.volume.collapse_below)):
         reasons.append(reason)
@@ -51,12 +51,19 @@ def check_against_history(candidate: Delivery, published: Sequence[Delivery], ch
     return reasons
 
 
-def _without_exceptions(published: Sequence[Delivery], candidate: Delivery) -> list[Delivery]:
+def _without_exceptions(published: Sequence[Delivery], candidate: Delivery, collapse_below: float) -> list[Delivery]:
     """Leave out what a person let through once, so that one accepted cut file excuses no later one.
 
-    It counts while it is the latest, on the same weekday of a later week, and once there are two such.
+    It counts while it is the latest, on the same weekday of a later week, and once there are two such. What was held
+    for another reason, such as an error at its end, is not such a one.
     """
-    if sum(each.overruled for each in published) > 1:
+    normal = [each for each in published if not each.overruled]
+
+    def is_dip(each: Delivery) -> bool:
+        earlier = [other for other in normal if other.at <= each.at]
+        return bool(earlier and (_check_rows(each, earlier, collapse_below) or _find_emptied_columns(each, earlier)))
+
+    if not normal or sum(each.overruled and is_dip(each) for each in published) > 1:
         return list(published)
 
     def is_weekly(each: Delivery) -> bool:
