@@ -1,0 +1,116 @@
+"""Short sequences in which wrong data was served, or a mart was held for nothing or in silence."""
+
+from random import Random
+
+import pytest
+
+from nights.publisher import Publisher
+
+TOTAL = "select count(*) as n, sum(amount::numeric) as total from {{ live_table('p::2021') }}"
+STACK = "{{ live_tables_by_portal('p', expected_columns=['amount', 'value']) }}"
+
+
+@pytest.fixture
+def send(project):
+    """Ingest a file, and return the result."""
+    publisher = Publisher(Random(1))
+
+    def run(year=2021, column="amount", power=0, fault="", exit_code=0):
+        file = publisher.make_bad(year, (column, power), fault)
+        path = project.write("file.csv", file.text())
+        return project.json("ingest", path, "--as", f"p::{year}", exit_code=exit_code)
+
+    return run
+
+
+def list_holds(project):
+    return project.json("hold", "list")["holds"]
+
+
+@pytest.mark.parametrize("change", [{"power": 3}, {"column": "value"}])
+def test_a_first_build_does_not_read_a_change_that_drift_has_yet_to_see(send, mart, build, project, change):
+    send()
+    send(**change)
+    mart("m", f"select sum(amount::numeric) from {STACK} as t")
+    held = build(exit_code=1)["m"]
+    assert held["status"] == "held" and "`dqops drift accept p::2021 --version 2`" in held["error"]
+    project.json("drift", "accept", "p::2021", "--version", 2)
+    assert project.json("run", "retry")["stages"]["retry"]["built"] == 1
+
+
+def test_a_source_that_is_new_to_a_mart_is_not_read_with_an_open_change(send, mart, build):
+    send()
+    mart("m", TOTAL)
+    build()
+    send(year=2022)
+    send(year=2022, power=3)
+    mart("m", TOTAL.replace("2021", "2022"))
+    assert build(exit_code=1)["m"]["status"] == "held"
+
+
+def test_a_change_that_nobody_accepted_is_no_norm_for_a_new_sibling(send, project):
+    send()
+    project.json("run", "drift")
+    send(power=3)
+    assert send(year=2022, power=3, exit_code=1)["status"] == "held"
+    assert send(year=2022)["status"] == "loaded"
+
+
+def test_a_hold_ends_when_newer_data_breaks_the_query(send, mart, build, project):
+    send()
+    mart("m", TOTAL)
+    build()
+    send(power=3)
+    hold = build(exit_code=1)["m"]["hold"]
+    send(column="value")
+    assert "--version 3" in build(exit_code=1)["m"]["error"]
+    assert "out of date" in project.json("hold", "publish", hold, exit_code=2)["error"]
+
+
+def test_good_data_ends_a_hold_although_a_build_of_a_renamed_file_was_published(send, mart, build, project):
+    send()
+    mart("m", f"select sum(coalesce(amount, value)::numeric) from {STACK} as t")
+    build()
+    send(column="value")
+    project.json("hold", "publish", build(exit_code=1)["m"]["hold"])
+    send()
+    assert build()["m"]["status"] == "built"
+
+
+def test_a_mart_adapted_to_a_rename_is_held_when_the_source_takes_it_back(send, mart, build):
+    send()
+    mart("m", TOTAL)
+    build()
+    send(column="value")
+    mart("m", "select sum(value::numeric) from {{ live_tables_by_portal('p', expected_columns=['value']) }} as t")
+    build()
+    send()
+    assert build(exit_code=1)["m"]["status"] == "held"
+
+
+def test_restoring_a_held_mart_does_not_forget_why_it_was_held(send, mart, build, project):
+    mart("m", TOTAL)
+    for power in (0, 0, 3):
+        send(power=power)
+        project.cli("build")
+    project.json("mart", "restore", "m")
+    project.json("run", "retry")
+    assert "--version 3" in list_holds(project)[0]["reasons"][0]
+
+
+def test_a_published_error_tail_does_not_make_a_published_dip_usual(send, project):
+    send()
+    for fault in ("error_tail", "at_a_row"):
+        send(fault=fault, exit_code=1)
+        project.json("hold", "publish", list_holds(project)[0]["id"])
+        send()
+    assert send(fault="at_a_row", exit_code=1)["status"] == "held"
+
+
+def test_accepting_a_rename_closes_the_repair_that_waited(send, project):
+    send()
+    send(column="value")
+    project.json("run", "drift", "repair")
+    assert "repair_waiting" in [each["check"] for each in project.json("findings")["findings"]]
+    project.json("drift", "accept", "p::2021", "--version", 2)
+    assert project.json("findings")["findings"] == []
