@@ -128,6 +128,7 @@ def test_every_stored_value_is_still_there(frozen, db):
     db.execute(  # the upgrade adds these: a failing check counts as told with its contract's notice
         "delete from dqops.alert_outbox using dqops.open_findings as f where f.id = finding_id and f.alert = 'never'"
     )
+    db.execute("create view dqops.observations as table dqops.metrics")  # the upgrade renames it
     assert contents(db, tables) == before
     needs_a_model = {"dqops.code_drafts", "dqops.model_calls", "dqops.model_consents", "dqops.template_vectors"}
     assert {table for table in before if table.startswith("dqops.") and not before[table]} == needs_a_model

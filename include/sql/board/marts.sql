@@ -33,8 +33,8 @@ select
             )
             union all
             (
-                select observed_at, row_count from dqops.observations as o
-                where o.resource_id = page.resource_id and build_id is null order by observed_at desc limit 14
+                select observed_at, row_count from dqops.metrics as o
+                where o.resource_id = page.resource_id and bucket is null and build_id is null order by observed_at desc limit 14
             )
         ) as recent order by at
     ) as counts
@@ -57,7 +57,7 @@ where m.mart_id is not null or starts_with(asked.resource_id, 'watch::') and a.r
 select * from (
     select built_at as at, row_count from dqops.mart_build_history where mart_id = %(mart)s and status = 'built'
     union all
-    select observed_at, row_count from dqops.observations where resource_id = %(resource)s and build_id is null
+    select observed_at, row_count from dqops.metrics where resource_id = %(resource)s and bucket is null and build_id is null
     order by at desc limit 1000
 ) as recent order by at;
 

@@ -5,7 +5,7 @@ with withdrawn as (
     where mart_id = %(mart)s and status = 'built' and id > coalesce(%(restored)s, 0)
     returning id
 ), unobserved as (
-    delete from dqops.observations where build_id in (select id from withdrawn)
+    delete from dqops.metrics where build_id in (select id from withdrawn)
 )
 update dqops.mart_definitions set last_refresh_status = 'held' where mart_id = %(mart)s;
 

@@ -45,6 +45,7 @@ COUNTS_AS_VALUE = frozenset({"checks.percent_failed", "checks.duplicates_failed"
 # from a contract or a mart's file.
 COLUMN_NAMES = ("column", "columns", "label", "labels")
 DECLARED_COLUMNS = ("checks.", "contracts.", "submissions.", "marts.duplicate_key", "marts.index_columns_missing")
+MONITOR_NAMES = ("column", "segment", "when", "first", "last", "since", "at")
 # Logins, missing databases and tables, privileges, resources, locks and timeouts.
 SQLSTATES_WITHOUT_VALUES = ("28", "3D", "3F", "42P01", "42501", "53", "55", "57")
 WITHHELD = message("core.withheld")
@@ -90,6 +91,8 @@ def _redact(code: str, name: str, value: Any) -> Any:
         case int() | float() | None | "":
             return value
     if (code, name) == ("repair.waiting", "name"):
+        return value
+    if code.startswith("monitors.") and name in MONITOR_NAMES:
         return value
     if name in COLUMN_NAMES and not code.startswith(DECLARED_COLUMNS):
         return WITHHELD

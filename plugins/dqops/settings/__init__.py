@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from dqops.messages import Language
 from dqops.messages.errors import DqopsError, failure
@@ -12,6 +12,7 @@ from dqops.settings.chain import Scale, Schedule, Silence
 from dqops.settings.contracts import Contracts, DuplicateRows, NullShare, Volume
 from dqops.settings.intake import Intake, Repeated
 from dqops.settings.marts import AmountNames, Coverage, SourcesChanged
+from dqops.settings.monitors import Overrides
 from dqops.settings.repair import Drift, LLMSettings, RepairSettings
 from dqops.settings.submissions import Submissions
 from dqops.settings.suggest import Suggest
@@ -84,6 +85,7 @@ class Settings(Strict):
     model: LLMSettings = LLMSettings.model_construct()
     submissions: Submissions = Submissions.model_construct()
     suggest: Suggest = Suggest.model_construct()
+    monitors: dict[str, Overrides] = Field(default_factory=dict)
     checks: Checks = Checks.model_construct()
 
 

@@ -14,7 +14,7 @@ select resource_id, schema_name::text, table_name::text, null, null, null, null 
 -- A build's NULL shares do not change, so they are measured once.
 select r.*, seen.null_shares as shares, counts.*, shares.*
 from ({relations}) as r
-left join dqops.observations as seen on seen.build_id = r.build_id
+left join dqops.metrics as seen on seen.build_id = r.build_id
 cross join lateral (
     select array_agg(at order by at) as earlier_moments, array_agg(row_count order by at) as earlier_rows
     from (
@@ -24,16 +24,16 @@ cross join lateral (
         )
         union all
         (
-            select observed_at, row_count from dqops.observations
-            where resource_id = r.resource_id and r.build_id is null order by observed_at desc limit 1000
+            select observed_at, row_count from dqops.metrics
+            where resource_id = r.resource_id and bucket is null and r.build_id is null order by observed_at desc limit 1000
         )
     ) as recent
 ) as counts
 cross join lateral (
     select jsonb_agg(null_shares order by observed_at) as earlier_shares
     from (
-        select * from dqops.observations
-        where resource_id = r.resource_id and (build_id is null or build_id <> r.build_id)
+        select * from dqops.metrics
+        where resource_id = r.resource_id and bucket is null and (build_id is null or build_id <> r.build_id)
         order by observed_at desc limit 30
     ) as recent
 ) as shares
@@ -42,16 +42,18 @@ order by r.resource_id;
 
 -- name: observe
 -- Looking at the same unusual state again and again, as someone fixing it does, must not make it the usual one.
-insert into dqops.observations (resource_id, build_id, observed_at, row_count, null_shares)
+insert into dqops.metrics (resource_id, build_id, observed_at, row_count, null_shares)
 select resource_id, build_id, at, rows, null_shares
 from jsonb_to_recordset(%(observations)s)
     as seen (resource_id text, build_id bigint, at timestamptz, rows bigint, null_shares jsonb)
 where build_id is not null or resource_id <> all(%(unusual)s::text[]) or not exists (
-    select from dqops.observations as past
-    where (past.resource_id, past.row_count, past.null_shares) = (seen.resource_id, seen.rows, seen.null_shares)
-        and past.observed_at > seen.at - interval '12 hours'
+    select from (
+        select * from dqops.metrics where resource_id = seen.resource_id and bucket is null order by observed_at desc limit 1
+    ) as past
+    where (past.row_count, past.null_shares) = (seen.rows, seen.null_shares) and past.observed_at > seen.at - interval '12 hours'
 )
 on conflict (build_id) do nothing;
 
 -- name: forget
-delete from dqops.observations where resource_id = any(%(resources)s::text[]) and observed_at < now() - interval '400 days';
+delete from dqops.metrics
+where resource_id = any(%(resources)s::text[]) and bucket is null and observed_at < now() - interval '400 days';

@@ -1,6 +1,6 @@
-"""The expectations stage: measure each relation, check it, and add the measurements to its history."""
+"""The expectations stage: measure each relation, check it, run its monitors, and add to its history."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
@@ -10,6 +10,7 @@ import psycopg
 from dqops import findings
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb
+from dqops.core.giving_way import retry_when_locked
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
@@ -18,19 +19,23 @@ from dqops.findings.gaps import explain_gap
 from dqops.marts.definition import Expectations, mart_paths, read_marts
 from dqops.marts.expectations import declared
 from dqops.marts.sources import STORE
-from dqops.messages.errors import DqopsError
+from dqops.messages import message
+from dqops.messages.errors import DqopsError, failure
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Result, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
-from dqops.quality.monitors import derived
+from dqops.quality.monitors import derived, watching
 from dqops.quality.monitors.baseline import Count
 from dqops.quality.monitors.derived import Observation
+from dqops.quality.monitors.explain import is_about
 from dqops.quality.profile.measure import measure_sample
 from dqops.sql.names import Relation
 
 SQL = queries("marts/expectations/sweep")
 MODE = "expectations"
 COUNT = Check("", "volume", rules.RowCount())
+SAME_NEWS = {"volume": "rows", "null_share": "nulls", "duplicate_rows": "repeated_rows"}
+"""The clause of a monitor's finding that says the same as each check of the whole relation."""
 
 Outcome = Finding | Unevaluated | Observation
 
@@ -46,11 +51,19 @@ class ObservedRelation:
     earlier_counts: Sequence[Count]
     earlier_shares: Sequence[Mapping[str, float]]
 
+    @property
+    def target(self) -> watching.Target:
+        last_rows = self.earlier_counts[-1][1] if self.earlier_counts else None
+        return watching.Target(
+            self.resource_id, self.relation, str(self.build.build_id) if self.build else None, last_rows
+        )
+
 
 @dataclass(frozen=True)
 class Examination:
     evaluation: Evaluation
     observations: Sequence[Observation]
+    monitored: Mapping[str, watching.Outcome]
 
     @property
     def summary(self) -> Summary:
@@ -64,29 +77,73 @@ def list_resources(ctx: Context) -> list[str]:
         return sorted({*current, *findings.resources_with_findings(tx, MODE)})
 
 
-def examine(ctx: Context, units: Sequence[str]) -> Examination:
+def find_target(ctx: Context, name: str) -> watching.Target:
+    """Find a watched relation or a built mart by its resource id, as `schema.relation`, or as `mart.id`."""
+    ids = name, resource_id("watch", name), resource_id("mart", name.removeprefix("mart."))
+    with ctx.warehouse.read() as tx:
+        for subject in _read_subjects(ctx, tx, ids):
+            return subject.target
+    raise failure("monitors.unknown", name=name)
+
+
+def examine(ctx: Context, units: Sequence[str], now: datetime | None = None) -> Examination:
+    now = now or datetime.now(UTC)
     with ctx.warehouse.read() as tx:
         subjects = list(_read_subjects(ctx, tx, units))
     limits = ctx.settings.contracts
     executor = PostgresExecutor(ctx.warehouse.read, 0, limits.connections, limits.timeout_seconds)
-    results = executor.run(list(_make_suites(ctx, subjects)))
+    monitored = watching.examine(ctx, [subject.target for subject in subjects], now)
+    known = {each.resource_id: _repeat_last_look(each, monitored.get(each.resource_id), now) for each in subjects}
+    checked = [subject for subject in subjects if not known[subject.resource_id]]
+    suites = list(_make_suites(ctx, checked))
+    results = dict(zip((subject.resource_id for subject in checked), executor.run(suites), strict=True))
     outcomes: list[Outcome] = []
-    for subject, subject_results in zip(subjects, results, strict=True):
-        outcomes += _evaluate(ctx, subject, subject_results)
+    for subject in subjects:
+        resource = subject.resource_id
+        whole = list(_evaluate(ctx, subject, known[resource], results.get(resource, ()), now))
+        if (stored := monitored.get(resource, watching.Outcome()).stored) and not isinstance(whole[-1], Observation):
+            stored.stamp = None  # it was not counted, so the next run has no count to repeat
+        outcomes += [*whole, *_add_monitors(whole, monitored.get(resource, watching.Outcome()))]
     problems = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
     unevaluated = [outcome for outcome in outcomes if isinstance(outcome, Unevaluated)]
     observations = [outcome for outcome in outcomes if isinstance(outcome, Observation)]
-    return Examination(findings.evaluation(ctx, MODE, units, problems, unevaluated), observations)
+    return Examination(findings.evaluation(ctx, MODE, units, problems, unevaluated), observations, monitored)
 
 
 def record(ctx: Context, examination: Examination) -> Summary:
     evaluation = examination.evaluation
     unusual = [finding.resource_id for finding in evaluation.findings if finding.check in ("volume", "null_share")]
     with ctx.warehouse.write() as tx:
-        changes = findings.record(tx, evaluation)
+        overtaken = watching.record(tx, examination.monitored)
+        changes = findings.record(tx, _leave_incidents_of(overtaken, evaluation))
         tx.execute(SQL["observe"], {"observations": jsonb(examination.observations), "unusual": unusual})
         tx.execute(SQL["forget"], {"resources": list(evaluation.resources)})
     return examination.summary | changes
+
+
+def _leave_incidents_of(resources: Collection[str], evaluation: Evaluation) -> Evaluation:
+    """Neither open nor resolve these resources' incidents, because what was found of them is out of date."""
+    kept = [each for each in evaluation.findings if each.check != watching.CHECK or each.resource_id not in resources]
+    gaps = [Unevaluated(each, message("monitors.overtaken"), watching.CHECK, is_announced=True) for each in resources]
+    return replace(evaluation, findings=kept, unevaluated=[*evaluation.unevaluated, *gaps])
+
+
+def _repeat_last_look(
+    subject: ObservedRelation, monitored: watching.Outcome | None, now: datetime
+) -> Observation | None:
+    """Return a watched relation's last measurements as today's, if it has not changed since."""
+    if subject.build or not subject.earlier_counts or not monitored or not monitored.is_unchanged:
+        return None
+    return Observation(subject.resource_id, now, subject.earlier_counts[-1][1], None, subject.earlier_shares[-1])
+
+
+def _add_monitors(whole: Sequence[Outcome], monitored: watching.Outcome) -> Iterator[Outcome]:
+    """Yield what the monitors found, less what a check of the whole relation already says."""
+    if not any(isinstance(outcome, Unevaluated) and not outcome.check for outcome in whole):
+        yield from monitored.gaps
+    found = [each for each in whole if isinstance(each, Finding) and each.check in SAME_NEWS]
+    told = [(SAME_NEWS[each.check], each.key if each.check == "null_share" else None) for each in found]
+    yield from (each for each in monitored.findings if not any(is_about(each.message, *news) for news in told))
 
 
 def _scope(ctx: Context) -> dict[str, object]:
@@ -115,9 +172,11 @@ def _make_suites(ctx: Context, subjects: Sequence[ObservedRelation]) -> Iterator
         yield Suite(subject.relation, declared.make_checks(expected, subject.build.rows, ctx.settings.checks))
 
 
-def _evaluate(ctx: Context, subject: ObservedRelation, results: Sequence[Result]) -> Iterator[Outcome]:
+def _evaluate(
+    ctx: Context, subject: ObservedRelation, known: Observation | None, results: Sequence[Result], now: datetime
+) -> Iterator[Outcome]:
     """Yield a relation's findings and its new observation. A mart's rows were already counted when it was built."""
-    if current := subject.build:
+    if current := subject.build or known:
         for result in results:
             yield from declared.report_result(subject.resource_id, result)
     else:
@@ -125,15 +184,19 @@ def _evaluate(ctx: Context, subject: ObservedRelation, results: Sequence[Result]
         if count.value is None:
             yield Unevaluated(subject.resource_id, count.message or count.status)
             return
-        current = Observation(subject.resource_id, datetime.now(UTC), int(count.value))
+        current = Observation(subject.resource_id, now, int(count.value))
     current = replace(current, at=current.at.astimezone(ZoneInfo(ctx.settings.schedule.timezone)))
     try:
         if ctx.settings.checks.null_share.enabled and current.rows >= derived.MIN_ROWS and not current.null_shares:
-            with ctx.warehouse.read(statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s") as tx:
-                current = replace(current, null_shares=measure_sample(tx, subject.relation).null_shares)
+            current = replace(current, null_shares=retry_when_locked(lambda: _sample_nulls(ctx, subject.relation)))
     except (psycopg.Error, DqopsError) as error:
         reason = explain_gap(error) if isinstance(error, psycopg.Error) else error.message
         yield Unevaluated(subject.resource_id, reason, "null_share")
     yield from derived.check_volume(current, subject.earlier_counts, ctx.settings.checks.volume)
     yield from derived.check_null_shares(current, subject.earlier_shares, ctx.settings.checks.null_share)
     yield current
+
+
+def _sample_nulls(ctx: Context, relation: Relation) -> dict[str, float]:
+    with watching.reading(ctx) as tx:
+        return measure_sample(tx, relation).null_shares

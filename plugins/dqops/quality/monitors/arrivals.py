@@ -1,0 +1,112 @@
+"""Learn when a relation's rows arrive: which buckets are still filling, and how much past ones usually change."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from itertools import pairwise
+from statistics import median
+
+from dqops.quality.monitors.judge import FEW_ROWS, KINDS
+from dqops.quality.monitors.model import ROWS, Band, Bucket, Metric, Monitor, Oddity, Reading
+from dqops.quality.monitors.periods import GRAINS, HOUR
+
+ENOUGH_BUCKETS = 3
+RECENT_BUCKETS = 28
+WHOLE = 0.9  # the share of its rows with which a bucket can be judged
+BEGUN = 0.3  # if so much has usually arrived by now, then nothing at all is late
+MAX_JITTER = 3.0  # hours by which one night's run may be earlier than the others
+PATIENCE = 36.0  # hours without a new row, while the rhythm is unknown: a daily load, and half a day more
+CHANGE_MATTERS = {"rows": 0.05, "level": 0.05, "nulls": 0.25, "zeros": 0.25}  # on each kind's scale
+TIMES_USUAL_CHANGE = 3
+ENOUGH_RUNS = 6
+
+
+def age_of(monitor: Monitor, bucket: Bucket, now: datetime) -> float:
+    """Return the hours since a bucket ended."""
+    return (now - GRAINS[monitor.plan.grain].end(bucket.start)) / HOUR
+
+
+def is_due(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:
+    """Whether a bucket's rows should be there by now, so that too few of them are an incident."""
+    age, grain = age_of(monitor, bucket, now), GRAINS[monitor.plan.grain]
+    newest = max(each.last_row_at for each in monitor.buckets if each.last_row_at)
+    is_overtaken = newest >= grain.end(bucket.start)
+    if age < 0 or (not is_overtaken and age <= monitor.allowed_delay):
+        return False
+    share = _usual_share_by(monitor, bucket, age + min(MAX_JITTER, (now - monitor.looked_at) / HOUR / 2))
+    if share is not None:
+        return share >= (WHOLE if bucket.rows else BEGUN)
+    if grain.length.days > 1:  # a week or a month may be loaded at any time in the next one
+        return is_overtaken or age > grain.length / HOUR
+    return is_overtaken or (now - max(newest, bucket.start)) / HOUR > PATIENCE
+
+
+def _usual_share_by(monitor: Monitor, bucket: Bucket, age: float) -> float | None:
+    """Return the share of their rows that all but one of the recent buckets had at this age, if enough were seen."""
+    seen = [each for each in _list_seen_at(monitor, age) if each.start < bucket.start and not each.open_oddities]
+    shares = sorted(
+        next((arrival.rows for arrival in reversed(each.arrivals) if arrival.age <= age), 0) / each.rows
+        for each in seen[-RECENT_BUCKETS:]
+    )
+    return shares[len(shares) > 2 * ENOUGH_BUCKETS] if len(shares) >= ENOUGH_BUCKETS else None
+
+
+def _list_seen_at(monitor: Monitor, age: float) -> list[Bucket]:
+    """List the buckets with rows that reached this age while the relation was watched."""
+    return [
+        each
+        for each in monitor.buckets
+        if each.rows and age_of(monitor, each, monitor.watched_since) <= age
+        if age_of(monitor, each, monitor.looked_at) + MAX_JITTER >= age
+    ]
+
+
+def pick_settled(readings: Mapping[Metric, Reading], sampled: float) -> dict[Metric, float]:
+    """Pick the readings whose later changes are watched. Two samples differ anyway, so then it is only the rows."""
+    watched = CHANGE_MATTERS if sampled == 1 else ("rows",)
+    return {metric: each.value for metric, each in readings.items() if metric.kind in watched and not metric.segment}
+
+
+def judge_change(
+    monitor: Monitor, bucket: Bucket, current: Mapping[Metric, float], now: datetime
+) -> tuple[list[Oddity], dict[str, float]]:
+    """Compare a judged bucket with what it was. Return the odd changes, and how far each column moved."""
+    age, grain = age_of(monitor, bucket, now), GRAINS[monitor.plan.grain]
+    as_old = [each for other in monitor.buckets for each in other.arrivals if each.age >= age / 2 - MAX_JITTER]
+    # Until it has been watched for some days, nobody knows how late its rows come, or how long they are edited.
+    is_learning = now - monitor.watched_since < ENOUGH_BUCKETS * max(grain.length, 24 * HOUR) + grain.length
+    oddities, changes = [], dict[str, float]()
+    for metric, was in bucket.settled.items():
+        scale, value = KINDS[metric.kind].scale, current.get(metric, was)
+        if not (moved := abs(scale.to(value) - scale.to(was))):
+            continue
+        changes[metric.column] = max(moved, changes.get(metric.column, 0))
+        usual = max((each.changes.get(metric.column, 0) for each in as_old), default=0)
+        reach = max(CHANGE_MATTERS[metric.kind], TIMES_USUAL_CHANGE * usual)
+        if metric == ROWS:
+            is_excused = abs(value - was) < FEW_ROWS or (is_learning and was < value < 1.5 * was)
+        else:  # a few more rows move a small bucket's level, and a column that is filled in later loses its NULLs
+            reach += abs(current[ROWS] - bucket.settled[ROWS]) / max(current[ROWS], 1)
+            is_excused = current[ROWS] < FEW_ROWS or (KINDS[metric.kind].only_up and value < was)
+            is_excused |= is_learning and moved < KINDS[metric.kind].matters
+        if moved > reach and not is_excused:
+            band = Band(scale.back(scale.to(was) - reach), was, scale.back(scale.to(was) + reach))
+            oddities.append(Oddity(metric, value, band, moved / reach, is_change=True))
+    return oddities, changes
+
+
+def size_of(change: Oddity) -> float:
+    scale = KINDS[change.metric.kind].scale
+    return abs(scale.to(change.value) - scale.to(change.band.usual))
+
+
+def next_load_by(monitor: Monitor) -> datetime | None:
+    """Return when a relation that is followed run by run is overdue, or None if its loads have no rhythm."""
+    loads = [bucket.start for bucket in monitor.buckets]
+    gaps = [(earlier.weekday(), later - earlier) for earlier, later in pairwise(loads)]
+    if len(gaps) < ENOUGH_RUNS or loads[-1] - loads[0] < ENOUGH_RUNS * 24 * HOUR:
+        return None
+    typical = median(gap / HOUR for _, gap in gaps)
+    longest = max([gap for weekday, gap in gaps if weekday == loads[-1].weekday()] or [gap for _, gap in gaps]) / HOUR
+    if sum(gap / HOUR > 4 * max(typical, 24) for _, gap in gaps) > 1:
+        return None
+    return loads[-1] + max(longest + typical / 2, monitor.allowed_delay) * HOUR

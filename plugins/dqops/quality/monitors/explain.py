@@ -1,0 +1,159 @@
+"""Say what an incident is in a sentence: the change, the column and segment behind it, and a query for its rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from shlex import quote
+
+from dqops.core.resources import name_of
+from dqops.messages import Message, message
+from dqops.quality.monitors.incidents import Incident
+from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES
+from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
+from dqops.quality.monitors.periods import GRAINS, HOUR
+from dqops.sql.names import Relation, identifier, identifiers, literal, literal_array
+
+# Causes come before their effects: a doubled load has twice the rows, and a zero default shifts the level.
+ORDER = (
+    *("silence", "repeats", "rows", "written", "new", "nulls", "blanks", "zeros", "level", "length", "share"),
+    *("shape", "negatives", "spread", "custom", "hours"),
+)
+MAX_CLAUSES = 3
+MAX_EXAMPLES = 5
+EARLY = 2 * HOUR  # rows that stop this much earlier than in any recent bucket have stopped early
+CONDITIONS = {
+    "nulls": "{} is null",
+    "zeros": "{} = 0",
+    "negatives": "{} < 0",
+    "blanks": r"{}::text ~ '^(\s|$|NaN|-?Inf)'",
+}
+
+
+def explain(monitor: Monitor, incident: Incident, resource: str, relation: Relation) -> Message:
+    plan, grain = monitor.plan, GRAINS[monitor.plan.grain]
+    first, last = incident.buckets[0], incident.buckets[-1]
+    worst = max(incident.buckets, key=lambda bucket: max(odd.score for odd in incident.oddities_in(bucket)))
+    told = _pick_causes(worst, incident.oddities_in(worst))
+    lead = told[0]
+    newest = max((each.last_row_at for each in monitor.buckets if each.last_row_at), default=None)
+    clauses = [_describe(plan, oddity) for oddity in told]
+    if plan.time_column and newest and newest < first.start and not lead.is_change:
+        clauses = [message("monitors.stale", since=f"{newest:%Y-%m-%d %H:%M}", **_count_band(lead))]
+    elif lead.metric.kind in ("rows", "hours") and _stops_early(monitor, worst):
+        clauses.insert(1, message("monitors.stops", at=f"{worst.last_row_at:%H:%M}"))
+    if worst is not first or worst is not last:
+        span = {"first": grain.label(first.start), "last": grain.label(last.start)}
+        clauses.append(message("monitors.lasts", count=len(incident.buckets), **span))
+    if worst.sampled < 1:
+        clauses.append(message("monitors.sampled", share=worst.sampled))
+    query = _write_query(plan, relation, worst, lead)
+    facts = {"table": name_of(resource), "when": grain.label(worst.start), "clauses": clauses, "query": query}
+    return message("monitors.incident", resource=quote(resource), version=incident.version, **facts)
+
+
+def is_about(told: Message, clause: str, column: str | None = None) -> bool:
+    """Whether an incident's message opens with this clause, on this column."""
+    first = told.params["clauses"][0]
+    first = first if isinstance(first, Message) else Message(**first)
+    return first.key.startswith(clause) and first.params.get("column") == column
+
+
+def _pick_causes(bucket: Bucket, oddities: Sequence[Oddity]) -> list[Oddity]:
+    """Pick the oddity that best explains each column, and of those the first few."""
+    by_column = defaultdict(list)
+    for oddity in sorted(oddities, key=_rank):
+        by_column[oddity.metric.column].append(oddity)
+    causes = [
+        _narrow_to_segment(bucket, each) if each[0].metric.kind == "level" else each[0] for each in by_column.values()
+    ]
+    if causes[0].metric.kind == "repeats":
+        causes += [odd for odd in oddities if odd.metric.kind == "rows"]
+    return sorted(causes, key=_rank)[:MAX_CLAUSES]
+
+
+def _rank(oddity: Oddity) -> tuple[int, bool, float]:
+    """Of a category's shares, a lost value comes first, because the others only grew to fill its place."""
+    return ORDER.index(oddity.metric.kind), oddity.metric.kind == "share" and oddity.value > 0, -oddity.score
+
+
+def _narrow_to_segment(bucket: Bucket, oddities: Sequence[Oddity]) -> Oddity:
+    """Return the one segment whose level moved while its siblings' did not, or else the whole column's level."""
+    levels = [odd for odd in oddities if odd.metric.kind == "level"]
+    whole = next((odd for odd in levels if not odd.metric.segment), None)
+    alone = []
+    for oddity in (odd for odd in levels if odd.metric.segment):
+        siblings = [metric for metric in bucket.bands if metric[:3] == oddity.metric[:3] and metric != oddity.metric]
+        moved = (_times(bucket.readings[each].value, bucket.bands[each].usual) for each in siblings)
+        if _size(oddity) >= (_size(whole) if whole else 1) and max(moved, default=_size(oddity)) ** 2 < _size(oddity):
+            alone.append(oddity)
+    return max(alone, key=_size) if alone else whole or levels[0]
+
+
+def _size(oddity: Oddity) -> float:
+    return _times(oddity.value, oddity.band.usual)
+
+
+def _times(value: float, usual: float) -> float:
+    return max(value / usual, usual / value)
+
+
+def _stops_early(monitor: Monitor, bucket: Bucket) -> bool:
+    earlier = [each for each in monitor.buckets if each.start < bucket.start and not each.oddities][-14:]
+    ends = sorted(each.last_row_at - each.start for each in earlier if each.last_row_at)
+    if monitor.plan.grain != "day" or not bucket.last_row_at or not ends:
+        return False
+    return bucket.last_row_at - bucket.start < ends[len(ends) // 4] - EARLY
+
+
+def _count_band(oddity: Oddity) -> dict[str, int]:
+    return {"low": round(oddity.band.low), "high": round(oddity.band.high)}
+
+
+def _describe(plan: Plan, oddity: Oddity) -> Message:
+    (kind, column, segment, value), usual = oddity.metric, oddity.band.usual
+    shares = {"column": column, "share": oddity.value, "usual": usual}
+    match kind:
+        case "rows" if oddity.is_change:
+            return message("monitors.rows_changed", rows=round(oddity.value), was=round(usual))
+        case "rows" | "written":
+            return message(f"monitors.{kind}", rows=round(oddity.value), **_count_band(oddity))
+        case "silence":
+            return message("monitors.silence", hours=round(usual))
+        case "level":
+            ratio = float(f"{oddity.value / usual:.2g}")
+            facts = {"column": column, "ratio": int(ratio) if ratio >= 10 else ratio}
+            if segment:
+                return message("monitors.segment_level", segment=segment, value=literal(value), **facts)
+            return message("monitors.level_changed" if oddity.is_change else "monitors.level", **facts)
+        case "share":
+            return message("monitors.share" if oddity.value else "monitors.lost", value=literal(value), **shares)
+        case "new":
+            return message("monitors.new", value=[literal(each) for each in oddity.examples[:MAX_EXAMPLES]], **shares)
+        case "repeats":
+            return message("monitors.repeated_keys" if column else "monitors.repeated_rows", **shares)
+        case "hours":
+            return message("monitors.hours", start=int(value), end=int(value) + HOURS_PER_PART, **shares)
+        case "shape":
+            return message(f"monitors.starts_{value}", **shares)
+        case "custom" if column in plan.sensitive:
+            return message("monitors.custom_hidden", column=column)
+        case "custom":
+            low, _, high = (f"{each:.6g}" for each in oddity.band)  # as text, which viewers are not shown
+            return message("monitors.custom", column=column, value=f"{oddity.value:.6g}", low=low, high=high)
+    return message(f"monitors.{kind}", **shares)
+
+
+def _write_query(plan: Plan, relation: Relation, bucket: Bucket, oddity: Oddity) -> str:
+    kind, name, segment, value = oddity.metric
+    column, rows = identifier(name or "_"), f"from {relation.sql} where {bucket.condition}"
+    if kind == "repeats":
+        columns = identifiers([name] if name else plan.compared)
+        return f"select {columns}, count(*) {rows} group by {columns} having count(*) > 1"
+    if kind == "share" and not oddity.value:
+        return f"select {column}, count(*) {rows} group by 1"
+    conditions = {key: sql.format(column) for key, sql in CONDITIONS.items()} | {
+        "new": f"{column}::text = any({literal_array(oddity.examples)})",
+        "share": f"{column}::text = {literal(value)}",
+        "level": segment and f"{identifier(segment)}::text = {literal(value)}",
+        "shape": f"ascii({column}::text) {SHAPES.get(value)}" if oddity.value > oddity.band.usual else "",
+    }
+    return " and ".join(filter(None, [f"select * {rows}", conditions.get(kind)]))

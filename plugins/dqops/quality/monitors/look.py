@@ -1,0 +1,201 @@
+"""Look at a relation at a given time: measure what is new, and judge what is due. Nothing here is stored."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from statistics import median
+from typing import Any
+
+import psycopg
+
+from dqops.core.database import Tx
+from dqops.core.giving_way import LOCKED
+from dqops.findings.gaps import explain_gap
+from dqops.messages import Message
+from dqops.messages.errors import DqopsError, failure
+from dqops.quality.monitors import measure, verdicts
+from dqops.quality.monitors.choose import choose_plan
+from dqops.quality.monitors.measure import Count, Readings
+from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Mark, Monitor, Plan, Reading
+from dqops.quality.monitors.periods import DAY, GRAINS
+from dqops.settings.monitors import Overrides
+from dqops.sql import catalog, types
+from dqops.sql.catalog import Table
+from dqops.sql.names import Relation
+
+SETTINGS = {"transaction_isolation": "repeatable read", "work_mem": "64MB"}
+"""For a look's transaction. Its counts and its measures must see the same rows."""
+STATIC_AFTER = 14  # empty buckets before first sight, after which a relation is taken to be finished
+MAX_TRANSACTIONS = 10**9  # a row's age wraps around at twice this
+
+
+@dataclass(frozen=True)
+class Subject:
+    relation: Relation
+    chosen: Overrides = field(default_factory=Overrides.model_construct)
+    sensitive: Collection[str] = ()
+    storage: str | None = None
+    """Names the file of a table whose rows tell when they were written. With None, any row may be new."""
+
+
+@dataclass(frozen=True)
+class Look:
+    monitor: Monitor
+    broken_metrics: dict[str, Message]
+    """The user's own metrics that could not be measured, and why."""
+
+
+def look(tx: Tx, subject: Subject, known: Monitor | None, now: datetime, since: datetime | None = None) -> Look:
+    """Bring what is `known` up to date, in place. On first sight, judge from `since`, or the last complete buckets."""
+    table = catalog.describe(tx, [subject.relation]).get(subject.relation)
+    if table is None:
+        raise failure("checks.no_table", table=str(subject.relation))
+    monitor = _prepare(tx, table, subject, known, now, since)
+    reader = _Reader(tx, table, monitor, subject.storage)
+    if monitor.plan.time_column:
+        _read_buckets(reader, monitor, monitor.plan.time_column, now)
+    else:
+        _read_run(reader, monitor, now)
+    monitor.mark = reader.mark
+    verdicts.judge_due(monitor, subject.chosen, now)
+    return Look(monitor, reader.broken_metrics)
+
+
+def _prepare(
+    tx: Tx, table: Table, subject: Subject, known: Monitor | None, now: datetime, since: datetime | None
+) -> Monitor:
+    """Return the monitor with a plan that fits the relation's columns and its settings."""
+    columns = [(column.name, column.base) for column in table.columns.values()]
+    chosen = subject.chosen.model_dump(exclude={"sensitivity", "country"})
+    digest = hashlib.sha256(repr((columns, chosen, sorted(subject.sensitive))).encode()).hexdigest()
+    if known and known.planned_for == digest and not known.plan.is_provisional:
+        return known
+    wanted = subject.chosen.time_column
+    if wanted and table.column(wanted).base not in types.MOMENT:
+        raise failure("monitors.not_a_time", table=str(table.relation), column=wanted)
+    plan = choose_plan(table, measure.read_sample(tx, table), subject.chosen, subject.sensitive, now)
+    if known and (known.plan.time_column, known.plan.grain) == (plan.time_column, plan.grain):
+        if replace(plan, is_provisional=False) != replace(known.plan, is_provisional=False):
+            _forget_unplanned(known, plan)
+        known.plan, known.planned_for = plan, digest
+        return known
+    grain = GRAINS[plan.grain]
+    judged_from = grain.floor(since) if since else grain.shift(grain.floor(now), -grain.first_judged)
+    return Monitor(plan, now, now, judged_from, digest)
+
+
+def _forget_unplanned(monitor: Monitor, plan: Plan) -> None:
+    """Drop what the new plan does not measure, such as the values of a column that has become sensitive."""
+    old = monitor.plan
+    gone = {name for name, role in old.roles.items() if plan.roles.get(name) != role}
+    gone |= {name for name, sql in old.custom.items() if plan.custom.get(name) != sql}
+    for bucket in monitor.buckets:
+        for by_metric in bucket.readings, bucket.bands, bucket.settled:
+            for metric in [each for each in by_metric if gone & {each.column, each.segment}]:
+                del by_metric[metric]
+        bucket.oddities = [odd for odd in bucket.oddities if not gone & {odd.metric.column, odd.metric.segment}]
+    if plan.time_column:
+        monitor.mark = None  # so that the history of what is newly planned is measured
+
+
+class _Reader:
+    """Measures the rows of one relation, and knows which of them are new."""
+
+    def __init__(self, tx: Tx, table: Table, monitor: Monitor, storage: str | None) -> None:
+        self.tx, self.table, self.plan, self.before = tx, table, monitor.plan, monitor.mark
+        self.mark = measure.read_mark(tx, storage) if storage and table.addressable else None
+        self.written = measure.written_since(self.before) if self.before and self._follows(self.before) else "true"
+        self.broken_metrics: dict[str, Message] = {}
+
+    def _follows(self, before: Mark) -> bool:
+        if not self.mark or self.mark.storage != before.storage:
+            return False
+        return 0 <= self.mark.next_transaction - before.next_transaction < MAX_TRANSACTIONS
+
+    def measure(self, bucket: str, where: str, share: float) -> dict[Any, Readings]:
+        readings = measure.measure(self.tx, self.table, self.plan, bucket, where, share)
+        for name, aggregate in self.plan.custom.items():
+            try:
+                with self.tx.transaction(force_rollback=True):
+                    for start, found in measure.measure_custom(
+                        self.tx, self.table, name, aggregate, bucket, where
+                    ).items():
+                        readings[start] |= found
+            except LOCKED:
+                raise
+            except (psycopg.Error, DqopsError) as error:
+                self.broken_metrics[name] = error.message if isinstance(error, DqopsError) else explain_gap(error)
+        return readings
+
+
+def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime) -> None:
+    """Count every bucket of the window, and measure those that have ended and are new or changed."""
+    grain = GRAINS[monitor.plan.grain]
+    current = grain.floor(now)
+    unfinished = [each.start for each in monitor.buckets if each.open_oddities]
+    start = min([grain.shift(current if monitor.buckets else monitor.judged_from, -grain.window), *unfinished])
+    window = measure.between(column, start, grain.end(current))
+    counts = measure.count_buckets(reader.tx, reader.table, column, grain, window, reader.written)
+    if not counts:
+        return
+    if not monitor.buckets and grain.shift(max(counts), STATIC_AFTER) < current:
+        monitor.judged_from = max(monitor.judged_from, current)
+        return
+    # What lies before the oldest row has been purged, or never was. The oldest bucket may be cut short.
+    oldest = min([min(counts), *(each for each in unfinished if each > start)])
+    buckets = verdicts.extend(monitor, oldest, now)
+    stale = [
+        bucket
+        for bucket in buckets
+        if (count := counts.get(bucket.start, Count())).written or count.rows != bucket.rows or not bucket.readings
+    ]
+    ended = [bucket.start for bucket in stale if bucket.start < current and bucket.start in counts]
+    share = measure.share_to_sample(monitor.plan, median(count.rows for count in counts.values()))
+    where = " or ".join(measure.between(column, *span) for span in _join_spans((at, grain.end(at)) for at in ended))
+    readings = reader.measure(measure.bucket_of(column, grain.name), where, share) if ended else {}
+    for bucket in stale:
+        count = counts.get(bucket.start, Count())
+        found = {ROWS: Reading(count.rows, count.rows, 1)} | readings.get(bucket.start, {})
+        found |= count.readings if grain.name == "day" else {}
+        is_purged = bucket.start == min(counts) and count.rows < bucket.rows and not bucket.open_oddities
+        bucket.rows, bucket.last_row_at = count.rows, count.last_row_at
+        if not is_purged:
+            verdicts.update(monitor, bucket, found if bucket.start < current else {}, share, now)
+
+
+def _join_spans(spans: Iterable[tuple[datetime, datetime]]) -> Sequence[tuple[datetime, datetime]]:
+    joined: list[tuple[datetime, datetime]] = []
+    for start, end in spans:
+        joined.append((joined.pop()[0] if joined and joined[-1][1] == start else start, end))
+    return joined
+
+
+def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
+    """Add a bucket of the rows written since the last look, or of all rows if they were all replaced."""
+    count = measure.count_rows(reader.tx, reader.table, reader.written)
+    is_whole = count.written == count.rows
+
+    def read(where: str, rows: int) -> tuple[Readings, float]:
+        share = measure.share_to_sample(monitor.plan, rows)
+        return reader.measure("0 + 0", where, share).get(0, {}), share
+
+    for bucket in (each for each in monitor.buckets if each.open_oddities and not is_whole):
+        left = measure.count_rows(reader.tx, reader.table, bucket.condition).written
+        if left < bucket.rows and bucket.condition != "true":  # someone has corrected or deleted some of its rows
+            bucket.readings, bucket.sampled = read(bucket.condition, left)
+            bucket.rows, bucket.is_judged = left, False
+        elif bucket.condition == "true" and bucket.is_judged:
+            bucket.readings, bucket.sampled = read("true", count.rows)
+            bucket.readings[ROWS], bucket.is_judged = Reading(count.rows, count.rows, 1), False
+    if not count.written and not is_whole:
+        return
+    readings, share = read(reader.written, count.written)
+    if is_whole:
+        readings[ROWS], condition = Reading(count.rows, count.rows, 1), "true"
+    else:
+        days = max(round((now - monitor.looked_at) / DAY), 1)
+        readings[WRITTEN] = Reading(count.written / days, count.written, 1)
+        condition = f"{reader.written} and not ({measure.written_since(reader.mark)})" if reader.mark else "true"
+    bucket = Bucket(now, count.written, now, readings, sampled=share, condition=condition)
+    verdicts.add_run(monitor, bucket, is_rewritten=reader.mark is not None)

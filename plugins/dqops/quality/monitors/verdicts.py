@@ -1,0 +1,163 @@
+"""Keep a monitor's verdicts up to date, as measures come in and time passes. It reads nothing from the database."""
+
+import math
+from collections.abc import Mapping
+from datetime import datetime
+
+from dqops.quality.monitors import arrivals
+from dqops.quality.monitors.incidents import Incident, assign
+from dqops.quality.monitors.judge import judge
+from dqops.quality.monitors.measure import between
+from dqops.quality.monitors.model import (
+    ROWS,
+    Arrival,
+    Band,
+    Bucket,
+    Metric,
+    Monitor,
+    NewNormal,
+    Oddity,
+    Outcome,
+    Reading,
+)
+from dqops.quality.monitors.periods import GRAINS, HOUR
+from dqops.settings.monitors import Overrides
+
+SILENCE = Metric("silence")
+MAX_ARRIVALS = 48  # of one bucket
+
+
+def extend(monitor: Monitor, oldest: datetime, now: datetime) -> list[Bucket]:
+    """Return the buckets from `oldest` to the present one, adding those that the monitor lacks."""
+    grain, known = GRAINS[monitor.plan.grain], {bucket.start: bucket for bucket in monitor.buckets}
+    start = oldest
+    while start <= now:
+        condition = between(monitor.plan.time_column or "", start, grain.end(start))
+        known.setdefault(start, Bucket(start, condition=condition))
+        start = grain.end(start)
+    monitor.buckets = [known[start] for start in sorted(known)]
+    return [bucket for bucket in monitor.buckets if oldest <= bucket.start <= now]
+
+
+def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading], sampled: float, now: datetime) -> None:
+    """Take in a bucket's new readings. One that was in order must not have changed much; any other is judged anew."""
+    current, changes = arrivals.pick_settled(readings, sampled), dict[str, float]()
+    is_history = bucket.start < monitor.judged_from
+    if bucket.settled and (bucket.is_judged or is_history) and all(odd.is_change for odd in bucket.open_oddities):
+        oddities, changes = arrivals.judge_change(monitor, bucket, current, now)
+        if is_history and _is_repair(monitor, bucket, readings):
+            oddities, changes, bucket.readings = [], {}, {}
+        changed = assign(monitor, bucket, oddities, f"changed {GRAINS[monitor.plan.grain].label(now)}")
+        bucket.oddities = [odd for odd in bucket.oddities if odd.outcome] + changed
+        bucket.readings = {**readings, **bucket.readings}
+        if changed:
+            changes = {}
+        else:
+            bucket.settled = current
+    else:
+        bucket.readings, bucket.settled, bucket.sampled, bucket.is_judged = dict(readings), current, sampled, False
+    if changes or not bucket.arrivals or bucket.arrivals[-1].rows != bucket.rows:
+        arrival = Arrival(arrivals.age_of(monitor, bucket, now), bucket.rows, changes)
+        bucket.arrivals = [*bucket.arrivals[: MAX_ARRIVALS - 1], arrival]
+
+
+def _is_repair(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading]) -> bool:
+    """Whether a bucket of the history was odd, and no longer is. Putting it right is no incident."""
+    if bucket.settled == arrivals.pick_settled(readings, bucket.sampled):
+        return False
+    usual, after = Overrides.model_construct(), Bucket(bucket.start, readings=dict(readings))
+    return bool(judge(monitor, bucket, usual).oddities) and not judge(monitor, after, usual).oddities
+
+
+def add_run(monitor: Monitor, bucket: Bucket, *, is_rewritten: bool) -> None:
+    """Add what a run found. Looking at the same rows again adds nothing."""
+    for last in monitor.buckets[-1:]:
+        is_new_load = is_rewritten and not last.open_oddities and bucket.start - last.start >= 12 * HOUR
+        if ROWS in bucket.readings and _are_alike(last.readings, bucket.readings) and not is_new_load:
+            return
+    for each in monitor.buckets:
+        each.oddities = [odd for odd in each.oddities if odd.metric != SILENCE]
+    monitor.buckets = [each for each in monitor.buckets if each.start < bucket.start] + [bucket]
+
+
+def _are_alike(one: Mapping[Metric, Reading], other: Mapping[Metric, Reading]) -> bool:
+    return one.keys() == other.keys() and all(math.isclose(one[each].value, other[each].value) for each in one)
+
+
+def judge_due(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
+    """Judge each bucket that can be judged by now, and note when to come back."""
+    if monitor.plan.time_column:
+        _judge_buckets(monitor, chosen, now)
+    else:
+        _judge_runs(monitor, chosen, now)
+    monitor.looked_at = now
+
+
+def _judge_buckets(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
+    grain = GRAINS[monitor.plan.grain]
+    if not any(bucket.last_row_at for bucket in monitor.buckets):
+        monitor.review_at = None
+        return
+    monitor.review_at = grain.end(grain.floor(now))
+    for bucket in extend(monitor, monitor.buckets[0].start, now):
+        if bucket.is_judged or not monitor.judged_from <= bucket.start < grain.floor(now):
+            continue
+        if not bucket.readings:
+            bucket.readings, bucket.settled = {ROWS: Reading(bucket.rows, bucket.rows, 1)}, {ROWS: bucket.rows}
+        if bucket.open_oddities or arrivals.is_due(monitor, bucket, now):
+            _pass_verdict(monitor, bucket, chosen)
+            continue
+        monitor.review_at = min(monitor.review_at, now + HOUR)
+        if bucket.rows:  # what is there can be judged already, but not what is missing
+            _pass_verdict(monitor, bucket, chosen, is_filling=True)
+
+
+def _judge_runs(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
+    for bucket in (each for each in monitor.buckets if not each.is_judged):
+        _pass_verdict(monitor, bucket, chosen)
+        if bucket.condition == "true":
+            for earlier in (each for each in monitor.buckets if each.start < bucket.start):
+                earlier.oddities = [odd._replace(outcome=odd.outcome or "replaced") for odd in earlier.oddities]
+    monitor.review_at = due = arrivals.next_load_by(monitor)
+    if due and due <= now:
+        last, monitor.review_at = monitor.buckets[-1], None
+        if all(odd.metric != SILENCE for odd in last.oddities):
+            hours = (due - last.start) / HOUR
+            key = f"silent {GRAINS['run'].label(last.start)}"
+            last.oddities.append(Oddity(SILENCE, 0, Band(0, hours, hours), 1, is_change=True, incident=key))
+
+
+def _pass_verdict(monitor: Monitor, bucket: Bucket, chosen: Overrides, *, is_filling: bool = False) -> None:
+    judgement = judge(monitor, bucket, chosen)
+    oddities = judgement.oddities
+    if is_filling and any(_may_be_missing_rows(oddity) for oddity in oddities):
+        return
+    decided = [odd for odd in bucket.oddities if odd.outcome]
+    accepted = {(odd.metric, odd.value) for odd in decided}
+    oddities = [odd for odd in oddities if (odd.metric, odd.value) not in accepted]
+    bucket.oddities = decided + assign(monitor, bucket, oddities, GRAINS[monitor.plan.grain].label(bucket.start))
+    bucket.bands, bucket.is_judged = judgement.bands, not is_filling or bool(oddities)
+
+
+def _may_be_missing_rows(oddity: Oddity) -> bool:
+    return oddity.metric.kind in ("rows", "hours", "share", "custom") and oddity.value < oddity.band.usual
+
+
+def decide(monitor: Monitor, incident: Incident, outcome: Outcome) -> None:
+    """Close an incident as a person decided. Its buckets join the history; a new normal also moves the baseline."""
+    oddities, first = incident.oddities, incident.buckets[0]
+    newest = max((bucket.last_row_at for bucket in monitor.buckets if bucket.last_row_at), default=first.start)
+    is_silence = oddities[0].metric == SILENCE or (newest < first.start and not oddities[0].is_change)
+    if outcome == "normal" and is_silence:
+        monitor.allowed_delay = (monitor.looked_at - newest + GRAINS[monitor.plan.grain].length / 2) / HOUR
+    elif outcome == "normal" and not oddities[0].is_change:
+        monitor.new_normals.append(NewNormal(first.start, tuple({odd.metric.column for odd in oddities})))
+    for bucket in incident.buckets:
+        closed = incident.oddities_in(bucket)
+        bucket.oddities = [odd._replace(outcome=outcome) if odd in closed else odd for odd in bucket.oddities]
+        if is_silence and monitor.plan.time_column:
+            bucket.settled = {}  # its rows may still come
+        elif closed[0].is_change and not is_silence:
+            bucket.settled |= {odd.metric: odd.value for odd in closed}
+            if outcome == "normal" and bucket.arrivals:
+                bucket.arrivals[-1].changes.update({odd.metric.column: arrivals.size_of(odd) for odd in closed})
