@@ -63,7 +63,7 @@ IN_SEGMENT = 2  # times as wide: segments are many, and each has its own events
 FEW_ROWS = 10  # a difference of fewer rows means nothing
 TINY = 100  # rows in all the history
 STEADY_MATTERS = 0.16  # the least change worth telling in a metric that hardly ever moves
-STEADY_SIGMAS = 8
+STEADY_SIGMAS = 10  # of the part of its noise that chance does not explain
 LASTING = 3  # buckets in a row that make a smaller change in the rows or a level an incident
 LASTING_SIGMAS = 3
 LASTING_MATTERS = 0.16
@@ -107,12 +107,13 @@ def _place(
     expected = expect(points, history.season, history.special)
     usual, value = expected.usual, kind.scale.to(reading.value)
     rows = kind.scale.back(usual) if metric.kind in ("rows", "written") else reading.rows
-    sigma = max(expected.sigma, max(reading.deviation, history.usual_deviation(metric)) / math.sqrt(max(rows, 1)))
+    chance = max(reading.deviation, history.usual_deviation(metric)) / math.sqrt(max(rows, 1))
+    sigma = max(expected.sigma, chance)
     matters = kind.matters * (abs(usual) if metric.kind == "custom" else 1)
     if len(points) < ENOUGH_HISTORY:
         matters *= GROSS
     elif metric.kind in ("level", "nulls", "zeros") and not metric.segment:
-        matters = min(matters, max(STEADY_MATTERS, STEADY_SIGMAS * expected.sigma))
+        matters = min(matters, max(STEADY_MATTERS, STEADY_SIGMAS * (sigma - chance)))
     reach = max(sigmas * sigma, matters, 1e-9) * (IN_SEGMENT if metric.segment else 1)
     if metric.kind in ("rows", "level") and not metric.segment and history.has_lasted(metric, value - usual):
         reach = min(reach, max(LASTING_SIGMAS * sigma, LASTING_MATTERS))
