@@ -20,7 +20,6 @@ from dqops.findings import Evaluation, Finding
 from dqops.loading.drift.holds import judge_new_versions
 from dqops.marts import catalog, copies, overrule, staging, store
 from dqops.marts.build_checks import Verdict, check_build, explain_by_lost_columns, find_same_hold, hold_build
-from dqops.marts.contract_checks import MartContracts
 from dqops.marts.copies import Copy, Role
 from dqops.marts.definition import Mart, load_marts
 from dqops.marts.inputs import record_attempt
@@ -28,6 +27,7 @@ from dqops.marts.sources import LiveTables
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, failure
 from dqops.quality.candidates.comparison import compare
+from dqops.quality.candidates.contract_checks import MartContracts
 from dqops.quality.candidates.holds import get_hold
 
 SQL = queries("marts/build")

@@ -12,7 +12,6 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.loading.drift.holds import find_losses
 from dqops.marts import store
-from dqops.marts.contract_checks import MartContracts
 from dqops.marts.copies import Copy, Role, have_same_data
 from dqops.marts.definition import Mart
 from dqops.marts.expectations import declared
@@ -20,6 +19,7 @@ from dqops.marts.input_checks import check_inputs
 from dqops.marts.resolve import AUTHORED
 from dqops.marts.sources import LiveTables
 from dqops.messages import Message, message
+from dqops.quality.candidates.contract_checks import MartContracts
 from dqops.quality.candidates.history_checks import HISTORY, Delivery, check_against_history
 from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
 from dqops.quality.checks import rules
