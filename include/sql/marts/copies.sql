@@ -4,10 +4,11 @@ where mart_id = %(mart)s and pg_catalog.to_regclass(format('dqops_store.%%I', ta
 
 -- name: keep
 insert into dqops.mart_copies (
-    mart_id, role, table_name, build_id, row_count, digest, null_shares, overruled, sql_definition, unique_index, inputs
+    mart_id, role, table_name, build_id, row_count, digest, null_shares, overruled, sql_definition, unique_index, inputs,
+    quarantine
 ) values (
     %(mart_id)s, %(role)s, %(table_name)s, %(build_id)s, %(row_count)s, %(digest)s, %(null_shares)s, %(overruled)s,
-    %(sql_definition)s, %(unique_index)s, %(inputs)s
+    %(sql_definition)s, %(unique_index)s, %(inputs)s, %(quarantine)s
 );
 
 -- name: forget

@@ -21,6 +21,7 @@ from dqops.board.pages import (
     ledger,
     marts,
     overview,
+    quarantine,
     repairs,
     submissions,
     suggestions,
@@ -32,7 +33,7 @@ from dqops.messages.errors import DqopsError, describe
 
 log = logging.getLogger(__name__)
 
-PAGES = (overview, findings, holds, marts, contracts, drift, repairs, suggestions, submissions, ledger)
+PAGES = (overview, findings, holds, quarantine, marts, contracts, drift, repairs, suggestions, submissions, ledger)
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "

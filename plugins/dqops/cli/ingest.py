@@ -45,6 +45,10 @@ def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...
     document["reason"] = result.reason and result.reason.text(language)
     document["remedy"] = result.reason and result.reason.remedy(language)
     document["warnings"] = [f"{doubt.text(language)} {doubt.remedy(language)}" for doubt in result.doubts]
+    if result.quarantine:
+        document["set_aside"] = result.quarantine.rows
+        if result.quarantine.rows and not result.reason:
+            document["warnings"].append(result.quarantine.describe("quarantine.set_aside").text(language))
     lines = [_headline(result, persist=cli.persist), document["reason"], document["remedy"], *document["warnings"]]
     exit_code = {"held": DATA_FAILED, "rejected": DATA_FAILED, "failed": COULD_NOT_WORK}.get(result.status, 0)
     if exit_code and cli.as_json:

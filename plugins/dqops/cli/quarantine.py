@@ -53,7 +53,12 @@ def show(cli: Invocation, resource: str, version: int | None, reason: str | None
 def _document(entry: quarantine.Entry) -> dict[str, Any]:
     counted = entry.quarantine
     counts = {name: getattr(counted, name) for name in ("input_rows", "good_rows", "max_share", "reasons")}
-    return {"resource": entry.resource, "version": entry.version, "role": entry.role, "set_aside": counted.rows} | counts
+    return {
+        "resource": entry.resource,
+        "version": entry.version,
+        "role": entry.role,
+        "set_aside": counted.rows,
+    } | counts
 
 
 def _describe_counts(entry: quarantine.Entry) -> tuple[str, str, str]:

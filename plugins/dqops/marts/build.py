@@ -149,7 +149,7 @@ def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContr
         lock(tx, resource_id("mart", mart.id))
         set_local(tx, lock_timeout=store.WRITE_LOCK_TIMEOUT)
         started = time.monotonic()
-        staged = staging.stage(ctx, tx, mart, live)
+        staged = staging.stage(ctx, tx, mart, live, contracts)
         kept = copies.read_copies(tx, mart.id)
         verdict = check_build(ctx, tx, mart, staged, kept, contracts, allow_empty)
         seconds = time.monotonic() - started

@@ -22,6 +22,7 @@ from dqops.messages import Message, message
 from dqops.quality.candidates.contract_checks import MartContracts
 from dqops.quality.candidates.history_checks import HISTORY, Delivery, check_against_history
 from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
+from dqops.quality.candidates.quarantine import check_share
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
@@ -53,7 +54,8 @@ def check_build(
     served, faults = kept.get("served"), check_inputs(ctx, tx, mart, staged.inputs)
     if served and served.overruled and have_same_data(tx, staged, served):  # a person has seen just this
         return Verdict([], overruled=True)
-    broken = [*_check_expectations(ctx, mart, staged), *contracts.check(mart.id, staged.table)]
+    too_many = check_share(staged.quarantine, resource_id("mart", mart.id))
+    broken = [*too_many, *_check_expectations(ctx, mart, staged), *contracts.check(mart.id, staged.table)]
     shrunk = _check_history(ctx, tx, staged, served)
     if allow_empty and not staged.row_count:
         return Verdict(broken, overruled=bool(shrunk or faults.reasons))

@@ -21,6 +21,8 @@ from dqops.marts.inputs import Inputs, record_served
 from dqops.marts.sources import STORE
 from dqops.messages.errors import describe, refusal
 from dqops.quality.candidates.holds import clear_hold
+from dqops.quality.candidates.quarantine import Quarantine
+from dqops.quality.candidates.quarantine import report as report_quarantine
 from dqops.sql.names import Relation
 
 SQL = queries("marts/copies")
@@ -42,6 +44,7 @@ class Copy:
     overruled: bool = False
     """It failed a check, and is served by a person's decision."""
     build_id: int | None = None
+    quarantine: Quarantine | None = None
 
     @property
     def table(self) -> Relation:
@@ -125,7 +128,9 @@ def record_serving(tx: Tx, copy: Copy) -> None:
     keep(tx, "served", replace(copy, table_name=copy.mart_id))
     record_served(tx, copy.mart_id, copy.inputs, overruled=copy.overruled)
     tx.execute(SQL["record_serving"], _to_params(copy))
+    report_quarantine(tx, resource_id("mart", copy.mart_id))
 
 
 def _to_params(copy: Copy) -> dict[str, object]:
-    return vars(copy) | {"null_shares": jsonb(copy.null_shares), "inputs": jsonb(copy.inputs)}
+    stored = {"null_shares": jsonb(copy.null_shares), "inputs": jsonb(copy.inputs)}
+    return vars(copy) | stored | {"quarantine": copy.quarantine and jsonb(copy.quarantine)}

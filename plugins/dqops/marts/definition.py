@@ -12,6 +12,7 @@ from pydantic import NonNegativeInt, field_validator, model_validator
 from dqops.marts import blocks
 from dqops.marts.template import MartTemplate, TemplateError, parse_template
 from dqops.messages.errors import Refusal
+from dqops.settings.quarantine import QuarantineKey
 from dqops.settings.yaml_file import Columns, FileError, Strict, YamlFile, yaml_files
 from dqops.sql.user_sql import parse_query
 
@@ -58,6 +59,7 @@ class Definition(Strict):
     serving: Serving = Serving.model_construct()
     reader_roles: bool = True
     expectations: Expectations = Expectations.model_construct()
+    quarantine: QuarantineKey = None
 
     @field_validator("id")
     @classmethod

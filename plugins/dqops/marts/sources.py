@@ -79,7 +79,8 @@ class LiveTables(SourceIndex):
         """Hash the mart's SQL, its unique index and the versions that its macros match, to notice when they change."""
         versions = [[source.version_id for source in self.find_sources(macro)] for macro in mart.template.macros]
         inputs = (mart.definition.sql, mart.definition.refresh.unique_index, versions)
-        return hashlib.sha256(repr(inputs).encode()).hexdigest()
+        quarantine = repr(mart.definition.quarantine) if mart.definition.quarantine else ""
+        return hashlib.sha256(f"{inputs!r}{quarantine}".encode()).hexdigest()
 
 
 def read_columns(tx: Tx, sources: Sequence[SourceTable]) -> SourceColumns:

@@ -22,6 +22,7 @@ from dqops.core.resources import resource_id
 from dqops.marts import indexes, locks
 from dqops.marts.sources import STORE
 from dqops.messages.errors import refusal
+from dqops.quality.candidates import quarantine
 from dqops.sql.names import Relation, identifier, identifiers, literal
 
 SQL = queries("marts/store")
@@ -138,6 +139,8 @@ def drop_unused_tables(ctx: Context, mart_id: str) -> None:
         return
     with ctx.warehouse.write(lock_timeout=SWAP_LOCK_TIMEOUT) as tx:
         is_idle = try_lock(tx, resource_id("mart", mart_id))  # otherwise one of them is being built
+        if is_idle:
+            quarantine.forget_unused_rows(tx, resource_id("mart", mart_id))
         for table in _list_unused_tables(tx, mart_id) if is_idle else ():
             with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DependentObjectsStillExist), tx.transaction():
                 tx.execute(f"drop table {table.sql}")
@@ -149,6 +152,8 @@ def drop(tx: Tx, mart_id: str) -> None:
         raise refusal("marts.in_use", mart=mart_id, dependents=dependents)
     tx.execute(f"drop view if exists {view.sql}")
     tx.execute(SQL["forget_copies"], {"mart": mart_id})
+    quarantine.forget_unused_rows(tx, resource_id("mart", mart_id))
+    quarantine.report(tx, resource_id("mart", mart_id))
     for table in (Relation(STORE, mart_id), *_list_unused_tables(tx, mart_id)):
         tx.execute(f"drop table if exists {table.sql}")
 

@@ -1,17 +1,19 @@
 """List what was set aside from sources and marts, and read those rows with their sensitive values masked."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Literal
 
 from dqops.core.context import Context
 from dqops.core.name_matching import match_key
+from dqops.core.resources import kind_of, name_of
 from dqops.messages.errors import DqopsError, failure
-from dqops.quality.candidates.contract_checks import find_contract_object
+from dqops.quality.candidates.contract_checks import MartContracts, find_contract_object
 from dqops.quality.candidates.quarantine import SQL, Quarantine
 from dqops.quality.checks.samples import MASK
 from dqops.quality.contracts.classification import Classification
-from dqops.quality.contracts.sensitive import sensitive_columns
+from dqops.quality.contracts.sensitive import sensitive_columns, sensitive_in
+from dqops.sql.names import Relation
 
 Cells = Mapping[str, str | None]
 
@@ -25,6 +27,7 @@ class Entry:
     version: int
     """A source's version, or the id of a mart's build."""
     contract: str | None
+    query: str | None
     quarantine: Quarantine
 
 
@@ -50,7 +53,7 @@ def list_entries(ctx: Context, resource: str | None = None, *, everything: bool 
     """List those that are served or held, newest first for each resource. `everything` adds earlier ones."""
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["list"], {"resource": resource}).fetchall()
-    entries = [Entry(r.resource_id, r.role, r.version, r.contract, Quarantine(**r.quarantine)) for r in rows]
+    entries = [Entry(r.resource_id, r.role, r.version, r.contract, r.query, Quarantine(**r.quarantine)) for r in rows]
     return [entry for entry in entries if everything or entry.role != "earlier"]
 
 
@@ -72,23 +75,33 @@ def read_rows(ctx: Context, entry: Entry, *, reason: str | None = None, limit: i
 
 
 def _make_mask(ctx: Context, entry: Entry) -> Callable[[Cells], Cells]:
-    """A candidate's table has a name of its own, so a column is masked if its name is sensitive anywhere."""
-    anywhere = {match_key(name) for names in sensitive_columns(ctx).values() for name in names}
-    classify = _read_classification(ctx, entry)
+    """Mask a column if its name is sensitive anywhere, its query makes it of a sensitive one, or its contract says so.
+
+    A candidate's table has a name of its own, and may never have been served, so lineage alone would miss it.
+    """
+    names = {name for columns in sensitive_columns(ctx).values() for name in columns}
+    always = set(map(match_key, names | (sensitive_in(ctx, query=entry.query) if entry.query else set())))
+    stated = _read_classifications(ctx, entry)
 
     def mask(cells: Cells) -> Cells:
-        hidden = anywhere | classify(frozenset(map(match_key, cells)))
+        columns = frozenset(map(match_key, cells))
+        hidden = columns if stated is None else always.union(*(each.among(columns) for each in stated))
         return {name: MASK if cell is not None and match_key(name) in hidden else cell for name, cell in cells.items()}
 
     return mask
 
 
-def _read_classification(ctx: Context, entry: Entry) -> Callable[[frozenset[str]], frozenset[str]]:
-    """Return what picks the sensitive ones among a row's columns, which the file may have renamed."""
-    if entry.contract is None:
-        return lambda columns: frozenset()
+def _read_classifications(ctx: Context, entry: Entry) -> list[Classification] | None:
+    """Return what the resource's own contracts classify, or None if one of them cannot be read."""
     try:
-        stated = Classification.of(find_contract_object(ctx, entry.contract)[1].element)
+        objects = [find_contract_object(ctx, entry.contract)[1]] if entry.contract else []
     except DqopsError:
-        return lambda columns: columns
-    return Classification(frozenset(map(match_key, stated.sensitive)), frozenset(map(match_key, stated.known))).among
+        return None
+    if kind_of(entry.resource) == "mart":
+        mart_id = name_of(entry.resource)
+        bindings, problems = MartContracts(ctx).bind(mart_id, Relation("mart", mart_id))
+        if problems:
+            return None
+        objects = [binding.described for binding in bindings]
+    stated = [Classification.of(each.element) for each in objects]
+    return [Classification(*(frozenset(map(match_key, names)) for names in astuple(each))) for each in stated]

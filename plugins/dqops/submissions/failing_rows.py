@@ -107,6 +107,7 @@ class RuleRunner:
         count = replace(count, field=_field_names(rule, file, selection.shown))
         for rows in _stream_rows(tx, selection):
             reports.add(count, rows.with_columns(**columns))
+            reports.invalid_rows.add(file.name, count, rows)
 
     def _masked_columns(self, rule: SubmissionRule) -> list[str]:
         fields = (field for name in rule.reads for field in self.kind.files[name].fields)

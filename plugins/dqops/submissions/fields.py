@@ -12,6 +12,7 @@ from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import TypedColumns
 from dqops.loading.intake.normalize import clean_text
 from dqops.messages import Message, message
+from dqops.quality.candidates.row_faults import as_json
 from dqops.submissions.dates import to_iso
 from dqops.submissions.definition import FLEX, ROW_NUMBER, Field, FileType
 from dqops.submissions.header import HeaderMatch
@@ -91,7 +92,7 @@ class RowParser:
         too_long = []
         for skipped in batch.aside:
             if skipped.reason == "too_many_fields":
-                too_long.append((skipped.row, len(skipped.cells)))
+                too_long.append((skipped.row, len(skipped.cells), *skipped.cells[:width]))
             else:
                 self._skipped_rows[skipped.reason] += 1
                 self._first_skipped_row.setdefault(skipped.reason, skipped.row)
@@ -100,7 +101,7 @@ class RowParser:
             last = batch.rows.row(-1)
             self._last_number, self._last_row = last[0], last[2:]
         if too_long:
-            widths = pl.DataFrame(too_long, [ROW, FIELDS], orient="row")
+            widths = pl.DataFrame(too_long, batch.rows.schema, orient="row")
             self._report_width(message("submissions.too_many_fields"), widths)
         rows = batch.rows
         if (short := rows[FIELDS] < width).any():
@@ -111,7 +112,12 @@ class RowParser:
     def _report_width(self, reason: Message, rows: pl.DataFrame) -> None:
         """Report rows with too many or too few cells. No cell is shown, as it may be in the wrong column."""
         findings = rows.select(row=ROW, value=FIELDS, expected=pl.lit(self._table.width))
-        self._reports.add(Count("row_format", "error", "", reason), findings)
+        self._reports.add(count := Count("row_format", "error", "", reason), findings)
+        self._note_unstaged(count, rows)
+
+    def _note_unstaged(self, rule: Count, rows: pl.DataFrame) -> None:
+        cells = as_json({field.column: pl.col(key) for field, key in self._columns.fields.items()})
+        self._reports.invalid_rows.add(self._file.name, rule, rows.select(row=ROW, cells=cells))
 
     def _check_types(self, rows: pl.DataFrame) -> pl.DataFrame:
         in_workbook = self._table.layout["format"] == "workbook"
@@ -128,7 +134,8 @@ class RowParser:
         errors_by_key = typed.errors.partition_by("key", as_dict=True)
         for field, key in keys.items():
             if (errors := errors_by_key.get((key,))) is not None:
-                findings = rows[rows[ROW].search_sorted(errors[ROW])].select(
+                mistyped = rows[rows[ROW].search_sorted(errors[ROW])]
+                findings = mistyped.select(
                     key=unique_id, value=reports.format_cell(field, pl.col(key)), flex=FLEX, row=ROW
                 )
                 wanted = message(f"submissions.a_{field.type.name}")
@@ -137,7 +144,8 @@ class RowParser:
                 reason = message("submissions.wrong_type", type=wanted)
                 expected = field.format.written if field.format else field.type.name
                 findings = findings.with_columns(expected=pl.lit(expected))
-                reports.add(Count("type", "error", field.name, reason), findings)
+                reports.add(count := Count("type", "error", field.name, reason), findings)
+                self._note_unstaged(count, mistyped)
         return typed.rows.filter(~pl.col(ROW).is_in(typed.errors[ROW].implode()))
 
 

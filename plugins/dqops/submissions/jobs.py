@@ -45,6 +45,8 @@ class JobResult:
     """Why the job is waiting, invalid or failed."""
     reports: str | None = None
     """The folder or S3 prefix that holds its two reports, until retention clears them."""
+    rows_marked: bool = False
+    """Whether its invalid rows are on record. An earlier release did not record them."""
 
     def findings(self, severity: RuleSeverity) -> int:
         return sum(count.findings for count in self.counts if count.severity == severity)

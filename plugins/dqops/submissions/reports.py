@@ -12,6 +12,7 @@ from dqops.quality.checks.model import RuleSeverity
 from dqops.quality.checks.samples import MASK
 from dqops.submissions.definition import Field
 from dqops.submissions.error_text import explain
+from dqops.submissions.invalid_rows import InvalidRows
 from dqops.submissions.jobs import Count
 from dqops.submissions.spreadsheet import csv_bytes, write_csv
 
@@ -64,6 +65,7 @@ class Reports:
 
     def clear(self) -> None:
         self._counts.clear()
+        self.invalid_rows = InvalidRows()
         for path in self.paths.values():
             path.write_bytes(HEADER)
 

@@ -22,6 +22,7 @@ from dqops.sql.names import Relation, identifier
 from dqops.sql.types import SQL_TYPES
 from dqops.submissions.definition import FLEX, ROW_NUMBER, FileType, SubmissionRule
 from dqops.submissions.fields import RowParser
+from dqops.submissions.invalid_rows import forget_rows
 from dqops.submissions.jobs import JobResult
 
 log = logging.getLogger(__name__)
@@ -99,6 +100,7 @@ def _drop_table(ctx: Context, name: str) -> bool:
     try:
         with ctx.warehouse.write(lock_timeout="200ms") as tx:
             tx.execute(f"drop table if exists {Relation(SCHEMA, name).sql}")
+            forget_rows(tx, f"{SCHEMA}.{name}")
     except psycopg.Error as error:
         log.warning("Left %s.%s: %s", SCHEMA, name, reason_of(error))
         return False

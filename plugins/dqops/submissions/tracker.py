@@ -90,4 +90,5 @@ def _outcome_from_json(stored: Mapping[str, Any]) -> JobResult:
         notes=tuple(Message(**item) for item in stored["notes"]),
         reason=stored["reason"] and Message(**stored["reason"]),
         reports=stored["reports"],
+        rows_marked=stored.get("rows_marked", False),
     )

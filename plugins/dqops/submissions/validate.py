@@ -69,7 +69,9 @@ class Validator:
 
     def _run_rules(self, job: Job, tables: Mapping[str, str], reports: Reports) -> Job:
         broken, skipped = RuleRunner(self.tx, self.kind, self.ctx.settings.submissions, reports).apply(tables)
-        outcome = replace(job.outcome, not_run=broken + skipped)
+        if self.submission_id:
+            reports.invalid_rows.store(self.tx, job, tables)
+        outcome = replace(job.outcome, not_run=broken + skipped, rows_marked=True)
         if broken:
             reason = message("submissions.broken_rules", labels=[rule.label for rule in broken])
             return replace(job, state="failed", outcome=replace(outcome, reason=reason))

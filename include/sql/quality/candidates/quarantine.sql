@@ -11,7 +11,7 @@ insert into dqops.quarantine_store (resource_id, batch, row_number, reasons, cel
 select %(resource)s, %(batch)s, row_number, reasons, cells from {rows};
 
 -- name: stored
-select row_number, reasons, cells from dqops.quarantine_store where resource_id = %(resource)s and batch = %(batch)s;
+select row_number, reasons, cells from dqops.quarantine_store where resource_id = %(resource)s and batch = %(batch)s
 
 -- name: forget_unused
 delete from dqops.quarantine_store

@@ -16,13 +16,13 @@ create view dqops.quarantines as
 select
     v.resource_identity as resource_id,
     case when live.version_id is not null then 'served' when h.id is not null then 'held' else 'earlier' end as role,
-    v.version, v.contract, v.quarantine
+    v.version, v.contract, null as query, v.quarantine
 from dqops.raw_table_versions as v
 left join dqops.live_versions as live on live.version_id = v.id
 left join dqops.holds as h on (h.resource_id, h.candidate_id, h.status) = (v.resource_identity, v.id, 'held')
 where v.quarantine is not null and v.storage is not null
 union all
-select dqops.mart_resource(mart_id), replace(role, 'previous', 'earlier'), build_id, null, quarantine
+select dqops.mart_resource(mart_id), replace(role, 'previous', 'earlier'), build_id, null, sql_definition, quarantine
 from dqops.mart_copies where quarantine is not null;
 create index on dqops.raw_table_versions (resource_identity) where quarantine is not null;
 

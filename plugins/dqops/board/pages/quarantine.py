@@ -9,7 +9,9 @@ router = APIRouter(prefix="/quarantine")
 
 
 @router.get("")
-def rows(request: EditorRequest, id: str, version: int | None = None, reason: str = "", page: PageNumber = 1) -> Response:
+def rows(
+    request: EditorRequest, id: str, version: int | None = None, reason: str = "", page: PageNumber = 1
+) -> Response:
     """Show one version's rows: by default the served one's. A resolved finding may lead here when none are left."""
     entries = quarantine.list_entries(request.ctx, id, everything=True)
     entry = min(entries, key=lambda each: (each.version != version, each.role != "served"), default=None)

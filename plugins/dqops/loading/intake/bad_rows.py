@@ -4,24 +4,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from dqops.core.context import Context
-from dqops.core.database import Tx
+from dqops.core.database import Tx, jsonb
+from dqops.core.queries import queries
 from dqops.ledger.attempts import ChangeRecord
 from dqops.loading.intake.load import Loaded, Target, load
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source
-from dqops.loading.registry import set_aside
 from dqops.loading.registry.history import count_rows_and_nulls
 from dqops.loading.registry.versions import Version
 from dqops.quality.candidates.quarantine import Quarantine
 from dqops.sql.catalog import temporary_schema
 from dqops.sql.names import Relation
 
+SQL = queries("loading/registry/set_aside")
+
 TRIAL_TABLE = "dqops_trial"
 
 
-def set_aside_in_load(ctx: Context, target: Target, source: Source, loaded: Loaded) -> tuple[Loaded, Quarantine]:
+def set_aside_in_load(ctx: Context, target: Target, source: Source, loaded: Loaded) -> tuple[Loaded, Quarantine | None]:
     """Return the load as it is without its bad rows. A rejected file is left whole, for its rescue to check."""
-    assert source.quarantine
+    if source.quarantine is None:
+        return loaded, None
+    from dqops.loading.registry import set_aside  # the check engine is slow to import
+
     tx, table, max_share = target.tx, target.table, source.quarantine.max_share
     if loaded.rejection:
         return loaded, Quarantine(max_share, loaded.rows)
@@ -42,6 +47,8 @@ def has_other_bad_rows(ctx: Context, tx: Tx, version: Version, file: Path, sourc
     stored = Quarantine.of(version.quarantine)
     if stored is None or version.rejection or not (stored.rows or version.status == "held"):
         return False
+    from dqops.loading.registry import set_aside
+
     if (rules := set_aside.hash_rules(ctx, source.contract)) in (None, stored.rules):
         return False
     with tx.transaction(force_rollback=True):
@@ -50,7 +57,7 @@ def has_other_bad_rows(ctx: Context, tx: Tx, version: Version, file: Path, sourc
         aside = set_aside.move_rows(ctx, tx, table, source.contract, loaded.mistyped)
         is_same = set_aside.has_same_rows(tx, version, aside)
     if is_same and ctx.persist:
-        set_aside.update_quarantine(tx, version, {"rules": rules})
+        _update(tx, version, {"rules": rules})
     return not is_same
 
 
@@ -60,5 +67,9 @@ def apply_share(ctx: Context, tx: Tx, held: Version, source: Source) -> Version:
         return held
     change = {"max_share": source.quarantine.max_share}
     if ctx.persist:
-        set_aside.update_quarantine(tx, held, change)
+        _update(tx, held, change)
     return replace(held, quarantine=held.quarantine | change)
+
+
+def _update(tx: Tx, version: Version, changes: object) -> None:
+    tx.execute(SQL["update"], {"id": version.id, "changes": jsonb(changes)})

@@ -14,6 +14,7 @@ from dqops.files.fetch import Fetcher, hide_secrets
 from dqops.files.reader.names import ROW
 from dqops.files.storage import Store
 from dqops.ledger.attempts import Attempt, AttemptStatus, ChangeRecord, Failure, record_attempts
+from dqops.loading.intake import bad_rows
 from dqops.loading.intake.code_changes import check_earlier_file, compare_with_todays_code, describe_change
 from dqops.loading.intake.completeness import find_cut_copy, find_faults, outline_file
 from dqops.loading.intake.downloads import Copy, remember_download
@@ -27,6 +28,7 @@ from dqops.loading.registry.publishing import Candidate, as_candidate, find_reas
 from dqops.loading.registry.versions import Version, add_version, lock_resource, next_version
 from dqops.messages import Message, message
 from dqops.quality.candidates.holds import Hold, clear_hold, describe_hold
+from dqops.quality.candidates.quarantine import Quarantine
 from dqops.sql.catalog import column_names, temporary_schema
 from dqops.sql.names import Relation
 
@@ -58,6 +60,7 @@ class Ingested:
     failure: Failure | None = None
     our_fault: bool = False
     hold: int | None = None
+    quarantine: Quarantine | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,8 @@ def _ingest_download(ctx: Context, tx: Tx, file: _Download, evidence: Store) -> 
     )
     notices = []
     for version in same_bytes:
+        if bad_rows.has_other_bad_rows(ctx, tx, version, file.path, file.source, file.parser):
+            continue
         differences = compare_with_todays_code(ctx, tx, version, file.path, file.parser)
         if not differences and held and version.version in (held.version, (held.layout or {}).get("repair_of")):
             return _recheck_held(ctx, tx, held, file.source), ()
@@ -141,11 +146,13 @@ def _repeat_result(ctx: Context, tx: Tx, same: Version) -> Ingested | None:
 def _describe(tx: Tx, stored: Version) -> Ingested:
     table, doubts = stored.relation, [Message(**doubt) for doubt in stored.doubts]
     identity, columns = stored.resource_identity, column_names(tx, table)
-    return Ingested(identity, "unchanged", stored.version, table.sql, stored.row_count, columns, doubts=doubts)
+    result = Ingested(identity, "unchanged", stored.version, table.sql, stored.row_count, columns, doubts=doubts)
+    return replace(result, quarantine=Quarantine.of(stored.quarantine))
 
 
 def _recheck_held(ctx: Context, tx: Tx, held: Version, source: Source) -> Ingested:
     """Describe a file that is held already. It goes live if its contract or the settings now let it pass."""
+    held = bad_rows.apply_share(ctx, tx, held, source)
     result = replace(_describe(tx, held), status="loaded")
     if not ctx.persist:
         candidate = replace(as_candidate(tx, held), contract=source.contract)
@@ -168,6 +175,7 @@ def _load_new_version(
         target = Target(tx, new.relation if ctx.persist else Relation("pg_temp", DRY_RUN_TABLE))
         loaded = load(file.path, source, file.parser, limits, target)
     file.require_finished()
+    loaded, quarantine = bad_rows.set_aside_in_load(ctx, target, source, loaded)
     published = read_published(tx, source.id, new.version)
     outline = outline_file(file.path, loaded)
     faults = find_faults(loaded, outline, published)
@@ -177,15 +185,17 @@ def _load_new_version(
     doubts, columns = [*loaded.doubts, *notices], [ROW, *loaded.names]
     status: IngestStatus = "rejected" if loaded.rejection else "loaded"
     result = Ingested(source.id, status, new.version, new.relation.sql, loaded.rows, columns, loaded.rejection, doubts)
+    result = replace(result, quarantine=quarantine)
     if not ctx.persist:
         table = Relation(temporary_schema(tx), DRY_RUN_TABLE)
         candidate = Candidate(source.id, new.version, table, rows=loaded.rows, null_shares=loaded.null_shares)
         candidate = replace(candidate, first_row=outline.first_row, faults=faults, contract=source.contract)
+        candidate = replace(candidate, quarantine=quarantine)
         return result if loaded.rejection else _with_reasons(result, find_reasons_to_hold(ctx, tx, candidate)), ()
     origin = {"source_location": hide_secrets(source.location), "evidence_address": archived.result()}
     contents = {"layout": loaded.layout, "row_count": loaded.rows, "rejection": loaded.rejection, "doubts": doubts}
     checked = {"null_shares": loaded.null_shares, "outline": outline, "faults": faults, "contract": source.contract}
-    version_id = add_version(tx, new, vars(file.provenance) | origin | contents | checked)
+    version_id = add_version(tx, new, vars(file.provenance) | origin | contents | checked | {"quarantine": quarantine})
     if not published:  # or two new siblings that are loaded side by side would not see each other
         lock(tx, f"siblings:{source.portal}")
     if loaded.rejection:

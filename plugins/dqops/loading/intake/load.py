@@ -28,6 +28,7 @@ from dqops.loading.intake.sources import Source
 from dqops.loading.registry.admission import rejection_of
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, describe, refusal
+from dqops.quality.candidates.row_faults import RowFaults
 from dqops.sql.names import Relation, identifier
 from dqops.sql.types import SQL_TYPES
 
@@ -52,6 +53,7 @@ class Loaded:
     first_row: Row = ()
     tail: Sequence[tuple[int, Row]] = ()
     """The file's last records with their row numbers, including those that were left out."""
+    mistyped: RowFaults = field(default_factory=RowFaults)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def _came_before(tx: Tx, source: Source, column: str) -> bool:
 
 def _fill(table: FileTable, source: Source, fault: Message | None, target: Target) -> Loaded:
     types = {} if fault else declared_types(table, source, partial(_came_before, target.tx, source))
-    normalize, tally, nulls = Normalizer(table, types), _RowTally(table.width), _NullTally(table)
+    normalize = Normalizer(table, types, quarantine=source.quarantine is not None)
+    tally, nulls = _RowTally(table.width), _NullTally(table)
 
     def prepare(stretch: Batch | Lines) -> pl.DataFrame | Lines:
         if isinstance(stretch, Lines) and normalize.typed.are_plain(stretch).all():
@@ -126,6 +129,7 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
         nulls.shares(tally.rows),
         next(iter(table.sample), ()),
         tally.tail,
+        mistyped=normalize.mistyped,
     )
 
 

@@ -13,6 +13,7 @@ from dqops.findings import Finding, Severity, Unevaluated
 from dqops.loading.intake.catalogues.store import find_listing_faults
 from dqops.loading.intake.source_files import Sources
 from dqops.messages import Message, message
+from dqops.quality.candidates import quarantine
 
 SQL = queries("loading/intake/loads")
 MODE = "ingest"
@@ -44,6 +45,7 @@ def report(ctx: Context, sources: Sources, only: Collection[str] | None = None) 
 
 def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] | None = None) -> Summary:
     if ctx.persist:
+        quarantine.report(tx)
         lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
     states = read_states(tx, sources.by_id).values()
     found = [*_invalid_files(sources), *_failures(ctx, states), *_rejections(tx), *_doubts(tx)]

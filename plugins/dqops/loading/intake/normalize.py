@@ -14,6 +14,7 @@ from dqops.files.reader.values import ColumnType, TypedColumns
 from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.sources import ParseSettings
 from dqops.messages.errors import refusal
+from dqops.quality.candidates.row_faults import RowFaults, as_json
 
 EXAMPLES = 3
 EXAMPLE_CHARS = 200
@@ -65,7 +66,10 @@ def clean_text(rows: pl.DataFrame, keys: Sequence[str], tally: Callable[..., Non
 
 
 class Normalizer:
-    def __init__(self, table: FileTable, types: dict[str, ColumnType]) -> None:
+    def __init__(self, table: FileTable, types: dict[str, ColumnType], *, quarantine: bool = False) -> None:
+        self.mistyped = RowFaults()
+        """Under `quarantine`, a value of the wrong type becomes NULL, and its row is noted here as it was written."""
+        self._quarantine = quarantine
         self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
         self.typed = TypedColumns(table, types, MISSING)
         self._names = dict(zip(table.keys, table.names, strict=True))
@@ -92,12 +96,21 @@ class Normalizer:
 
     def _read_types(self, rows: pl.DataFrame) -> pl.DataFrame:
         typed = self.typed.read(rows)
-        for row, key, value in typed.errors.head(1).rows():
+        if self._quarantine and typed.errors.height:
+            self._note_mistyped(rows, typed.errors)
+        elif typed.errors.height:
+            row, key, value = typed.errors.row(0)
             column, kind = self._names[key], self._types[key]
             raise refusal("intake.wrong_type", row=row, column=column, value=value[:EXAMPLE_CHARS], type=kind)
         for key, kind in self._types.items():
             self._tally(f"read_{kind}", [key], rows, typed.rows)
         return typed.rows
+
+    def _note_mistyped(self, rows: pl.DataFrame, errors: pl.DataFrame) -> None:
+        cells = as_json({name: pl.col(key) for key, name in self._names.items()})
+        column = pl.col("key").replace_strict(self._names)
+        faults = errors.select(ROW, reason="type:" + column, column_name=column).join(rows, on=ROW)
+        self.mistyped.add(faults.select("reason", "column_name", row_number=ROW, cells=cells))
 
     def _tally(self, step: str, keys: Sequence[str], before: pl.DataFrame, after: pl.DataFrame) -> None:
         for key in keys:

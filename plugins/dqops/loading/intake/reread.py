@@ -5,7 +5,7 @@ A changed fingerprint only says that code is different. This shows whether the d
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dqops.core.context import Context
@@ -42,7 +42,15 @@ def reread(ctx: Context, tx: Tx, version: Version, file: Path, source: Source, p
     with tx.transaction(force_rollback=True):
         loaded = load(file, source, parser, limits_of(ctx.settings), Target(tx, Relation("pg_temp", TABLE)))
         table = Relation(temporary_schema(tx), TABLE)
-        yield Reread(loaded, table, list(_differences(tx, version, loaded, table)))
+        if not source.quarantine or loaded.rejection:
+            yield Reread(loaded, table, list(_differences(tx, version, loaded, table)))
+            return
+        from dqops.loading.registry.set_aside import has_same_rows, move_same_rows  # slow to import
+
+        aside = move_same_rows(ctx, tx, version, table, loaded.mistyped)
+        loaded = replace(loaded, rows=scalar(tx, f"select count(*) from {table.sql}"))
+        others = [] if has_same_rows(tx, version, aside) else [message("quarantine.read_differently")]
+        yield Reread(loaded, table, [*_differences(tx, version, loaded, table), *others])
 
 
 def _differences(tx: Tx, version: Version, loaded: Loaded, table: Relation) -> Iterator[Message]:

@@ -13,6 +13,7 @@ from dqops.files.reader.options import TypeName
 from dqops.loading.intake.user_code import Reference
 from dqops.loading.registry.register import IDENTITY
 from dqops.settings.chain import Zone
+from dqops.settings.quarantine import QuarantineKey
 from dqops.settings.yaml_file import Strict
 
 CatalogueKind = Literal["files", "ckan", "dcat"]
@@ -73,6 +74,7 @@ class ParseSettings(Strict):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     timezone: Zone = "UTC"
+    quarantine: QuarantineKey = None
 
     @model_validator(mode="after")
     def _header_rows_need_a_start(self) -> Self:
@@ -82,7 +84,8 @@ class ParseSettings(Strict):
 
     @property
     def declared(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=set(ParseSettings.model_fields), exclude_defaults=True)
+        declared = self.model_dump(mode="json", include=set(ParseSettings.model_fields), exclude_defaults=True)
+        return declared | ({"quarantine": True} if self.quarantine else {})  # its share changes no table
 
 
 class Source(ParseSettings):

@@ -16,9 +16,10 @@ from dqops.loading.registry.history import SQL, Published, count_rows_and_nulls,
 from dqops.loading.registry.versions import Version, lock_resource, make_live
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
-from dqops.quality.candidates import holds, siblings
+from dqops.quality.candidates import holds, quarantine, siblings
 from dqops.quality.candidates.comparison import measure_with_totals
 from dqops.quality.candidates.history_checks import Delivery, check_against_history
+from dqops.quality.candidates.quarantine import Quarantine
 from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.profile.measure import Measures
 from dqops.sql.catalog import column_names, locate
@@ -46,6 +47,7 @@ class Candidate:
     repair_of: int | None = None
     repaired_table: Relation | None = None
     """The table that it is a repair of, if it has just those rows."""
+    quarantine: Quarantine | None = None
 
 
 def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
@@ -61,6 +63,7 @@ def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
             tx.execute(SQL["set_status"], {"id": version_id, "status": "accepted"})
         make_live(tx, version_id)
         holds.clear_hold(tx, identity)
+        quarantine.report(tx, identity)
         return None
     for hold in holds.list_holds(tx, identity):
         if hold.candidate_id == version_id and _kinds(hold.reasons) == _kinds(reasons):
@@ -71,7 +74,7 @@ def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
 
 def find_reasons_to_hold(ctx: Context, tx: Tx, candidate: Candidate) -> list[Message]:
     """Run a version's checks: its file's own faults, its history or else its siblings, and its contract."""
-    reasons = list(candidate.faults)
+    reasons = [*candidate.faults, *quarantine.check_share(candidate.quarantine, candidate.identity)]
     published = read_published(tx, candidate.identity, candidate.version, candidate.repair_of)
     if published:
         published[-1] = with_measures(tx, published[-1], persist=ctx.persist)
@@ -107,6 +110,7 @@ def as_candidate(tx: Tx, version: Version) -> Candidate:
         version.contract or loaded.contract,
         repair_of,
         loaded.relation if repair_of and loaded.row_count in (None, version.row_count) else None,
+        Quarantine.of(version.quarantine),
     )
 
 
@@ -126,6 +130,7 @@ def publish_held(ctx: Context, user: str, hold_id: int) -> None:
         if holds.record_publication(decision, hold_id):
             tx.execute(SQL["set_status"], {"id": version.id, "status": "accepted"})
             make_live(tx, version.id)
+            quarantine.report(tx, identity)
             attempt = Attempt(identity, "succeeded", [], (), version.relation.sql, str(version.version))
             record_attempts(tx, "ingest" if version.owned else "register", ctx.run_id, [attempt])
 

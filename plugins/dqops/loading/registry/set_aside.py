@@ -1,12 +1,10 @@
 """Set a version's bad rows aside: those of a new load, of a repair, and of a file that is read again."""
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch, jsonb, scalar
+from dqops.core.database import Tx, fetch, scalar
 from dqops.core.queries import queries
 from dqops.loading.registry import history
 from dqops.loading.registry.versions import Version
@@ -49,7 +47,7 @@ def set_aside_in_repair(ctx: Context, tx: Tx, broken_id: int, table: Relation, r
 
 
 def move_same_rows(ctx: Context, tx: Tx, version: Version, table: Relation, mistyped: RowFaults) -> Relation:
-    """Set aside the rows that the version did. Its checks are not run again: they may read the clock or other tables."""
+    """Set aside the rows that the version did. Its checks may read the clock or other tables, so are not rerun."""
     faults = mistyped.copy_to_table(tx)
     if stored := Quarantine.of(version.quarantine):
         tx.execute(SQL["repeat_faults"].format(faults=faults.sql), _name_batch(version, stored))
@@ -68,10 +66,6 @@ def hash_rules(ctx: Context, contract: str | None) -> str | None:
         return None
     rules = [(suite.row_filter, [(check.id, check.rule) for check in list_row_checks(suite)]) for suite in suites]
     return hashlib.sha256(repr(rules).encode()).hexdigest()[:16]
-
-
-def update_quarantine(tx: Tx, version: Version, changes: Mapping[str, Any]) -> None:
-    tx.execute(SQL["update"], {"id": version.id, "changes": jsonb(changes)})
 
 
 def _list_suites(ctx: Context, contract: str | None, table: Relation) -> list[Suite] | None:

@@ -50,6 +50,7 @@ class Version:
     outline: dict[str, Any] | None
     faults: list[dict[str, Any]]
     contract: str | None
+    quarantine: dict[str, Any] | None
 
     @property
     def relation(self) -> Relation:

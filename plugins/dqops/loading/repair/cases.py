@@ -13,11 +13,13 @@ from dqops.loading.drift.history import Classified
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import classify
 from dqops.loading.registry.publishing import publish_or_hold
+from dqops.loading.registry.set_aside import set_aside_in_repair
 from dqops.loading.registry.versions import NewVersion, add_version
 from dqops.loading.repair.recipe import BrokenTable, read_broken
 from dqops.loading.repair.rewrite import Reading
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import Profile
+from dqops.quality.profile.sample import profile_sample
 from dqops.sql.catalog import locate
 from dqops.sql.names import Relation
 
@@ -111,7 +113,11 @@ def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile,
     # A title or a note is a short row, so a doubt about short rows ends when rows are dropped.
     dropped = rows < (original.row_count or 0)
     doubts = [doubt for doubt in original.doubts if not (dropped and doubt["code"] == "intake.short_rows")]
-    version_id = add_version(tx, new, original._asdict() | {"layout": layout, "row_count": rows, "doubts": doubts})
+    contents = {"layout": layout, "row_count": rows, "doubts": doubts}
+    if quarantine := set_aside_in_repair(ctx, tx, case.version.id, new.relation, rows):
+        contents |= {"row_count": quarantine.good_rows, "quarantine": quarantine}
+        profile = profile if quarantine.good_rows == rows else profile_sample(tx, new.relation)
+    version_id = add_version(tx, new, original._asdict() | contents)
     publish_or_hold(ctx, tx, version_id)
 
     [relation] = locate(tx, [profile.relation]).values()

@@ -7,6 +7,7 @@ from dqops.core.database import reason_of
 from dqops.core.queries import queries
 from dqops.core.summary import Summary, merge
 from dqops.loading.registry.versions import lock_resource
+from dqops.quality.candidates.quarantine import forget_unused_rows
 from dqops.sql.names import Relation
 
 SQL = queries("loading/repair/retention")
@@ -31,6 +32,7 @@ def prune_versions(ctx: Context) -> Summary:
                     continue
                 tx.execute(f"drop table {table.sql}")
                 tx.execute(SQL["forget_storage"], {"id": version.id})
+                forget_unused_rows(tx, resource)
             dropped += 1
         except psycopg.Error as error:  # someone's view depends on it, or someone is reading it
             kept.append(f"{table.sql}: {reason_of(error)}")
