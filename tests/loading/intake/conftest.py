@@ -14,15 +14,17 @@ class Portal(ThreadingHTTPServer):
 
     daemon_threads = True
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.files, self.asked, self.url = {}, Counter(), f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, host):
+        super().__init__((host, 0), Handler)
+        self.files, self.asked, self.url = {}, Counter(), f"http://{host}:{self.server_port}"
+        self.headers = {}  # of the last request for each file
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         name = self.path[1:].partition("?")[0]
         self.server.asked[name] += 1
+        self.server.headers[name] = self.headers
         answer = self.server.files.get(name, 404)
         if callable(answer):
             answer(self)
@@ -37,16 +39,35 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def answer(self, status, headers=None, body=b""):
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(body)} | (headers or {})).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def redirect(self, location, headers=None):
+        self.answer(302, {"Location": location} | (headers or {}))
+
     def log_message(self, *arguments):
         pass
 
 
-@pytest.fixture
-def portal():
-    with Portal() as server:
+def serve(host):
+    with Portal(host) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def portal():
+    yield from serve("127.0.0.1")
+
+
+@pytest.fixture
+def other_host():
+    yield from serve("127.0.0.2")
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ class Entry(Source):
     exclude: Texts = ()
     """Patterns of the ids that are left out."""
     overrides: Mapping[str, Mapping[str, Any]] = {}
-    """For a pattern of ids, the keys in which those resources differ."""
+    """For a pattern of ids, the keys in which those resources differ. The longest pattern that fits applies."""
 
     @property
     def kind(self) -> CatalogueKind | None:
@@ -105,7 +105,7 @@ class Entry(Source):
             if keys.keys() & {"id", "location"}:
                 raise ValueError(f"overrides of {pattern} cannot change id or location")
             try:
-                Source(**self._shared_keys([pattern]))
+                Source(**{**self.source_keys, **keys, "location": ""})
             except ValidationError as error:
                 raise ValueError(f"overrides of {pattern}: {first_problem(error)}") from None
         return self
@@ -122,27 +122,19 @@ class Entry(Source):
         return any(matches(pattern, identity) for pattern in self.exclude)
 
     def sources(self, listed: Iterable[Listed], private_addresses: Collection[str] = ()) -> Iterator[Source]:
-        """Make a source of each listed resource, with the entry's keys and the overrides that match it."""
-        models: dict[tuple[str, ...], Source] = {}
+        """Make a source of each listed resource, with the entry's keys and its override."""
+        models = {pattern: self._model(pattern, private_addresses) for pattern in ("", *self.overrides)}
         for each in listed:
-            if each.is_vanished or self.is_excluded(each.id):
-                continue
-            patterns = tuple(pattern for pattern in self.overrides if matches(pattern, each.id))
-            model = models[patterns] = models.get(patterns) or self._model(patterns, private_addresses)
-            description = model.description or each.description
-            yield model.model_copy(update={"id": each.id, "location": each.location, "description": description})
+            if not (each.is_vanished or self.is_excluded(each.id)):
+                model = models[max((key for key in self.overrides if matches(key, each.id)), key=len, default="")]
+                description = model.description or each.description
+                yield model.model_copy(update={"id": each.id, "location": each.location, "description": description})
 
-    def _model(self, patterns: Iterable[str], private_addresses: Collection[str]) -> Source:
-        keys = self._shared_keys(patterns)
+    def _model(self, pattern: str, private_addresses: Collection[str]) -> Source:
+        keys = {**self.source_keys, **self.overrides.get(pattern, {}), "location": ""}
         if self.kind in ("ckan", "dcat"):
             return Link(**keys, kind=self.kind, catalogue=self.address, private_addresses=tuple(private_addresses))
         return Source(**keys)
-
-    def _shared_keys(self, patterns: Iterable[str]) -> dict[str, Any]:
-        keys = self.source_keys
-        for pattern in patterns:
-            keys |= self.overrides[pattern]
-        return keys | {"location": ""}
 
 
 def matches(pattern: str, identity: str) -> bool:
