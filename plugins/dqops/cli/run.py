@@ -8,7 +8,6 @@ from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._text import printable, summary_line
 from dqops.core.summary import Summary
 from dqops.messages.errors import describe
-from dqops.quality.contracts.dispatch import dispatch
 from dqops.stages import CHAIN, load_stage
 from dqops.stages.runner import run_stage
 
@@ -29,7 +28,7 @@ def command(cli: Invocation, stages: tuple[str, ...]) -> None:
         if stages and name not in stages:
             continue
         try:
-            summaries[name] = dispatch(ctx) if name == CONTRACTS else run_stage(load_stage(name), ctx)
+            summaries[name] = run_stage(load_stage(name), ctx)
         except Exception as error:  # the chain still reaches the alert
             log.info("Stage %s crashed", name, exc_info=True)
             summaries[name], crashed = {"error": describe(error)}, True

@@ -233,3 +233,11 @@ def reason_of(error: psycopg.Error) -> str:
     if is_lost_connection(error):
         raise error
     return describe(error)
+
+
+def reason_without_values(error: psycopg.Error) -> str:
+    """`reason_of`, cut short where an error about the data would go on to quote it."""
+    reason = reason_of(error)
+    if isinstance(error, psycopg.errors.RaiseException):
+        return type(error).__name__
+    return re.sub(r'("|: ).*', " ***", reason) if isinstance(error, psycopg.DataError) else reason

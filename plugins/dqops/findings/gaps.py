@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import psycopg
 
-from dqops.core.database import Tx, jsonb, reason_of
+from dqops.core.database import Tx, jsonb, reason_without_values
 from dqops.core.giving_way import LOCKED
 from dqops.core.queries import queries
 from dqops.findings.redaction import without_values
@@ -48,7 +48,7 @@ class Unevaluated:
 
 def explain_gap(error: psycopg.Error) -> Message:
     """Give a failed read as the reason for a gap, telling a lock or a timeout from an error that will not pass."""
-    reason = reason_of(error)
+    reason = reason_without_values(error)
     if isinstance(error, LOCKED):
         return message("core.locked")
     if isinstance(error, psycopg.errors.QueryCanceled):

@@ -10,7 +10,7 @@ import psycopg
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import Tx, jsonb, lock, reason_of, scalar, set_local
+from dqops.core.database import Tx, jsonb, lock, reason_of, reason_without_values, scalar, set_local
 from dqops.core.giving_way import LOCKED
 from dqops.core.progress import progress
 from dqops.core.queries import queries
@@ -29,6 +29,7 @@ from dqops.messages.errors import Refusal, failure
 from dqops.quality.candidates.comparison import compare
 from dqops.quality.candidates.contract_checks import MartContracts
 from dqops.quality.candidates.holds import get_hold
+from dqops.quality.contracts.sensitive import classified_names
 
 SQL = queries("marts/build")
 POSTPONEMENTS_BEFORE_FINDING = 3
@@ -127,7 +128,8 @@ def _try_build(
     except LOCKED:
         reason = message("marts.locked")
     except psycopg.Error as error:
-        reason = message("marts.sql_failed", error=f"{mart.file.path}: {reason_of(error)}")
+        cause = reason_without_values(error) if classified_names(ctx) else reason_of(error)
+        reason = message("marts.sql_failed", error=f"{mart.file.path}: {cause}")
     failed = _make_failed_build(mart.id, served_rows, reason)
     if not ctx.persist:
         is_unknown = reason.code in ("marts.upstream_not_built", "marts.locked")

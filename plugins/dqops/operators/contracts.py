@@ -113,9 +113,11 @@ class DispatchContractsOperator(DqopsOperator):
         self.contracts = contracts
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary | list[list[str]]:
-        from dqops.quality.contracts.dispatch import dispatch, run_now
+        from dqops.quality.contracts.dispatch import run_now
+        from dqops.stages.contracts import STAGE
+        from dqops.stages.runner import run_stage
 
-        return run_now(ctx, as_list(self.contracts)) if self.contracts else dispatch(ctx)
+        return run_now(ctx, as_list(self.contracts)) if self.contracts else run_stage(STAGE, ctx)
 
 
 class ShareContractsOperator(DispatchContractsOperator):

@@ -2,7 +2,7 @@
 
 -- name: has_state
 select exists (
-    select from {{relations}}
+    select from {{relations}} as r
     where (schema_name, table_name) = ('dqops', 'sensitive_columns') and has_table_privilege(oid, 'select')
         and has_schema_privilege(schema_oid, 'usage')
 );
@@ -11,7 +11,7 @@ select exists (
 select * from dqops.sensitive_columns;
 
 -- name: named
-select lower(schema_name) as schema, lower(table_name) as name from {{relations}}
+select lower(schema_name) as schema, lower(table_name) as name from {{relations}} as r
 where lower(table_name) = any(%(names)s::text[]);
 
 -- name: columns

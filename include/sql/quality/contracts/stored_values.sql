@@ -12,7 +12,7 @@ with known (resource_id, schema_name, table_name) as (
     union
     select dqops.mart_resource(mart_id), 'mart', mart_id from dqops.mart_definitions
     union
-    select dqops.watch_resource(schema_name, table_name), schema_name::text, table_name::text from {{relations}}
+    select dqops.watch_resource(schema_name, table_name), schema_name::text, table_name::text from {{relations}} as r
     union
     select 'contract::' || r.contract_id || '::' || c.object_name, c.schema_name, c.table_name
     from dqops.check_results as c join dqops.contract_runs as r on r.id = c.run where c.status in ('fail', 'error')

@@ -20,6 +20,7 @@ from dqops.loading.intake.completeness import find_cut_copy, find_faults, outlin
 from dqops.loading.intake.downloads import Copy, remember_download
 from dqops.loading.intake.evidence import archive
 from dqops.loading.intake.load import Target, load
+from dqops.loading.intake.masking import mask_sensitive
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source
 from dqops.loading.registry.history import read_published
@@ -176,6 +177,7 @@ def _load_new_version(
         loaded = load(file.path, source, file.parser, limits, target)
     file.require_finished()
     loaded, quarantine = bad_rows.set_aside_in_load(ctx, target, source, loaded)
+    loaded = mask_sensitive(ctx, source, loaded)
     published = read_published(tx, source.id, new.version)
     outline = outline_file(file.path, loaded)
     faults = find_faults(loaded, outline, published)

@@ -10,6 +10,7 @@ from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, failure
 from dqops.quality.contracts import odcs
 from dqops.quality.contracts.accepted import unwritten_contracts
+from dqops.quality.contracts.mistakes import find_misspelt_properties
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.schedules import find_filter_problem, find_schedule_problem
 from dqops.quality.contracts.servers import choose_server
@@ -113,11 +114,15 @@ def _find_other_problems(file: YamlFile, document: odcs.Element) -> Iterator[str
     """Find the mistakes that the standard allows: repeated object names, and bad schedules or row filters."""
     if (schedule := read_schedule(document, {})) and (problem := find_schedule_problem(schedule)):
         yield file.problem(["customProperties"], problem)
+    for problem in find_misspelt_properties(document):
+        yield file.problem(["customProperties"], problem)
     names: Counter[str] = Counter()
     for index, element in enumerate(document.get("schema", ())):
         names[element["name"]] += 1
         if names[element["name"]] > 1:
             yield file.problem(["schema", index, "name"], f"two objects are named {element['name']}")
+        for problem in find_misspelt_properties(element):
+            yield file.problem(["schema", index, "customProperties"], problem)
         own = read_schedule(document, element)
         if own and own != schedule and (problem := find_schedule_problem(own)):
             yield file.problem(["schema", index, "customProperties"], problem)

@@ -51,6 +51,7 @@ _CUSTOM_KINDS = {
     "expect": "expect",
     "failing_rows": "failing_rows",
 }
+PERCENT_UNITS = ("percent", "percentage", "%", "pct", "porcentaje")
 _NUMERIC_OPTIONS = {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "multipleOf"}
 # The standard's schema for 3.0 lets any key into a rule, so a misspelt comparator would otherwise go unnoticed.
 _KEYS = {
@@ -69,6 +70,8 @@ def read_rule(
     try:
         if unknown := sorted(set(rule) - _KEYS):
             raise refusal("contracts.unknown_keys", keys=unknown)
+        if kind != "sql" and not _is_percent(rule):
+            refuse_misspelling(str(rule.get("unit")), PERCENT_UNITS)
         measure = _read_measure(kind, rule, column, columns, schema)
         threshold = _read_threshold(rule, measure)
     except Refusal as refused:
@@ -166,7 +169,7 @@ def _read_metric(metric: str, rule: Element, arguments: Element, columns: tuple[
 
 
 def _is_percent(rule: Element) -> bool:
-    return str(rule.get("unit")).lower() in ("percent", "percentage", "%")
+    return str(rule.get("unit")).lower() in PERCENT_UNITS
 
 
 def _read_threshold(rule: Element, measure: rules.Rule) -> Threshold:

@@ -60,6 +60,13 @@ def certainly_sensitive_columns(ctx: Context, also: Sequence[Contract] = ()) -> 
     return _search(ctx, ctx.warehouse.read, *_read_contracts(ctx, also), guess=False)
 
 
+def classified_names(ctx: Context) -> set[str]:
+    """The column names that any contract classifies, whatever their table. It asks the database nothing."""
+    declared, invalid = _read_contracts(ctx, ())
+    guessed = [each for path in invalid for _, each in guess_classifications(path)]
+    return {name for each in (*(each for _, each in declared), *guessed) for name in each.sensitive}
+
+
 def sensitive_in(ctx: Context, *relations: Relation, query: str = "") -> frozenset[str]:
     """The sensitive names of these relations, and of what a query would build from any relation."""
     found = sensitive_columns(ctx)

@@ -18,7 +18,7 @@ Sizes = Mapping[tuple[str, str], float]
 def failure_size(result: Result) -> float:
     """How bad a failure is: its failing rows, or else how many times its value is off the nearest bound."""
     if result.failed_rows is not None:
-        return result.failed_rows + 1
+        return max(result.failed_rows, 1)
     if result.value is None:  # such as the age of an empty table
         return float("inf")
     value = abs(float(result.value)) + 1
