@@ -110,7 +110,9 @@ def _read_file_type(document: Element, declared: ContractObject) -> FileType:
         sheet=_read_text(places, "sheet"),
         header_row=_read_count(element, "headerRow"),
         expected=tuple(name for field in fields for name in field.spellings),
-        drop_total=_read_choice(places, "totals", ("keep", "drop")) == "drop",
+        header_rows=0 if _read_choice([element], "headerRows", (0, 1)) == 0 else 1,
+        totals=_read_choice(places, "totals", ("keep", "drop")),
+        quotes=_read_choice(places, "quotes", ("double", "backslash", "none")),
     )
     return FileType(declared.name, declared.relation, fields, tuple(by_name[name] for name in key), options)
 

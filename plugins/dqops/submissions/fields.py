@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import polars as pl
 
 from dqops.files.reader.batches import FIELDS, Batch, Lines
-from dqops.files.reader.footer import is_total
 from dqops.files.reader.names import ROW
 from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import TypedColumns
@@ -40,8 +39,6 @@ class RowParser:
         self._typed = TypedColumns(table, {key: field.type for field, key in columns.fields.items()})
         self._skipped_rows: Counter[str] = Counter()
         self._first_skipped_row: dict[str, int] = {}
-        self._last_row: tuple[str | None, ...] = ()
-        self._last_number = 0
 
     @property
     def staged_columns(self) -> list[str]:
@@ -72,6 +69,9 @@ class RowParser:
                 pending, min_cells = [], _GATHERED_CELLS
         if pending:
             yield self._prepare_for_copy(pl.concat(pending))
+        if totals := self._table.doubtful_totals:
+            reason = message("submissions.doubtful_total")
+            self._reports.add(Count("row_format", "error", "", reason), pl.DataFrame({"row": totals}))
 
     def _prepare_for_copy(self, shaped: pl.DataFrame) -> pl.DataFrame:
         flex = join_cells([(label, pl.col(key)) for key, label in self._columns.flex.items()]).alias(FLEX)
@@ -84,8 +84,6 @@ class RowParser:
         for reason, rows in self._skipped_rows.items():
             what = message(f"submissions.{reason}")
             yield message("submissions.set_aside", what=what, rows=rows, row=self._first_skipped_row[reason])
-        if self.rows > 1 and is_total(self._last_row):
-            yield message("submissions.total_kept", row=self._last_number)
 
     def _check_widths(self, batch: Batch) -> pl.DataFrame:
         width = self._table.width
@@ -97,9 +95,6 @@ class RowParser:
                 self._skipped_rows[skipped.reason] += 1
                 self._first_skipped_row.setdefault(skipped.reason, skipped.row)
         self.rows += batch.rows.height + len(too_long)
-        if batch.rows.height:
-            last = batch.rows.row(-1)
-            self._last_number, self._last_row = last[0], last[2:]
         if too_long:
             widths = pl.DataFrame(too_long, batch.rows.schema, orient="row")
             self._report_width(message("submissions.too_many_fields"), widths)

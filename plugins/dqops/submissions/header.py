@@ -23,6 +23,8 @@ class HeaderMatch:
 def match_header(table: FileTable, file: FileType, reports: Reports) -> HeaderMatch | None:
     """Match the header. If a field's column is missing or repeated, report each such field and return None."""
     labels = dict(zip(table.keys, table.labels, strict=True))
+    if not file.options.header_rows and len(labels) == len(file.fields):  # the columns come in the contract's order
+        return HeaderMatch(dict(zip(file.fields, table.keys, strict=True)), {})
     fields_by_header = {header_key(name): field for field in file.fields for name in field.spellings}
     keys_by_field: dict[Field, list[str]] = {field: [] for field in file.fields}
     flex = {}
@@ -36,5 +38,5 @@ def match_header(table: FileTable, file: FileType, reports: Reports) -> HeaderMa
     for field, keys in faulty.items():
         reason = message("submissions.repeated_column") if keys else message("submissions.missing_column")
         given = ", ".join(labels[key] for key in keys) or None
-        reports.add_one(Count("header", "error", field.name, reason), row=table.header.stop, value=given)
+        reports.add_one(Count("header", "error", field.name, reason), row=table.header.stop or 1, value=given)
     return None if faulty else HeaderMatch({field: key for field, [key] in keys_by_field.items()}, flex)

@@ -21,9 +21,9 @@ from dqops.submissions.jobs import Count, Job, JobResult, Jobs
 from dqops.submissions.reports import Reports
 
 _LABELS_BY_REASON = {
-    "ambiguous_number": "type",
-    "ambiguous_date": "type",
+    **dict.fromkeys(("ambiguous_number", "ambiguous_date", "mixed_currencies", "mixed_percentages"), "type"),
     "uncalculated": "type",
+    "swallowed_rows": "row_format",
     **dict.fromkeys(("open_quote", "bad_byte", "cell_too_long", "line_too_long", "several_tables"), "row_format"),
 }
 

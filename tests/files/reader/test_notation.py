@@ -33,6 +33,12 @@ def amounts(rng, point):
         yield form.format(digits), -size if form in NEGATIVE_AMOUNTS else size
 
 
+def percentages(rng, point):
+    for _ in range(SAMPLES):
+        size = Decimal(rng.randrange(-9999, 9999)).scaleb(-rng.randint(0, 2))
+        yield str(size).replace(".", point) + rng.choice(["%", " %", "\xa0%"]), size / 100
+
+
 def days(rng, order):
     for _ in range(SAMPLES):
         day = date(1969, 1, 1) + timedelta(rng.randrange(36_000))
@@ -68,6 +74,7 @@ def select(db, expression, texts):
     ("kind", "sql_type", "generate", "spelling", "steps"),
     [
         *[("number", "numeric", amounts, point, notation.NUMBER[point]) for point in ".,"],
+        *[("number", "numeric", percentages, point, notation.NUMBER[point]) for point in ".,"],
         *[("date", "date", days, order, notation.date_steps(order)) for order in DAYS_BY_ORDER],
         *[("timestamp", "timestamptz", moments, order, notation.timestamp_steps(order)) for order in DAYS_BY_ORDER],
     ],

@@ -144,10 +144,8 @@ def test_long_names_that_differ_late_stay_distinct(read):
         ('a,b\n1,2\n3,"open\n4,5\n', {}, "open_quote", "Row 3"),
         ('a,b\n1,"open\n2,"x"\n', {}, "open_quote", "Row 2"),
         (b"a,b\n" + b"1,2\n" * 5000 + b"3,\xff\n", {"encoding": "utf-8"}, "bad_byte", "Line 5002"),
-        (b"a,b\n1,\x81\x8d\n", {}, "undecodable", "encoding"),
-        ("name,city\nАнна,Омск\nИван,Тула\n".encode("cp1251"), {}, "undecodable", "encoding"),
-        ("name,city\nNúñez,Córdoba\n".encode() + b"Jos\xe9,Ays\xc3\xa9n\n", {}, "undecodable", "encoding"),
-        ("a,b\n1,2\n".encode("utf-16-le"), {}, "undecodable", "encoding"),
+        (bytes(range(32)) * 9 + b"\x81\0" * 200 + b"\0" * 300, {}, "undecodable", "encoding"),
+        ("name,city\nNúñez,Córdoba\n".encode() + b"Jos\xe9,Ays\xc3\xa9n\n", {}, "bad_byte", "Line 3"),
         (CLEAN, {"encoding": "klingon"}, "unknown_encoding", "klingon"),
         ("a,b\nx,1\ny,2\n\nc,d\nz,3\n", {}, "several_tables", "Row 5"),
         (CLEAN, {"header_row": 9}, "no_such_row", "Row 9"),
@@ -253,6 +251,10 @@ def test_any_block_size_and_either_parser_give_what_was_written(tmp_path_factory
     ]
 
 
+UNTAGGED_TOTALS = {f"files/cps_{area}.csv": 1 for area in ("cheshire", "south_wales", "northants")}
+DOUBTFUL_TOTALS = {"files/customer_contacts.csv": [39, 43]}  # its sums skip some rows
+
+
 def test_real_files_load_as_their_truth_says(shared, read):
     folder = shared / "data" / "messy"
     for truth in json.loads((folder / "truth.json").read_text()):
@@ -265,8 +267,10 @@ def test_real_files_load_as_their_truth_says(shared, read):
         if find_header_fault(table.names, table.sample):
             assert may_refuse, truth["file"]
             continue
+        assert list(table.doubtful_totals) == DOUBTFUL_TOTALS.get(truth["file"], []), truth["file"]
+        assert table.layout["encoding"] == truth["decodes_as"].replace("ascii", "utf-8")
         assert (table.layout["header_rows"], table.layout["separator"]) == (truth["header_records"], truth["delimiter"])
         assert len(table.rows + table.aside + table.blank + truth["header_records"]) == truth["records"], truth["file"]
         if "clean_rows" in truth and not may_refuse:
-            assert len(table.rows) == truth["clean_rows"] + ("total_row" in truth["tags"]), truth["file"]
+            assert len(table.rows) == truth["clean_rows"] - UNTAGGED_TOTALS.get(truth["file"], 0), truth["file"]
             assert len(table.names) == len(truth["clean_columns"]), truth["file"]

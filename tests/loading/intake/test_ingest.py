@@ -77,13 +77,14 @@ def test_the_gate_keeps_the_earlier_version_live(ingest, db, live, open_findings
 
 def test_the_ledger_accounts_for_dropped_rows_and_changed_values(ingest, project, live, open_findings):
     result = ingest("Pay\n\nid,name ,n\n1, Ana\0 ,2\n\n2,Jose\u0301\nTotal,,2\n\nSource: the city\n")
-    assert live("city::pay") == [(4, "1", "Ana", "2"), (6, "2", "José", None), (7, "Total", None, "2")]
-    assert len(result["warnings"]) == len(open_findings()) == 2
+    assert live("city::pay") == [(4, "1", "Ana", "2"), (6, "2", "José", None)]
+    assert len(result["warnings"]) == len(open_findings()) == 1
     [attempt] = project.json("ledger", "history", "ingest", "city::pay")["attempts"]
     changes = {change["functions"][0]: change for change in attempt["changes"]}
     assert {step: [example["row"] for example in change["examples"]] for step, change in changes.items()} == {
         "drop_preamble": [1],
         "drop_blank": [2, 5, 8],
+        "drop_total": [7],
         "drop_footnote": [9],
         "pad_short_row": [6],
         "remove_nul": [4],

@@ -1,11 +1,12 @@
 """The batches in which a table is read. Each row carries the number that a spreadsheet shows for it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from dqops.files.reader.cells import Row
+from dqops.files.reader.names import ROW
 
 FIELDS = "_fields"
 """The column that holds how many fields a record has. Empty fields past the last column are not counted."""
@@ -31,6 +32,14 @@ class Batch:
     blank: Sequence[int] = ()
     tidy: bool = False
     """Whether the values are known to need no trimming: see `Regular.tidy`."""
+
+    def without(self, numbers: Collection[int], reason: str) -> "Batch":
+        """The batch with these rows set aside."""
+        leaving = self.rows[ROW].is_in(list(numbers))
+        aside = [Aside(row[0], reason, row[2:]) for row in self.rows.filter(leaving).iter_rows()]
+        return replace(
+            self, rows=self.rows.filter(~leaving), aside=sorted([*self.aside, *aside], key=lambda at: at.row)
+        )
 
     def followed_by(self, other: "Batch") -> "Batch":
         aside, blank = [*self.aside, *other.aside], [*self.blank, *other.blank]

@@ -74,6 +74,8 @@ def names_columns(row: Row, typed: dict[int, Look]) -> bool:
     Years, and 1, 2, 3, are names too when they head columns of other numbers.
     """
     looks = {position: look(cell_at(row, position)) for position in typed}
+    if cell_at(row, 0) == "0" and "label" in looks.values():  # a program numbered the header's row as well
+        looks.pop(0, None)
     numbers = [cell_at(row, position) for position, kind in looks.items() if kind == "number"]
     clashes = {kind for position, kind in looks.items() if kind == typed[position]}
     if len(numbers) >= 3 and numbers[0] in ("0", "1"):

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from dqops.files.reader.batches import FIELDS, Aside, Batch, Lines
-from dqops.files.reader.cells import Row, cell_at, is_blank
-from dqops.files.reader.footer import footnotes_start, is_total
-from dqops.files.reader.header import Header
+from dqops.files.reader.cells import Look, Row, cell_at, is_blank
+from dqops.files.reader.footer import footnotes_start
+from dqops.files.reader.header import Header, heads_another_table
 from dqops.files.reader.names import ROW
 from dqops.files.reader.options import Limits, Options
-from dqops.files.reader.records import Block, Regular, field_keys
+from dqops.files.reader.records import HEAD_ROWS, Block, Regular, field_keys
 from dqops.messages.errors import refusal
 
 TAIL_ROWS = 100  # how far from the end footnotes are looked for
+_CHECKED_GAPS = 20  # at each end of a batch; a file may have a blank line after every row
+_AROUND_A_GAP = 8
 
 
 @dataclass(frozen=True)
@@ -66,14 +68,31 @@ class RowClassifier:
         tidy = isinstance(block, Regular) and block.tidy
         return Batch(frame[[ROW, FIELDS, *self.names]], sorted(aside, key=lambda row: row.row), blank, tidy)
 
+    def refuse_second_table(self, batch: Batch, typed: dict[int, Look]) -> None:
+        """Look for another table's header below the batch's first gaps, and among its first rows."""
+        marks = sorted([*batch.blank, *(row.row for row in batch.aside if row.reason == "repeated_header")])
+        marks = [self.first_of_data, *marks[:_CHECKED_GAPS], *marks[-_CHECKED_GAPS:]]
+        near = {mark + step for mark in marks for step in range(-_AROUND_A_GAP, _AROUND_A_GAP)}
+        near |= set(range(self.first_of_data, HEAD_ROWS))
+        positions = [int(key[1:]) for key in self.names]
+        cells: dict[int, Row] = {row[0]: row[2:] for row in batch.rows.filter(pl.col(ROW).is_in(near)).iter_rows()}
+        for row in batch.aside:
+            if row.row in near and row.row >= self.first_of_data:
+                past_the_end = row.cells[positions[-1] + 1 :] if row.reason == "too_many_fields" else ()
+                cells[row.row] = [*(cell_at(row.cells, position) for position in positions), *past_the_end]
+        cells |= {number: () for number in batch.blank if number in near and number >= self.first_of_data}
+        numbers = sorted(cells)
+        rows = [cells[number] for number in numbers]
+        header = [cell_at(self.header_cells, position) for position in positions]
+        for index in range(1, len(rows)):
+            if numbers[index - 1] + 1 == numbers[index] and heads_another_table(rows, index, header, typed):
+                raise refusal("reader.several_tables", row=numbers[index])
+
     def without_footer(self, last: Batch) -> Batch:
         tail = _tail(last)
         numbers = sorted(tail)
         notes = numbers[footnotes_start([tail[number] for number in numbers], len(self.names)) :]
         reasons = {number: "footnote" for number in notes if tail[number] and self.options.footnotes}
-        lowest = max((number for number in numbers if tail[number] and number not in reasons), default=None)
-        if self.options.drop_total and lowest is not None and is_total(tail[lowest]):
-            reasons[lowest] = "total"
         if not reasons:
             return last
         aside = [row for row in last.aside if row.row not in reasons]

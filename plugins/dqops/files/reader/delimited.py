@@ -4,29 +4,25 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import TextIO
 
-import charset_normalizer
 import polars as pl
 
-from dqops.files.reader.cells import Row, is_blank, look, only_labels
-from dqops.files.reader.health import is_garbled, is_html
+from dqops.files.reader.cells import Row
+from dqops.files.reader.dialect import detect_dialect
+from dqops.files.reader.encoding import choose_encoding
+from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Options
 from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Regular
 from dqops.messages.errors import refusal
 
 BLOCK_CHARS = 2 * 2**20
 SMALL_BLOCK_CHARS = 32 * 2**10
-_SAMPLE_BYTES = 2**18
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given a free choice, the library misreads real files
-_SEPARATORS = "\t;|,"  # on a tie the comma loses, because it also occurs in numbers and prose
-_NO_SEPARATOR = "\x1f"
+_SAMPLE_CHARS = 2**18
 _PLAIN_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
 _MAX_LINE_CHARS = 16 * 2**20
 _OTHER_FORMATS = {"JSON": r'\s*(?:\{\s*"|\[\s*[\[{\]])', "XML": r"\s*<\?xml"}
@@ -38,13 +34,13 @@ csv.field_size_limit(max(csv.field_size_limit(), _MAX_LINE_CHARS))
 class DelimitedText:
     def __init__(self, path: Path, options: Options) -> None:
         self._path = path
-        self._encoding = _check_encoding(options.encoding) if options.encoding else _detect_encoding(path)
+        self._encoding = choose_encoding(path, options)
         with self._open() as text:
-            sample = text.read(_SAMPLE_BYTES)
+            sample = text.read(_SAMPLE_CHARS)
         _refuse_other_formats(sample)
-        self._separator = options.separator or _detect_separator(sample)
-        # Whether quoted fields always have a space before them, as in `a, "b"`.
-        self._padded = f'{self._separator} "' in sample and f'{self._separator or ""}"' not in sample
+        self._dialect = detect_dialect(sample, options)
+        self._separator = self._dialect.separator
+        self._trusts_quotes = options.quotes is not None
 
     @property
     def found(self) -> Mapping[str, str | None]:
@@ -70,13 +66,14 @@ class DelimitedText:
         separator = self._separator
         if len(chunk) < SMALL_BLOCK_CHARS or not 2 <= width <= REGULAR_FIELDS:
             return None
-        if self._padded or not separator or not separator.isascii():
+        if self._dialect.padded or self._dialect.quotes != "double" or not separator or not separator.isascii():
             return None
         chunk = chunk if chunk.endswith("\n") else chunk + "\n"
         text = pl.Series([chunk])
         for tidy in (True, False):
             if text.str.contains(_regular_pattern(separator, width, tidy=tidy)).item():
-                return Regular(chunk, separator, width, tidy)
+                block = Regular(chunk, separator, width, tidy)
+                return block if tidy or self._trusts_quotes or not _may_hide_rows(block) else None
         return None
 
     def _read_irregular(self, chunk: str, text: TextIO, before: int) -> Block:
@@ -90,7 +87,7 @@ class DelimitedText:
         return rows
 
     def _rows(self, lines: Iterator[str], before: int) -> Iterator[Row]:
-        """Parse records. A stray quote is allowed within a line (`"Big" Joe`), but not if it swallows lines below."""
+        """Parse records. A stray quote is kept within a line (`"Big" Joe`), but refused if it swallows lines below."""
         record_lines: list[str] = []
 
         def remember_lines() -> Iterator[str]:
@@ -99,17 +96,19 @@ class DelimitedText:
                 yield line
             record_lines.append("")  # only a record that is still open asks for a line past the end
 
-        reader = partial(csv.reader, delimiter=self._separator or _NO_SEPARATOR, skipinitialspace=self._padded)
-        number = before + 1
-        try:
-            for row in reader(remember_lines()):
-                if len(record_lines) > 1:
-                    list(reader(record_lines, strict=True))
-                record_lines.clear()
-                yield row
-                number += 1
-        except csv.Error as error:
-            raise refusal("reader.open_quote", row=number) from error
+        records = self._dialect.parse(remember_lines())
+        for number in count(before + 1):
+            try:
+                row = next(records, None)
+            except csv.Error as error:
+                if len(record_lines) > 1 or (row := self._dialect.split_loosely(record_lines[0])) is None:
+                    raise refusal("reader.open_quote", row=number) from error
+            if row is None:
+                return
+            if len(record_lines) > 1 and not self._trusts_quotes and self._dialect.swallows_rows(record_lines, row):
+                raise refusal("reader.swallowed_rows", row=number, lines=len(record_lines))
+            record_lines.clear()
+            yield ["", *row] if number == 1 and self._dialect.row_names else row
 
     def _lines(self, text: TextIO) -> Iterator[str]:
         while line := text.readline(_MAX_LINE_CHARS):
@@ -143,75 +142,18 @@ def _regular_pattern(separator: str, width: int, *, tidy: bool) -> str:
     return rf"\A(?:(?:{field})(?:{mark}(?:{field})){{{width - 1}}}\n|\n)*\z"
 
 
-def _check_encoding(encoding: str) -> str:
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise refusal("reader.unknown_encoding", encoding=encoding) from None
-    return encoding
-
-
-def _detect_encoding(path: Path) -> str:
-    # The threshold is out of reach because the library takes a table's many symbols for a sign of a wrong encoding.
-    matches = charset_normalizer.from_bytes(
-        _encoding_sample(path), cp_isolation=_ENCODINGS, threshold=1000, preemptive_behaviour=False
-    )
-    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if best is None or ((best.encoding == "cp1252" or "\0" in str(best)) and is_garbled(str(best))):
-        raise refusal("reader.undecodable")  # nearly any bytes are valid Windows-1252
-    return best.encoding
-
-
-def _encoding_sample(path: Path) -> bytes:
-    """The first stretch that is not plain ASCII, since a large file may hold one accent near its end."""
-    with path.open("rb") as file:
-        stretches = iter(partial(file.read, _SAMPLE_BYTES), b"")
-        stretch = next((data for data in stretches if not data.isascii() or b"\0" in data), b"")
-        return stretch if b"\0" in stretch else stretch + file.readline(_SAMPLE_BYTES)  # not ending inside a character
+def _may_hide_rows(block: Regular) -> bool:
+    """Whether a cell has a line break and a row's worth of separators, which needs a look record by record."""
+    cells = pl.all().str
+    hides = cells.contains("\n", literal=True) & (cells.count_matches(block.separator, literal=True) >= block.width - 1)
+    return bool(block.frame.select(pl.any_horizontal(hides).any()).item())
 
 
 def _refuse_other_formats(sample: str) -> None:
+    if sample.startswith("version https://git-lfs."):
+        raise refusal("reader.pointer")
     if is_html(sample):
         raise refusal("reader.html")
     for name, pattern in _OTHER_FORMATS.items():
         if re.match(pattern, sample):
             raise refusal("reader.other_format", format=name)
-
-
-def _detect_separator(sample: str) -> str | None:
-    """The separator that splits most lines, and most evenly. None for a single column."""
-    if declared := re.match(r'"?sep=(.)"?\n', sample):
-        return declared[1]
-    lines = [line + "\n" for line in sample.split("\n", HEAD_ROWS)[:HEAD_ROWS]]
-    scores = {mark: _score_separator(lines, mark) for mark in _SEPARATORS if mark in sample}
-    best = max(scores, key=scores.__getitem__, default=None)
-    if best == "," and (rival := next((mark for mark in "\t;|" if _has_decimal_commas(lines, mark)), None)):
-        return rival
-    return best if best and scores[best][0] else None
-
-
-def _has_decimal_commas(lines: list[str], separator: str) -> bool:
-    """Whether this separator splits the lines into names and rows in which every comma is inside a number.
-
-    The comma would otherwise win by a title that happens to hold one.
-    """
-    names, *rows = [line for line in lines if separator in line] or [""]
-    if len(rows) * 2 < sum(not line.isspace() for line in lines) or not only_labels(names.split(separator)):
-        return False
-    cells = (cell for row in rows for cell in row.split(separator) if "," in cell)
-    return all(look(cell) == "number" for cell in cells)
-
-
-def _score_separator(lines: list[str], separator: str) -> tuple[int, int]:
-    """Score a separator by how many lines it splits and how evenly, and then by the usual number of fields."""
-    rows = [row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row]
-    rows = [row for row in rows if len(row) > 1 or not is_blank(row)]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths:
-        return 0, 0
-    [(width, even)] = widths.most_common(1)
-    if len(rows[0]) == 1:  # a title, or the name of a single column whose values hold the mark
-        one_word = rows[0][0].strip().isidentifier() and bool(lines[1].strip()) and width == 2 and separator == ","
-        if one_word or (widths.total() * 2 < len(rows) and (width == 2 or even == 1)):
-            return 0, 0
-    return widths.total() + even, width

@@ -55,13 +55,6 @@ def is_html(text: str) -> bool:
     return bool(_HTML.match(text))
 
 
-def is_garbled(text: str) -> bool:
-    """Whether text was read in the wrong encoding as a whole, as opposed to quoting a few words that once were."""
-    accented = re.findall(r"[^\x00-\x7f]+", text)
-    garbled = [run for run in accented if _MOJIBAKE.search(run)]
-    return text.count("\0") > len(text) / 5 or len(garbled) > len(accented) / 3
-
-
 def collapsed_separator(names: Sequence[str], rows: Sequence[Row]) -> str | None:
     """The separator that the file really uses, if whole lines ended up in the first column."""
     if not names or not all(map(is_placeholder, names[1:])):
@@ -81,7 +74,7 @@ def collapsed_separator(names: Sequence[str], rows: Sequence[Row]) -> str | None
 
 def _is_title(names: Sequence[str]) -> bool:
     """Whether there is one name and then nothing, or one name over and over, as in `Title, Title_2, Title_3`."""
-    if len(names) < 2 or is_placeholder(names[0]):
+    if len(names) < 2 or is_placeholder(names[0]) or look(names[0]) == "number":
         return False
     suffix = r".*[_.]\d+" if len(names[0]) > _TITLE_CHARS else r"(?:[_.]\d+)?"
     repeated = re.compile(re.escape(names[0][:_TITLE_CHARS]) + suffix)

@@ -9,6 +9,7 @@ Keep them few: PostgreSQL caches 32 patterns, and a query that needs more compil
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ WHITESPACE = SPACES + "\t\n\v\f\r\x85\u1680\u2028\u2029"
 CURRENCY = "[$€£¥]"
 _FULL_WIDTH_OFFSET = 0xFEE0
 _LOOKALIKES = {
-    **{chr(ord(plain) + _FULL_WIDTH_OFFSET): plain for plain in "0123456789+-.,()$'eE"},
+    **{chr(ord(plain) + _FULL_WIDTH_OFFSET): plain for plain in "0123456789+-.,()$%'eE"},
     **dict.fromkeys(SPACES[1:], " "),
     "\u2212": "-",
     "\u2019": "'",
@@ -102,8 +103,12 @@ def _digit_steps(point: str, group: str) -> tuple[Require, Swap]:
 
 
 _DIGITS = {".": _digit_steps(".", ","), ",": _digit_steps(",", ".")}
-NUMBER: Mapping[str, Steps] = {point: (*STRIP_AMOUNT, *steps) for point, steps in _DIGITS.items()}
-"""By decimal mark."""
+_PERCENT = Replace("([0-9]) ?%$", "{1}e-2")
+NUMBER: Mapping[str, Steps] = {point: (*STRIP_AMOUNT, _PERCENT, *steps) for point, steps in _DIGITS.items()}
+"""By decimal mark. `12%` is 0.12, as it is in a spreadsheet."""
+SERIAL_DAY = "[1-6][0-9]{4}"
+"""A date as a spreadsheet counts it, in days from `SERIAL_EPOCH`: 1927 to 2091. A shorter number may be a year."""
+SERIAL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 TIME: Steps = (Lowercase(), Require(CLOCK))
 BOOLEAN: Steps = (
     Lowercase(),

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 TypeName = Literal["text", "integer", "number", "boolean", "date", "time", "timestamp"]
+Quotes = Literal["double", "backslash", "none"]
+"""How a quote inside a quoted value is written. With `none`, quotes are characters like any other."""
 
 
 @dataclass(frozen=True)
@@ -16,13 +18,16 @@ class Options:
     header_row: int | None = None
     """Counted from 1, as a spreadsheet does."""
     header_rows: int = 1
-    """How many rows the header spans from `header_row` on."""
+    """How many rows the header spans from `header_row` on. With 0 there is none, and the data begins there."""
     expected: tuple[str, ...] = ()
     """Names that help to recognise the header row."""
     footnotes: bool = True
     """Whether notes below the table are set aside."""
-    drop_total: bool = False
-    """Whether a last row that reads as a total is set aside."""
+    totals: Literal["keep", "drop"] | None = None
+    """By default the totals that add up are set aside. `drop` also sets aside the doubtful ones."""
+    quotes: Quotes | None = None
+    encoding_hint: str | None = None
+    """The charset that HTTP gave. It counts unless `encoding` is declared, or the bytes show themselves as Unicode."""
 
 
 @dataclass(frozen=True)

@@ -49,13 +49,26 @@ def read_timestamp(text: pl.Expr, *, order: str) -> pl.Expr:
     parts = text.str.to_lowercase().str.extract_groups(_TIMESTAMP_PARTS).struct
     day = run_steps(parts[0], notation.day_steps(order))
     offset = parts[2].str.replace("^(z|utc)$", "+00").fill_null("")
-    return pl.concat_str(day, pl.lit(" "), read_time(parts[1].fill_null("0:00")), offset)
+    written = pl.concat_str(day, pl.lit(" "), read_time(parts[1].fill_null("0:00")), offset)
+    return written.fill_null(_read_serial(text, fraction="[0-9]+").dt.to_string("%F %T"))
+
+
+def read_date(text: pl.Expr, *, order: str) -> pl.Expr:
+    return run_steps(text, notation.date_steps(order)).fill_null(_read_serial(text, fraction="0+").dt.to_string("%F"))
+
+
+def _read_serial(text: pl.Expr, *, fraction: str) -> pl.Expr:
+    """A spreadsheet's count of days as a moment, to the second."""
+    serial = text.str.extract(f"^({notation.SERIAL_DAY}(?:[.,]{fraction})?)$").str.replace(",", ".", literal=True)
+    return pl.lit(notation.SERIAL_EPOCH) + pl.duration(
+        seconds=(serial.cast(pl.Float64) * 86_400).round().cast(pl.Int64)
+    )
 
 
 SPELLINGS: dict[str, dict[str, Spelling]] = {
     "integer": {point: partial(read_integer, point=point) for point in ".,"},
     "number": {point: partial(read_number, point=point) for point in ".,"},
-    "date": {order: partial(run_steps, steps=notation.date_steps(order)) for order in ("dmy", "mdy")},
+    "date": {order: partial(read_date, order=order) for order in ("dmy", "mdy")},
     "timestamp": {order: partial(read_timestamp, order=order) for order in ("dmy", "mdy")},
     "time": {"": read_time},
     "boolean": {"": partial(run_steps, steps=notation.BOOLEAN)},

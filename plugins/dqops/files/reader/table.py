@@ -1,8 +1,9 @@
 """Open a file as a table: its header, and its unchanged records in batches."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,15 @@ import polars as pl
 
 from dqops.files.reader import workbook
 from dqops.files.reader.batches import FIELDS, Batch, Lines
-from dqops.files.reader.cells import Row, cell_at, is_blank
+from dqops.files.reader.cells import Row, cell_at, filled_positions, is_blank, typed_columns
 from dqops.files.reader.classify import TAIL_ROWS, RowClassifier
 from dqops.files.reader.delimited import DelimitedText
-from dqops.files.reader.footer import second_table
-from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too
+from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too, no_header
 from dqops.files.reader.names import ROW, column_names
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Records, Regular, field_keys
-from dqops.messages.errors import refusal
+from dqops.files.reader.totals import MENTION, TotalFinder, Totals
+from dqops.messages.errors import Refusal, refusal
 
 _COPY_SEPARATORS = (",", ";", "|", "\t")
 _OTHER_FORMATS = {b"%PDF": "PDF", b"\x1f\x8b": "gzip", b"PAR1": "Parquet", b"\x89PNG": "PNG", b"\xff\xd8\xff": "JPEG"}
@@ -30,17 +31,17 @@ class FileTable:
     def __init__(self, records: Records, options: Options, limits: Limits) -> None:
         self._records = records
         head = records.head()
-        self.header = _locate_header(head, options)
+        self.header = _locate_header(records, head, options)
         body = head[self.header.stop :]
-        guessing = options.header_row is None
+        guessing = options.header_row is None and options.header_rows > 0
         if guessing and len(body) > 1 and is_units_row(body[0], body[1:]):
             body = body[1:]
         first_of_data = len(head) - len(body) + 1
-        positions = _used_positions(self.header, body)
+        positions = _used_positions(self.header, body, records if len(head) == HEAD_ROWS else None)
         if len(positions) > limits.columns:
             raise refusal("reader.too_many_columns", columns=len(positions), limit=limits.columns)
-        if guessing and (other := second_table(body, self.header.labels)) is not None:
-            raise refusal("reader.several_tables", row=first_of_data + other)
+        if _lacks_one_name(self.header, body):
+            raise refusal("reader.name_missing", row=self.header.stop)
         if guessing and len(positions) == 2 and body and cell_at(body[0], positions[0]).endswith(":"):
             raise refusal("reader.key_value", row=self.header.stop + 1)
 
@@ -60,9 +61,18 @@ class FileTable:
         # A spreadsheet may save all of its 16,384 columns, nearly all of them empty.
         span = len(self.header.labels) if len(self.header.labels) <= REGULAR_FIELDS else self.width
         names = dict(zip(self.keys, self.names, strict=True))
-        self._classifier = RowClassifier(
-            self.header, head[self.header.stop - 1], first_of_data, span, names, options, limits
-        )
+        header_cells = head[self.header.stop - 1] if options.header_rows else ()
+        self._classifier = RowClassifier(self.header, header_cells, first_of_data, span, names, options, limits)
+        first_rows = [[cell_at(row, at) for at in positions] for row in takewhile(filled_positions, body)]
+        self._typed = typed_columns(first_rows or self.sample) if guessing else None
+        self._finder = TotalFinder(self.keys, self.sample)
+        self._options = options
+        self._totals: Totals | None = None if options.totals != "keep" and self._finder.has_numbers else Totals()
+
+    @property
+    def doubtful_totals(self) -> Sequence[int]:
+        """The rows that read as totals, do not add up, and were kept. Known once the table has been streamed."""
+        return self._totals.doubtful if self._totals else ()
 
     @property
     def layout(self) -> dict[str, Any]:
@@ -81,10 +91,32 @@ class FileTable:
         return (batch for batch in self.stretches(verbatim=False) if isinstance(batch, Batch))
 
     def stretches(self, *, verbatim: bool) -> Iterator[Batch | Lines]:
-        """Stream the table. With `verbatim`, a stretch that holds only tidy rows of data comes as unsplit `Lines`.
+        """Stream the table. With `verbatim`, a stretch that holds only tidy rows of data comes as unsplit `Lines`."""
+        for stretch in self._stretches_with_totals(verbatim=verbatim):
+            yield self._without_totals(stretch) if stretch.rows.height else stretch
 
-        Each batch is held back until more data follows, because only the end of the file can hold footnotes.
-        """
+    def _without_totals(self, stretch: Batch | Lines) -> Batch | Lines:
+        """Set aside the stretch's totals. Only a file that shows a candidate is read once more, for the arithmetic."""
+        first, last = stretch.rows[ROW][0], stretch.rows[ROW][-1]
+        if self._totals is None:
+            if not self._has_candidates(stretch):
+                return stretch
+            found = self._finder.find(each.rows for each in self._stretches_with_totals(verbatim=False))
+            leaving = {*found.proved, *(found.doubtful if self._options.totals == "drop" else ())}
+            leaving = {row for row in leaving if row >= first}  # those above have gone out as data
+            self._totals = Totals(sorted(leaving), sorted({*found.proved, *found.doubtful} - leaving))
+        if not (rows := [row for row in self._totals.proved if first <= row <= last]):
+            return stretch
+        return (self.split(stretch) if isinstance(stretch, Lines) else stretch).without(rows, "total")
+
+    def _has_candidates(self, stretch: Batch | Lines) -> bool:
+        if isinstance(stretch, Batch):
+            return self._finder.has_candidates(stretch.rows)
+        mentions = stretch.where(stretch.rows["line"].str.contains(MENTION))
+        return mentions.rows.height > 0 and self._finder.has_candidates(self.split(mentions).rows)
+
+    def _stretches_with_totals(self, *, verbatim: bool) -> Iterator[Batch | Lines]:
+        """Each batch is held back until more data follows, because only the end of the file can hold footnotes."""
         held: Batch | None = None
         blocks = self._number_blocks(verbatim and self._records.found.get("separator") in _COPY_SEPARATORS)
         for (block, first, lines), (*_, following) in pairwise(chain(blocks, [((), 0, None)])):
@@ -93,6 +125,8 @@ class FileTable:
                 held = None
                 continue
             batch = self._classifier.as_batch(block, first)
+            if self._typed is not None:
+                self._classifier.refuse_second_table(batch, self._typed)
             if held and batch.rows.height + len(batch.aside) < TAIL_ROWS:
                 batch = held.followed_by(batch)
             elif held:
@@ -131,11 +165,17 @@ def open_records(path: Path, options: Options, limits: Limits) -> Records:
     return workbook.Workbook(path, options, limits) if start in workbook.SIGNATURES else DelimitedText(path, options)
 
 
-def _locate_header(head: Sequence[Row], options: Options) -> Header:
+def _locate_header(records: Records, head: Sequence[Row], options: Options) -> Header:
     if all(map(is_blank, head)):
         raise refusal("reader.empty")
-    if options.header_row is None:
+    header: Header | None
+    if options.header_rows == 0:
+        header = no_header(head, (options.header_row or 1) - 1)
+    elif options.header_row is None:
         header = find_header(head, options.expected)
+        if header and isinstance(records, workbook.Workbook):
+            start, stop = records.widen_to_merges(header.start, header.stop)
+            header = header_at(head, header.start if options.expected else start, min(stop, len(head)))
     elif (stop := options.header_row - 1 + options.header_rows) <= len(head):
         header = header_at(head, options.header_row - 1, stop)
     else:
@@ -145,7 +185,29 @@ def _locate_header(head: Sequence[Row], options: Options) -> Header:
     return header
 
 
-def _used_positions(header: Header, body: Sequence[Row]) -> list[int]:
-    """The positions of the columns that have a name or a value. Spreadsheets also save columns with neither."""
-    labelled = enumerate(header.labels)
-    return [position for position, label in labelled if label or any(cell_at(row, position) for row in body)] or [0]
+def _lacks_one_name(header: Header, body: Sequence[Row]) -> bool:
+    """Whether every row is one value longer than the header, so that nothing tells which column has no name."""
+    rows = [row for row in body if not is_blank(row)]
+    return len(rows) > 1 and all(len(row) == len(header.labels) + 1 and cell_at(row, len(row) - 1) for row in rows)
+
+
+def _used_positions(header: Header, body: Sequence[Row], rest: Records | None) -> list[int]:
+    """The positions of the columns that have a name or a value. Spreadsheets also save columns with neither.
+
+    A file that goes on past `body` is given as `rest`, and is read to its end for a value in those.
+    """
+    width = len(header.labels)
+    unused = {position for position, label in enumerate(header.labels) if not label} - _filled_in(body)
+    with suppress(Refusal):  # it is raised when the rows are read
+        above = header.stop
+        for block in rest.blocks(width) if rest and unused else ():
+            unused -= _filled_in(block, above)
+            above = max(0, above - len(block))
+    return [position for position in range(width) if position not in unused] or [0]
+
+
+def _filled_in(block: Block, skip: int = 0) -> set[int]:
+    if isinstance(block, Regular):
+        filled = block.frame.slice(skip).select((pl.all().str.strip_chars() != "").any()).row(0)
+        return {position for position, is_filled in enumerate(filled) if is_filled}
+    return {position for row in block[skip:] for position, cell in enumerate(row) if cell and not cell.isspace()}

@@ -7,7 +7,7 @@ import polars as pl
 
 from dqops.files.reader.batches import Lines
 from dqops.files.reader.names import ROW
-from dqops.files.reader.notation import ISO_DATE
+from dqops.files.reader.notation import CURRENCY, ISO_DATE
 from dqops.files.reader.options import TypeName
 from dqops.files.reader.spellings import SPELLINGS, Spelling
 from dqops.files.reader.table import FileTable
@@ -27,6 +27,7 @@ _PLAIN = {
 _MAX_LINE_FIELDS = 100  # past this, a pattern for the whole line is slower than the split
 _FIRST_SAMPLE = 1000  # the spellings are compared on so many values first
 _CLEAR_LEAD = 10  # a spelling that reads so many more of those wins without a look at the rest
+_UNIT = f"{CURRENCY}|[%\uffe1\uffe5\uff04]"
 _DEPENDS_ON_SPELLING = {
     "integer": r"[.,]",
     "number": r"[.,\uff0c\uff0e]",
@@ -59,6 +60,7 @@ class TypedColumns:
         self._missing = ["", *missing]
         self.spellings = {key: kind.spelling for key, kind in types.items() if kind.spelling}
         """The spelling of each column that has needed one so far."""
+        self._of_one_unit: set[str] = set()
 
     def read(self, rows: pl.DataFrame) -> Typed:
         """Convert the rows. Raises a `Refusal` if a column can be read in two ways and no value says which."""
@@ -67,6 +69,7 @@ class TypedColumns:
         plain = rows.select(self._is_plain(key).alias(key) for key in self._types)
         to_convert = [key for key in self._types if not plain[key].all()]
         self._choose_spellings(rows, to_convert)
+        self._refuse_mixed_units(rows, [key for key in to_convert if self._is_numeric(key)])
         errors = [pl.DataFrame(schema=_ERRORS)]
         for key in to_convert:
             others = rows.select(ROW, self._in_one_spelling(key)).with_row_index().filter(~plain[key])
@@ -93,6 +96,29 @@ class TypedColumns:
             return f'(?:[^"{mark}]*|(?:"[^"]*")+)'
         value = f"(?:{self._plain_pattern(key)})?"
         return f'(?:{value}|"{value}")'
+
+    def _refuse_mixed_units(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
+        """Refuse a column of several currencies, or of percentages and bare numbers: they would lose their meaning.
+
+        A column is read to its end when it first shows a unit. Bare amounts go with a currency, as in accounts.
+        """
+        keys = [key for key in keys if key not in self._of_one_unit and rows[key].str.contains(_UNIT).any()]
+        first_rows: dict[str, dict[str, int]] = {key: {} for key in keys}
+        for batch in self._table.batches() if keys else ():
+            for key, seen in first_rows.items():
+                numbers = batch.rows.filter(pl.col(key).str.contains("^[^A-Za-z]*[1-9][^A-Za-z]*$"))
+                units = numbers.select(unit=pl.col(key).str.extract(_UNIT, 0).fill_null(""), row=ROW)
+                for unit, row in units.unique("unit", keep="first", maintain_order=True).rows():
+                    seen.setdefault(unit, row)
+                differing = [row for unit, row in seen.items() if unit or "%" in seen]
+                if len(differing) > 1:
+                    code = "reader.mixed_percentages" if "%" in seen else "reader.mixed_currencies"
+                    units_seen = [unit for unit in seen if unit]
+                    raise refusal(code, column=self._name(key), row=differing[1], first=differing[0], units=units_seen)
+        self._of_one_unit.update(keys)
+
+    def _name(self, key: str) -> str:
+        return self._table.names[self._table.keys.index(key)]
 
     def _in_one_spelling(self, key: str) -> pl.Expr:
         """The column in its own spelling. A workbook's numbers have a point, even beside text with decimal commas."""
@@ -125,11 +151,10 @@ class TypedColumns:
             if not (undecided := [key for key in undecided if key not in self.spellings]):
                 return
         for key in undecided:
-            if key in doubts and not (self._is_numeric(key) and self._table.layout["format"] == "workbook"):
+            if key in doubts:
                 row, value = doubts[key]
-                column = self._table.names[self._table.keys.index(key)]
                 code = "reader.ambiguous_number" if self._is_numeric(key) else "reader.ambiguous_date"
-                raise refusal(code, column=column, row=row, value=value)
+                raise refusal(code, column=self._name(key), row=row, value=value)
             self.spellings[key] = self._default_spelling(key)
 
     def _default_spelling(self, key: str) -> str:
@@ -140,7 +165,8 @@ class TypedColumns:
         values = self._deciding_values(key, rows)
         if values.is_empty():
             return
-        if self._types[key] == "integer" and self._table.layout.get("separator", ",") == ",":
+        has_points = values.str.contains(".", literal=True).any()
+        if self._types[key] == "integer" and not has_points and self._table.layout.get("separator", ",") == ",":
             self.spellings[key] = "."  # whole numbers such as "51,603", in a file whose separator is the comma
             return
         # 3.141 among whole numbers may well be a mistake, so it must not vouch for points between thousands.
@@ -153,8 +179,12 @@ class TypedColumns:
             if abs(lead) > margin:
                 self.spellings[key] = one if lead > 0 else other
                 return
-        for value in first.filter(first["read"].ne_missing(second["read"]))["value"].head(1):
-            doubts.setdefault(key, (rows.filter(pl.col(key) == value)[ROW][0], value))
+        two_ways = first.filter(first["read"].ne_missing(second["read"]))["value"]
+        if not two_ways.is_empty():
+            stored = self._table.stored_fractions.get(key, [])  # a workbook's own numbers are never in doubt
+            in_doubt = rows.filter(pl.col(key).is_in(two_ways.implode()) & ~pl.col(ROW).is_in(stored))
+            for row, value in in_doubt.select(ROW, key).head(1).rows():
+                doubts.setdefault(key, (row, value))
 
     def _deciding_values(self, key: str, rows: pl.DataFrame) -> pl.Series:
         """The values whose reading may depend on the spelling."""

@@ -1,27 +1,35 @@
 """Read Excel and OpenDocument workbooks as the text that their cells hold."""
 
-import posixpath
-import re
+import math
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from xml.etree import ElementTree
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from dqops.files.reader.cells import Row
+from dqops.files.reader import xlsx
+from dqops.files.reader.cells import Row, is_blank, look
+from dqops.files.reader.header import MAX_HEADER_ROWS, row_with_names
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, in_blocks
 from dqops.messages.errors import refusal
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_MAX_SPAN_CELLS = 100_000_000
-_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
-_LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
-_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?(?: t="n")?><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_NOISY_DIGITS = 13  # nobody types so many
 
 
 class Workbook:
@@ -30,9 +38,8 @@ class Workbook:
             if zipfile.is_zipfile(path):
                 _refuse_oversized(path, limits)
             with path.open("rb") as file:  # by content: evidence and downloads have no extension
-                self._sheet = _pick_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
-            if zipfile.is_zipfile(path):
-                _refuse_uncalculated(path, self._sheet.name)
+                self._sheet = _pick_sheet(CalamineWorkbook.from_filelike(file), path, options)
+            xlsx.refuse_uncalculated(path, self._sheet.name)
         except (CalamineError, zipfile.BadZipFile) as error:
             raise refusal("reader.bad_workbook", detail=str(error)) from error
 
@@ -41,10 +48,10 @@ class Workbook:
         return {"format": "workbook", "sheet": self._sheet.name}
 
     def head(self) -> list[Row]:
-        return list(islice(self._rows(), HEAD_ROWS))
+        return list(islice(_read_rows(self._sheet), HEAD_ROWS))
 
     def blocks(self, width: int) -> Iterator[Block]:
-        return in_blocks(self._rows(), width)
+        return in_blocks(_read_rows(self._sheet), width)
 
     def fraction_rows(self) -> list[list[int]]:
         """For each column, the row numbers of the cells that hold a number with a fraction, as opposed to its text."""
@@ -55,10 +62,48 @@ class Workbook:
                     column.append(number)
         return columns
 
-    def _rows(self) -> Iterator[Row]:
-        if self._sheet.height:
-            for row in self._sheet.iter_rows(preserve_errors=True):
-                yield [cell if isinstance(cell, str) else as_text(cell) for cell in row]
+    def widen_to_merges(self, start: int, stop: int) -> tuple[int, int]:
+        """The rows `start:stop`, with those above and below that share a merged cell with them."""
+        spans = [span for span in _tall_merges(self._sheet) if span[0] < HEAD_ROWS]
+        for top, bottom, _ in [*spans, *reversed(spans)]:
+            if top < stop and bottom >= start and bottom - top < MAX_HEADER_ROWS:
+                start, stop = min(start, top), max(stop, bottom + 1)
+        return start, stop
+
+
+def _tall_merges(sheet: CalamineSheet) -> list[tuple[int, int, int]]:
+    """The first row, last row and column of each cell that is merged down. The library knows none in OpenDocument."""
+    with suppress(MergedCellsNotLoaded, MergedCellsNotSupported):
+        return sorted((top, bottom, left) for (top, left), (bottom, _) in sheet.merged_cell_ranges if bottom > top)
+    return []
+
+
+def _read_rows(sheet: CalamineSheet) -> Iterator[Row]:
+    """The rows as text. A cell that is merged down is repeated in each row that has something else in it.
+
+    An amount is not repeated, or a sum would count it twice. A number counts as a key if it is a year, or if only
+    merged cells stand to its left.
+    """
+    starting = defaultdict(list)
+    for top, bottom, column in _tall_merges(sheet):
+        starting[top].append((bottom, column))
+    open_merges: dict[int, tuple[int, str]] = {}
+    if sheet.end is None:
+        return
+    typed_rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for index, values in enumerate(typed_rows):
+        row = [cell if isinstance(cell, str) else as_text(cell) for cell in values]
+        if open_merges and not is_blank(row):
+            open_merges = {position: merge for position, merge in open_merges.items() if merge[0] >= index}
+            for position, (_, text) in open_merges.items():
+                row[position] = row[position] or text
+        for bottom, column in starting.get(index, ()):
+            position = column - sheet.end[1] - 1 + len(row)  # empty columns on the left are skipped
+            if 0 <= position < len(row):
+                is_key = all(not row[left] or left in open_merges for left in range(position))
+                if is_key or look(row[position]) != "number":
+                    open_merges[position] = bottom, row[position]
+        yield row
 
 
 def as_text(value: object) -> str:
@@ -67,7 +112,7 @@ def as_text(value: object) -> str:
         case float() if value.is_integer() and abs(value) <= 2**53:
             return str(int(value))
         case float():
-            digits = f"{value:.15g}"
+            digits = f"{_without_noise(value):.15g}"
             return format(Decimal(digits), "f") if "e" in digits else digits
         case None:
             return ""
@@ -76,56 +121,53 @@ def as_text(value: object) -> str:
         case datetime():
             return value.isoformat(" ")
         case timedelta():
-            minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
-            return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+            length = timedelta(milliseconds=round(abs(value) / timedelta(milliseconds=1)))
+            minutes, seconds = divmod(length // timedelta(seconds=1), 60)
+            fraction = f".{length.microseconds:06}".rstrip(".0")
+            return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}{fraction}"
         case CellError():
             return value.value
         case _:
             return str(value)
 
 
+def _without_noise(value: float) -> float:
+    """Round away what binary arithmetic adds: 54000.01 - 54000 gives 0.010000000002037268.
+
+    Such a result is only as fine as its operands were, which shows in its denominator.
+    """
+    if math.isfinite(value) and len(repr(value)) > _NOISY_DIGITS:
+        noise = 2 / value.as_integer_ratio()[1]
+        for decimals in (2, 4, 6):
+            if abs(value - round(value, decimals)) <= noise < 10 ** -(decimals + 2):
+                return round(value, decimals) + 0.0  # not -0
+    return value
+
+
 def _refuse_oversized(path: Path, limits: Limits) -> None:
-    """Refuse a workbook that would exhaust memory. The library allocates the whole rectangle that a sheet spans."""
     with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        if size > limits.workbook_bytes:
+        if (size := sum(member.file_size for member in archive.infolist())) > limits.workbook_bytes:
             raise refusal("reader.too_large", size=size, limit=limits.workbook_bytes)
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and (last := _LAST_CELL.search(archive.open(name).read(4096))):
-                columns = 0
-                for letter in last[1]:
-                    columns = columns * 26 + letter - ord("A") + 1
-                if columns * int(last[2]) > _MAX_SPAN_CELLS:
-                    raise refusal("reader.sheet_too_wide", cell=(last[1] + last[2]).decode())
 
 
-def _refuse_uncalculated(path: Path, sheet: str) -> None:
-    """Refuse a formula that was saved without its result, which the library would give as an empty cell."""
-    with zipfile.ZipFile(path) as archive:
-        cells = _sheet_xml(archive, sheet)
-    if b"</f>" in cells and (formula := _UNCALCULATED.search(cells)):
-        raise refusal("reader.uncalculated", cell=formula[1].decode())
+def _is_open_document(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"opendocument" in file.read(128)
 
 
-def _sheet_xml(archive: zipfile.ZipFile, name: str) -> bytes:
-    """The sheet's XML, or nothing if the workbook is not xlsx."""
-    try:
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        link = {sheet.get("name"): sheet.get(_LINK_ID) for sheet in sheets}[name]
-        target = {entry.get("Id"): entry.attrib["Target"] for entry in links}[link]
-        return archive.read(posixpath.join("/xl", target).removeprefix("/"))
-    except (KeyError, ElementTree.ParseError):
-        return b""
+def _pick_sheet(book: CalamineWorkbook, path: Path, options: Options) -> CalamineSheet:
+    has_merges = not _is_open_document(path)  # the library cannot read those of OpenDocument
 
+    def load(name: str) -> CalamineSheet:
+        xlsx.refuse_far_cell(path, name)
+        return book.get_sheet_by_name(name, load_merged_cells=has_merges)
 
-def _pick_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
-    if wanted is not None:
-        if wanted not in book.sheet_names:
-            raise refusal("reader.no_such_sheet", sheet=wanted, sheets=book.sheet_names)
-        return book.get_sheet_by_name(wanted, load_merged_cells=False)
+    if options.sheet is not None:
+        if options.sheet not in book.sheet_names:
+            raise refusal("reader.no_such_sheet", sheet=options.sheet, sheets=book.sheet_names)
+        return load(options.sheet)
     sheets = [
-        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        load(sheet.name)
         for sheet in book.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]
@@ -133,6 +175,9 @@ def _pick_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     tables = [sheet for sheet in used if sheet.height > 1 and sheet.width > 1] or used  # not covers and notes
     if not tables:
         raise refusal("reader.empty")
+    if len(tables) > 1 and options.expected:
+        heads = ((sheet, list(islice(_read_rows(sheet), HEAD_ROWS))) for sheet in tables)
+        tables = [sheet for sheet, head in heads if row_with_names(head, options.expected) is not None] or tables
     if len(tables) > 1:
         raise refusal("reader.several_sheets", sheets=[sheet.name for sheet in tables])
     return tables[0]

@@ -15,9 +15,8 @@ from dqops.core.database import Tx, set_local
 from dqops.core.queries import queries
 from dqops.files.bulk_copy import copy_frames
 from dqops.files.reader.batches import FIELDS, Batch, Lines
-from dqops.files.reader.cells import Row
+from dqops.files.reader.cells import Row, typed_columns
 from dqops.files.reader.classify import TAIL_ROWS
-from dqops.files.reader.footer import is_total
 from dqops.files.reader.names import ROW
 from dqops.files.reader.options import Limits
 from dqops.files.reader.table import FileTable
@@ -54,6 +53,8 @@ class Loaded:
     tail: Sequence[tuple[int, Row]] = ()
     """The file's last records with their row numbers, including those that were left out."""
     mistyped: RowFaults = field(default_factory=RowFaults)
+    faults: Sequence[Message] = ()
+    """Reasons to hold the file: rows that were loaded as data, and may well be something else."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
         table = parser.open(path, source, limits)
         table.names = resolve_aliases(table.names, source)
         fault = rejection_of(table.names, table.sample)
-        if fault and source.header_row and fault.code in _WAIVED_BY_HEADER_ROW:
+        if fault and (source.header_row or not source.header_rows) and fault.code in _WAIVED_BY_HEADER_ROW:
             fault = None
         return _fill(table, source, fault, target)
     except Refusal as refused:
@@ -119,17 +120,24 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
         if label != name
     ]
     unsure = [message("intake.second_header", row=table.header.stop + 1)] if table.unsure_of_header else []
+    faults = []
+    if totals := table.doubtful_totals:
+        unsure.append(message("intake.total_row", row=totals[0]))
+        faults.append(message("reader.doubtful_total", row=totals[0], rows=len(totals)))
+    if table.unsure_of_header and typed_columns(table.sample[1:]):
+        faults.append(message("reader.doubtful_header", row=table.header.stop, below=table.header.stop + 1))
     return Loaded(
         fault or (None if tally.rows else message("registry.no_rows")),
         table.names,
         tally.rows,
         table.layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
         [*tally.changes(), *renames, *normalize.changes(source.id)],
-        [*tally.doubts(source), *unsure],
+        [*tally.doubts(), *unsure],
         nulls.shares(tally.rows),
         next(iter(table.sample), ()),
         tally.tail,
         mistyped=normalize.mistyped,
+        faults=faults,
     )
 
 
@@ -171,7 +179,6 @@ class _RowTally:
 
     width: int
     rows: int = 0
-    last_row: tuple[Any, ...] = ()
     tail: list[tuple[int, Row]] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     listed: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
@@ -183,9 +190,7 @@ class _RowTally:
             self._note(f"drop_{aside.reason}", [aside.row], aside.cells)
         self._note("drop_blank", batch.blank)
         self._note("pad_short_row", batch.rows[ROW].filter(batch.rows[FIELDS] < self.width).to_list())
-        if batch.rows.height:
-            self.rows += batch.rows.height
-            self.last_row = batch.rows.row(-1)
+        self.rows += batch.rows.height
         last = [(number, cells[:fields]) for number, fields, *cells in batch.rows.tail(TAIL_ROWS).iter_rows()]
         left_out = [(row.row, row.cells) for row in batch.aside if row.reason in _BELOW_THE_HEADER]
         self.tail = sorted([*self.tail, *last, *left_out], key=itemgetter(0))[-TAIL_ROWS:]
@@ -194,12 +199,10 @@ class _RowTally:
     def changes(self) -> list[ChangeRecord]:
         return [ChangeRecord(None, None, [], [step], count, self.listed[step]) for step, count in self.counts.items()]
 
-    def doubts(self, source: Source) -> Iterator[Message]:
+    def doubts(self) -> Iterator[Message]:
         for step, code in (("pad_short_row", "intake.short_rows"), ("drop_too_many_fields", "intake.long_rows")):
             if self.counts[step]:
                 yield message(code, rows=self.counts[step], row=self.listed[step][0]["row"])
-        if source.totals is None and self.rows > 1 and is_total(self.last_row[2:]):
-            yield message("intake.total_row", row=self.last_row[0])
 
     def _note(self, step: str, numbers: Sequence[int], cells: Row = ()) -> None:
         if numbers:

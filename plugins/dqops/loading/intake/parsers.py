@@ -60,7 +60,9 @@ class Parser:
         options = Options(
             settings.encoding, settings.separator, settings.sheet, settings.header_row, settings.header_rows
         )
-        options = replace(options, footnotes=settings.footnotes == "drop", drop_total=settings.totals == "drop")
+        options = replace(
+            options, footnotes=settings.footnotes == "drop", totals=settings.totals, quotes=settings.quotes
+        )
         if self.function:  # its rows are taken as they come
             options = replace(options, header_row=settings.header_row or 1, footnotes=False)
             records = _ParsedRecords(self.function, path)

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, ValidationError, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from dqops.core.name_matching import match_key
 from dqops.core.resources import kind_of
-from dqops.files.reader.options import TypeName
+from dqops.files.reader.options import Quotes, TypeName
 from dqops.loading.intake.user_code import Reference
 from dqops.loading.registry.register import IDENTITY
 from dqops.settings.chain import Zone
@@ -62,9 +62,10 @@ class ParseSettings(Strict):
 
     encoding: str | None = None
     separator: Annotated[str, AfterValidator(_valid_separator)] | None = None
+    quotes: Quotes | None = None
     sheet: str | None = Field(None, coerce_numbers_to_str=True)
     header_row: PositiveInt | None = None
-    header_rows: PositiveInt = 1
+    header_rows: NonNegativeInt = 1
     footnotes: Literal["drop", "keep"] = "drop"
     totals: Literal["keep", "drop"] | None = None
     long_rows: Literal["reject", "drop"] = "reject"

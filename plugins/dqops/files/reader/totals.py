@@ -1,0 +1,273 @@
+"""Find the rows that are totals of other rows, wherever they stand.
+
+A row is a candidate if a cell says so, or if it lacks the label that other rows have. It is proved if its numbers are
+the sums of the rows above or below it. One that reads as a total and does not add up is doubtful.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import polars as pl
+
+from dqops.files.reader import notation
+from dqops.files.reader.cells import Row, typed_columns
+from dqops.files.reader.footer import TOTAL_WORD
+from dqops.files.reader.names import ROW
+from dqops.files.reader.spellings import read_number
+
+MENTION = "(?i)total|totaal|totaux|sum|gesamt|razem|celkem|toplam|итог|всего|[合小総总]計|[合小总]计"
+"""Matches wherever `TOTAL_WORD` does, and is fast enough for every line of a file."""
+
+_ONLY_THE_WORD = rf"(?i)^\W*(?:{TOTAL_WORD})\W*$"
+_WITH_THE_WORD = rf"(?i)^\W*(?:{TOTAL_WORD})\b|\b(?:{TOTAL_WORD})\W*$"
+_SCALE = 10_000  # amounts are added as whole ten-thousandths, so that sums are exact
+_MAX_MEASURES = 12
+_MAX_CANDIDATES = 20_000  # bounds memory
+_ROUNDING_SHARE = 1000  # a total of rounded parts may be off by one part in so many
+_NEAR_SHARE = 10
+_FEW = 4
+_NO_COINCIDENCE = 100  # 1 + 2 = 3 proves nothing about a row that may be data
+
+Measure = tuple[str, str]  # a column's key and a decimal mark
+
+
+@dataclass(frozen=True)
+class Totals:
+    proved: Sequence[int] = ()
+    doubtful: Sequence[int] = ()
+
+
+@dataclass
+class _Run:
+    """Consecutive rows of data: how many, and each measure's sum and largest size."""
+
+    rows: int
+    sums: list[int]
+    largest: list[int]
+
+    def extend(self, other: "_Run") -> None:
+        self.rows += other.rows
+        self.sums = [a + b for a, b in zip(self.sums, other.sums, strict=True)]
+        self.largest = list(map(max, self.largest, other.largest))
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    row: int
+    kind: str
+    """`named`: its first cell is the word Total, or a later one is and other labels are missing. `category`: a later
+    cell of a full row is. `worded`: a cell has it among other words, as Total Media Ltd does. `sparse`: the same, with
+    other labels missing. `nameless`: it only lacks its label."""
+    values: list[int | None]
+
+    def as_run(self) -> _Run:
+        return _Run(1, [value or 0 for value in self.values], [abs(value or 0) for value in self.values])
+
+
+class TotalFinder:
+    def __init__(self, keys: Sequence[str], sample: Sequence[Row]) -> None:
+        frame = pl.DataFrame(sample, dict.fromkeys(keys, pl.String), orient="row")
+        numeric = [keys[position] for position, kind in typed_columns(sample).items() if kind in ("number", "year")]
+        self._keys = keys
+        self._sample = frame
+        self._numeric = numeric[-_MAX_MEASURES:]
+        data = frame.filter(~pl.any_horizontal(pl.all().str.contains(_WITH_THE_WORD)))
+        shares = {key: (data[key] != "").sum() / max(data.height, 1) for key in keys}
+        labels = [key for key in keys[:-1] if key not in numeric or key == keys[0]]
+        self._always_labelled = [key for key in labels if shares[key] > 0.9]
+        self._mostly_labelled = [key for key in keys[:2] if key in labels and shares[key] >= 0.5]
+
+    @property
+    def has_numbers(self) -> bool:
+        return bool(self._numeric)
+
+    def has_candidates(self, rows: pl.DataFrame) -> bool:
+        return self._kinds(rows).is_not_null().any()
+
+    def find(self, batches: Iterable[pl.DataFrame]) -> Totals:
+        """Judge every candidate, in one pass over all the table's rows."""
+        measures = list(self._choose_measures())
+        candidates, runs = self._gather(batches, measures)
+        keys = [key for key, _ in measures]
+        # Candidates that turn out to be data count towards the others, so those are then judged again.
+        for is_final in (False, True):
+            verdicts = list(map(_Arithmetic(candidates, runs, keys).judge, range(len(candidates))))
+            _dismiss_coincidences(candidates, verdicts, is_last=not runs[-1].rows)
+            if is_final or "data" not in verdicts:
+                break
+            candidates, runs = _count_as_data(candidates, runs, verdicts)
+        judged = list(zip((candidate.row for candidate in candidates), verdicts, strict=True))
+        return Totals(*([row for row, verdict in judged if verdict == wanted] for wanted in ("proved", "doubtful")))
+
+    def _kinds(self, rows: pl.DataFrame) -> pl.Series:
+        """Each row's kind of candidate, or null."""
+        mentions = rows.select(pl.col(self._keys).str.contains(MENTION).any()).row(0, named=True)
+        worded = [pl.col(key) for key in self._keys if mentions[key]]
+        with_word = pl.any_horizontal(False, *(text.str.contains(_WITH_THE_WORD) for text in worded))
+        only_word = pl.any_horizontal(False, *(text.str.contains(_ONLY_THE_WORD) for text in worded))
+        leads = pl.coalesce(self._keys).str.contains(_ONLY_THE_WORD) if worded else pl.lit(False)
+        sparse = pl.any_horizontal(False, *map(_is_empty, self._always_labelled))
+        nameless, first = pl.lit(False), self._keys[0]
+        for key in self._mostly_labelled:  # the second label may be missing under a first that repeats: `North,,150`
+            nameless |= _is_empty(key) if key == first else _is_empty(key) & (pl.col(first) == pl.col(first).shift())
+        has_number = pl.any_horizontal(pl.col(key).str.contains(r"^\W*[0-9]") for key in self._numeric)
+        kind = (
+            pl.when(leads | (only_word & sparse))
+            .then(pl.lit("named"))
+            .when(only_word)
+            .then(pl.lit("category"))
+            .when(with_word & sparse)
+            .then(pl.lit("sparse"))
+            .when(with_word)
+            .then(pl.lit("worded"))
+            .when(nameless)
+            .then(pl.lit("nameless"))
+        )
+        rows = rows.with_columns(kind=kind)
+        return rows["kind"] if rows["kind"].is_null().all() else rows.select(pl.when(has_number).then("kind"))["kind"]
+
+    def _choose_measures(self) -> Iterator[Measure]:
+        """Each column of numbers, with the decimal mark that reads most of it. If both do as well, both are tried."""
+        for key in self._numeric:
+            texts = [text for text in self._sample[key] if "." in text or "," in text]
+            read = {mark: sum(bool(notation.read(text, notation.NUMBER[mark])) for text in texts) for mark in ".,"}
+            if sum("%" in text for text in self._sample[key]) * 2 < self._sample.height or len(self._numeric) == 1:
+                yield from ((key, mark) for mark in ".," if read[mark] == max(read.values()))
+
+    def _gather(
+        self, batches: Iterable[pl.DataFrame], measures: Sequence[Measure]
+    ) -> tuple[list[_Candidate], list[_Run]]:
+        """The candidates, and the runs of data around them: `runs[n]` stands right above `candidates[n]`."""
+        candidates: list[_Candidate] = []
+        runs = [_Run(0, [0] * len(measures), [0] * len(measures))]
+        for rows in batches:
+            kinds = self._kinds(rows)
+            if len(candidates) > _MAX_CANDIDATES:  # so many are values of a category, or gaps in a column
+                kinds = kinds.set((kinds != "named") | (len(candidates) > 2 * _MAX_CANDIDATES), None)
+            amounts = {f"m{n}": _read_amounts(rows[key], mark) for n, (key, mark) in enumerate(measures)}
+            frame = pl.DataFrame({ROW: rows[ROW], "kind": kinds, **amounts})
+            frame = frame.with_columns(run=kinds.is_not_null().cum_sum() + len(candidates))
+            for row, kind, *values, _ in frame.drop_nulls("kind").iter_rows():
+                candidates.append(_Candidate(row, kind, values))
+                runs.append(_Run(0, [0] * len(measures), [0] * len(measures)))
+            each = pl.col(list(amounts))
+            figures = pl.len(), each.sum(), each.abs().max().fill_null(0).name.prefix("largest ")
+            for run, count, *found in frame.filter(kinds.is_null()).group_by("run").agg(*figures).iter_rows():
+                runs[run].extend(_Run(count, found[: len(measures)], found[len(measures) :]))
+        return candidates, runs
+
+
+class _Arithmetic:
+    """Compares each candidate with the sums of the rows between it and any other candidate, or an end of the table."""
+
+    def __init__(self, candidates: Sequence[_Candidate], runs: Sequence[_Run], keys: Sequence[str]) -> None:
+        self._candidates, self._runs, self._keys = candidates, runs, keys
+        self._rows_before = list(accumulate((run.rows for run in runs), initial=0))
+        self._sums_before = [list(accumulate((run.sums[n] for run in runs), initial=0)) for n in range(len(keys))]
+        self._place_of_sum = [{total: place for place, total in enumerate(sums)} for sums in self._sums_before]
+
+    def judge(self, index: int) -> str:
+        candidate, place = self._candidates[index], index + 1
+        filled = {n: value for n, value in enumerate(candidate.values) if value is not None}
+        if not filled or not self._rows_before[-1]:
+            return "data"
+        is_labelled = candidate.kind in ("named", "category")
+        verdict, columns = "data", len({self._keys[n] for n in filled})
+        for start, stop in self._spans(place, filled):
+            parts = self._rows_before[stop] - self._rows_before[start]
+            sums = {n: self._sums_before[n][stop] - self._sums_before[n][start] for n in filled}
+            agreeing = {self._keys[n]: value for n, value in filled.items() if _adds_up(value, sums[n], parts)}
+            telling = [value for value in agreeing.values() if value]
+            is_whole = len(agreeing) == columns
+            is_most = bool(telling) and (len(agreeing) * 2 >= columns or len(set(telling)) > 2)
+            if parts and ((is_labelled and (telling or is_whole)) or (candidate.kind == "sparse" and is_most)):
+                return "proved"
+            if parts > 1 and is_most:
+                if len(telling) > 1 or abs(telling[0]) >= _NO_COINCIDENCE * _unit(telling[0]):
+                    return "proved"
+                verdict = "doubtful" if is_whole else verdict
+        return "doubtful" if self._reads_as_total(index, filled) else verdict
+
+    def _spans(self, place: int, filled: Mapping[int, int]) -> list[tuple[int, int]]:
+        """The stretches of runs that the candidate may sum: those beside it, all, and any that gives its value."""
+        end = len(self._runs)
+        spans = [(place - 1, place), (place, place + 1), (0, place), (place, end), (0, end)]
+        for n, value in filled.items():
+            here, places = self._sums_before[n][place], self._place_of_sum[n]
+            spans += [(places.get(here - value, place), place), (place, places.get(here + value, place))]
+        return [(start, stop) for start, stop in dict.fromkeys(spans) if start < stop]
+
+    def _reads_as_total(self, index: int, filled: Mapping[int, int]) -> bool:
+        """Whether a candidate that does not add up is suspect all the same.
+
+        `Total` may be a supplier, so amid full rows it must be the largest of those above it, and near their sum.
+        """
+        kind, above = self._candidates[index].kind, self._runs[index]
+        ends_table = index == len(self._candidates) - 1 and not self._runs[-1].rows
+        is_largest = sum(abs(value) >= above.largest[n] for n, value in filled.items()) * 2 > len(filled)
+        if kind in ("named", "sparse"):
+            return kind == "named" or is_largest
+        if not ends_table and (above.rows < _FEW or kind == "nameless"):
+            return False
+        is_near = any(
+            value and abs(value - total) * _NEAR_SHARE <= abs(value)
+            for n, value in filled.items()
+            for total in (above.sums[n], self._sums_before[n][index + 1])
+        )
+        return self._rows_before[index + 1] > 1 and is_largest and (is_near or (ends_table and kind == "category"))
+
+
+def _dismiss_coincidences(candidates: Sequence[_Candidate], verdicts: list[str], *, is_last: bool) -> None:
+    """Judge the candidates of one kind together, but for the table's last row.
+
+    If most are data, one that adds up does so by chance. If most are proved, one that is not is doubtful.
+    """
+    for kind in ("category", "worded", "nameless"):
+        alike = [index for index, candidate in enumerate(candidates) if candidate.kind == kind]
+        data, proved = (sum(verdicts[index] == verdict for index in alike) for verdict in ("data", "proved"))
+        for index in alike:
+            if (
+                data * 2 > len(alike)
+                and (data >= _FEW or kind == "nameless")
+                and not (is_last and index == len(candidates) - 1)
+            ):
+                verdicts[index] = "data"
+            elif proved * 2 >= len(alike) and kind == "category" and verdicts[index] == "data":
+                verdicts[index] = "doubtful"
+
+
+def _count_as_data(
+    candidates: Sequence[_Candidate], runs: Sequence[_Run], verdicts: Sequence[str]
+) -> tuple[list[_Candidate], list[_Run]]:
+    kept, joined = [], [runs[0]]
+    for candidate, below, verdict in zip(candidates, runs[1:], verdicts, strict=True):
+        if verdict == "data":
+            joined[-1].extend(candidate.as_run())
+            joined[-1].extend(below)
+        else:
+            kept.append(candidate)
+            joined.append(below)
+    return kept, joined
+
+
+def _adds_up(total: int, parts_sum: int, parts: int) -> bool:
+    """Whether the two are equal, but for the rounding of each part."""
+    return abs(total - parts_sum) <= min(parts * _unit(total) // 2, abs(total) // _ROUNDING_SHARE)
+
+
+def _unit(amount: int) -> int:
+    """The size of an amount's last decimal, or of one if it is whole."""
+    return next(unit for unit in (_SCALE, 1000, 100, 10, 1) if amount % unit == 0)
+
+
+def _is_empty(key: str) -> pl.Expr:
+    return pl.col(key).str.strip_chars().fill_null("") == ""
+
+
+def _read_amounts(texts: pl.Series, mark: str) -> pl.Series:
+    numbers = texts.cast(pl.Float64 if mark == "." else pl.Int64, strict=False).cast(pl.Float64)
+    if len(others := (numbers.is_null() & texts.is_not_null()).arg_true()):
+        spelt = pl.LazyFrame({"text": texts[others]}).select(read_number(pl.col("text").str.strip_chars(), point=mark))
+        numbers = numbers.scatter(others, spelt.collect().to_series().cast(pl.Float64, strict=False))
+    return (numbers * _SCALE).round().cast(pl.Int64, strict=False).cast(pl.Int128)

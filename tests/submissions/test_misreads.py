@@ -1,0 +1,54 @@
+"""A submission neither passes nor fails through a misread file."""
+
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).parents[1] / "files" / "reader" / "cases"
+
+
+def fields(**types):
+    return [{"name": name, "logicalType": kind} for name, kind in types.items()]
+
+
+@pytest.mark.parametrize(
+    ("name", "types", "label"),
+    [
+        ("stray_quote.tsv", {"id": "integer", "item": "string", "qty": "integer"}, "row_format"),
+        ("xlsx_zero_formula.xlsx", {"item": "string", "total": "number"}, "type"),
+        ("currencies.csv", {"id": "integer", "amount": "number"}, "type"),
+        ("thousands.csv", {"town": "string", "population": "integer"}, "type"),
+        ("two_tables_same_header.csv", {"Supplier": "string", "Amount": "number"}, "row_format"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_invalid(contract, submit, name, types, label):
+    contract(data=fields(**types))
+    sent = submit(data=CASES / name)
+    assert (sent.exit_code, sent.job("data")["state"]) == (1, "invalid")
+    assert [found[1] for found in sent.found("data_errors")] == [label]
+
+
+def test_a_total_is_set_aside_if_it_adds_up_and_is_an_error_if_not(contract, submit):
+    contract(data=fields(region="string", amount="number"))
+    sent = submit(data=CASES / "total_first.csv")
+    assert (sent.exit_code, sent.job("data")["rows"]) == (0, 2)
+    doubtful = "region,amount\nNorth,100\nSouth,200\nTotal,310\n"
+    assert submit(data=doubtful).found("data_errors") == [(4, "row_format")]
+    contract({"totals": "keep"}, data=fields(region="string", amount="number"))
+    assert submit(data=doubtful).exit_code == 0
+
+
+def test_without_a_header_the_columns_come_in_the_contract_s_order(contract, submit):
+    custom = [{"property": "headerRows", "value": 0}]
+    contract(data={"properties": fields(wave="number", level="number"), "customProperties": custom})
+    sent = submit(data=CASES / "no_header.csv")
+    assert (sent.exit_code, sent.job("data")["rows"]) == (0, 3)
+    assert submit(data="1,2,3\n4,5,6\n").job("data")["state"] == "invalid"
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "rows"), [("accounts", "float_formulas.xlsx", 40), ("lines", "instructions_sheet.xlsx", 5)]
+)
+def test_ordinary_workbooks_pass_the_example_contract(budget, submit, file, name, rows):
+    sent = submit(contract="budget", **{file: CASES / name})
+    assert (sent.job(file)["state"], sent.job(file)["rows"], sent.found(f"{file}_errors")) == ("finished", rows, [])
