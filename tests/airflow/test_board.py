@@ -13,6 +13,8 @@ import pytest
 import board_example
 from board_example import CELL, TEXT
 from board_session import board_session
+from dqops import findings
+from dqops.messages import message
 from dqops.stages.hold_requests import request_publication
 
 CHAIN_ENDED = "select 1 from dqops.stage_runs where stage = 'alert'"
@@ -255,17 +257,20 @@ def test_a_held_mart_says_so_and_a_late_refusal_is_shown(session, airflow, proje
     assert db.execute("select count(*) from mart.stock").fetchone() == (100,)
 
 
-def test_a_closed_review_and_a_postponed_build_are_shown(session, project, db):
+def test_a_closed_review_a_postponed_build_and_a_gap_are_shown(session, project, ctx, db):
     board_example.failing_contract(project, db)
     db.execute("update hr.people set role = 'clerk'")
     project.json("check", project.root / "contracts" / "hr.yaml")
     board_example.build_stock(project, db, 100)
     db.execute("update dqops.mart_definitions set postponements = 1")
+    gap = findings.Unevaluated("mart::stock", message("checks.database_error", reason=CELL))
+    findings.store(ctx, findings.evaluation(ctx, "expectations", ["mart::stock"], [], [gap]))
+    assert "SECRET" not in session("viewer").get("findings").text
     pages = session("editor").crawl()
     assert {page.status_code for page in pages.values()} == {200}
-    assert (
-        ">Closed<" in pages["/dqops/reviews?show=all"].text and "No review is waiting" in pages["/dqops/reviews"].text
-    )
+    assert ">Not evaluated<" in pages["/dqops/findings"].text and "SECRET" in pages["/dqops/findings"].text
+    assert ">Closed<" in pages["/dqops/reviews?show=all"].text
+    assert "No review is waiting" in pages["/dqops/reviews"].text
     assert "is postponed" in pages["/dqops/marts/view?id=mart%3A%3Astock"].text
 
 
