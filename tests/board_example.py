@@ -74,6 +74,13 @@ def held_load(project):
     load_sales(project, 20)
 
 
+def rows_set_aside(project):
+    """A source with one value of the wrong type, for the next ingest."""
+    project.write("sources/scores.csv", f"name,score\nana,1\nbob,{CELL}\ncy,3\n")
+    keys = "location: sources/scores.csv, types: {score: integer}, quarantine: {max_share: 0.5}"
+    project.write("sources/school.yaml", f"resources: [{{id: 'school::scores', {keys}}}]")
+
+
 def build_stock(project, db, rows, exit_code=0):
     """Build a mart that expects 50 rows."""
     db.execute(f"drop table if exists stock; create table stock as select generate_series(1, {rows}) as item")
@@ -97,6 +104,7 @@ def fill(project, db):
     project.write("marts/totals.yaml", mart("totals", "select count(*) from {{ ref('permits') }} as p"))
     project.write("marts/ages.yaml", mart("ages", "select role::integer from hr.people where id = 2"))
     project.json("build", "totals", "ages", exit_code=1)
+    rows_set_aside(project)
     project.write("sources/ages.csv", f"name,age\nana,1\nbob,{CELL}\n")
     project.write("sources/hr.yaml", "resources: [{id: 'hr::ages', location: sources/ages.csv, types: {age: integer}}]")
     project.json("run", "ingest", "mart_audit", "expectations", "alert")

@@ -105,7 +105,7 @@ def test_editors_see_values_as_text_and_viewers_see_none(session, routes, projec
     viewer.cookies["dqops_language"] = "es"
     with_values = [address for address, page in pages.items() if "SECRET" in page.text]
     assert {address.split("/")[2].partition("?")[0] for address in with_values} >= {
-        *("findings", "marts", "contracts", "suggestions", "submissions", "ledger", "holds")
+        *("findings", "marts", "contracts", "suggestions", "submissions", "ledger", "holds", "quarantine")
     }
     seen = {address: viewer.get(viewer.base_url.join(address)) for address in pages}
     assert [address for address, page in seen.items() if "SECRET" in page.text or 'method="post"' in page.text] == []

@@ -31,6 +31,7 @@ def describe_builds(builds: Sequence[Build], language: Language, empty: str) -> 
     }
     results: list[dict[str, object]] = [
         {"id": build.id, "status": build.status, "rows": build.rows, "error": errors.get(build.id), "hold": build.hold}
+        | ({"set_aside": build.set_aside} if build.set_aside else {})
         for build in builds
     ]
     listing = table(
@@ -38,4 +39,8 @@ def describe_builds(builds: Sequence[Build], language: Language, empty: str) -> 
         ([build.id, build.status, None if build.rows is None else f"{build.rows:,}"] for build in builds),
         empty=empty,
     )
-    return results, "\n\n".join([listing, *(printable(f"{name}: {error}") for name, error in errors.items())])
+    notes = [printable(f"{name}: {error}") for name, error in errors.items()]
+    notes += [
+        f"{b.id}: {b.set_aside:,} rows are set aside. See `dqops quarantine list`." for b in builds if b.set_aside
+    ]
+    return results, "\n\n".join([listing, *notes])

@@ -44,6 +44,7 @@ class Build:
     """The rows being served, which are the earlier build's unless this one was published."""
     error: Message | None = None
     hold: int | None = None
+    set_aside: int = 0
 
     @property
     def failed(self) -> bool:
@@ -162,7 +163,7 @@ def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContr
             copies.publish(ctx, tx, replace(staged, overruled=verdict.overruled), kept.get("served"), seconds)
             build = Build(mart.id, "built", staged.row_count)
     store.drop_unused_tables(ctx, mart.id)
-    return build
+    return replace(build, set_aside=staged.quarantine.rows) if staged.quarantine else build
 
 
 def _hold(ctx: Context, tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: Verdict, seconds: float) -> Build:

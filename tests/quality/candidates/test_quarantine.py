@@ -223,7 +223,7 @@ def test_a_marts_rows_follow_its_builds_and_are_hidden_from_readers(project, db,
 def test_a_marts_unique_index_sets_repeated_keys_aside(db, mart, build):
     sql = "select * from (values (1, 'a'), (1, 'a'), (2, 'b'), (2, 'c'), (null, 'd'), (null, 'e')) as t (id, name)"
     mart("m", sql, quarantine={"max_share": 0.5}, refresh={"unique_index": ["id"]})
-    build()
+    assert build()["m"]["set_aside"] == 3
     assert sorted(name for _, name in db.execute("table mart.m")) == ["a", "d", "e"]
 
 
