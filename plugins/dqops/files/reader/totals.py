@@ -16,8 +16,10 @@ from dqops.files.reader.footer import TOTAL_WORD
 from dqops.files.reader.names import ROW
 from dqops.files.reader.spellings import read_number
 
-MENTION = "(?i)total|totaal|totaux|sum|gesamt|razem|celkem|toplam|итог|всего|[合小総总]計|[合小总]计"
-"""Matches wherever `TOTAL_WORD` does, and is fast enough for every line of a file."""
+_STEMS = ("tota", "gesamt", "summe", "razem", "celkem", "toplam", "итого", "всего")
+_CASES = [case(stem) for stem in _STEMS for case in (str.lower, str.title, str.upper)]
+MENTION = "|".join([*_CASES, r"(?:[Ss]uma?|SUMA?)(?-u:\b)", "計", "计"])
+"""Matches wherever `TOTAL_WORD` does. Spelling out the cases keeps it fast enough for every line of a file."""
 
 _ONLY_THE_WORD = rf"(?i)^\W*(?:{TOTAL_WORD})\W*$"
 _WITH_THE_WORD = rf"(?i)^\W*(?:{TOTAL_WORD})\b|\b(?:{TOTAL_WORD})\W*$"
