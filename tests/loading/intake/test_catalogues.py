@@ -73,6 +73,11 @@ def test_filters_overrides_and_exclusions(ckan, declare, run, ids, live):
     assert live(*ids()) == [(2, "1", 2)]
 
 
+def test_the_files_of_a_dataset_are_siblings(ckan, run):
+    ckan.publish("pay", {"2024.csv": table(1).encode(), "2025.csv": table(2).replace("amount", "paid").encode()})
+    assert run("ingest")["held"] == 1
+
+
 def test_shards_and_later_stages_do_not_ask_again_and_a_dry_run_stores_nothing(project, ckan, run):
     before = project.state()
     assert (run("ingest", persist=False)["loaded"], ckan.served["pages"]) == (3, 2)

@@ -1,9 +1,9 @@
 """What CKAN and DCAT have in common: datasets that have files, and how an entry chooses and names those."""
 
-import hashlib
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from dqops.core.name_matching import match_key, without_accents
 from dqops.loading.intake.catalogues.entry import Entry, Listed
@@ -45,13 +45,13 @@ class Dataset(NamedTuple):
 
 
 def choose_files(entry: Entry, datasets: Iterable[Dataset]) -> Iterator[Listed]:
-    """Yield the files that pass the entry's filters. Each is named `dataset/title_hash`, by a hash of its key."""
+    """Yield the files that pass the entry's filters. Each is named `dataset/title_number`."""
     formats = {_format_name(each) for each in entry.formats or TABLE_FORMATS}
     for dataset in datasets:
         if _has_any(dataset.publishers, entry.organization) and _has_any(dataset.tags, entry.tags):
             for file in dataset.files:
                 if file.url and formats & _formats_of(file):
-                    tail = f"{_slug(file.title)}_{hashlib.sha256(file.key.encode()).hexdigest()[:8]}".lstrip("_")
+                    tail = f"{_slug(file.title)}_{_number(file.key)}".lstrip("_")
                     title = ": ".join(filter(None, (dataset.title, file.title)))[:_TITLE_LENGTH]
                     yield Listed(entry.id_for(f"{_slug(dataset.name)}/{tail}".lstrip("/")), file.key, file.url, title)
 
@@ -89,6 +89,11 @@ def _formats_of(file: File) -> set[str]:
 def _format_name(said: str) -> str:
     name = said.lower().rpartition("/")[2].removeprefix("x-").strip(".()")
     return _OTHER_NAMES.get(name, name)
+
+
+def _number(key: str) -> str:
+    """Hash a key to digits, so that the files of one series have ids that differ only in numbers, as siblings' do."""
+    return f"{crc32(key.encode()) % 10**8:08}"
 
 
 def _slug(name: str) -> str:
