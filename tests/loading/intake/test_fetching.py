@@ -47,12 +47,14 @@ def in_turn(*answers):
     return lambda request: request.answer(*waiting.pop(0)) if waiting else request.send(GOOD.encode())
 
 
-def with_etag(text, downloads):
+def with_etag(text, downloads, encoding="utf-8", charset="utf-8"):
     def answer(request):
         if request.headers["If-None-Match"] == (etag := f'"{hash(text)}"'):
             return request.answer(304)
         downloads.append(text)
-        return request.answer(200, {"ETag": etag}, text.encode())
+        return request.answer(
+            200, {"ETag": etag, "Content-Type": f"text/csv; charset={charset}"}, text.encode(encoding)
+        )
 
     return answer
 
@@ -232,6 +234,18 @@ def test_files_and_objects_are_read_again_only_when_they_change(project, ctx, s3
         assert not any(files.download_if_changed(each, tmp_path / "copy", known[each]) for each in requests)
         write(GOOD.replace("5", "6"))
         assert all(files.download_if_changed(each, tmp_path / "copy", known[each]) for each in requests)
+
+
+@pytest.mark.parametrize(("encoding", "charset"), [("cp1253", "windows-1253"), ("cp1252", "UTF-8")])
+def test_the_charset_of_http_counts_also_for_the_evidence(project, portal, run, live, encoding, charset):
+    name, downloads = b"Pe\xf1a".decode(encoding), []
+    portal.files["a"] = with_etag(f"id,name\n1,{name}\n", downloads, encoding, charset)
+    entry = f"resources:\n- id: a::a\n  location: {portal.url}/a\n"
+    project.write("sources/a.yaml", entry)
+    assert (run("ingest")["loaded"], run("ingest")["unchanged"], run("retry")["sources"]) == (1, 1, 0)
+    project.write("sources/a.yaml", entry + "  types: {id: integer}")
+    run("ingest")
+    assert (live("a::a"), len(downloads)) == ([(2, 1, name)], 1)
 
 
 def test_an_unchanged_file_is_read_again_from_its_evidence_when_that_matters(project, portal, run, db, live):

@@ -11,10 +11,12 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, jsonb
 from dqops.core.queries import queries
 from dqops.files.fetch import Fetched, Fetcher, Request
+from dqops.files.reader.encoding import choose_encoding
+from dqops.files.reader.options import Options
 from dqops.loading.intake.evidence import retrieve
 from dqops.loading.intake.sources import CatalogueKind, Link, Source
 from dqops.loading.registry.versions import Version
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import DqopsError, Refusal
 
 SQL = queries("loading/intake/downloads")
 
@@ -75,6 +77,23 @@ def copy_unchanged_file(ctx: Context, fetcher: Fetcher, source: Source, last: Fe
         shutil.move(evidence, destination)
         return Copy(destination, last, is_downloaded=False)
     return Copy(destination, fetcher.download(request_for(source), destination))
+
+
+def with_charset(source: Source, copy: Copy) -> Source:
+    """Add the charset that HTTP gave, if the file would be read differently without it.
+
+    UTF-8 is never added: the bytes show it, and many servers claim it for every file.
+    """
+    charset = copy.fetched.charset
+    if not charset or charset in ("utf-8", "utf8") or source.encoding or source.parser:
+        return source
+    with copy.path.open("rb") as file:
+        if b"\0" in file.read(1024):  # a workbook or an archive
+            return source
+    with suppress(Refusal):
+        if choose_encoding(copy.path, Options()) == choose_encoding(copy.path, Options(encoding_hint=charset)):
+            return source
+    return source.model_copy(update={"http_charset": charset})
 
 
 def _origin(source: Source) -> str:

@@ -17,7 +17,7 @@ from dqops.ledger.attempts import Attempt, AttemptStatus, ChangeRecord, Failure,
 from dqops.loading.intake import bad_rows
 from dqops.loading.intake.code_changes import check_earlier_file, compare_with_todays_code, describe_change
 from dqops.loading.intake.completeness import find_cut_copy, find_faults, outline_file
-from dqops.loading.intake.downloads import Copy, remember_download
+from dqops.loading.intake.downloads import Copy, remember_download, with_charset
 from dqops.loading.intake.evidence import archive
 from dqops.loading.intake.load import Target, load
 from dqops.loading.intake.masking import mask_sensitive
@@ -81,16 +81,16 @@ class _Download:
 
 
 def ingest_one(ctx: Context, source: Source, parser: Parser, fetcher: Fetcher, evidence: Store, copy: Copy) -> Ingested:
-    path, fetched = copy.path, copy.fetched
-    file = _Download(source, parser, path, fetched.digest, partial(fetcher.require_finished, source.location, path))
+    require_finished = partial(fetcher.require_finished, source.location, copy.path)
+    file = _Download(with_charset(source, copy), parser, copy.path, copy.fetched.digest, require_finished)
     with ctx.warehouse.rehearse(lock_timeout="10min", statement_timeout="6h") as tx:
         if ctx.persist:
             lock_resource(tx, source.id)
         result, changes = _ingest_download(ctx, tx, file, evidence)
         if ctx.persist and copy.is_downloaded:
-            remember_download(tx, source, fetched)
+            remember_download(tx, source, copy.fetched)
         if ctx.persist:
-            record_result(tx, ctx, result, file.provenance.recipe, changes)
+            record_result(tx, ctx, result, parser.provenance(source).recipe, changes)
     return result
 
 

@@ -63,6 +63,7 @@ class Parser:
         options = replace(
             options, footnotes=settings.footnotes == "drop", totals=settings.totals, quotes=settings.quotes
         )
+        options = replace(options, encoding_hint=settings.http_charset)
         if self.function:  # its rows are taken as they come
             options = replace(options, header_row=settings.header_row or 1, footnotes=False)
             records = _ParsedRecords(self.function, path)

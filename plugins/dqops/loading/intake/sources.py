@@ -61,6 +61,8 @@ class ParseSettings(Strict):
     """What a source declares about reading its file. Each version records it."""
 
     encoding: str | None = None
+    http_charset: str | None = None
+    """Set by ingest, so that the file reads the same from its evidence."""
     separator: Annotated[str, AfterValidator(_valid_separator)] | None = None
     quotes: Quotes | None = None
     sheet: str | None = Field(None, coerce_numbers_to_str=True)

@@ -29,7 +29,6 @@ from dqops.loading.intake.ingest import JOB, SQL, Ingested, ingest_one, record_r
 from dqops.loading.intake.load_findings import read_states, report
 from dqops.loading.intake.parsers import Parser, load_parser
 from dqops.loading.intake.sources import Source
-from dqops.loading.registry.provenance import Provenance
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, describe
 
@@ -59,8 +58,8 @@ def ingest_all(ctx: Context, sources: Sequence[Source]) -> list[Ingested]:
             copy = Copy(path, fetcher.download(request_for(source), path))
         elif fetched := fetcher.download_if_changed(request_for(source), path, last.validators):
             copy = Copy(path, fetched)
-        elif result := _describe_if_current(served.get(source.id), today := parser.provenance(source)):
-            unrecorded.append((result, today.recipe))
+        elif result := _describe_if_current(served.get(source.id), source, parser):
+            unrecorded.append((result, parser.provenance(source).recipe))
             return result
         else:
             copy = copy_unchanged_file(ctx, fetcher, source, last, path)
@@ -145,11 +144,14 @@ def load_parsers(ctx: Context, sources: Iterable[Source]) -> dict[str | None, Pa
     return parsers
 
 
-def _describe_if_current(served: Served | None, today: Provenance) -> Ingested | None:
+def _describe_if_current(served: Served | None, source: Source, parser: Parser) -> Ingested | None:
     """Describe an unchanged file whose table is live, unless today's code or settings may read it differently."""
-    if served is None or not served.version.is_read_alike_by(today):
+    if served is None:
         return None
     live = served.version
+    charset = (live.parse_settings or {}).get("http_charset")  # it came with these very bytes
+    if not live.is_read_alike_by(parser.provenance(source.model_copy(update={"http_charset": charset}))):
+        return None
     doubts = [Message(**doubt) for doubt in live.doubts]
     stored = (live.version, live.relation.sql, live.row_count, served.columns)
     return Ingested(live.resource_identity, "unchanged", *stored, doubts=doubts)
