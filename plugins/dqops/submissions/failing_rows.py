@@ -76,7 +76,7 @@ class RuleRunner:
         if not (result.failed_rows and result.query):
             value = None if result.value is None else f"{result.value:f}"
             count = replace(count, field=_field_names(rule, file, rule.mentions.columns))
-            if value and result.failed_rows is None and self._names_sensitive_field(rule):
+            if result.failed_rows is None and self._names_sensitive_field(rule):
                 reason = count.message if check.description else message("submissions.rule_failed", label=check.id)
                 value, count = MASK, replace(count, message=reason)
             self.reports.add_one(count, value=value, expected=str(check.threshold).removeprefix("= "))
