@@ -58,3 +58,19 @@ def test_stray_quotes_load_once_declared(ingest, project, live):
 def test_percentages_and_serial_dates(ingest, live):
     ingest("day,share\n45322,12.5%\n45323,7 %\n", "--type", "day=date", "--type", "share=number")
     assert live("city::pay") == [(2, date(2024, 1, 31), Decimal("0.125")), (3, date(2024, 2, 1), Decimal("0.07"))]
+
+
+@pytest.mark.parametrize(
+    ("content", "advice", "followed"),
+    [
+        ("region,amount\nNorth,100\nSouth,200\nTotal,310\n", "`totals: drop`", ["--totals", "drop"]),
+        ("Report,March\nregion,amount\nNorth,100\nSouth,200\n", "`header_row`", ["--header-row", "2"]),
+    ],
+)
+def test_a_doubtful_row_holds_the_file_until_the_advice_is_followed(ingest, live, content, advice, followed):
+    assert ingest(content, "--no-persist", exit_code=1)["status"] == "held"
+    for _ in range(2):
+        held = ingest(content, exit_code=1)
+        assert (held["status"], advice in held["reason"], live("city::pay")) == ("held", True, [])
+    assert ingest(content, *followed)["warnings"] == []
+    assert [row[1:] for row in live("city::pay")] == [("North", "100"), ("South", "200")]

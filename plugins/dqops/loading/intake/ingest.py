@@ -184,6 +184,7 @@ def _load_new_version(
     # The first known version is the live one's file, if anything is live.
     if published and known and known[0].status != "held" and known[0].evidence_address and not faults:
         faults = find_cut_copy(ctx, file.path, loaded, outline, known[0], published)
+    faults += loaded.faults
     doubts, columns = [*loaded.doubts, *notices], [ROW, *loaded.names]
     status: IngestStatus = "rejected" if loaded.rejection else "loaded"
     result = Ingested(source.id, status, new.version, new.relation.sql, loaded.rows, columns, loaded.rejection, doubts)
