@@ -24,7 +24,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, monkeypatc
     assert all(demo["story"].values())
     held, served = demo["story"]["A bad file is held"]
     assert "100 rows against 10,000 served" in held and "serves 10,000 sales" in served
-    assert [each["resource"] for each in demo["findings"] if each["check"].endswith("_held")] == ["retail::sales"]
+    assert [each["resource_id"] for each in demo["findings"] if each["check"].endswith("_held")] == ["retail::sales"]
     assert "retail::sales" in "".join(demo["alerts"])
     assert "covers 28 days, up from 27. Alerts about it: 0." in demo["story"]["Self-repair"][-1]
     assert "transit::trips" not in "".join(demo["alerts"])
