@@ -21,6 +21,7 @@ class Intake(Strict):
     canary_seconds: PositiveFloat = 60
     max_file_mb: PositiveInt = 10_240
     max_workbook_mb: PositiveInt = 512
+    max_members: PositiveInt = 1000
     max_columns: int = Field(1500, ge=1, le=1599)
     max_cell_chars: PositiveInt = 1_000_000
 

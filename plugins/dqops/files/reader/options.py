@@ -15,6 +15,10 @@ class Options:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+    members: str | None = None
+    """A pattern of the members of a zip that are wanted."""
+    records: str | None = None
+    """The keys that lead to a JSON file's records, joined by dots."""
     header_row: int | None = None
     """Counted from 1, as a spreadsheet does."""
     header_rows: int = 1
@@ -37,3 +41,4 @@ class Limits:
     """Once unzipped. A sheet is held in memory, unlike text."""
     columns: int = 1500
     cell_chars: int = 1_000_000
+    members: int = 1000

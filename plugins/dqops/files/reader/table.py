@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, pairwise, takewhile
 from pathlib import Path
@@ -13,16 +14,16 @@ from dqops.files.reader import workbook
 from dqops.files.reader.batches import FIELDS, Batch, Lines
 from dqops.files.reader.cells import Row, cell_at, filled_positions, is_blank, typed_columns
 from dqops.files.reader.classify import TAIL_ROWS, RowClassifier
-from dqops.files.reader.delimited import DelimitedText
+from dqops.files.reader.formats import open_records
 from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too, no_header
 from dqops.files.reader.names import ROW, column_names
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Records, Regular, field_keys
+from dqops.files.reader.structured import StructuredRecords
 from dqops.files.reader.totals import MENTION, TotalFinder, Totals
 from dqops.messages.errors import Refusal, refusal
 
 _COPY_SEPARATORS = (",", ";", "|", "\t")
-_OTHER_FORMATS = {b"%PDF": "PDF", b"\x1f\x8b": "gzip", b"PAR1": "Parquet", b"\x89PNG": "PNG", b"\xff\xd8\xff": "JPEG"}
 
 
 class FileTable:
@@ -30,6 +31,10 @@ class FileTable:
 
     def __init__(self, records: Records, options: Options, limits: Limits) -> None:
         self._records = records
+        self.structure = records if isinstance(records, StructuredRecords) else None
+        """What a JSON or Parquet file says of its own columns."""
+        if self.structure:
+            options = replace(options, header_row=1, header_rows=1, footnotes=False, totals="keep")
         head = records.head()
         self.header = _locate_header(records, head, options)
         body = head[self.header.stop :]
@@ -150,19 +155,8 @@ class FileTable:
 
 
 def open_table(path: Path, options: Options = Options(), limits: Limits = Limits()) -> FileTable:  # noqa: B008
-    """Open delimited text or a workbook, told apart by content. Raises a `Refusal` that names the cause."""
+    """Open a file of any format, told by its content. Raises a `Refusal` that names the cause."""
     return FileTable(open_records(path, options, limits), options, limits)
-
-
-def open_records(path: Path, options: Options, limits: Limits) -> Records:
-    if (size := path.stat().st_size) > limits.file_bytes:
-        raise refusal("reader.too_large", size=size, limit=limits.file_bytes)
-    with path.open("rb") as file:
-        start = file.read(4)
-    for signature, name in _OTHER_FORMATS.items():
-        if start.startswith(signature):
-            raise refusal("reader.other_format", format=name)
-    return workbook.Workbook(path, options, limits) if start in workbook.SIGNATURES else DelimitedText(path, options)
 
 
 def _locate_header(records: Records, head: Sequence[Row], options: Options) -> Header:

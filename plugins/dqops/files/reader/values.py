@@ -60,6 +60,7 @@ class TypedColumns:
         self._missing = ["", *missing]
         self.spellings = {key: kind.spelling for key, kind in types.items() if kind.spelling}
         """The spelling of each column that has needed one so far."""
+        self._take_stored_numbers()
         self._of_one_unit: set[str] = set()
 
     def read(self, rows: pl.DataFrame) -> Typed:
@@ -119,6 +120,15 @@ class TypedColumns:
 
     def _name(self, key: str) -> str:
         return self._table.names[self._table.keys.index(key)]
+
+    def _take_stored_numbers(self) -> None:
+        """A number in JSON or Parquet has a decimal point, whatever is declared for the file's text."""
+        structure = self._table.structure
+        for position, (key, name) in enumerate(zip(self._table.keys, self._table.names, strict=True)):
+            if structure and position in structure.numbers and key in self._types and self._is_numeric(key):
+                if position in structure.mixed and self.spellings.get(key) == ",":
+                    raise refusal("formats.mixed_decimals", column=name)
+                self.spellings[key] = "."
 
     def _in_one_spelling(self, key: str) -> pl.Expr:
         """The column in its own spelling. A workbook's numbers have a point, even beside text with decimal commas."""

@@ -4,7 +4,7 @@ import math
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import islice
@@ -28,20 +28,14 @@ from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, in_blocks
 from dqops.messages.errors import refusal
 
-SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOISY_DIGITS = 13  # nobody types so many
 
 
 class Workbook:
     def __init__(self, path: Path, options: Options, limits: Limits) -> None:
-        try:
-            if zipfile.is_zipfile(path):
-                _refuse_oversized(path, limits)
-            with path.open("rb") as file:  # by content: evidence and downloads have no extension
-                self._sheet = _pick_sheet(CalamineWorkbook.from_filelike(file), path, options)
+        with _open_book(path, limits) as book:
+            self._sheet = _pick_sheet(book, path, options)
             xlsx.refuse_uncalculated(path, self._sheet.name)
-        except (CalamineError, zipfile.BadZipFile) as error:
-            raise refusal("reader.bad_workbook", detail=str(error)) from error
 
     @property
     def found(self) -> Mapping[str, str | None]:
@@ -155,24 +149,48 @@ def _is_open_document(path: Path) -> bool:
         return b"opendocument" in file.read(128)
 
 
+@contextmanager
+def _open_book(path: Path, limits: Limits) -> Iterator[CalamineWorkbook]:
+    try:
+        if zipfile.is_zipfile(path):
+            _refuse_oversized(path, limits)
+        with path.open("rb") as file:  # by content: evidence and downloads have no extension
+            yield CalamineWorkbook.from_filelike(file)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise refusal("reader.bad_workbook", detail=str(error)) from error
+
+
+def list_sheets(path: Path, limits: Limits) -> tuple[list[str], list[str]]:
+    """The names of the visible sheets that are not empty, and of those among them that hold a table."""
+    with _open_book(path, limits) as book:
+        used = _used_sheets(book, path)
+        return [sheet.name for sheet in used], [sheet.name for sheet in _tables_among(used)]
+
+
+def _load_sheet(book: CalamineWorkbook, path: Path, name: str) -> CalamineSheet:
+    xlsx.refuse_far_cell(path, name)
+    return book.get_sheet_by_name(name)
+
+
+def _used_sheets(book: CalamineWorkbook, path: Path) -> list[CalamineSheet]:
+    sheets = (
+        _load_sheet(book, path, sheet.name)
+        for sheet in book.sheets_metadata
+        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+    )
+    return [sheet for sheet in sheets if sheet.height]
+
+
+def _tables_among(used: list[CalamineSheet]) -> list[CalamineSheet]:
+    return [sheet for sheet in used if sheet.height > 1 and sheet.width > 1] or used  # not covers and notes
+
+
 def _pick_sheet(book: CalamineWorkbook, path: Path, options: Options) -> CalamineSheet:
-    has_merges = not _is_open_document(path)  # the library cannot read those of OpenDocument
-
-    def load(name: str) -> CalamineSheet:
-        xlsx.refuse_far_cell(path, name)
-        return book.get_sheet_by_name(name, load_merged_cells=has_merges)
-
     if options.sheet is not None:
         if options.sheet not in book.sheet_names:
             raise refusal("reader.no_such_sheet", sheet=options.sheet, sheets=book.sheet_names)
-        return load(options.sheet)
-    sheets = [
-        load(sheet.name)
-        for sheet in book.sheets_metadata
-        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
-    ]
-    used = [sheet for sheet in sheets if sheet.height]
-    tables = [sheet for sheet in used if sheet.height > 1 and sheet.width > 1] or used  # not covers and notes
+        return _load_sheet(book, path, options.sheet)
+    tables = _tables_among(_used_sheets(book, path))
     if not tables:
         raise refusal("reader.empty")
     if len(tables) > 1 and options.expected:

@@ -78,7 +78,8 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
         table = parser.open(path, source, limits)
         table.names = resolve_aliases(table.names, source)
         fault = rejection_of(table.names, table.sample)
-        if fault and (source.header_row or not source.header_rows) and fault.code in _WAIVED_BY_HEADER_ROW:
+        is_believed = source.header_row or not source.header_rows or table.structure
+        if fault and is_believed and fault.code in _WAIVED_BY_HEADER_ROW:
             fault = None
         return _fill(table, source, fault, target)
     except Refusal as refused:
@@ -106,7 +107,10 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
         return rows
 
     frames = map(prepare, table.stretches(verbatim=True))
-    kinds = [SQL_TYPES[types[key].name] if key in types else "text" for key in table.keys]
+    stated = table.structure.sql_types if table.structure else {}
+    kinds = [
+        SQL_TYPES[types[key].name] if key in types else stated.get(at, "text") for at, key in enumerate(table.keys)
+    ]
     try:
         with target.tx.transaction():
             set_local(target.tx, timezone=source.timezone)

@@ -73,13 +73,14 @@ class Normalizer:
         self._types = {key: kind.name for key, kind in types.items() if kind.name != "text"}
         self.typed = TypedColumns(table, types, MISSING)
         self._names = dict(zip(table.keys, table.names, strict=True))
+        self._stated = {table.keys[at] for at in table.structure.sql_types} if table.structure else set()
         self._counts: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], list[dict[str, object]]] = defaultdict(list)
 
     def __call__(self, batch: Batch) -> pl.DataFrame:
         rows = batch.rows.drop(FIELDS)
         rows = self._read_types(rows) if self._types else rows
-        text = [key for key in self._names if key not in self._types]
+        text = [key for key in self._names if key not in self._types and key not in self._stated]
         return rows if batch.tidy else clean_text(rows, text, self._tally)
 
     @property

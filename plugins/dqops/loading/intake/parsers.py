@@ -11,10 +11,11 @@ from typing import Any
 
 from dqops.core.database import to_json
 from dqops.files.reader.cells import Row
+from dqops.files.reader.formats import open_records
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, Records, in_blocks
-from dqops.files.reader.table import FileTable, open_records
+from dqops.files.reader.table import FileTable
 from dqops.files.reader.workbook import as_text
 from dqops.loading.intake.sources import ParseSettings, Source
 from dqops.loading.intake.user_code import load_function
@@ -64,6 +65,7 @@ class Parser:
             options, footnotes=settings.footnotes == "drop", totals=settings.totals, quotes=settings.quotes
         )
         options = replace(options, encoding_hint=settings.http_charset)
+        options = replace(options, members=settings.members, records=settings.records)
         if self.function:  # its rows are taken as they come
             options = replace(options, header_row=settings.header_row or 1, footnotes=False)
             records = _ParsedRecords(self.function, path)
@@ -84,7 +86,8 @@ def load_parser(root: Path, reference: str | None) -> Parser:
 
 def limits_of(settings: Settings) -> Limits:
     intake = settings.intake
-    return Limits(intake.max_file_mb * 2**20, intake.max_workbook_mb * 2**20, intake.max_columns, intake.max_cell_chars)
+    sizes = intake.max_file_mb * 2**20, intake.max_workbook_mb * 2**20
+    return Limits(*sizes, intake.max_columns, intake.max_cell_chars, intake.max_members)
 
 
 @cache

@@ -66,6 +66,9 @@ class ParseSettings(Strict):
     separator: Annotated[str, AfterValidator(_valid_separator)] | None = None
     quotes: Quotes | None = None
     sheet: str | None = Field(None, coerce_numbers_to_str=True)
+    members: str | None = Field(None, coerce_numbers_to_str=True)
+    records: str | None = Field(None, coerce_numbers_to_str=True)
+    bundle: Literal["resources", "table"] | None = None
     header_row: PositiveInt | None = None
     header_rows: NonNegativeInt = 1
     footnotes: Literal["drop", "keep"] = "drop"

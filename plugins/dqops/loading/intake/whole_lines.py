@@ -11,11 +11,12 @@ from itertools import islice
 from pathlib import Path
 
 from dqops.files.reader.cells import Row, is_blank
+from dqops.files.reader.formats import open_records
 from dqops.files.reader.health import JUDGED_ROWS, collapsed_separator, find_header_fault
 from dqops.files.reader.names import is_placeholder
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, Records, Regular, in_blocks
-from dqops.files.reader.table import FileTable, open_records
+from dqops.files.reader.table import FileTable
 from dqops.messages.errors import Refusal
 
 _LOST_IN_PARSING = '" ,;|\t'

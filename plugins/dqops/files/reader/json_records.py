@@ -1,0 +1,255 @@
+"""Read JSON and JSON Lines as a table. A nested object gives columns such as `geo.lat`, and an array stays JSON.
+
+A key may first appear in the last record, so opening goes through the whole file to learn its columns.
+"""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import polars as pl
+
+from dqops.files.reader.cells import Row
+from dqops.files.reader.json_lines import LineShape
+from dqops.files.reader.json_values import DECODER, MAX_RECORD_CHARS, JsonWalker, KeyPath, Number, as_json
+from dqops.files.reader.options import Limits, Options
+from dqops.files.reader.records import HEAD_ROWS, Block, Records, Regular, field_keys, in_blocks
+from dqops.files.reader.structured import SEPARATOR, StructuredRecords, as_block
+from dqops.messages.errors import refusal
+
+TOP = "."
+"""The path of records that stand at the top of the file."""
+CHUNK_CHARS = 2 * 2**20
+SMALL_CHUNK_CHARS = 32 * 2**10  # less is parsed sooner than a pattern is compiled
+_BLOCK_CELLS = 200_000
+_ERROR_KEYS = {"error", "errors", "message"}
+_HAS_MARK = re.compile(r"\d[.,]\d").search
+
+_Record = dict[KeyPath, str | None]
+
+
+def open_json(path: Path, options: Options, limits: Limits) -> Records:
+    file = _JsonFile(path, options.encoding or "utf-8-sig")
+    if options.records in (None, TOP) and file.has_object_lines():
+        return JsonLines(file, TOP, limits)
+    where = options.records or file.find_records()
+    first = next(file.items(where), None)
+    if not isinstance(first, tuple | list):
+        raise refusal("formats.no_records", records=where)
+    return JsonArrays(file, where) if isinstance(first, list) else JsonObjects(file, where, limits)
+
+
+class _JsonFile:
+    def __init__(self, path: Path, encoding: str) -> None:
+        self._path, self._encoding = path, encoding
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        try:
+            with self._path.open(encoding=self._encoding) as text:
+                if text.read(1) != "\ufeff":
+                    text.seek(0)
+                yield text
+        except UnicodeError as error:
+            raise refusal("formats.json_encoding", encoding=self._encoding.removesuffix("-sig")) from error
+        except RecursionError as error:
+            raise refusal("formats.json_too_deep") from error
+        except LookupError as error:
+            raise refusal("reader.unknown_encoding", encoding=self._encoding) from error
+
+    def has_object_lines(self) -> bool:
+        """Whether the first line is a whole object, and another follows."""
+        with self.open() as text:
+            first, following = text.readline(CHUNK_CHARS), text.read(HEAD_ROWS)
+            try:
+                return first.endswith("\n") and bool(following.strip()) and isinstance(DECODER.decode(first), tuple)
+            except ValueError:
+                return False
+
+    def find_records(self) -> str:
+        """The path of the only array that holds objects or rows."""
+        with self.open() as text:
+            if text.read(HEAD_ROWS).lstrip().startswith("["):
+                return TOP
+        with self.open() as text:
+            walker = JsonWalker(text)
+            paths = list({".".join(keys): None for keys, item in walker.items() if isinstance(item, tuple | list)})
+        if walker.documents > 1:
+            return TOP
+        if len(paths) > 1:
+            raise refusal("formats.several_arrays", paths=paths[:20])
+        if not paths:
+            raise refusal("formats.no_records", records=TOP)
+        return paths[0]
+
+    def items(self, where: str) -> Iterator[Any]:
+        with self.open() as text:
+            for keys, item in JsonWalker(text).items(whole_objects=where == TOP):
+                if (".".join(keys) or TOP) == where:
+                    yield item
+
+
+class JsonArrays:
+    """Records that are arrays. They have no keys, so their header is found as in delimited text."""
+
+    def __init__(self, file: _JsonFile, where: str) -> None:
+        self._file, self._where = file, where
+
+    @property
+    def found(self) -> Mapping[str, str | None]:
+        return {"format": "json", "records": self._where}
+
+    def head(self) -> list[Row]:
+        return list(islice(self._rows(), HEAD_ROWS))
+
+    def blocks(self, width: int) -> Iterator[Block]:
+        return in_blocks(self._rows(), width)
+
+    def _rows(self) -> Iterator[Row]:
+        with self._file.open():  # so that its refusals cover the cells too
+            for number, item in enumerate(self._file.items(self._where), 1):
+                if not isinstance(item, list):
+                    raise refusal("formats.not_a_record", number=number)
+                yield [(_as_cell(value) or "").encode().decode() for value in item]
+
+
+class JsonObjects(StructuredRecords):
+    format = "json"
+
+    def __init__(self, file: _JsonFile, where: str, limits: Limits) -> None:
+        self._file, self._where, self._limits = file, where, limits
+        self._filled: dict[KeyPath, bool] = {}
+        """Every key in the order first seen, and whether it ever has a value of its own."""
+        self._with_numbers: set[KeyPath] = set()
+        self._with_marks: set[KeyPath] = set()
+        self._count = 0
+        self._ends_in_error = False
+        with file.open():
+            self._learn_columns()
+        if self._ends_in_error:
+            raise refusal("formats.ends_in_error", number=self._count)
+        parents = {keys[:depth] for keys in self._filled for depth in range(1, len(keys))}
+        self._keys = [keys for keys, filled in self._filled.items() if filled or keys not in parents]
+        if not self._keys:
+            raise refusal("formats.no_records", records=where)
+        self.labels = [".".join(keys).encode(errors="replace").decode() for keys in self._keys]
+        self.numbers = {at for at, keys in enumerate(self._keys) if keys in self._with_numbers}
+        self.mixed = {at for at in self.numbers if self._keys[at] in self._with_marks}
+
+    @property
+    def found(self) -> Mapping[str, str | None]:
+        return {**super().found, "records": self._where}
+
+    def data(self) -> Iterator[Regular]:
+        return self._as_blocks(self._file.items(self._where))
+
+    def _learn_columns(self) -> None:
+        self._learn(self._file.items(self._where))
+
+    def _learn(self, items: Iterable[Any]) -> None:
+        filled = self._filled
+        for item in items:
+            self._count += 1
+            if not isinstance(item, tuple):
+                raise refusal("formats.not_a_record", number=self._count)
+            record = self._flatten(item, (), {})
+            is_foreign = bool(filled) and filled.keys().isdisjoint(record)
+            self._ends_in_error = is_foreign and any(keys[0].lower() in _ERROR_KEYS for keys in record)
+            for keys, value in record.items():
+                if value is None:
+                    filled.setdefault(keys, False)
+                    continue
+                filled[keys] = True
+                if type(value) is Number:
+                    self._with_numbers.add(keys)
+                elif _HAS_MARK(value):
+                    self._with_marks.add(keys)
+            if len(filled) > 2 * self._limits.columns:  # keys that are data; half may yet turn out to be parents
+                raise refusal("reader.too_many_columns", columns=len(filled), limit=self._limits.columns)
+
+    def _flatten(self, pairs: tuple[tuple[str, Any], ...], above: KeyPath, record: _Record) -> _Record:
+        if len(dict(pairs)) < len(pairs):
+            raise refusal("formats.repeated_key", number=self._count)
+        for key, value in pairs:
+            if isinstance(value, str):
+                record[(*above, key)] = value
+            elif isinstance(value, tuple) and value:
+                self._flatten(value, (*above, key), record)
+            else:
+                record[(*above, key)] = None if value == () else _as_cell(value)
+        return record
+
+    def _as_blocks(self, items: Iterator[Any]) -> Iterator[Regular]:
+        schema = dict.fromkeys(field_keys(len(self._keys)), pl.String)
+        size = HEAD_ROWS
+        with self._file.open():  # so that its refusals cover the cells too
+            while records := [self._flatten(item, (), {}) for item in islice(items, size)]:
+                columns = [[record.get(keys) for record in records] for keys in self._keys]
+                "".join(cell for column in columns for cell in column if cell).encode()  # half a surrogate pair fails
+                yield as_block(pl.DataFrame(columns, schema, orient="col"))
+                size = max(HEAD_ROWS, _BLOCK_CELLS // len(schema))
+
+
+class JsonLines(JsonObjects):
+    format = "json lines"
+
+    def data(self) -> Iterator[Regular]:
+        for number, chunk in enumerate(self._chunks()):
+            shape, keys = self._uniform.get(number, (None, []))
+            if shape is None:
+                yield from self._as_blocks(_parse(chunk))
+                continue
+            block = Regular(shape.to_delimited(chunk), SEPARATOR, len(keys), tidy=True)
+            yield block if keys == self._keys else self._rearrange(block, keys)
+
+    def _rearrange(self, block: Regular, keys: list[KeyPath]) -> Regular:
+        have = dict(zip(keys, map(pl.col, field_keys(len(keys))), strict=True))
+        wanted = zip(field_keys(len(self._keys)), self._keys, strict=True)
+        columns = {name: have.get(each, pl.lit(None, pl.String)) for name, each in wanted}
+        return as_block(block.frame.with_columns(**columns).select(list(columns)))
+
+    def _learn_columns(self) -> None:
+        self._uniform: dict[int, tuple[LineShape | None, list[KeyPath]]] = {}
+        """For each chunk whose lines have one shape: that shape, and the keys of its values."""
+        line = 1
+        for number, chunk in enumerate(self._chunks()):
+            first, lines = chunk[: chunk.index("\n") + 1], chunk.count("\n")
+            shape = LineShape.of(chunk) if len(chunk) >= SMALL_CHUNK_CHARS else None
+            if shape and shape.fits(chunk):
+                [item] = _parse(first, line)
+                self._learn([item])
+                self._count += lines - 1
+                keys = list(self._flatten(item, (), {}))
+                self._uniform[number] = shape, keys
+                self._learn_from_uniform(shape, keys, chunk)
+            else:
+                self._learn(_parse(chunk, line))
+            line += lines
+
+    def _learn_from_uniform(self, shape: LineShape, keys: list[KeyPath], chunk: str) -> None:
+        """Learn what the first line cannot tell, where that matters: which columns have values, or text like `1,5`."""
+        for each, is_number in zip(keys, shape.is_number, strict=True):
+            (self._with_numbers if is_number else self._with_marks).add(each)  # marks count only beside numbers
+        if empty := [at for at, each in enumerate(keys) if not self._filled[each]]:
+            frame = Regular(shape.to_delimited(chunk), SEPARATOR, len(keys), tidy=True).frame
+            self._filled |= {keys[at]: frame.to_series(at).count() > 0 for at in empty}
+
+    def _chunks(self) -> Iterator[str]:
+        with self._file.open() as text:
+            while chunk := text.read(CHUNK_CHARS):
+                rest = text.readline(MAX_RECORD_CHARS)
+                if len(rest) == MAX_RECORD_CHARS:
+                    raise refusal("reader.line_too_long", limit=MAX_RECORD_CHARS)
+                yield chunk + rest if (rest or chunk).endswith("\n") else f"{chunk}{rest}\n"
+
+
+def _parse(chunk: str, first_line: int = 1) -> Iterator[Any]:
+    return (item for _, item in JsonWalker(io.StringIO(chunk), first_line).items(whole_objects=True))
+
+
+def _as_cell(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else as_json(value)
