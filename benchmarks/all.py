@@ -17,6 +17,7 @@ from harness import scratch
 HERE = Path(__file__).parent
 TIMED = (
     "intake.py",
+    "formats.py",
     "portal.py",
     "submissions.py",
     "interfaces.py",

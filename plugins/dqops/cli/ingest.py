@@ -13,6 +13,8 @@ from dqops.cli._text import printable
 from dqops.loading.ingestion import ingest_file
 from dqops.loading.intake.ingest import Ingested
 
+_SHOWN = ("resource", "status", "version", "table", "rows", "columns")
+
 
 @click.command("ingest")
 @click.argument("location", metavar="FILE_OR_URL")
@@ -24,6 +26,9 @@ from dqops.loading.intake.ingest import Ingested
 @click.option("--separator", help="One character, or tab.")
 @click.option("--quotes", type=click.Choice(["double", "backslash", "none"]), help="How a value holds a quote.")
 @click.option("--sheet", help="The sheet of a workbook.")
+@click.option("--members", metavar="PATTERN", help="The members of a zip, such as '*.csv'.")
+@click.option("--records", metavar="PATH", help="The keys that lead to a JSON file's records, such as result.records.")
+@click.option("--bundle", type=click.Choice(["resources", "table"]), help="What several members or sheets become.")
 @click.option("--header-row", type=int, help="The row that holds the names, counted from 1.")
 @click.option("--header-rows", type=int, help="How many rows the header spans; 0 if there is none.")
 @click.option("--footnotes", type=click.Choice(["drop", "keep"]), help="Notes below the table.")
@@ -41,7 +46,7 @@ def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...
     declared = {column: kind for column, _, kind in (each.rpartition("=") for each in types)}
     result = ingest_file(ctx, identity, location, types=declared or None, **settings)
     language = ctx.settings.language
-    document = {name: getattr(result, name) for name in ("resource", "status", "version", "table", "rows", "columns")}
+    document = {name: getattr(result, name) for name in _SHOWN}
     document |= {"hold": result.hold} if result.status == "held" else {}
     document["reason"] = result.reason and result.reason.text(language)
     document["remedy"] = result.reason and result.reason.remedy(language)
@@ -50,7 +55,13 @@ def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...
         document["set_aside"] = result.quarantine.rows
         if result.quarantine.rows and not result.reason:
             document["warnings"].append(result.quarantine.describe("quarantine.set_aside").text(language))
-    lines = [_headline(result, persist=cli.persist), document["reason"], document["remedy"], *document["warnings"]]
+    if result.parts:
+        document["parts"] = [{name: getattr(part, name) for name in _SHOWN} for part in result.parts]
+        document["warnings"] = [
+            f"{part.resource}: {doubt.text(language)}" for part in result.parts for doubt in part.doubts
+        ]
+    lines = [_headline(part, persist=cli.persist) for part in result.parts or [result]]
+    lines += [document["reason"], document["remedy"], *document["warnings"]]
     exit_code = {"held": DATA_FAILED, "rejected": DATA_FAILED, "failed": COULD_NOT_WORK}.get(result.status, 0)
     if exit_code and cli.as_json:
         click.echo(printable(f"{document['reason']} {document['remedy']}"), err=True)

@@ -10,12 +10,21 @@ from dqops.core import schema
 from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse
 from dqops.core.paths import SHIPPED
-from dqops.demo import contracts, holds, intake, marts, repair, submissions, suggest
+from dqops.demo import contracts, holds, intake, marts, portal, repair, submissions, suggest
 from dqops.integrations.local.airflow import LocalAirflow
 from dqops.messages.errors import failure
 from dqops.settings.alerts import Destination
 
-SCENES = (holds.SCENE, repair.SCENE, marts.SCENE, contracts.SCENE, suggest.SCENE, intake.SCENE, submissions.SCENE)
+SCENES = (
+    holds.SCENE,
+    repair.SCENE,
+    marts.SCENE,
+    contracts.SCENE,
+    suggest.SCENE,
+    intake.SCENE,
+    portal.SCENE,
+    submissions.SCENE,
+)
 EXAMPLE_FOLDERS = ("marts", "contracts", "sources", "migrations", "submissions")
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from dqops.core.context import Context
 from dqops.loading.intake import sweep
+from dqops.loading.intake.bundles import describe_bundle
 from dqops.loading.intake.ingest import Ingested
 from dqops.loading.intake.sources import Source
 from dqops.loading.repair.lane import apply_remembered_renames
@@ -21,7 +22,10 @@ def ingest_file(ctx: Context, identity: str, location: str, **settings: object) 
 
 
 def _with_renames(ctx: Context, results: Sequence[Ingested]) -> list[Ingested]:
-    new = [result.resource for result in results if result.status in ("loaded", "held")]
+    results = [
+        describe_bundle(each.resource, _with_renames(ctx, each.parts)) if each.parts else each for each in results
+    ]
+    new = [result.resource for result in results if result.status in ("loaded", "held") and not result.parts]
     repaired = set(apply_remembered_renames(ctx, new))
     return [_describe_repaired(ctx, result) if result.resource in repaired else result for result in results]
 

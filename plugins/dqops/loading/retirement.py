@@ -11,6 +11,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch
 from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
+from dqops.loading.intake.bundle_parts import find_parts
 from dqops.loading.intake.catalogues.entry import matches
 from dqops.loading.intake.catalogues.store import find_listed
 from dqops.loading.intake.source_files import Sources, load_source_files
@@ -21,6 +22,7 @@ from dqops.settings.yaml_file import yaml_files
 
 SQL = queries("loading/retirement")
 _ID_WITH_WILDCARD = re.compile(r"[\w.-]+::[^\s\"',*]*\*[^\s\"',}]*")
+_PLAIN_ID = re.compile(r"[\w.-]+::[^\s\"',}]+")
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,10 @@ def find_departed(ctx: Context, tx: Tx, among: Collection[str] | None = None) ->
     sources = _read_sources(ctx.root)
     invalid = "\n".join((ctx.root / path).read_text("utf-8", errors="replace") for path in sources.problems)
     patterns, undeclared = _ID_WITH_WILDCARD.findall(invalid), once_declared - sources.by_id.keys()
-    return {
+    patterns += [f"{name}/*" for name in (*patterns, *_PLAIN_ID.findall(invalid))]  # the parts of a bundle
+    parts = find_parts(tx, sources, once_declared)
+    undeclared -= {part.resource_identity for part in parts}
+    return {part.resource_identity for part in parts if part.is_vanished} | {
         identity
         for identity in undeclared - find_listed(tx, sources, undeclared)
         if identity not in invalid and not any(matches(pattern, identity) for pattern in patterns)
@@ -63,9 +68,13 @@ def retire(ctx: Context, user: str, identity: str) -> Resource:
     with deciding(ctx, user) as decision:
         resource = _lock_and_get(decision, identity)
         sources = _read_sources(ctx.root)
-        if identity in sources.by_id:  # the next ingest would bring it back
+        parts = find_parts(decision.tx, sources, [identity])
+        for part in parts:
+            if not part.is_vanished:
+                raise failure("formats.still_in_bundle", resource=identity, bundle=part.bundle_id)
+        if identity in sources.by_id and not parts:  # the next ingest would bring it back
             raise failure("retirement.still_declared", resource=identity)
-        if find_listed(decision.tx, sources, [identity]):
+        if not parts and find_listed(decision.tx, sources, [identity]):
             raise failure("portals.still_listed", resource=identity)
         if resource.status != "retired":
             _record(decision, "retire", resource)

@@ -4,7 +4,7 @@ The code `audit.hidden` is the table `[hidden]` of `audit.toml`, in this folder.
 released code keeps its name and its parameters, wherever the module that uses it moves.
 
 Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is joined with commas (or spaces,
-as `{reasons:sentences}`), and a nested message is rendered in place.
+as `{reasons:sentences}`), and a nested message is rendered in place (or its remedy, as `{reason:remedy}`).
 """
 
 import tomllib
@@ -64,9 +64,9 @@ class _Renderer(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         match value:
             case Message():
-                return value.text(self.language)
+                return value.remedy(self.language) if format_spec == "remedy" else value.text(self.language)
             case {"code": str(code), "params": dict(params)}:  # a nested message, read back from JSON
-                return Message(code, params).text(self.language)
+                return self.format_field(Message(code, params), format_spec)
             case list() | tuple():
                 separator = " " if format_spec == "sentences" else ", "
                 shown = separator.join(self.format_field(item, format_spec) for item in value[:MAX_LISTED])

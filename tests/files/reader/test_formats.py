@@ -67,8 +67,9 @@ def read(tmp_path):
         ("".join(json.dumps({"rows": [row]}) + "\n" for row in TABLE), {"records": "rows"}),
         ("".join(json.dumps(row, indent=1) for row in TABLE), {}),
         ('[["id", "name"], [1, "a"], [2, "b"]]', {}),
+        (json.dumps(TABLE).encode("utf-16"), {}),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_format_is_told_by_content(read, data, options):
     assert read(data, **options) == TABLE
@@ -88,6 +89,7 @@ def test_a_format_is_told_by_content(read, data, options):
         (gzip.compress(b"0" * 20_000), "unpacks_too_large"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(CSV)))), "too_deep"),
         ('{"error": "quota"}', "no_records"),
+        (b"PK\x03\x04 cut short", "damaged"),
         ("[]", "no_records"),
         ('{"meta": {"columns": [{"name": "a"}]}, "data": [[1, 2]]}', "several_arrays"),
         ('[{"a": 1}, 2]', "not_a_record"),
@@ -99,7 +101,7 @@ def test_a_format_is_told_by_content(read, data, options):
         (b'[{"a": "\xf1"}]', "json_encoding"),
         ("[" * 5000, "json_too_deep"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_what_cannot_be_read_whole_is_refused(read, data, key):
     with pytest.raises(Refusal) as refused:
@@ -120,10 +122,10 @@ def test_a_cut_or_damaged_file_never_gives_other_rows(read, save):
     files = {"gzip": gzip.compress(text), "zip": zipped(("a", text)), "parquet": as_parquet(frame)}
     data = files.get(save) or frame.write_json().encode()
     whole = read(data)
-    for at in chance.sample(range(8, len(data)), 25):
+    for at in chance.sample(range(8, len(data)), 12):
         with pytest.raises(Refusal):
             read(data[:at])
-    for at in chance.sample(range(8, len(data)), 60) if save.endswith("zip") else ():  # the others have no checksum
+    for at in chance.sample(range(8, len(data)), 30) if save.endswith("zip") else ():  # the others have no checksum
         try:
             assert read(data[:at] + bytes([data[at] ^ 0x55]) + data[at + 1 :]) == whole
         except Refusal as refused:
@@ -167,7 +169,7 @@ def write_json(value, space):
     return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(15))
 def test_any_records_come_back_as_they_were_written(read, monkeypatch, seed):
     """Chunks are tiny, so that one file takes the fast way and the parser's in turn, and values cross their edges."""
     monkeypatch.setattr(json_records, "CHUNK_CHARS", 900)

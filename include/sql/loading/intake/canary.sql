@@ -12,9 +12,13 @@ left join dqops.source_states as state on state.resource_identity = wanted.ident
 cross join lateral (
     select max(loaded_at) filter (where is_new) as at
     from (
-        select loaded_at, coalesce(source_file_hash <> lag(source_file_hash) over (order by version), true) as is_new
+        select loaded_at, coalesce(
+            source_file_hash <> lag(source_file_hash) over (partition by resource_identity order by version), true
+        ) as is_new
         from dqops.raw_table_versions
-        where resource_identity = wanted.identity and status in ('accepted', 'held')
+        where resource_identity = any(
+            wanted.identity || array(select resource_identity from dqops.bundle_parts where bundle_id = wanted.identity)
+        ) and status in ('accepted', 'held')
     ) as admitted
 ) as delivered;
 

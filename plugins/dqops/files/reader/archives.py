@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from uuid import uuid4
 
 from isal import igzip, isal_zlib
@@ -32,7 +32,15 @@ _MAX_DEPTH = 3  # archives within archives; one can be made that holds itself
 _CHUNK_BYTES = 2**20
 _CLUTTER = re.compile(r"(?:^|/)(?:__MACOSX/|\._[^/]*$|(?:\.DS_Store|Thumbs\.db|desktop\.ini)$|~\$[^/]*$)")
 _NOTES = re.compile(r"(?:^|[\W_])(?:read_?me|l[eé]eme|licen[cs]e|licencia|copying|notice|not[ea]s|changelog)\b", re.I)
-_DAMAGE = (zipfile.BadZipFile, igzip.BadGzipFile, zlib.error, isal_zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+_DAMAGE: Any = (
+    zipfile.BadZipFile,
+    igzip.BadGzipFile,
+    zlib.error,
+    isal_zlib.IsalError,
+    lzma.LZMAError,
+    EOFError,
+    RuntimeError,
+)
 
 
 @dataclass(frozen=True)

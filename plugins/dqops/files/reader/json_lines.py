@@ -62,8 +62,11 @@ class LineShape:
     @cached_property
     def _replacements(self) -> dict[str, str]:
         """Each fixed text, with the quotes or the null beside it. The longest come first, since the first one wins."""
-        first, *between, last = self.fixed
-        starts, ends = ("", '"'), ("", '"', "null")
-        pairs = {first + end: "" for end in ends} | {start + last: "\n" for start in starts}
-        pairs |= {"".join(parts): SEPARATOR for parts in product(starts, between, ends)}
+        pairs: dict[str, str] = {}
+        for index, text in enumerate(self.fixed):
+            is_first, is_last = index == 0, index == len(self.is_number)
+            starts = [""] if is_first or self.is_number[index - 1] else ["", '"']
+            ends = [""] if is_last else ["", "null"] if self.is_number[index] else ["", "null", '"']
+            new = "" if is_first else "\n" if is_last else SEPARATOR
+            pairs |= {start + text + end: new for start, end in product(starts, ends)}
         return dict(sorted(pairs.items(), key=lambda pair: -len(pair[0])))

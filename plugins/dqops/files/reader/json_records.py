@@ -18,6 +18,7 @@ from dqops.files.reader.json_lines import LineShape
 from dqops.files.reader.json_values import DECODER, MAX_RECORD_CHARS, JsonWalker, KeyPath, Number, as_json
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, Records, Regular, field_keys, in_blocks
+from dqops.files.reader.signatures import UTF16_MARKS
 from dqops.files.reader.structured import SEPARATOR, StructuredRecords, as_block
 from dqops.messages.errors import refusal
 
@@ -33,7 +34,8 @@ _Record = dict[KeyPath, str | None]
 
 
 def open_json(path: Path, options: Options, limits: Limits) -> Records:
-    file = _JsonFile(path, options.encoding or "utf-8-sig")
+    with path.open("rb") as start:
+        file = _JsonFile(path, options.encoding or ("utf-16" if start.read(2) in UTF16_MARKS else "utf-8"))
     if options.records in (None, TOP) and file.has_object_lines():
         return JsonLines(file, TOP, limits)
     where = options.records or file.find_records()
@@ -55,7 +57,7 @@ class _JsonFile:
                     text.seek(0)
                 yield text
         except UnicodeError as error:
-            raise refusal("formats.json_encoding", encoding=self._encoding.removesuffix("-sig")) from error
+            raise refusal("formats.json_encoding", encoding=self._encoding) from error
         except RecursionError as error:
             raise refusal("formats.json_too_deep") from error
         except LookupError as error:

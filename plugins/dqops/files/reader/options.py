@@ -15,10 +15,6 @@ class Options:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
-    members: str | None = None
-    """A pattern of the members of a zip that are wanted."""
-    records: str | None = None
-    """The keys that lead to a JSON file's records, joined by dots."""
     header_row: int | None = None
     """Counted from 1, as a spreadsheet does."""
     header_rows: int = 1
@@ -32,6 +28,10 @@ class Options:
     quotes: Quotes | None = None
     encoding_hint: str | None = None
     """The charset that HTTP gave. It counts unless `encoding` is declared, or the bytes show themselves as Unicode."""
+    members: str | None = None
+    """A pattern of the members of a zip that are wanted."""
+    records: str | None = None
+    """The keys that lead to a JSON file's records, joined by dots."""
 
 
 @dataclass(frozen=True)

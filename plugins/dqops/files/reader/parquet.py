@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 from polars.exceptions import PanicException, PolarsError
 
 from dqops.files.reader.records import HEAD_ROWS, Regular, field_keys
@@ -14,7 +15,8 @@ from dqops.files.reader.signatures import damaged
 from dqops.files.reader.structured import StructuredRecords, as_block
 from dqops.messages.errors import refusal
 
-_BLOCK_CELLS = 400_000
+_BLOCK_CELLS = 250_000
+_BLOCKS_READ = 6  # at a time
 _SQL_TYPES: dict[object, str] = {
     **dict.fromkeys((pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32), "bigint"),
     **dict.fromkeys((pl.UInt64, pl.Int128, pl.UInt128, pl.Decimal), "numeric"),
@@ -65,8 +67,9 @@ class Parquet(StructuredRecords):
         with _refusing_damage():
             # The first rows come alone, so that a look at the head does not start to read the whole file.
             yield as_block(self._scan.head(HEAD_ROWS).collect().select(**values))
-            for frame in self._scan.slice(HEAD_ROWS).collect_batches(chunk_size=size):
-                if frame.height:
+            # In slices, because a streamed scan reads ahead of a slow consumer without limit.
+            for start in range(HEAD_ROWS, self._scan.select(pl.len()).collect().item(), size * _BLOCKS_READ):
+                for frame in self._scan.slice(start, size * _BLOCKS_READ).collect().iter_slices(size):
                     yield as_block(frame.select(**values))
 
     def _sql_type(self, column: _Column) -> str | None:
@@ -89,7 +92,7 @@ def _refusing_damage() -> Iterator[None]:
 
 def _flatten(column: _Column) -> Iterator[_Column]:
     if isinstance(column.dtype, pl.BaseExtension):
-        yield from _flatten(_Column(column.label, column.values.ext.storage(), column.dtype.ext_storage()))
+        yield from _flatten(_Column(column.label, column.values.ext.storage(), _instance(column.dtype.ext_storage())))
     elif isinstance(column.dtype, pl.Struct):
         for name, values, dtype in _fields(column.values, column.dtype):
             yield from _flatten(_Column(f"{column.label}.{name}", values, dtype))
@@ -103,8 +106,8 @@ def _fields(values: pl.Expr, dtype: pl.Struct) -> Iterator[_Column]:
         yield _Column(field.name, values.struct.rename_fields(keys).struct.field(key), _instance(field.dtype))
 
 
-def _instance(dtype: pl.DataType | type[pl.DataType] | object) -> pl.DataType:
-    return dtype if isinstance(dtype, pl.DataType) else dtype()  # type: ignore[operator,no-any-return]
+def _instance(dtype: pl.DataType | DataTypeClass) -> pl.DataType:
+    return dtype if isinstance(dtype, pl.DataType) else dtype()
 
 
 def _as_text(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -7,6 +7,7 @@ from pathlib import Path
 from dqops.messages.errors import Refusal, describe, refusal
 
 START_BYTES = 4096
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 DOCUMENTS = ("PDF", "PNG", "JPEG", "Word")
 """Formats that come with data, and hold none."""
 ARCHIVES = ("gzip", "zip")
@@ -32,6 +33,8 @@ _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"
 
 def format_of_start(start: bytes) -> str:
     """The format that these first bytes show. A workbook or a Word document may show as `zip`."""
+    if start.startswith(UTF16_MARKS):
+        start = start.decode("utf-16", errors="ignore").encode()
     return next((name for name, pattern in _SIGNATURES.items() if re.match(pattern, start)), "text")
 
 

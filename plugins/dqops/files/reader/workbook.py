@@ -169,7 +169,8 @@ def list_sheets(path: Path, limits: Limits) -> tuple[list[str], list[str]]:
 
 def _load_sheet(book: CalamineWorkbook, path: Path, name: str) -> CalamineSheet:
     xlsx.refuse_far_cell(path, name)
-    return book.get_sheet_by_name(name)
+    has_merges = not _is_open_document(path)  # the library cannot read those of OpenDocument
+    return book.get_sheet_by_name(name, load_merged_cells=has_merges)
 
 
 def _used_sheets(book: CalamineWorkbook, path: Path) -> list[CalamineSheet]:

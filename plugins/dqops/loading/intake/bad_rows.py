@@ -7,7 +7,8 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb
 from dqops.core.queries import queries
 from dqops.ledger.attempts import ChangeRecord
-from dqops.loading.intake.load import Loaded, Target, load
+from dqops.loading.intake.combined import load_file
+from dqops.loading.intake.load import Loaded, Target
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source
 from dqops.loading.registry.history import count_rows_and_nulls
@@ -52,7 +53,7 @@ def has_other_bad_rows(ctx: Context, tx: Tx, version: Version, file: Path, sourc
     if (rules := set_aside.hash_rules(ctx, source.contract)) in (None, stored.rules):
         return False
     with tx.transaction(force_rollback=True):
-        loaded = load(file, source, parser, limits_of(ctx.settings), Target(tx, Relation("pg_temp", TRIAL_TABLE)))
+        loaded = load_file(file, source, parser, limits_of(ctx.settings), Target(tx, Relation("pg_temp", TRIAL_TABLE)))
         table = Relation(temporary_schema(tx), TRIAL_TABLE)
         aside = set_aside.move_rows(ctx, tx, table, source.contract, loaded.mistyped)
         is_same = set_aside.has_same_rows(tx, version, aside)

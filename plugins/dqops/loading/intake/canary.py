@@ -17,6 +17,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import kind_of
 from dqops.core.summary import Summary
 from dqops.files.fetch import Fetcher, FetchError, hide_secrets
+from dqops.files.reader.archives import unpack_start
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Limits
 from dqops.findings import Evaluation, Finding, Unevaluated
@@ -132,7 +133,7 @@ def probe(
     if is_html(start.decode(errors="ignore")) and last.get("format") != "parsed html":
         return replace(fine, verdict="serving_html", problem=message("intake.serving_html", location=location))
     before = [label for label in last.get("labels", ()) if label]
-    now = _read_labels(start, source, parser, limits) if before and isinstance(parser, Parser) else None
+    now = _read_labels(start, source, parser, limits, last) if before and isinstance(parser, Parser) else None
     if now is None or now == before:
         return fine
     lost, gained = [name for name in before if name not in now], [name for name in now if name not in before]
@@ -157,17 +158,30 @@ def _choose_one_per_portal(sources: Sequence[Source]) -> list[Source]:
     return list(chosen.values())
 
 
-def _read_labels(start: bytes, source: Source, parser: Parser, limits: Limits) -> list[str] | None:
+def _read_labels(
+    start: bytes, source: Source, parser: Parser, limits: Limits, last: Mapping[str, Any]
+) -> list[str] | None:
     """Read the header from a file's start. None where that cannot tell, as with a workbook or a very long header."""
-    if len(start) == PROBE_BYTES:
+    is_cut = len(start) == PROBE_BYTES
+    if is_cut and not source.parser:
+        start = unpack_start(start, PROBE_BYTES)
+    if is_cut:
         end = max(start.rfind(b"\n"), start.rfind(b"\r")) + 1
         start = start[: end + (end % 2 if b"\0" in start else 0)]  # whole lines, and in UTF-16 whole characters
     with temporary_file(source.location) as path:
         path.write_bytes(start)
         try:
-            return [label for label in parser.open(path, source, limits).labels if label]
+            table = parser.open(path, source, limits)
         except Refusal:
             return None
+    labels, before = [label for label in table.labels if label], last["labels"]
+    if not (is_cut and table.structure):
+        return labels
+    if table.layout["format"] != "json lines":
+        return None
+    # Keys may be optional, so the first records show only those that are new.
+    new = [label for label in labels if not any(f"{known}.".startswith(f"{label}.") for known in before)]
+    return [*before, *new]
 
 
 def _probe_all(

@@ -9,18 +9,22 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
+
+from dqops.core.database import scalar
 from dqops.core.name_matching import match_key
 from dqops.files.reader.archives import Unpacker
 from dqops.files.reader.names import ROW, column_names
 from dqops.files.reader.options import Limits
 from dqops.files.reader.parts import Part, split_parts
-from dqops.ledger.attempts import ChangeRecord
+from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.completeness import find_faults, outline_file
 from dqops.loading.intake.load import Loaded, Target, load
 from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, refusal
+from dqops.quality.candidates.row_faults import RowFaults
 from dqops.sql.catalog import describe, temporary_schema
 from dqops.sql.names import Relation, identifier, identifiers, literal
 
@@ -46,8 +50,8 @@ def load_file(path: Path, source: Source, parser: Parser, limits: Limits, target
 
 def left_out_records(names: Sequence[str]) -> list[ChangeRecord]:
     """Tell the ledger which members and sheets were not read."""
-    examples = [{"before": name} for name in names]
-    return [ChangeRecord(None, None, [], ["leave_out_part"], len(names), examples)] if names else []
+    left_out = [SourceValue("", PART, name) for name in names]
+    return [ChangeRecord(PART, None, left_out, ["leave_out_part"], len(names))] if names else []
 
 
 class _CombinedTable:
@@ -58,24 +62,29 @@ class _CombinedTable:
         self._types: dict[str, str] = {}
         self._parts: dict[str, Loaded] = {}
         """What each part gave, under the table's own column names."""
+        self._last_row = 0
+        """Rows are numbered as if the parts stood one below the other."""
+        self._mistyped = RowFaults()
         target.create({ROW: "bigint not null", PART: "text", PART_ROW: "bigint"})
 
     def add(self, part: Part, source: Source, parser: Parser, limits: Limits) -> None:
         tx = self._target.tx
         loaded = load(part.path, source, parser, limits, Target(tx, Relation("pg_temp", _STAGING)))
         if loaded.rejection:
-            raise Refusal(_in_part(part.name, loaded.rejection))
+            raise Refusal(in_part(part.name, loaded.rejection))
         staged = Relation(temporary_schema(tx), _STAGING)
         columns = describe(tx, [staged])[staged].columns
         names = self._add_columns(part, {name: columns[name].declared for name in loaded.names})
         tx.execute(
             f"insert into {self._target.table.sql} ({identifiers([ROW, PART, PART_ROW, *names])}) "
-            f"select {self._rows + 1} + row_number() over (order by {ROW}), nullif({literal(part.name)}, ''), "
+            f"select {self._last_row} + {ROW}, nullif({literal(part.name)}, ''), "
             f"{identifiers([ROW, *loaded.names])} from {staged.sql}"
         )
+        self._take_mistyped(loaded.mistyped, dict(zip(loaded.names, names, strict=True)))
+        self._last_row += scalar(tx, f"select max({ROW}) from {staged.sql}")
         tx.execute(f"drop table {staged.sql}")
         shares = {name: loaded.null_shares.get(own, 0) for own, name in zip(loaded.names, names, strict=True)}
-        faults = find_faults(loaded, outline_file(part.path, loaded), published=())
+        faults = [*loaded.faults, *find_faults(loaded, outline_file(part.path, loaded), published=())]
         self._parts[part.name] = replace(loaded, names=names, null_shares=shares, faults=faults)
 
     def describe(self, left_out: Sequence[ChangeRecord]) -> Loaded:
@@ -89,7 +98,8 @@ class _CombinedTable:
             [*left_out, *(_from_part(name, change) for name, part in parts.items() for change in part.changes)],
             list(self._doubts()),
             {name: round(count / self._rows, 4) for name, count in nulls.items()},
-            faults=[_in_part(name, fault) for name, part in parts.items() for fault in part.faults],
+            mistyped=self._mistyped,
+            faults=[in_part(name, fault) for name, part in parts.items() for fault in part.faults],
         )
 
     @property
@@ -110,16 +120,22 @@ class _CombinedTable:
                 raise refusal("formats.unlike_types", part=part.name, column=name, actual=kind, expected=before)
         return names
 
+    def _take_mistyped(self, faults: RowFaults, names: Mapping[str, str]) -> None:
+        """Give the rows that quarantine will set aside their numbers and column names in this table."""
+        row, column = pl.col("row_number") + self._last_row, pl.col("column_name").replace(names)
+        for frame in faults.frames():
+            self._mistyped.add(frame.with_columns(row, column, reason="type:" + column))
+
     def _doubts(self) -> Iterator[Message]:
         for name, part in self._parts.items():
-            yield from (_in_part(name, doubt) for doubt in part.doubts)
+            yield from (in_part(name, doubt) for doubt in part.doubts)
             if lacking := [column for column in self._types if column not in part.names]:
                 yield message("formats.part_lacks_columns", part=name, columns=lacking)
 
 
-def _in_part(name: str, reason: Message) -> Message:
+def in_part(name: str, reason: Message) -> Message:
     return message("formats.in_part", part=name, reason=reason) if name else reason
 
 
 def _from_part(name: str, change: ChangeRecord) -> ChangeRecord:
-    return replace(change, examples=[{"part": name, **example} for example in change.examples])
+    return change._replace(examples=[{"part": name, **example} for example in change.examples])

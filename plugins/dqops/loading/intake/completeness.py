@@ -61,8 +61,10 @@ def outline_file(path: Path, loaded: Loaded) -> Outline:
         in_newline = file.read().rstrip(b"\0").endswith(_LINE_ENDS)  # UTF-16 pads it with a zero
     ending: Ending | None = None
     file_format = (loaded.layout or {}).get("format")
-    if file_format == "text" or (file_format == "parsed" and path.suffix.lower() in (".csv", ".tsv", ".txt")):
-        ending = "newline" if in_newline else _judge_last_row(loaded.tail)
+    if file_format in ("text", "json lines") or (
+        file_format == "parsed" and path.suffix.lower() in (".csv", ".tsv", ".txt")
+    ):
+        ending = "newline" if in_newline else "whole" if file_format == "json lines" else _judge_last_row(loaded.tail)
     first_row = _digest(repr(loaded.first_row).encode()) if loaded.first_row else None
     return Outline(size, _digest(head), first_row, ending)
 

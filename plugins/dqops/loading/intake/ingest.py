@@ -16,13 +16,15 @@ from dqops.files.storage import Store
 from dqops.ledger.attempts import Attempt, AttemptStatus, ChangeRecord, Failure, record_attempts
 from dqops.loading.intake import bad_rows
 from dqops.loading.intake.code_changes import check_earlier_file, compare_with_todays_code, describe_change
+from dqops.loading.intake.combined import load_file
 from dqops.loading.intake.completeness import find_cut_copy, find_faults, outline_file
 from dqops.loading.intake.downloads import Copy, remember_download, with_charset
 from dqops.loading.intake.evidence import archive
-from dqops.loading.intake.load import Target, load
+from dqops.loading.intake.load import Target
 from dqops.loading.intake.masking import mask_sensitive
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source
+from dqops.loading.registry.fingerprint import file_hash
 from dqops.loading.registry.history import read_published
 from dqops.loading.registry.provenance import Provenance
 from dqops.loading.registry.publishing import Candidate, as_candidate, find_reasons_to_hold, publish_or_hold
@@ -45,7 +47,13 @@ _LEDGER_STATUS: dict[IngestStatus, AttemptStatus] = {
     "rejected": "failed",
     "failed": "failed",
 }
-_LIMIT_CODES = ("reader.too_large", "reader.too_many_columns", "reader.cell_too_long")
+_LIMIT_CODES = (
+    "reader.too_large",
+    "reader.too_many_columns",
+    "reader.cell_too_long",
+    "formats.unpacks_too_large",
+    "formats.too_many_members",
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,16 @@ class Ingested:
     our_fault: bool = False
     hold: int | None = None
     quarantine: Quarantine | None = None
+    parts: Sequence["Ingested"] = ()
+    """For a bundle, how each of its resources fared."""
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    """What is read in place of a fetched archive, and what the ledger is told of the rest."""
+
+    path: Path
+    left_out: Sequence[ChangeRecord] = ()
 
 
 @dataclass(frozen=True)
@@ -80,13 +98,26 @@ class _Download:
         return self.parser.provenance(self.source, self.digest)
 
 
-def ingest_one(ctx: Context, source: Source, parser: Parser, fetcher: Fetcher, evidence: Store, copy: Copy) -> Ingested:
+def ingest_one(
+    ctx: Context,
+    source: Source,
+    parser: Parser,
+    fetcher: Fetcher,
+    evidence: Store,
+    copy: Copy,
+    member: Unpacked | None = None,
+) -> Ingested:
     require_finished = partial(fetcher.require_finished, source.location, copy.path)
-    file = _Download(with_charset(source, copy), parser, copy.path, copy.fetched.digest, require_finished)
+    if member:  # the charset that HTTP gave an archive says nothing of what is in it
+        file = _Download(source, parser, member.path, file_hash(member.path), require_finished)
+    else:
+        file = _Download(with_charset(source, copy), parser, copy.path, copy.fetched.digest, require_finished)
     with ctx.warehouse.rehearse(lock_timeout="10min", statement_timeout="6h") as tx:
         if ctx.persist:
             lock_resource(tx, source.id)
         result, changes = _ingest_download(ctx, tx, file, evidence)
+        if member and result.status != "unchanged":
+            changes = [*member.left_out, *changes]
         if ctx.persist and copy.is_downloaded:
             remember_download(tx, source, copy.fetched)
         if ctx.persist:
@@ -139,7 +170,8 @@ def _repeat_result(ctx: Context, tx: Tx, same: Version) -> Ingested | None:
     reason = same.rejection_message
     if reason is None or (live and same.version <= live.version):
         return _describe(tx, live or same)  # the live one may be a repair of these bytes
-    if reason.code in _LIMIT_CODES and reason.params["limit"] not in astuple(limits_of(ctx.settings)):
+    cause = Message(**reason.params["reason"]) if reason.code == "formats.in_part" else reason
+    if cause.code in _LIMIT_CODES and cause.params["limit"] not in astuple(limits_of(ctx.settings)):
         return None
     return replace(_describe(tx, same), status="rejected", reason=reason)
 
@@ -174,7 +206,7 @@ def _load_new_version(
             if source.parser:
                 archived.result()  # a user's parser could alter the file
         target = Target(tx, new.relation if ctx.persist else Relation("pg_temp", DRY_RUN_TABLE))
-        loaded = load(file.path, source, file.parser, limits, target)
+        loaded = load_file(file.path, source, file.parser, limits, target)
     file.require_finished()
     loaded, quarantine = bad_rows.set_aside_in_load(ctx, target, source, loaded)
     loaded = mask_sensitive(ctx, source, loaded)

@@ -10,6 +10,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import kind_of, resource_id
 from dqops.core.summary import Summary
 from dqops.findings import Finding, Severity, Unevaluated
+from dqops.loading.intake.bundle_parts import with_parts
 from dqops.loading.intake.catalogues.store import find_listing_faults
 from dqops.loading.intake.source_files import Sources
 from dqops.messages import Message, message
@@ -47,11 +48,13 @@ def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] 
     if ctx.persist:
         quarantine.report(tx)
         lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
+    sources = with_parts(tx, sources)
     states = read_states(tx, sources.by_id).values()
     found = [*_invalid_files(sources), *_failures(ctx, states), *_rejections(tx), *_doubts(tx)]
     found += find_listing_faults(tx, sources)
     known = findings.resources_with_findings(tx, MODE)
     if only is not None:
+        only = {*only, *(part for part, bundle in sources.bundle_of.items() if bundle in only)}
         found = [finding for finding in found if finding.resource_id in only]
         known = [identity for identity in known if identity in only]
     gaps = [
@@ -73,6 +76,8 @@ def list_resources(ctx: Context, sources: Sources) -> list[str]:
     """List the declared sources, the files that are invalid, and whatever else still has a finding to be resolved."""
     with ctx.warehouse.read() as tx:
         known = findings.resources_with_findings(tx, MODE)
+        parts = with_parts(tx, sources).bundle_of
+    known = [identity for identity in known if identity not in parts]  # their bundles report on them
     invalid = [resource_id("source", path) for path in sources.problems]
     return list(dict.fromkeys([*sources.by_id, *sources.catalogues, *sources.vanished, *invalid, *known]))
 

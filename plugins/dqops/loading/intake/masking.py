@@ -26,6 +26,8 @@ def mask_sensitive(ctx: Context, source: Source, loaded: Loaded) -> Loaded:
         return is_all or match_key(str(column)) in keys
 
     def mask_message(text: Message) -> Message:
+        if text.code == "formats.in_part":
+            return Message(text.code, {**text.params, "reason": mask_message(text.params["reason"])})
         if text.code in _QUOTE_ANY_CELL:
             return Message(text.code, {**text.params, "reason": MASK})
         if not is_sensitive(text.params.get("column")):

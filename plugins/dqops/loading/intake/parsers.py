@@ -34,6 +34,7 @@ _NOT_READING = (
     "dqops.core.paths",
     "dqops.core.queries",
     "dqops.ledger",
+    "dqops.loading.intake.completeness",
     "dqops.loading.intake.user_code",
     "dqops.loading.registry.fingerprint",
     "dqops.loading.registry.provenance",
@@ -93,7 +94,7 @@ def limits_of(settings: Settings) -> Limits:
 @cache
 def _reading_code() -> Code:
     """Describe all of dqops that a file's rows pass through on their way into a table, whichever parser reads it."""
-    return describe_own_code("dqops.loading.intake.load", skip=_NOT_READING)
+    return describe_own_code("dqops.loading.intake.combined", skip=_NOT_READING)
 
 
 class _ParsedRecords:

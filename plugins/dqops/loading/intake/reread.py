@@ -11,7 +11,8 @@ from pathlib import Path
 from dqops.core.context import Context
 from dqops.core.database import Tx, scalar
 from dqops.files.reader.names import ROW
-from dqops.loading.intake.load import Loaded, Target, load
+from dqops.loading.intake.combined import load_file
+from dqops.loading.intake.load import Loaded, Target
 from dqops.loading.intake.masking import mask_sensitive
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source
@@ -41,7 +42,7 @@ def source_of(identity: str, provenance: Provenance) -> Source:
 def reread(ctx: Context, tx: Tx, version: Version, file: Path, source: Source, parser: Parser) -> Iterator[Reread]:
     """`file` holds the version's bytes. `tx` must be able to make temporary tables, and is left as it was."""
     with tx.transaction(force_rollback=True):
-        loaded = load(file, source, parser, limits_of(ctx.settings), Target(tx, Relation("pg_temp", TABLE)))
+        loaded = load_file(file, source, parser, limits_of(ctx.settings), Target(tx, Relation("pg_temp", TABLE)))
         loaded = mask_sensitive(ctx, source, loaded)
         table = Relation(temporary_schema(tx), TABLE)
         if not source.quarantine or loaded.rejection:

@@ -40,7 +40,9 @@ class Sources:
     listing_problems: Mapping[str, Message] = field(default_factory=dict)
     """For a catalogue, why its latest listing was not taken."""
     vanished: Mapping[str, str] = field(default_factory=dict)
-    """For a resource that is no longer listed, its catalogue."""
+    """For a resource that is no longer listed, its catalogue or bundle."""
+    bundle_of: Mapping[str, str] = field(default_factory=dict)
+    """For a member or a sheet, its bundle. Empty until `bundle_parts.with_parts` has read them."""
 
     def source_for(self, identity: str, location: str, **settings: object) -> Source:
         """Make a source for one file: what the project declares for that identity, overridden by `settings`."""

@@ -107,6 +107,24 @@ class Source(ParseSettings):
     contract: str | None = None
     """The contract that each file must pass before it goes live: its name, or `name#object`."""
 
+    parts: Mapping[str, Mapping[str, Any]] = {}
+    """For a pattern of members and sheets, the keys in which those resources of the bundle differ."""
+
+    @model_validator(mode="after")
+    def _bundle_keys_agree(self) -> Self:
+        if self.parser and (self.bundle or self.members):
+            raise ValueError("a parser is given the whole file, so it takes neither bundle nor members")
+        if self.parts and self.bundle != "resources":
+            raise ValueError("parts needs bundle: resources")
+        for pattern, keys in self.parts.items():
+            if fixed := keys.keys() & {"id", "location", "connection", "parser", "bundle", "members", "sheet", "parts"}:
+                raise ValueError(f"parts of {pattern} cannot change {min(fixed)}")
+            try:
+                Source(**self.source_keys | {"id": self.id, "location": "", "parts": {}} | dict(keys))
+            except ValidationError as error:
+                raise ValueError(f"parts of {pattern}: {first_problem(error)}") from None
+        return self
+
     @property
     def source_keys(self) -> dict[str, Any]:
         """The keys that were given, of those that every source has."""

@@ -15,6 +15,7 @@ from dqops.core.summary import Summary, merge
 from dqops.files.fetch import Fetcher, FetchError
 from dqops.files.storage import StorageError
 from dqops.ledger.attempts import Attempt, Failure, record_attempts
+from dqops.loading.intake.bundles import BundleLoader
 from dqops.loading.intake.catalogues.store import read_sources
 from dqops.loading.intake.downloads import (
     Copy,
@@ -25,7 +26,7 @@ from dqops.loading.intake.downloads import (
     request_for,
 )
 from dqops.loading.intake.evidence import evidence_store, temporary_file
-from dqops.loading.intake.ingest import JOB, SQL, Ingested, ingest_one, record_result
+from dqops.loading.intake.ingest import JOB, SQL, Ingested, record_result
 from dqops.loading.intake.load_findings import read_states, report
 from dqops.loading.intake.parsers import Parser, load_parser
 from dqops.loading.intake.sources import Source
@@ -63,7 +64,7 @@ def ingest_all(ctx: Context, sources: Sequence[Source]) -> list[Ingested]:
             return result
         else:
             copy = copy_unchanged_file(ctx, fetcher, source, last, path)
-        return ingest_one(ctx, source, parser, fetcher, evidence, copy)
+        return BundleLoader(ctx, fetcher, evidence, _record_failure).ingest(source, parser, copy)
 
     def ingest(source: Source) -> Ingested:
         parser = parsers[source.parser]
@@ -114,6 +115,7 @@ def to_retry(ctx: Context, sources: Sequence[Source]) -> list[Source]:
 
 
 def summarise(results: Sequence[Ingested]) -> Summary:
+    results = [part for result in results for part in result.parts or [result]]
     outcomes: Counter[str] = Counter(result.status for result in results)
     return merge(
         {

@@ -47,11 +47,11 @@ class RowFaults:
         with tx.transaction():
             tx.execute(f"create temporary table {table.sql} ({columns}) on commit drop")
             if self:
-                copy_frames(tx, table, list(COLUMNS), self._read())
+                copy_frames(tx, table, list(COLUMNS), self.frames())
         tx.execute(f"analyze {table.sql}")
         return table
 
-    def _read(self) -> Iterator[pl.DataFrame]:
+    def frames(self) -> Iterator[pl.DataFrame]:
         self._file.seek(0)
         for size in self._sizes:
             yield pl.read_ipc(self._file.read(size))
