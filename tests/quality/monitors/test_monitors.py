@@ -259,3 +259,36 @@ def test_show_and_backtest(shop):
     assert (shown["plan"]["time_column"], shown["plan"]["roles"]["day_name"]) == ("ordered_at", "calendar")
     last = shown["series"][-1]
     assert last["band"]["low"] < last["value"] < last["band"]["high"]
+
+
+def test_a_table_that_is_loaded_with_old_events_is_followed_run_by_run(shop):
+    columns = "ordered_at - interval '9 years' as ordered_at, country, {} as amount"
+    shop.create(columns.format("amount"))
+    assert shop.look() == shop.night(columns.format("amount")) == []
+    assert "amount is" in shop.night(columns.format("amount * 100"))[0].message
+
+
+def test_a_small_drop_is_told_once_it_lasts(shop):
+    shop.create(rows=1000)
+    assert shop.look() == shop.night(rows=800) == shop.night(rows=800) == []
+    assert "800 rows, where" in shop.night(rows=800)[0].message
+
+
+def test_by_the_hour(shop):
+    shop.configure("monitors: {shop.orders: {grain: hour, segments: [], ignore: [email]}}")
+    shop.create("ordered_at, amount", days=22, rows=960)
+    shop.change("delete from shop.orders where {day} and extract(hour from ordered_at) in (13, 14)")
+    [finding] = shop.look()
+    assert finding.message.startswith("shop.orders, 2026-03-18 13:00: 0 rows")
+
+
+def test_a_partitioned_table_of_months(shop):
+    shop.db.execute("create table shop.orders (month date, amount float8) partition by range (month)")
+    shop.db.execute("create table shop.every partition of shop.orders default")
+    load = """insert into shop.orders
+        select m, 10 + n %% 7 from generate_series(%s::date, %s::date, '1 month') m, generate_series(1, %s) n"""
+    shop.db.execute(load, ["2025-01-01", "2026-01-01", 100])
+    assert shop.look() == []
+    shop.db.execute(load, ["2026-02-01", "2026-02-01", 100])
+    shop.db.execute("update shop.orders set amount = amount * 100 where month = '2026-02-01'")
+    assert "2026-02-01: amount is 100 times" in shop.look()[0].message

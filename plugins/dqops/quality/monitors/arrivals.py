@@ -17,6 +17,7 @@ MAX_JITTER = 3.0  # hours by which one night's run may be earlier than the other
 PATIENCE = 36.0  # hours without a new row, while the rhythm is unknown: a daily load, and half a day more
 CHANGE_MATTERS = {"rows": 0.05, "level": 0.05, "nulls": 0.25, "zeros": 0.25}  # on each kind's scale
 TIMES_USUAL_CHANGE = 3
+ROUNDING = 1e-6  # a mean differs by less when its rows are added up in another order
 ENOUGH_RUNS = 6
 
 
@@ -77,7 +78,7 @@ def judge_change(
     oddities, changes = [], dict[str, float]()
     for metric, was in bucket.settled.items():
         scale, value = KINDS[metric.kind].scale, current.get(metric, was)
-        if not (moved := abs(scale.to(value) - scale.to(was))):
+        if (moved := abs(scale.to(value) - scale.to(was))) < ROUNDING:
             continue
         changes[metric.column] = max(moved, changes.get(metric.column, 0))
         usual = max((each.changes.get(metric.column, 0) for each in as_old), default=0)

@@ -34,6 +34,8 @@ class Kind(NamedTuple):
     only_up: bool = False
     follows_people: bool = False
     """Whether it moves with what people do, so that a holiday explains it."""
+    if_steady: tuple[float, float] | None = None
+    """What matters instead in a whole column, from one that only chance moves to one that events move a lot."""
 
 
 KINDS = {
@@ -43,11 +45,11 @@ KINDS = {
     "share": Kind(SHARE, 0.25, follows_people=True),
     "new": Kind(SHARE, 0.12, only_up=True),
     "repeats": Kind(SHARE, 0.2, only_up=True),
-    "nulls": Kind(SHARE, 0.35, only_up=True),
+    "nulls": Kind(SHARE, 0.35, only_up=True, if_steady=(0.22, 0.35)),
     "blanks": Kind(SHARE, 0.25, only_up=True),
-    "zeros": Kind(SHARE, 0.3, only_up=True),
+    "zeros": Kind(SHARE, 0.3, only_up=True, if_steady=(0.22, 0.3)),
     "negatives": Kind(SHARE, 0.5),
-    "level": Kind(SIZE, 0.4),
+    "level": Kind(SIZE, 0.4, if_steady=(0.16, 2.1)),
     "spread": Kind(PLAIN, 0.9),
     "length": Kind(COUNT, 0.2),
     "shape": Kind(SHARE, 0.35),
@@ -61,9 +63,9 @@ ENOUGH_HISTORY = 7
 GROSS = 2.5  # with less history, only a change this many times as large is told
 IN_SEGMENT = 2  # times as wide: segments are many, and each has its own events
 FEW_ROWS = 10  # a difference of fewer rows means nothing
+LOST_ROWS = 12  # where so many are expected, chance gives none once in 160,000 times
 TINY = 100  # rows in all the history
-STEADY_MATTERS = 0.16  # the least change worth telling in a metric that hardly ever moves
-STEADY_SIGMAS = 10  # of the part of its noise that chance does not explain
+STEADY_SIGMAS = 10  # of the part of a metric's noise that chance does not explain
 LASTING = 3  # buckets in a row that make a smaller change in the rows or a level an incident
 LASTING_SIGMAS = 3
 LASTING_MATTERS = 0.16
@@ -89,7 +91,7 @@ def judge(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> Judgement:
         kind = KINDS[metric.kind]
         if not points or (len(points) < ENOUGH_HISTORY and (kind.follows_people or metric.segment)):
             continue
-        if metric.kind in ("level", "spread") and reading.rows < min(FEW_ROWS, bucket.rows / 2):
+        if metric.kind in ("level", "spread") and not metric.segment and reading.rows < min(FEW_ROWS, bucket.rows / 2):
             continue  # a column that is nearly always 0 or NULL
         band, score = _place(metric, reading, points, history, sigmas, width)
         bands[metric] = band
@@ -112,15 +114,17 @@ def _place(
     matters = kind.matters * (abs(usual) if metric.kind == "custom" else 1)
     if len(points) < ENOUGH_HISTORY:
         matters *= GROSS
-    elif metric.kind in ("level", "nulls", "zeros") and not metric.segment:
-        matters = min(matters, max(STEADY_MATTERS, STEADY_SIGMAS * (sigma - chance)))
+    elif kind.if_steady and not metric.segment:
+        least, most = kind.if_steady
+        matters = min(most, max(least, STEADY_SIGMAS * (sigma - chance)))
     reach = max(sigmas * sigma, matters, 1e-9) * (IN_SEGMENT if metric.segment else 1)
     if metric.kind in ("rows", "level") and not metric.segment and history.has_lasted(metric, value - usual):
         reach = min(reach, max(LASTING_SIGMAS * sigma, LASTING_MATTERS))
     below = width * max(reach, -PAST_EXTREMES * expected.lowest)
     above = width * max(reach, PAST_EXTREMES * expected.highest)
-    if metric.kind == "share" and all(point.value for point in points):  # losing a value matters at any share
-        below = min(below, max(width * sigmas * 0.5 / math.sqrt(rows), width * sigmas * 0.7 * sigma, 0.9 * usual))
+    is_reliable = usual > 3 * width * sigma and kind.scale.back(usual) * rows >= width * LOST_ROWS
+    if metric.kind == "share" and is_reliable and all(point.value for point in points):
+        below = min(below, 0.9 * usual)  # losing a value that is always there matters at any share
     band = Band(*map(kind.scale.back, (usual - below, usual, usual + above)))
     return band, (value - usual) / above if value > usual else (usual - value) / below
 
@@ -156,6 +160,7 @@ class _History:
             {odd.metric.column for odd in each.oddities if odd.outcome in ("", "replaced") and not odd.is_change}
             for each in self.buckets
         ]
+        self.enough_rows = min(bucket.rows, TINY) / 3
         self._learnt_from: dict[str, list[int]] = {}
 
     @cached_property
@@ -226,6 +231,9 @@ class _History:
 
     def _to_points(self, metric: Metric, values: Mapping[int, float], *, has_levels: bool = True) -> list[Point]:
         to_scale = KINDS[metric.kind].scale.to
+        if metric.kind not in ("rows", "written"):  # a nearly closed day says little of a busy one's columns
+            busy = {index: values[index] for index in values if self.buckets[index].rows >= self.enough_rows}
+            values = busy if len(busy) >= ENOUGH_HISTORY else values
         points = [Point(*self.places[index], to_scale(value)) for index, value in values.items()]
         for change in self.monitor.new_normals if has_levels else ():
             if metric.column in change.columns:

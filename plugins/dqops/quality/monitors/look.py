@@ -9,7 +9,7 @@ from typing import Any
 
 import psycopg
 
-from dqops.core.database import Tx
+from dqops.core.database import Tx, scalar
 from dqops.core.giving_way import LOCKED
 from dqops.findings.gaps import explain_gap
 from dqops.messages import Message
@@ -26,7 +26,7 @@ from dqops.sql.names import Relation
 
 SETTINGS = {"transaction_isolation": "repeatable read", "work_mem": "64MB"}
 """For a look's transaction. Its counts and its measures must see the same rows."""
-STATIC_AFTER = 14  # empty buckets before first sight, after which a relation is taken to be finished
+STATIC_AFTER = 14  # a time column with nothing in so many of the last buckets does not follow the clock
 MAX_TRANSACTIONS = 10**9  # a row's age wraps around at twice this
 
 
@@ -74,7 +74,14 @@ def _prepare(
     wanted = subject.chosen.time_column
     if wanted and table.column(wanted).base not in types.MOMENT:
         raise failure("monitors.not_a_time", table=str(table.relation), column=wanted)
-    plan = choose_plan(table, measure.read_sample(tx, table), subject.chosen, subject.sensitive, now)
+    sample = measure.read_sample(tx, table)
+    plan = choose_plan(table, sample, subject.chosen, subject.sensitive, now)
+    is_found_anew = plan.time_column and not wanted and not (known and known.plan.time_column == plan.time_column)
+    if is_found_anew and not since and not _has_recent_rows(tx, table, plan, now):
+        by_run = subject.chosen.model_copy(
+            update={"time_column": False}
+        )  # it is finished, or is loaded with old events
+        plan = choose_plan(table, sample, by_run, subject.sensitive, now)
     if known and (known.plan.time_column, known.plan.grain) == (plan.time_column, plan.grain):
         if replace(plan, is_provisional=False) != replace(known.plan, is_provisional=False):
             _forget_unplanned(known, plan)
@@ -83,6 +90,12 @@ def _prepare(
     grain = GRAINS[plan.grain]
     judged_from = grain.floor(since) if since else grain.shift(grain.floor(now), -grain.first_judged)
     return Monitor(plan, now, now, judged_from, digest)
+
+
+def _has_recent_rows(tx: Tx, table: Table, plan: Plan, now: datetime) -> bool:
+    grain = GRAINS[plan.grain]
+    recent = measure.between(plan.time_column or "", now - STATIC_AFTER * max(grain.length, DAY), now)
+    return bool(scalar(tx, f"select exists (select from {table.sql} where {recent})"))
 
 
 def _forget_unplanned(monitor: Monitor, plan: Plan) -> None:
@@ -104,7 +117,7 @@ class _Reader:
 
     def __init__(self, tx: Tx, table: Table, monitor: Monitor, storage: str | None) -> None:
         self.tx, self.table, self.plan, self.before = tx, table, monitor.plan, monitor.mark
-        self.mark = measure.read_mark(tx, storage) if storage and table.addressable else None
+        self.mark = measure.read_mark(tx, storage) if storage else None
         self.written = measure.written_since(self.before) if self.before and self._follows(self.before) else "true"
         self.broken_metrics: dict[str, Message] = {}
 
@@ -138,9 +151,6 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
     window = measure.between(column, start, grain.end(current))
     counts = measure.count_buckets(reader.tx, reader.table, column, grain, window, reader.written)
     if not counts:
-        return
-    if not monitor.buckets and grain.shift(max(counts), STATIC_AFTER) < current:
-        monitor.judged_from = max(monitor.judged_from, current)
         return
     # What lies before the oldest row has been purged, or never was. The oldest bucket may be cut short.
     oldest = min([min(counts), *(each for each in unfinished if each > start)])
@@ -178,7 +188,7 @@ def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
 
     def read(where: str, rows: int) -> tuple[Readings, float]:
         share = measure.share_to_sample(monitor.plan, rows)
-        return reader.measure("0 + 0", where, share).get(0, {}), share
+        return reader.measure("0::integer", where, share).get(0, {}), share
 
     for bucket in (each for each in monitor.buckets if each.open_oddities and not is_whole):
         left = measure.count_rows(reader.tx, reader.table, bucket.condition).written

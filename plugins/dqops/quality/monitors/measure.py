@@ -27,7 +27,7 @@ FEWEST_SAMPLED = 2000
 MAX_VALUES = 60  # of one category in one bucket; the commonest are kept
 MAX_CHARACTERS = 100
 MAX_SEGMENT_AMOUNTS = 12
-SEGMENT_ROWS = 10  # the fewest whose level is worth keeping
+SEGMENT_ROWS = 5  # the fewest whose level is worth keeping
 HOURS_PER_PART = 4
 # Text is told apart by its first character, which costs a fraction of a pattern.
 SHAPES = {"digit": "between 48 and 57", "upper": "between 65 and 90", "lower": "between 97 and 122"}

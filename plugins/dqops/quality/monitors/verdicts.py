@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from dqops.quality.monitors import arrivals
@@ -45,11 +46,12 @@ def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading],
     is_history = bucket.start < monitor.judged_from
     if bucket.settled and (bucket.is_judged or is_history) and all(odd.is_change for odd in bucket.open_oddities):
         oddities, changes = arrivals.judge_change(monitor, bucket, current, now)
-        if is_history and _is_repair(monitor, bucket, readings):
+        if oddities and is_history and _is_repair(monitor, bucket, readings):
             oddities, changes, bucket.readings = [], {}, {}
         changed = assign(monitor, bucket, oddities, f"changed {GRAINS[monitor.plan.grain].label(now)}")
         bucket.oddities = [odd for odd in bucket.oddities if odd.outcome] + changed
-        bucket.readings = {**readings, **bucket.readings}
+        measured = {metric.column for metric in bucket.readings}
+        bucket.readings |= {metric: each for metric, each in readings.items() if metric.column not in measured}
         if changed:
             changes = {}
         else:
@@ -63,9 +65,7 @@ def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading],
 
 def _is_repair(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading]) -> bool:
     """Whether a bucket of the history was odd, and no longer is. Putting it right is no incident."""
-    if bucket.settled == arrivals.pick_settled(readings, bucket.sampled):
-        return False
-    usual, after = Overrides.model_construct(), Bucket(bucket.start, readings=dict(readings))
+    usual, after = Overrides.model_construct(), replace(bucket, readings=dict(readings))
     return bool(judge(monitor, bucket, usual).oddities) and not judge(monitor, after, usual).oddities
 
 

@@ -16,7 +16,8 @@ from dqops.core.giving_way import NO_WAIT, retry_when_locked
 from dqops.core.resources import kind_of, name_of
 from dqops.findings import Finding, Unevaluated
 from dqops.findings.gaps import explain_gap
-from dqops.messages.errors import DqopsError
+from dqops.messages import message
+from dqops.messages.errors import DqopsError, describe
 from dqops.quality.contracts.sensitive import Sensitive, sensitive_columns
 from dqops.quality.monitors import store, verdicts
 from dqops.quality.monitors.explain import explain
@@ -119,7 +120,7 @@ def examine(ctx: Context, targets: Sequence[Target], now: datetime) -> dict[str,
     stamps = {}
     for target in targets:
         subject, place = subjects[target.resource_id], located.get(target.relation)
-        if place and place.has_addresses:
+        if place and place.stamp:
             subjects[target.resource_id] = replace(subject, storage=place.storage)
         if version := target.version or (place and place.stamp):
             stamp = version, subject.chosen.model_dump(), sorted(subject.sensitive)
@@ -139,7 +140,9 @@ def examine(ctx: Context, targets: Sequence[Target], now: datetime) -> dict[str,
             return retry_when_locked(lambda: _look_again(ctx, *arguments))
         except (psycopg.Error, DqopsError) as error:
             reason = explain_gap(error) if isinstance(error, psycopg.Error) else error.message
-            return Outcome(gaps=[Unevaluated(resource, reason, CHECK)])
+        except (ArithmeticError, ValueError) as error:  # numbers that no scale can hold must not stop the others
+            reason = message("checks.database_error", reason=describe(error))
+        return Outcome(gaps=[Unevaluated(resource, reason, CHECK)])
 
     with ThreadPoolExecutor(ctx.settings.contracts.connections) as pool:
         return dict(zip([each.resource_id for each in targets], pool.map(examine_one, targets), strict=True))
