@@ -1,16 +1,17 @@
 -- name: declare
 insert into dqops.mart_definitions as stored (
     mart_id, version, description, domain, sources, canonical_columns, expectations, refresh_policy,
-    serving_blocked, serving_blocked_reason, reader_roles
+    serving_blocked, serving_blocked_reason, reader_roles, sample_queries
 )
 select
     mart_id, version, description, domain, sources, canonical_columns, expectations, refresh_policy,
-    serving_blocked, serving_blocked_reason, reader_roles
+    serving_blocked, serving_blocked_reason, reader_roles, sample_queries
 from jsonb_populate_recordset(null::dqops.mart_definitions, %(marts)s)
 on conflict (mart_id) do update set
     version = excluded.version, description = excluded.description, domain = excluded.domain,
     sources = excluded.sources, canonical_columns = excluded.canonical_columns, expectations = excluded.expectations,
     refresh_policy = excluded.refresh_policy, reader_roles = excluded.reader_roles,
+    sample_queries = excluded.sample_queries,
     serving_blocked = excluded.serving_blocked, serving_blocked_reason = excluded.serving_blocked_reason
 where excluded.serving_blocked or not stored.serving_blocked or stored.mart_id <> all(%(invalid)s::text[]);
 

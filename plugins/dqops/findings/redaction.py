@@ -44,7 +44,15 @@ COUNTS_AS_VALUE = frozenset({"checks.percent_failed", "checks.duplicates_failed"
 # When a file loses its header row, its column names are cells. So they are shown only in the messages that take them
 # from a contract or a mart's file.
 COLUMN_NAMES = ("column", "columns", "label", "labels")
-DECLARED_COLUMNS = ("checks.", "contracts.", "submissions.", "marts.duplicate_key", "marts.index_columns_missing")
+DECLARED_COLUMNS = (
+    "checks.",
+    "contracts.",
+    "submissions.",
+    "marts.duplicate_key",
+    "marts.none_kept",
+    "marts.number_",
+    "marts.index_columns_missing",
+)
 MONITOR_NAMES = ("column", "segment", "when", "first", "last", "since", "at")
 # Logins, missing databases and tables, privileges, resources, locks and timeouts.
 SQLSTATES_WITHOUT_VALUES = ("28", "3D", "3F", "42P01", "42501", "53", "55", "57")

@@ -55,6 +55,7 @@ class Definition(Strict):
     domain: str | None = None
     sources: list[Any] | dict[str, Any] | None = None
     canonical_columns: tuple[CanonicalColumn, ...] = ()
+    sample_queries: tuple[str | dict[str, str], ...] = ()
     refresh: Refresh = Refresh.model_construct()
     serving: Serving = Serving.model_construct()
     reader_roles: bool = True

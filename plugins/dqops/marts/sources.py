@@ -6,11 +6,13 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import translate
+from functools import cached_property
 from operator import attrgetter
 
 from dqops.core.database import Tx
 from dqops.core.queries import queries
 from dqops.core.resources import SEPARATOR, resource_id
+from dqops.loading.registry.versions import slugify
 from dqops.marts.definition import Mart
 from dqops.marts.template import Macro
 from dqops.sql.names import Relation
@@ -30,6 +32,12 @@ class SourceTable:
     def relation(self) -> Relation:
         return Relation(self.schema_name, self.table_name)
 
+    @cached_property
+    def long_name(self) -> str:
+        """`portal__name__hash__vN` for a table that dqops named, and an empty text for any other."""
+        ending = re.search(r"_([0-9a-f]{8})_(v[0-9]+)$", self.table_name)
+        return "__".join([*map(slugify, self.resource_identity.split(SEPARATOR)), *ending.groups()]) if ending else ""
+
 
 SourceColumns = dict[SourceTable, dict[str, bool]]
 """The columns of each source, in order. A column maps to True if it is data, and False if dqops added it."""
@@ -39,7 +47,8 @@ class SourceIndex:
     """Sources, sorted so that a macro finds its matches by prefix."""
 
     def __init__(self, sources: Sequence[SourceTable]) -> None:
-        self._sorted = {key: sorted(sources, key=attrgetter(key)) for key in ("resource_identity", "table_name")}
+        self._sources = sources
+        self._sorted: dict[str, list[SourceTable]] = {}
 
     def find_sources(self, macro: Macro) -> list[SourceTable]:
         match macro.name:
@@ -53,9 +62,20 @@ class SourceIndex:
             case "live_tables_by_pattern":
                 return self._find_by_pattern("resource_identity", macro.argument)
             case _:
-                return self._find_by_pattern("table_name", macro.argument)
+                # Never both: a table of the user's own may be a copy of what was ingested, and would double its rows.
+                return self._find_by_pattern("table_name", macro.argument) or self._find_by_long_name(macro)
+
+    def count_candidates(self, macro: Macro) -> int:
+        """Count the macro's matches, and the ingested resources that gave way to them."""
+        return len({*self.find_sources(macro), *self._find_by_long_name(macro)})
+
+    def _find_by_long_name(self, macro: Macro) -> list[SourceTable]:
+        applies = macro.name == "live_tables_by_table_pattern" and "__" in macro.argument
+        return self._find_by_pattern("long_name", macro.argument) if applies else []
 
     def _find_by_prefix(self, key: str, prefix: str) -> list[SourceTable]:
+        if key not in self._sorted:
+            self._sorted[key] = sorted(self._sources, key=attrgetter(key))
         sources = self._sorted[key]
         first, last = (bisect_left(sources, bound, key=attrgetter(key)) for bound in (prefix, prefix + "\U0010ffff"))
         return sources[first:last]

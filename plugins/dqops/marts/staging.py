@@ -12,8 +12,10 @@ from dqops.marts.bad_rows import set_aside_in_build
 from dqops.marts.copies import Copy
 from dqops.marts.definition import Mart
 from dqops.marts.inputs import capture_inputs, start_inputs
-from dqops.marts.resolve import AUTHORED, resolve_sql
-from dqops.marts.sources import LiveTables, read_columns
+from dqops.marts.numbers.expressions import explain_error
+from dqops.marts.numbers.marks import expand_numbers
+from dqops.marts.resolve import AUTHORED, find_stacks, resolve_sql
+from dqops.marts.sources import LiveTables
 from dqops.messages.errors import refusal
 from dqops.quality.candidates.contract_checks import MartContracts
 
@@ -31,8 +33,8 @@ def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables, contracts: Ma
         stats_fetch_consistency="cache",
     ) as tx:
         with locks.cancelled_if_in_the_way(tx, watcher):
-            query = _resolve_query(tx, mart, live)
             start = start_inputs(tx, mart, live)
+            query = give_way(tx, lambda: _resolve_query(tx, mart, live, scan=True))
             rows = give_way(tx, lambda: _run_query(tx, mart, f"create table {table.sql} as", query))
             inputs = capture_inputs(tx, start, table.name)
         store.count_filling(tx, mart.id)
@@ -47,12 +49,13 @@ def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables, contracts: Ma
 
 def explain(ctx: Context, mart: Mart, live: LiveTables) -> None:
     with ctx.warehouse.read() as tx:
-        _run_query(tx, mart, "explain", _resolve_query(tx, mart, live))
+        _run_query(tx, mart, "explain", _resolve_query(tx, mart, live, scan=False))
 
 
-def _resolve_query(tx: Tx, mart: Mart, live: LiveTables) -> str:
-    matches = [live.find_sources(macro) for macro in mart.template.macros]
-    return resolve_sql(mart.template, matches, read_columns(tx, [table for tables in matches for table in tables]))
+def _resolve_query(tx: Tx, mart: Mart, live: LiveTables, *, scan: bool) -> str:
+    stacks = find_stacks(tx, mart.template, live)
+    text, rewrites = expand_numbers(tx, mart.template, stacks, scan=scan)
+    return resolve_sql(text, stacks, rewrites)
 
 
 def _run_query(tx: Tx, mart: Mart, command: str, query: str) -> int:
@@ -61,6 +64,8 @@ def _run_query(tx: Tx, mart: Mart, command: str, query: str) -> int:
     try:
         return tx.execute(statement, binary=True).rowcount
     except (psycopg.ProgrammingError, psycopg.DataError) as error:
+        if refused := explain_error(error):
+            raise refused from None
         if not error.diag.statement_position:
             raise
         lines_before = statement.count("\n", statement.rindex(AUTHORED) + 1, int(error.diag.statement_position))

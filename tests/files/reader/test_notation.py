@@ -11,9 +11,10 @@ import pytest
 
 from dqops.files.reader import notation
 from dqops.files.reader.cells import look
+from dqops.files.reader.notation_sql import steps_sql
 from dqops.files.reader.spellings import SPELLINGS
 from dqops.loading.drift.similarity import NUMBER, form_of
-from dqops.loading.repair.casts import casts_to, steps_sql
+from dqops.loading.repair.casts import casts_to
 from dqops.sql.names import literal_array
 
 SAMPLES = 600

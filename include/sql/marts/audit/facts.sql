@@ -16,8 +16,8 @@ select
     split_part(m.sql_definition, %(authored)s, -1) as sql, -- without the resolved macros, which can run to megabytes
     m.coverage,
     (
-        select coalesce(json_agg(json_build_array(c.name, c.type, dqops.type_named(c.type)::bigint)), '[]')
-        from jsonb_to_recordset(m.canonical_columns) as c (name text, type text)
+        select coalesce(json_agg(json_build_array(c.name, c.type, dqops.type_named(c.type)::bigint, false, c.description)), '[]')
+        from jsonb_to_recordset(m.canonical_columns) as c (name text, type text, description text)
     ) as canonical_columns,
     coalesce(s.sources, 0) as sources, s.source_rows, s.lost, s.superseded
 from dqops.mart_definitions as m
@@ -44,8 +44,27 @@ select
         else r.estimated_rows
     end as estimated_rows,
     (
-        select coalesce(json_agg(json_build_array(name, declared, type_oid::bigint, category = 'S') order by position), '[]')
-        from {{columns}} as a where a.relation = r.oid
+        select coalesce(json_agg(json_build_array(
+            name, declared, type_oid::bigint, category = 'S', d.description,
+            case when category = 'S' and r.kind <> 'v' then (
+                -- About sixteen values, spread over the planner's statistics. Three are enough to show that they are words.
+                select array(
+                    select left(value, 40) from unnest(known) with ordinality as sample (value, n)
+                    where n %% (cardinality(known) / 16 + 1) = 0
+                    limit case when known[cardinality(known) / 2 + 1] ~ '^[^0-9]{5}' then 3 end
+                )
+                from (
+                    select array_cat(most_common_vals::text::text[], histogram_bounds::text::text[]) as known
+                    from pg_catalog.pg_stats as s
+                    where (s.schemaname, s.tablename, s.attname) = (r.schema_name, r.table_name, a.name)
+                    limit 1
+                ) as statistics
+            ) end
+        ) order by position), '[]')
+        from {{columns}} as a
+        left join pg_catalog.pg_description as d
+            on (d.objoid, d.classoid, d.objsubid) = (r.oid, 'pg_catalog.pg_class'::regclass, a.position)
+        where a.relation = r.oid
     ) as columns,
     rule.aggregates,
     case when rule.aggregates and not r.busy then dqops.view_definition(r.oid) end as sql

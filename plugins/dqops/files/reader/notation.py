@@ -1,7 +1,7 @@
 """The one definition of how people write numbers, dates, times and booleans.
 
 A notation is a list of steps that turns trimmed text into what PostgreSQL reads exactly, or rejects it. The steps are
-plain data, so three engines can run them: `read` below in Python, `spellings.py` in polars and repair's `casts.py` in
+plain data, so three engines can run them: `read` below in Python, `spellings.py` in polars and `notation_sql.py` in
 SQL. Patterns must therefore mean the same in all three: write `[0-9]` for a digit, and use no lookaround.
 Keep them few: PostgreSQL caches 32 patterns, and a query that needs more compiles them again for every row.
 """
@@ -102,9 +102,9 @@ def _digit_steps(point: str, group: str) -> tuple[Require, Swap]:
     return Require(_number_pattern(point, group)), Swap({**dict.fromkeys(f"{group} '+", ""), point: "."})
 
 
-_DIGITS = {".": _digit_steps(".", ","), ",": _digit_steps(",", ".")}
+DIGITS = {".": _digit_steps(".", ","), ",": _digit_steps(",", ".")}
 _PERCENT = Replace("([0-9]) ?%$", "{1}e-2")
-NUMBER: Mapping[str, Steps] = {point: (*STRIP_AMOUNT, _PERCENT, *steps) for point, steps in _DIGITS.items()}
+NUMBER: Mapping[str, Steps] = {point: (*STRIP_AMOUNT, _PERCENT, *steps) for point, steps in DIGITS.items()}
 """By decimal mark. `12%` is 0.12, as it is in a spreadsheet."""
 SERIAL_DAY = "[1-6][0-9]{4}"
 """A date as a spreadsheet counts it, in days from `SERIAL_EPOCH`: 1927 to 2091. A shorter number may be a year."""
@@ -121,7 +121,7 @@ BOOLEAN: Steps = (
 def unambiguous_number_steps(doubtful_marks: str) -> Steps:
     """Read a number with a decimal point, but reject it if one of these marks could be either kind, as in `1,234`."""
     ambiguous = f"^[-+]?[1-9][0-9]{{0,2}}(?:[ '][0-9]{{3}})*[{doubtful_marks}][0-9]{{3}}{_EXPONENT}$"
-    return (*STRIP_AMOUNT, Replace(ambiguous), *_DIGITS["."])
+    return (*STRIP_AMOUNT, Replace(ambiguous), *DIGITS["."])
 
 
 def day_steps(order: str | None, followed_by: str = "") -> Steps:
@@ -190,7 +190,7 @@ def read_numbers(texts: Collection[str]) -> dict[str, float]:
 
 
 def _read_floats(amounts: Mapping[str, str], point: str) -> dict[str, float]:
-    valid, marks = _DIGITS[point]
+    valid, marks = DIGITS[point]
     is_valid, table = re.compile(valid.pattern).fullmatch, str.maketrans(dict(marks.pairs))
     numbers = {}
     for text, amount in amounts.items():

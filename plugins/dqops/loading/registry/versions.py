@@ -93,9 +93,14 @@ def lock_resource(tx: Tx, identity: str) -> None:
 def next_version(tx: Tx, identity: str) -> NewVersion:
     """Choose the number and table name of the next version. The hash keeps apart identities that spell alike."""
     version = scalar(tx, SQL["next_number"], {"identity": identity})
-    ascii_name = without_accents(identity).encode("ascii", "ignore").decode().lower()
-    slug = re.sub(r"[^a-z0-9]+", "_", ascii_name).strip("_")[:SLUG_LENGTH]
+    slug = slugify(identity)[:SLUG_LENGTH]
     return NewVersion(identity, version, f"{slug}_{hashlib.sha256(identity.encode()).hexdigest()[:8]}_v{version}")
+
+
+def slugify(text: str) -> str:
+    """Reduce text to lower-case ASCII words joined by single underscores."""
+    ascii_text = without_accents(text).encode("ascii", "ignore").decode().lower()
+    return re.sub(r"[^a-z0-9]+", "_", ascii_text).strip("_")
 
 
 def add_version(tx: Tx, new: NewVersion, columns: Mapping[str, Any]) -> int:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dqops.files.reader import notation
-from dqops.files.reader.cells import MISSING
 from dqops.files.reader.notation import Require, Steps
+from dqops.files.reader.notation_sql import has_value_sql, matches_sql, steps_sql
 from dqops.sql import types
-from dqops.sql.names import literal, literal_array
 
 _CLOCK = "[0-9:]+(?:[.][0-9]{1,6})?(?: ?[ap]m)?"  # PostgreSQL would round a finer fraction of a second
 _SHORT_EXPONENT = "[-0-9.]+(?:[eE]-?[0-9][0-9]?)?"  # a longer one may overflow a float
@@ -30,7 +29,7 @@ class Cast:
     def fits(self) -> str:
         """An aggregate that says whether every value can be cast."""
         is_readable = f"{steps_sql(self.column, self.steps)} is not null"
-        return f"coalesce(bool_and({self.plain} or not ({self._has_value}) or {is_readable}), true)"
+        return f"coalesce(bool_and({self.plain} or not ({has_value_sql(self.column)}) or {is_readable}), true)"
 
     @property
     def value(self) -> str:
@@ -38,34 +37,8 @@ class Cast:
         text = f"coalesce({steps_sql(self.column, self.steps)}, '?')"
         return (
             f"case when {self.plain} then {self.column}::text::{self.type} "
-            f"when {self._has_value} then {text}::{self.type} end"
+            f"when {has_value_sql(self.column)} then {text}::{self.type} end"
         )
-
-    @property
-    def _has_value(self) -> str:
-        missing = literal_array(["", *sorted(MISSING)])
-        return f"{self.column} is not null and lower({_trim(self.column)}) <> all({missing})"
-
-
-def steps_sql(value: str, steps: Steps) -> str:
-    """A notation's steps as SQL. It gives text that PostgreSQL reads exactly, or NULL if the steps reject the value."""
-    text = _trim(value)
-    for step in steps:
-        match step:
-            case notation.Replace(pattern):
-                replacement = step.replacement(r"\N")
-                text = f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)})"
-            case notation.Require(pattern):
-                text = f"substring({text} from {literal(f'^(?:{pattern})$')})"
-            case notation.Swap(pairs) if all(len(old) == 1 for old in pairs):
-                olds = sorted(pairs, key=lambda old: not pairs[old])  # translate deletes those that come last
-                text = f"translate({text}, {literal(''.join(olds))}, {literal(''.join(pairs[old] for old in olds))})"
-            case notation.Swap(pairs):
-                for old, new in pairs.items():
-                    text = f"replace({text}, {literal(old)}, {literal(new)})"
-            case notation.Lowercase():
-                text = f"lower({text})"
-    return text
 
 
 def casts_to(type_name: str, column: str, spelling: str | None, ours: bool) -> Sequence[Cast]:
@@ -83,12 +56,12 @@ def casts_to(type_name: str, column: str, spelling: str | None, ours: bool) -> S
     plain_timestamp = f"{_PLAIN_DATE}[ T]{_PLAIN_TIME}"
     steps_and_plain: dict[str, tuple[Steps, str]] = {
         "bool": (notation.BOOLEAN, f"{column}::text in ('t', 'f', 'true', 'false', 'True', 'False')"),
-        "date": (notation.date_steps(order), _matches(column, _PLAIN_DATE)),
-        "time": ([*notation.TIME, Require(_CLOCK)], _matches(column, _PLAIN_TIME)),
-        "timestamp": ([*timestamp, Require(f"[-0-9]+(?: {_CLOCK} )?")], _matches(column, plain_timestamp)),
+        "date": (notation.date_steps(order), matches_sql(column, _PLAIN_DATE)),
+        "time": ([*notation.TIME, Require(_CLOCK)], matches_sql(column, _PLAIN_TIME)),
+        "timestamp": ([*timestamp, Require(f"[-0-9]+(?: {_CLOCK} )?")], matches_sql(column, plain_timestamp)),
         "timestamptz": (
             [*timestamp, Require(f"[-0-9]+{with_zone}")],
-            _matches(column, plain_timestamp + _PLAIN_ZONE + ("?" if ours else "")),
+            matches_sql(column, plain_timestamp + _PLAIN_ZONE + ("?" if ours else "")),
         ),
         "uuid": ([Require("[0-9a-fA-F-]{36}")], "false"),
     }
@@ -97,7 +70,7 @@ def casts_to(type_name: str, column: str, spelling: str | None, ours: bool) -> S
 
 def _number_casts(base: str, column: str, spelling: str | None, ours: bool) -> list[Cast]:
     """An integer type falls back on numeric, which loses nothing."""
-    plain = _matches(column, "-?[0-9]+" if spelling == "," else "-?[0-9]+(?:[.][0-9]+)?")
+    plain = matches_sql(column, "-?[0-9]+" if spelling == "," else "-?[0-9]+(?:[.][0-9]+)?")
     if spelling and spelling in notation.NUMBER:
         steps = notation.NUMBER[spelling]
     elif ours:
@@ -111,14 +84,6 @@ def _number_casts(base: str, column: str, spelling: str | None, ours: bool) -> l
     if base not in types.INTEGER:
         return [decimal]
     digits = types.INTEGER_DIGITS[base]
-    is_short = f"({_matches(column, '-?[0-9]+')} and octet_length({column}::text) <= {digits})"
+    is_short = f"({matches_sql(column, '-?[0-9]+')} and octet_length({column}::text) <= {digits})"
     whole_steps = [*steps, notation.Replace("[.]0*$"), Require(f"-?[0-9]{{1,{digits}}}")]  # 5 may be written as 5.0
     return [Cast(base, column, whole_steps, is_short), decimal]
-
-
-def _matches(column: str, pattern: str) -> str:
-    return f'({column}::text collate "C" ~ {literal(f"^{pattern}$")})'
-
-
-def _trim(value: str) -> str:
-    return f'btrim(({value})::text collate "C", {literal(notation.WHITESPACE)})'

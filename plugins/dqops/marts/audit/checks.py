@@ -6,8 +6,10 @@ from typing import Any
 
 from dqops.findings import Severity
 from dqops.marts.audit.amount_filter import find_amount_filters
+from dqops.marts.audit.amounts import classify_column
 from dqops.marts.audit.facts import MartFacts
 from dqops.marts.audit.names import classify_name
+from dqops.marts.template import write_to_numeric
 from dqops.messages import Message, message
 from dqops.settings.marts import AmountNames, Coverage, SourcesChanged
 from dqops.settings.switch import Switch
@@ -69,7 +71,10 @@ def sources_changed(mart: MartFacts, limits: SourcesChanged) -> Iterator[Problem
 def amount_filter_before_aggregation(mart: MartFacts, names: AmountNames) -> Iterator[Problem]:
     if not mart.sql:
         return
-    pairs = find_amount_filters(parse_query(mart.sql), lambda name: classify_name(name, names) == "amount")
+    served = {column.name for column in mart.columns if classify_column(column, names) == "amount"}
+    pairs = find_amount_filters(
+        parse_query(mart.sql), lambda name: name in served or classify_name(name, names) == "amount"
+    )
     for left, right in {frozenset(pair): pair for pair in pairs}.values():
         # The row counts are shown for context only. They prove nothing, since a GROUP BY collapses rows by design.
         rows = message("audit.rows_in_out", rows_in=mart.source_rows, rows_out=mart.stored_rows)
@@ -80,8 +85,11 @@ def amount_filter_before_aggregation(mart: MartFacts, names: AmountNames) -> Ite
 
 def amount_column_is_text(mart: MartFacts, names: AmountNames) -> Iterator[Problem]:
     for column in mart.columns:
-        if column.is_text and (kind := classify_name(column.name, names)):
+        if column.is_text and (kind := classify_column(column, names)):
             reason = message(f"audit.{kind}_is_text", column=column.name, type=column.type)
+            if kind == "amount" and not mart.watched:
+                macro = write_to_numeric(column.name)
+                reason = message("audit.mart_amount_is_text", **reason.params, mart=mart.name, macro=macro)
             yield Problem("critical" if kind == "amount" else "warn", reason, key=column.name)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import psycopg
 
@@ -11,6 +11,7 @@ from dqops.core.database import Tx, reason_of
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.marts.definition import mart_paths
+from dqops.marts.numbers.expressions import shorten
 from dqops.marts.resolve import AUTHORED, CLOSING
 from dqops.marts.sources import STORE
 from dqops.messages.errors import Refusal
@@ -26,6 +27,9 @@ class MartColumn:
     type: str | None
     type_oid: int | None
     is_text: bool = False
+    description: str | None = None
+    values: Sequence[str] | None = None
+    """A few values of a text column, from the planner's statistics. They must not reach a message."""
 
 
 @dataclass(frozen=True)
@@ -91,25 +95,38 @@ def count_traffic(ctx: Context) -> tuple[Counter[str], str | None]:
 def _read_marts(tx: Tx, relations: Mapping[Relation, MartFacts], files: Collection[str]) -> Iterator[MartFacts]:
     for row in tx.execute(SQL["marts"], {"authored": AUTHORED}):
         view, table = relations.get(Relation("mart", row.mart_id)), relations.get(Relation(STORE, row.mart_id))
+        declared = [MartColumn(*column) for column in row.canonical_columns]
         yield MartFacts(
             resource_id("mart", row.mart_id),
             row.mart_id,
             exists=view is not None,
             busy=any(relation.busy for relation in (view, table) if relation),
-            columns=view.columns if view else (),
+            columns=_join_columns(view.columns, table.columns if table else (), declared) if view else (),
             estimated_rows=table.estimated_rows if table else None,
-            sql=row.sql and row.sql.removesuffix(CLOSING),
+            sql=row.sql and shorten(row.sql.removesuffix(CLOSING)),
             built=row.built,
             stored_rows=row.last_row_count,
             last_status=row.last_refresh_status,
             blocked=row.blocked,
             has_file=row.mart_id in files,
-            canonical_columns=[MartColumn(*column) for column in row.canonical_columns],
+            canonical_columns=declared,
             coverage=[(kept, candidates) for kept, candidates in row.coverage],
             sources=row.sources,
             source_rows=row.source_rows,
             changed_sources={"lost": row.lost or (), "superseded": row.superseded or ()},
         )
+
+
+def _join_columns(
+    served: Sequence[MartColumn], stored: Sequence[MartColumn], declared: Sequence[MartColumn]
+) -> list[MartColumn]:
+    """Give the view's columns the statistics of the table behind it, and the descriptions in the mart's file."""
+    values = {column.name: column.values for column in stored}
+    descriptions = {column.name: column.description for column in declared}
+    return [
+        replace(each, values=values.get(each.name), description=descriptions.get(each.name) or each.description)
+        for each in served
+    ]
 
 
 def _read_relations(tx: Tx, watch: Sequence[str]) -> dict[Relation, MartFacts]:
