@@ -21,6 +21,7 @@ _SHOWN = ("resource", "status", "version", "table", "rows", "columns")
 @click.option(
     "--as", "identity", required=True, metavar="PORTAL::ID", help="The resource that the file is a version of."
 )
+@click.option("--connection", help="The Airflow connection that has the login for a URL.")
 @click.option("--parser", metavar="MODULE:FUNCTION", help="Your own parser, instead of the built-in reader.")
 @click.option("--encoding", help="Such as cp1251.")
 @click.option("--separator", help="One character, or tab.")
