@@ -107,6 +107,8 @@ class Mart:
     served: Counter | None = None
     previous: Counter | None = None
     withdrawn: Counter | None = None
+    is_chosen: bool = False
+    """Whether a person chose the served rows. The same rows are not held again."""
 
     def compute(self, rows):
         rows = [(key, region, None if amount is None else amount + self.fee) for key, region, amount in rows]

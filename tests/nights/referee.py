@@ -89,10 +89,13 @@ class Referee:
             assert rows == right, f"{mart.id} serves {[*(rows - right)][:3]} in place of {[*(right - rows)][:3]}"
             assert not (reasons := self.oracle.reasons_to_hold(mart)), f"{mart.id} was published despite {reasons}"
             mart.previous, mart.withdrawn = mart.served, None
-        mart.served = rows
+        mart.served, mart.is_chosen = rows, bool(chosen) or (mart.is_chosen and rows == mart.served)
 
     def _check_is_fresh_or_explained(self, mart):
         reasons, findings = self.oracle.reasons_to_hold(mart), self.list_findings(f"mart::{mart.id}")
+        for source in self.oracle.sources_of(mart):
+            if source.status == "departed" and not mart.is_chosen:
+                assert f"resource retire {source.id}" in self.list_remedies(), f"{source.id} left in silence"
         if not reasons:
             assert mart.served == self.oracle.right_rows(mart), f"{mart.id} is stale for no reason"
             assert not [each for each in findings if each["check"] in ("mart_held", "mart_build_failed")], mart.id
