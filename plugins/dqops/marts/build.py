@@ -19,7 +19,7 @@ from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
 from dqops.loading.drift.holds import judge_new_versions
 from dqops.marts import catalog, copies, overrule, staging, store
-from dqops.marts.build_checks import Verdict, check_build, explain_by_lost_columns, find_same_hold, hold_build
+from dqops.marts.build_checks import BuildCheck, check_build, explain_by_lost_columns, find_same_hold, hold_build
 from dqops.marts.copies import Copy, Role
 from dqops.marts.definition import Mart, load_marts
 from dqops.marts.inputs import record_attempt
@@ -86,9 +86,9 @@ def publish_held(ctx: Context, user: str, hold_id: int) -> list[Build]:
     return _build_downstream(ctx, overrule.publish_held_build(ctx, user, hold_id))
 
 
-def restore_mart(ctx: Context, user: str, mart_id: str) -> list[Build]:
+def restore_mart(ctx: Context, user: str, mart_id: str, build_id: int | None = None) -> list[Build]:
     """Serve a mart's previous build again. Then build the marts after it, and return those builds."""
-    overrule.restore_previous_build(ctx, user, mart_id)
+    overrule.restore_previous_build(ctx, user, mart_id, build_id)
     return _build_downstream(ctx, mart_id)
 
 
@@ -166,7 +166,7 @@ def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContr
     return replace(build, set_aside=staged.quarantine.rows) if staged.quarantine else build
 
 
-def _hold(ctx: Context, tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: Verdict, seconds: float) -> Build:
+def _hold(ctx: Context, tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: BuildCheck, seconds: float) -> Build:
     served = kept.get("served")
     hold_id = find_same_hold(tx, staged, kept.get("held"), verdict)
     staged = copies.add_to_history(tx, staged, "held", seconds)

@@ -34,7 +34,7 @@ SQL = queries("marts/build_checks")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class BuildCheck:
     reasons: list[Message]
     """Why the build is held. It is empty if the build may be served."""
     overruled: bool = False
@@ -50,21 +50,21 @@ def check_build(
     kept: dict[Role, Copy],
     contracts: MartContracts,
     allow_empty: bool,
-) -> Verdict:
+) -> BuildCheck:
     served, faults = kept.get("served"), check_inputs(ctx, tx, mart, staged.inputs)
     if served and served.overruled and have_same_data(tx, staged, served):  # a person has seen just this
-        return Verdict([], overruled=True)
+        return BuildCheck([], overruled=True)
     too_many = check_share(staged.quarantine, resource_id("mart", mart.id))
     broken = [*too_many, *_check_expectations(ctx, mart, staged), *contracts.check(mart.id, staged.table)]
     shrunk = _check_history(ctx, tx, staged, served)
     if allow_empty and not staged.row_count:
-        return Verdict(broken, overruled=bool(shrunk or faults.reasons))
+        return BuildCheck(broken, overruled=bool(shrunk or faults.reasons))
     is_excused = bool(shrunk and served and _follows_a_decision(tx, staged, served))
     reasons = [*_check_not_withdrawn(tx, staged, kept), *faults.reasons, *broken, *([] if is_excused else shrunk)]
-    return Verdict(reasons, is_excused, faults.cause)
+    return BuildCheck(reasons, is_excused, faults.cause)
 
 
-def hold_build(ctx: Context, tx: Tx, candidate: Copy, served: Copy | None, verdict: Verdict) -> int:
+def hold_build(ctx: Context, tx: Tx, candidate: Copy, served: Copy | None, verdict: BuildCheck) -> int:
     assert candidate.build_id
     return hold_candidate(
         tx,
@@ -78,7 +78,7 @@ def hold_build(ctx: Context, tx: Tx, candidate: Copy, served: Copy | None, verdi
     )
 
 
-def find_same_hold(tx: Tx, staged: Copy, held: Copy | None, verdict: Verdict) -> int | None:
+def find_same_hold(tx: Tx, staged: Copy, held: Copy | None, verdict: BuildCheck) -> int | None:
     """Return the id of the mart's hold, if it is for the same data and the same reasons."""
     for hold in list_holds(tx, resource_id("mart", staged.mart_id)):
         same_reasons = [each.text() for each in hold.reasons] == [each.text() for each in verdict.reasons]

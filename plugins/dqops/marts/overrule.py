@@ -11,7 +11,7 @@ from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
 from dqops.core.resources import SEPARATOR, resource_id
 from dqops.marts import copies, store
-from dqops.marts.build_checks import Verdict, hold_build, is_withdrawal
+from dqops.marts.build_checks import BuildCheck, hold_build, is_withdrawal
 from dqops.messages import message
 from dqops.messages.errors import failure
 from dqops.quality.candidates.holds import get_hold, list_holds, record_publication
@@ -32,8 +32,8 @@ def publish_held_build(ctx: Context, user: str, hold_id: int) -> str:
     return mart_id
 
 
-def restore_previous_build(ctx: Context, user: str, mart_id: str) -> None:
-    """Serve the previous build again, and hold the one that it replaces."""
+def restore_previous_build(ctx: Context, user: str, mart_id: str, build_id: int | None = None) -> None:
+    """Serve the previous build again, and hold the one that it replaces. `build_id` is the one that a person saw."""
     resource = resource_id("mart", mart_id)
     with _deciding_on(ctx, user, mart_id) as decision:
         tx = decision.tx
@@ -42,9 +42,11 @@ def restore_previous_build(ctx: Context, user: str, mart_id: str) -> None:
             if any(map(is_withdrawal, list_holds(tx, resource))):
                 return  # it is restored already
             raise failure("marts.no_previous", mart=mart_id)
+        if build_id not in (None, kept["previous"].build_id):
+            raise failure("holds.restore_outdated", mart=mart_id)
         previous, withdrawn = kept["previous"], replace(copies.set_aside(kept["served"]), overruled=False)
         decision.record("restore", resource, build=previous.build_id, withdrawn=withdrawn.build_id)
-        verdict = Verdict([message("marts.withdrawn", user=user)])
+        verdict = BuildCheck([message("marts.withdrawn", user=user)])
         hold_build(ctx, tx, kept["served"], previous, verdict)
 
         def record() -> None:

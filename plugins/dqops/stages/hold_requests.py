@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, scalar
-from dqops.core.decisions import deciding
 from dqops.core.queries import queries
 from dqops.core.resources import name_of, resource_id
 from dqops.core.summary import Summary
@@ -64,14 +63,8 @@ def _add(tx: Tx, user: str, action: Literal["publish", "restore"], resource: str
 def _decide(ctx: Context, request: Any) -> None:
     if request.action == "publish":
         holds.publish(ctx, request.requested_by, request.target_id)
-        return
-    mart_id = name_of(request.resource_id)
-    timeout = f"{ctx.settings.build_timeout_minutes}min"
-    with deciding(ctx, request.requested_by, lock_timeout=timeout, statement_timeout=timeout) as decision:
-        decision.lock(request.resource_id)  # a build that is under way may change which one is the previous
-        is_needed = _needs_restoring(decision.tx, mart_id, request.target_id)
-    if is_needed:
-        restore_mart(ctx, request.requested_by, mart_id)
+    else:
+        restore_mart(ctx, request.requested_by, name_of(request.resource_id), request.target_id)
 
 
 def _needs_restoring(tx: Tx, mart_id: str, build_id: int) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dqops.core.context import Context
 from dqops.core.resources import resource_id
-from dqops.core.summary import Summary
+from dqops.core.summary import Summary, merge
 from dqops.loading.ingestion import ingest_all
 from dqops.loading.intake import load_findings, sweep
 from dqops.loading.intake.catalogues.store import read_sources
@@ -28,7 +28,7 @@ def run(ctx: Context, units: Sequence[str]) -> Summary:
     reported = load_findings.report(ctx, declared)  # also resolves what the rescue stage has just mended
     builds = build_marts(ctx, [name for name in marts_to_retry(ctx) if resource_id("mart", name) in wanted])
     recovered = sum(build.status == "built" and bool(build.rows) for build in builds)
-    summary = loads | reported | summarise(builds) | {"recovered": recovered}
+    summary = merge(loads, reported, summarise(builds), {"recovered": recovered})
     if sources and not ctx.persist:  # which marts are due is known only once the sources are really reloaded
         summary["not_evaluated_reasons"] = ["the marts that read the reloaded sources"]
     return summary
