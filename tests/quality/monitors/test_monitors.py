@@ -292,3 +292,30 @@ def test_a_partitioned_table_of_months(shop):
     shop.db.execute(load, ["2026-02-01", "2026-02-01", 100])
     shop.db.execute("update shop.orders set amount = amount * 100 where month = '2026-02-01'")
     assert "2026-02-01: amount is 100 times" in shop.look()[0].message
+
+
+def test_a_table_that_has_stopped_for_good_is_asked_about_once(shop):
+    shop.create()
+    shop.look()
+    shop.night(where="false")
+    [finding] = shop.night(where="false")
+    shop.follow(finding, "normal")
+    assert [shop.night(where="false") for _ in range(6)] == [[]] * 6
+
+
+def test_columns_that_name_the_load_are_quiet_without_a_time_column(shop):
+    columns = "amount, ordered_at::date::text as d, md5(day_name) as batch_id, to_char(ordered_at, 'YYYYMMDD')::int"
+    shop.create(columns, days=2)
+    assert shop.look() == shop.night(columns) == []
+
+
+def test_a_mart_is_monitored(shop, mart, build):
+    shop.configure("monitors: {'shop.*': false}")
+    shop.create()
+    shop.change("delete from shop.orders where {day} and country = 'JP'", ago=2)
+    mart("sales", "select * from shop.orders")
+    build("sales")
+    [finding] = shop.look()
+    assert (finding.resource_id, "country = 'JP'" in finding.message) == ("mart::sales", True)
+    shop.follow(finding, "real")
+    assert shop.look() == []

@@ -48,7 +48,7 @@ def expect(points: Sequence[Point], season: Hashable, special: str | None) -> Ex
     residuals = [value - offsets.get(point.season, 0) for point, value in zip(ordinary, plain, strict=True)]
     # Each offset was fitted to its own points, so their residuals understate the next one's.
     sigma = _estimate_sigma(residuals) * (len(ordinary) + len(offsets)) / max(len(ordinary) - len(offsets) / 2, 1)
-    if (plain_sigma := _estimate_sigma(plain)) <= sigma and abs(offsets.get(season, 0)) <= 2 * sigma:
+    if (plain_sigma := _estimate_sigma(plain)) <= sigma and all(abs(each) <= 3 * sigma for each in offsets.values()):
         offsets, residuals, sigma = {}, plain, plain_sigma
 
     level = median(residuals[-LEVEL_POINTS:])

@@ -35,7 +35,9 @@ NOT_EVENT_WORDS = {
     *("updated", "modified", "changed", "last", "deleted", "birth", "birthday", "birthdate", "born", "dob"),
     *("expires", "expiry", "expiration", "due", "until", "nacimiento", "vencimiento", "actualizado"),
 }
+BATCH_WORDS = LOAD_WORDS | {"batch", "run"}
 ID_WORDS = {"id", "key", "uuid", "guid", "code", "no", "number", "nr", "sk", "pk", "fk", "zip", "codigo"}
+WRITTEN_DATE = re.compile(r"(19|20)\d\d(-[01]\d(-|$)|[01]\d[0-3]\d(\.0)?$)")
 CALENDAR_WORDS = {"year", "quarter", "month", "week", "weekday", "day", "dow", "ano", "mes", "semana", "dia"}
 
 
@@ -114,8 +116,11 @@ def _choose_role(column: Column, cells: Sequence[Any], primary_key: Sequence[str
         return "moment"
     if column.base not in NUMBERS | TEXTS | {"uuid"}:
         return "other"
-    if name and CALENDAR_WORDS.issuperset(name):
+    first = [str(cell) for cell in cells[:ENOUGH_ROWS] if cell is not None]
+    if (name and CALENDAR_WORDS.issuperset(name)) or (first and all(map(WRITTEN_DATE.match, first))):
         return "calendar"
+    if name and BATCH_WORDS.intersection(name) and name[-1] in ID_WORDS | {"batch"}:
+        return "counter"  # such as `batch_id`
     is_id = column.base == "uuid" or primary_key == (column.name,) or bool(name and name[-1] in ID_WORDS)
     if column.base in NUMBERS and not is_id:
         filled = [cell for cell in cells if cell is not None]

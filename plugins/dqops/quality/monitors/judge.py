@@ -119,7 +119,8 @@ def _place(
         matters = min(most, max(least, STEADY_SIGMAS * (sigma - chance)))
     reach = max(sigmas * sigma, matters, 1e-9) * (IN_SEGMENT if metric.segment else 1)
     if metric.kind in ("rows", "level") and not metric.segment and history.has_lasted(metric, value - usual):
-        reach = min(reach, max(LASTING_SIGMAS * sigma, LASTING_MATTERS))
+        expected = expect(points[: 1 - LASTING] or points, history.season, history.special)  # before it began
+        reach = min(reach, max(LASTING_SIGMAS * max(expected.sigma, chance), LASTING_MATTERS))
     below = width * max(reach, -PAST_EXTREMES * expected.lowest)
     above = width * max(reach, PAST_EXTREMES * expected.highest)
     is_reliable = usual > 3 * width * sigma and kind.scale.back(usual) * rows >= width * LOST_ROWS

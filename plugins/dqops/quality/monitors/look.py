@@ -17,7 +17,7 @@ from dqops.messages.errors import DqopsError, failure
 from dqops.quality.monitors import measure, verdicts
 from dqops.quality.monitors.choose import choose_plan
 from dqops.quality.monitors.measure import Count, Readings
-from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Mark, Monitor, Plan, Reading
+from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Mark, Monitor, Plan, Reading, Role
 from dqops.quality.monitors.periods import DAY, GRAINS
 from dqops.settings.monitors import Overrides
 from dqops.sql import catalog, types
@@ -74,14 +74,12 @@ def _prepare(
     wanted = subject.chosen.time_column
     if wanted and table.column(wanted).base not in types.MOMENT:
         raise failure("monitors.not_a_time", table=str(table.relation), column=wanted)
-    sample = measure.read_sample(tx, table)
-    plan = choose_plan(table, sample, subject.chosen, subject.sensitive, now)
+    plan = choose_plan(table, measure.read_sample(tx, table), subject.chosen, subject.sensitive, now)
     is_found_anew = plan.time_column and not wanted and not (known and known.plan.time_column == plan.time_column)
     if is_found_anew and not since and not _has_recent_rows(tx, table, plan, now):
-        by_run = subject.chosen.model_copy(
-            update={"time_column": False}
-        )  # it is finished, or is loaded with old events
-        plan = choose_plan(table, sample, by_run, subject.sensitive, now)
+        # It is finished, or is loaded with old events.
+        roles: dict[str, Role] = {name: "moment" if role == "time" else role for name, role in plan.roles.items()}
+        plan = replace(plan, roles=roles, time_column=None, grain="run", is_provisional=True)
     if known and (known.plan.time_column, known.plan.grain) == (plan.time_column, plan.grain):
         if replace(plan, is_provisional=False) != replace(known.plan, is_provisional=False):
             _forget_unplanned(known, plan)

@@ -148,9 +148,9 @@ def decide(monitor: Monitor, incident: Incident, outcome: Outcome) -> None:
     oddities, first = incident.oddities, incident.buckets[0]
     newest = max((bucket.last_row_at for bucket in monitor.buckets if bucket.last_row_at), default=first.start)
     is_silence = oddities[0].metric == SILENCE or (newest < first.start and not oddities[0].is_change)
-    if outcome == "normal" and is_silence:
+    if outcome == "normal" and is_silence:  # its rows may come later from now on, or never
         monitor.allowed_delay = (monitor.looked_at - newest + GRAINS[monitor.plan.grain].length / 2) / HOUR
-    elif outcome == "normal" and not oddities[0].is_change:
+    if outcome == "normal" and not oddities[0].is_change:
         monitor.new_normals.append(NewNormal(first.start, tuple({odd.metric.column for odd in oddities})))
     for bucket in incident.buckets:
         closed = incident.oddities_in(bucket)
