@@ -93,8 +93,11 @@ where v.status = 'rejected' and v.version > coalesce(live.version, 0)
 -- The live versions that have doubts, and the past week's: a notice of changed code lasts that long, whatever comes after.
 select
     v.resource_identity, v.doubts, live.version_id is not null as is_live,
-    v.registered_at > now() - interval '7 days' as is_recent
+    -- A source that has gone back to an earlier, live version has left this one's notice behind.
+    v.registered_at > now() - interval '7 days'
+        and not coalesce(v.status <> 'accepted' and state.unchanged_at > v.registered_at, false) as is_recent
 from dqops.raw_table_versions as v
+left join dqops.source_states as state using (resource_identity)
 left join dqops.live_versions as live on live.version_id = v.id
 where v.doubts <> '[]' and (live.version_id is not null or v.registered_at > now() - interval '7 days')
 order by v.version;

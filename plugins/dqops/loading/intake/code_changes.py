@@ -49,9 +49,8 @@ def describe_change(version: Version, parser: Parser, differences: Sequence[Mess
 
 def _notice(key: str, version: Version, parser: Parser, **details: object) -> list[Message]:
     """Name what has changed since the code that last read the version's file as it is stored."""
-    changed = changed_code(
-        version.confirmed, parser.provenance(source_of(version.resource_identity, version.provenance))
-    )
+    today = parser.provenance(source_of(version.resource_identity, version.provenance))
+    changed = changed_code(version.confirmed, today)
     upgraded = [f"{name} {old} → {new}" for name, (old, new) in changed.items() if name in parser.libraries]
     if "normalization_version" in changed:
         upgraded.insert(0, "dqops")
@@ -59,4 +58,5 @@ def _notice(key: str, version: Version, parser: Parser, **details: object) -> li
     if not upgraded and version.rejection:
         return []  # the user has just edited their parser to mend this file
     facts = {"version": version.version, "table": version.relation.sql, "is_upgrade": bool(upgraded)}
+    facts |= {"code_before": version.confirmed.code, "code_after": today.code}  # to tell when it is undone
     return [message(f"intake.{key}", changed=[*upgraded, *edited], **facts, **details)]

@@ -1,5 +1,6 @@
 """Report intake's findings. They are read off the stored state, so that whatever mends it also resolves them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -109,17 +110,20 @@ def _rejections(tx: Tx) -> Iterator[Finding]:
 
 
 def _doubts(tx: Tx) -> Iterator[Finding]:
-    notices: dict[str, Finding] = {}
+    notices: dict[str, list[Message]] = defaultdict(list)
     for row in tx.execute(SQL["doubtful"]):
         identity = row.resource_identity
         for doubt in (Message(**stored) for stored in row.doubts):
             if doubt.key in CODE_NOTICES and row.is_recent:
-                # Users know when they edit their own parser, so that alone is shown and not alerted.
-                severity: Severity = "warn" if doubt.params["is_upgrade"] else "info"
-                notices[identity] = Finding(identity, "load_changed", severity, doubt, cause=portal_cause(identity))
+                notices[identity].append(doubt)
             elif doubt.key not in CODE_NOTICES and row.is_live:
                 yield Finding(identity, "load_doubtful", "warn", doubt, doubt.key)
-    yield from notices.values()
+    for identity, changes in notices.items():
+        if changes[-1].params["code_after"] != changes[0].params["code_before"]:  # otherwise it has been undone
+            # Users know when they edit their own parser, so that alone is shown and not alerted.
+            latest = max(reversed(changes), key=lambda change: change.params["is_upgrade"])
+            severity: Severity = "warn" if latest.params["is_upgrade"] else "info"
+            yield Finding(identity, "load_changed", severity, latest, cause=portal_cause(identity))
 
 
 def portal_cause(identity: str) -> str:
