@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import json
 import re
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
@@ -14,6 +15,7 @@ import board_example
 from board_example import CELL, TEXT
 from board_session import board_session
 from dqops import findings
+from dqops.demo import monitors as monitors_scene
 from dqops.messages import message
 from dqops.stages.hold_requests import request_publication
 
@@ -285,6 +287,44 @@ def test_a_resource_that_left_the_project_is_retired(session, project, db):
     assert "It is retired" in editor.submit("resources/retire", resource="shop::sales", mart="mart::sales").text
     assert not any(">Retire<" in editor.get(page).text for page in pages)
     assert decisions(db) == [("editor", "retire", "shop::sales")]
+
+
+def test_monitors_show_their_incidents_and_take_a_decision(session, project, ctx, db):
+    project.write("dqops.yaml", "")
+    monitors_scene.prepare(ctx, ExitStack())
+    db.execute("update checkout.payments set country = %s where country = 'AR'", [CELL])
+    project.json("run", "expectations")
+    editor, viewer, resource = session("editor"), session("viewer"), monitors_scene.PAYMENTS
+
+    def page(user, **query):
+        response = user.get("monitors", params={"id": resource, **query})
+        assert response.status_code == 200
+        return response.text
+
+    shown = page(editor)
+    assert "Rows where channel = app" in shown and "amount: typical size where country = JP" in shown
+    assert 'class="bad"' in shown and html.escape(CELL) in shown and "<img" not in shown
+    [(finding, *_), _] = db.execute("select id from dqops.ingestion_findings where detector = 'anomaly'")
+    assert "/dqops/monitors?id=" in editor.get(f"findings/{finding}").text
+    viewer.cookies["dqops_language"] = "es"
+    for column in ("", "country", "amount", "paid_at"):
+        assert not re.search(r"SECRET|\bJP\b|tamaño típico|method=", seen := page(viewer, column=column))
+        assert "Qué se monitoriza" in seen and "<polyline" in seen
+
+    contract = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "pay", "version": "1", "status": "active"}
+    server = {"server": "w", "type": "postgres", "host": "h", "port": 1, "database": "w", "schema": "checkout"}
+    payments = {"name": "payments", "properties": [{"name": "country", "classification": "restricted"}]}
+    project.write("contracts/pay.yaml", json.dumps(contract | {"servers": [server], "schema": [payments]}))
+    for column in ("", "country", "amount"):
+        assert not re.search(r"SECRET|\bJP\b", page(editor, column=column))
+
+    versions = re.findall(r'name="version" value="(\w+)"', shown)
+    assert editor.submit("monitors/decision", resource=resource, version="stale", outcome="real").status_code == 400
+    for version, outcome in zip(versions, ("normal", "real"), strict=True):
+        after = editor.submit("monitors/decision", resource=resource, version=version, outcome=outcome).text
+    assert "The incident is closed" in after and 'name="version"' not in after
+    assert decisions(db) == [("editor", "monitor_normal", resource), ("editor", "monitor_real", resource)]
+    assert "Not monitored yet" in editor.get("monitors", params={"id": "mart::absent"}).text
 
 
 def test_a_warehouse_without_the_schema_is_explained(session, db):

@@ -27,6 +27,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path, monkeypatc
     assert [each["resource_id"] for each in demo["findings"] if each["check"].endswith("_held")] == ["retail::sales"]
     assert "retail::sales" in "".join(demo["alerts"])
     assert "covers 28 days, up from 27. Alerts about it: 0." in demo["story"]["Self-repair"][-1]
+    assert len(demo["story"]["Monitors, on a table that has no rule"]) == 2
     assert "transit::trips" not in "".join(demo["alerts"])
     assert {"serving_html", "repair_waiting"} <= {finding["check"] for finding in demo["findings"]}
 

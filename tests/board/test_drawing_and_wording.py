@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dqops.board import lineage_layout
-from dqops.board.charts import chart
+from dqops.board.charts import chart, chart_any_scale
 from dqops.board.formatting import Wording
 from dqops.core.paths import PACKAGE
 from dqops.findings.redaction import without_values
@@ -21,6 +21,12 @@ def test_a_chart_holds_every_value_on_a_scale_of_whole_numbers(values):
     assert all(0 < dot.x < 100 and 0 <= dot.y <= 100 for dot in drawn.dots)
     assert all(value == int(value) for _, value in drawn.ticks)
     assert max(values) <= drawn.ticks[-1][1] <= max(2, 2 * max(values))
+
+
+@pytest.mark.parametrize("values", [[0.002, 0.003], [-40, 15], [5e9, 7e9]])
+def test_tiny_and_negative_values_are_told_apart_beside_a_vast_band(values):
+    low, high = chart_any_scale([("", value) for value in values], [None, (0, 1e200)]).dots
+    assert 0 <= high.y < low.y - 5 <= 95
 
 
 def test_only_a_value_outside_its_band_stands_out():

@@ -46,3 +46,6 @@ select exists ( -- a held load was published
     ) as was_read
     where (upstream.overruled or was_read.withdrawn_by is not null) and upstream.digest is distinct from was_read.digest
 );
+
+-- name: built_at
+select max(built_at) from dqops.mart_build_history where id = %(build)s;

@@ -20,6 +20,7 @@ from dqops.board.pages import (
     holds,
     ledger,
     marts,
+    monitors,
     overview,
     quarantine,
     repairs,
@@ -33,7 +34,20 @@ from dqops.messages.errors import DqopsError, describe
 
 log = logging.getLogger(__name__)
 
-PAGES = (overview, findings, holds, quarantine, marts, contracts, drift, repairs, suggestions, submissions, ledger)
+PAGES = (
+    overview,
+    findings,
+    holds,
+    quarantine,
+    marts,
+    monitors,
+    contracts,
+    drift,
+    repairs,
+    suggestions,
+    submissions,
+    ledger,
+)
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "

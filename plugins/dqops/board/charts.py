@@ -29,13 +29,19 @@ class Chart:
         return " ".join(f"{dot.x},{dot.y}" for dot in self.dots)
 
 
-def chart(points: Sequence[tuple[str, float]], bands: Sequence[Band | None] = (), *, top: float | None = None) -> Chart:
-    """Plot labelled values, evenly spaced, on a scale from zero. Each band is the range expected of its value."""
+def chart(
+    points: Sequence[tuple[str, float]],
+    bands: Sequence[Band | None] = (),
+    *,
+    top: float | None = None,
+    bottom: float = 0,
+) -> Chart:
+    """Plot labelled values, evenly spaced. Each band is the range expected of its value."""
     bands = bands or [None] * len(points)
     top = top or round_up(max([*(value for _, value in points), *(band[1] for band in bands if band)], default=0))
 
     def height(value: float) -> float:
-        return round(100 - 100 * value / top, 2)
+        return round(100 - 100 * (min(max(value, bottom), top) - bottom) / (top - bottom), 2)
 
     step = 100 / max(len(points), 1)
     dots, upper, lower = [], [], []
@@ -46,7 +52,19 @@ def chart(points: Sequence[tuple[str, float]], bands: Sequence[Band | None] = ()
             for edge in (position * step, (position + 1) * step):
                 lower.append(f"{edge:.2f},{height(band[0])}")
                 upper.append(f"{edge:.2f},{height(band[1])}")
-    return Chart(dots, [(height(value), value) for value in (0, top / 2, top)], " ".join([*upper, *reversed(lower)]))
+    ticks = [(height(value), value) for value in (bottom, (bottom + top) / 2, top)]
+    return Chart(dots, ticks, " ".join([*upper, *reversed(lower)]))
+
+
+def chart_any_scale(points: Sequence[tuple[str, float]], bands: Sequence[Band | None]) -> Chart:
+    """Plot values that may be tiny or negative. A band that dwarfs them is cut off."""
+    values = [value for _, value in points]
+    largest = max(map(abs, values))
+    widest = max((abs(edge) for band in bands if band for edge in band), default=0)
+    size = max(largest, min(widest, 3 * largest or widest)) or 2
+    unit = 10.0 ** min(floor(log10(max(size, 1e-9))), 0)
+    top = round_up(size / unit) * unit
+    return chart(points, bands, top=top, bottom=-top if min(values) < 0 else 0)
 
 
 def round_up(value: float) -> int:

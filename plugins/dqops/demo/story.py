@@ -10,7 +10,7 @@ from dqops.core import schema
 from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse
 from dqops.core.paths import SHIPPED
-from dqops.demo import contracts, holds, intake, marts, portal, repair, submissions, suggest
+from dqops.demo import contracts, holds, intake, marts, monitors, portal, repair, submissions, suggest
 from dqops.integrations.local.airflow import LocalAirflow
 from dqops.messages.errors import failure
 from dqops.settings.alerts import Destination
@@ -19,6 +19,7 @@ SCENES = (
     holds.SCENE,
     repair.SCENE,
     marts.SCENE,
+    monitors.SCENE,
     contracts.SCENE,
     suggest.SCENE,
     intake.SCENE,

@@ -15,6 +15,7 @@ from dqops.marts import store
 from dqops.marts.copies import Copy, Role, have_same_data
 from dqops.marts.definition import Mart
 from dqops.marts.expectations import declared
+from dqops.marts.gross_breaks import find_gross_breaks
 from dqops.marts.input_checks import check_inputs
 from dqops.marts.resolve import AUTHORED
 from dqops.marts.sources import LiveTables
@@ -56,11 +57,11 @@ def check_build(
         return BuildCheck([], overruled=True)
     too_many = check_share(staged.quarantine, resource_id("mart", mart.id))
     broken = [*too_many, *_check_expectations(ctx, mart, staged), *contracts.check(mart.id, staged.table)]
-    shrunk = _check_history(ctx, tx, staged, served)
+    unusual = _check_history(ctx, tx, staged, served)
     if allow_empty and not staged.row_count:
-        return BuildCheck(broken, overruled=bool(shrunk or faults.reasons))
-    is_excused = bool(shrunk and served and _follows_a_decision(tx, staged, served))
-    reasons = [*_check_not_withdrawn(tx, staged, kept), *faults.reasons, *broken, *([] if is_excused else shrunk)]
+        return BuildCheck(broken, overruled=bool(unusual or faults.reasons))
+    is_excused = bool(unusual and served and _follows_a_decision(tx, staged, served))
+    reasons = [*_check_not_withdrawn(tx, staged, kept), *faults.reasons, *broken, *([] if is_excused else unusual)]
     return BuildCheck(reasons, is_excused, faults.cause)
 
 
@@ -133,7 +134,8 @@ def _check_history(ctx: Context, tx: Tx, staged: Copy, served: Copy | None) -> l
     if published and served.digest is None:  # built by a release that did not measure it
         published[-1] = replace(published[-1], null_shares=store.scan(tx, served.table).null_shares)
     candidate = Delivery(datetime.now(zone), staged.row_count, staged.null_shares)
-    return check_against_history(candidate, published, ctx.settings.checks)
+    shrunk = check_against_history(candidate, published, ctx.settings.checks)
+    return shrunk or find_gross_breaks(ctx, tx, staged, served)
 
 
 def _follows_a_decision(tx: Tx, staged: Copy, served: Copy) -> bool:
