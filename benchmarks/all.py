@@ -25,6 +25,8 @@ TIMED = (
     "checks_shapes.py",
     "repair_scale.py sweep",
     "repair_scale.py large",
+    "monitors.py large",
+    "monitors.py unchanged",
     "suggest_scale.py",
     "board.py",
 )

@@ -126,8 +126,8 @@ def test_the_example_contract_finds_a_wrong_total(project, db):
 
 def test_the_example_parser_loads_a_file(project):
     project.write("parsers/permits.py", example("intake", "python", "def parse"))
-    project.write("sources/permits.json", '{"permits": [{"street": "Mayor", "floors": 3}]}')
-    resource = "{id: 'city::permits', location: sources/permits.json, parser: 'parsers.permits:parse'}"
+    project.write("sources/permits.xml", '<permits><permit street="Mayor" floors="3"/></permits>')
+    resource = "{id: 'city::permits', location: sources/permits.xml, parser: 'parsers.permits:parse'}"
     project.write("sources/city.yaml", f"resources: [{resource}]")
     assert project.json("run", "ingest")["stages"]["ingest"]["loaded"] == 1
 

@@ -68,6 +68,11 @@ set served = dqops.without_sums(served, %(resources)s -> resource_id),
     candidate = dqops.without_sums(candidate, %(resources)s -> resource_id)
 where %(resources)s ? resource_id;
 
+-- name: incidents
+-- An open incident is told again, masked, at the monitor's next look. One that has ended would keep its values.
+update dqops.ingestion_findings set params = params || '{"clauses": ["***"], "query": "***"}'
+where code = 'monitors.incident' and resolved_at is not null and %(resources)s ? resource_id;
+
 -- name: alerts
 -- The record of what was sent. The channel keeps its own copy.
 update dqops.alert_messages as m set text = '***'

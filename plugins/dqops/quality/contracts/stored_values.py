@@ -54,7 +54,7 @@ def _clear(tx: Tx, new: Sensitive, *, is_masking: bool) -> None:
     tables = {"tables": _to_json(new)}
     resources = {row.resource_id: set(row.columns) for row in tx.execute(SQL["resources"], tables)}
     by_resource = {"resources": jsonb({resource: sorted(names) for resource, names in resources.items()})}
-    for name in ("repairs", "holds", "alerts"):
+    for name in ("repairs", "holds", "incidents", "alerts"):
         tx.execute(SQL[name], by_resource)
     tx.execute(SQL["suggested_rules"], tables)
     if is_masking:
