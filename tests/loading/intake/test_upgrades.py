@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from dqops.loading.registry import fingerprint
+from dqops.stages import load_stage
+from dqops.stages.runner import run_stage
 
 PARSER = """
     import csv
@@ -115,6 +117,18 @@ def test_an_upgrade_is_announced_whatever_else_changed_that_night(project, night
     install("2.0", SHOUTS)
     project.write(file, text)
     assert "csvlib 1.0 → 2.0" in night(payments())[1]["load_changed"]
+
+
+def test_a_second_upgrade_is_news_and_undoing_both_is_not(project, night, install):
+    def alerts_after(version, returns):
+        install(version, returns)
+        _, found = night(payments())
+        run_stage(load_stage("alert"), project.context())
+        return len(project.clients.inbox.messages), list(found)
+
+    assert alerts_after("2.0", SHOUTS) == (1, ["load_changed"])
+    assert alerts_after("3.0", SHOUTS.replace("'B'", "'v'")) == (2, ["load_changed"])
+    assert alerts_after("1.0", SAME) == (2, [])
 
 
 def test_only_what_changed_since_the_last_comparison_is_blamed(project, night, install):

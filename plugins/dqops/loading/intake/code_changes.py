@@ -54,6 +54,8 @@ def _notice(key: str, version: Version, parser: Parser, **details: object) -> li
     upgraded = [f"{name} {old} → {new}" for name, (old, new) in changed.items() if name in parser.libraries]
     if "normalization_version" in changed:
         upgraded.insert(0, "dqops")
+    if parser.reference and version.confirmed.libraries is None:  # the first release kept no versions of them
+        upgraded += [f"{name} ? → {parser.libraries[name]}" for name in parser.own_libraries]
     edited = [parser.reference] if parser.reference and "parser_version" in changed else []
     if not upgraded and version.rejection:
         return []  # the user has just edited their parser to mend this file

@@ -123,7 +123,8 @@ def _doubts(tx: Tx) -> Iterator[Finding]:
             # Users know when they edit their own parser, so that alone is shown and not alerted.
             latest = max(reversed(changes), key=lambda change: change.params["is_upgrade"])
             severity: Severity = "warn" if latest.params["is_upgrade"] else "info"
-            yield Finding(identity, "load_changed", severity, latest, cause=portal_cause(identity))
+            key = str(latest.params["version"])  # so that each further change is news
+            yield Finding(identity, "load_changed", severity, latest, key, cause=portal_cause(identity))
 
 
 def portal_cause(identity: str) -> str:

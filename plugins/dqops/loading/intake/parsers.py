@@ -53,6 +53,11 @@ class Parser:
     """None is the Reader."""
     reference: str | None = None
 
+    @property
+    def own_libraries(self) -> list[str]:
+        """The libraries that the user's parser imports, and dqops's reading code does not."""
+        return [name for name in self.libraries if name not in _reading_code().libraries]
+
     def provenance(self, source: Source, file_hash: str | None = None) -> Provenance:
         settings = source.declared | ({"parser": source.parser} if source.parser else {})
         return Provenance(self.fingerprint, _reading_code().fingerprint, settings, file_hash, self.libraries)
