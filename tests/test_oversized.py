@@ -4,8 +4,8 @@ Without its guard, each case here ends in a traceback, fills the screen, or runs
 """
 
 import json
-import zipfile
 
+import openpyxl
 import pytest
 
 ROWS = "a\nx\n"
@@ -125,11 +125,13 @@ def test_delimited_files(project, refuses, text, cause):
 
 @each(
     {
-        "it unpacks large": (" " * 3_000_000, "the limit is 2,097,152"),
-        "a far cell": ('<worksheet><dimension ref="A1:XFD1048576"/></worksheet>', "XFD1048576"),
+        "it unpacks large": ([f"A{row}" for row in range(2, 102)], "the limit is 2,097,152"),
+        "a far cell": (["XFD1048576"], "XFD1048576"),
     }
 )
 def test_workbooks(project, refuses, text, cause):
-    with zipfile.ZipFile(project.root / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
-        book.writestr("xl/worksheets/sheet1.xml", text)
+    book = openpyxl.Workbook()
+    for cell in ("A1", *text):
+        book.active[cell] = cell + "x" * 30_000
+    book.save(project.root / "t.xlsx")
     both_readers_refuse(project, refuses, project.root / "t.xlsx", cause)

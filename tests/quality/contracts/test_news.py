@@ -65,8 +65,8 @@ def test_a_check_that_newly_fails_is_news_with_its_counts(night):
 
 def test_a_check_that_gets_much_worse_is_news_however_slowly(night):
     night()
-    sent = [night(f"update orders set email = null where id <= {rows}") for rows in (3, 6, 12, 20)]
-    assert ["Failing rows: 12;" in text if text else None for text in sent] == [None, None, True, None]
+    sent = [night(f"update orders set email = null where id <= {rows}") for rows in (2, 4, 5, 20)]
+    assert ["Failing rows: 5;" in text if text else None for text in sent] == [None, None, True, None]
 
 
 def test_a_short_table_that_is_emptied_is_news(night):
