@@ -173,3 +173,24 @@ def test_slow_growth_is_never_a_new_unit(project, sweep, db, mart, build):
         sweep()
     assert marts_to_retry(project.context()) == ["totals"]
     assert open_findings(project) == set()
+
+
+@pytest.mark.parametrize("counters", ["select", "begin; delete from dbt.t; rollback"])
+@pytest.mark.parametrize("first_look", ["select", "analyze dbt.t"])
+def test_another_look_at_the_same_data_is_no_revision(project, sweep, db, first_look, counters):
+    project.write("dqops.yaml", "watch: [dbt]")
+    db.execute("create schema dbt")
+    for factor in (1, 100):
+        db.execute(
+            "drop table if exists dbt.t; create table dbt.t with (autovacuum_enabled = off) as"
+            f" select i::text as id, (i * i)::text as area, i % 97 * {factor} as amount"
+            " from generate_series(1, 1100) as i"
+        )
+        db.execute("select pg_stat_force_next_flush()")
+        db.execute(first_look)
+        sweep()
+    for step in (counters, "analyze dbt.t", f"{counters}; analyze dbt.t"):
+        db.execute(step)
+        assert sweep()["snapshots"] == 0
+    project.json("drift", "accept", "watch::dbt.t", "--version", "2")
+    assert open_findings(project) == set()

@@ -66,6 +66,7 @@ where j.resource_id = %(resource)s and (j.version, j.revision) > (%(version)s, %
     and j.is_right and j.source <> 'none'
 order by j.version, j.revision;
 
--- name: by_stamp
-select * from dqops.schema_snapshots where resource_id = any(%(ids)s) and stamp = any(%(stamps)s::text[])
+-- name: by_writes
+select * from dqops.schema_snapshots
+where resource_id = any(%(ids)s) and left(stamp, %(digits)s::integer) = any(%(writes)s::text[])
 order by version, revision;

@@ -37,15 +37,18 @@ class Capture:
 
 
 def capture(
-    ctx: Context, tables: Mapping[Relation, Located], with_notes: Collection[Relation] = ()
+    ctx: Context, tables: Mapping[Relation, Located], with_notes: Collection[Relation] = (), *, sampled: bool = False
 ) -> dict[Relation, Capture]:
-    """Profile the tables within the budget for samples. Those in `with_notes` may have notes below their data."""
+    """Profile the tables within the budget for samples. Those in `with_notes` may have notes below their data.
+
+    With `sampled`, their statistics are not used.
+    """
     deadline = time.monotonic() + ctx.settings.drift.sample_seconds
     names = list(tables)
 
     def capture_batch(start: int) -> dict[Relation, Capture]:
         profiles = _profile_in_bulk(
-            ctx, {name: tables[name] for name in names[start : start + TABLES_PER_THREAD]}, deadline
+            ctx, {name: tables[name] for name in names[start : start + TABLES_PER_THREAD]}, deadline, sampled
         )
         return {name: _complete(ctx, profile, name in with_notes, deadline) for name, profile in profiles.items()}
 
@@ -54,10 +57,14 @@ def capture(
         return {name: captured for batch in batches for name, captured in batch.items()}
 
 
-def _profile_in_bulk(ctx: Context, tables: Mapping[Relation, Located], deadline: float) -> dict[Relation, Profile]:
+def _profile_in_bulk(
+    ctx: Context, tables: Mapping[Relation, Located], deadline: float, sampled: bool
+) -> dict[Relation, Profile]:
     """Take the statistics of all the tables. Small tables seldom have any, so those are read whole, many at once."""
     with ctx.warehouse.read() as tx:
         profiles = _by_relation(list(profile_from_statistics(tx, tables)))
+    if sampled:
+        profiles = {table: replace(profile, stale=True) for table, profile in profiles.items()}
     small = [
         profile
         for table, profile in profiles.items()

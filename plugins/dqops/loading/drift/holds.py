@@ -14,10 +14,9 @@ from dqops.files.reader.health import find_header_fault
 from dqops.loading.drift.capture import Capture, capture
 from dqops.loading.drift.changes import Change, changes_between, lost_columns
 from dqops.loading.drift.history import snapshot_of
-from dqops.loading.drift.snapshot import Snapshot, data_columns, version_name
+from dqops.loading.drift.snapshot import WRITES_DIGITS, Snapshot, data_columns, version_name
 from dqops.loading.drift.sweep import snapshot_now
 from dqops.messages import Message, message
-from dqops.quality.profile.model import Profile
 from dqops.sql.catalog import Located, locate
 from dqops.sql.names import Relation
 
@@ -112,16 +111,23 @@ def _find_losses_since_build(ctx: Context, mart_id: str) -> list[Loss]:
             for row in moved
             if row.reference_version
         }
-        by_stamp = {present[row.live].stamp: row.live for row in moved}
-        stored = tx.execute(
-            SQL["by_stamp"], {"ids": list({row.resource_id for row in moved}), "stamps": list(by_stamp)}
-        ).fetchall()
-        captures = {by_stamp[row.stamp]: Capture(Profile.from_json(row.profile)) for row in stored}
-    versions = {(row.resource_id, by_stamp[row.stamp]): version_name(row.version, row.revision) for row in stored}
+        by_writes = {stamp[:WRITES_DIGITS]: row.live for row in moved if (stamp := present[row.live].stamp)}
+        wanted = {"ids": list({row.resource_id for row in moved}), "writes": list(by_writes), "digits": WRITES_DIGITS}
+        stored = [
+            (by_writes[row.stamp[:WRITES_DIGITS]], Snapshot.from_row(row))
+            for row in tx.execute(SQL["by_writes"], wanted)
+        ]
+    captures = {table: Capture(each.profile) for table, each in stored if each.stamp == present[table].stamp}
     without_base = [row for row in moved if row not in bases and row.used in present]
     intact = {row.used for row in without_base if present[row.used].storage == row.used_storage}
     unread = {*intact, *(row.live for row in moved)} - captures.keys()
     captures |= capture(ctx, {table: present[table] for table in unread})
+    versions = {}
+    for table, each in stored:  # a table that was only analysed is judged as drift saw it
+        stamp = present[table].stamp
+        if each.stamp == stamp or (table in captures and each.still_describes(captures[table].profile, stamp)):
+            captures[table] = Capture(each.profile)
+            versions[each.resource_id, table] = version_name(*each.place)
 
     found = []
     for row in moved:

@@ -14,6 +14,7 @@ _MIN_DECILES = 3  # a median of fewer ratios proves nothing
 _TENFOLD_TOLERANCE = 0.05  # in powers of ten; data may really grow tenfold, so that factor must be almost exact
 _SURE_POWER = 1.5  # from about 30 times on, a factor need not be exact
 _ROUNDING_TOLERANCE = 0.3  # a factor this near to a power of ten is reported as that power
+_DECILES_OFF, _DECILES_OFF_IN_TEXT = 1, 4  # statistics sort text as text, so they tell little of the numbers in it
 _MIN_FORMATTED_SHARE = 0.8  # of values that are numbers or dates, for the column to have a format
 _MIN_CHANGED_SHARE = 0.25  # less may be a few stray values
 
@@ -43,10 +44,21 @@ def find_scale_change(before: ColumnProfile, after: ColumnProfile) -> float | No
     return float(10.0 ** round(power) if abs(power - round(power)) < _ROUNDING_TOLERANCE else f"{factor:.2g}")
 
 
-def has_moved(before: ColumnProfile, after: ColumnProfile) -> bool:
-    """Whether the numbers have grown or shrunk so far that the earlier ones would misjudge a later change of unit."""
-    ratios = _decile_ratios(numbers_of(before), numbers_of(after))
-    return bool(ratios) and abs(math.log10(median(ratios))) > _TENFOLD_TOLERANCE
+def has_moved(before: ColumnProfile, after: ColumnProfile, *, is_rough: bool = False) -> bool:
+    """Whether the numbers have grown or shrunk so far that the earlier ones would misjudge a later change of unit.
+
+    `is_rough` says that one side is from statistics, whose deciles may be some places off.
+    """
+    old, new = numbers_of(before), numbers_of(after)
+    ratios = _decile_ratios(old, new)
+    if not ratios or abs(math.log10(median(ratios))) <= _TENFOLD_TOLERANCE:
+        return False
+    if not is_rough:
+        return True
+    middle, off = len(old) // 2, _DECILES_OFF if after.category == "N" else _DECILES_OFF_IN_TEXT
+    return not any(
+        a[max(middle - off, 0)] <= b[middle] <= a[min(middle + off, len(a) - 1)] for a, b in ((old, new), (new, old))
+    )
 
 
 def _decile_ratios(old: Sequence[float], new: Sequence[float]) -> list[float]:

@@ -8,6 +8,8 @@ from dqops.loading.registry.provenance import Provenance
 from dqops.quality.profile.model import ColumnProfile, Profile
 from dqops.sql.names import Relation
 
+WRITES_DIGITS = 32  # a stamp begins with the table's write signature, which ANALYZE leaves alone
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -41,6 +43,16 @@ class Snapshot:
     @property
     def place(self) -> tuple[int, int]:
         return self.version, self.revision
+
+    def has_same_columns(self, profile: Profile) -> bool:
+        ours, theirs = ([(column.name, column.type) for column in each.columns] for each in (self.profile, profile))
+        return ours == theirs
+
+    def still_describes(self, profile: Profile, stamp: str | None) -> bool:
+        """Whether nobody has written to the table or altered it since, so that a new look can differ only by chance."""
+        if not (self.stamp and stamp) or self.profile.source == "none":
+            return False
+        return self.stamp[:WRITES_DIGITS] == stamp[:WRITES_DIGITS] and self.has_same_columns(profile)
 
 
 def data_columns(profile: Profile) -> dict[str, ColumnProfile]:

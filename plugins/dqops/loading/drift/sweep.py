@@ -15,10 +15,10 @@ from dqops.files.reader.health import find_header_fault
 from dqops.findings import Unevaluated
 from dqops.loading.drift import drift_findings, history
 from dqops.loading.drift.attribution import read_earlier_file
-from dqops.loading.drift.capture import capture
+from dqops.loading.drift.capture import Capture, capture
 from dqops.loading.drift.changes import changes_between
 from dqops.loading.drift.history import Classified, RecentVerdict
-from dqops.loading.drift.pending import SQL, find_pending
+from dqops.loading.drift.pending import SQL, Pending, find_pending
 from dqops.loading.drift.published import accept_what_holds_showed
 from dqops.loading.drift.semantic import has_moved
 from dqops.loading.drift.snapshot import Snapshot
@@ -77,12 +77,17 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
         latest = history.read_latest(tx, unregistered, references)
         since_last_run = history.verdicts_since_last_run(tx, ids)
     captures = capture(ctx, pending.tables, pending.with_notes)
+    captures |= _look_as_before(ctx, pending, latest, captures)
     sensitive = sensitive_columns(ctx) if pending.snapshots else {}
 
     taken, verdicts, unchanged, gaps = [], [], [], []
     for snapshot in pending.snapshots:
         resource = snapshot.resource_id
         captured = captures.get(snapshot.relation) if snapshot.storage else None
+        last = latest.get(resource) if snapshot.version_id is None else None
+        if captured and last and last.still_describes(captured.profile, snapshot.stamp):
+            unchanged.append(replace(last, stamp=snapshot.stamp))
+            continue
         if captured:
             snapshot = replace(snapshot, profile=captured.profile, notes=captured.notes)
             if captured.gap:
@@ -90,11 +95,11 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
                 gaps.append(Unevaluated(resource, captured.gap, "semantic_drift"))
         reference = _choose_reference(references[resource], snapshot)
         snapshot = _withhold_sensitive(snapshot, reference, sensitive)
-        if snapshot.version_id is None and resource in latest:
-            if not captured or _adds_nothing(latest[resource], snapshot):
-                unchanged.append(replace(latest[resource], stamp=snapshot.stamp))
+        if last:
+            if not captured or _adds_nothing(last, snapshot):
+                unchanged.append(replace(last, stamp=snapshot.stamp))
                 continue
-            snapshot = _number_after(latest[resource], snapshot)
+            snapshot = _number_after(last, snapshot)
         taken.append(snapshot)
         latest[resource] = snapshot
         is_right = captured is not None and not snapshot.fault and snapshot.version_id not in pending.not_served
@@ -136,6 +141,24 @@ def snapshot_now(ctx: Context, ids: Sequence[str]) -> None:
         progress("snapshots", min(start + BATCH, len(ids)), len(ids))
 
 
+def _look_as_before(
+    ctx: Context, pending: Pending, latest: Mapping[str, Snapshot], captures: Mapping[Relation, Capture]
+) -> dict[Relation, Capture]:
+    """Sample the tables whose statistics disagree with their last sample. The same data gives the same sample."""
+    doubtful = {}
+    for snapshot in pending.snapshots:
+        last, captured = latest.get(snapshot.resource_id), captures.get(snapshot.relation)
+        if not (last and captured) or snapshot.version_id is not None or last.storage != snapshot.storage:
+            continue
+        now = replace(snapshot, profile=captured.profile)
+        if (last.profile.source, now.profile.source) != ("sample", "statistics"):
+            continue
+        if not last.still_describes(now.profile, now.stamp) and not _adds_nothing(last, now):
+            doubtful[now.relation] = pending.tables[now.relation]
+    samples = capture(ctx, doubtful, sampled=True) if doubtful else {}
+    return {table: sample for table, sample in samples.items() if not sample.gap}
+
+
 def _choose_reference(references: Sequence[Snapshot], snapshot: Snapshot) -> Snapshot | None:
     """Pick the latest. A registered version is compared only with registered ones, which alone have provenance."""
     if snapshot.version_id is not None:
@@ -161,7 +184,8 @@ def _adds_nothing(last: Snapshot, now: Snapshot) -> bool:
     has_first_values = last.profile.source == "none" and now.profile.source != "none"
     if has_first_values or _was_replaced(last, now) or changes_between(last, now):
         return False
-    return not any(map(has_moved, last.columns.values(), now.columns.values()))
+    is_rough = "statistics" in (last.profile.source, now.profile.source)
+    return not any(map(partial(has_moved, is_rough=is_rough), last.columns.values(), now.columns.values()))
 
 
 def _number_after(last: Snapshot, now: Snapshot) -> Snapshot:
