@@ -70,6 +70,8 @@ def test_classes(after, signature):
         ({"total_2023": AMOUNTS}, {"total_2024": AMOUNTS}, "removal"),
         ({"id": range(1, 301)}, {"id": range(300_001, 300_301)}, None),
         ({"id": range(1, 21)}, {"id": range(1, 2001)}, None),
+        ({"id": range(0, 20000, 20)}, {"id": range(0, 2000, 20)}, None),
+        ({"amount": AMOUNTS}, {"importe": [amount * 100 for amount in AMOUNTS]}, "removal+semantic:unit"),
         ({"n": range(300)}, {"n": map(float, range(300))}, None),
         ({"d": [f"{d}/{m}/2024" for d, m in DAYS]}, {"d": [f"{m}/{d}/2024" for d, m in DAYS]}, "semantic:format"),
     ],

@@ -117,6 +117,32 @@ def test_a_new_member_is_held_if_it_differs_from_its_siblings(ingest, live):
     ingest(sales(200, 3), identity="shop::sales_2025")
 
 
+def test_a_new_member_is_held_for_a_column_that_only_it_leaves_empty(ingest):
+    def year(rows, amount):
+        return "id,amount,note\n" + "".join(f"{n},{amount},\n" for n in range(rows))
+
+    ingest(year(200, 5), identity="shop::sales_2023")
+    assert "has them filled: amount." in ingest(year(200, ""), "held", identity="shop::sales_2024")["reason"]
+    ingest(year(3, ""), identity="shop::sales_2025")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_rows_that_a_file_adds_are_judged_by_themselves(ingest, step):
+    def file(rows, change=lambda amount: amount):
+        draw, lines, total = random.Random(0), [], 0
+        for n in range(rows):
+            total += (amount := round(draw.lognormvariate(4, 1), 2))
+            shipped = "yes" if n < rows - 60 else ""
+            lines.append(f"{n * 20},{total:.2f},{shipped},{change(amount) if n >= 1100 else amount}\n")
+        return "id,total,shipped,amount\n" + "".join(lines[::step])
+
+    ingest(file(110))
+    ingest(file(1100))
+    assert "amount are about 100 times" in ingest(file(1150, lambda amount: round(amount * 100)), "held")["reason"]
+    assert "are empty: amount." in ingest(file(1150, lambda amount: ""), "held")["reason"]
+    ingest(file(1150, lambda amount: amount * 100 if amount > 150 else amount))
+
+
 def test_a_file_must_pass_the_contract_that_its_source_names(project, run, live, open_findings):
     project.write("sources/shop.yaml", "resources: [{id: 'shop::sales', location: file.csv, contract: sales}]")
     contract = (

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, Literal, get_args
 
 from dqops.files.reader.health import collapsed_separator
 from dqops.files.reader.names import is_placeholder
-from dqops.loading.drift.renames import find_renames
-from dqops.loading.drift.semantic import find_format_change, find_scale_change
+from dqops.loading.drift.renames import find_renames, is_another_period
+from dqops.loading.drift.semantic import find_format_change, find_scale_change, find_scale_of_copy
 from dqops.loading.drift.similarity import WORDS, form_of, traits
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.messages import Message
@@ -148,6 +149,9 @@ def _compare_names(before: Snapshot, after: Snapshot, lost: list[str], added: li
         yield Change("additive", empty, "empty_columns")
     if named := [name for name in added if name not in empty]:
         yield Change("additive", named, "added")
+    for was, now in product(removed, added):
+        if not is_another_period(was, now) and (factor := find_scale_of_copy(old[was], new[now])):
+            yield Change("semantic", [was], "moved_and_rescaled", {"now": now, "factor": f"{factor:g}"}, "unit")
 
 
 def is_empty(column: ColumnProfile) -> bool:

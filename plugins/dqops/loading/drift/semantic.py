@@ -36,12 +36,27 @@ def find_scale_change(before: ColumnProfile, after: ColumnProfile) -> float | No
     old_spread, new_spread = old[-2] - old[1], new[-2] - new[1]
     if not (old_spread and new_spread) or abs(math.log10(new_spread / old_spread) - power) > abs(power) / 2:
         return None
-    # The ids of a table that grew do spread, but their count grows by the same factor.
+    # The ids of a table that grew or was cut do spread, but their count grows by the same factor.
     count_power = math.log10(after.values.distinct / before.values.distinct)
-    are_ids = all(number.is_integer() for number in old) and old[-1] - old[0] <= 3 * before.values.distinct
-    if are_ids and abs(count_power - power) < abs(power) / 4:
+    is_dense = all(number.is_integer() for number in old) and old[-1] - old[0] <= 3 * before.values.distinct
+    if (is_dense or _count_on_from_one_start(old, new)) and abs(count_power - power) < abs(power) / 4:
         return None
     return float(10.0 ** round(power) if abs(power - round(power)) < _ROUNDING_TOLERANCE else f"{factor:.2g}")
+
+
+def _count_on_from_one_start(old: Sequence[float], new: Sequence[float]) -> bool:
+    """Whether both rise evenly from the same number, as ids with gaps and running totals do."""
+    are_even = all(abs(median(each) - (each[0] + each[-1]) / 2) <= (each[-1] - each[0]) / 6 for each in (old, new))
+    return are_even and abs(old[0] - new[0]) <= min(old[-1] - old[0], new[-1] - new[0]) / 20
+
+
+def find_scale_of_copy(before: ColumnProfile, after: ColumnProfile) -> float | None:
+    """The power of ten that turns one column's numbers into another's. Their names differ, so it must fit closely."""
+    factor = find_scale_change(before, after)
+    if factor is None or not math.log10(factor).is_integer():
+        return None
+    ratios = _decile_ratios(numbers_of(before), numbers_of(after))
+    return factor if median(abs(math.log10(ratio / factor)) for ratio in ratios) < 2 * _TENFOLD_TOLERANCE else None
 
 
 def has_moved(before: ColumnProfile, after: ColumnProfile, *, is_rough: bool = False) -> bool:

@@ -17,6 +17,7 @@ from dqops.loading.registry.versions import Version, lock_resource, make_live
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.candidates import holds, quarantine, siblings
+from dqops.quality.candidates.added_rows import check_added_rows
 from dqops.quality.candidates.comparison import measure_with_totals
 from dqops.quality.candidates.history_checks import Delivery, check_against_history
 from dqops.quality.candidates.quarantine import Quarantine
@@ -81,9 +82,10 @@ def find_reasons_to_hold(ctx: Context, tx: Tx, candidate: Candidate) -> list[Mes
         earlier = [delivery for each in published if (delivery := each.delivery)]
         if delivery := _as_delivery(ctx, tx, candidate):
             reasons += check_against_history(delivery, earlier, ctx.settings.checks)
+            reasons += _check_added_rows(ctx, tx, candidate.table, delivery.rows, published[-1])
         reasons += _check_header(tx, candidate, published)
     else:
-        reasons += _check_against_siblings(tx, candidate)
+        reasons += _check_against_siblings(ctx, tx, candidate)
     if candidate.contract:
         from dqops.quality.candidates.contract_checks import check_named_contract  # slow to import
 
@@ -160,7 +162,13 @@ def _check_header(tx: Tx, candidate: Candidate, published: Sequence[Published]) 
     return [message("holds.no_header")] if may_lack_header(tx, table, earlier) else []
 
 
-def _check_against_siblings(tx: Tx, candidate: Candidate) -> list[Message]:
+def _check_added_rows(ctx: Context, tx: Tx, table: Relation, rows: int, last: Published) -> list[Message]:
+    if last.relation == table:  # its loader has replaced the old rows
+        return []
+    return check_added_rows(tx, last.relation, last.row_count or 0, table, rows, ctx.settings.checks)
+
+
+def _check_against_siblings(ctx: Context, tx: Tx, candidate: Candidate) -> list[Message]:
     neighbours = [
         siblings.Member(row.resource_identity, Relation(row.schema_name, row.table_name), row.column_names)
         for row in tx.execute(SQL["neighbours"], {"identity": candidate.identity, "limit": NEIGHBOURS})
@@ -168,7 +176,7 @@ def _check_against_siblings(tx: Tx, candidate: Candidate) -> list[Message]:
     if not neighbours:
         return []
     new = siblings.Member(candidate.identity, candidate.table, column_names(tx, candidate.table))
-    return siblings.check_against_siblings(tx, new, neighbours)
+    return siblings.check_against_siblings(tx, new, neighbours, ctx.settings.checks)
 
 
 def _hold(ctx: Context, tx: Tx, version: Version, reasons: Sequence[Message]) -> int:

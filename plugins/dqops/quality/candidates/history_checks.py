@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from statistics import median
 
 from dqops.messages import Message, message
 from dqops.quality.monitors.baseline import RECENT
 from dqops.quality.monitors.derived import MIN_ROWS
+from dqops.quality.profile.model import Profile
 from dqops.settings import Checks
 
 HISTORY = 100  # deliveries that are looked at: enough to see a monthly rhythm three times
@@ -142,3 +143,20 @@ def _find_emptied_columns(candidate: Delivery, usual: Sequence[Delivery]) -> lis
             if likelihood ** (candidate.rows * share) < CHANCE:
                 emptied.append(column)
     return emptied
+
+
+def find_emptied_in_sample(new: Profile, usual: Sequence[Profile]) -> list[str]:
+    """Return the columns that are filled in each of the usual samples, and empty in the new one, unless it is tiny."""
+    if new.sampled_rows < MIN_ROWS:
+        return []
+    return _find_emptied_columns(_as_delivery(new), [_as_delivery(each) for each in usual])
+
+
+def _as_delivery(sample: Profile) -> Delivery:
+    """Describe a sample, counting blank text as NULL."""
+    shares = {}
+    for column in sample.columns:
+        if values := column.values:
+            blank = sum(share for shape, share in values.shapes if not shape.strip())
+            shares[column.name] = values.null_share + blank * (1 - values.null_share)
+    return Delivery(datetime.now(UTC), sample.sampled_rows, shares)

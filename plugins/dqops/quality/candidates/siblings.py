@@ -1,11 +1,9 @@
 """Check the first version of a resource against its siblings, such as a new year's file against the other years."""
 
 import logging
-import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from statistics import median
+from dataclasses import dataclass, replace
 
 import psycopg
 
@@ -15,8 +13,11 @@ from dqops.core.resources import name_of
 from dqops.files.reader.names import ROW
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError
-from dqops.quality.profile.model import ColumnProfile
+from dqops.quality.candidates.history_checks import find_emptied_in_sample
+from dqops.quality.candidates.units import deciles_of, find_unit_change
+from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import profile_sample
+from dqops.settings import Checks
 from dqops.sql.names import Relation
 
 log = logging.getLogger(__name__)
@@ -26,9 +27,6 @@ SAMPLE_ROWS = 500
 # The share of columns that must be common: in one numbered series, with ids a word apart, and with any other ids.
 COMMON_IN_SERIES, COMMON_IF_NAMED_ALIKE, COMMON_OTHERWISE = 0.5, 0.66, 0.75
 MIN_COLUMNS_OTHERWISE = 3  # unrelated files share `id` and `name`, or `date` and `value`
-MIN_DISTINCT = 5  # fewer values are codes, which have no unit
-# How far from a power of ten a factor may be, in powers of ten. Data may really be ten times larger.
-TENFOLD_TOLERANCE, LARGER_TOLERANCE = 0.05, 0.25
 
 
 @dataclass(frozen=True)
@@ -47,15 +45,19 @@ class Member:
         return re.findall(r"[^\W\d_]+|0", re.sub(r"\d+", "0", name_of(self.identity).lower()))
 
 
-def check_against_siblings(tx: Tx, new: Member, neighbours: Sequence[Member]) -> list[Message]:
+def check_against_siblings(tx: Tx, new: Member, neighbours: Sequence[Member], checks: Checks) -> list[Message]:
     """Return how a new resource differs from its siblings among the neighbours, unless it agrees with one of them."""
     siblings = _pick_siblings(new, neighbours)
-    columns = _profile(tx, new.table) if siblings else None
+    ours = _profile(tx, new.table) if siblings else None
     differences = []
     for sibling in siblings:
-        if columns is None or (theirs := _profile(tx, sibling.table)) is None:
+        if ours is None or (theirs := _profile(tx, sibling.table)) is None:
             continue
-        if not (found := [*_compare_names(sibling, new), *_compare_units(sibling, theirs, columns)]):
+        found = [*_compare_names(sibling, new), *_compare_units(sibling, new, theirs, ours)]
+        if checks.null_share.enabled and (emptied := find_emptied_in_sample(ours, [theirs])):
+            names = [new.names[key] for key in emptied]
+            found.append(message("holds.sibling_emptied", resource=sibling.identity, columns=names))
+        if not found:
             return []
         differences.append(found)
     return min(differences, key=len, default=[])
@@ -93,43 +95,16 @@ def _compare_names(sibling: Member, new: Member) -> Iterator[Message]:
         yield message("holds.sibling_lost", resource=sibling.identity, columns=lost)
 
 
-def _compare_units(
-    sibling: Member, theirs: dict[str, ColumnProfile], ours: dict[str, ColumnProfile]
-) -> Iterator[Message]:
-    for key, column in ours.items():
-        if key in theirs and (power := _find_unit_change(_deciles(theirs[key]), _deciles(column))):
-            factor = f"{10.0**power:g}"
-            yield message("holds.sibling_rescaled", resource=sibling.identity, column=column.name, factor=factor)
+def _compare_units(sibling: Member, new: Member, theirs: Profile, ours: Profile) -> Iterator[Message]:
+    usual = {column.name: deciles_of(column) for column in theirs.columns}
+    for column in ours.columns:
+        if power := find_unit_change(usual.get(column.name, ()), deciles_of(column)):
+            name, factor = new.names[column.name], f"{10.0**power:g}"
+            yield message("holds.sibling_rescaled", resource=sibling.identity, column=name, factor=factor)
 
 
-def _find_unit_change(old: Sequence[float], new: Sequence[float]) -> int | None:
-    """Return the power of ten by which both the deciles and their spread differ. Ids count on without spreading."""
-    pairs = list(zip(old[1:-1], new[1:-1], strict=False))
-    powers = [math.log10(now / was) for was, now in pairs if was * now > 0]
-    if len(powers) < 3 or old[-2] == old[1] or new[-2] == new[1]:
-        return None
-    level, spread = median(powers), math.log10((new[-2] - new[1]) / (old[-2] - old[1]))
-    power = round(level)
-    tolerance = TENFOLD_TOLERANCE if abs(power) == 1 else LARGER_TOLERANCE
-    return power if abs(level - power) < tolerance and abs(spread - power) < 2 * tolerance else None
-
-
-def _deciles(column: ColumnProfile) -> Sequence[float]:
-    """Return the deciles of a column of amounts. Codes, and whole numbers that merely count the rows, have none."""
-    values = column.values
-    if values is None or values.distinct < MIN_DISTINCT:
-        return ()
-    try:
-        numbers = [float(text) for text in values.quantiles] if column.category == "N" else values.numbers
-    except ValueError:  # money prints with its currency
-        return ()
-    if not numbers or not all(map(math.isfinite, numbers)):
-        return ()
-    is_dense = all(number.is_integer() for number in numbers) and numbers[-1] - numbers[0] <= 1.5 * values.distinct
-    return () if is_dense and not values.common[1:] else numbers
-
-
-def _profile(tx: Tx, table: Relation) -> dict[str, ColumnProfile] | None:
+def _profile(tx: Tx, table: Relation) -> Profile | None:
+    """Profile a table from a sample, with each column named by its key."""
     try:
         with tx.transaction(force_rollback=True):  # gives the table's lock back
             set_local(tx, statement_timeout="30s", lock_timeout="2s")
@@ -137,7 +112,8 @@ def _profile(tx: Tx, table: Relation) -> dict[str, ColumnProfile] | None:
     except (psycopg.Error, DqopsError) as error:
         log.warning("%s was not compared: %s", table, reason_of(error) if isinstance(error, psycopg.Error) else error)
         return None
-    return {_column_key(column.name): column for column in profile.columns if column.name != ROW}
+    columns = [replace(column, name=_column_key(column.name)) for column in profile.columns if column.name != ROW]
+    return replace(profile, columns=tuple(columns))
 
 
 def _column_key(name: str) -> str:
