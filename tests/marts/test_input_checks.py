@@ -1,6 +1,6 @@
 import pytest
 
-from dqops.marts.build import build_marts
+from dqops.marts.build import build_marts, publish_held
 from dqops.marts.due import list_scheduled_marts, marts_to_retry
 from dqops.quality.candidates.holds import list_holds
 
@@ -94,7 +94,7 @@ def test_a_table_that_dqops_loaded_holds_the_mart_when_someone_empties_it(ctx, d
     assert (held(), marts_to_retry(ctx)) == ("", [])
     [(table,)] = db.execute("select table_name from dqops.live_tables where resource_identity = 'p::a'")
     db.execute(f"truncate raw.{table}")
-    assert "p::a. Its rows fell to 0" in held()
+    assert "The rows of p::a fell to 0" in held()
 
 
 def test_a_contract_on_a_source_holds_the_mart_until_it_passes(project, db, mart, held, build):
@@ -202,3 +202,112 @@ def test_a_retired_resource_has_no_findings_until_it_is_loaded_again(project, de
     assert checks() == set()
     project.write("sources/p.yaml", declared)
     assert checks() == {"load_rejected"}
+
+
+TOTAL = "select count(*) as n, sum(amount::numeric) as total from {}"
+AS_RELEASED = """
+    delete from dqops.mart_input_history;
+    update dqops.mart_attempts set inputs = inputs #- '{tables,0,look}' #- '{tables,0,storage}'
+"""
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("select id, amount from t where id <= 150", "The rows of public.v fell to 150"),
+        ("select id, null::integer as amount from t", "columns of public.v are now empty: amount"),
+        ("select id, amount * 100 as amount from t", "about 100 times"),
+    ],
+)
+def test_a_replaced_view_is_judged_like_a_table(db, mart, held, monkeypatch, query, reason):
+    monkeypatch.setattr("dqops.marts.looks.MAX_UNSAMPLED_ROWS", 100)
+    db.execute(f"create table t as {ROWS.format(1000)}; create view v as select id, amount from t")
+    mart("m", TOTAL.format("v"))
+    held()
+    db.execute(f"create or replace view v as {query}")
+    assert (reason in held(), served(db)) == (True, (1000, 1001000))
+    db.execute("create or replace view v as select id, amount from t where id > 1")
+    assert (held(), served(db).n) == ("", 999)
+
+
+def test_a_view_that_cannot_be_measured_stops_no_build_but_a_total_that_turns_null_does(db, mart, held, monkeypatch):
+    monkeypatch.setattr("dqops.marts.looks.VIEW_TIMEOUT", "50ms")
+    db.execute(f"create table t as {ROWS.format(9)}")
+    db.execute(
+        "create function slow() returns text stable language plpgsql as 'begin perform pg_sleep(60); return 1; end'"
+    )
+    view = "create or replace view v as select {} as amount, slow() from t"
+    db.execute(view.format("amount"))
+    mart("m", TOTAL.format("v"))
+    assert (held(), served(db)) == ("", (9, 90))
+    db.execute(view.format("null::integer"))
+    assert "now empty: total" in held()
+
+
+@pytest.mark.parametrize("kind", ["numeric", "text"])
+def test_a_new_unit_in_a_plain_table_is_held_and_growth_is_not(ctx, db, mart, held, kind):
+    def load(rows, unit):
+        amount = f"((10.5 + n % 40) * {unit})::{kind}"
+        db.execute(
+            f"drop table if exists t; create table t as select n as id, {amount} as amount, "
+            f"n * {unit} as unused from generate_series(1, {rows}) as n"
+        )
+        return held()
+
+    mart("m", "select max(id), sum(amount::numeric) as total from t")
+    assert load(100, 1) == load(10_000, 1) == ""
+    reasons = load(10_100, 100)
+    assert reasons == "In public.t, the values of amount are about 100 times what they were, as when a unit changes."
+    publish_held(ctx, "ana", db.execute("select id from dqops.holds").fetchone().id)
+    assert (load(10_200, 100), served(db).max) == ("", 10_200)
+
+
+@pytest.mark.parametrize("known_by", ["a quiet run", "drift", "the registry"])
+def test_a_mart_built_before_inputs_were_measured_is_held_too(ctx, project, db, mart, source, held, known_by):
+    if known_by == "the registry":
+        source("p::t", "t", ROWS.format(400))
+        db.execute("update dqops.raw_table_versions set row_count = 400")
+    else:
+        db.execute(f"create schema if not exists raw; create table raw.t as {ROWS.format(400)}")
+    db.execute("select pg_stat_force_next_flush()")
+    if known_by == "drift":
+        project.write("dqops.yaml", "watch: [raw]")
+        project.json("run", "drift")
+    mart("m", "select count(*) as n from raw.t")
+    held()
+    db.execute(AS_RELEASED)
+    if known_by == "a quiet run":
+        assert marts_to_retry(ctx) == marts_to_retry(ctx) == []
+        assert db.execute("select count(*) from dqops.mart_input_history").fetchone() == (1,)
+    db.execute("truncate raw.t")
+    assert "fell to 0" in held()
+
+
+def test_each_collapse_names_its_subject_and_a_retired_source_is_not_lost(project, db, mart, source, held):
+    source("p::a", "a", ROWS.format(400))
+    source("p::b", "b", ROWS.format(5))
+    mart("m", "select * from {{ live_tables_by_portal('p') }}")
+    held()
+    db.execute("drop table raw.b; delete from raw.a where id > 100")
+    project.json("resource", "retire", "p::b")
+    reasons = held()
+    assert "The rows of p::a fell to 100" in reasons
+    assert "The rows of mart.m fell to 100" in reasons
+    assert db.execute("select from dqops.mart_source_states where state = 'lost'").fetchall() == []
+
+
+def test_a_hold_offers_a_waiting_repair_before_accepting_the_drift(project, db, mart, held):
+    def load(column):
+        rows = "".join(f"r{n},{n * 1.5},{'ab'[n % 2]}\n" for n in range(200))
+        project.json("ingest", project.write("a.csv", f"id,{column},kind\n{rows}"), "--as", "p::a")
+
+    load("amount")
+    mart("m", "select sum(amount::numeric) from {{ live_tables_by_portal('p', expected_columns=['amount']) }}")
+    held()
+    load("importe")
+    assert "repair approve" not in held()
+    project.cli("run", "drift", "repair")
+    reasons = held()
+    assert reasons.index("dqops repair approve 1") < reasons.index("dqops drift accept")
+    project.json("repair", "approve", "1")
+    assert held() == ""

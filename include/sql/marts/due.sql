@@ -38,3 +38,6 @@ select
             and backend_type is distinct from 'autovacuum worker'
             and (state = 'idle' and state_change < now() - interval '12 seconds') is not true
     ) as may_lag;
+
+-- name: attempt
+select inputs from dqops.mart_attempts where mart_id = %(mart)s;

@@ -21,10 +21,29 @@ select distinct on (resource_id) resource_id, taken_at, profile from dqops.schem
 where resource_id = any(%(resources)s) and accepted_by is not null and source <> 'gone'
 order by resource_id, version desc, revision desc;
 
+-- name: before_history
+-- What else is known of the tables that the served build read: drift's last right snapshot by then, and the registry's rows.
+select known.resource_id, coalesce(right_one.taken_at, m.last_refreshed_at) as at, right_one.profile, v.row_count
+from dqops.mart_sources as s
+join dqops.mart_definitions as m using (mart_id)
+left join dqops.raw_table_versions as v on v.id = s.version_id
+cross join lateral (select coalesce(v.resource_identity, dqops.watch_resource(s.schema_name, s.table_name))) as known (resource_id)
+left join lateral (
+    select j.taken_at, p.profile from dqops.judged_snapshots as j
+    join dqops.schema_snapshots as p using (resource_id, version, revision)
+    where j.resource_id = known.resource_id and j.is_right
+        and (j.taken_at <= m.last_refreshed_at or j.version_id = v.id or starts_with(j.stamp, s.signature))
+    order by j.version desc, j.revision desc limit 1
+) as right_one on true
+where s.mart_id = %(mart)s and known.resource_id = any(%(resources)s);
+
+-- name: waiting_repair
+select max(r.id) from dqops.repairs as r join dqops.live_versions using (version_id)
+where r.resource_id = %(resource)s and r.status in ('reported', 'proposed');
+
 -- name: lost
 select s.resource_identity, s.schema_name, s.table_name from dqops.mart_source_states as s
 where s.mart_id = %(mart)s and s.state = 'lost' and s.version_id is not null
-    and not exists (select from dqops.retired_resources as r where r.resource_identity = s.resource_identity)
 order by 1;
 
 -- name: same_file
@@ -49,6 +68,7 @@ select concat(
         select string_agg(concat_ws('/', resource_id, version, revision), ',' order by resource_id, version, revision)
         from dqops.schema_snapshots where resource_id = any(%(resources)s) and accepted_by is not null
     ),
+    (select max(id) from dqops.repairs where resource_id = any(%(resources)s) and status in ('reported', 'proposed')), '/',
     (select max(id) from dqops.decisions where subject = any(%(resources)s)),
     (select extract(epoch from max(decided_at)) from dqops.resource_decisions),
     (select md5(string_agg(rule::text, ',' order by schema_name, table_name, rule_id)) from dqops.accepted_rules)

@@ -110,3 +110,6 @@ delete from dqops.mart_input_history where id in (
     ) as looks
     where recency > %(keep)s
 );
+
+-- name: loaded_at
+select id, loaded_at from dqops.raw_table_versions where id = any(%(versions)s::bigint[]);

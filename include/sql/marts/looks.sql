@@ -2,6 +2,9 @@
 -- What it takes to measure each table, and the latest look that any published build had at it.
 select
     t.schema_name, t.table_name, r.column_names, r.has_children, clock_timestamp() as now,
+    array(
+        select name::text from {{columns}} as a where a.relation = r.oid and category in ('N', 'S') and v.id is null
+    ) as scaled_columns, -- drift looks after the units of a registered table
     'dqops.mart_input_history'::regclass::oid::bigint as installation,
     has_schema_privilege(r.schema_oid, 'usage') and has_table_privilege(r.oid, 'select') and not row_security_active(r.oid)
         as is_readable,

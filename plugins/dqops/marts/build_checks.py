@@ -16,12 +16,14 @@ from dqops.marts.copies import Copy, Role, have_same_data
 from dqops.marts.definition import Mart
 from dqops.marts.expectations import declared
 from dqops.marts.gross_breaks import find_gross_breaks
-from dqops.marts.input_checks import check_inputs
+from dqops.marts.input_checks import check_inputs, explain_loss
+from dqops.marts.input_history import name_subject
+from dqops.marts.numbers.expressions import shorten
 from dqops.marts.resolve import AUTHORED
 from dqops.marts.sources import LiveTables
 from dqops.messages import Message, message
 from dqops.quality.candidates.contract_checks import MartContracts
-from dqops.quality.candidates.history_checks import HISTORY, Delivery, check_against_history
+from dqops.quality.candidates.history_checks import FILLED_BELOW, HISTORY, Delivery, check_against_history
 from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
 from dqops.quality.candidates.quarantine import check_share
 from dqops.quality.checks import rules
@@ -61,6 +63,8 @@ def check_build(
     if allow_empty and not staged.row_count:
         return BuildCheck(broken, overruled=bool(unusual or faults.reasons))
     is_excused = bool(unusual and served and _follows_a_decision(tx, staged, served))
+    if faults.reasons:
+        unusual = [name_subject(reason, f"mart.{mart.id}") for reason in unusual]
     reasons = [*_check_not_withdrawn(tx, staged, kept), *faults.reasons, *broken, *([] if is_excused else unusual)]
     return BuildCheck(reasons, is_excused, faults.cause)
 
@@ -94,7 +98,7 @@ def explain_by_lost_columns(ctx: Context, mart: Mart, live: LiveTables, error: M
     for loss in find_losses(ctx, mart.id, [source.resource_identity for source in live.list_sources(mart)]):
         if loss.columns is None or any(column.lower() in cause for column in loss.columns):
             return message(
-                "marts.source_changed", mart=mart.id, resource=loss.resource_id, loss=loss.message, why=error
+                "marts.source_changed", mart=mart.id, resource=loss.resource_id, loss=explain_loss(ctx, loss), why=error
             )
     return None
 
@@ -135,12 +139,26 @@ def _check_history(ctx: Context, tx: Tx, staged: Copy, served: Copy | None) -> l
         published[-1] = replace(published[-1], null_shares=store.scan(tx, served.table).null_shares)
     candidate = Delivery(datetime.now(zone), staged.row_count, staged.null_shares)
     shrunk = check_against_history(candidate, published, ctx.settings.checks)
-    return shrunk or find_gross_breaks(ctx, tx, staged, served)
+    return shrunk or _find_all_null(ctx, candidate, published) or find_gross_breaks(ctx, tx, staged, served)
+
+
+def _find_all_null(ctx: Context, candidate: Delivery, published: list[Delivery]) -> list[Message]:
+    """Find the columns that were always filled and now have no value. A total is one row, and is not NULL by chance."""
+    if not published or not ctx.settings.checks.null_share.enabled:
+        return []
+    usual = [each.null_shares for each in published if not each.overruled]
+    emptied = [
+        name
+        for name, share in candidate.null_shares.items()
+        if share == 1 and published[-1].null_shares.get(name, 1) < FILLED_BELOW
+        if all(shares.get(name, 0) < FILLED_BELOW for shares in usual)
+    ]
+    return [message("holds.emptied", columns=emptied)] if emptied else []
 
 
 def _follows_a_decision(tx: Tx, staged: Copy, served: Copy) -> bool:
     """Whether the same query now reads data that a person has let through since the served build."""
-    if staged.sql_definition.rpartition(AUTHORED)[2] != served.sql_definition.rpartition(AUTHORED)[2]:
+    if len({shorten(copy.sql_definition.rpartition(AUTHORED)[2]) for copy in (staged, served)}) > 1:
         return False
     params = {"mart": staged.mart_id, "tables": jsonb(staged.inputs.tables), "served": served.build_id}
     return bool(scalar(tx, SQL["follows_a_decision"], params))

@@ -1,21 +1,26 @@
-"""List the marts that are due for an automatic build. This writes nothing: it is the build that holds a mart."""
+"""List the marts that are due for an automatic build. It is the build that holds a mart."""
 
+import logging
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+import psycopg
+
 from dqops.core.context import Context
-from dqops.core.database import fetch
+from dqops.core.database import fetch, lock, scalar
 from dqops.core.queries import queries
+from dqops.core.resources import resource_id
 from dqops.loading.retirement import find_departed
 from dqops.marts.definition import Mart, load_marts
 from dqops.marts.input_changes import find_changed
 from dqops.marts.input_checks import digest_rules
-from dqops.marts.inputs import Inputs
+from dqops.marts.inputs import Inputs, record_first_looks
 from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry, reads_clock
 from dqops.marts.sources import LiveTables
 
+log = logging.getLogger(__name__)
 SQL = queries("marts/due")
 
 
@@ -92,4 +97,20 @@ def _find_moved(ctx: Context, marts: Mapping[str, Mart], stored: Mapping[str, _S
                 moved.add(name)
             else:
                 last_read[name] = inputs
-    return moved | find_changed(ctx, last_read, {name: row.build for name, row in stored.items()})
+    moved |= find_changed(ctx, last_read, {name: row.build for name, row in stored.items()})
+    for name, unchanged in last_read.items():
+        if ctx.persist and name not in moved and unchanged.is_unmeasured:
+            _measure_once(ctx, name, unchanged)
+    return moved
+
+
+def _measure_once(ctx: Context, mart_id: str, inputs: Inputs) -> None:
+    """Give a mart that release 0.1 built the measures that its next build is judged against."""
+    try:
+        with ctx.warehouse.write(lock_timeout="400ms") as tx:
+            lock(tx, resource_id("mart", mart_id))
+            latest = scalar(tx, SQL["attempt"], {"mart": mart_id})
+            if latest and Inputs.from_json(latest) == inputs:  # no build came between
+                record_first_looks(tx, mart_id, inputs)
+    except psycopg.Error as error:  # the next run tries again
+        log.info("The sources of %s could not be measured: %s", mart_id, type(error).__name__)

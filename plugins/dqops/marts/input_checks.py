@@ -2,31 +2,27 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, scalar
 from dqops.core.queries import queries
-from dqops.loading.drift.holds import find_losses
+from dqops.loading.drift.holds import Loss, find_losses
 from dqops.loading.retirement import find_departed
-from dqops.marts.column_use import uses_column
 from dqops.marts.definition import Mart
 from dqops.marts.input_contracts import check_contracts, digest_contracts
-from dqops.marts.inputs import Inputs, InputTable
-from dqops.marts.looks import LOOK, Look
+from dqops.marts.input_history import check_history, is_used
+from dqops.marts.inputs import Inputs
 from dqops.marts.sources import SourceIndex, SourceTable
 from dqops.messages import Message, message
-from dqops.quality.candidates.history_checks import FILLED_BELOW, Delivery, check_against_history
-from dqops.quality.profile.model import Profile
 from dqops.sql.names import Relation
 
 SQL = queries("marts/input_checks")
 MAX_REASONS = 20  # a mart may stack thousands of sources
 
 Fault = tuple[str, Message]  # a resource, and what is wrong with it
-History = dict[str, list[tuple[Look, bool]]]  # each resource's published looks, and whether a person overruled a hold
 
 
 @dataclass(frozen=True)
@@ -47,12 +43,13 @@ def check_inputs(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> InputFault
     same_rules = rules_digest == scalar(tx, SQL["passed_under"], {"mart": mart.id})
     others = [table for table in inputs.tables if table.kind != "mart" and (not table.look or not same_rules)]
     contract_faults, finished = check_contracts(ctx, [*changed, *others])
+    lost = list(_find_lost_columns(ctx, mart, inputs))
     faults = [
         *((resource, message("inputs.departed", resource=resource)) for resource in departed),
         *_find_repeats(ctx, tx, inputs),
         *_find_gone(tx, mart),
-        *_find_lost_columns(ctx, mart, inputs),
-        *_find_collapses(ctx, tx, mart, inputs, changed),
+        *lost,
+        *check_history(ctx, tx, mart, inputs, changed, {resource for resource, _ in lost}),
         *contract_faults,
     ]
     under = {"departed": departed, "rules": rules_digest if finished else None}
@@ -68,13 +65,6 @@ def digest_rules(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> str:
     decisions = scalar(tx, SQL["decisions"], {"resources": sorted(inputs.resources)})
     rules = (mart.definition.model_dump_json(), ctx.settings.checks.model_dump_json(), digest_contracts(ctx), decisions)
     return hashlib.sha256(repr(rules).encode()).hexdigest()
-
-
-def _read_history(tx: Tx, mart: Mart, tables: Sequence[InputTable]) -> History:
-    history: History = defaultdict(list)
-    for row in tx.execute(SQL["history"], {"mart": mart.id, "resources": [table.resource_id for table in tables]}):
-        history[row.resource_id].append((LOOK.validate_python(row.look), row.overruled))
-    return history
 
 
 def _find_repeats(ctx: Context, tx: Tx, inputs: Inputs) -> Iterator[Fault]:
@@ -104,47 +94,17 @@ def _find_lost_columns(ctx: Context, mart: Mart, inputs: Inputs) -> Iterator[Fau
     left_out = {source.resource_identity for source, _ in inputs.unread}  # perhaps for the very column that it lost
     for loss in find_losses(ctx, mart.id, {*read, *left_out}):
         table = read.get(loss.resource_id)
-        is_used = partial(_is_used, mart, inputs, table)
-        uses_lost = loss.columns is None or any(map(is_used, loss.columns))
-        if (table or loss.resource_id in left_out) and uses_lost and not any(map(is_used, loss.regained)):
-            yield loss.resource_id, loss.message
+        uses = partial(is_used, mart, inputs, table)
+        uses_lost = loss.columns is None or any(map(uses, loss.columns))
+        if (table or loss.resource_id in left_out) and uses_lost and not any(map(uses, loss.regained)):
+            yield loss.resource_id, explain_loss(ctx, loss)
 
 
-def _find_collapses(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs, changed: Sequence[InputTable]) -> Iterator[Fault]:
-    """Find the tables whose rows collapsed, or in which a used column emptied, against what published builds read."""
-    if not changed:
-        return
-    history = _read_history(tx, mart, changed)
-    versions = {"versions": [table.version_id for table in changed]}
-    vouched = {row.id: row for row in tx.execute(SQL["vouched"], versions)}
-    resources = {"resources": [table.resource_id for table in changed]}
-    accepted = {row.resource_id: row for row in tx.execute(SQL["accepted"], resources)}
-    for table in changed:
-        assert table.look
-        looks, published = history[table.resource_id], []
-        if version := vouched.get(table.version_id):  # only what happened to it after its load is in question
-            looks = [(look, overruled) for look, overruled in looks if look.version_id == version.id]
-            published = [Delivery(version.registered_at, version.row_count)] if version.row_count else []
-        published += [Delivery(look.at, look.rows, look.null_shares, overruled) for look, overruled in looks]
-        if published and (snapshot := accepted.get(table.resource_id)) and snapshot.taken_at > published[-1].at:
-            profile = Profile.from_json(snapshot.profile)
-            shares = {column.name: column.values.null_share for column in profile.columns if column.values}
-            published.append(
-                Delivery(snapshot.taken_at, published[-1].rows if profile.rows is None else profile.rows, shares)
-            )
-        empty = {name: share for name, share in table.look.null_shares.items() if share > FILLED_BELOW}
-        used = {name: share for name, share in empty.items() if _is_used(mart, inputs, table, name)}
-        if reasons := check_against_history(
-            Delivery(table.look.at, table.look.rows, used), published, ctx.settings.checks
-        ):
-            name = table.resource_id if table.version_id else str(table.relation)
-            yield table.resource_id, message("inputs.table_failed", table=name, reasons=reasons)
-
-
-def _is_used(mart: Mart, inputs: Inputs, table: InputTable | None, column: str) -> bool:
-    """Whether the mart may read the column: in its SQL, through a view, or in a function, which could use any."""
-    return (
-        bool(inputs.functions)
-        or (table is not None and column in table.view_columns)
-        or uses_column(mart.template, column)
-    )
+def explain_loss(ctx: Context, loss: Loss) -> Message:
+    """Say what was lost. A verified repair comes before accepting the change, which would serve it as it is."""
+    with ctx.warehouse.read() as tx:
+        repair = scalar(tx, SQL["waiting_repair"], {"resource": loss.resource_id})
+    if repair is None:
+        return loss.message
+    code = "inputs.loss_with_repair" if loss.version is None else "inputs.loss_in_version_with_repair"
+    return message(code, id=repair, **loss.message.params)

@@ -83,6 +83,11 @@ class Inputs:
         return _INPUTS.validate_python(stored)
 
     @property
+    def is_unmeasured(self) -> bool:
+        """Whether release 0.1 recorded them, and nothing has measured the tables since."""
+        return any(table.kind == "table" and table.storage is None for table in self.tables)
+
+    @property
     def resources(self) -> set[str]:
         return {table.resource_id for table in self.tables}
 
@@ -146,8 +151,10 @@ def read_signatures(tx: Tx, tables: Iterable[InputTable | SourceTable]) -> dict[
 
 def record_attempt(tx: Tx, mart_id: str, inputs: Inputs) -> None:
     """Record the inputs of the mart's latest build, whether it is served or held."""
-    # Every night reads these for every mart, and needs no NULL shares.
-    tables = [replace(table, look=table.look and replace(table.look, null_shares={})) for table in inputs.tables]
+    # Every night reads these for every mart, and needs no NULL shares or scales.
+    tables = [
+        replace(table, look=table.look and replace(table.look, null_shares={}, scales={})) for table in inputs.tables
+    ]
     tx.execute(SQL["record_attempt"], {"mart": mart_id, "inputs": jsonb(replace(inputs, tables=tables))})
 
 
@@ -159,6 +166,20 @@ def record_served(tx: Tx, mart_id: str, inputs: Inputs, *, overruled: bool = Fal
     params = {"mart": mart_id, "hash": inputs.hash, "tables": jsonb(inputs.tables), "overruled": overruled}
     for statement in ("forget_sources", "record_sources", "record_looks", "forget_old_looks"):
         tx.execute(SQL[statement], params | {"keep": HISTORY})
+
+
+def record_first_looks(tx: Tx, mart_id: str, inputs: Inputs) -> None:
+    """Measure the tables of a build that release 0.1 served, if they are still as that build read them."""
+    [start] = tx.execute(SQL["start"])
+    loaded = dict(tx.execute(SQL["loaded_at"], {"versions": [each.version_id for each in inputs.tables]}).fetchall())
+    dated = [replace(table, data_at=loaded.get(table.version_id), storage="") for table in inputs.tables]
+    tables = _measure(tx, dated, start.snapshot)
+    tx.execute("select pg_catalog.pg_stat_clear_snapshot()")
+    theirs = [table for table in tables if table.kind == "table" and not table.owned]
+    now = {relation: each.signature for relation, each in read_signatures(tx, theirs).items()}
+    if all(now.get(table.relation) == table.signature for table in theirs):
+        tx.execute(SQL["record_looks"], {"mart": mart_id, "tables": jsonb(tables), "overruled": False})
+        record_attempt(tx, mart_id, replace(inputs, tables=tables))
 
 
 def _measure(tx: Tx, tables: list[InputTable], snapshot: str) -> list[InputTable]:

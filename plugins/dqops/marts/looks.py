@@ -1,25 +1,32 @@
-"""Measure the tables that a mart read: their rows, their NULLs, and when their data was last loaded.
+"""Measure the tables and views that a mart read: their rows, NULLs and scales, and when they were last loaded.
 
 Whether a table has changed is told by the transaction ids on its rows. Unlike the write counters, those never lag, and
 VACUUM FULL keeps them. Many tables go to a statement, a large one is sampled, and an unchanged one is only counted.
+A view has no such ids, so every build measures it, within a time limit.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import psycopg
 from pydantic import TypeAdapter
 
-from dqops.core.database import Tx, fetch, jsonb, scalar
+from dqops.core.database import Tx, fetch, is_lost_connection, jsonb, scalar, set_local
 from dqops.core.queries import queries
+from dqops.marts.input_units import Scale, measure_scales
 from dqops.sql.names import Relation, identifier, literal, literal_array
 
+log = logging.getLogger(__name__)
 SQL = queries("marts/looks")
 
 PAGES_READ = 1000  # 8 MB of a larger table give its rows to a few percent
 MIN_SAMPLED_ROWS = 1000  # fewer mean that the table is mostly dead space, and that the sample says little
-MAX_UNSAMPLED_ROWS = 100_000  # a view or a foreign table cannot be sampled, so its count stops here
+MAX_UNSAMPLED_ROWS = 100_000  # a view or a foreign table cannot be sampled, so its first rows are read
+VIEW_TIMEOUT = "5s"  # for each of the three statements that measure a view
 TABLES_PER_STATEMENT = 100
 MAX_NEWER_TRANSACTIONS = 10_000_000  # a row that seems newer still is frozen, from before the ids wrapped around
 
@@ -38,6 +45,9 @@ class Look:
     snapshot: str
     installation: int
     """Changes when the warehouse is restored from a dump, which gives every row a new transaction id."""
+    scales: dict[str, Scale] = field(default_factory=dict)
+    is_partial: bool = False
+    """It is a view that has more rows than could be counted in time."""
 
 
 LOOK = TypeAdapter(Look)
@@ -75,6 +85,7 @@ class _Layout(NamedTuple):
     schema_name: str
     table_name: str
     column_names: list[str]
+    scaled_columns: list[str]
     now: datetime
     installation: int
     is_readable: bool
@@ -92,15 +103,18 @@ def take_looks(tx: Tx, targets: Sequence[Target], snapshot: str) -> dict[Relatio
     ]
     rows = fetch(tx, _Layout, SQL["layouts"], {"tables": jsonb(wanted)}) if targets else []
     layouts = {Relation(row.schema_name, row.table_name): row for row in rows if row.is_readable}
-    sees_all = len(layouts) == len(targets)
-    chosen = {each.relation: each for each in targets if _is_measured(each, layouts.get(each.relation), sees_all)}
+    chosen = {each.relation: each for each in targets if _is_measured(each, layouts.get(each.relation))}
     previous = {name: LOOK.validate_python(layouts[name].previous) for name in chosen if layouts[name].previous}
     scans = {name: _plan_scan(target, layouts[name], previous.get(name)) for name, target in chosen.items()}
 
     counts = _count_by_table(tx, [scan for scan in scans.values() if scan.since])
     looks = {name: previous[name] for name in counts if _is_unchanged(chosen[name], previous[name], counts[name])}
     changed = [replace(scan, columns=layouts[name].column_names) for name, scan in scans.items() if name not in looks]
-    counts = _count_by_table(tx, changed)
+    counts = _count_by_table(tx, [scan for scan in changed if chosen[scan.relation].kind != "view"])
+    for scan in changed:
+        if chosen[scan.relation].kind == "view":
+            with _within_limit(tx, scan.relation):
+                counts |= _count_by_table(tx, [scan])
     sparse = [
         scan
         for scan in changed
@@ -122,6 +136,10 @@ def take_looks(tx: Tx, targets: Sequence[Target], snapshot: str) -> dict[Relatio
             snapshot=snapshot,
             installation=layout.installation,
         )
+        if target.kind == "view":
+            looks[name] = _finish_view(tx, scans[name], layout, looks[name])
+        elif target.kind == "table":
+            looks[name] = _add_scales(tx, scans[name], layout, looks[name])
     return looks
 
 
@@ -140,11 +158,38 @@ def _count_by_table(tx: Tx, scans: Sequence[Scan]) -> dict[Relation, Count]:
     return {scan.relation: count for scan, count in zip(scans, count_rows(tx, scans), strict=True)}
 
 
-def _is_measured(target: Target, layout: _Layout | None, sees_all: bool) -> bool:
+@contextmanager
+def _within_limit(tx: Tx, view: Relation) -> Iterator[None]:
+    """Give up on a view that is slow, or that fails in rows or columns which the mart's own query did not need."""
+    try:
+        with tx.transaction(force_rollback=True):
+            set_local(tx, statement_timeout=VIEW_TIMEOUT)
+            yield
+    except psycopg.Error as error:
+        if is_lost_connection(error):
+            raise
+        log.warning("The view %s could not be measured in full: %s", view, type(error).__name__)
+
+
+def _finish_view(tx: Tx, scan: Scan, layout: _Layout, look: Look) -> Look:
+    """Add what there is time for to the look at a view's first rows: its scales, and the count of all its rows."""
+    with _within_limit(tx, scan.relation):
+        look = _add_scales(tx, scan, layout, look)
+    if look.rows == MAX_UNSAMPLED_ROWS:
+        look = replace(look, is_partial=True)
+        with _within_limit(tx, scan.relation):
+            look = replace(look, rows=scalar(tx, f"select count(*) from {scan.relation.sql}"), is_partial=False)
+    return look
+
+
+def _add_scales(tx: Tx, scan: Scan, layout: _Layout, look: Look) -> Look:
+    rows_read = look.rows * (scan.share or 1)
+    return replace(look, scales=measure_scales(tx, _write_source(scan), layout.scaled_columns, rows_read, look.rows))
+
+
+def _is_measured(target: Target, layout: _Layout | None) -> bool:
     if layout is None:
         return False
-    if target.kind == "view":  # only if it may hide a table that this role cannot read itself
-        return not sees_all
     return not (target.kind == "foreign" and layout.has_children)  # the query may have skipped its foreign partitions
 
 
@@ -170,15 +215,19 @@ def _date_data(target: Target, layout: _Layout, previous: Look | None, count: Co
     return layout.now if was_loaded else previous.data_at
 
 
-def _write_count(scan: Scan) -> str:
+def _write_source(scan: Scan) -> str:
     source = scan.relation.sql
     if scan.share is None:
         source = f"(select * from {source} limit {MAX_UNSAMPLED_ROWS}) as first_rows"
     elif scan.share < 1:
         source += f" tablesample system ({100 * scan.share}) repeatable (0)"
+    return source
+
+
+def _write_count(scan: Scan) -> str:
     new_rows = f"count(*) filter (where {_write_is_new(scan.since)})" if scan.since else "0"
     aggregates = ["count(*)", new_rows, *(f"count({identifier(name)})" for name in scan.columns)]
-    return f"(select array[{', '.join(aggregates)}] from {source})"
+    return f"(select array[{', '.join(aggregates)}] from {_write_source(scan)})"
 
 
 def _write_is_new(snapshot: str) -> str:

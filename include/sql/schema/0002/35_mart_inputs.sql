@@ -53,6 +53,8 @@ select
     case
         when m.refresh_policy = 'manual' and upstream.last_refreshed_at > m.last_refreshed_at then 'superseded'
         when s.upstream_mart is not null then 'current'
+        when used.resource_identity in (select resource_identity from dqops.retired_resources) and live.version_id is null
+            then 'superseded' -- a rebuild is meant to leave it out
         when live.version_id <> s.version_id and live_table.oid is not null then 'superseded'
         when live_table.oid is null or (s.version_id is not null and live.version_id is null) then 'lost'
         when m.refresh_policy <> 'manual' then 'current'
