@@ -27,14 +27,15 @@ def measure_scales(tx: Tx, source: str, columns: Sequence[str], rows_read: float
         return {}
     cells = ", ".join(f"({n}, left(sample.{identifier(name)}::text, 40))" for n, name in enumerate(columns))
     found = tx.execute(f"""
-        select n, percentile_disc(array{_POINTS}::float8[]) within group (order by number) as deciles
+        select cell.n, percentile_disc(array{_POINTS}::float8[]) within group (order by read.number) as deciles
         from (
             select {", ".join(map(identifier, columns))} from {source} where random() < {SAMPLED_ROWS / rows_read}
         ) as sample
         cross join lateral (values {cells}) as cell (n, text)
         cross join lateral (select case when cell.text ~ {_NUMBER} then cell.text::float8 end) as read (number)
-        group by n
-        having count(distinct number) >= {MIN_DISTINCT} and count(number) >= {MIN_NUMERIC_SHARE} * count(cell.text)
+        group by cell.n
+        having count(distinct read.number) >= {MIN_DISTINCT}
+            and count(read.number) >= {MIN_NUMERIC_SHARE} * count(cell.text)
     """)
     return {columns[n]: Scale(tuple(float(f"{each:.3g}") for each in deciles), rows) for n, deciles in found}
 
