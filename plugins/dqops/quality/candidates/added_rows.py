@@ -30,7 +30,8 @@ log = logging.getLogger(__name__)
 END_ROWS = 500
 MATCHED_ROWS = 20  # at the end that stays, of which most must be the same in both versions
 SPARE_PAGES = 100  # a bulk load leaves some empty pages at the end
-TENFOLD_TOLERANCE = 0.1  # in powers of ten; wider than between siblings, as there must also be a jump
+# In powers of ten. They are wider than between siblings, as the rows may be few and there must also be a jump.
+TENFOLD_TOLERANCE, LARGER_TOLERANCE = 0.1, 0.5
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _are_mostly_among(rows: Sequence[Row], others: Sequence[Row]) -> bool:
 def _compare_units(usual: Profile, now: Profile, old: Sequence[Row], added: Sequence[Row]) -> Iterator[Message]:
     for position, (was, column) in enumerate(zip(usual.columns, now.columns, strict=True)):
         before, after = deciles_of(was), deciles_of(column)
-        if not (power := find_unit_change(before, after, TENFOLD_TOLERANCE)):
+        if not (power := find_unit_change(before, after, TENFOLD_TOLERANCE, LARGER_TOLERANCE)):
             continue
         is_heavy_tail = before[1] <= median(after) <= before[-2] and after[1] <= median(before) <= after[-2]
         if not is_heavy_tail and _jumps(_sizes(old, position), _sizes(added, position), power):

@@ -11,7 +11,9 @@ MIN_DISTINCT = 5  # fewer values are codes, which have no unit
 TENFOLD_TOLERANCE, LARGER_TOLERANCE = 0.05, 0.25
 
 
-def find_unit_change(old: Sequence[float], new: Sequence[float], tenfold: float = TENFOLD_TOLERANCE) -> int | None:
+def find_unit_change(
+    old: Sequence[float], new: Sequence[float], tenfold: float = TENFOLD_TOLERANCE, larger: float = LARGER_TOLERANCE
+) -> int | None:
     """Return the power of ten by which both the deciles and their spread differ. Ids count on without spreading."""
     pairs = list(zip(old[1:-1], new[1:-1], strict=False))
     powers = [math.log10(now / was) for was, now in pairs if was * now > 0]
@@ -19,7 +21,7 @@ def find_unit_change(old: Sequence[float], new: Sequence[float], tenfold: float 
         return None
     level, spread = median(powers), math.log10((new[-2] - new[1]) / (old[-2] - old[1]))
     power = round(level)
-    tolerance = tenfold if abs(power) == 1 else LARGER_TOLERANCE
+    tolerance = tenfold if abs(power) == 1 else larger
     return power if abs(level - power) < tolerance and abs(spread - power) < 2 * tolerance else None
 
 
