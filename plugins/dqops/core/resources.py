@@ -3,6 +3,7 @@
 A source's id is the user's own `portal::id`, so its kind is its portal.
 """
 
+import re
 from typing import Literal
 
 Kind = Literal[
@@ -41,3 +42,8 @@ def kind_of(resource: str) -> str:
 def name_of(resource: str) -> str:
     """The part after the first `::`."""
     return resource.partition(SEPARATOR)[2]
+
+
+def matches(pattern: str, identity: str) -> bool:
+    """Whether the id fits the pattern, in which only `*` is special."""
+    return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), identity))

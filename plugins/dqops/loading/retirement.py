@@ -11,8 +11,8 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch
 from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
+from dqops.core.resources import matches
 from dqops.loading.intake.bundle_parts import find_parts
-from dqops.loading.intake.catalogues.entry import matches
 from dqops.loading.intake.catalogues.store import find_listed
 from dqops.loading.intake.source_files import Sources, load_source_files
 from dqops.loading.registry.versions import lock_resource, make_live

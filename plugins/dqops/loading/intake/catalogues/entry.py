@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, ValidationError, model_validator
 
+from dqops.core.resources import matches
 from dqops.loading.intake.sources import CatalogueKind, Link, Source, first_problem, valid_location
 
 WILDCARD = "*"
@@ -135,8 +136,3 @@ class Entry(Source):
         if self.kind in ("ckan", "dcat"):
             return Link(**keys, kind=self.kind, catalogue=self.address, private_addresses=tuple(private_addresses))
         return Source(**keys)
-
-
-def matches(pattern: str, identity: str) -> bool:
-    """Whether the id fits the pattern, in which only `*` is special."""
-    return bool(re.fullmatch(".*".join(map(re.escape, pattern.split(WILDCARD))), identity))
