@@ -25,6 +25,7 @@ WITHOUT_VALUES = (
         "contracts.no_object",
         "contracts.checked_in",
         "contracts.other_database",
+        "contracts.other_servers",
     ),
     *("migrate.no_target_id", "marts.no_file", "marts.unknown_roles", "marts.file_invalid", "marts.block_unreadable"),
     *("submissions.as_written", "submissions.not_true"),

@@ -50,6 +50,15 @@ def test_a_run_says_where_it_checked(project, db, two_schemas, contract):
     assert "names another database, erp" in result.output
 
 
+def test_a_run_names_the_servers_that_it_passed_over(project, two_schemas, contract):
+    path = contract(servers("server: a, database: erp, schema: public", "server: b, database: erp, schema: live"))
+    assert (
+        "Checked the server a, and not the contract's others in this database: b." in project.cli("check", path).output
+    )
+    project.write("dqops.yaml", "contracts: {environment: a}")
+    assert "others" not in project.cli("check", path).output
+
+
 def test_of_several_databases_one_must_be_ours(project, db, two_schemas, check):
     dev, prod = "server: a, database: dev, schema: public", "server: b, environment: prod, schema: live, database: "
     assert "several databases" in check(servers(dev, prod + "erp"), 1)["t.n.required"]["message"]

@@ -13,7 +13,7 @@ from dqops.quality.contracts.accepted import unwritten_contracts
 from dqops.quality.contracts.mistakes import find_misspelt_properties
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.schedules import find_filter_problem, find_schedule_problem
-from dqops.quality.contracts.servers import choose_server
+from dqops.quality.contracts.servers import find_our_servers
 from dqops.quality.contracts.translate import read_schedule, translate
 from dqops.quality.contracts.variables import Variables
 from dqops.settings.contracts import Contracts
@@ -36,12 +36,15 @@ def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = Fals
     if problems := list(_find_other_problems(file, document)):
         raise FileError(*problems)
     problem: Message | None = None
+    others: list[odcs.Element] = []
     if ctx and document.get("servers"):
         try:
-            document = {**document, "servers": [_read_our_server(ctx, document["servers"], variables)]}
+            server, *others = _read_our_servers(ctx, document["servers"], variables)
+            document = {**document, "servers": [server]}
         except Refusal as refused:
             problem = refused.message
     contract = translate(document, path, environment=settings.environment)
+    contract = replace(contract, other_servers=tuple(each["server"] for each in others))
     return replace(contract, problem=problem or next(iter(variables.unfilled.values()), None))
 
 
@@ -82,19 +85,19 @@ def find_project_contract(ctx: Context, name: str, folder: str = FOLDER) -> Cont
     """Look up a contract in a folder of the project, by its id, its name or its file's name."""
     contracts, invalid = project_contracts(ctx) if folder == FOLDER else contract_files(ctx, folder)
     by_id = [contract for contract in contracts if contract.id == name]
-    matches = by_id or [contract for contract in contracts if name in (contract.name, *_file_names(contract.path))]
+    matches = by_id or [contract for contract in contracts if name in (contract.name, *file_names(contract.path))]
     if len(matches) == 1:
         return matches[0]
     for path, error in invalid.items():
-        if name in _file_names(path):
+        if name in file_names(path):
             raise error
     ids = ", ".join(contract.id for contract in matches or contracts) or message("contracts.no_ids")
     note = message("contracts.invalid_files", files=", ".join(path.name for path in invalid)) if invalid else ""
     raise failure("contracts.not_found", name=name, ids=ids, note=note)
 
 
-def _read_our_server(ctx: Context, servers: list[odcs.Element], variables: Variables) -> odcs.Element:
-    """Choose the server, and fill its schema. Its other keys only help to choose, so their variables may be unset."""
+def _read_our_servers(ctx: Context, servers: list[odcs.Element], variables: Variables) -> list[odcs.Element]:
+    """Find our servers, and fill the first one's schema. Other keys only help to choose, so they may stay unfilled."""
 
     def warehouse_name() -> str:
         with ctx.warehouse.read() as tx:
@@ -102,11 +105,11 @@ def _read_our_server(ctx: Context, servers: list[odcs.Element], variables: Varia
 
     hints = Variables(ctx.settings.contracts.variables)
     filled = [hints.fill(server) | {"schema": server.get("schema", "public")} for server in servers]
-    server = choose_server(filled, ctx.settings.contracts, warehouse_name)
-    return {**server, "schema": variables.fill(server["schema"])}
+    server, *others = find_our_servers(filled, ctx.settings.contracts, warehouse_name)
+    return [{**server, "schema": variables.fill(server["schema"])}, *others]
 
 
-def _file_names(path: Path) -> tuple[str, str]:
+def file_names(path: Path) -> tuple[str, str]:
     return path.name, path.name.partition(".")[0]
 
 

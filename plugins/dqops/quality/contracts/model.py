@@ -47,6 +47,8 @@ class Contract:
     database: str | None = None
     """The database that the server in use names."""
     problem: Message | None = None
+    other_servers: tuple[str, ...] = ()
+    """The servers that would have done as well as the one in use."""
 
     @property
     def name(self) -> str:

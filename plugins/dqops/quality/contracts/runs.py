@@ -108,6 +108,8 @@ class ContractRun:
         if not self.schemas:
             return []
         notes = [message("contracts.checked_in", database=self.database.name, schema=self.schemas)]
+        if others := list(self.contract.other_servers):
+            notes.append(message("contracts.other_servers", server=self.contract.server, others=others))
         named = self.contract.database
         if named and named != self.database.name and "${" not in named:
             notes.append(message("contracts.other_database", server=self.contract.server, database=named))
@@ -147,7 +149,9 @@ def evaluate(
     as_of: datetime | None = None,
 ) -> ContractRun:
     """Check the named objects, or all. One without an interval gets its schedule's last window at `as_of`, or now."""
-    contract = replace(with_accepted_rules(ctx, contract), problem=contract.problem)
+    contract = replace(
+        with_accepted_rules(ctx, contract), problem=contract.problem, other_servers=contract.other_servers
+    )
     run = run_checks(ctx, contract, objects=objects, intervals=intervals, samples=samples, as_of=as_of)
     without_object = [unevaluated_result(check) for check in contract.unplaced]
     if error := coverage.nothing_ran(run.results + without_object, contract.problem):

@@ -15,8 +15,10 @@ def in_environment(server: Element, environment: str | None) -> bool:
     return environment in (server["server"], server.get("environment", ""))
 
 
-def choose_server(servers: Sequence[Element], settings: Contracts, warehouse_name: Callable[[], str]) -> Element:
-    """Return the server that is ours. Raises a `Refusal` rather than let another database's tables pass for it."""
+def find_our_servers(
+    servers: Sequence[Element], settings: Contracts, warehouse_name: Callable[[], str]
+) -> list[Element]:
+    """Return our servers; the first is checked. Raises a `Refusal` rather than let another database pass for ours."""
     if settings.environment:
         servers = _filter_environment(servers, settings.environment)
     candidates = [server for server in servers if is_postgres(server)]
@@ -30,7 +32,7 @@ def choose_server(servers: Sequence[Element], settings: Contracts, warehouse_nam
         ours = [each for each in candidates if each["server"] in settings.servers or each.get("database") == name]
     if not ours or _are_in_several_databases(ours, settings):
         raise refusal("contracts.several_databases", servers=[server["server"] for server in candidates])
-    return ours[0]
+    return ours
 
 
 def _filter_environment(servers: Sequence[Element], environment: str) -> Sequence[Element]:
