@@ -6,6 +6,8 @@ from dqops.quality.contracts.classification import classified_columns
 from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.sql.column_flow import ANY, trace_columns
 from dqops.sql.names import Relation
+from dqops.stages.alert import STAGE
+from dqops.stages.runner import run_stage
 
 SECRETS = ("secret", "987654")
 CLASSIFIED = """
@@ -202,3 +204,67 @@ def test_what_was_stored_before_is_cleared(project, db, contract, mart, build):
     assert stored(db) == set()
     assert project.cli("findings").exit_code in (0, 1)
     assert project.json("maintain", "sensitive_values")["chores"] == {"sensitive_values": {"tables": 0}}
+
+
+STAFF = CLASSIFIED.replace("people", "staff")
+ENTRY = "resources: [{id: 'hr::staff', location: staff.csv%s}]"
+
+
+def load_staff(project, mart, entry):
+    rows = "".join(f"{n},Lima,secret{n % 3},{987654000 + n % 3}\n" for n in range(300))
+    project.write("staff.csv", "id,city,email,salary\n" + rows)
+    project.write("sources/hr.yaml", entry)
+    project.write("dqops.yaml", "suggest: {embedding_model: null}")
+    mart("pay", "select id, email as who, salary as amount from {{ live_table('hr::staff') }} as s")
+    project.cli("run")
+    assert project.cli("suggest", "mart.pay").exit_code == 0
+
+
+def test_the_contract_of_a_source_covers_its_tables_and_marts(project, ctx, db, contract, mart):
+    contract(STAFF, "staff")
+    load_staff(project, mart, ENTRY % ", contract: staff")
+    assert stored(db) == set()
+    project.write("sources/hr.yaml", ENTRY % "")  # the version still names it
+    assert sensitive_columns(ctx)[Relation("mart", "pay")] == {"who", "amount"}
+    contract(STAFF + "    nonsense: [", "staff")
+    assert sensitive_columns(ctx)[Relation("mart", "pay")] >= {"who", "amount"}
+
+
+def test_a_contract_that_a_source_names_after_its_last_load_clears_it(project, db, contract, mart):
+    contract(STAFF, "staff")
+    load_staff(project, mart, ENTRY % "")
+    for (number,) in db.execute("select id from dqops.suggestions as s where s::text ~ 'secret'").fetchall():
+        assert project.cli("suggestion", "reject", str(number)).exit_code == 0
+    assert stored(db) >= {"schema_snapshots", "suggestions", "decisions"}
+    project.write("sources/hr.yaml", ENTRY % ", contract: 'staff#staff'")
+    project.json("run", "alert")
+    assert stored(db) == set()
+
+
+@pytest.mark.parametrize(
+    ("entries", "is_covered"),
+    [
+        ("{defaults: {contract: staff}, resources: [{id: 'hr::*'}]}", True),
+        ("resources: [{id: 'hr::*', overrides: {'hr::st*': {contract: staff}}}]", True),
+        ("resources: [{id: 'hr::*', contract: staff}, {id: 'hr::staff'}]", False),
+    ],
+)
+def test_an_entry_for_many_resources_gives_them_its_contract(project, ctx, contract, source, entries, is_covered):
+    contract(STAFF, "staff")
+    source("hr::staff", "v1", "table people")
+    project.write("sources/hr.yaml", entries)
+    assert (Relation("raw", "v1") in sensitive_columns(ctx)) == is_covered
+
+
+def test_classifying_a_column_does_not_alert_its_failure_again(project, ctx, db, contract):
+    rule = "      quality: [{id: top, type: sql, query: 'select max(salary) from {object}', mustBeLessThan: 10}]\n"
+    contract("\n    schema:\n    - name: people\n" + rule)
+    project.cli("check", "shop")
+    run_stage(STAGE, ctx)
+    project.json("review", "triage", "1", "acknowledged")
+    contract(CLASSIFIED + rule)
+    project.cli("check", "shop")
+    run_stage(STAGE, ctx)
+    assert len(project.clients.inbox.messages) == 1
+    assert db.execute("select state from dqops.contract_reviews").fetchall() == [("acknowledged",)] * 2
+    assert (stored(db), db.execute("table dqops.contract_failures").fetchall()) == (set(), [])

@@ -70,3 +70,16 @@ from jsonb_to_recordset(%(relations)s) as wanted (schema text, name text)
 join dqops.raw_table_versions as own on (lower(own.schema_name), lower(own.table_name)) = (wanted.schema, wanted.name)
 join dqops.raw_table_versions as other on other.resource_identity = own.resource_identity
 where (own.schema_name, own.table_name) <> (other.schema_name, other.table_name);
+
+-- name: newest_tables
+-- Of each resource that has had a contract, or is of these portals. `source` is its bundle, or else itself.
+with resources as (
+    select resource_identity, max(id) as newest, array_remove(array_agg(distinct contract), null) as contracts
+    from dqops.raw_table_versions where table_name is not null
+    group by resource_identity
+    having count(contract) > 0 or split_part(resource_identity, '::', 1) = any(%(portals)s::text[])
+)
+select r.resource_identity, r.contracts, v.schema_name, v.table_name, coalesce(p.bundle_id, r.resource_identity) as source
+from resources as r
+join dqops.raw_table_versions as v on v.id = r.newest
+left join dqops.bundle_parts as p on p.resource_identity = r.resource_identity;

@@ -69,16 +69,17 @@ set served = dqops.without_sums(served, %(resources)s -> resource_id),
 where %(resources)s ? resource_id;
 
 -- name: incidents
--- An open incident is told again, masked, at the monitor's next look. One that has ended would keep its values.
+-- One that has ended is never told again, and may quote a custom metric that its monitor no longer has.
 update dqops.ingestion_findings set params = params || '{"clauses": ["***"], "query": "***"}'
 where code = 'monitors.incident' and resolved_at is not null and %(resources)s ? resource_id;
 
 -- name: alerts
--- The record of what was sent. The channel keeps its own copy.
+-- The record of what was sent. The channel keeps its own copy. A contract's rule may give a value and name no column.
 update dqops.alert_messages as m set text = '***'
 where exists (
     select from jsonb_each(%(resources)s) as r (id, columns), jsonb_array_elements_text(r.columns) as column_name
     where strpos(m.text, regexp_replace(r.id, '^(mart|watch|contract)::', '')) > 0 and strpos(lower(m.text), column_name) > 0
+        or starts_with(r.id, 'contract::') and strpos(m.text, r.id) > 0
 );
 
 -- name: profiles
@@ -87,3 +88,40 @@ select resource_id, version, revision, profile from dqops.schema_snapshots where
 -- name: set_profile
 update dqops.schema_snapshots set profile = %(profile)s::json
 where (resource_id, version, revision) = (%(resource_id)s, %(version)s, %(revision)s);
+
+-- name: decisions
+-- The rules in the decisions on suggestions. A suggestion that is gone may have been about any column.
+update dqops.decisions as d
+set detail = detail || (
+    select jsonb_object_agg(key, '***'::text) from jsonb_object_keys(detail) as key where key in ('rule', 'before', 'after')
+)
+where starts_with(subject, 'suggestion::') and detail ?| array['rule', 'before', 'after'] and subject not in (
+    select 'suggestion::' || id from dqops.suggestions as s
+    where not exists (
+        select from jsonb_to_recordset(%(tables)s) as t (schema text, name text, columns text[])
+        where (lower(schema_name), lower(table_name)) = (t.schema, t.name) and lower(s.columns::text)::text[] && t.columns
+    )
+);
+
+-- name: failure_sizes
+-- A size is the value over its bound, so it tells the value.
+delete from dqops.contract_failures as known using dqops.ingestion_findings as f
+where f.id = known.finding_id and %(resources)s ? f.resource_id
+    and f.params #>> '{reason,code}' in ('checks.value_failed', 'checks.on_bound');
+
+-- name: monitors
+select resource_id, state, findings from dqops.monitors where resource_id = any(%(resources)s::text[]);
+
+-- name: set_monitor
+-- Without a mark, the history of a table with a time column is measured again. A look that is under way is overtaken.
+update dqops.monitors
+set revision = revision + 1, stamp = null, findings = %(found)s, state = jsonb_set(state, '{plan,sensitive}', %(sensitive)s),
+    mark = case when state #>> '{plan,time_column}' is null then mark end
+where resource_id = %(resource)s;
+
+-- name: buckets
+select * from dqops.metrics where resource_id = %(resource)s and bucket is not null;
+
+-- name: set_bucket
+update dqops.metrics set (readings, bands, oddities, details) = (%(readings)s, %(bands)s, %(oddities)s, %(details)s)
+where resource_id = %(resource)s and bucket = %(bucket)s;

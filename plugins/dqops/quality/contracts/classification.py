@@ -64,6 +64,13 @@ def guess_classifications(path: Path) -> Iterator[tuple[str, Classification]]:
             yield from ((name, Classification(names, frozenset())) for name in names)
 
 
+def seems_named(path: Path, name: str) -> bool:
+    """Whether an invalid file seems to hold the contract with this id or name."""
+    with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
+        return bool(re.search(rf"""\b(id|name)["']?\s*:\s*["']?{re.escape(name)}(?![\w.-])""", file.read(MAX_BYTES)))
+    return False
+
+
 def _is_sensitive(prop: Element, inherited: bool) -> bool:
     marked = _is_marked(prop)
     is_sensitive = inherited if marked is None else marked

@@ -1,7 +1,7 @@
 """Find the sensitive columns of every table: those that any contract classifies, and wherever their values go.
 
-Values go into views and marts, come from the columns that those copy, and recur in partitions and in the other versions
-of a source.
+A contract that a source names covers its tables. Values go into views and marts, come from the columns that those copy,
+and recur in partitions and in the other versions of a source.
 """
 
 import re
@@ -19,9 +19,10 @@ from dqops.core.database import Tx, Warehouse, fetch, jsonb, scalar, set_local
 from dqops.core.queries import queries
 from dqops.quality.checks import rules
 from dqops.quality.contracts import files
-from dqops.quality.contracts.classification import Classification, guess_classifications
+from dqops.quality.contracts.classification import Classification, guess_classifications, seems_named
 from dqops.quality.contracts.flags import column_name
 from dqops.quality.contracts.model import Contract
+from dqops.quality.contracts.source_contracts import list_covered_tables
 from dqops.settings.yaml_file import FileError, yaml_files
 from dqops.sql.names import Relation
 
@@ -51,8 +52,7 @@ def sensitive_columns(ctx: Context, also: Sequence[Contract] = (), database: Rea
 
     A file that is not valid unclassifies nothing: what it said before still counts, and so does what it seems to say.
     """
-    declared, invalid = _read_contracts(ctx, also)
-    return _search(ctx, database or ctx.warehouse.read, declared, invalid, guess=True)
+    return _search(ctx, database or ctx.warehouse.read, *_read_contracts(ctx, also), guess=True)
 
 
 def certainly_sensitive_columns(ctx: Context, also: Sequence[Contract] = ()) -> Sensitive:
@@ -62,7 +62,8 @@ def certainly_sensitive_columns(ctx: Context, also: Sequence[Contract] = ()) -> 
 
 def classified_names(ctx: Context) -> set[str]:
     """The column names that any contract classifies, whatever their table. It asks the database nothing."""
-    declared, invalid = _read_contracts(ctx, ())
+    contracts, invalid = _read_contracts(ctx, ())
+    declared = _list_classifications(contracts)
     guessed = [each for path in invalid for _, each in guess_classifications(path)]
     return {name for each in (*(each for _, each in declared), *guessed) for name in each.sensitive}
 
@@ -108,7 +109,8 @@ def _pick_mentioned(sensitive: Sensitive, sql: str) -> set[str]:
     return {name for table in mentioned for name in sensitive[table]}
 
 
-def _search(ctx: Context, read: Read, declared: Declared, invalid: Sequence[Path], *, guess: bool) -> Sensitive:
+def _search(ctx: Context, read: Read, contracts: list[Contract], invalid: list[Path], *, guess: bool) -> Sensitive:
+    declared = _list_classifications(contracts)
     if not declared and not invalid:
         return {}
     remembered: Sensitive = {}
@@ -119,19 +121,34 @@ def _search(ctx: Context, read: Read, declared: Declared, invalid: Sequence[Path
         if guesses := [each for path in invalid if guess for each in guess_classifications(path)]:
             tables = fetch(tx, Relation, SQL["named"], {"names": [name for name, _ in guesses]})
             declared = declared + [(table, each) for table in tables for name, each in guesses if name == table.name]
-        return _Search(tx, declared, guess).spread(remembered)
+        has_state = scalar(tx, SQL["has_state"])
+        covered = list(list_covered_tables(tx, ctx.root)) if has_state else []
+        named = {name: _classify_named(name, contracts, invalid if guess else []) for name in {n for _, n in covered}}
+        declared += [(table, each) for table, name in covered for each in named[name]]
+        return _Search(tx, declared, guess).spread(remembered, has_state=has_state)
 
 
-def _read_contracts(ctx: Context, also: Sequence[Contract]) -> tuple[Declared, list[Path]]:
-    """Return what these contracts and the project's valid files classify, and the files that are not valid."""
-    declared = [pair for contract in also for pair in _list_classifications(contract)]
+def _classify_named(reference: str, contracts: Sequence[Contract], invalid: Sequence[Path]) -> list[Classification]:
+    """What the `contract` or `contract#object` of a source classifies, or seems to if its file is not valid."""
+    name, _, wanted = reference.partition("#")
+    matches = [each for each in contracts if each.id == name]
+    matches = matches or [each for each in contracts if name in (each.name, *files.file_names(each.path))]
+    objects = [each for contract in matches for each in contract.objects if wanted in ("", each.name)]
+    unread = [path for path in invalid if not matches and (name in files.file_names(path) or seems_named(path, name))]
+    guessed = {each for path in unread for _, each in guess_classifications(path) if each.sensitive}
+    return [*(Classification.of(each.element) for each in objects if each.sensitive), *guessed]
+
+
+def _read_contracts(ctx: Context, also: Sequence[Contract]) -> tuple[list[Contract], list[Path]]:
+    """Return these contracts with the project's, and the files that are not valid."""
+    contracts = list(also)
     invalid = []
     for path in yaml_files(ctx.root / files.FOLDER):
         contract = _read_file(ctx, path)
-        declared += _list_classifications(contract) if contract else []
+        contracts += [contract] if contract else []
         if not contract or contract.problem:  # then its tables may be in another schema than it seems
             invalid.append(path)
-    return declared, invalid
+    return contracts, invalid
 
 
 def _read_file(ctx: Context, path: Path) -> Contract | None:
@@ -144,8 +161,9 @@ def _read_file(ctx: Context, path: Path) -> Contract | None:
     return None
 
 
-def _list_classifications(contract: Contract) -> Declared:
-    return [(each.relation.folded, Classification.of(each.element)) for each in contract.objects if each.sensitive]
+def _list_classifications(contracts: Sequence[Contract]) -> Declared:
+    objects = (each for contract in contracts for each in contract.objects)
+    return [(each.relation.folded, Classification.of(each.element)) for each in objects if each.sensitive]
 
 
 class _Search:
@@ -155,15 +173,18 @@ class _Search:
         self.tx = tx
         self.guess = guess
         self.view_queries: dict[int, str | None] = {}
-        self.declared = declared
+        self.declared: dict[Relation, list[Classification]] = defaultdict(list)
+        for relation, classification in declared:
+            self.declared[relation].append(classification)
         self.columns: dict[Relation, frozenset[str]] = defaultdict(frozenset)
         self.found: Sensitive = {}
 
-    def spread(self, remembered: Sensitive) -> Sensitive:
-        self._describe([relation for relation, _ in self.declared])
-        classified = [(relation, each.among(self.columns[relation])) for relation, each in self.declared]
+    def spread(self, remembered: Sensitive, *, has_state: bool) -> Sensitive:
+        self._describe(list(self.declared))
+        classified = [
+            (table, each.among(self.columns[table])) for table, stated in self.declared.items() for each in stated
+        ]
         changed = self._add([*classified, *remembered.items()])
-        has_state = scalar(self.tx, SQL["has_state"])
         versions: set[Relation] = set()
         while changed:
             links = self._read_links("links", changed)
@@ -198,7 +219,7 @@ class _Search:
     def _as_classification(self, relation: Relation) -> Classification:
         """What is known of a table, to be applied to another of its versions. The table may have been dropped."""
         columns, names = self.columns[relation], self.found[relation]
-        stated = [each for declared, each in self.declared if declared == relation]
+        stated = self.declared.get(relation, [])
         known = columns.union(*(each.known for each in stated))
         return Classification(names.union(*(each.sensitive for each in stated)), known)
 

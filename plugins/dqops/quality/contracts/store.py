@@ -103,8 +103,11 @@ def _record_findings(tx: Tx, run: ContractRun, *, alert_warnings: bool) -> list[
         found.insert(0, _build_review_notice(run))
     if run.needs_review or not others_in_review:  # the notice stays open until every object passes
         resources.append(contract.resource_id)
-    failed = (each for each in _identify_outcomes(run) if each[2].result.status == "fail")
-    sizes = {(resource, key): worsening.failure_size(outcome.result) for resource, key, outcome in failed}
+    sizes = {
+        (resource, key): worsening.failure_size(outcome.result)
+        for resource, key, outcome in _identify_outcomes(run)
+        if outcome.result.status == "fail" and not worsening.is_masked(outcome.result)
+    }
     worsening.end_outgrown_episodes(tx, sizes, [each for each in found if each.check == NOT_EVALUATED])
     findings.record(tx, Evaluation(MODE, resources, found, gaps))
     worsening.keep_least_sizes(tx, sizes)

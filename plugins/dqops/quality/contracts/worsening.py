@@ -6,6 +6,7 @@ from dqops.core.database import Tx, jsonb
 from dqops.core.queries import queries
 from dqops.findings import Finding
 from dqops.quality.checks.model import Result
+from dqops.quality.checks.samples import MASK
 
 SQL = queries("quality/contracts/worsening")
 
@@ -13,6 +14,11 @@ MUCH_WORSE = 5  # times the mildest of the episode; less is ordinary growth
 
 Sizes = Mapping[tuple[str, str], float]
 """The size of each failure, by its finding's resource and key."""
+
+
+def is_masked(result: Result) -> bool:
+    """Whether the failure's value is sensitive. It then has no size, since a stored size would tell the value."""
+    return result.failed_rows is None and result.message is not None and result.message.params.get("value") == MASK
 
 
 def failure_size(result: Result) -> float:
