@@ -10,6 +10,7 @@ from dqops.findings import Evaluation
 from dqops.findings.alerts.outbox import deliver
 from dqops.findings.alerts.routing import Mail, find_due_mail
 from dqops.findings.alerts.watchdog import CHAIN_IS_RUNNING, watch_chain
+from dqops.quality.contracts.stored_values import clear_newly_sensitive
 from dqops.stages.runner import Stage
 
 
@@ -39,6 +40,7 @@ def _plan_urgent(ctx: Context, _: Sequence[str]) -> AlertPlan:
 def _apply(ctx: Context, plan: AlertPlan) -> Summary:
     """What is pending is read again under the outbox's lock, since another worker may have sent it meanwhile."""
     findings.store(ctx, plan.watchdog)
+    clear_newly_sensitive(ctx)  # a finding may have waited since before its column was classified
     return plan.summary | deliver(ctx, urgent_only=plan.urgent_only)
 
 
