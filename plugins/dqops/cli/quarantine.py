@@ -50,7 +50,7 @@ def show(cli: Invocation, resource: str, version: int | None, reason: str | None
     cli.report(_document(entry) | {"rows": page.rows}, "\n".join(lines))
 
 
-def _document(entry: quarantine.Entry) -> dict[str, Any]:
+def _document(entry: quarantine.QuarantineEntry) -> dict[str, Any]:
     counted = entry.quarantine
     counts = {name: getattr(counted, name) for name in ("input_rows", "good_rows", "max_share", "reasons")}
     return {
@@ -61,7 +61,7 @@ def _document(entry: quarantine.Entry) -> dict[str, Any]:
     } | counts
 
 
-def _describe_counts(entry: quarantine.Entry) -> tuple[str, str, str]:
+def _describe_counts(entry: quarantine.QuarantineEntry) -> tuple[str, str, str]:
     counted = entry.quarantine
     reasons = ", ".join(f"{reason} ({rows:,})" for reason, rows in counted.reasons.items())
     return f"{counted.good_rows:,}", f"{counted.rows:,}", truncate(reasons, REASONS_WIDTH)

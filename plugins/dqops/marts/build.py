@@ -20,7 +20,7 @@ from dqops.findings import Evaluation, Finding
 from dqops.loading.drift.holds import judge_new_versions
 from dqops.marts import catalog, copies, overrule, staging, store
 from dqops.marts.build_checks import BuildCheck, check_build, explain_by_lost_columns, find_same_hold, hold_build
-from dqops.marts.copies import Copy, Role
+from dqops.marts.copies import MartCopy, Role
 from dqops.marts.definition import Mart, load_marts
 from dqops.marts.inputs import record_attempt
 from dqops.marts.sources import LiveTables
@@ -166,7 +166,9 @@ def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContr
     return replace(build, set_aside=staged.quarantine.rows) if staged.quarantine else build
 
 
-def _hold(ctx: Context, tx: Tx, staged: Copy, kept: dict[Role, Copy], verdict: BuildCheck, seconds: float) -> Build:
+def _hold(
+    ctx: Context, tx: Tx, staged: MartCopy, kept: dict[Role, MartCopy], verdict: BuildCheck, seconds: float
+) -> Build:
     served = kept.get("served")
     hold_id = find_same_hold(tx, staged, kept.get("held"), verdict)
     staged = copies.add_to_history(tx, staged, "held", seconds)

@@ -12,7 +12,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.loading.drift.holds import find_losses
 from dqops.marts import store
-from dqops.marts.copies import Copy, Role, have_same_data
+from dqops.marts.copies import MartCopy, Role, have_same_data
 from dqops.marts.definition import Mart
 from dqops.marts.expectations import declared
 from dqops.marts.gross_breaks import find_gross_breaks
@@ -49,8 +49,8 @@ def check_build(
     ctx: Context,
     tx: Tx,
     mart: Mart,
-    staged: Copy,
-    kept: dict[Role, Copy],
+    staged: MartCopy,
+    kept: dict[Role, MartCopy],
     contracts: MartContracts,
     allow_empty: bool,
 ) -> BuildCheck:
@@ -69,7 +69,7 @@ def check_build(
     return BuildCheck(reasons, is_excused, faults.cause)
 
 
-def hold_build(ctx: Context, tx: Tx, candidate: Copy, served: Copy | None, verdict: BuildCheck) -> int:
+def hold_build(ctx: Context, tx: Tx, candidate: MartCopy, served: MartCopy | None, verdict: BuildCheck) -> int:
     assert candidate.build_id
     return hold_candidate(
         tx,
@@ -83,7 +83,7 @@ def hold_build(ctx: Context, tx: Tx, candidate: Copy, served: Copy | None, verdi
     )
 
 
-def find_same_hold(tx: Tx, staged: Copy, held: Copy | None, verdict: BuildCheck) -> int | None:
+def find_same_hold(tx: Tx, staged: MartCopy, held: MartCopy | None, verdict: BuildCheck) -> int | None:
     """Return the id of the mart's hold, if it is for the same data and the same reasons."""
     for hold in list_holds(tx, resource_id("mart", staged.mart_id)):
         same_reasons = [each.text() for each in hold.reasons] == [each.text() for each in verdict.reasons]
@@ -108,7 +108,7 @@ def is_withdrawal(hold: Hold) -> bool:
     return any(reason.code == "marts.withdrawn" for reason in hold.reasons)
 
 
-def _check_expectations(ctx: Context, mart: Mart, staged: Copy) -> Iterator[Message]:
+def _check_expectations(ctx: Context, mart: Mart, staged: MartCopy) -> Iterator[Message]:
     checks = declared.make_checks(mart.definition.expectations, staged.row_count, ctx.settings.checks)
     if blocking := tuple(check for check in checks if check.severity == "error" and not _is_proved(check, staged)):
         limits = ctx.settings.contracts
@@ -120,14 +120,14 @@ def _check_expectations(ctx: Context, mart: Mart, staged: Copy) -> Iterator[Mess
                 yield message("marts.check_not_run", check=result.check.kind, why=result.message)
 
 
-def _is_proved(check: Check, staged: Copy) -> bool:
+def _is_proved(check: Check, staged: MartCopy) -> bool:
     """Whether the counts that staging took show that the check passes, which saves reading the table again."""
     if isinstance(check.rule, rules.Missing):
         return staged.null_shares.get(check.rule.column) == 0
     return isinstance(check.rule, rules.RowCount) and check.threshold.holds(Decimal(staged.row_count))
 
 
-def _check_history(ctx: Context, tx: Tx, staged: Copy, served: Copy | None) -> list[Message]:
+def _check_history(ctx: Context, tx: Tx, staged: MartCopy, served: MartCopy | None) -> list[Message]:
     if served is None:
         return []
     if served.row_count and not staged.row_count:  # whatever the settings say
@@ -156,7 +156,7 @@ def _find_all_null(ctx: Context, candidate: Delivery, published: list[Delivery])
     return [message("holds.emptied", columns=emptied)] if emptied else []
 
 
-def _follows_a_decision(tx: Tx, staged: Copy, served: Copy) -> bool:
+def _follows_a_decision(tx: Tx, staged: MartCopy, served: MartCopy) -> bool:
     """Whether the same query now reads data that a person has let through since the served build."""
     if len({shorten(copy.sql_definition.rpartition(AUTHORED)[2]) for copy in (staged, served)}) > 1:
         return False
@@ -164,7 +164,7 @@ def _follows_a_decision(tx: Tx, staged: Copy, served: Copy) -> bool:
     return bool(scalar(tx, SQL["follows_a_decision"], params))
 
 
-def _check_not_withdrawn(tx: Tx, staged: Copy, kept: dict[Role, Copy]) -> Iterator[Message]:
+def _check_not_withdrawn(tx: Tx, staged: MartCopy, kept: dict[Role, MartCopy]) -> Iterator[Message]:
     """A build that a person took back stays held, until other data is published."""
     held, holds = kept.get("held"), list_holds(tx, resource_id("mart", staged.mart_id))
     is_still_held = any(map(is_withdrawal, holds))

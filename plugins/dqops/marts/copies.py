@@ -30,7 +30,7 @@ Role = Literal["served", "previous", "held"]
 
 
 @dataclass(frozen=True)
-class Copy:
+class MartCopy:
     """One build, and the table that has its rows. A row of `dqops.mart_copies`."""
 
     mart_id: str
@@ -51,13 +51,13 @@ class Copy:
         return Relation(STORE, self.table_name)
 
 
-def read_copies(tx: Tx, mart_id: str) -> dict[Role, Copy]:
+def read_copies(tx: Tx, mart_id: str) -> dict[Role, MartCopy]:
     """Return the mart's kept builds. One whose table someone has dropped is left out."""
     rows = tx.execute(SQL["select"], {"mart": mart_id}).fetchall()
-    return {row.role: TypeAdapter(Copy).validate_python(row._asdict()) for row in rows}
+    return {row.role: TypeAdapter(MartCopy).validate_python(row._asdict()) for row in rows}
 
 
-def have_same_data(tx: Tx, one: Copy, other: Copy) -> bool:
+def have_same_data(tx: Tx, one: MartCopy, other: MartCopy) -> bool:
     """Whether two builds have the same rows or, for a query with now() in it, the same inputs and all but the times."""
     if one.digest == other.digest:
         return True
@@ -66,7 +66,7 @@ def have_same_data(tx: Tx, one: Copy, other: Copy) -> bool:
     return len({store.scan(tx, copy.table, with_times=False).digest for copy in (one, other)}) == 1
 
 
-def add_to_history(tx: Tx, copy: Copy, status: Literal["built", "held"], seconds: float | None = None) -> Copy:
+def add_to_history(tx: Tx, copy: MartCopy, status: Literal["built", "held"], seconds: float | None = None) -> MartCopy:
     """Record a build as the mart's latest attempt, which ends any earlier failure. Return it with its id."""
     tables = [vars(table.relation) for table in copy.inputs.tables]
     attempt = {"status": status, "seconds": seconds, "hash": copy.inputs.hash, "tables": jsonb(tables)}
@@ -75,7 +75,7 @@ def add_to_history(tx: Tx, copy: Copy, status: Literal["built", "held"], seconds
     return replace(copy, build_id=build_id)
 
 
-def keep(tx: Tx, role: Role, copy: Copy) -> None:
+def keep(tx: Tx, role: Role, copy: MartCopy) -> None:
     """Give a build this role. The table of the build that had it is dropped by `store.drop_unused_tables`."""
     forget(tx, copy.mart_id, role)
     tx.execute(SQL["keep"], _to_params(copy) | {"role": role})
@@ -95,7 +95,7 @@ def drop_outdated_hold(tx: Tx, mart_id: str, inputs_hash: str) -> None:
         clear_hold(tx, resource_id("mart", mart_id), "replaced")
 
 
-def publish(ctx: Context, tx: Tx, new: Copy, served: Copy | None, seconds: float | None = None) -> None:
+def publish(ctx: Context, tx: Tx, new: MartCopy, served: MartCopy | None, seconds: float | None = None) -> None:
     """Serve a new build, and end any hold. The served one becomes the previous one, unless its rows are the same."""
     previous = set_aside(served) if served and not have_same_data(tx, new, served) else None
 
@@ -109,12 +109,12 @@ def publish(ctx: Context, tx: Tx, new: Copy, served: Copy | None, seconds: float
     serve(ctx, tx, new, previous, record)
 
 
-def set_aside(served: Copy) -> Copy:
+def set_aside(served: MartCopy) -> MartCopy:
     """Return the served build as it will be once `serve` has moved it to a table of its own."""
     return replace(served, table_name=store.name_table(served.mart_id).name)
 
 
-def serve(ctx: Context, tx: Tx, new: Copy, aside: Copy | None, record: Callable[[], None]) -> None:
+def serve(ctx: Context, tx: Tx, new: MartCopy, aside: MartCopy | None, record: Callable[[], None]) -> None:
     try:
         keep_as = aside.table if aside else None
         store.publish(tx, new.mart_id, new.table, new.row_count, new.unique_index, keep_as=keep_as, record=record)
@@ -124,13 +124,13 @@ def serve(ctx: Context, tx: Tx, new: Copy, aside: Copy | None, record: Callable[
         catalog.grant_readers(tx, ctx.settings.reader_roles)
 
 
-def record_serving(tx: Tx, copy: Copy) -> None:
+def record_serving(tx: Tx, copy: MartCopy) -> None:
     keep(tx, "served", replace(copy, table_name=copy.mart_id))
     record_served(tx, copy.mart_id, copy.inputs, overruled=copy.overruled)
     tx.execute(SQL["record_serving"], _to_params(copy))
     report_quarantine(tx, resource_id("mart", copy.mart_id))
 
 
-def _to_params(copy: Copy) -> dict[str, object]:
+def _to_params(copy: MartCopy) -> dict[str, object]:
     stored = {"null_shares": jsonb(copy.null_shares), "inputs": jsonb(copy.inputs)}
     return vars(copy) | stored | {"quarantine": copy.quarantine and jsonb(copy.quarantine)}

@@ -111,6 +111,6 @@ def _measure_once(ctx: Context, mart_id: str, inputs: Inputs) -> None:
             lock(tx, resource_id("mart", mart_id))
             latest = scalar(tx, SQL["attempt"], {"mart": mart_id})
             if latest and Inputs.from_json(latest) == inputs:  # no build came between
-                record_first_looks(tx, mart_id, inputs)
+                record_first_looks(ctx, tx, mart_id, inputs)
     except psycopg.Error as error:  # the next run tries again
         log.info("The sources of %s could not be measured: %s", mart_id, type(error).__name__)

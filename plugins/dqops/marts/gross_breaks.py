@@ -12,7 +12,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
-from dqops.marts.copies import Copy
+from dqops.marts.copies import MartCopy
 from dqops.messages import Message, message
 from dqops.quality.contracts.sensitive import sensitive_in
 from dqops.quality.monitors import measure, store
@@ -33,7 +33,7 @@ TYPES_OF_ROLE = {"time": types.MOMENT, "moment": types.MOMENT, "amount": NUMBERS
 PLAIN_TYPES = NUMBERS | TEXTS | {"uuid"}
 
 
-def find_gross_breaks(ctx: Context, tx: Tx, staged: Copy, served: Copy) -> list[Message]:
+def find_gross_breaks(ctx: Context, tx: Tx, staged: MartCopy, served: MartCopy) -> list[Message]:
     """Describe the first bucket with a gross break that the served build does not have already."""
     resource, name = resource_id("mart", staged.mart_id), Relation("mart", staged.mart_id)
     chosen = overrides_for(ctx.settings.monitors, str(name))
@@ -57,7 +57,7 @@ def find_gross_breaks(ctx: Context, tx: Tx, staged: Copy, served: Copy) -> list[
     return []
 
 
-def _measure_newest(tx: Tx, monitor: Monitor, copy: Copy, until: datetime) -> list[Bucket]:
+def _measure_newest(tx: Tx, monitor: Monitor, copy: MartCopy, until: datetime) -> list[Bucket]:
     """Measure, in one scan, the buckets from the newest that the monitor knows to the last that had ended by then.
 
     The monitor sees only served builds, so a held break stays among them however many good days follow it.

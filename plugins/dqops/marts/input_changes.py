@@ -10,7 +10,7 @@ from dqops.core.database import reason_of
 from dqops.core.queries import queries
 from dqops.marts.input_functions import read_functions
 from dqops.marts.inputs import Inputs, InputTable, Signature, read_signatures
-from dqops.marts.looks import TABLES_PER_STATEMENT, Scan, count_rows
+from dqops.marts.looks import TABLES_PER_STATEMENT, InputScan, count_rows
 
 log = logging.getLogger(__name__)
 SQL = queries("marts/due")
@@ -59,10 +59,10 @@ def _has_moved(table: InputTable, now: Signature | None, counters_were_reset: bo
 
 def _recount(ctx: Context, in_doubt: list[tuple[str, InputTable]]) -> set[str]:
     """Return the marts with a table whose rows are not those that were measured."""
-    readers: dict[tuple[Scan, int], set[str]] = {}
+    readers: dict[tuple[InputScan, int], set[str]] = {}
     for name, table in in_doubt:
         if look := table.look:
-            readers.setdefault((Scan(table.relation, look.share_read, look.snapshot), look.rows), set()).add(name)
+            readers.setdefault((InputScan(table.relation, look.share_read, look.snapshot), look.rows), set()).add(name)
     chosen, rows_read = [], 0.0
     for scan, rows in sorted(readers, key=lambda key: key[1]):
         rows_read += rows * (scan.share or 1)

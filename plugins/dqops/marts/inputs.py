@@ -12,13 +12,15 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
+from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, jsonb, scalar, set_local
 from dqops.core.queries import queries
 from dqops.marts.definition import Mart
 from dqops.marts.input_functions import Function, find_called, read_functions
-from dqops.marts.looks import Look, Target, take_looks
+from dqops.marts.looks import InputToMeasure, Look, take_looks
 from dqops.marts.sources import LiveTables, SourceTable
 from dqops.quality.candidates.history_checks import HISTORY
+from dqops.quality.contracts.sensitive import classified_names
 from dqops.sql.names import Relation
 
 SQL = queries("marts/inputs")
@@ -114,7 +116,7 @@ def start_inputs(tx: Tx, mart: Mart, live: LiveTables) -> Start:
     return Start(mart, live, read_functions(tx), *row)
 
 
-def capture_inputs(tx: Tx, start: Start, staged: str) -> Inputs:
+def capture_inputs(ctx: Context, tx: Tx, start: Start, staged: str) -> Inputs:
     """Return what the query read. `staged` is the name of the table that it filled."""
     template = start.mart.template
     tables = fetch(tx, InputTable, SQL["read_tables"], {"staged": staged})
@@ -127,7 +129,9 @@ def capture_inputs(tx: Tx, start: Start, staged: str) -> Inputs:
     has_foreign = any(table.kind == "foreign" for table in tables)
     return Inputs(
         hash=start.live.hash_inputs(start.mart),
-        tables=_measure(tx, [replace(table, **vars(signatures[table.relation])) for table in tables], start.snapshot),
+        tables=_measure(
+            ctx, tx, [replace(table, **vars(signatures[table.relation])) for table in tables], start.snapshot
+        ),
         stacks=[
             [each.version_id for each in sources if each.version_id and each.relation in read] for sources in matches
         ],
@@ -168,12 +172,12 @@ def record_served(tx: Tx, mart_id: str, inputs: Inputs, *, overruled: bool = Fal
         tx.execute(SQL[statement], params | {"keep": HISTORY})
 
 
-def record_first_looks(tx: Tx, mart_id: str, inputs: Inputs) -> None:
+def record_first_looks(ctx: Context, tx: Tx, mart_id: str, inputs: Inputs) -> None:
     """Measure the tables of a build that release 0.1 served, if they are still as that build read them."""
     [start] = tx.execute(SQL["start"])
     loaded = dict(tx.execute(SQL["loaded_at"], {"versions": [each.version_id for each in inputs.tables]}).fetchall())
     dated = [replace(table, data_at=loaded.get(table.version_id), storage="") for table in inputs.tables]
-    tables = _measure(tx, dated, start.snapshot)
+    tables = _measure(ctx, tx, dated, start.snapshot)
     tx.execute("select pg_catalog.pg_stat_clear_snapshot()")
     theirs = [table for table in tables if table.kind == "table" and not table.owned]
     now = {relation: each.signature for relation, each in read_signatures(tx, theirs).items()}
@@ -182,14 +186,14 @@ def record_first_looks(tx: Tx, mart_id: str, inputs: Inputs) -> None:
         record_attempt(tx, mart_id, replace(inputs, tables=tables))
 
 
-def _measure(tx: Tx, tables: list[InputTable], snapshot: str) -> list[InputTable]:
+def _measure(ctx: Context, tx: Tx, tables: list[InputTable], snapshot: str) -> list[InputTable]:
     """Add a look to each table. Another mart needs none: its own build was checked."""
     targets = [
-        Target(table.relation, table.kind, table.version_id, table.data_at, table.definition)
+        InputToMeasure(table.relation, table.kind, table.version_id, table.data_at, table.definition)
         for table in tables
         if table.kind != "mart"
     ]
-    looks = take_looks(tx, targets, snapshot)
+    looks = take_looks(tx, targets, snapshot, classified_names(ctx))
     return [
         replace(table, look=look, data_at=look.data_at) if (look := looks.get(table.relation)) else table
         for table in tables

@@ -6,7 +6,7 @@ A view has no such ids, so every build measures it, within a time limit.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -54,7 +54,7 @@ LOOK = TypeAdapter(Look)
 
 
 @dataclass(frozen=True)
-class Target:
+class InputToMeasure:
     """A relation to measure. `loaded_at` is its version's, if it is registered."""
 
     relation: Relation
@@ -65,7 +65,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Scan:
+class InputScan:
     """How to read a relation: a share of its pages, or the first rows if that is None."""
 
     relation: Relation
@@ -75,7 +75,7 @@ class Scan:
     columns: Sequence[str] = ()
 
 
-class Count(NamedTuple):
+class InputCount(NamedTuple):
     rows: int
     new_rows: int
     null_shares: dict[str, float]
@@ -95,13 +95,19 @@ class _Layout(NamedTuple):
     previous: dict[str, Any] | None
 
 
-def take_looks(tx: Tx, targets: Sequence[Target], snapshot: str) -> dict[Relation, Look]:
-    """Measure the tables that have changed since a published build read them, and keep the look of the others."""
+def take_looks(
+    tx: Tx, targets: Sequence[InputToMeasure], snapshot: str, sensitive: Collection[str]
+) -> dict[Relation, Look]:
+    """Measure the tables that have changed since a published build read them, and keep the look of the others.
+
+    A scale is made of values, so a column with a `sensitive` name gets none.
+    """
     wanted = [
         {"schema_name": each.relation.schema, "table_name": each.relation.name, "version_id": each.version_id}
         for each in targets
     ]
     rows = fetch(tx, _Layout, SQL["layouts"], {"tables": jsonb(wanted)}) if targets else []
+    rows = [row._replace(scaled_columns=[c for c in row.scaled_columns if c.lower() not in sensitive]) for row in rows]
     layouts = {Relation(row.schema_name, row.table_name): row for row in rows if row.is_readable}
     chosen = {each.relation: each for each in targets if _is_measured(each, layouts.get(each.relation))}
     previous = {name: LOOK.validate_python(layouts[name].previous) for name in chosen if layouts[name].previous}
@@ -143,18 +149,18 @@ def take_looks(tx: Tx, targets: Sequence[Target], snapshot: str) -> dict[Relatio
     return looks
 
 
-def count_rows(tx: Tx, scans: Sequence[Scan]) -> list[Count]:
+def count_rows(tx: Tx, scans: Sequence[InputScan]) -> list[InputCount]:
     counts = []
     for start in range(0, len(scans), TABLES_PER_STATEMENT):
         batch = scans[start : start + TABLES_PER_STATEMENT]
         results = scalar(tx, f"select json_build_array({', '.join(map(_write_count, batch))})")
         for scan, (rows, new_rows, *filled) in zip(batch, results, strict=True):
             shares = {name: round(1 - n / rows, 4) for name, n in zip(scan.columns, filled, strict=True) if rows}
-            counts.append(Count(round(rows / (scan.share or 1)), round(new_rows / (scan.share or 1)), shares))
+            counts.append(InputCount(round(rows / (scan.share or 1)), round(new_rows / (scan.share or 1)), shares))
     return counts
 
 
-def _count_by_table(tx: Tx, scans: Sequence[Scan]) -> dict[Relation, Count]:
+def _count_by_table(tx: Tx, scans: Sequence[InputScan]) -> dict[Relation, InputCount]:
     return {scan.relation: count for scan, count in zip(scans, count_rows(tx, scans), strict=True)}
 
 
@@ -171,7 +177,7 @@ def _within_limit(tx: Tx, view: Relation) -> Iterator[None]:
         log.warning("The view %s could not be measured in full: %s", view, type(error).__name__)
 
 
-def _finish_view(tx: Tx, scan: Scan, layout: _Layout, look: Look) -> Look:
+def _finish_view(tx: Tx, scan: InputScan, layout: _Layout, look: Look) -> Look:
     """Add what there is time for to the look at a view's first rows: its scales, and the count of all its rows."""
     with _within_limit(tx, scan.relation):
         look = _add_scales(tx, scan, layout, look)
@@ -182,30 +188,30 @@ def _finish_view(tx: Tx, scan: Scan, layout: _Layout, look: Look) -> Look:
     return look
 
 
-def _add_scales(tx: Tx, scan: Scan, layout: _Layout, look: Look) -> Look:
+def _add_scales(tx: Tx, scan: InputScan, layout: _Layout, look: Look) -> Look:
     rows_read = look.rows * (scan.share or 1)
     return replace(look, scales=measure_scales(tx, _write_source(scan), layout.scaled_columns, rows_read, look.rows))
 
 
-def _is_measured(target: Target, layout: _Layout | None) -> bool:
+def _is_measured(target: InputToMeasure, layout: _Layout | None) -> bool:
     if layout is None:
         return False
     return not (target.kind == "foreign" and layout.has_children)  # the query may have skipped its foreign partitions
 
 
-def _plan_scan(target: Target, layout: _Layout, previous: Look | None) -> Scan:
+def _plan_scan(target: InputToMeasure, layout: _Layout, previous: Look | None) -> InputScan:
     if target.kind != "table":
-        return Scan(target.relation, None)
+        return InputScan(target.relation, None)
     since = previous.snapshot if previous and previous.installation == layout.installation else None
-    return Scan(target.relation, min(1, PAGES_READ / max(layout.pages, 1)), since)
+    return InputScan(target.relation, min(1, PAGES_READ / max(layout.pages, 1)), since)
 
 
-def _is_unchanged(target: Target, previous: Look, count: Count) -> bool:
+def _is_unchanged(target: InputToMeasure, previous: Look, count: InputCount) -> bool:
     same_table = (target.version_id, target.definition) == (previous.version_id, previous.definition)
     return same_table and (count.rows, count.new_rows) == (previous.rows, 0)
 
 
-def _date_data(target: Target, layout: _Layout, previous: Look | None, count: Count) -> datetime | None:
+def _date_data(target: InputToMeasure, layout: _Layout, previous: Look | None, count: InputCount) -> datetime | None:
     """Date a registered table's data. A load rewrites most rows or adds some; correcting a few is no load."""
     if target.loaded_at is None or previous is None or previous.data_at is None:
         return target.loaded_at
@@ -215,7 +221,7 @@ def _date_data(target: Target, layout: _Layout, previous: Look | None, count: Co
     return layout.now if was_loaded else previous.data_at
 
 
-def _write_source(scan: Scan) -> str:
+def _write_source(scan: InputScan) -> str:
     source = scan.relation.sql
     if scan.share is None:
         source = f"(select * from {source} limit {MAX_UNSAMPLED_ROWS}) as first_rows"
@@ -224,7 +230,7 @@ def _write_source(scan: Scan) -> str:
     return source
 
 
-def _write_count(scan: Scan) -> str:
+def _write_count(scan: InputScan) -> str:
     new_rows = f"count(*) filter (where {_write_is_new(scan.since)})" if scan.since else "0"
     aggregates = ["count(*)", new_rows, *(f"count({identifier(name)})" for name in scan.columns)]
     return f"(select array[{', '.join(aggregates)}] from {_write_source(scan)})"

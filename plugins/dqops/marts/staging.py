@@ -9,7 +9,7 @@ from dqops.core.database import Tx, reason_of
 from dqops.core.giving_way import give_way
 from dqops.marts import locks, store
 from dqops.marts.bad_rows import set_aside_in_build
-from dqops.marts.copies import Copy
+from dqops.marts.copies import MartCopy
 from dqops.marts.definition import Mart
 from dqops.marts.inputs import capture_inputs, start_inputs
 from dqops.marts.numbers.expressions import explain_error
@@ -20,7 +20,7 @@ from dqops.messages.errors import refusal
 from dqops.quality.candidates.contract_checks import MartContracts
 
 
-def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables, contracts: MartContracts) -> Copy:
+def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables, contracts: MartContracts) -> MartCopy:
     """Fill and commit the table, which frees the sources, and then index and scan it.
 
     `watcher` is an idle transaction. It looks out for anyone who waits for the sources, and later does the scan.
@@ -36,7 +36,7 @@ def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables, contracts: Ma
             start = start_inputs(tx, mart, live)
             query = give_way(tx, lambda: _resolve_query(tx, mart, live, scan=True))
             rows = give_way(tx, lambda: _run_query(tx, mart, f"create table {table.sql} as", query))
-            inputs = capture_inputs(tx, start, table.name)
+            inputs = capture_inputs(ctx, tx, start, table.name)
         store.count_filling(tx, mart.id)
     quarantine = set_aside_in_build(ctx, mart, table, rows, contracts)
     rows -= quarantine.rows if quarantine else 0
@@ -44,7 +44,7 @@ def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables, contracts: Ma
         scanning = pool.submit(store.scan, watcher, table)
         store.finish_table(tx, table, unique_index)
     digest, null_shares = scanning.result()
-    return Copy(mart.id, table.name, rows, digest, null_shares, query, unique_index, inputs, quarantine=quarantine)
+    return MartCopy(mart.id, table.name, rows, digest, null_shares, query, unique_index, inputs, quarantine=quarantine)
 
 
 def explain(ctx: Context, mart: Mart, live: LiveTables) -> None:

@@ -19,7 +19,7 @@ Cells = Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
-class Entry:
+class QuarantineEntry:
     """A version or a build that has rows set aside."""
 
     resource: str
@@ -49,15 +49,17 @@ class Page:
         return list(dict.fromkeys(name for row in self.rows for name in row.cells))
 
 
-def list_entries(ctx: Context, resource: str | None = None, *, everything: bool = False) -> list[Entry]:
+def list_entries(ctx: Context, resource: str | None = None, *, everything: bool = False) -> list[QuarantineEntry]:
     """List those that are served or held, newest first for each resource. `everything` adds earlier ones."""
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["list"], {"resource": resource}).fetchall()
-    entries = [Entry(r.resource_id, r.role, r.version, r.contract, r.query, Quarantine(**r.quarantine)) for r in rows]
+    entries = [
+        QuarantineEntry(r.resource_id, r.role, r.version, r.contract, r.query, Quarantine(**r.quarantine)) for r in rows
+    ]
     return [entry for entry in entries if everything or entry.role != "earlier"]
 
 
-def find_entry(ctx: Context, resource: str, version: int | None = None) -> Entry:
+def find_entry(ctx: Context, resource: str, version: int | None = None) -> QuarantineEntry:
     """Find this version or, by default, the held one and else the served one."""
     entries = list_entries(ctx, resource, everything=version is not None)
     for entry in sorted(entries, key=lambda entry: entry.role != "held"):
@@ -66,7 +68,7 @@ def find_entry(ctx: Context, resource: str, version: int | None = None) -> Entry
     raise failure("quarantine.none", resource=resource)
 
 
-def read_rows(ctx: Context, entry: Entry, *, reason: str | None = None, limit: int, offset: int = 0) -> Page:
+def read_rows(ctx: Context, entry: QuarantineEntry, *, reason: str | None = None, limit: int, offset: int = 0) -> Page:
     params = {"resource": entry.resource, "batch": entry.quarantine.batch, "reason": reason}
     with ctx.warehouse.read() as tx:
         rows = tx.execute(SQL["page"], params | {"limit": limit, "offset": offset}).fetchall()
@@ -74,7 +76,7 @@ def read_rows(ctx: Context, entry: Entry, *, reason: str | None = None, limit: i
     return Page([BadRow(row.row_number, row.reasons, mask(row.cells)) for row in rows], rows[0].total if rows else 0)
 
 
-def _make_mask(ctx: Context, entry: Entry) -> Callable[[Cells], Cells]:
+def _make_mask(ctx: Context, entry: QuarantineEntry) -> Callable[[Cells], Cells]:
     """Mask a column if its name is sensitive anywhere, its query makes it of a sensitive one, or its contract says so.
 
     A candidate's table has a name of its own, and may never have been served, so lineage alone would miss it.
@@ -91,7 +93,7 @@ def _make_mask(ctx: Context, entry: Entry) -> Callable[[Cells], Cells]:
     return mask
 
 
-def _read_classifications(ctx: Context, entry: Entry) -> list[Classification] | None:
+def _read_classifications(ctx: Context, entry: QuarantineEntry) -> list[Classification] | None:
     """Return what the resource's own contracts classify, or None if one of them cannot be read."""
     try:
         objects = [find_contract_object(ctx, entry.contract)[1]] if entry.contract else []

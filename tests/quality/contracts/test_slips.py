@@ -58,3 +58,12 @@ def test_a_load_does_not_quote_a_sensitive_cell(project, db, contract, options, 
     file = project.write("in.csv", "id,Born\n1,2020-01-01\n2, s3cret\n")
     assert "s3cret" not in str(project.json("ingest", file, "--as", "p::a", *options, exit_code=exit_code))
     assert "s3cret" not in stored(db)
+
+
+def test_a_marts_record_of_its_inputs_has_no_value_of_a_sensitive_column(project, db, contract, mart):
+    contract(classification="restricted")
+    db.execute("alter table people alter born type integer using 7770000 + id")
+    mart("m", "select count(born) from people")
+    project.json("build")
+    [(look,)] = db.execute("select look from dqops.mart_input_history")
+    assert list(look["scales"]) == ["id"]

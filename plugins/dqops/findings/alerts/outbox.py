@@ -11,7 +11,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
-from dqops.findings.alerts.parts import Part
+from dqops.findings.alerts.parts import MessagePart
 from dqops.findings.alerts.routing import Mail, find_due_mail
 from dqops.findings.redaction import Redacted
 from dqops.findings.triage import OpenFinding
@@ -58,7 +58,7 @@ def _send(ctx: Context, mail: Mail) -> Summary:
     return {"sent": sent}
 
 
-def _send_parts(mail: Mail, parts: Sequence[Part]) -> Iterator[Part]:
+def _send_parts(mail: Mail, parts: Sequence[MessagePart]) -> Iterator[MessagePart]:
     """Yield each message once the channel has accepted it. One that it refuses is sent in smaller pieces."""
     for part in parts:
         if isinstance(mail.channel, DqopsError):
@@ -81,7 +81,7 @@ def _delivery_finding(channel: str, error: str) -> Finding:
     return Finding(CHANNELS, "alert_delivery_failed", "critical", problem, key=channel, alert="never")
 
 
-def _mark_delivered(ctx: Context, channel: str, part: Part) -> None:
+def _mark_delivered(ctx: Context, channel: str, part: MessagePart) -> None:
     with ctx.warehouse.write() as tx:
         _mark(tx, channel, "sent", part.reported)
         _mark(tx, channel, "held", [finding for finding in part.withheld if finding.severity == "critical"])

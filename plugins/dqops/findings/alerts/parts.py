@@ -22,7 +22,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Part:
+class MessagePart:
     """One message."""
 
     blocks: Sequence[Block]
@@ -39,17 +39,17 @@ class Part:
     def withheld(self) -> list[OpenFinding]:
         return [finding for block in self.blocks for finding in block.withheld]
 
-    def break_up(self) -> list["Part"]:
+    def break_up(self) -> list["MessagePart"]:
         """Return what to send instead of this message: its halves, else its stand-in, else nothing."""
         if middle := len(self.blocks) // 2:
-            return [Part(self.blocks[:middle]), Part(self.blocks[middle:])]
+            return [MessagePart(self.blocks[:middle]), MessagePart(self.blocks[middle:])]
         [block] = self.blocks
         if (length := _length(block.text)) > SHORT:
-            return [Part([piece]) for piece in _cut(block, length // 2 + 1)]
-        return [Part([replace(block, text=block.stand_in, stand_in=None)])] if block.stand_in else []
+            return [MessagePart([piece]) for piece in _cut(block, length // 2 + 1)]
+        return [MessagePart([replace(block, text=block.stand_in, stand_in=None)])] if block.stand_in else []
 
 
-def pack(blocks: Sequence[Block], max_length: int) -> list[Part]:
+def pack(blocks: Sequence[Block], max_length: int) -> list[MessagePart]:
     messages: list[list[Block]] = []
     room = 0
     for piece in (piece for block in blocks for piece in _cut(block, max_length)):
@@ -58,7 +58,7 @@ def pack(blocks: Sequence[Block], max_length: int) -> list[Part]:
             room = max_length
         messages[-1].append(piece)
         room -= _length(f"{piece.text}\n\n")
-    return [Part(each) for each in messages]
+    return [MessagePart(each) for each in messages]
 
 
 def _cut(block: Block, max_length: int) -> list[Block]:

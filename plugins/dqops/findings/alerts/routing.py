@@ -14,7 +14,7 @@ from dqops.core.queries import queries
 from dqops.core.summary import Summary
 from dqops.findings import Urgency
 from dqops.findings.alerts.digest import digest
-from dqops.findings.alerts.parts import Part, pack
+from dqops.findings.alerts.parts import MessagePart, pack
 from dqops.findings.triage import OpenFinding
 from dqops.messages.errors import DqopsError, failure
 from dqops.settings.alerts import LOG, MAX_LENGTH
@@ -29,7 +29,7 @@ class Mail:
     name: str
     channel: Channel | DqopsError | None
     pending: Sequence[OpenFinding]
-    parts: Sequence[Part]
+    parts: Sequence[MessagePart]
 
     @property
     def summary(self) -> Summary:

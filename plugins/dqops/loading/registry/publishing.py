@@ -170,12 +170,12 @@ def _check_added_rows(ctx: Context, tx: Tx, table: Relation, rows: int, last: Pu
 
 def _check_against_siblings(ctx: Context, tx: Tx, candidate: Candidate) -> list[Message]:
     neighbours = [
-        siblings.Member(row.resource_identity, Relation(row.schema_name, row.table_name), row.column_names)
+        siblings.Sibling(row.resource_identity, Relation(row.schema_name, row.table_name), row.column_names)
         for row in tx.execute(SQL["neighbours"], {"identity": candidate.identity, "limit": NEIGHBOURS})
     ]
     if not neighbours:
         return []
-    new = siblings.Member(candidate.identity, candidate.table, column_names(tx, candidate.table))
+    new = siblings.Sibling(candidate.identity, candidate.table, column_names(tx, candidate.table))
     return siblings.check_against_siblings(tx, new, neighbours, ctx.settings.checks)
 
 

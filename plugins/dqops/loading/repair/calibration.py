@@ -23,7 +23,7 @@ from dqops.loading.repair.autonomy import SQL, wilson_lower_bound
 from dqops.loading.repair.fault_injection import FAULTS, NEAR_MISSES, Grid, Injection
 from dqops.loading.repair.proposers import propose_repair
 from dqops.loading.repair.recipe import read_broken
-from dqops.loading.repair.rewrite import Reading
+from dqops.loading.repair.rewrite import ReferenceSpellings
 from dqops.loading.repair.verifier import temporary_table, write_and_verify
 from dqops.messages.errors import DqopsError, Refusal, failure
 from dqops.quality.profile.model import ColumnProfile, Profile
@@ -136,7 +136,7 @@ def _run_trial(tx: Tx, repair_class: RepairClass, sample: _SampleTable, injectio
         return "not_applied"
     with suppress(Refusal):
         if recipe := propose_repair(repair_class, broken):
-            verification, profile = write_and_verify(tx, broken, recipe, Reading())
+            verification, profile = write_and_verify(tx, broken, recipe, ReferenceSpellings())
             if not verification.doubts:
                 return "right" if _read_grid(tx, profile).by_name() == truth.by_name() else "wrong"
     return "not_applied"

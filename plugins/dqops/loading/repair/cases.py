@@ -16,7 +16,7 @@ from dqops.loading.registry.publishing import publish_or_hold
 from dqops.loading.registry.set_aside import set_aside_in_repair
 from dqops.loading.registry.versions import NewVersion, add_version
 from dqops.loading.repair.recipe import BrokenTable, read_broken
-from dqops.loading.repair.rewrite import Reading
+from dqops.loading.repair.rewrite import ReferenceSpellings
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import profile_sample
@@ -58,7 +58,7 @@ class Case:
     snapshot: Snapshot
     reference: Snapshot | None
     signature: str
-    reading: Reading
+    reading: ReferenceSpellings
 
     @property
     def resource(self) -> str:
@@ -81,7 +81,9 @@ def load_case(tx: Tx, row: CaseRow) -> Case:
     reference = history.read_reference(tx, resource, row.reference_version, row.reference_revision)
     signature = row.signature or fault_signature(snapshot.fault or "", list(snapshot.columns))
     declared = row.reference_settings
-    reading = Reading(row.reference_spellings or {}, None if declared is None else declared.get("timezone", "UTC"))
+    reading = ReferenceSpellings(
+        row.reference_spellings or {}, None if declared is None else declared.get("timezone", "UTC")
+    )
     return Case(row, snapshot, reference, signature, reading)
 
 

@@ -29,14 +29,14 @@ end, '')"""
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReferenceSpellings:
     """How the reference's file wrote its typed columns. It is known only if our own loader made the reference."""
 
     spellings: Mapping[str, str] = field(default_factory=dict)
     timezone: str | None = None
 
 
-def rewrite(tx: Tx, broken: BrokenTable, recipe: Recipe, reading: Reading, target: Relation) -> int:
+def rewrite(tx: Tx, broken: BrokenTable, recipe: Recipe, reading: ReferenceSpellings, target: Relation) -> int:
     """Create the repaired table, and return its row count."""
     set_local(tx, synchronize_seqscans="off", max_parallel_workers_per_gather="0")  # both would shuffle the rows
     _check_assumptions(tx, broken, recipe)
@@ -149,7 +149,7 @@ def _recode_sql(tx: Tx, broken: BrokenTable, recipe: Recipe, name: str) -> str:
     return f"coalesce({lookup}::jsonb ->> {column}, {column})"
 
 
-def _candidate_casts(broken: BrokenTable, recipe: Recipe, reading: Reading) -> dict[str, Sequence[Cast]]:
+def _candidate_casts(broken: BrokenTable, recipe: Recipe, reading: ReferenceSpellings) -> dict[str, Sequence[Cast]]:
     """For each column that may have lost its type to the fault, the casts that give it back, the closest first."""
     expected = broken.reference.columns if broken.reference else {}
     stored = data_columns(broken.table)

@@ -20,7 +20,7 @@ from dqops.loading.repair.comparison import Score
 from dqops.loading.repair.guesses import check_guesses
 from dqops.loading.repair.proposers import profile_half
 from dqops.loading.repair.recipe import BrokenTable, Recipe
-from dqops.loading.repair.rewrite import Reading, rewrite
+from dqops.loading.repair.rewrite import ReferenceSpellings, rewrite
 from dqops.messages import Message, message
 from dqops.messages.errors import describe, refusal
 from dqops.quality.profile.model import MAX_CHARACTERS, Profile
@@ -45,7 +45,7 @@ class Verification:
 
 
 def write_and_verify(
-    tx: Tx, broken: BrokenTable, recipe: Recipe, reading: Reading, target: Relation | None = None
+    tx: Tx, broken: BrokenTable, recipe: Recipe, reading: ReferenceSpellings, target: Relation | None = None
 ) -> tuple[Verification, Profile]:
     """Write the repair to `target`, or to a temporary table, and verify it. A `Refusal` rolls the table back."""
     table = target or Relation("pg_temp", f"repair_{uuid4().hex}")

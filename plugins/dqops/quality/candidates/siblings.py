@@ -30,7 +30,7 @@ MIN_COLUMNS_OTHERWISE = 3  # unrelated files share `id` and `name`, or `date` an
 
 
 @dataclass(frozen=True)
-class Member:
+class Sibling:
     identity: str
     table: Relation
     columns: Sequence[str]
@@ -45,7 +45,7 @@ class Member:
         return re.findall(r"[^\W\d_]+|0", re.sub(r"\d+", "0", name_of(self.identity).lower()))
 
 
-def check_against_siblings(tx: Tx, new: Member, neighbours: Sequence[Member], checks: Checks) -> list[Message]:
+def check_against_siblings(tx: Tx, new: Sibling, neighbours: Sequence[Sibling], checks: Checks) -> list[Message]:
     """Return how a new resource differs from its siblings among the neighbours, unless it agrees with one of them."""
     siblings = _pick_siblings(new, neighbours)
     ours = _profile(tx, new.table) if siblings else None
@@ -63,7 +63,7 @@ def check_against_siblings(tx: Tx, new: Member, neighbours: Sequence[Member], ch
     return min(differences, key=len, default=[])
 
 
-def _pick_siblings(new: Member, neighbours: Sequence[Member]) -> list[Member]:
+def _pick_siblings(new: Sibling, neighbours: Sequence[Sibling]) -> list[Sibling]:
     """Pick resources with like columns. Outside a numbered series it takes two with the same columns to set a norm."""
     series = [each for each in neighbours if each.words == new.words and _common(each, new) >= COMMON_IN_SERIES]
     alike = series or [each for each in neighbours if _may_be_sibling(each, new)]
@@ -73,19 +73,19 @@ def _pick_siblings(new: Member, neighbours: Sequence[Member]) -> list[Member]:
     return alike[:COMPARED] if series or len(alike) > 1 else []
 
 
-def _may_be_sibling(other: Member, new: Member) -> bool:
+def _may_be_sibling(other: Sibling, new: Sibling) -> bool:
     ours, theirs = new.words, other.words
     if len(ours) == len(theirs) > 1 and sum(a != b for a, b in zip(ours, theirs, strict=True)) == 1:
         return _common(other, new) >= COMMON_IF_NAMED_ALIKE and ours[0] == theirs[0]
     return _common(other, new) >= COMMON_OTHERWISE and len(new.names) >= MIN_COLUMNS_OTHERWISE
 
 
-def _common(sibling: Member, new: Member) -> float:
+def _common(sibling: Sibling, new: Sibling) -> float:
     theirs, ours = sibling.names.keys(), new.names.keys()
     return len(theirs & ours) / max(len(theirs), len(ours), 1)
 
 
-def _compare_names(sibling: Member, new: Member) -> Iterator[Message]:
+def _compare_names(sibling: Sibling, new: Sibling) -> Iterator[Message]:
     theirs, ours = sibling.names, new.names
     lost = [name for key, name in theirs.items() if key not in ours]
     gained = [name for key, name in ours.items() if key not in theirs]
@@ -95,7 +95,7 @@ def _compare_names(sibling: Member, new: Member) -> Iterator[Message]:
         yield message("holds.sibling_lost", resource=sibling.identity, columns=lost)
 
 
-def _compare_units(sibling: Member, new: Member, theirs: Profile, ours: Profile) -> Iterator[Message]:
+def _compare_units(sibling: Sibling, new: Sibling, theirs: Profile, ours: Profile) -> Iterator[Message]:
     usual = {column.name: deciles_of(column) for column in theirs.columns}
     for column in ours.columns:
         if power := find_unit_change(usual.get(column.name, ()), deciles_of(column)):
