@@ -53,9 +53,9 @@ def main(dsn, kit, venvs, data):
     codes += [run(script, dsn, *options) for script, *options in map(str.split, TIMED)]
     codes += [run("repair.py", dsn), run("repair.py", dsn, "4", "calibrate")]
     if data:
-        codes.append(run("suggest.py", dsn, data))
+        codes += [run("suggest.py", dsn, data), run("monitors_replay.py", dsn, data)]
     else:
-        print("\nNot run without --data: suggest.py")
+        print("\nNot run without --data: suggest.py, monitors_replay.py")
     return any(codes)
 
 

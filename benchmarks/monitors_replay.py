@@ -158,8 +158,11 @@ def main(dsn, data, start, nights):
         load_sources(bench.db, data)
         delays, stuck, alerts = replay(ctx, bench.db, start, nights)
     for fault, cases in delays.items():
-        seen = sorted(delay + 1 for delay in cases.values() if delay is not None)
-        print(f"{fault.name:<34}{len(seen)} of {len(cases)}, on nights {seen}; open after repair: {stuck[fault]}")
+        seen = sorted(delay + 1 for delay in cases.values() if delay is not None and delay < LASTS)
+        print(
+            f"{fault.name:<34}{len(seen)} of {len(cases)} while it lasted, on nights {seen}; "
+            f"{list(cases.values()).count(LASTS)} only when put right; {stuck[fault]} stayed open after that"
+        )
     for table in (*UNTOUCHED, *AIRPORTS):
         kind = "untouched" if table in UNTOUCHED else "besides its faults"
         print(f"\n{table}, {kind}: {30 * len(alerts[table]) / nights:.1f} alerts a month")

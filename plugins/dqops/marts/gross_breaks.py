@@ -18,7 +18,7 @@ from dqops.quality.contracts.sensitive import sensitive_in
 from dqops.quality.monitors import measure, store
 from dqops.quality.monitors.choose import NUMBERS, TEXTS
 from dqops.quality.monitors.explain import explain
-from dqops.quality.monitors.incidents import Incident
+from dqops.quality.monitors.incidents import Incident, is_gross
 from dqops.quality.monitors.judge import ENOUGH_HISTORY, FEW_ROWS, judge
 from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
 from dqops.quality.monitors.periods import GRAINS, HOLIDAY, special_day
@@ -97,21 +97,23 @@ def _list_breaks(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> list[Od
     return [
         each
         for each in judgement.oddities
-        if _is_gross(each) and not {each.metric.column, each.metric.segment}.intersection(chosen.ignore)
+        if _is_worth_a_hold(each) and not {each.metric.column, each.metric.segment}.intersection(chosen.ignore)
         if not (is_holiday and each.metric.kind == "zeros")
     ]
 
 
-def _is_gross(oddity: Oddity) -> bool:
+def _is_worth_a_hold(oddity: Oddity) -> bool:
     if oddity.metric.kind == "level" and 1 < oddity.band.usual / oddity.value < DEEP_FALL:
         return False
-    return Incident("", [Bucket(datetime.now(UTC), oddities=[oddity])]).is_gross
+    return is_gross(oddity)
 
 
 def _is_served(oddity: Oddity, served: Sequence[Bucket]) -> bool:
     """Whether the reading is no break from what is served: a person published it, or young buckets are always so."""
     readings = (bucket.readings.get(oddity.metric) for bucket in served)
-    return any(not _is_gross(oddity._replace(band=oddity.band._replace(usual=each.value))) for each in readings if each)
+    return any(
+        not _is_worth_a_hold(oddity._replace(band=oddity.band._replace(usual=each.value))) for each in readings if each
+    )
 
 
 def _hide_segment(oddity: Oddity) -> Oddity:

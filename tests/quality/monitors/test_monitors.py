@@ -319,3 +319,15 @@ def test_a_mart_is_monitored(shop, mart, build):
     assert (finding.resource_id, "country = 'JP'" in finding.message) == ("mart::sales", True)
     shop.follow(finding, "real")
     assert shop.look() == []
+
+
+def test_a_fifth_fewer_rows_is_told_on_its_third_day_and_closes_when_all_three_are_reloaded(shop):
+    shop.create()
+    shop.look()
+    for _ in range(3):  # so that it has learnt that past days do not change
+        shop.night()
+    assert [len(shop.night(rows=rows)) for rows in (170, 152, 160)] == [0, 0, 1]
+
+    shop.db.execute(f"delete from shop.orders where ordered_at >= '{shop.day(3)}'")
+    shop.db.execute(f"insert into shop.orders {shop.orders(3, 1)}")
+    assert shop.night() == []

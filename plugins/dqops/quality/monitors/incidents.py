@@ -35,7 +35,7 @@ class Incident:
     @property
     def is_gross(self) -> bool:
         """Whether the data is surely broken, as opposed to unusual."""
-        return any(map(_is_gross, self.oddities))
+        return any(map(is_gross, self.oddities))
 
 
 def list_incidents(monitor: Monitor) -> list[Incident]:
@@ -64,7 +64,7 @@ def assign(monitor: Monitor, bucket: Bucket, oddities: Sequence[Oddity], new_key
     return [odd._replace(incident=running.get(odd.metric.column, key)) for odd in oddities]
 
 
-def _is_gross(oddity: Oddity) -> bool:
+def is_gross(oddity: Oddity) -> bool:
     value, usual = oddity.value, oddity.band.usual
     match oddity.metric.kind:
         case "rows":

@@ -67,8 +67,9 @@ LOST_ROWS = 12  # where so many are expected, chance gives none once in 160,000 
 TINY = 100  # rows in all the history
 STEADY_SIGMAS = 10  # of the part of a metric's noise that chance does not explain
 LASTING = 3  # buckets in a row that make a smaller change in the rows or a level an incident
-LASTING_SIGMAS = 3
+LASTING_SIGMAS = 2.5  # that they are off by, on average
 LASTING_MATTERS = 0.16
+RUN_MATTERS = 0.12  # the least that each of the earlier ones is off by
 RARE = 0.01  # a value with a smaller share is not followed by itself
 
 
@@ -101,6 +102,11 @@ def judge(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> Judgement:
     return Judgement(bands, oddities)
 
 
+def can_last(metric: Metric) -> bool:
+    """Whether a smaller change in this metric is an incident once it has lasted."""
+    return metric.kind in ("rows", "level") and not metric.segment
+
+
 def _place(
     metric: Metric, reading: Reading, points: Sequence[Point], history: "_History", sigmas: float, width: float
 ) -> tuple[Band, float]:
@@ -118,9 +124,10 @@ def _place(
         least, most = kind.if_steady
         matters = min(most, max(least, STEADY_SIGMAS * (sigma - chance)))
     reach = max(sigmas * sigma, matters, 1e-9) * (IN_SEGMENT if metric.segment else 1)
-    if metric.kind in ("rows", "level") and not metric.segment and history.has_lasted(metric, value - usual):
+    if can_last(metric) and (so_far := history.add_up_run(metric, value - usual)):
         expected = expect(points[: 1 - LASTING] or points, history.season, history.special)  # before it began
-        reach = min(reach, max(LASTING_SIGMAS * max(expected.sigma, chance), LASTING_MATTERS))
+        on_average = max(LASTING_SIGMAS * max(expected.sigma, chance), LASTING_MATTERS)
+        reach = min(reach, max(LASTING * on_average - so_far, LASTING_MATTERS))
     below = width * max(reach, -PAST_EXTREMES * expected.lowest)
     above = width * max(reach, PAST_EXTREMES * expected.highest)
     is_reliable = usual > 3 * width * sigma and kind.scale.back(usual) * rows >= width * LOST_ROWS
@@ -203,8 +210,8 @@ class _History:
         reading = self.buckets[-1].readings.get(whole) if metric.kind in ("level", "spread") else None
         return reading.deviation if reading and self.bucket.readings[metric].rows < FEW_ROWS else 0
 
-    def has_lasted(self, metric: Metric, distance: float) -> bool:
-        """Whether the buckets just before were off by about as much, in the same direction."""
+    def add_up_run(self, metric: Metric, distance: float) -> float:
+        """Add up how far off the buckets just before were, or return 0 unless all were off in this direction."""
         scale = KINDS[metric.kind].scale
         judged = [each for each in self.buckets[-2 * LASTING :] if metric in each.bands and each.bands[metric].usual]
         offs = [
@@ -212,7 +219,8 @@ class _History:
             for each in judged[1 - LASTING :]
             if metric in each.readings and not any(odd.outcome for odd in each.oddities)
         ]
-        return len(offs) == LASTING - 1 and all(off * distance > 0 and abs(off) > LASTING_MATTERS for off in offs)
+        is_run = len(offs) == LASTING - 1 and all(off * distance > 0 and abs(off) > RUN_MATTERS for off in offs)
+        return abs(sum(offs)) if is_run else 0
 
     def _list_mix(self, column: str, rows: int) -> Iterator[tuple[Metric, Reading, list[Point]]]:
         """List each usual value's share, which is 0 where it is absent, and the share of values never seen before."""

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from dqops.quality.monitors import arrivals
 from dqops.quality.monitors.incidents import Incident, assign
-from dqops.quality.monitors.judge import judge
+from dqops.quality.monitors.judge import LASTING, can_last, judge
 from dqops.quality.monitors.measure import between
 from dqops.quality.monitors.model import (
     ROWS,
@@ -46,7 +46,8 @@ def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading],
     is_history = bucket.start < monitor.judged_from
     if bucket.settled and (bucket.is_judged or is_history) and all(odd.is_change for odd in bucket.open_oddities):
         oddities, changes = arrivals.judge_change(monitor, bucket, current, now)
-        if oddities and is_history and _is_repair(monitor, bucket, readings):
+        is_mended = oddities and all(_mends_run(monitor, bucket, change) for change in oddities)
+        if is_mended or (oddities and is_history and _is_repair(monitor, bucket, readings)):
             oddities, changes, bucket.readings = [], {}, {}
         changed = assign(monitor, bucket, oddities, f"changed {GRAINS[monitor.plan.grain].label(now)}")
         bucket.oddities = [odd for odd in bucket.oddities if odd.outcome] + changed
@@ -67,6 +68,16 @@ def _is_repair(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Readi
     """Whether a bucket of the history was odd, and no longer is. Putting it right is no incident."""
     usual, after = Overrides.model_construct(), replace(bucket, readings=dict(readings))
     return bool(judge(monitor, bucket, usual).oddities) and not judge(monitor, after, usual).oddities
+
+
+def _mends_run(monitor: Monitor, bucket: Bucket, change: Oddity) -> bool:
+    """Whether a change puts right the start of a lasting incident, which raised nothing until it had lasted."""
+    following = [each for each in monitor.buckets if each.start > bucket.start][:LASTING]
+    lasting = {odd.metric for each in following for odd in each.open_oddities if not odd.is_change}
+    band = bucket.bands.get(change.metric)
+    if band is None or not can_last(change.metric) or change.metric not in lasting:
+        return False
+    return abs(change.value - band.usual) < abs(change.band.usual - band.usual)
 
 
 def add_run(monitor: Monitor, bucket: Bucket, *, is_rewritten: bool) -> None:
