@@ -331,3 +331,15 @@ def test_a_fifth_fewer_rows_is_told_on_its_third_day_and_closes_when_all_three_a
     shop.db.execute(f"delete from shop.orders where ordered_at >= '{shop.day(3)}'")
     shop.db.execute(f"insert into shop.orders {shop.orders(3, 1)}")
     assert shop.night() == []
+
+
+def test_an_outage_that_was_made_up_for_does_not_excuse_the_next(shop):
+    shop.create()
+    shop.look()
+    for _ in range(4):
+        shop.night()
+    assert [len(shop.night(where="false")) for _ in range(3)] == [1, 1, 1]
+    shop.db.execute(f"insert into shop.orders {shop.orders(3, 1)}")
+    assert shop.night() == []
+    [finding] = shop.night(where="false")
+    assert "No rows have arrived" in finding.message

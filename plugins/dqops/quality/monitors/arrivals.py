@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 
 from dqops.quality.monitors.judge import FEW_ROWS, KINDS
-from dqops.quality.monitors.model import ROWS, Band, Bucket, Metric, Monitor, Oddity, Reading
+from dqops.quality.monitors.model import ROWS, Arrival, Band, Bucket, Metric, Monitor, Oddity, Reading
 from dqops.quality.monitors.periods import GRAINS, HOUR
 
 ENOUGH_BUCKETS = 3
@@ -39,6 +39,15 @@ def is_due(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:
     if grain.length.days > 1:  # a week or a month may be loaded at any time in the next one
         return is_overtaken or age > grain.length / HOUR
     return is_overtaken or (now - max(newest, bucket.start)) / HOUR > PATIENCE
+
+
+def forget_delay(monitor: Monitor, bucket: Bucket) -> None:
+    """Count the rows that mend an incident as on time, or one outage would excuse the next.
+
+    The first buckets that are seen to arrive keep their delay, because it may be the relation's rhythm.
+    """
+    if _usual_share_by(monitor, bucket, 0) is not None:
+        bucket.arrivals = [Arrival(0, bucket.rows, {})]
 
 
 def _usual_share_by(monitor: Monitor, bucket: Bucket, age: float) -> float | None:

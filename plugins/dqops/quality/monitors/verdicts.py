@@ -47,6 +47,8 @@ def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading],
     if bucket.settled and (bucket.is_judged or is_history) and all(odd.is_change for odd in bucket.open_oddities):
         oddities, changes = arrivals.judge_change(monitor, bucket, current, now)
         is_mended = oddities and all(_mends_run(monitor, bucket, change) for change in oddities)
+        if is_mended:
+            arrivals.forget_delay(monitor, bucket)
         if is_mended or (oddities and is_history and _is_repair(monitor, bucket, readings)):
             oddities, changes, bucket.readings = [], {}, {}
         changed = assign(monitor, bucket, oddities, f"changed {GRAINS[monitor.plan.grain].label(now)}")
@@ -58,6 +60,8 @@ def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading],
         else:
             bucket.settled = current
     else:
+        if bucket.open_oddities:
+            arrivals.forget_delay(monitor, bucket)
         bucket.readings, bucket.settled, bucket.sampled, bucket.is_judged = dict(readings), current, sampled, False
     if changes or not bucket.arrivals or bucket.arrivals[-1].rows != bucket.rows:
         arrival = Arrival(arrivals.age_of(monitor, bucket, now), bucket.rows, changes)
