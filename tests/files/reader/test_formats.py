@@ -68,8 +68,15 @@ def read(tmp_path):
         ("".join(json.dumps(row, indent=1) for row in TABLE), {}),
         ('[["id", "name"], [1, "a"], [2, "b"]]', {}),
         (json.dumps(TABLE).encode("utf-16"), {}),
+        ('{"data": [[1, "a"], [2, "b"]], "columns": ["id", "name"]}', {}),
+        ('{"id": [1, 2], "name": ["a", "b"]}', {"records": "."}),
+        ('{"id": {"0": 1, "1": 2}, "name": {"0": "a", "1": "b"}}', {"records": "."}),
+        (json.dumps([{"page": 1, "total": 2}, TABLE]), {}),
+        (json.dumps({"total": 2, "_links": {"next": "/p2"}, "rows": TABLE}), {}),
+        (json.dumps({"total": 500, "items": TABLE}), {}),
+        (zipped(("a", CSV), ("README.txt", "Data, by source, by year.\nWrite, by mail, any time.\n")), {}),
     ],
-    ids=range(13),
+    ids=range(20),
 )
 def test_a_format_is_told_by_content(read, data, options):
     assert read(data, **options) == TABLE
@@ -100,14 +107,22 @@ def test_a_format_is_told_by_content(read, data, options):
         ('[{"a": "\\ud800"}]', "json_encoding"),
         (b'[{"a": "\xf1"}]', "json_encoding"),
         ("[" * 5000, "json_too_deep"),
+        ('{"fields": [{"id": "a"}], "data": {"0": {"a": 1}, "1": {"a": 2}}}', "several_arrays"),
+        ('{"total": 51, "next": "/p2", "results": [{"a": 1}]}', "one_page"),
+        ('[{"page": 1, "total": 51}, [{"a": 1}]]', "one_page"),
     ],
-    ids=range(22),
+    ids=range(25),
 )
 def test_what_cannot_be_read_whole_is_refused(read, data, key):
     with pytest.raises(Refusal) as refused:
         read(data, Limits(file_bytes=10_000, members=5))
     assert refused.value.message.key == key
     assert refused.value.message.text("es") and refused.value.message.remedy()
+
+
+def test_records_under_keys_keep_their_keys(read):
+    data = '{"fields": [{"id": "a"}], "data": {"x": {"a": 1}, "y": {"a": 2}}}'
+    assert read(data, records="data") == [{"_key": "x", "a": "1"}, {"_key": "y", "a": "2"}]
 
 
 def test_a_tar_is_not_taken_for_text(read):

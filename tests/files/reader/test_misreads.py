@@ -8,11 +8,14 @@ from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
+import polars as pl
 import pytest
 
 from dqops.files.reader import delimited
+from dqops.files.reader.archives import Unpacker
 from dqops.files.reader.health import find_header_fault
-from dqops.files.reader.options import Options
+from dqops.files.reader.options import Limits, Options
+from dqops.files.reader.parts import split_parts
 from dqops.files.reader.table import open_table
 from dqops.files.reader.values import ColumnType, TypedColumns
 from dqops.files.reader.workbook import as_text
@@ -290,3 +293,56 @@ def test_any_table_saved_in_any_ordinary_way_comes_back_or_is_refused(read):
             misread.append(seed)
     assert misread == []
     assert len(refused) < tried / 25
+
+
+GROUPS = {"Coal": [410, 523, 377], "Wind": [120, 95, 301], "Sun": [33, 48, 71]}
+HEAD = "source,year,gwh\n"
+PLAIN = HEAD + "".join(f"{name},{2001 + at},{n}\n" for name, each in GROUPS.items() for at, n in enumerate(each))
+
+
+def grouped(above="", below=""):
+    text = HEAD
+    for name, each in GROUPS.items():
+        rows = "".join(f"{name},{2001 + at},{n}\n" for at, n in enumerate(each))
+        text += above.format(name, sum(each)) + rows + below.format(name, sum(each))
+    return text
+
+
+@pytest.mark.parametrize(
+    ("content", "rows", "doubts"),
+    [
+        (PLAIN + "Ogółem,,1978\n", 9, 0),
+        (grouped(below="Sous-total,,{1}\n") + "Ensemble,,1 978\n", 9, 0),
+        (grouped(above="{},,{}\n"), 9, 0),
+        (grouped(below="{},All years,{}\n") + "All sources,All years,1978\n", 9, 0),
+        ("r,n\nA,101\nB,57\nC,230\nD,12\nYhteensä,400\n", 4, 0),
+        (PLAIN + "Total,,1978\nAverage,,219.8\n", 9, 0),
+        (PLAIN + "Total,,1978\nŚrednia,,219.8\n", 10, 1),
+        (PLAIN + "Number of records,,9\n", 9, 0),
+        (PLAIN + "Median,,120\n", 10, 1),
+        (PLAIN + "Source: EIA, Electric Power Annual, 2018\n", 9, 0),
+        (PLAIN + "Total (1),,1978*\n(1) provisional,,\n", 9, 0),
+        (pl.read_csv(f"{PLAIN}Total,,1978\n".encode()).write_json() + "\n", 9, 0),
+        ("year,n\nTotal,400\n", 1, 1),
+        (PLAIN + "Gas,,5000\n", 10, 0),
+        ("r,n\nA,100\nB,200\nC,300\n", 3, 0),
+        ("r,n\nA,0\nB,0\nC,0\nD,500\nE,500\n", 5, 0),
+        ("rating,n\nGood,30\nPoor,10\nAverage,20\n", 3, 0),
+    ],
+    ids=range(17),
+)
+def test_totals_and_footers_in_any_words(read, content, rows, doubts):
+    table = read(content)
+    assert (len(table.rows), len(table.doubtful_totals)) == (rows, doubts)
+
+
+@pytest.mark.parametrize(("total", "left_out"), [(35.5, ["Total"]), (99, [])])
+def test_a_sheet_that_sums_the_others_is_left_out(tmp_path, total, left_out):
+    book = openpyxl.Workbook()
+    for name, rows in {"A": [[2001, 10], [2002, 20]], "B": [[2001, 5.5]], "Total": [["Total", total]]}.items():
+        sheet = book.create_sheet(name)
+        for row in [["year", "n"], *rows]:
+            sheet.append(row)
+    book.save(tmp_path / "file")
+    parts = split_parts(tmp_path / "file", unpacker := Unpacker(tmp_path, Limits()), None)
+    assert (unpacker.left_out, len(parts)) == (left_out, 3 - len(left_out))

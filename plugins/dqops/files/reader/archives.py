@@ -32,6 +32,7 @@ _MAX_DEPTH = 3  # archives within archives; one can be made that holds itself
 _CHUNK_BYTES = 2**20
 _CLUTTER = re.compile(r"(?:^|/)(?:__MACOSX/|\._[^/]*$|(?:\.DS_Store|Thumbs\.db|desktop\.ini)$|~\$[^/]*$)")
 _NOTES = re.compile(r"(?:^|[\W_])(?:read_?me|l[eé]eme|licen[cs]e|licencia|copying|notice|not[ea]s|changelog)\b", re.I)
+_COMMA_IN_PROSE = re.compile("[,;] ")
 _DAMAGE: Any = (
     zipfile.BadZipFile,
     igzip.BadGzipFile,
@@ -179,6 +180,7 @@ def _is_document(name: str, start: bytes) -> bool:
     if found != "text" or not _NOTES.search(name):
         return found in DOCUMENTS
     lines = [line for line in start.decode(errors="replace").splitlines() if line.strip()]
+    lines = [_COMMA_IN_PROSE.sub(" ", line) if line.rstrip().endswith((".", "!", "?")) else line for line in lines]
     for separator in ",;\t|":
         widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator))
         if any(width > 1 and count > max(1, widths.total() / 2) for width, count in widths.items()):

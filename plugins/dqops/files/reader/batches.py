@@ -32,6 +32,7 @@ class Batch:
     blank: Sequence[int] = ()
     tidy: bool = False
     """Whether the values are known to need no trimming: see `Regular.tidy`."""
+    is_last: bool = False
 
     def without(self, numbers: Collection[int], reason: str) -> "Batch":
         """The batch with these rows set aside."""

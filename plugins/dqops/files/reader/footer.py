@@ -27,7 +27,10 @@ def footnotes_start(tail: Sequence[Row], width: int) -> int:
     """
     start = len(tail)
     for index in range(len(tail) - 1, 0, -1):
-        row, positions = tail[index], filled_positions(tail[index])
+        row = tail[index]
+        if NOTE.match(cell_at(row, 0)) and _is_cut_at_commas(row) and not _is_cut_at_commas(tail[0]):
+            row = [",".join(filter(None, row))]
+        positions = filled_positions(row)
         if len(positions) > (2 if width > 3 else 1):
             break
         first = cell_at(row, positions[0] if positions else 0)
@@ -38,6 +41,12 @@ def footnotes_start(tail: Sequence[Row], width: int) -> int:
         if is_lone_sentence or (marked and (apart or alone)):
             start = index
     return start
+
+
+def _is_cut_at_commas(row: Row) -> bool:
+    """Whether each cell after the first begins with a space, as the words after a comma do."""
+    later = [cell for cell in row[1:] if cell]
+    return bool(later) and all(cell.startswith(" ") for cell in later)
 
 
 def _is_sentence(text: str) -> bool:

@@ -5,15 +5,17 @@ A key may first appear in the last record, so opening goes through the whole fil
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
 import polars as pl
 
 from dqops.files.reader.cells import Row
+from dqops.files.reader.json_layouts import COLUMN_KEYS, records_of_columns, refuse_one_page
 from dqops.files.reader.json_lines import LineShape
 from dqops.files.reader.json_values import DECODER, MAX_RECORD_CHARS, JsonWalker, KeyPath, Number, as_json
 from dqops.files.reader.options import Limits, Options
@@ -27,6 +29,8 @@ TOP = "."
 CHUNK_CHARS = 2 * 2**20
 SMALL_CHUNK_CHARS = 32 * 2**10  # less is parsed sooner than a pattern is compiled
 _BLOCK_CELLS = 200_000
+_AFTER_DETAILS = "1"  # the path of the records in `[{details}, [records]]`
+_FEW_OBJECTS = 9  # so many may be links or settings
 _ERROR_KEYS = {"error", "errors", "message"}
 _HAS_MARK = re.compile(r"\d[.,]\d").search
 
@@ -73,15 +77,19 @@ class _JsonFile:
                 return False
 
     def find_records(self) -> str:
-        """The path of the only array that holds objects or rows."""
-        with self.open() as text:
-            if text.read(HEAD_ROWS).lstrip().startswith("["):
-                return TOP
+        """The path of the only array that holds objects or rows, unless an object of objects may be the records."""
+        if self._is_array():
+            return _AFTER_DETAILS if self._details_and_records() else TOP
         with self.open() as text:
             walker = JsonWalker(text)
-            paths = list({".".join(keys): None for keys, item in walker.items() if isinstance(item, tuple | list)})
+            arrays = Counter(keys for keys, item in walker.items() if isinstance(item, tuple | list))
         if walker.documents > 1:
             return TOP
+        most = max(
+            (max(count, _FEW_OBJECTS) for keys, count in arrays.items() if keys[-1] not in COLUMN_KEYS), default=0
+        )
+        keyed = [keys for keys, count in walker.objects.items() if arrays and keys and count > most]
+        paths = [".".join(keys) for keys in (*arrays, *keyed)]
         if len(paths) > 1:
             raise refusal("formats.several_arrays", paths=paths[:20])
         if not paths:
@@ -89,10 +97,44 @@ class _JsonFile:
         return paths[0]
 
     def items(self, where: str) -> Iterator[Any]:
+        """The records at this path. After the last, the file is refused if it is one page of several."""
+        if where == _AFTER_DETAILS and (both := self._details_and_records()):
+            refuse_one_page({(key,): value for key, value in both[0]}, len(both[1]))
+            yield from both[1]
+            return
         with self.open() as text:
-            for keys, item in JsonWalker(text).items(whole_objects=where == TOP):
-                if (".".join(keys) or TOP) == where:
-                    yield item
+            walker, count = JsonWalker(text, keyed=where), 0
+            items = (
+                item for keys, item in walker.items(whole_objects=where == TOP) if (".".join(keys) or TOP) == where
+            )
+            first = list(islice(items, 2))
+            if where == TOP and len(first) == 1 and not self._is_array():
+                first = records_of_columns(first[0]) or first
+            for item in chain(first, items):
+                count += 1
+                yield item
+        if walker.documents == 1 and count:
+            refuse_one_page(walker.details, count)
+
+    def column_names(self, where: str) -> list[str]:
+        """The names that stand beside the records, as in `{"columns": ["a", "b"], "data": [[1, 2]]}`."""
+        if where == TOP:
+            return []
+        paths = {(*where.split(".")[:-1], key) for key in COLUMN_KEYS}
+        with self.open() as text:
+            walker = JsonWalker(text)
+            named = (item for keys, item in walker.items() if walker.documents == 1 and keys in paths)
+            return [name for name in named if type(name) is str]
+
+    def _is_array(self) -> bool:
+        with self.open() as text:
+            return text.read(HEAD_ROWS).lstrip().startswith("[")
+
+    def _details_and_records(self) -> list[Any] | None:
+        """The two items of `[{details}, [records]]`, or None for any other file."""
+        with self.open() as text:
+            items = [item for _, item in islice(JsonWalker(text).items(), 3)] if self._is_array() else []
+        return items if list(map(type, items)) == [tuple, list] else None
 
 
 class JsonArrays:
@@ -100,6 +142,7 @@ class JsonArrays:
 
     def __init__(self, file: _JsonFile, where: str) -> None:
         self._file, self._where = file, where
+        self._names = file.column_names(where)
 
     @property
     def found(self) -> Mapping[str, str | None]:
@@ -116,6 +159,8 @@ class JsonArrays:
             for number, item in enumerate(self._file.items(self._where), 1):
                 if not isinstance(item, list):
                     raise refusal("formats.not_a_record", number=number)
+                if number == 1 and self._names and self._names != item:
+                    yield self._names
                 yield [(_as_cell(value) or "").encode().decode() for value in item]
 
 

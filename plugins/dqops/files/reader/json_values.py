@@ -6,6 +6,7 @@ held in memory whole.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -14,6 +15,7 @@ from dqops.messages.errors import Refusal, refusal
 KeyPath = tuple[str, ...]
 MAX_RECORD_CHARS = 64 * 2**20
 _READ_CHARS = 2**20
+_MAX_DETAILS = 1000
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
@@ -38,8 +40,14 @@ def as_json(value: Any) -> str:
 class JsonWalker:
     """Walks once through a text of one or more JSON documents."""
 
-    def __init__(self, text: TextIO, first_line: int = 1) -> None:
+    def __init__(self, text: TextIO, first_line: int = 1, keyed: str | None = None) -> None:
+        """`keyed` is a path. If an object stands there, each object in it is an item, with its key as `_key`."""
+        self._keyed = keyed
         self.documents = 0
+        self.details: dict[KeyPath, Any] = {}
+        """The first plain values outside any array, such as a count of records or a link to the next page."""
+        self.objects: Counter[KeyPath] = Counter()
+        """For objects near the top, how many of their values are objects too."""
         self._text, self._buffer, self._at, self._line = text, "", 0, first_line
 
     def items(self, *, whole_objects: bool = False) -> Iterator[tuple[KeyPath, Any]]:
@@ -61,9 +69,16 @@ class JsonWalker:
                     raise self._invalid(self._at)
                 key = self._decode()
                 self._take(":")
+                if self._peek() == "{" and ".".join(path) == self._keyed:
+                    yield path, (("_key", key), *self._decode())
+                    continue
+                if self._peek() == "{" and (path in self.objects or len(self.objects) < _MAX_DETAILS):
+                    self.objects[path] += 1
                 yield from self._walk((*path, key))
         else:
-            self._decode()
+            value = self._decode()
+            if len(self.details) < _MAX_DETAILS:
+                self.details[path] = value
 
     def _until(self, end: str) -> Iterator[None]:
         """Enter an array or an object, and yield at the start of each of its entries."""

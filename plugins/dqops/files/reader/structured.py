@@ -1,4 +1,4 @@
-"""What JSON and Parquet share: columns that the file itself names, so that no header, total or note is looked for."""
+"""What JSON and Parquet share: columns that the file itself names, so that no header or note is looked for."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence

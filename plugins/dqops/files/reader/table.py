@@ -34,7 +34,7 @@ class FileTable:
         self.structure = records if isinstance(records, StructuredRecords) else None
         """What a JSON or Parquet file says of its own columns."""
         if self.structure:
-            options = replace(options, header_row=1, header_rows=1, footnotes=False, totals="keep")
+            options = replace(options, header_row=1, header_rows=1, footnotes=False)
         head = records.head()
         self.header = _locate_header(records, head, options)
         body = head[self.header.stop :]
@@ -70,7 +70,7 @@ class FileTable:
         self._classifier = RowClassifier(self.header, header_cells, first_of_data, span, names, options, limits)
         first_rows = [[cell_at(row, at) for at in positions] for row in takewhile(filled_positions, body)]
         self._typed = typed_columns(first_rows or self.sample) if guessing else None
-        self._finder = TotalFinder(self.keys, self.sample)
+        self._finder = TotalFinder(self.keys, self.sample, has_optional_keys=bool(self.structure))
         self._options = options
         self._totals: Totals | None = None if options.totals != "keep" and self._finder.has_numbers else Totals()
 
@@ -97,16 +97,18 @@ class FileTable:
 
     def stretches(self, *, verbatim: bool) -> Iterator[Batch | Lines]:
         """Stream the table. With `verbatim`, a stretch that holds only tidy rows of data comes as unsplit `Lines`."""
+        is_first = True
         for stretch in self._stretches_with_totals(verbatim=verbatim):
-            yield self._without_totals(stretch) if stretch.rows.height else stretch
+            yield self._without_totals(stretch, is_first=is_first) if stretch.rows.height else stretch
+            is_first = is_first and not stretch.rows.height
 
-    def _without_totals(self, stretch: Batch | Lines) -> Batch | Lines:
+    def _without_totals(self, stretch: Batch | Lines, *, is_first: bool) -> Batch | Lines:
         """Set aside the stretch's totals. Only a file that shows a candidate is read once more, for the arithmetic."""
         first, last = stretch.rows[ROW][0], stretch.rows[ROW][-1]
         if self._totals is None:
-            if not self._has_candidates(stretch):
+            if not self._has_candidates(stretch, is_first=is_first):
                 return stretch
-            found = self._finder.find(each.rows for each in self._stretches_with_totals(verbatim=False))
+            found = self._finder.find(self._batches_with_totals())
             leaving = {*found.proved, *(found.doubtful if self._options.totals == "drop" else ())}
             leaving = {row for row in leaving if row >= first}  # those above have gone out as data
             self._totals = Totals(sorted(leaving), sorted({*found.proved, *found.doubtful} - leaving))
@@ -114,11 +116,16 @@ class FileTable:
             return stretch
         return (self.split(stretch) if isinstance(stretch, Lines) else stretch).without(rows, "total")
 
-    def _has_candidates(self, stretch: Batch | Lines) -> bool:
+    def _has_candidates(self, stretch: Batch | Lines, *, is_first: bool) -> bool:
+        """Totals that no word gives away are looked for only at the two ends, which keeps a plain file fast."""
         if isinstance(stretch, Batch):
-            return self._finder.has_candidates(stretch.rows)
+            at_an_end = is_first or stretch.is_last
+            return self._finder.has_candidates(stretch.rows) or (at_an_end and self._finder.has_unworded(stretch))
         mentions = stretch.where(stretch.rows["line"].str.contains(MENTION))
         return mentions.rows.height > 0 and self._finder.has_candidates(self.split(mentions).rows)
+
+    def _batches_with_totals(self) -> Iterator[Batch]:
+        return (batch for batch in self._stretches_with_totals(verbatim=False) if isinstance(batch, Batch))
 
     def _stretches_with_totals(self, *, verbatim: bool) -> Iterator[Batch | Lines]:
         """Each batch is held back until more data follows, because only the end of the file can hold footnotes."""
@@ -138,7 +145,7 @@ class FileTable:
                 yield held
             held = batch
         if held:
-            yield self._classifier.without_footer(held)
+            yield replace(self._classifier.without_footer(held), is_last=True)
 
     def split(self, lines: Lines) -> Batch:
         """Split lines into their fields."""

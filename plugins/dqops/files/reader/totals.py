@@ -1,7 +1,8 @@
 """Find the rows that are totals of other rows, wherever they stand.
 
-A row is a candidate if a cell says so, or if it lacks the label that other rows have. It is proved if its numbers are
-the sums of the rows above or below it. One that reads as a total and does not add up is doubtful.
+A row is a candidate if a cell says so, if it lacks a label that other rows have, or if it ends the table. It is
+proved if its numbers are the sums of the rows above or below it. One that reads as a total and does not add up is
+doubtful.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,7 +12,8 @@ from itertools import accumulate
 import polars as pl
 
 from dqops.files.reader import notation
-from dqops.files.reader.cells import Row, typed_columns
+from dqops.files.reader.batches import Batch
+from dqops.files.reader.cells import Row, look, typed_columns
 from dqops.files.reader.footer import TOTAL_WORD
 from dqops.files.reader.names import ROW
 from dqops.files.reader.spellings import read_number
@@ -23,6 +25,15 @@ MENTION = "|".join([*_CASES, r"(?:[Ss]uma?|SUMA?)(?-u:\b)", "計", "计"])
 
 _ONLY_THE_WORD = rf"(?i)^\W*(?:{TOTAL_WORD})\W*$"
 _WITH_THE_WORD = rf"(?i)^\W*(?:{TOTAL_WORD})\b|\b(?:{TOTAL_WORD})\W*$"
+_STATISTIC = (
+    r"(?i)^\W*(?:average|avg|mean|median|m[aá]ximum|m[ií]nimum|count|promedio|moyenne|durchschnitt|mittelwert|anzahl"
+    r"|(?:number|no\.?|count) of (?:records|rows|lines)|(?:record|row) count|n[uú]mero de (?:registros|filas))\W*$"
+)
+_FOOTNOTE_MARK = r"\s*[*†‡]+$"
+_UNWORDED = ("gap", "last", "statistic")
+_FOOTER_ROWS = 6
+_LAST_ROWS = 100
+_MAX_LABELS = 4  # the columns that group rows come first
 _SCALE = 10_000  # amounts are added as whole ten-thousandths, so that sums are exact
 _MAX_MEASURES = 12
 _MAX_CANDIDATES = 20_000  # bounds memory
@@ -60,25 +71,31 @@ class _Candidate:
     kind: str
     """`named`: its first cell is the word Total, or a later one is and other labels are missing. `category`: a later
     cell of a full row is. `worded`: a cell has it among other words, as Total Media Ltd does. `sparse`: the same, with
-    other labels missing. `nameless`: it only lacks its label."""
+    other labels missing. `nameless`: it only lacks its label. `gap`: it lacks another label, or its year or date.
+    `last`: it is a full row that ends the table. `statistic`: it is among the last, and says Average or the like."""
     values: list[int | None]
+    has_gap: bool = False
 
     def as_run(self) -> _Run:
         return _Run(1, [value or 0 for value in self.values], [abs(value or 0) for value in self.values])
 
 
 class TotalFinder:
-    def __init__(self, keys: Sequence[str], sample: Sequence[Row]) -> None:
+    def __init__(self, keys: Sequence[str], sample: Sequence[Row], *, has_optional_keys: bool = False) -> None:
+        """In JSON and Parquet any key may be null, so a null beside the word Total is no further sign of a total."""
         frame = pl.DataFrame(sample, dict.fromkeys(keys, pl.String), orient="row")
-        numeric = [keys[position] for position, kind in typed_columns(sample).items() if kind in ("number", "year")]
+        typed = {keys[position]: kind for position, kind in typed_columns(sample).items()}
+        numeric = [key for key, kind in typed.items() if kind in ("number", "year")]
         self._keys = keys
         self._sample = frame
         self._numeric = numeric[-_MAX_MEASURES:]
         data = frame.filter(~pl.any_horizontal(pl.all().str.contains(_WITH_THE_WORD)))
         shares = {key: (data[key] != "").sum() / max(data.height, 1) for key in keys}
         labels = [key for key in keys[:-1] if key not in numeric or key == keys[0]]
-        self._always_labelled = [key for key in labels if shares[key] > 0.9]
+        self._always_labelled = [key for key in labels if shares[key] > 0.9 and not has_optional_keys]
         self._mostly_labelled = [key for key in keys[:2] if key in labels and shares[key] >= 0.5]
+        self._grouping = [key for key in keys if typed.get(key) != "number" and shares[key] >= 0.5][:_MAX_LABELS]
+        self._periods = [key for key in self._grouping if typed.get(key) in ("year", "date")]
 
     @property
     def has_numbers(self) -> bool:
@@ -87,12 +104,25 @@ class TotalFinder:
     def has_candidates(self, rows: pl.DataFrame) -> bool:
         return self._kinds(rows).is_not_null().any()
 
-    def find(self, batches: Iterable[pl.DataFrame]) -> Totals:
+    def has_unworded(self, batch: Batch) -> bool:
+        """Whether a row that no word calls a total may be one, or is a statistic below the table."""
+        kinds = self._unworded_kinds(batch, self._gaps(batch.rows))
+        if kinds.is_in(["gap", "statistic"]).any():
+            return True
+        tail = batch.rows.tail(_LAST_ROWS)
+        return kinds[-1] == "last" and self._are_as_large_as_sums(tail, tail[ROW] == tail[ROW][-1])
+
+    def find(self, batches: Iterable[Batch]) -> Totals:
         """Judge every candidate, in one pass over all the table's rows."""
         measures = list(self._choose_measures())
         candidates, runs = self._gather(batches, measures)
         keys = [key for key, _ in measures]
         # Candidates that turn out to be data count towards the others, so those are then judged again.
+        if any(candidate.kind in _UNWORDED for candidate in candidates):  # the least likely go first
+            verdicts = list(map(_Arithmetic(candidates, runs, keys).judge, range(len(candidates))))
+            _dismiss_coincidences(candidates, verdicts, is_last=not runs[-1].rows)
+            verdicts = [v if each.kind in _UNWORDED else "" for each, v in zip(candidates, verdicts, strict=True)]
+            candidates, runs = _count_as_data(candidates, runs, verdicts)
         for is_final in (False, True):
             verdicts = list(map(_Arithmetic(candidates, runs, keys).judge, range(len(candidates))))
             _dismiss_coincidences(candidates, verdicts, is_last=not runs[-1].rows)
@@ -101,6 +131,14 @@ class TotalFinder:
             candidates, runs = _count_as_data(candidates, runs, verdicts)
         judged = list(zip((candidate.row for candidate in candidates), verdicts, strict=True))
         return Totals(*([row for row, verdict in judged if verdict == wanted] for wanted in ("proved", "doubtful")))
+
+    def sums(self, batches: Iterable[Batch]) -> dict[Measure, int]:
+        """The sum of each column of numbers."""
+        sums = dict.fromkeys(self._choose_measures(), 0)
+        for batch in batches:
+            for key, mark in sums:
+                sums[key, mark] += int(_read_amounts(batch.rows[key], mark).sum())
+        return sums
 
     def _kinds(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's kind of candidate, or null."""
@@ -129,6 +167,42 @@ class TotalFinder:
         rows = rows.with_columns(kind=kind)
         return rows["kind"] if rows["kind"].is_null().all() else rows.select(pl.when(has_number).then("kind"))["kind"]
 
+    def _gaps(self, rows: pl.DataFrame) -> pl.Series:
+        """Mark the rows that lack a label, or have words such as `All years` in place of one."""
+        lacking = [
+            ~pl.col(key).str.contains("[0-9]") if key in self._periods else pl.col(key).str.contains(r"^\s*$|^All\b")
+            for key in self._grouping
+        ]
+        return rows.with_columns(gap=pl.any_horizontal(False, *(each.fill_null(True) for each in lacking)))["gap"]
+
+    def _unworded_kinds(self, batch: Batch, gaps: pl.Series) -> pl.Series:
+        """Each row's kind among `_UNWORDED`, or null. A gap counts only in rows that are as large as sums."""
+        rows = batch.rows
+        kinds = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+        if gaps.any() and self._are_as_large_as_sums(rows, gaps):
+            kinds = kinds.set(gaps, "gap")
+        if batch.is_last and rows.height > 1:
+            footer = rows.tail(min(_FOOTER_ROWS, rows.height - 1)).select(pl.coalesce(self._keys)).to_series()
+            if look(footer[-1]) == "label" or gaps[-1]:
+                kinds[rows.height - 1] = "gap" if gaps[-1] and kinds[-1] else "last"
+            for at in footer.str.contains(_STATISTIC).arg_true():
+                kinds[rows.height - len(footer) + at] = "statistic"
+        return kinds
+
+    def _are_as_large_as_sums(self, rows: pl.DataFrame, marked: pl.Series) -> bool:
+        """Whether half of the marked rows are no smaller, in some column, than the unmarked rows above or below."""
+        is_large = pl.Series([False]).new_from_index(0, int(marked.sum()))
+        starts = marked.arg_true().cast(pl.Int64)
+        above = starts.shift(1, fill_value=-1) + 1
+        below = starts.shift(-1, fill_value=rows.height)
+        for key, mark in self._choose_measures():
+            amounts = _read_amounts(rows[key], mark).cast(pl.Float64).fill_null(0)
+            before = pl.concat([pl.Series([0.0]), amounts.cum_sum()])
+            own = amounts.gather(starts).abs() * (1 + 1 / _ROUNDING_SHARE)
+            for start, stop in ((above, starts), (starts + 1, below)):
+                is_large |= (stop - start > 1) & (own > 0) & (own >= (before.gather(stop) - before.gather(start)).abs())
+        return is_large.sum() * 2 >= len(is_large)
+
     def _choose_measures(self) -> Iterator[Measure]:
         """Each column of numbers, with the decimal mark that reads most of it. If both do as well, both are tried."""
         for key in self._numeric:
@@ -137,21 +211,20 @@ class TotalFinder:
             if sum("%" in text for text in self._sample[key]) * 2 < self._sample.height or len(self._numeric) == 1:
                 yield from ((key, mark) for mark in ".," if read[mark] == max(read.values()))
 
-    def _gather(
-        self, batches: Iterable[pl.DataFrame], measures: Sequence[Measure]
-    ) -> tuple[list[_Candidate], list[_Run]]:
+    def _gather(self, batches: Iterable[Batch], measures: Sequence[Measure]) -> tuple[list[_Candidate], list[_Run]]:
         """The candidates, and the runs of data around them: `runs[n]` stands right above `candidates[n]`."""
         candidates: list[_Candidate] = []
         runs = [_Run(0, [0] * len(measures), [0] * len(measures))]
-        for rows in batches:
-            kinds = self._kinds(rows)
+        for batch in batches:
+            rows, gaps = batch.rows, self._gaps(batch.rows)
+            kinds = self._kinds(rows).fill_null(self._unworded_kinds(batch, gaps))
             if len(candidates) > _MAX_CANDIDATES:  # so many are values of a category, or gaps in a column
                 kinds = kinds.set((kinds != "named") | (len(candidates) > 2 * _MAX_CANDIDATES), None)
             amounts = {f"m{n}": _read_amounts(rows[key], mark) for n, (key, mark) in enumerate(measures)}
-            frame = pl.DataFrame({ROW: rows[ROW], "kind": kinds, **amounts})
+            frame = pl.DataFrame({ROW: rows[ROW], "kind": kinds, "gap": gaps, **amounts})
             frame = frame.with_columns(run=kinds.is_not_null().cum_sum() + len(candidates))
-            for row, kind, *values, _ in frame.drop_nulls("kind").iter_rows():
-                candidates.append(_Candidate(row, kind, values))
+            for row, kind, has_gap, *values, _ in frame.drop_nulls("kind").iter_rows():
+                candidates.append(_Candidate(row, kind, values, has_gap))
                 runs.append(_Run(0, [0] * len(measures), [0] * len(measures)))
             each = pl.col(list(amounts))
             figures = pl.len(), each.sum(), each.abs().max().fill_null(0).name.prefix("largest ")
@@ -172,14 +245,18 @@ class _Arithmetic:
     def judge(self, index: int) -> str:
         candidate, place = self._candidates[index], index + 1
         filled = {n: value for n, value in enumerate(candidate.values) if value is not None}
-        if not filled or not self._rows_before[-1]:
+        if not filled:
             return "data"
+        if not self._rows_before[-1]:  # its parts may be in other sheets
+            return "doubtful" if candidate.kind == "named" and len(self._candidates) == 1 else "data"
+        if candidate.kind in _UNWORDED:
+            return self._judge_unworded(index, filled)
         is_labelled = candidate.kind in ("named", "category")
         verdict, columns = "data", len({self._keys[n] for n in filled})
         for start, stop in self._spans(place, filled):
             parts = self._rows_before[stop] - self._rows_before[start]
             sums = {n: self._sums_before[n][stop] - self._sums_before[n][start] for n in filled}
-            agreeing = {self._keys[n]: value for n, value in filled.items() if _adds_up(value, sums[n], parts)}
+            agreeing = {self._keys[n]: value for n, value in filled.items() if adds_up(value, sums[n], parts)}
             telling = [value for value in agreeing.values() if value]
             is_whole = len(agreeing) == columns
             is_most = bool(telling) and (len(agreeing) * 2 >= columns or len(set(telling)) > 2)
@@ -190,6 +267,50 @@ class _Arithmetic:
                     return "proved"
                 verdict = "doubtful" if is_whole else verdict
         return "doubtful" if self._reads_as_total(index, filled) else verdict
+
+    def _judge_unworded(self, index: int, filled: Mapping[int, int]) -> str:
+        """Judge by arithmetic alone, which then must leave less to chance. `chance` is settled with the other gaps."""
+        candidate, place = self._candidates[index], index + 1
+        columns = len({self._keys[n] for n in filled})
+        in_footer = self._rows_before[place] == self._rows_before[-1]
+        if candidate.kind == "statistic":
+            if in_footer and self._is_mean_or_count(filled) and (candidate.has_gap or self._rows_before[-1] >= _FEW):
+                return "proved"
+            return "doubtful" if in_footer and (candidate.has_gap or self._follows_a_total(index)) else "data"
+        verdict = "doubtful" if in_footer and candidate.has_gap and self._follows_a_total(index) else "data"
+        for start, stop in self._spans(place, filled) if candidate.kind == "gap" else [(0, place)]:
+            parts = self._rows_before[stop] - self._rows_before[start]
+            sums = {n: self._sums_before[n][stop] - self._sums_before[n][start] for n in filled}
+            agreeing = {n: value for n, value in filled.items() if value and adds_up(value, sums[n], parts)}
+            if parts < 2 or len({self._keys[n] for n in agreeing}) * 2 < columns:
+                continue
+            if not any(abs(v) > run.largest[n] for n, v in agreeing.items() for run in self._runs[start:stop][-1:]):
+                continue  # it only repeats a value among zeros
+            is_telling = any(abs(value) >= _NO_COINCIDENCE * _unit(value) for value in agreeing.values())
+            is_exact = any(value == sums[n] for n, value in agreeing.items())
+            if candidate.has_gap and parts > 2:
+                return "proved" if is_telling else "doubtful"
+            if is_telling and parts >= _FEW:
+                return "proved" if is_exact else "doubtful"
+            if candidate.kind == "gap" and verdict == "data":
+                verdict = "chance"
+        return verdict
+
+    def _is_mean_or_count(self, filled: Mapping[int, int]) -> bool:
+        rows = self._rows_before[-1]
+        agreeing = {
+            self._keys[n]
+            for n, value in filled.items()
+            if value == rows * _SCALE or abs(value * rows - self._sums_before[n][-1]) * 2 <= _unit(value) * rows
+        }
+        return agreeing == {self._keys[n] for n in filled}
+
+    def _follows_a_total(self, index: int) -> bool:
+        """Whether a row that says Total stands above the candidate, with no data between them."""
+        return any(
+            self._candidates[above].kind == "named" and self._rows_before[above + 1] == self._rows_before[index + 1] > 0
+            for above in range(max(0, index - _FOOTER_ROWS), index)
+        )
 
     def _spans(self, place: int, filled: Mapping[int, int]) -> list[tuple[int, int]]:
         """The stretches of runs that the candidate may sum: those beside it, all, and any that gives its value."""
@@ -225,13 +346,20 @@ def _dismiss_coincidences(candidates: Sequence[_Candidate], verdicts: list[str],
 
     If most are data, one that adds up does so by chance. If most are proved, one that is not is doubtful.
     """
-    for kind in ("category", "worded", "nameless"):
+    gaps = [index for index, candidate in enumerate(candidates) if candidate.kind == "gap"]
+    adding_up = sum(verdicts[index] != "data" for index in gaps)
+    for index in gaps:
+        if adding_up == len(gaps) > 2 and verdicts[index] == "chance":
+            verdicts[index] = "proved"
+        elif verdicts[index] in ("chance", "data"):
+            verdicts[index] = "doubtful" if adding_up > max(1, len(gaps) / 2) else "data"
+    for kind in ("category", "worded", "nameless", "gap"):
         alike = [index for index, candidate in enumerate(candidates) if candidate.kind == kind]
         data, proved = (sum(verdicts[index] == verdict for index in alike) for verdict in ("data", "proved"))
         for index in alike:
             if (
                 data * 2 > len(alike)
-                and (data >= _FEW or kind == "nameless")
+                and (data >= _FEW or kind in ("nameless", "gap"))
                 and not (is_last and index == len(candidates) - 1)
             ):
                 verdicts[index] = "data"
@@ -253,7 +381,7 @@ def _count_as_data(
     return kept, joined
 
 
-def _adds_up(total: int, parts_sum: int, parts: int) -> bool:
+def adds_up(total: int, parts_sum: int, parts: int) -> bool:
     """Whether the two are equal, but for the rounding of each part."""
     return abs(total - parts_sum) <= min(parts * _unit(total) // 2, abs(total) // _ROUNDING_SHARE)
 
@@ -270,6 +398,7 @@ def _is_empty(key: str) -> pl.Expr:
 def _read_amounts(texts: pl.Series, mark: str) -> pl.Series:
     numbers = texts.cast(pl.Float64 if mark == "." else pl.Int64, strict=False).cast(pl.Float64)
     if len(others := (numbers.is_null() & texts.is_not_null()).arg_true()):
-        spelt = pl.LazyFrame({"text": texts[others]}).select(read_number(pl.col("text").str.strip_chars(), point=mark))
+        bare = texts[others].str.strip_chars().str.replace(_FOOTNOTE_MARK, "")
+        spelt = pl.LazyFrame({"text": bare}).select(read_number(pl.col("text"), point=mark))
         numbers = numbers.scatter(others, spelt.collect().to_series().cast(pl.Float64, strict=False))
     return (numbers * _SCALE).round().cast(pl.Int64, strict=False).cast(pl.Int128)
