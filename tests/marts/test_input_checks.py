@@ -131,7 +131,7 @@ def test_a_corrected_id_holds_the_mart_until_the_old_one_is_retired(project, db,
     held()
     declare(y2023=[1, 2], y2024=[10, 20])
     reasons = held()
-    assert "p::y2042 is no longer in sources/" in reasons
+    assert "p::y2042 has vanished from its portal, folder, archive or workbook, or is no longer in sources/" in reasons
     assert "same file more than once" in reasons
     assert (served(db), statuses(project)["p::y2042"]) == ((4, 33), "left_project")
 
@@ -152,7 +152,7 @@ def test_a_resource_that_left_can_be_kept_retired_and_declared_again(project, db
     mart("m", STACK)
     held()
     declare(a=[1, 2])
-    assert "p::b is no longer" in held()
+    assert "p::b has vanished" in held()
     for _ in range(2):
         project.json("resource", "restore", "p::b")
     assert (held(), served(db).total) == ("", 33)

@@ -7,6 +7,8 @@ import pytest
 from dqops.core.context import Login
 from dqops.core.summary import merge
 from dqops.demo.ckan import serve_ckan
+from dqops.loading.intake.catalogues.datasets import Dataset, File, choose_files
+from dqops.loading.intake.catalogues.entry import Entry
 from dqops.loading.intake.catalogues.store import read_sources
 from dqops.loading.intake.source_files import read_source_file
 from dqops.settings.yaml_file import FileError
@@ -71,6 +73,45 @@ def test_filters_overrides_and_exclusions(ckan, declare, run, ids, live):
     declare({"id": "city::*", "ckan": ckan.url, **filters, "overrides": overrides})
     assert run("ingest")["sources"] == 1
     assert live(*ids()) == [(2, "1", 2)]
+
+
+@pytest.mark.parametrize(
+    ("offered", "formats", "taken"),
+    [
+        ("JSON=f.json CSV=export.csv Excel=f.xlsx", [], "export.csv"),
+        ("=f.csv =f.json =f.xlsx", ["xlsx", "csv"], "f.xlsx"),
+        ("=2022.csv =2022.xlsx =2023.csv =2021.xlsx", [], "2022.csv 2023.csv 2021.xlsx"),
+        ("CSV=2022/f.csv Excel=2023/f.xlsx", [], "2022/f.csv 2023/f.xlsx"),
+        ("Data=north.csv Data=south.xlsx", [], "north.csv south.xlsx"),
+        ("CSV=north.csv CSV=south.csv Excel=east.xlsx Excel=south.xlsx", [], "north.csv south.csv east.xlsx"),
+    ],
+)
+def test_the_same_data_is_taken_in_one_format(offered, formats, taken):
+    pairs = [each.split("=") for each in offered.split()]
+    files = [File(name, title, f"https://example.org/{name}", []) for title, name in pairs]
+    entry = Entry(id="p::*", dcat="https://example.org/data.json", formats=formats)
+    assert [each.key for each in choose_files(entry, [Dataset("d", "D", [], [], files)])] == taken.split()
+
+
+def test_a_resource_keeps_its_id_when_a_better_format_appears(ckan, run, ids):
+    as_json = {"2024.json": b'[{"id": 1, "amount": 5}, {"id": 2, "amount": 7}]'}
+    ckan.publish("fees", as_json)
+    run("ingest")
+    before = ids()
+    ckan.publish("fees", as_json | {"2024.csv": table(5).encode()})
+    run("ingest")
+    assert (ids(), len(before)) == (before, 4)
+
+
+def test_an_emptied_folder_is_one_finding(project, declare, run, open_findings):
+    for n in range(2):
+        project.write(f"in/{n}.csv", table(n))
+    declare({"id": "shop::*", "location": "in/*.csv"})
+    run("ingest")
+    for path in (project.root / "in").iterdir():
+        path.unlink()
+    run("ingest")
+    assert open_findings() == [("shop::*", "catalogue_failed", "warn")]
 
 
 def test_the_files_of_a_dataset_are_siblings(ckan, run):

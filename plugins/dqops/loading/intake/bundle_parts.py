@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dqops.core.database import Tx, fetch, lock
 from dqops.core.queries import queries
-from dqops.loading.intake.catalogues.store import read_listings, with_listings
+from dqops.loading.intake.catalogues.store import read_listings, with_listings, without_missing_files
 from dqops.loading.intake.source_files import Sources
 
 SQL = queries("loading/intake/bundles")
@@ -29,7 +29,10 @@ def close_own_rejection(tx: Tx, bundle: str) -> None:
 
 
 def with_parts(tx: Tx, sources: Sources) -> Sources:
-    """Add the parts that the bundles last had. All parts of a bundle that has itself vanished have vanished too."""
+    """Return what there is to report on: the files that should be there, and the parts that the bundles last had.
+
+    All parts of a bundle that has itself vanished have vanished too.
+    """
     bundles = [*_bundles_in(sources), *sources.vanished]
     parts = fetch(tx, ListedPart, SQL["of_bundles"], [bundles]) if bundles else []
     vanished = {
@@ -38,7 +41,7 @@ def with_parts(tx: Tx, sources: Sources) -> Sources:
         if part.is_vanished or part.bundle_id in sources.vanished
     }
     bundle_of = {part.resource_identity: part.bundle_id for part in parts}
-    return replace(sources, bundle_of=bundle_of, vanished={**vanished, **sources.vanished})
+    return replace(without_missing_files(tx, sources), bundle_of=bundle_of, vanished={**vanished, **sources.vanished})
 
 
 def find_parts(tx: Tx, declared: Sources, identities: Collection[str]) -> list[ListedPart]:

@@ -7,9 +7,10 @@ from zlib import crc32
 
 from dqops.core.name_matching import match_key, without_accents
 from dqops.loading.intake.catalogues.entry import Entry, Listed
+from dqops.loading.intake.catalogues.same_data import Offer, find_better_formats
 
 TABLE_FORMATS = ("csv", "tsv", "xls", "xlsx", "ods", "json", "jsonl", "parquet", "zip", "gz")
-"""What is loaded unless `formats` says otherwise."""
+"""What is loaded unless `formats` says otherwise, the preferred first."""
 _OTHER_NAMES = {
     "comma-separated-values": "csv",
     "tab-separated-values": "tsv",
@@ -45,15 +46,34 @@ class Dataset(NamedTuple):
 
 
 def choose_files(entry: Entry, datasets: Iterable[Dataset]) -> Iterator[Listed]:
-    """Yield the files that pass the entry's filters. Each is named `dataset/title_number`."""
-    formats = {_format_name(each) for each in entry.formats or TABLE_FORMATS}
+    """Yield the files that pass the entry's filters, each in only the first of its formats."""
+    formats = [_format_name(each) for each in entry.formats or TABLE_FORMATS]
     for dataset in datasets:
         if _has_any(dataset.publishers, entry.organization) and _has_any(dataset.tags, entry.tags):
-            for file in dataset.files:
-                if file.url and formats & _formats_of(file):
-                    tail = f"{_slug(file.title)}_{_number(file.key)}".lstrip("_")
-                    title = ": ".join(filter(None, (dataset.title, file.title)))[:_TITLE_LENGTH]
-                    yield Listed(entry.id_for(f"{_slug(dataset.name)}/{tail}".lstrip("/")), file.key, file.url, title)
+            yield from _choose_formats(entry, dataset, formats)
+
+
+def _choose_formats(entry: Entry, dataset: Dataset, formats: Sequence[str]) -> Iterator[Listed]:
+    wanted, offers = [], []
+    for file in dataset.files:
+        if file.url and (ranks := [formats.index(name) for name in _formats_of(file) if name in formats]):
+            listed = _as_listed(entry, dataset, file)
+            if entry.is_excluded(listed.id):  # it is not loaded, so it stands in for no other format
+                yield listed
+            else:
+                wanted.append(listed)
+                offers.append(Offer(file.title, file.url, min(ranks)))
+    better = find_better_formats(offers)
+    for position, listed in enumerate(wanted):
+        if position not in better:
+            yield listed._replace(replaces=tuple(wanted[each].key for each in better if better[each] == position))
+
+
+def _as_listed(entry: Entry, dataset: Dataset, file: File) -> Listed:
+    """Name the file `dataset/title_number`."""
+    tail = f"{_slug(file.title)}_{_number(file.key)}".lstrip("_")
+    title = ": ".join(filter(None, (dataset.title, file.title)))[:_TITLE_LENGTH]
+    return Listed(entry.id_for(f"{_slug(dataset.name)}/{tail}".lstrip("/")), file.key, file.url, title)
 
 
 def text(value: object) -> str:

@@ -45,6 +45,8 @@ class Listed(NamedTuple):
     location: str
     description: str = ""
     is_vanished: bool = False
+    replaces: tuple[str, ...] = ()
+    """The keys of the same data in the formats that were passed over. They are not stored."""
 
 
 class Entry(Source):

@@ -108,7 +108,7 @@ def _take_answer(stored: Listing, answer: Listing, *, is_repeat: bool) -> Listin
 
 
 def _keep_ids(known: Sequence[Listed], found: Iterable[Listed]) -> dict[str, Listed]:
-    """Give each resource the id that it had: under the same key or, if it was made anew, at the same address."""
+    """Give each resource the id that it had: under the same key, at the same address, or in another format."""
     by_key = {each.key: each for each in found}
     ids = {each.key: each.id for each in known if each.key in by_key}
     unclaimed = [each for each in known if each.key not in by_key]
@@ -117,6 +117,11 @@ def _keep_ids(known: Sequence[Listed], found: Iterable[Listed]) -> dict[str, Lis
     for key, each in by_key.items():
         if key not in ids and each.location in by_location:
             ids[key] = by_location.pop(each.location)
+    claimed = set(ids.values())
+    free = {each.key: each.id for each in unclaimed if each.id not in claimed and not each.is_vanished}
+    for key, each in by_key.items():
+        if key not in ids and (former := [other for other in each.replaces if other in free]):
+            ids[key] = free.pop(former[0])
     taken = set(ids.values())
     for key, each in by_key.items():
         if key not in ids:

@@ -83,6 +83,21 @@ def find_listed(tx: Tx, declared: Sources, identities: Collection[str]) -> set[s
     }
 
 
+def without_missing_files(tx: Tx, sources: Sources) -> Sources:
+    """Leave out the files of a folder that has been emptied. Its `catalogue_failed` speaks for them all."""
+    emptied = [
+        sources.catalogues[name] for name, why in sources.listing_problems.items() if why.code == "portals.empty"
+    ]
+    if not (folders := [entry for entry in emptied if entry.kind == "files"]):
+        return sources
+    missing = {
+        (each.id, each.location) for listing in read_listings(tx, folders).values() for each in listing.resources
+    }
+    return replace(
+        sources, by_id={name: each for name, each in sources.by_id.items() if (name, each.location) not in missing}
+    )
+
+
 def find_listing_faults(tx: Tx, sources: Sources) -> Iterator[Finding]:
     """Report the catalogues that could not be listed, and the vanished resources that nobody has decided on."""
     for name, problem in sources.listing_problems.items():

@@ -1,0 +1,54 @@
+"""Tell which files of a dataset are plainly the same data in different formats. When in doubt, they are not."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from dqops.core.name_matching import words
+
+_FORMAT_WORDS = frozenset(
+    {
+        *("csv", "tsv", "xls", "xlsx", "excel", "ods", "json", "jsonl", "ndjson", "parquet", "zip", "gz", "gzip"),
+        *("comma", "tab", "separated", "values", "spreadsheet", "file", "format", "download"),
+        *("archivo", "formato", "descargar"),
+    }
+)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class Offer(NamedTuple):
+    title: str
+    url: str
+    rank: int
+    """The place of its format among those that are wanted."""
+
+
+def find_better_formats(offers: Sequence[Offer]) -> dict[int, int]:
+    """For each offer that repeats one in a better format, the position of that one."""
+    alike: dict[object, list[int]] = defaultdict(list)
+    for position, offer in enumerate(offers):
+        for sign in _signs(offer):
+            alike[sign].append(position)
+    better: dict[int, int] = {}
+    for positions in alike.values():
+        # A sign that two files of one format share does not say which data a file holds.
+        if max(Counter(offers[each].rank for each in positions).values()) == 1:
+            best = min(positions, key=lambda each: offers[each].rank)
+            better |= {each: best for each in positions if each != best}
+    return better
+
+
+def _signs(offer: Offer) -> Iterator[object]:
+    """Yield what the file would share with itself in another format."""
+    url, title = unquote(offer.url), _without_formats(offer.title)
+    yield "address", _without_formats(url)
+    address = _without_formats(_UUID.sub("", url))  # CKAN gives each upload a folder of its own
+    yield "title and address", title, address
+    if title != words(offer.title) or any(map(str.isdigit, title)):  # such as `Budget (CSV)`, or `Budget 2024`
+        yield "title", title, tuple(filter(str.isdigit, address))
+
+
+def _without_formats(text: str) -> tuple[str, ...]:
+    return tuple(word for word in words(text) if word not in _FORMAT_WORDS)
