@@ -1,7 +1,9 @@
 import re
 from decimal import Decimal
+from zipfile import ZipFile
 
 import pytest
+from openpyxl import Workbook
 
 from dqops.marts.audit.amounts import classify_column
 from dqops.marts.audit.facts import MartColumn
@@ -108,6 +110,64 @@ def test_a_portal_style_file_reads_ingested_resources_as_they_declare(project, s
     build()
     assert served(db, "m") == [1234]
     assert db.execute("select coverage from dqops.mart_definitions").fetchone() == ([[1, 3]],)
+
+
+def write_workbook(path, *rows):
+    book = Workbook()
+    for row in (("id", "monto"), *rows):
+        book.active.append(row)
+    book.save(path)
+
+
+def test_no_setting_changes_a_number_that_its_file_stores(project, mart, build, db):
+    project.write("in/p_a", "id;monto\na;35,361\n")
+    project.write("in/p_b", '[{"id": "b", "monto": 3.853}]')
+    project.write("in/p_c", '[{"id": "c", "monto": "3.853"}]')
+    write_workbook(project.root / "in/p_d", ("d", 4.125))
+    write_workbook(project.root / "in/mixed", ("e", 4.125), ("f", "1.234"))
+    entries = "{id: 'p::*', location: in/p_*}, {id: 'q::*', location: in/p_*, decimal: ','}"
+    project.write("sources/p.yaml", f"resources: [{entries}, {{id: 'r::x', location: in/mixed}}]")
+    project.json("run", "ingest")
+    for name in "pqr":
+        mart(name, "select id, {{ to_numeric('monto', decimal=',') }} from " + STACK.replace("'p'", repr(name)))
+    assert "may mix numbers that its file stores" in str(build(exit_code=1)["r"]["error"])
+    assert served(db, "p") == served(db, "q") == numbers("35.361 3.853 3853 4.125")
+
+    entry = "{id: 'r::x', location: in/mixed, decimal: ',', types: {monto: number}}"
+    project.write("sources/p.yaml", f"resources: [{entries}, {entry}]")
+    project.json("run", "ingest")
+    build("r")
+    assert served(db, "r") == numbers("4.125 1234")
+
+
+def test_one_member_of_a_bundle_does_not_vouch_for_another(project, mart, build, db):
+    with ZipFile(project.root / "z.zip", "w") as archive:
+        archive.writestr("a.csv", "id;monto\na;35.361\n")
+        archive.writestr("b.csv", "id,monto\nb,3.853\nc,4.9\n")
+        archive.writestr("c.json", '[{"id": "d", "Monto": 1.125}]')
+    keys = "location: z.zip, bundle: table"
+    project.write("sources/p.yaml", f"resources: [{{id: 'p::x', {keys}}}, {{id: 'q::x', {keys}, decimal: ','}}]")
+    project.json("run", "ingest")
+    mart("bare", "select id, {{ to_numeric('monto') }} from " + STACK)
+    mart("declared", "select id, {{ to_numeric('monto') }} from {{ live_table('q::x') }} as s")
+    mart("advised", "select id, {{ to_numeric('monto', decimal=',') }} from " + STACK)
+    built = build(exit_code=1)
+    assert "'35.361' in monto is ambiguous" in str(built["bare"]["error"])
+    assert "shows only the other" in str(built["declared"]["error"])
+    assert served(db, "advised") == numbers("35361 3.853 4.9 1.125")
+
+
+def test_stacked_columns_match_whatever_their_case(amounts, mart, build, db):
+    amounts("a", "1.234", "2,5", column="TWh")
+    amounts("b", "1.234", "2.5", column="twh")
+    options = {"plain": "", "required": ", require_columns=['twh']", "expected": ", expected_columns=['id', 'twh']"}
+    for name, option in options.items():
+        mart(name, "select id, {{ to_numeric('twh') }} from " + STACK.replace("'p'", "'p'" + option))
+    mart("quoted", """select id, {{ to_numeric('"TWh"') }} from """ + STACK)
+    mart("both", """select id, {{ to_numeric('coalesce(twh, "TWh")') }} from """ + STACK)
+    build()
+    for name in (*options, "quoted", "both"):
+        assert served(db, name) == numbers("1234 2.5 1.234 2.5")
 
 
 def test_the_remedy_for_an_amount_served_as_text_resolves_it(project, amounts, mart, build, db):

@@ -19,9 +19,10 @@ from dqops.files.reader.options import Limits
 from dqops.files.reader.parts import Part, split_parts
 from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.completeness import find_faults, outline_file
-from dqops.loading.intake.load import Loaded, Target, load
+from dqops.loading.intake.load import Loaded, Target
 from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
+from dqops.loading.intake.stored_numbers import STORED_NUMBERS, load_noting_numbers
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, refusal
 from dqops.quality.candidates.row_faults import RowFaults
@@ -35,7 +36,7 @@ _STAGING = "dqops_part"
 def load_file(path: Path, source: Source, parser: Parser, limits: Limits, target: Target) -> Loaded:
     """Read the file into the target: its only table, or with `bundle: table` all its parts."""
     if source.bundle != "table":
-        return load(path, source, parser, limits, target)
+        return load_noting_numbers(path, source, parser, limits, target)
     try:
         with TemporaryDirectory(prefix="dqops-") as folder, target.tx.transaction():
             unpacker = Unpacker(Path(folder), limits, source.members)
@@ -69,7 +70,7 @@ class _CombinedTable:
 
     def add(self, part: Part, source: Source, parser: Parser, limits: Limits) -> None:
         tx = self._target.tx
-        loaded = load(part.path, source, parser, limits, Target(tx, Relation("pg_temp", _STAGING)))
+        loaded = load_noting_numbers(part.path, source, parser, limits, Target(tx, Relation("pg_temp", _STAGING)))
         if loaded.rejection:
             raise Refusal(in_part(part.name, loaded.rejection))
         staged = Relation(temporary_schema(tx), _STAGING)
@@ -80,12 +81,16 @@ class _CombinedTable:
             f"select {self._last_row} + {ROW}, nullif({literal(part.name)}, ''), "
             f"{identifiers([ROW, *loaded.names])} from {staged.sql}"
         )
-        self._take_mistyped(loaded.mistyped, dict(zip(loaded.names, names, strict=True)))
+        renamed = dict(zip(loaded.names, names, strict=True))
+        self._take_mistyped(loaded.mistyped, renamed)
+        layout = dict(loaded.layout or {})
+        if STORED_NUMBERS in layout:
+            layout[STORED_NUMBERS] = {renamed[own]: kind for own, kind in layout[STORED_NUMBERS].items()}
         self._last_row += scalar(tx, f"select max({ROW}) from {staged.sql}")
         tx.execute(f"drop table {staged.sql}")
         shares = {name: loaded.null_shares.get(own, 0) for own, name in zip(loaded.names, names, strict=True)}
         faults = [*loaded.faults, *find_faults(loaded, outline_file(part.path, loaded), published=())]
-        self._parts[part.name] = replace(loaded, names=names, null_shares=shares, faults=faults)
+        self._parts[part.name] = replace(loaded, names=names, layout=layout, null_shares=shares, faults=faults)
 
     def describe(self, left_out: Sequence[ChangeRecord]) -> Loaded:
         parts = self._parts

@@ -75,7 +75,9 @@ def _follow(value: exp.Expr, scope: Scope, stacks: dict[str, Stack], seen: set[i
         case exp.Table() as table if table.alias_column_names or not table.name:
             yield None
         case exp.Table() as table if stack := stacks.get(table.name):
-            yield from (Origin(each, value.name, stack) for each, names in stack.tables.items() if value.name in names)
+            yield from (
+                Origin(each, own, stack) for each in stack.tables if (own := stack.find_column(each, value.name))
+            )
         case exp.Table() as table:
             yield Origin(SourceTable("", table.db, table.name), value.name, None)
         case Scope(expression=exp.Query() as inner) as source if value.name in inner.named_selects:
