@@ -32,6 +32,8 @@ def show(cli: Invocation, name: str, metric: str | None, last: int) -> None:
         raise failure("monitors.not_seen", name=name)
     plan, series = monitored.monitor.plan, {_name(each): points for each, points in monitored.series.items()}
     if metric and metric not in series:
+        if alike := [each for each in series if metric.lower() in each.lower().split(":") and "=" not in each]:
+            raise failure("monitors.metric_is_named", name=name, metric=metric, known=alike)
         raise failure("monitors.no_metric", name=name, metric=metric)
     metric = metric or ("written" if "written" in series else "rows")
     points = series.get(metric, [])[-last:]

@@ -35,6 +35,82 @@ def test_the_first_look_makes_one_finding_of_one_incident(shop, statement, said)
     assert bool(shop.rows_of(finding)) == (not said.startswith("0 rows"))
 
 
+@pytest.mark.parametrize(
+    ("lost", "change", "said"),
+    [
+        ("ordered_at::time > '12:00'", "amount = amount * 100", "times its usual size"),
+        ("order_id % 2 = 0", "email = null", "email is NULL"),
+        ("country = 'JP'", "amount = amount", "no rows where country = 'JP'"),
+        ("ordered_at::time < '12:00'", "amount = amount", "rows, where"),
+    ],
+)
+def test_a_short_yesterday_is_judged_on_what_filling_does_not_explain(shop, lost, change, said):
+    shop.create()
+    shop.change(f"delete from shop.orders where {{day}} and {lost}")
+    shop.change(f"update shop.orders set {change} where {{day}}")
+    [finding] = shop.look()
+    assert said in finding.message
+    assert ("rows, where" in finding.message) == (said == "rows, where")
+    assert [each.message for each in shop.look()] == [finding.message]
+
+
+@pytest.mark.parametrize("kept", ["n % 2 = 0", "n < 100"])
+def test_a_short_yesterday_is_complete_after_many_quiet_hours(shop, kept):
+    shop.create(where=f"day < '{shop.day(1)}' or {kept}")
+    assert shop.look() == []
+    shop.now += timedelta(hours=12)
+    assert "rows, where" in shop.look()[0].message
+
+
+def test_a_backtest_from_a_shops_first_day_is_quiet_on_its_closed_days(shop):
+    shop.now = datetime.now(UTC)
+    shop.create(days=45, where="extract(dow from day) <> 6")
+    assert shop.project.json("monitor", "backtest", "shop.orders")["incidents"] == []
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ("amount = amount * 100 where country = 'FR' and", "only where country = 'FR'"),
+        ("country = 'US' where", "country"),
+    ],
+)
+def test_old_rows_restated_in_one_segment_are_an_incident(shop, change, said):
+    shop.create("order_id, ordered_at, case when order_id % 25 = 0 then 'FR' else country end as country, amount")
+    assert shop.look() == []
+    shop.change(f"update shop.orders set {change} ordered_at between '{shop.day(20)}' and '{shop.day(10)}'")
+    [finding] = shop.look()
+    assert said in finding.message
+    shop.follow(finding, "real")
+    assert shop.look() == []
+
+
+def test_a_status_that_moves_on_is_no_restatement(shop):
+    status = "case when ordered_at < '{}' then 'done' when ordered_at < '{}' then 'sent' else 'new' end"
+    shop.create(f"ordered_at, amount, {status.format(shop.day(15), shop.day(14))} as status", days=60)
+    shop.look()
+    shop.change(f"update shop.orders set status = {status.format(shop.day(14), shop.day(13))}")
+    assert [each for each in shop.look() if each.key.startswith("changed")] == []
+
+
+def test_the_query_gives_the_same_rows_in_any_time_zone(shop):
+    shop.create("ordered_at at time zone 'UTC' as ordered_at, country, amount")
+    shop.db.execute("set timezone = 'UTC'")
+    shop.change(JP_IN_YEN, ago=2)
+    [finding] = shop.look()
+    rows = shop.rows_of(finding)
+    shop.db.execute("set timezone = 'Asia/Tokyo'")
+    assert shop.rows_of(finding) == rows != []
+
+
+def test_a_critical_incident_is_not_replaced_by_a_warning(shop):
+    shop.create()
+    assert shop.look() == shop.night() == shop.night() == []
+    shop.change("update shop.orders set email = null")
+    critical = [{each.id for each in shop.look() if each.severity == "critical"} for _ in range(2)]
+    assert critical[0] == critical[1] != set()
+
+
 def test_older_oddities_are_history_and_putting_them_right_is_no_incident(shop):
     shop.create()
     shop.change(JP_IN_YEN, ago=5)
@@ -211,6 +287,25 @@ def test_a_column_that_becomes_sensitive_shows_no_values(shop):
     )
 
 
+def test_a_sensitive_columns_length_is_not_told(shop):
+    shop.project.write(
+        "contracts/shop.yaml",
+        """
+        apiVersion: v3.1.0
+        kind: DataContract
+        id: shop
+        version: 1.0.0
+        status: active
+        servers: [{server: db, type: postgres, host: h, port: 5432, database: d, schema: shop}]
+        schema: [{name: orders, properties: [{name: email, classification: restricted}]}]
+        """,
+    )
+    shop.create()
+    shop.change("update shop.orders set email = email || email where {day}")
+    assert shop.look()[0].message.endswith(": email is outside its usual range.")
+    assert "length:email" not in shop.project.json("monitor", "show", "shop.orders")["metrics"]
+
+
 def test_a_metric_of_the_users_own_and_one_that_is_refused(shop):
     metrics = {"top": "max(amount)", "bad": "max(set_config('a.b', 'c', false))", "typo": "sum(amuont)"}
     shop.configure(f"monitors: {{shop.orders: {{metrics: {metrics}}}}}")
@@ -218,6 +313,7 @@ def test_a_metric_of_the_users_own_and_one_that_is_refused(shop):
     shop.change("update shop.orders set amount = 200 where {day} and order_id % 1000 = 7")
     assert "top is 200, where" in shop.look()[0].message
     assert shop.summary["not_evaluated"] == 2
+    assert "custom:top" in str(shop.project.json("monitor", "show", "shop.orders", "--metric", "top", exit_code=2))
     shop.configure("monitors: {'*': false}")
     assert shop.look() == []
 

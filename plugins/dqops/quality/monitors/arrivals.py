@@ -15,6 +15,10 @@ WHOLE = 0.9  # the share of its rows with which a bucket can be judged
 BEGUN = 0.3  # if so much has usually arrived by now, then nothing at all is late
 MAX_JITTER = 3.0  # hours by which one night's run may be earlier than the others
 PATIENCE = 36.0  # hours without a new row, while the rhythm is unknown: a daily load, and half a day more
+STALLED = 26.0  # the same for a bucket that has begun: the next daily load should have finished it
+STRAGGLERS = 12.0  # hours that a bucket whose rows reach its end is given for the rest of them
+EARLY = 2 * HOUR  # rows that stop this much earlier than in most recent buckets have stopped early
+PART_MATTERS = {"share": 0.15, "level": 0.8}  # the change in one value's share, or in one segment's level
 CHANGE_MATTERS = {"rows": 0.05, "level": 0.05, "nulls": 0.25, "zeros": 0.25}  # on each kind's scale
 TIMES_USUAL_CHANGE = 3
 ROUNDING = 1e-6  # a mean differs by less when its rows are added up in another order
@@ -38,7 +42,24 @@ def is_due(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:
         return share >= (WHOLE if bucket.rows else BEGUN)
     if grain.length.days > 1:  # a week or a month may be loaded at any time in the next one
         return is_overtaken or age > grain.length / HOUR
-    return is_overtaken or (now - max(newest, bucket.start)) / HOUR > PATIENCE
+    if is_overtaken or (age > STRAGGLERS and seems_whole(monitor, bucket, now)):
+        return True
+    return (now - max(newest, bucket.start)) / HOUR > (STALLED if newest > bucket.start else PATIENCE)
+
+
+def seems_whole(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:
+    """Whether a day's rows reach its usual end, while it is not known that more of them come later."""
+    has_times = monitor.plan.grain == "day" and (bucket.last_row_at or bucket.start) > bucket.start
+    is_rhythm_known = _usual_share_by(monitor, bucket, age_of(monitor, bucket, now)) is not None
+    return has_times and not is_rhythm_known and not stops_early(monitor, bucket)
+
+
+def stops_early(monitor: Monitor, bucket: Bucket) -> bool:
+    earlier = [each for each in monitor.buckets if each.start < bucket.start and not each.oddities][-14:]
+    ends = sorted(each.last_row_at - each.start for each in earlier if each.last_row_at)
+    if monitor.plan.grain != "day" or not bucket.last_row_at or not ends:
+        return False
+    return bucket.last_row_at - bucket.start < ends[len(ends) // 4] - EARLY
 
 
 def forget_delay(monitor: Monitor, bucket: Bucket) -> None:
@@ -72,8 +93,18 @@ def _list_seen_at(monitor: Monitor, age: float) -> list[Bucket]:
 
 def pick_settled(readings: Mapping[Metric, Reading], sampled: float) -> dict[Metric, float]:
     """Pick the readings whose later changes are watched. Two samples differ anyway, so then it is only the rows."""
-    watched = CHANGE_MATTERS if sampled == 1 else ("rows",)
-    return {metric: each.value for metric, each in readings.items() if metric.kind in watched and not metric.segment}
+    watched = CHANGE_MATTERS | PART_MATTERS if sampled == 1 else ("rows",)
+    return {metric: each.value for metric, each in readings.items() if metric.kind in watched}
+
+
+def is_of_part(metric: Metric) -> bool:
+    """Whether a metric is one value's share or one segment's level."""
+    return metric.kind == "share" or bool(metric.segment)
+
+
+def change_key(metric: Metric) -> str:
+    """Name a metric's usual changes. A column's parts move more than the whole, so they are learnt apart."""
+    return f"{metric.column} by {metric.segment or metric.column}" if is_of_part(metric) else metric.column
 
 
 def judge_change(
@@ -85,15 +116,20 @@ def judge_change(
     # Until it has been watched for some days, nobody knows how late its rows come, or how long they are edited.
     is_learning = now - monitor.watched_since < ENOUGH_BUCKETS * max(grain.length, 24 * HOUR) + grain.length
     oddities, changes = [], dict[str, float]()
+    mixed = {metric.column for metric in current if metric.kind == "share"}
     for metric, was in bucket.settled.items():
-        scale, value = KINDS[metric.kind].scale, current.get(metric, was)
+        is_lost = metric.kind == "share" and metric.column in mixed
+        scale, value, key = KINDS[metric.kind].scale, current.get(metric, 0 if is_lost else was), change_key(metric)
         if (moved := abs(scale.to(value) - scale.to(was))) < ROUNDING:
             continue
-        changes[metric.column] = max(moved, changes.get(metric.column, 0))
-        usual = max((each.changes.get(metric.column, 0) for each in as_old), default=0)
-        reach = max(CHANGE_MATTERS[metric.kind], TIMES_USUAL_CHANGE * usual)
+        changes[key] = max(moved, changes.get(key, 0))
+        usual = max((each.changes.get(key, 0) for each in as_old), default=0)
+        reach = max((PART_MATTERS if is_of_part(metric) else CHANGE_MATTERS)[metric.kind], TIMES_USUAL_CHANGE * usual)
         if metric == ROWS:
             is_excused = abs(value - was) < FEW_ROWS or (is_learning and was < value < 1.5 * was)
+        elif is_of_part(metric):
+            is_few = metric.kind == "share" and abs(value - was) * current[ROWS] < FEW_ROWS
+            is_excused = moved <= reach or is_few or _is_like_others(monitor, bucket, metric, value)
         else:  # a few more rows move a small bucket's level, and a column that is filled in later loses its NULLs
             reach += abs(current[ROWS] - bucket.settled[ROWS]) / max(current[ROWS], 1)
             is_excused = current[ROWS] < FEW_ROWS or (KINDS[metric.kind].only_up and value < was)
@@ -102,6 +138,16 @@ def judge_change(
             band = Band(scale.back(scale.to(was) - reach), was, scale.back(scale.to(was) + reach))
             oddities.append(Oddity(metric, value, band, moved / reach, is_change=True))
     return oddities, changes
+
+
+def _is_like_others(monitor: Monitor, bucket: Bucket, metric: Metric, value: float) -> bool:
+    """Whether other buckets have had about this value, as when a status moves on or a segment's rows come late."""
+    sound = [each for each in monitor.buckets if all(odd.is_change for odd in each.open_oddities)]
+    others = [each for each in sound if each is not bucket and each.rows and each.settled]
+    seen = [each.settled.get(metric, 0) for each in others if metric in each.settled or metric.kind == "share"]
+    seen += [each.readings[metric].value for each in others if metric in each.readings]
+    to_scale, margin = KINDS[metric.kind].scale.to, PART_MATTERS[metric.kind] / 2
+    return not seen or to_scale(min(seen)) - margin <= to_scale(value) <= to_scale(max(seen)) + margin
 
 
 def size_of(change: Oddity) -> float:

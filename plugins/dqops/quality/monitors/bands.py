@@ -25,7 +25,7 @@ class Expected(NamedTuple):
     sigma: float
     lowest: float
     highest: float
-    """With `lowest`, how far from the usual it has been more than once, or on such a special day."""
+    """With `lowest`, how far from the usual it has been more than once, or on a like day that is rare."""
 
 
 def expect(points: Sequence[Point], season: Hashable, special: str | None) -> Expected:
@@ -56,8 +56,9 @@ def expect(points: Sequence[Point], season: Hashable, special: str | None) -> Ex
     usual = overall + level + offsets.get(season, 0) + slope * beyond_reach
     in_order = sorted(residuals)
     extremes = [0.0, *in_order[1:2], *in_order[-2:-1]] if len(in_order) > SEASON_POINTS else [0.0]
+    is_season_new = season not in offsets and len(seasons.get(season, ())) < SEASON_POINTS
     for point in points:
-        if special and point.special == special:
+        if (special and point.special == special) or (is_season_new and point.season == season):
             extremes.append(point.value - slope * point.position - overall - offsets.get(point.season, 0))
     return Expected(usual, sigma, min(extremes), max(extremes))
 

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from shlex import quote
+from zoneinfo import ZoneInfo
 
 from dqops.core.resources import name_of
 from dqops.messages import Message, message
+from dqops.quality.monitors.arrivals import stops_early
 from dqops.quality.monitors.incidents import Incident
-from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES
+from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES, between
 from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
-from dqops.quality.monitors.periods import GRAINS, HOUR
+from dqops.quality.monitors.periods import GRAINS
 from dqops.sql.names import Relation, identifier, identifiers, literal, literal_array
 
 # Causes come before their effects: a doubled load has twice the rows, and a zero default shifts the level.
@@ -19,7 +21,6 @@ ORDER = (
 )
 MAX_CLAUSES = 3
 MAX_EXAMPLES = 5
-EARLY = 2 * HOUR  # rows that stop this much earlier than in any recent bucket have stopped early
 CONDITIONS = {
     "nulls": "{} is null",
     "zeros": "{} = 0",
@@ -38,20 +39,27 @@ def explain(monitor: Monitor, incident: Incident, resource: str, relation: Relat
     clauses = [_describe(plan, oddity) for oddity in told]
     if plan.time_column and newest and newest < first.start and not lead.is_change:
         clauses = [message("monitors.stale", since=f"{newest:%Y-%m-%d %H:%M}", **_count_band(lead))]
-    elif lead.metric.kind in ("rows", "hours") and _stops_early(monitor, worst):
+    elif lead.metric.kind in ("rows", "hours") and stops_early(monitor, worst):
         clauses.insert(1, message("monitors.stops", at=f"{worst.last_row_at:%H:%M}"))
     if worst is not first or worst is not last:
         span = {"first": grain.label(first.start), "last": grain.label(last.start)}
         clauses.append(message("monitors.lasts", count=len(incident.buckets), **span))
     if worst.sampled < 1:
         clauses.append(message("monitors.sampled", share=worst.sampled))
-    query = _write_query(plan, relation, worst, lead)
+    query = _write_query(plan, f"from {relation.sql} where {_select_rows(monitor, worst)}", lead)
     facts = {"table": name_of(resource), "when": grain.label(worst.start), "clauses": clauses, "query": query}
-    return message("monitors.incident", resource=quote(resource), version=incident.version, **facts)
+    return message(
+        "monitors.incident", resource=quote(resource), version=incident.version, is_gross=incident.is_gross, **facts
+    )
 
 
 def is_about(told: Message, clause: str, column: str | None = None) -> bool:
-    """Whether an incident's message opens with this clause, on this column."""
+    """Whether an incident's message opens with this clause, on this column, so that another finding may stand for it.
+
+    A warning of NULLs or repeats never stands for a critical incident.
+    """
+    if clause != "rows" and told.params.get("is_gross"):
+        return False
     first = told.params["clauses"][0]
     first = first if isinstance(first, Message) else Message(**first)
     return first.key.startswith(clause) and first.params.get("column") == column
@@ -79,6 +87,9 @@ def _narrow_to_segment(bucket: Bucket, oddities: Sequence[Oddity]) -> Oddity:
     """Return the one segment whose level moved while its siblings' did not, or else the whole column's level."""
     levels = [odd for odd in oddities if odd.metric.kind == "level"]
     whole = next((odd for odd in levels if not odd.metric.segment), None)
+    if levels[0].is_change:  # a past bucket may have no bands, so its segment is compared with the whole column
+        largest = max(levels, key=_size)
+        return whole if whole and _size(largest) < _size(whole) ** 2 else largest
     alone = []
     for oddity in (odd for odd in levels if odd.metric.segment):
         siblings = [metric for metric in bucket.bands if metric[:3] == oddity.metric[:3] and metric != oddity.metric]
@@ -94,14 +105,6 @@ def _size(oddity: Oddity) -> float:
 
 def _times(value: float, usual: float) -> float:
     return max(value / usual, usual / value)
-
-
-def _stops_early(monitor: Monitor, bucket: Bucket) -> bool:
-    earlier = [each for each in monitor.buckets if each.start < bucket.start and not each.oddities][-14:]
-    ends = sorted(each.last_row_at - each.start for each in earlier if each.last_row_at)
-    if monitor.plan.grain != "day" or not bucket.last_row_at or not ends:
-        return False
-    return bucket.last_row_at - bucket.start < ends[len(ends) // 4] - EARLY
 
 
 def _count_band(oddity: Oddity) -> dict[str, int]:
@@ -134,7 +137,7 @@ def _describe(plan: Plan, oddity: Oddity) -> Message:
             return message("monitors.hours", start=int(value), end=int(value) + HOURS_PER_PART, **shares)
         case "shape":
             return message(f"monitors.starts_{value}", **shares)
-        case "custom" if column in plan.sensitive:
+        case "custom" | "length" | "spread" if column in plan.sensitive:
             return message("monitors.custom_hidden", column=column)
         case "custom":
             low, _, high = (f"{each:.6g}" for each in oddity.band)  # as text, which viewers are not shown
@@ -142,9 +145,17 @@ def _describe(plan: Plan, oddity: Oddity) -> Message:
     return message(f"monitors.{kind}", **shares)
 
 
-def _write_query(plan: Plan, relation: Relation, bucket: Bucket, oddity: Oddity) -> str:
+def _select_rows(monitor: Monitor, bucket: Bucket) -> str:
+    """Return the condition for a bucket's rows. Its times have offsets, so it means the same in any session."""
+    if not monitor.plan.time_column:
+        return bucket.condition
+    start, end, zone = bucket.start, GRAINS[monitor.plan.grain].end(bucket.start), ZoneInfo(monitor.zone)
+    return between(monitor.plan.time_column, start.replace(tzinfo=zone), end.replace(tzinfo=zone))
+
+
+def _write_query(plan: Plan, rows: str, oddity: Oddity) -> str:
     kind, name, segment, value = oddity.metric
-    column, rows = identifier(name or "_"), f"from {relation.sql} where {bucket.condition}"
+    column = identifier(name or "_")
     if kind == "repeats":
         columns = identifiers([name] if name else plan.compared)
         return f"select {columns}, count(*) {rows} group by {columns} having count(*) > 1"

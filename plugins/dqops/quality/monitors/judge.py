@@ -92,6 +92,8 @@ def judge(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> Judgement:
         kind = KINDS[metric.kind]
         if not points or (len(points) < ENOUGH_HISTORY and (kind.follows_people or metric.segment)):
             continue
+        if kind.follows_people and history.is_first_of_season:
+            continue
         if metric.kind in ("level", "spread") and not metric.segment and reading.rows < min(FEW_ROWS, bucket.rows / 2):
             continue  # a column that is nearly always 0 or NULL
         band, score = _place(metric, reading, points, history, sigmas, width)
@@ -163,6 +165,8 @@ class _History:
             )
             for each in [*self.buckets, bucket]
         ]
+        seasons = {season for _, season, _ in self.places}
+        self.is_first_of_season = bool(monitor.plan.time_column) and self.season not in seasons
         # An incident never trains its own baseline, unless a person said that it was real.
         self.spoilt = [
             {odd.metric.column for odd in each.oddities if odd.outcome in ("", "replaced") and not odd.is_change}

@@ -37,6 +37,7 @@ class Subject:
     sensitive: Collection[str] = ()
     storage: str | None = None
     """Names the file of a table whose rows tell when they were written. With None, any row may be new."""
+    zone: str = "UTC"
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def look(tx: Tx, subject: Subject, known: Monitor | None, now: datetime, since: 
         _read_buckets(reader, monitor, monitor.plan.time_column, now)
     else:
         _read_run(reader, monitor, now)
-    monitor.mark = reader.mark
+    monitor.mark, monitor.zone = reader.mark, subject.zone
     verdicts.judge_due(monitor, subject.chosen, now)
     return Look(monitor, reader.broken_metrics)
 

@@ -143,3 +143,5 @@ class Monitor:
     review_at: datetime | None = None
     """When the clock alone may change the verdict. None if it never will."""
     buckets: list[Bucket] = field(default_factory=list)
+    zone: str = "UTC"
+    """The time zone of its times."""

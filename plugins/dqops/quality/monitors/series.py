@@ -45,7 +45,8 @@ def read_monitored(ctx: Context, resource: str) -> Monitored | None:
     series = {
         metric: points
         for metric, points in list_series(stored.monitor).items()
-        if metric.kind not in KINDS_WITH_VALUES or not hidden & {metric.column.lower(), metric.segment.lower()}
+        if metric.kind not in (*KINDS_WITH_VALUES, "length")
+        or not hidden & {metric.column.lower(), metric.segment.lower()}
     }
     return Monitored(stored.relation, stored.monitor, series)
 

@@ -74,6 +74,7 @@ def load(tx: Tx, resource: str, *, everything: bool = False) -> Stored | None:
         state["allowed_delay"],
         row.review_at,
         [_to_bucket(each) for each in rows],
+        state.get("zone", "UTC"),
     )
     as_read = {bucket.start: _hash(bucket) for bucket in monitor.buckets}
     relation, found = Relation(row.schema_name, row.table_name), _to_findings(row.findings)

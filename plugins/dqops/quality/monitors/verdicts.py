@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from dqops.quality.monitors import arrivals
-from dqops.quality.monitors.incidents import Incident, assign
+from dqops.quality.monitors.incidents import CLEARLY, Incident, assign
 from dqops.quality.monitors.judge import LASTING, can_last, judge
 from dqops.quality.monitors.measure import between
 from dqops.quality.monitors.model import (
@@ -25,6 +25,7 @@ from dqops.quality.monitors.periods import GRAINS, HOUR
 from dqops.settings.monitors import Overrides
 
 SILENCE = Metric("silence")
+MOVED_BY_FILLING = ("rows", "hours", "share", "custom")
 MAX_ARRIVALS = 48  # of one bucket
 
 
@@ -119,12 +120,14 @@ def _judge_buckets(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
             continue
         if not bucket.readings:
             bucket.readings, bucket.settled = {ROWS: Reading(bucket.rows, bucket.rows, 1)}, {ROWS: bucket.rows}
-        if bucket.open_oddities or arrivals.is_due(monitor, bucket, now):
+        if any(map(_may_be_missing_rows, bucket.open_oddities)) or arrivals.is_due(monitor, bucket, now):
             _pass_verdict(monitor, bucket, chosen)
             continue
         monitor.review_at = min(monitor.review_at, now + HOUR)
         if bucket.rows:  # what is there can be judged already, but not what is missing
-            _pass_verdict(monitor, bucket, chosen, is_filling=True)
+            _pass_verdict(
+                monitor, bucket, chosen, is_filling=True, seems_whole=arrivals.seems_whole(monitor, bucket, now)
+            )
 
 
 def _judge_runs(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
@@ -142,20 +145,31 @@ def _judge_runs(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
             last.oddities.append(Oddity(SILENCE, 0, Band(0, hours, hours), 1, is_change=True, incident=key))
 
 
-def _pass_verdict(monitor: Monitor, bucket: Bucket, chosen: Overrides, *, is_filling: bool = False) -> None:
+def _pass_verdict(
+    monitor: Monitor, bucket: Bucket, chosen: Overrides, *, is_filling: bool = False, seems_whole: bool = False
+) -> None:
+    """Judge a bucket. One that is filling and short is judged only on what more rows would not put right.
+
+    If its rows reach its end, then a lost segment or a gap in its hours is not put down to filling.
+    """
     judgement = judge(monitor, bucket, chosen)
     oddities = judgement.oddities
-    if is_filling and any(_may_be_missing_rows(oddity) for oddity in oddities):
-        return
+    missing = {odd.metric.kind for odd in oddities if is_filling and _may_be_missing_rows(odd)}
+    is_short = bool(missing) and not (seems_whole and missing & {"hours", "share"})
+    if is_short:
+        oddities = [odd for odd in oddities if odd.metric.kind not in MOVED_BY_FILLING and odd.score >= CLEARLY]
     decided = [odd for odd in bucket.oddities if odd.outcome]
     accepted = {(odd.metric, odd.value) for odd in decided}
     oddities = [odd for odd in oddities if (odd.metric, odd.value) not in accepted]
     bucket.oddities = decided + assign(monitor, bucket, oddities, GRAINS[monitor.plan.grain].label(bucket.start))
-    bucket.bands, bucket.is_judged = judgement.bands, not is_filling or bool(oddities)
+    bucket.bands = {
+        metric: band for metric, band in judgement.bands.items() if not is_short or metric.kind not in MOVED_BY_FILLING
+    }
+    bucket.is_judged = not is_filling or (bool(oddities) and not is_short)
 
 
 def _may_be_missing_rows(oddity: Oddity) -> bool:
-    return oddity.metric.kind in ("rows", "hours", "share", "custom") and oddity.value < oddity.band.usual
+    return oddity.metric.kind in MOVED_BY_FILLING and oddity.value < oddity.band.usual
 
 
 def decide(monitor: Monitor, incident: Incident, outcome: Outcome) -> None:
@@ -175,4 +189,6 @@ def decide(monitor: Monitor, incident: Incident, outcome: Outcome) -> None:
         elif closed[0].is_change and not is_silence:
             bucket.settled |= {odd.metric: odd.value for odd in closed}
             if outcome == "normal" and bucket.arrivals:
-                bucket.arrivals[-1].changes.update({odd.metric.column: arrivals.size_of(odd) for odd in closed})
+                bucket.arrivals[-1].changes.update(
+                    {arrivals.change_key(odd.metric): arrivals.size_of(odd) for odd in closed}
+                )

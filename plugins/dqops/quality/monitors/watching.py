@@ -63,7 +63,9 @@ def make_subject(ctx: Context, resource: str, relation: Relation, sensitive: Sen
     """Give a relation its settings and its sensitive columns. Both know a mart as `mart.<id>`."""
     known_as = Relation("mart", name_of(resource)) if kind_of(resource) == "mart" else relation
     hidden = sensitive.get(known_as.folded, frozenset()) | sensitive.get(relation.folded, frozenset())
-    return Subject(relation, overrides_for(ctx.settings.monitors, str(known_as)), hidden)
+    return Subject(
+        relation, overrides_for(ctx.settings.monitors, str(known_as)), hidden, zone=ctx.settings.schedule.timezone
+    )
 
 
 def reading(ctx: Context) -> AbstractContextManager[Tx]:
