@@ -131,6 +131,43 @@ def test_a_second_upgrade_is_news_and_undoing_both_is_not(project, night, instal
     assert alerts_after("1.0", SAME) == (2, [])
 
 
+def list_notices(project):
+    found = project.json("findings")["findings"]
+    return sorted((each["severity"], each["message"]) for each in found if each["check"] == "load_changed")
+
+
+@pytest.mark.parametrize("upgrade", [SHOUTS, "1 / 0"])
+def test_an_upgrade_that_was_undone_is_not_blamed_for_a_later_edit(project, night, install, upgrade):
+    for version, returns in ("2.0", upgrade), ("1.0", SAME):
+        install(version, returns)
+        night(payments())
+    project.write("parser.py", PARSER.replace("read_text()", "read_text().replace('cside', 'C')"))
+    night(payments())
+    [(severity, text)] = list_notices(project)
+    assert severity == "info" and "csvlib" not in text
+
+
+def test_undoing_a_second_upgrade_does_not_announce_the_first_again(project, night, install):
+    for version, returns in ("2.0", SHOUTS), ("3.0", "1 / 0"):
+        install(version, returns)
+        night(payments())
+        run_stage(load_stage("alert"), project.context())
+    sent = len(project.clients.inbox.messages)
+    install("2.0", SHOUTS)
+    night(payments())
+    run_stage(load_stage("alert"), project.context())
+    assert (len(list_notices(project)), len(project.clients.inbox.messages)) == (1, sent)
+
+
+def test_new_settings_answer_the_notice_of_an_upgrade(project, night, install):
+    install("2.0", SHOUTS)
+    assert "load_changed" in night(payments())[1]
+    project.write(
+        "sources/s.yaml", "resources: [{id: 'p::pay', location: pay.csv, parser: 'parser:parse', totals: keep}]"
+    )
+    assert night(payments())[1] == {}
+
+
 def test_only_what_changed_since_the_last_comparison_is_blamed(project, night, install):
     project.write("parser.py", PARSER + "\n    UNUSED = 1\n")
     night(payments())

@@ -93,9 +93,15 @@ where v.status = 'rejected' and v.version > coalesce(live.version, 0)
 -- The live versions that have doubts, and the past week's: a notice of changed code lasts that long, whatever comes after.
 select
     v.resource_identity, v.doubts, live.version_id is not null as is_live,
-    -- A source that has gone back to an earlier, live version has left this one's notice behind.
+    -- A notice is left behind when its version never went live and the source has moved on, or when new settings answer it.
     v.registered_at > now() - interval '7 days'
-        and not coalesce(v.status <> 'accepted' and state.unchanged_at > v.registered_at, false) as is_recent
+        and not coalesce(v.status <> 'accepted' and state.unchanged_at > v.registered_at, false)
+        and not exists (
+            select from dqops.raw_table_versions as later
+            where later.resource_identity = v.resource_identity and later.version > v.version
+                and later.layout ->> 'repair_of' is null
+                and (v.status <> 'accepted' or later.parse_settings <> v.parse_settings)
+        ) as is_recent
 from dqops.raw_table_versions as v
 left join dqops.source_states as state using (resource_identity)
 left join dqops.live_versions as live on live.version_id = v.id

@@ -119,12 +119,23 @@ def _doubts(tx: Tx) -> Iterator[Finding]:
             elif doubt.key not in CODE_NOTICES and row.is_live:
                 yield Finding(identity, "load_doubtful", "warn", doubt, doubt.key)
     for identity, changes in notices.items():
-        if changes[-1].params["code_after"] != changes[0].params["code_before"]:  # otherwise it has been undone
+        by_version = {str(change.params["version"]): change for change in _not_undone(changes)}
+        for key, change in by_version.items():
             # Users know when they edit their own parser, so that alone is shown and not alerted.
-            latest = max(reversed(changes), key=lambda change: change.params["is_upgrade"])
-            severity: Severity = "warn" if latest.params["is_upgrade"] else "info"
-            key = str(latest.params["version"])  # so that each further change is news
-            yield Finding(identity, "load_changed", severity, latest, key, cause=portal_cause(identity))
+            severity: Severity = "warn" if change.params["is_upgrade"] else "info"
+            yield Finding(identity, "load_changed", severity, change, key, cause=portal_cause(identity))
+
+
+def _not_undone(changes: Iterable[Message]) -> list[Message]:
+    """Going back to earlier code undoes every change since, and is itself no news."""
+    standing: list[Message] = []
+    for change in changes:
+        earlier_code = [each.params["code_before"] for each in standing]
+        if change.params["code_after"] in earlier_code:
+            del standing[earlier_code.index(change.params["code_after"]) :]
+        else:
+            standing.append(change)
+    return standing
 
 
 def portal_cause(identity: str) -> str:
