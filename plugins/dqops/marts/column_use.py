@@ -9,7 +9,8 @@ _SELECT_STAR = re.compile(r"(?:\b(?:select|distinct|all)|[,.)])\s*\*(?!\s*[\w(\"
 
 def uses_column(template: MartTemplate, column: str) -> bool:
     """Whether a mart may read a source column of this name. When in doubt, it says yes."""
-    if any(column in (*macro.expected_columns, *macro.require_columns) for macro in template.macros):
+    named = (name for macro in template.macros for name in (*macro.expected_columns, *macro.require_columns))
+    if column.lower() in map(str.lower, named):
         return True
     lists_its_columns = template.macros and all(macro.expected_columns for macro in template.macros)
     quoted = column.replace('"', '""')

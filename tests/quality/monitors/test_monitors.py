@@ -439,3 +439,20 @@ def test_an_outage_that_was_made_up_for_does_not_excuse_the_next(shop):
     assert shop.night() == []
     [finding] = shop.night(where="false")
     assert "No rows have arrived" in finding.message
+
+
+def test_a_few_corrected_rows_are_no_baseline_for_a_reload(shop):
+    def reload():
+        shop.now += timedelta(1)
+        shop.db.execute("truncate shop.orders; insert into shop.orders table shop.kept")
+        return shop.look()
+
+    shop.create("order_id, country, amount, email")
+    shop.db.execute("create table shop.kept as table shop.orders")
+    assert shop.look() == []
+    for rows in 2, 3:
+        shop.now += timedelta(1)
+        few = f"select order_id from shop.orders order by amount desc limit {rows}"
+        shop.change(f"update shop.orders set amount = amount where order_id in ({few})")
+        assert shop.look() == []
+    assert reload() == []

@@ -40,6 +40,30 @@ cross join lateral (
 where r.resource_id = any(%(units)s::text[])
 order by r.resource_id;
 
+-- name: decided
+-- The marts whose build shows what a person decided, on the mart or upstream, since the build that was last observed.
+with recursive reads as (
+    select mart_id, mart_id as upstream from dqops.mart_definitions where mart_id = any(%(marts)s::text[])
+    union
+    select reads.mart_id, s.upstream_mart from reads
+    join dqops.mart_sources as s on s.mart_id = reads.upstream and s.upstream_mart is not null
+), subjects as (
+    select mart_id, dqops.mart_resource(upstream) as subject from reads
+    union
+    select reads.mart_id, coalesce(v.resource_identity, dqops.watch_resource(s.schema_name, s.table_name)) from reads
+    join dqops.mart_sources as s on s.mart_id = reads.upstream
+    left join dqops.raw_table_versions as v on v.id = s.version_id
+)
+select distinct dqops.mart_resource(mart_id) as resource_id
+from subjects join dqops.decisions as d using (subject)
+where d.action in ('accept_drift', 'publish', 'restore')
+    and d.decided_at > (
+        select max(observed_at) from dqops.metrics where resource_id = dqops.mart_resource(mart_id) and bucket is null
+    )
+    and d.decided_at <= (
+        select max(built_at) from dqops.mart_build_history as h where h.mart_id = subjects.mart_id and status = 'built'
+    );
+
 -- name: observe
 -- Looking at the same unusual state again and again, as someone fixing it does, must not make it the usual one.
 insert into dqops.metrics (resource_id, build_id, observed_at, row_count, null_shares)

@@ -90,9 +90,12 @@ def examine(ctx: Context, units: Sequence[str], now: datetime | None = None) -> 
     now = now or datetime.now(UTC)
     with ctx.warehouse.read() as tx:
         subjects = list(_read_subjects(ctx, tx, units))
+        marts = [subject.relation.name for subject in subjects if subject.build]
+        decided = {row.resource_id for row in tx.execute(SQL["decided"], {"marts": marts})}
     limits = ctx.settings.contracts
     executor = PostgresExecutor(ctx.warehouse.read, 0, limits.connections, limits.timeout_seconds)
-    monitored = watching.examine(ctx, [subject.target for subject in subjects], now)
+    targets = [replace(each.target, follows_a_decision=each.resource_id in decided) for each in subjects]
+    monitored = watching.examine(ctx, targets, now)
     known = {each.resource_id: _repeat_last_look(each, monitored.get(each.resource_id), now) for each in subjects}
     checked = [subject for subject in subjects if not known[subject.resource_id]]
     suites = list(_make_suites(ctx, checked))

@@ -12,7 +12,7 @@ from dqops.core.queries import queries
 
 SQL = queries("quality/contracts/stored_values")
 
-KINDS_WITH_VALUES = ("share", "new", "level", "spread", "custom")
+KINDS_WITH_VALUES = ("share", "new", "level", "spread", "length", "custom")
 
 
 def clear_monitors(tx: Tx, resources: Mapping[str, set[str]]) -> dict[str, set[str]]:
@@ -39,7 +39,8 @@ def clean_incident(params: Mapping[str, Any], names: Collection[str]) -> dict[st
 
     def clean(clause: Any) -> Any:
         facts = clause["params"] if isinstance(clause, dict) else {}
-        if "value" in facts and any(str(facts.get(key)).lower() in names for key in ("column", "segment")):
+        tells = "value" in facts or (facts and clause["code"] in ("monitors.length", "monitors.spread"))
+        if tells and any(str(facts.get(key)).lower() in names for key in ("column", "segment")):
             return {"code": "monitors.custom_hidden", "params": {"column": facts["column"]}}
         return clause
 

@@ -246,7 +246,8 @@ class _History:
         to_scale = KINDS[metric.kind].scale.to
         if metric.kind not in ("rows", "written"):  # a nearly closed day says little of a busy one's columns
             busy = {index: values[index] for index in values if self.buckets[index].rows >= self.enough_rows}
-            values = busy if len(busy) >= ENOUGH_HISTORY else values
+            is_enough = len(busy) >= ENOUGH_HISTORY or not self.monitor.plan.time_column  # a few corrected rows
+            values = busy if is_enough else values
         points = [Point(*self.places[index], to_scale(value)) for index, value in values.items()]
         for change in self.monitor.new_normals if has_levels else ():
             if metric.column in change.columns:

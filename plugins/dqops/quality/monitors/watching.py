@@ -42,6 +42,8 @@ class Target:
     version: str | None = None
     """Changes whenever its rows do, as a mart's build does. Without one, PostgreSQL's write counters tell."""
     last_rows: int | None = None
+    follows_a_decision: bool = False
+    """A person has let its new rows through, so what is odd about them is the new normal."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,7 @@ def examine(ctx: Context, targets: Sequence[Target], now: datetime) -> dict[str,
             if last.review_at is None or local < last.review_at:
                 return Outcome(last.findings, is_unchanged=True, revision=last.revision)
         try:
-            arguments = resource, subjects[resource], stamps.get(resource), local, resource in unchanged
+            arguments = target, subjects[resource], stamps.get(resource), local, resource in unchanged
             return retry_when_locked(lambda: _look_again(ctx, *arguments))
         except (psycopg.Error, DqopsError) as error:
             reason = explain_gap(error) if isinstance(error, psycopg.Error) else error.message
@@ -162,9 +164,9 @@ def record(tx: Tx, outcomes: Mapping[str, Outcome]) -> set[str]:
 
 
 def _look_again(
-    ctx: Context, resource: str, subject: Subject, stamp: str | None, now: datetime, is_unchanged: bool
+    ctx: Context, target: Target, subject: Subject, stamp: str | None, now: datetime, is_unchanged: bool
 ) -> Outcome:
-    gaps = []
+    resource, gaps = target.resource_id, []
     with reading(ctx) as tx:
         stored = store.load(tx, resource)
         if stored and is_unchanged:
@@ -174,6 +176,11 @@ def _look_again(
             gaps = [Unevaluated(resource, reason, CHECK, name) for name, reason in seen.broken_metrics.items()]
             if not stored or stored.monitor is not seen.monitor:
                 stored = Stored(resource, subject.relation, seen.monitor, stored.revision if stored else 0)
+    if target.follows_a_decision:
+        already_open = {finding.key for finding in stored.findings}
+        for incident in list_incidents(stored.monitor):
+            if incident.key not in already_open:
+                verdicts.decide(stored.monitor, incident, "normal")
     stored.stamp = None if gaps else stamp
     stored.findings = make_findings(resource, subject.relation, stored.monitor)
     return Outcome(stored.findings, gaps, stored, is_unchanged, stored.revision)
