@@ -126,6 +126,63 @@ def test_a_new_member_is_held_for_a_column_that_only_it_leaves_empty(ingest):
     ingest(year(3, ""), identity="shop::sales_2025")
 
 
+@pytest.fixture
+def month(ingest):
+    def month(number, rows, status="loaded", *options, cut=None):
+        return ingest(sales(rows, number)[:cut], status, *options, identity=f"shop::m_{number:02}")
+
+    return month
+
+
+def test_a_new_member_needs_the_line_end_that_its_siblings_have(project, month, live):
+    month(1, 300)
+    month(2, 280, "held", "--no-persist", cut=-2)
+    for _ in range(2):
+        assert "no line end" in month(2, 280, "held", cut=-2)["reason"]
+    assert live("shop::m_02") == []
+    month(2, 300)
+    project.json("hold", "publish", month(3, 300, "held", cut=-1)["hold"])
+    month(4, 300, cut=-1)  # the publisher has stopped ending its last line
+    month(5, 300, cut=-1)
+
+
+def test_a_new_member_with_far_fewer_rows_than_its_siblings_is_held(project, month, live, open_findings):
+    for number, rows in enumerate([300, 280, 310], 1):
+        month(number, rows)
+    month(4, 3, "held", "--no-persist")
+    for _ in range(2):
+        assert "only 3 rows, where its siblings have at least 280" in month(4, 3, "held")["reason"]
+    assert (live("shop::m_04"), open_findings()) == ([], [("shop::m_04", "load_held", "critical")])
+    month(4, 200)
+    assert open_findings() == []
+    project.json("hold", "publish", month(5, 4, "held")["hold"])
+    month(6, 300)
+    month(7, 5, "held")  # one small file that was let through excuses no later one
+    project.write("dqops.yaml", "checks: {volume: false}")
+    month(7, 5)
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        pytest.param([(1, 300), (2, 300)], id="few"),
+        pytest.param([(1, 100), (2, 300), (3, 900)], id="varied"),
+        pytest.param([(1, 300), (2, 300), (3, 200), (3, 300)], id="the last one grew"),
+        pytest.param([(1, 10), (1, 300), (2, 10), (2, 300), (3, 300)], id="two grew"),
+    ],
+)
+def test_a_small_new_member_flows_if_its_siblings_set_no_size(month, earlier):
+    for number, rows in earlier:
+        month(number, rows)
+    month(4, 10)
+
+
+def test_files_that_come_in_one_run_set_no_size_for_each_other(ctx, project):
+    for number, rows in enumerate([300, 300, 300, 3], 1):
+        project.write("file.csv", sales(rows, number))
+        assert ingest_file(ctx, f"shop::m_{number}", "file.csv").status == "loaded"
+
+
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_rows_that_a_file_adds_are_judged_by_themselves(ingest, step):
     def file(rows, change=lambda amount: amount):

@@ -62,6 +62,32 @@ join {{relations}} as r on (r.schema_name, r.table_name) = (v.schema_name::name,
 where split_part(v.resource_identity, '::', 1) = split_part(%(identity)s, '::', 1)
 order by v.resource_identity desc;
 
+-- name: sibling_files
+-- The live version of each resource, oldest first, with how the resource began. A repair ends as its file did.
+select
+    v.loaded_at, v.row_count, coalesce(v.outline, loaded.outline) ->> 'ending' as ending,
+    exists (
+        select from dqops.holds as h
+        where h.resource_id = v.resource_identity and h.candidate_id in (v.id, loaded.id) and h.status = 'published'
+    ) as overruled,
+    coalesce(earliest.row_count, v.row_count) as first_rows,
+    exists (
+        select from dqops.ledger_attempts as a
+        where a.job in ('ingest', 'register') and a.record_key = v.resource_identity collate "C"
+            and a.run_id = %(run_id)s and a.status = 'succeeded' and a.target_id = earliest.version::text
+    ) as is_new
+from dqops.live_versions as live
+join dqops.raw_table_versions as v on v.id = live.version_id
+left join dqops.raw_table_versions as loaded
+    on (loaded.resource_identity, loaded.version) = (v.resource_identity, (v.layout ->> 'repair_of')::integer)
+cross join lateral (
+    select version, row_count from dqops.raw_table_versions
+    where resource_identity = v.resource_identity and status = 'accepted'
+    order by version limit 1
+) as earliest
+where live.resource_identity = any(%(identities)s) and v.row_count is not null
+order by v.loaded_at, v.id;
+
 -- name: remember_measures
 update dqops.raw_table_versions set row_count = coalesce(row_count, %(rows)s), null_shares = %(null_shares)s
 where id = %(id)s;

@@ -20,6 +20,7 @@ from dqops.loading.registry.history import Published
 from dqops.loading.registry.versions import Version
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError
+from dqops.quality.candidates.history_checks import check_line_end
 from dqops.quality.monitors.baseline import RECENT
 from dqops.quality.monitors.derived import MIN_ROWS
 
@@ -77,15 +78,7 @@ def find_faults(loaded: Loaded, outline: Outline, published: Sequence[Published]
     is_habit = bool(endings) and set(endings[-2:]) == {"cut"}
     if outline.ending == "cut" and not is_habit:
         return [message("holds.cut_value", row=loaded.tail[-1][0])]
-    # A file that a person let through is the norm only while it is the latest.
-    usual = {
-        each.outline["ending"]
-        for each in published[-RECENT:]
-        if each.outline and (not each.overruled or each is published[-1])
-    }
-    if outline.ending == "open" and usual == {"newline"}:
-        return [message("holds.no_newline")]
-    return []
+    return check_line_end(outline.ending, [delivery for each in published if (delivery := each.delivery)])
 
 
 def find_cut_copy(

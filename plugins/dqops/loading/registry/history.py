@@ -1,7 +1,7 @@
 """Read the versions of a resource that were served, as the history that a new one is checked against."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -12,6 +12,7 @@ from dqops.core.database import Tx, fetch, jsonb, reason_of, scalar, set_local
 from dqops.core.queries import queries
 from dqops.messages.errors import DqopsError
 from dqops.quality.candidates.history_checks import HISTORY, Delivery
+from dqops.quality.candidates.sibling_sizes import SiblingFile
 from dqops.quality.profile.measure import measure
 from dqops.quality.profile.sample import SAMPLE_ROWS, plan_sample, read_layout
 from dqops.sql.catalog import locate
@@ -46,14 +47,26 @@ class Published:
     def delivery(self) -> Delivery | None:
         if self.row_count is None:
             return None
-        first_row = (self.outline or {}).get("first_row")
-        return Delivery(self.loaded_at, self.row_count, self.null_shares or {}, self.overruled, first_row)
+        first_row, ending = map((self.outline or {}).get, ("first_row", "ending"))
+        return Delivery(self.loaded_at, self.row_count, self.null_shares or {}, self.overruled, first_row, ending)
 
 
 def read_published(tx: Tx, identity: str, before: int, repair_of: int | None = None) -> list[Published]:
     """List the served versions below a number, oldest first. A repair is not checked against what it repairs."""
     params = {"identity": identity, "before": before, "repair_of": repair_of, "limit": HISTORY}
     return fetch(tx, Published, SQL["published"], params)
+
+
+def read_sibling_files(tx: Tx, identities: Sequence[str], run_id: str) -> list[SiblingFile]:
+    """List what these resources serve, in the order of loading. One whose rows were never counted is left out."""
+    return [
+        SiblingFile(
+            Delivery(row.loaded_at, row.row_count, overruled=row.overruled, ending=row.ending),
+            row.first_rows,
+            row.is_new,
+        )
+        for row in tx.execute(SQL["sibling_files"], {"identities": list(identities), "run_id": run_id})
+    ]
 
 
 def with_measures(tx: Tx, version: Published, *, persist: bool) -> Published:

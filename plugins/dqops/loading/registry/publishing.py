@@ -12,15 +12,23 @@ from dqops.core.database import Tx, fetch, reason_of, set_local
 from dqops.core.decisions import deciding
 from dqops.ledger.attempts import Attempt, record_attempts
 from dqops.loading.registry.admission import may_lack_header
-from dqops.loading.registry.history import SQL, Published, count_rows_and_nulls, read_published, with_measures
+from dqops.loading.registry.history import (
+    SQL,
+    Published,
+    count_rows_and_nulls,
+    read_published,
+    read_sibling_files,
+    with_measures,
+)
 from dqops.loading.registry.versions import Version, lock_resource, make_live
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.candidates import holds, quarantine, siblings
 from dqops.quality.candidates.added_rows import check_added_rows
 from dqops.quality.candidates.comparison import measure_with_totals
-from dqops.quality.candidates.history_checks import Delivery, check_against_history
+from dqops.quality.candidates.history_checks import Delivery, check_against_history, check_line_end
 from dqops.quality.candidates.quarantine import Quarantine
+from dqops.quality.candidates.sibling_sizes import check_size, find_size_norm
 from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.profile.measure import Measures
 from dqops.sql.catalog import column_names, locate
@@ -49,6 +57,7 @@ class Candidate:
     repaired_table: Relation | None = None
     """The table that it is a repair of, if it has just those rows."""
     quarantine: Quarantine | None = None
+    ending: str | None = None
 
 
 def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
@@ -113,6 +122,7 @@ def as_candidate(tx: Tx, version: Version) -> Candidate:
         repair_of,
         loaded.relation if repair_of and loaded.row_count in (None, version.row_count) else None,
         Quarantine.of(version.quarantine),
+        (loaded.outline or {}).get("ending"),
     )
 
 
@@ -176,7 +186,15 @@ def _check_against_siblings(ctx: Context, tx: Tx, candidate: Candidate) -> list[
     if not neighbours:
         return []
     new = siblings.Sibling(candidate.identity, candidate.table, column_names(tx, candidate.table))
-    return siblings.check_against_siblings(tx, new, neighbours, ctx.settings.checks)
+    picked = siblings.pick_siblings(new, neighbours)
+    if not picked:
+        return []
+    files = read_sibling_files(tx, [each.identity for each in picked], ctx.run_id)
+    # An error message at its end, say, explains the missing line end already.
+    reasons = [] if candidate.faults else check_line_end(candidate.ending, [each.live for each in files])
+    if (norm := find_size_norm(files)) and (delivery := _as_delivery(ctx, tx, candidate)):
+        reasons += check_size(delivery, norm, ctx.settings.checks)
+    return reasons + siblings.check_against_siblings(tx, new, picked, ctx.settings.checks)
 
 
 def _hold(ctx: Context, tx: Tx, version: Version, reasons: Sequence[Message]) -> int:

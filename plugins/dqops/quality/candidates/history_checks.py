@@ -37,13 +37,15 @@ class Delivery:
     """It was held, and a person published it."""
     first_row: str | None = None
     """A digest of a file's first row. A file that was added to, or cut, keeps it; one that restarts does not."""
+    ending: str | None = None
+    """How a file of text ends, as its outline says."""
 
 
 def check_against_history(candidate: Delivery, published: Sequence[Delivery], checks: Checks) -> list[Message]:
     """Return the reasons to hold the candidate. `published` is in time order, and has nothing that stayed held."""
     if not published:
         return []
-    usual = _without_exceptions(published[-HISTORY:], candidate, checks.volume.collapse_below)
+    usual = drop_exceptions(published[-HISTORY:], candidate, checks.volume.collapse_below)
     reasons = []
     if checks.volume.enabled and (reason := _check_rows(candidate, usual, checks.volume.collapse_below)):
         reasons.append(reason)
@@ -52,7 +54,16 @@ def check_against_history(candidate: Delivery, published: Sequence[Delivery], ch
     return reasons
 
 
-def _without_exceptions(published: Sequence[Delivery], candidate: Delivery, collapse_below: float) -> list[Delivery]:
+def check_line_end(ending: str | None, published: Sequence[Delivery]) -> list[Message]:
+    """Return a reason if a file lacks the line end that earlier ones had, and nothing shows it to be whole."""
+    # A file that a person let through is the norm only while it is the latest.
+    usual = {
+        each.ending for each in published[-RECENT:] if each.ending and (not each.overruled or each is published[-1])
+    }
+    return [message("holds.no_newline")] if ending == "open" and usual == {"newline"} else []
+
+
+def drop_exceptions(published: Sequence[Delivery], candidate: Delivery, collapse_below: float) -> list[Delivery]:
     """Leave out what a person let through once, so that one accepted cut file excuses no later one.
 
     It counts while it is the latest, on the same weekday of a later week, and once there are two such. What was held
@@ -74,18 +85,27 @@ def _without_exceptions(published: Sequence[Delivery], candidate: Delivery, coll
 
 
 def _check_rows(candidate: Delivery, usual: Sequence[Delivery], collapse_below: float) -> Message | None:
-    last, fewest = usual[-1], min(each.rows for each in usual[-RECENT:])
+    last = usual[-1]
     if candidate.rows and last.rows - candidate.rows < MIN_ROWS:
         return None
     if _has_restarted(candidate, usual):
         return None
-    is_tiny_change = candidate.rows > 0 and fewest - candidate.rows < MIN_ROWS
-    if candidate.rows < _lowest_usual_rows(usual) * collapse_below and not is_tiny_change:
-        return message("holds.collapsed", rows=candidate.rows, fewest=fewest)
+    if has_collapsed(candidate.rows, usual, collapse_below):
+        return message("holds.collapsed", rows=candidate.rows, fewest=fewest_rows(usual))
     limit = min(STEADY_LIMIT, collapse_below * STEADY_TIGHTENING)
     if candidate.rows < last.rows * limit and _never_shrinks(candidate, usual):
         return message("holds.shrank", rows=candidate.rows, served=last.rows)
     return None
+
+
+def has_collapsed(rows: int, usual: Sequence[Delivery], collapse_below: float) -> bool:
+    """Whether the rows are far fewer than even a small one of the usual deliveries has."""
+    is_tiny_change = rows > 0 and fewest_rows(usual) - rows < MIN_ROWS
+    return rows < _lowest_usual_rows(usual) * collapse_below and not is_tiny_change
+
+
+def fewest_rows(usual: Sequence[Delivery]) -> int:
+    return min(each.rows for each in usual[-RECENT:])
 
 
 def _lowest_usual_rows(usual: Sequence[Delivery]) -> float:

@@ -45,12 +45,11 @@ class Sibling:
         return re.findall(r"[^\W\d_]+|0", re.sub(r"\d+", "0", name_of(self.identity).lower()))
 
 
-def check_against_siblings(tx: Tx, new: Sibling, neighbours: Sequence[Sibling], checks: Checks) -> list[Message]:
-    """Return how a new resource differs from its siblings among the neighbours, unless it agrees with one of them."""
-    siblings = _pick_siblings(new, neighbours)
+def check_against_siblings(tx: Tx, new: Sibling, siblings: Sequence[Sibling], checks: Checks) -> list[Message]:
+    """Return how a new resource differs from its closest siblings in its columns, unless it agrees with one of them."""
     ours = _profile(tx, new.table) if siblings else None
     differences = []
-    for sibling in siblings:
+    for sibling in siblings[:COMPARED]:
         if ours is None or (theirs := _profile(tx, sibling.table)) is None:
             continue
         found = [*_compare_names(sibling, new), *_compare_units(sibling, new, theirs, ours)]
@@ -63,14 +62,14 @@ def check_against_siblings(tx: Tx, new: Sibling, neighbours: Sequence[Sibling], 
     return min(differences, key=len, default=[])
 
 
-def _pick_siblings(new: Sibling, neighbours: Sequence[Sibling]) -> list[Sibling]:
-    """Pick resources with like columns. Outside a numbered series it takes two with the same columns to set a norm."""
+def pick_siblings(new: Sibling, neighbours: Sequence[Sibling]) -> list[Sibling]:
+    """Pick resources with like columns, closest first. Outside a numbered series it takes two with the same ones."""
     series = [each for each in neighbours if each.words == new.words and _common(each, new) >= COMMON_IN_SERIES]
     alike = series or [each for each in neighbours if _may_be_sibling(each, new)]
     alike.sort(key=lambda each: _common(each, new), reverse=True)
     if not series:
         alike = [each for each in alike if each.names.keys() == alike[0].names.keys()]
-    return alike[:COMPARED] if series or len(alike) > 1 else []
+    return alike if series or len(alike) > 1 else []
 
 
 def _may_be_sibling(other: Sibling, new: Sibling) -> bool:
