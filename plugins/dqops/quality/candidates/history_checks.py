@@ -15,6 +15,8 @@ from dqops.settings import Checks
 HISTORY = 100  # deliveries that are looked at: enough to see a monthly rhythm three times
 LEVEL = 7  # deliveries whose median is the usual size
 ODD_DIP_IN = 35  # deliveries; a dip that comes every month is more frequent than that
+SPIKE = 1.5  # times the usual size
+BACK_TO_LEVEL = 0.8  # of the size before a spike; a fall to less is a dip
 STEADY_STEPS = 4  # times that data must have been added to, and never cut, for it to be taken as never shrinking
 STEADY_TIGHTENING = 1.8  # times `collapse_below` is the limit for such data: 0.9 by default
 STEADY_LIMIT = 0.9
@@ -114,10 +116,30 @@ def _lowest_usual_rows(usual: Sequence[Delivery]) -> float:
     One odd day, such as a holiday, is not usual once there is enough history to know that.
     """
     rows = [each.rows for each in usual]
-    dips = [rows[n] / level for n in range(1, len(rows)) if (level := median(rows[max(n - LEVEL, 0) : n]))]
+    dips = _measure_dips(rows)
     dip = sorted([*dips, 1.0])[len(dips) // ODD_DIP_IN]
     lowest = min(median(rows[-LEVEL:]) * dip, *rows[-RECENT:])
     return float(lowest * min(dip, 1) ** 0.25)
+
+
+def _measure_dips(rows: Sequence[int]) -> list[float]:
+    """Divide each size by the level before it. A spike that has ended is no part of a level: its end is no dip."""
+    dips, earlier = [], list(rows[:1])
+    for size in rows[1:]:
+        del earlier[_find_spike(earlier, size) :]
+        if level := median(earlier[-LEVEL:]):
+            dips.append(size / level)
+        earlier.append(size)
+    return dips
+
+
+def _find_spike(earlier: Sequence[int], size: int) -> int:
+    """Return where the spike began that this size ends, or the length of `earlier` if it ends none."""
+    start = len(earlier)
+    while start and earlier[start - 1] >= SPIKE * size:
+        start -= 1
+    is_brief = start > 0 and 0 < len(earlier) - start <= LEVEL
+    return start if is_brief and size >= BACK_TO_LEVEL * median(earlier[:start][-LEVEL:]) else len(earlier)
 
 
 def _never_shrinks(candidate: Delivery, usual: Sequence[Delivery]) -> bool:
