@@ -11,10 +11,21 @@ where mart_id = %(mart)s and resource_id = any(%(resources)s) order by id;
 
 -- name: vouched
 -- The versions that passed the checks of a load, or that a person published.
-select v.id, v.registered_at, v.row_count from dqops.raw_table_versions as v
-where v.id = any(%(versions)s) and (v.owned or exists (
+select v.id, v.registered_at, v.row_count, overruled from dqops.raw_table_versions as v
+cross join lateral (select exists (
     select from dqops.holds as h where (h.resource_id, h.candidate_id, h.status) = (v.resource_identity, v.id, 'published')
-));
+)) as hold (overruled)
+where v.id = any(%(versions)s) and (v.owned or overruled);
+
+-- name: numbered_columns
+-- The columns that get a serial number or a UUID, which differs between a row and its copy. A time may tell snapshots apart.
+select array(
+    select a.attname::text from pg_catalog.pg_attribute as a
+    left join pg_catalog.pg_attrdef as d on (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+    where a.attrelid = %(table)s::regclass and (
+        a.attidentity <> '' or pg_get_expr(d.adbin, d.adrelid) ~* 'nextval\(|uuid\w*\('
+    )
+);
 
 -- name: accepted
 select distinct on (resource_id) resource_id, taken_at, profile from dqops.schema_snapshots

@@ -2,6 +2,7 @@
 -- What it takes to measure each table, and the latest look that any published build had at it.
 select
     t.schema_name, t.table_name, r.column_names, r.has_children, clock_timestamp() as now,
+    array(select name::text from {{columns}} as a where a.relation = r.oid and category in ('N', 'S')) as zero_columns,
     array(
         select name::text from {{columns}} as a where a.relation = r.oid and category in ('N', 'S') and v.id is null
     ) as scaled_columns, -- drift looks after the units of a registered table

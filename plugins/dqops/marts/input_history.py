@@ -11,15 +11,16 @@ from dqops.core.database import Tx
 from dqops.core.queries import queries
 from dqops.marts.column_use import uses_column
 from dqops.marts.definition import Mart
+from dqops.marts.input_growth import find_added_units, find_copies
 from dqops.marts.input_units import find_rescaled
 from dqops.marts.inputs import Inputs, InputTable
 from dqops.marts.looks import LOOK, Look
 from dqops.messages import Message, message
-from dqops.quality.candidates.history_checks import FILLED_BELOW, Delivery, check_against_history
+from dqops.quality.candidates.history_checks import EMPTY_BELOW, FILLED_BELOW, Delivery, check_against_history
 from dqops.quality.profile.model import Profile
 
 SQL = queries("marts/input_checks")
-NAMED = {"holds.collapsed": "inputs.collapsed", "holds.shrank": "inputs.shrank", "holds.emptied": "inputs.emptied"}
+NAMED = {f"holds.{key}": f"inputs.{key}" for key in ("collapsed", "shrank", "emptied", "added_rows_rescaled")}
 
 History = dict[str, list[tuple[Look, bool]]]  # each resource's published looks, and whether a person overruled a hold
 
@@ -27,7 +28,7 @@ History = dict[str, list[tuple[Look, bool]]]  # each resource's published looks,
 def check_history(
     ctx: Context, tx: Tx, mart: Mart, inputs: Inputs, changed: Sequence[InputTable], drifted: Collection[str]
 ) -> Iterator[tuple[str, Message]]:
-    """Find the inputs whose rows collapsed, or in which a used column emptied or changed its unit.
+    """Find the inputs whose rows collapsed or repeat, or in which a used column emptied, became 0 or changed its unit.
 
     Drift has spoken of the units of those in `drifted`. A view whose query is the same is left alone if it may only
     be passing on what has been judged already: a table's fault, a checked load, a person's decision, or another mart.
@@ -58,10 +59,16 @@ def check_history(
         if ctx.settings.checks.semantic_drift.enabled and not (
             was_accepted or follows_its_tables or table.resource_id in drifted
         ):
-            reasons += _find_new_units(mart, inputs, table, [look for look, _ in looks])
+            reasons += _find_new_units(ctx, tx, mart, inputs, table, [look for look, _ in looks])
+        served = history[table.resource_id]  # of earlier versions too: a load is checked for neither zeros nor copies
+        if version and version.overruled:
+            served = looks
+        if served and not was_accepted:
+            reasons += _find_zeroed(ctx, mart, inputs, table, served)
+            if ctx.settings.checks.volume.enabled and table.kind != "foreign":
+                reasons += find_copies(tx, table.relation, _name(table), served[-1][0], table.look)
         is_explained |= table.kind != "view" and bool(reasons or version or was_accepted)
-        name = table.resource_id if table.version_id else str(table.relation)
-        yield from ((table.resource_id, name_subject(reason, name)) for reason in reasons)
+        yield from ((table.resource_id, name_subject(reason, _name(table))) for reason in reasons)
 
 
 def name_subject(reason: Message, table: str) -> Message:
@@ -78,6 +85,10 @@ def is_used(mart: Mart, inputs: Inputs, table: InputTable | None, column: str) -
     )
 
 
+def _name(table: InputTable) -> str:
+    return table.resource_id if table.version_id else str(table.relation)
+
+
 def _find_collapse(
     ctx: Context, mart: Mart, inputs: Inputs, table: InputTable, published: Sequence[Delivery]
 ) -> list[Message]:
@@ -90,14 +101,42 @@ def _find_collapse(
     return check_against_history(now, published, ctx.settings.checks)
 
 
-def _find_new_units(mart: Mart, inputs: Inputs, table: InputTable, looks: Sequence[Look]) -> list[Message]:
+def _find_zeroed(
+    ctx: Context, mart: Mart, inputs: Inputs, table: InputTable, served: Sequence[tuple[Look, bool]]
+) -> list[Message]:
+    """Find the used columns that have emptied if a zero counts as no value. NULLs alone are `_find_collapse`'s."""
+    assert table.look
+
+    def without_zeros(look: Look, overruled: bool = False) -> Delivery:
+        shares = {name: min(1, share + look.null_shares[name]) for name, share in look.zero_shares.items()}
+        return Delivery(look.at, look.rows, shares, overruled)
+
+    reasons = check_against_history(
+        without_zeros(table.look), [without_zeros(*each) for each in served], ctx.settings.checks
+    )
+    zeroed = [
+        name
+        for reason in reasons
+        for name in reason.params.get("columns", ())
+        if table.look.null_shares[name] <= 1 - EMPTY_BELOW and is_used(mart, inputs, table, name)
+    ]
+    return [message("inputs.zeroed", table=_name(table), columns=zeroed)] if zeroed else []
+
+
+def _find_new_units(
+    ctx: Context, tx: Tx, mart: Mart, inputs: Inputs, table: InputTable, looks: Sequence[Look]
+) -> list[Message]:
+    """Find the used columns that have a new unit in all of their rows, or else in those that were added."""
     assert table.look
     latest = {name: scale for look in looks for name, scale in look.scales.items()}
-    return [
+    used = {name: scale for name, scale in table.look.scales.items() if is_used(mart, inputs, table, name)}
+    reasons = [
         message("inputs.rescaled", table=str(table.relation), column=column, factor=f"{factor:g}")
-        for column, factor in find_rescaled(latest, table.look.scales)
-        if is_used(mart, inputs, table, column)
+        for column, factor in find_rescaled(latest, used)
     ]
+    if reasons or not looks:
+        return reasons
+    return find_added_units(tx, table.relation, looks[-1], table.look, used, ctx.settings.checks)
 
 
 def _read_history(tx: Tx, mart: Mart, tables: Sequence[InputTable]) -> History:

@@ -155,9 +155,10 @@ def read_signatures(tx: Tx, tables: Iterable[InputTable | SourceTable]) -> dict[
 
 def record_attempt(tx: Tx, mart_id: str, inputs: Inputs) -> None:
     """Record the inputs of the mart's latest build, whether it is served or held."""
-    # Every night reads these for every mart, and needs no NULL shares or scales.
+    # Every night reads these for every mart, and needs no shares or scales.
     tables = [
-        replace(table, look=table.look and replace(table.look, null_shares={}, scales={})) for table in inputs.tables
+        replace(table, look=table.look and replace(table.look, null_shares={}, zero_shares={}, scales={}))
+        for table in inputs.tables
     ]
     tx.execute(SQL["record_attempt"], {"mart": mart_id, "inputs": jsonb(replace(inputs, tables=tables))})
 

@@ -1,4 +1,4 @@
-"""Measure the tables and views that a mart read: their rows, NULLs and scales, and when they were last loaded.
+"""Measure the tables and views that a mart read: their rows, NULLs, zeros and scales, and when they were loaded.
 
 Whether a table has changed is told by the transaction ids on its rows. Unlike the write counters, those never lag, and
 VACUUM FULL keeps them. Many tables go to a statement, a large one is sampled, and an unchanged one is only counted.
@@ -48,6 +48,8 @@ class Look:
     scales: dict[str, Scale] = field(default_factory=dict)
     is_partial: bool = False
     """It is a view that has more rows than could be counted in time."""
+    zero_shares: dict[str, float] = field(default_factory=dict)
+    """For each column of numbers or text, the share of rows in which it is zero or blank."""
 
 
 LOOK = TypeAdapter(Look)
@@ -73,18 +75,21 @@ class InputScan:
     since: str | None = None
     """The snapshot after which a row counts as new."""
     columns: Sequence[str] = ()
+    zero_columns: Sequence[str] = ()
 
 
 class InputCount(NamedTuple):
     rows: int
     new_rows: int
     null_shares: dict[str, float]
+    zero_shares: dict[str, float]
 
 
 class _Layout(NamedTuple):
     schema_name: str
     table_name: str
     column_names: list[str]
+    zero_columns: list[str]
     scaled_columns: list[str]
     now: datetime
     installation: int
@@ -115,11 +120,15 @@ def take_looks(
 
     counts = _count_by_table(tx, [scan for scan in scans.values() if scan.since])
     looks = {name: previous[name] for name in counts if _is_unchanged(chosen[name], previous[name], counts[name])}
-    changed = [replace(scan, columns=layouts[name].column_names) for name, scan in scans.items() if name not in looks]
+    changed = [
+        replace(scan, columns=layouts[name].column_names, zero_columns=layouts[name].zero_columns)
+        for name, scan in scans.items()
+        if name not in looks
+    ]
     counts = _count_by_table(tx, [scan for scan in changed if chosen[scan.relation].kind != "view"])
     for scan in changed:
         if chosen[scan.relation].kind == "view":
-            with _within_limit(tx, scan.relation):
+            with within_limit(tx, scan.relation, VIEW_TIMEOUT):
                 counts |= _count_by_table(tx, [scan])
     sparse = [
         scan
@@ -135,6 +144,7 @@ def take_looks(
             at=layout.now,
             rows=count.rows,
             null_shares=count.null_shares,
+            zero_shares=count.zero_shares,
             share_read=scans[name].share or 0,
             version_id=target.version_id,
             data_at=_date_data(target, layout, previous.get(name), count),
@@ -154,9 +164,11 @@ def count_rows(tx: Tx, scans: Sequence[InputScan]) -> list[InputCount]:
     for start in range(0, len(scans), TABLES_PER_STATEMENT):
         batch = scans[start : start + TABLES_PER_STATEMENT]
         results = scalar(tx, f"select json_build_array({', '.join(map(_write_count, batch))})")
-        for scan, (rows, new_rows, *filled) in zip(batch, results, strict=True):
-            shares = {name: round(1 - n / rows, 4) for name, n in zip(scan.columns, filled, strict=True) if rows}
-            counts.append(InputCount(round(rows / (scan.share or 1)), round(new_rows / (scan.share or 1)), shares))
+        for scan, (rows, new_rows, *cells) in zip(batch, results, strict=True):
+            filled, zeros, share = cells[: len(scan.columns)], cells[len(scan.columns) :], scan.share or 1
+            null_shares = {name: round(1 - n / rows, 4) for name, n in zip(scan.columns, filled, strict=True) if rows}
+            zero_shares = {name: round(n / rows, 4) for name, n in zip(scan.zero_columns, zeros, strict=True) if rows}
+            counts.append(InputCount(round(rows / share), round(new_rows / share), null_shares, zero_shares))
     return counts
 
 
@@ -165,25 +177,25 @@ def _count_by_table(tx: Tx, scans: Sequence[InputScan]) -> dict[Relation, InputC
 
 
 @contextmanager
-def _within_limit(tx: Tx, view: Relation) -> Iterator[None]:
-    """Give up on a view that is slow, or that fails in rows or columns which the mart's own query did not need."""
+def within_limit(tx: Tx, relation: Relation, timeout: str) -> Iterator[None]:
+    """Give up on an input that is slow, or that fails in rows or columns which the mart's own query did not need."""
     try:
         with tx.transaction(force_rollback=True):
-            set_local(tx, statement_timeout=VIEW_TIMEOUT)
+            set_local(tx, statement_timeout=timeout)
             yield
     except psycopg.Error as error:
         if is_lost_connection(error):
             raise
-        log.warning("The view %s could not be measured in full: %s", view, type(error).__name__)
+        log.warning("%s could not be measured in full: %s", relation, type(error).__name__)
 
 
 def _finish_view(tx: Tx, scan: InputScan, layout: _Layout, look: Look) -> Look:
     """Add what there is time for to the look at a view's first rows: its scales, and the count of all its rows."""
-    with _within_limit(tx, scan.relation):
+    with within_limit(tx, scan.relation, VIEW_TIMEOUT):
         look = _add_scales(tx, scan, layout, look)
     if look.rows == MAX_UNSAMPLED_ROWS:
         look = replace(look, is_partial=True)
-        with _within_limit(tx, scan.relation):
+        with within_limit(tx, scan.relation, VIEW_TIMEOUT):
             look = replace(look, rows=scalar(tx, f"select count(*) from {scan.relation.sql}"), is_partial=False)
     return look
 
@@ -232,7 +244,9 @@ def _write_source(scan: InputScan) -> str:
 
 def _write_count(scan: InputScan) -> str:
     new_rows = f"count(*) filter (where {_write_is_new(scan.since)})" if scan.since else "0"
-    aggregates = ["count(*)", new_rows, *(f"count({identifier(name)})" for name in scan.columns)]
+    filled = (f"count({identifier(name)})" for name in scan.columns)
+    zeros = (f"count(*) filter (where ltrim({identifier(name)}::text, '0.,- ') = '')" for name in scan.zero_columns)
+    aggregates = ["count(*)", new_rows, *filled, *zeros]
     return f"(select array[{', '.join(aggregates)}] from {_write_source(scan)})"
 
 
