@@ -74,3 +74,19 @@ def test_a_published_break_is_not_held_again_but_another_is(load, ctx, project, 
 
     load(1, "amount * 10000")
     assert build(exit_code=1)["m"]["status"] == "held"
+
+
+def test_the_monitors_do_not_ask_about_what_a_person_published(load, ctx, project, mart, build, db):
+    def anomalies():
+        project.json("run", "expectations")
+        found = [each for each in project.json("findings")["findings"] if each["check"] == "anomaly"]
+        return [each["message"] for each in found if "amount" in each["message"]]
+
+    mart("after", "select * from {{ ref('m') }}")
+    for ago in 4, 3, 2, 1:
+        load(ago)
+    build()
+    before = anomalies()
+    db.execute("update sales set amount = amount * 100 where sold_at::date = current_date - 1")
+    publish_held(ctx, "ana", build(exit_code=1)["m"]["hold"])
+    assert before == anomalies() == []

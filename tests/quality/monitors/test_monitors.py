@@ -442,17 +442,13 @@ def test_an_outage_that_was_made_up_for_does_not_excuse_the_next(shop):
 
 
 def test_a_few_corrected_rows_are_no_baseline_for_a_reload(shop):
-    def reload():
-        shop.now += timedelta(1)
-        shop.db.execute("truncate shop.orders; insert into shop.orders table shop.kept")
+    def look_after(statement):
+        shop.now += timedelta(hours=1)
+        shop.db.execute(statement)
         return shop.look()
 
-    shop.create("order_id, country, amount, email")
-    shop.db.execute("create table shop.kept as table shop.orders")
-    assert shop.look() == []
-    for rows in 2, 3:
-        shop.now += timedelta(1)
-        few = f"select order_id from shop.orders order by amount desc limit {rows}"
-        shop.change(f"update shop.orders set amount = amount where order_id in ({few})")
-        assert shop.look() == []
-    assert reload() == []
+    rows = "select n as id, 'shop ' || n % 3000 as name, n % 50 as amount from generate_series(1, 20000) as n"
+    assert look_after(f"create table shop.orders as {rows}") == []
+    for few in 2, 3:
+        assert look_after(f"update shop.orders set amount = amount where id <= {few}") == []
+    assert look_after(f"truncate shop.orders; insert into shop.orders {rows}") == []
