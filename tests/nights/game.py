@@ -286,7 +286,7 @@ class Game(Referee):
             return False
         match verb:
             case "publish":
-                source.go_live(shown)
+                source.publish(shown)
             case "accept":
                 source.accept()
             case "approve":

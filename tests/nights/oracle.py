@@ -75,6 +75,18 @@ class Source:
         if not self.right or file.form == self.right.form:
             self.rights.append(file)
 
+    def publish(self, file):
+        """Publishing also accepts a change that the hold showed: a lost column, or a total in the new unit."""
+        served = self.live
+        self.go_live(file)
+        if self.has_open_change and served.column == self.right.column:
+            before, after = (sum(Decimal(amount) for _, _, amount in each.rows) for each in (served, file))
+            if (
+                file.column != served.column
+                or 0.5 < after / before * Decimal(10) ** (self.right.power - file.power) < 2
+            ):
+                self.accept()
+
     def accept(self):
         self.rights.append(self.live)
 
