@@ -114,3 +114,15 @@ def test_accepting_a_rename_closes_the_repair_that_waited(send, project):
     assert "repair_waiting" in [each["check"] for each in project.json("findings")["findings"]]
     project.json("drift", "accept", "p::2021", "--version", 2)
     assert project.json("findings")["findings"] == []
+
+
+def test_a_held_version_is_judged_against_a_change_that_was_accepted_meanwhile(send, project):
+    send()
+    send(power=3)
+    held = send(fault="at_a_row", exit_code=1)
+    project.json("run", "drift")
+    project.json("drift", "accept", "p::2021", "--version", 2)
+    project.json("hold", "publish", held["hold"])
+    project.json("run", "drift")
+    [finding] = project.json("findings")["findings"]
+    assert "drift accept p::2021 --version 3" in finding["remediation"]

@@ -122,6 +122,11 @@ join dqops.judged_snapshots as j on (j.resource_id, j.version_id) = (h.resource_
 where h.resource_id = any(%(ids)s) and h.status = 'published' and j.needs_accept and j.accepted_by is null;
 
 -- name: accept
+-- A later version that is held was compared with the old reference. Without its snapshot, it is judged again.
+with outdated as (
+    delete from dqops.schema_snapshots as s using dqops.raw_table_versions as v
+    where v.id = s.version_id and s.resource_id = %(resource)s and s.version > %(version)s and v.status = 'held'
+)
 update dqops.schema_snapshots set accepted_by = %(user)s
 where (resource_id, version, revision) = (%(resource)s, %(version)s, %(revision)s);
 
