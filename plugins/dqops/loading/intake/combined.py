@@ -19,10 +19,11 @@ from dqops.files.reader.options import Limits
 from dqops.files.reader.parts import Part, split_parts
 from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.completeness import find_faults, outline_file
-from dqops.loading.intake.load import Loaded, Target
+from dqops.loading.intake.load import Loaded, PartOutline, Target
 from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
 from dqops.loading.intake.stored_numbers import STORED_NUMBERS, load_noting_numbers
+from dqops.loading.registry.fingerprint import file_hash
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, refusal
 from dqops.quality.candidates.row_faults import RowFaults
@@ -63,6 +64,7 @@ class _CombinedTable:
         self._types: dict[str, str] = {}
         self._parts: dict[str, Loaded] = {}
         """What each part gave, under the table's own column names."""
+        self._outlines: dict[str, PartOutline] = {}
         self._last_row = 0
         """Rows are numbered as if the parts stood one below the other."""
         self._mistyped = RowFaults()
@@ -87,9 +89,15 @@ class _CombinedTable:
         if STORED_NUMBERS in layout:
             layout[STORED_NUMBERS] = {renamed[own]: kind for own, kind in layout[STORED_NUMBERS].items()}
         self._last_row += scalar(tx, f"select max({ROW}) from {staged.sql}")
+        rows_digest = f"select md5(string_agg(md5(sheet.*::text), '' order by {ROW})) from {staged.sql} as sheet"
+        digest = scalar(tx, rows_digest) if part.sheet else file_hash(part.path)  # a sheet has no bytes of its own
         tx.execute(f"drop table {staged.sql}")
         shares = {name: loaded.null_shares.get(own, 0) for own, name in zip(loaded.names, names, strict=True)}
-        faults = [*loaded.faults, *find_faults(loaded, outline_file(part.path, loaded), published=())]
+        outline = outline_file(part.path, loaded)
+        self._outlines[part.name] = PartOutline(
+            rows=loaded.rows, null_shares=shares, first_row=outline.first_row, ending=outline.ending, digest=digest
+        )
+        faults = [*loaded.faults, *find_faults(loaded, outline, published=())]
         self._parts[part.name] = replace(loaded, names=names, layout=layout, null_shares=shares, faults=faults)
 
     def describe(self, left_out: Sequence[ChangeRecord]) -> Loaded:
@@ -105,6 +113,7 @@ class _CombinedTable:
             {name: round(count / self._rows, 4) for name, count in nulls.items()},
             mistyped=self._mistyped,
             faults=[in_part(name, fault) for name, part in parts.items() for fault in part.faults],
+            parts=self._outlines,
         )
 
     @property

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -14,7 +14,7 @@ from dqops.core.context import Context
 from dqops.files.reader.cells import Row
 from dqops.files.reader.footer import is_total
 from dqops.loading.intake.evidence import retrieve_version
-from dqops.loading.intake.load import Loaded
+from dqops.loading.intake.load import Loaded, PartOutline
 from dqops.loading.registry.fingerprint import DIGITS
 from dqops.loading.registry.history import Published
 from dqops.loading.registry.versions import Version
@@ -52,6 +52,7 @@ class Outline:
     first_row: str | None
     ending: Ending | None
     """None unless the Reader read it as text."""
+    parts: Mapping[str, PartOutline]
 
 
 def outline_file(path: Path, loaded: Loaded) -> Outline:
@@ -67,7 +68,7 @@ def outline_file(path: Path, loaded: Loaded) -> Outline:
     ):
         ending = "newline" if in_newline else "whole" if file_format == "json lines" else _judge_last_row(loaded.tail)
     first_row = _digest(repr(loaded.first_row).encode()) if loaded.first_row else None
-    return Outline(size, _digest(head), first_row, ending)
+    return Outline(size, _digest(head), first_row, ending, loaded.parts)
 
 
 def find_faults(loaded: Loaded, outline: Outline, published: Sequence[Published]) -> list[Message]:

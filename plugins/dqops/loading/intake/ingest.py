@@ -23,6 +23,7 @@ from dqops.loading.intake.evidence import archive
 from dqops.loading.intake.load import Target
 from dqops.loading.intake.masking import mask_sensitive
 from dqops.loading.intake.parsers import Parser, limits_of
+from dqops.loading.intake.part_checks import check_parts
 from dqops.loading.intake.sources import Source
 from dqops.loading.registry.fingerprint import file_hash
 from dqops.loading.registry.history import read_published
@@ -216,7 +217,7 @@ def _load_new_version(
     # The first known version is the live one's file, if anything is live.
     if published and known and known[0].status != "held" and known[0].evidence_address and not faults:
         faults = find_cut_copy(ctx, file.path, loaded, outline, known[0], published)
-    faults += loaded.faults
+    faults += [*loaded.faults, *check_parts(loaded.parts, published, ctx.settings.checks)]
     doubts, columns = [*loaded.doubts, *notices], [ROW, *loaded.names]
     status: IngestStatus = "rejected" if loaded.rejection else "loaded"
     result = Ingested(source.id, status, new.version, new.relation.sql, loaded.rows, columns, loaded.rejection, doubts)

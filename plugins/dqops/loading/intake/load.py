@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import polars as pl
 import psycopg
@@ -40,6 +40,16 @@ _BELOW_THE_HEADER = ("footnote", "total", "too_many_fields")
 _WAIVED_BY_HEADER_ROW = ("registry.header_as_data", "registry.placeholder_columns", "registry.title_as_columns")
 
 
+class PartOutline(TypedDict):
+    """What is remembered of one part of a one-table bundle. `digest` is of all of it."""
+
+    rows: int
+    null_shares: Mapping[str, float]
+    first_row: str | None
+    ending: str | None
+    digest: str
+
+
 @dataclass(frozen=True)
 class Loaded:
     rejection: Message | None
@@ -55,6 +65,7 @@ class Loaded:
     mistyped: RowFaults = field(default_factory=RowFaults)
     faults: Sequence[Message] = ()
     """Reasons to hold the file: rows that were loaded as data, and may well be something else."""
+    parts: Mapping[str, PartOutline] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
