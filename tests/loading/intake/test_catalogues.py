@@ -103,6 +103,28 @@ def test_a_resource_keeps_its_id_when_a_better_format_appears(ckan, run, ids):
     assert (ids(), len(before)) == (before, 4)
 
 
+def test_a_resource_keeps_its_id_when_only_a_lesser_format_is_left(ckan, run, ids, live, open_findings):
+    as_json = b'[{"id": 1, "amount": 6}, {"id": 2, "amount": 7}]'
+    ckan.publish("jobs", {"jobs.csv": table(5).encode(), "jobs.json": as_json})
+    run("ingest")
+    before = ids()
+    ckan.publish("jobs", {"jobs.json": as_json})
+    run("ingest")
+    assert (ids(), live(before[1])[0], open_findings()) == (before, (2, "1", "6"), [])
+    ckan.publish("jobs", {"wages.csv": table(5).encode()})
+    run("ingest")
+    assert (before[1], "resource_vanished", "warn") in open_findings()
+
+
+def test_a_folders_pattern_ignores_case(project, declare, run, ids, live):
+    for n, name in enumerate(("w2012.csv", "W2013.CSV", "w2012.CSV")):
+        project.write(f"in/{name}", table(n))
+    declare({"id": "shop::*", "location": "in/w*.csv"})
+    run("ingest")
+    assert ids() == ["shop::2012", "shop::2013", "shop::w2012.CSV"]
+    assert [live(each)[0][2] for each in ids()] == ["0", "1", "2"]
+
+
 def test_an_emptied_folder_is_one_finding(project, declare, run, open_findings):
     for n in range(2):
         project.write(f"in/{n}.csv", table(n))

@@ -20,19 +20,23 @@ def list_files(ctx: Context, entry: Entry) -> list[Listed]:
     before, after = entry.location.partition(WILDCARD)[0], entry.location.rpartition(WILDCARD)[2]
     folder = before[: before.rfind("/") + 1]
     pattern = entry.location.removeprefix(folder)
-    fits = re.compile("".join(_WILDCARDS.get(part) or re.escape(part) for part in re.split(r"(\*\*/|\*\*?)", pattern)))
+    regex = "".join(_WILDCARDS.get(part) or re.escape(part) for part in re.split(r"(\*\*/|\*\*?)", pattern))
+    fits, fits_exactly = re.compile(regex, re.IGNORECASE), re.compile(regex)
+    ends = re.compile(f"^{re.escape(before.removeprefix(folder))}|{re.escape(after)}$", re.IGNORECASE)
     if folder.startswith("s3://"):
         paths = _list_bucket(ctx, folder, before.removeprefix(folder))
     else:
         paths = _list_folder(ctx.root / folder, None if "**" in pattern else pattern.count("/"))
-    listed = []
-    for path in sorted(paths):
+    listed: dict[str, Listed] = {}
+    for path in sorted(paths, key=lambda path: (not fits_exactly.fullmatch(path), path)):
         if fits.fullmatch(path) and not _UNFINISHED.search(path):
-            name = f"{folder}{path}".removeprefix(before).removesuffix(after) or path
+            name = ends.sub("", path)
+            if not name or name in listed:  # as `a.CSV` is beside `a.csv`
+                name = path
             if not (name.isprintable() and IDENTITY.fullmatch(entry.id_for(name))):
                 raise failure("portals.bad_name", file=ascii(path))
-            listed.append(Listed(entry.id_for(name), name, f"{folder}{path}"))
-    return listed
+            listed[name] = Listed(entry.id_for(name), name, f"{folder}{path}")
+    return list(listed.values())
 
 
 def _list_folder(folder: Path, depth: int | None) -> Iterator[str]:

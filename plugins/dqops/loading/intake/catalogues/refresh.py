@@ -17,6 +17,7 @@ from dqops.loading.intake.catalogues import ckan, dcat
 from dqops.loading.intake.catalogues.datasets import choose_files
 from dqops.loading.intake.catalogues.entry import Entry, Listed
 from dqops.loading.intake.catalogues.files import list_files
+from dqops.loading.intake.catalogues.same_data import find_format_changes
 from dqops.loading.intake.catalogues.store import SQL, Listing, read_listings, with_listings, write_listing
 from dqops.loading.intake.downloads import token_prefix
 from dqops.loading.intake.evidence import temporary_file
@@ -122,6 +123,9 @@ def _keep_ids(known: Sequence[Listed], found: Iterable[Listed]) -> dict[str, Lis
     for key, each in by_key.items():
         if key not in ids and (former := [other for other in each.replaces if other in free]):
             ids[key] = free.pop(former[0])
+    # A folder's files have no description: they are named by their paths alone.
+    gone = [each for each in unclaimed if each.key in free and each.description]
+    ids |= find_format_changes(gone, [each for key, each in by_key.items() if key not in ids])
     taken = set(ids.values())
     for key, each in by_key.items():
         if key not in ids:

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from dqops.core.name_matching import words
+from dqops.loading.intake.catalogues.entry import Listed
 
 _FORMAT_WORDS = frozenset(
     {
@@ -38,6 +39,29 @@ def find_better_formats(offers: Sequence[Offer]) -> dict[int, int]:
             best = min(positions, key=lambda each: offers[each].rank)
             better |= {each: best for each in positions if each != best}
     return better
+
+
+def find_format_changes(gone: Sequence[Listed], new: Sequence[Listed]) -> dict[str, str]:
+    """For the key of each new file that is one of those that are gone in another format, the id of that one."""
+    before, changes = _by_unique_sign(gone), dict[str, str]()
+    for sign, file in _by_unique_sign(new).items():
+        former = before.get(sign)
+        if former and _named_formats(former) != _named_formats(file) and former.id not in changes.values():
+            changes.setdefault(file.key, former.id)
+    return changes
+
+
+def _by_unique_sign(files: Sequence[Listed]) -> Mapping[object, Listed]:
+    alike: dict[object, list[Listed]] = defaultdict(list)
+    for file in files:
+        dataset, _, title = file.description.rpartition(": ")
+        for sign in _signs(Offer(title, file.location, rank=0)):
+            alike[dataset, sign].append(file)
+    return {sign: found[0] for sign, found in alike.items() if len(found) == 1}
+
+
+def _named_formats(file: Listed) -> frozenset[str]:
+    return _FORMAT_WORDS.intersection(words(f"{file.description} {unquote(file.location)}"))
 
 
 def _signs(offer: Offer) -> Iterator[object]:
