@@ -56,3 +56,16 @@ def test_a_first_load_is_held_for_a_cut_part_or_a_copy_until_it_is_published(pro
     assert "a (1).csv is a copy of a.csv" in held["reason"]
     project.json("hold", "publish", str(held["hold"]))
     ingest(twice | years(2013))
+
+
+def test_a_hold_totals_only_the_files_own_columns(ingest):
+    ingest(WHOLE)
+    reason = ingest(WHOLE | {"2013.csv": year(2013, 5)}, "held")["reason"]
+    assert "a total rain" in reason and "_part" not in reason
+
+
+@pytest.mark.parametrize("rows", [12, 36])
+def test_a_year_that_has_just_begun_flows(ingest, rows):
+    full = {f"{number}.csv": year(number, 365) for number in (2012, 2013)}
+    ingest(full)
+    ingest(full | {"2014.csv": year(2014, rows)})

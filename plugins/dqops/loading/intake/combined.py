@@ -13,6 +13,7 @@ import polars as pl
 
 from dqops.core.database import scalar
 from dqops.core.name_matching import match_key
+from dqops.core.own_columns import PART, PART_ROW
 from dqops.files.reader.archives import Unpacker
 from dqops.files.reader.names import ROW, column_names
 from dqops.files.reader.options import Limits
@@ -30,7 +31,6 @@ from dqops.quality.candidates.row_faults import RowFaults
 from dqops.sql.catalog import describe, temporary_schema
 from dqops.sql.names import Relation, identifier, identifiers, literal
 
-PART, PART_ROW = "_part", "_part_row"
 _STAGING = "dqops_part"
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from dqops.core.database import Tx
+from dqops.core.own_columns import PART
 from dqops.core.queries import queries
 from dqops.files.reader.notation import CURRENCY
-from dqops.loading.intake.combined import PART
 from dqops.loading.intake.stored_numbers import STORED_NUMBERS
 from dqops.marts.numbers.expressions import is_ambiguous_sql, is_plain_sql, number_sql, read_sql, respell_sql
 from dqops.marts.numbers.origins import Origin, find_origins

@@ -13,6 +13,7 @@ import psycopg
 from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx, reason_of, set_local
+from dqops.core.own_columns import PART_ROW
 from dqops.files.reader.names import ROW
 from dqops.files.reader.notation import read_numbers
 from dqops.messages import Message, message
@@ -61,7 +62,7 @@ def check_added_rows(tx: Tx, last: Relation, last_rows: int, new: Relation, rows
         with tx.transaction(force_rollback=True):  # gives the tables' locks back
             set_local(tx, statement_timeout="30s", lock_timeout="2s")
             before, after = _Table(last, last_rows, *read_layout(tx, last)), _Table(new, rows, *read_layout(tx, new))
-            names = {column.name for column in before.columns} - {ROW}
+            names = {column.name for column in before.columns} - {ROW, PART_ROW}
             columns = [column for column in after.columns if column.name in names]
             old, added = _read_old_and_added(tx, before, after, columns)
     except (psycopg.Error, DqopsError) as error:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from dqops.core.database import Tx
+from dqops.core.own_columns import PART, PART_ROW
 from dqops.files.reader.names import ROW
 from dqops.messages import Message, message
 from dqops.quality.profile.measure import Measures, measure, measure_table
@@ -11,6 +12,7 @@ from dqops.sql.names import Relation, identifier, literal
 
 TOTALS_SHOWN = 3
 ROWS_TRIED = 1000
+_NOT_DATA = (ROW, PART, PART_ROW)
 _NUMBER = literal(r"^-?(0|[1-9][0-9]{0,29})(\.[0-9]{1,30})?$")  # `007` is a code
 
 
@@ -21,7 +23,8 @@ def measure_with_totals(tx: Tx, relation: Relation) -> Measures:
     tried = _measure_as_numbers(tx, f"(select * from {relation.sql} limit {ROWS_TRIED}) as first_rows", names)
     totals = _measure_as_numbers(tx, relation.sql, [name for name in names if tried.columns[name].filled])
     numbers = {name: total for name, total in totals.columns.items() if total.filled == measures.columns[name].filled}
-    return replace(measures, columns={name: each for name, each in (measures.columns | numbers).items() if name != ROW})
+    columns = measures.columns | numbers
+    return replace(measures, columns={name: each for name, each in columns.items() if name not in _NOT_DATA})
 
 
 def _measure_as_numbers(tx: Tx, source: str, names: list[str]) -> Measures:
@@ -46,7 +49,7 @@ def compare(served: Measures | None, candidate: Measures) -> list[Message]:
     totals = [
         (name, before, after)
         for name, column in served.columns.items()
-        if name in candidate.columns and name != ROW
+        if name in candidate.columns and name not in _NOT_DATA
         if (before := column.sum) is not None and (after := candidate.columns[name].sum) is not None and before != after
     ]
     totals.sort(key=lambda total: _relative_change(*total[1:]), reverse=True)
