@@ -247,7 +247,7 @@ class Game(Referee):
         is_on_offer = command in self.list_remedies()
         succeeded = self.run(command).exit_code == 0
         if isinstance(subject, Mart):
-            assert succeeded or not is_on_offer, "a mart's hold could not be published"
+            assert succeeded or not (is_on_offer and self.is_built), "a mart's hold could not be published"
             took_effect = succeeded and command not in self.done
             assert is_on_offer or not took_effect, "a hold that had ended was published"
             if took_effect:

@@ -126,3 +126,24 @@ def test_a_held_version_is_judged_against_a_change_that_was_accepted_meanwhile(s
     project.json("run", "drift")
     [finding] = project.json("findings")["findings"]
     assert "drift accept p::2021 --version 3" in finding["remediation"]
+
+
+def test_publishing_one_source_excuses_no_fault_of_another(send, mart, build, project, db):
+    send()
+    db.execute("create table wanted as select n from generate_series(1, 3) as n")
+    mart("m", "select t.amount, n from {{ live_table('p::2021') }} as t left join wanted on n = 1")
+    build()
+    project.json("hold", "publish", send(fault="at_a_row", exit_code=1)["hold"])
+    db.execute(
+        "create table moved as select n + 3 as n from wanted; drop table wanted; alter table moved rename to wanted"
+    )
+    assert build(exit_code=1)["m"]["status"] == "held"
+
+
+def test_a_held_build_is_not_published_once_its_source_has_a_newer_version(send, mart, build, project):
+    send()
+    mart("m", TOTAL, expectations={"min_rows": 2})
+    hold = build(exit_code=1)["m"]["hold"]
+    send()
+    assert "out of date" in str(project.json("hold", "publish", hold, exit_code=2))
+    project.json("hold", "publish", build(exit_code=1)["m"]["hold"])

@@ -14,7 +14,8 @@ where mart_id = %(mart)s and withdrawn_by is not null
     and id > (select max(id) from dqops.mart_build_history where mart_id = %(mart)s and status = 'built')
 order by id desc limit 1;
 
--- name: follows_a_decision
+-- name: decided_tables
+-- The tables whose data a person has let through since the served build.
 with used as (
     select * from jsonb_to_recordset(%(tables)s) as t (schema_name text, table_name text, upstream_mart text, version_id bigint)
 ), served as (
@@ -22,12 +23,12 @@ with used as (
 ), new_versions as (
     select version_id from used except select version_id from dqops.mart_sources where mart_id = %(mart)s
 )
-select exists ( -- a held load was published
-    select from dqops.holds as h
+( -- a held load was published
+    select v.schema_name, v.table_name from dqops.holds as h
     join dqops.raw_table_versions as v on (v.resource_identity, v.id) = (h.resource_id, h.candidate_id)
     where h.status = 'published' and v.id in (table new_versions)
-) or exists ( -- a table's drift was accepted
-    select from used
+) union ( -- a table's drift was accepted
+    select used.schema_name, used.table_name from used
     left join dqops.raw_table_versions as v on v.id = used.version_id
     cross join lateral (
         select * from dqops.schema_snapshots as s
@@ -36,8 +37,8 @@ select exists ( -- a held load was published
     ) as latest
     where latest.accepted_by is not null and (v.id is null or latest.version = v.version)
         and (v.id in (table new_versions) or latest.taken_at > (table served))
-) or exists ( -- a mart that it reads now serves rows that a person let through, or was restored
-    select from used
+) union ( -- a mart that it reads now serves rows that a person let through, or was restored
+    select used.schema_name, used.table_name from used
     join dqops.mart_copies as upstream on upstream.mart_id = used.upstream_mart and upstream.role = 'served'
     cross join lateral (
         select digest, withdrawn_by from dqops.mart_build_history as h

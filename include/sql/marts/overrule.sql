@@ -9,5 +9,10 @@ with withdrawn as (
 )
 update dqops.mart_definitions set last_refresh_status = 'held' where mart_id = %(mart)s;
 
+-- name: superseded
+select array_agg(resource_identity order by resource_identity) from dqops.raw_table_versions as v
+join dqops.live_versions as live using (resource_identity)
+where v.id = any(%(versions)s::bigint[]) and live.version_id <> v.id;
+
 -- name: forget_attempt
 delete from dqops.mart_attempts where mart_id = %(mart)s;

@@ -7,7 +7,7 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch, jsonb, scalar
+from dqops.core.database import Tx, fetch, jsonb
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.loading.drift.holds import find_losses
@@ -157,11 +157,18 @@ def _find_all_null(ctx: Context, candidate: Delivery, published: list[Delivery])
 
 
 def _follows_a_decision(tx: Tx, staged: MartCopy, served: MartCopy) -> bool:
-    """Whether the same query now reads data that a person has let through since the served build."""
+    """Whether the same query now reads data that a person has let through since the served build, and nothing else new.
+
+    The other members of a stack may be new as well: they only add rows, and each was checked by itself.
+    """
     if len({shorten(copy.sql_definition.rpartition(AUTHORED)[2]) for copy in (staged, served)}) > 1:
         return False
     params = {"mart": staged.mart_id, "tables": jsonb(staged.inputs.tables), "served": served.build_id}
-    return bool(scalar(tx, SQL["follows_a_decision"], params))
+    decided = {Relation(*row) for row in tx.execute(SQL["decided_tables"], params)}
+    versions = {table.version_id for table in staged.inputs.tables if table.relation in decided}
+    siblings = {version for stack in staged.inputs.stacks if versions.intersection(stack) for version in stack}
+    changed = staged.inputs.changed_since(served.inputs)
+    return bool(decided) and all(table.relation in decided or table.version_id in siblings for table in changed)
 
 
 def _check_not_withdrawn(tx: Tx, staged: MartCopy, kept: dict[Role, MartCopy]) -> Iterator[Message]:

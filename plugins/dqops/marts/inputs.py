@@ -93,6 +93,16 @@ class Inputs:
     def resources(self) -> set[str]:
         return {table.resource_id for table in self.tables}
 
+    def changed_since(self, earlier: "Inputs") -> list[InputTable]:
+        """List the tables and marts whose rows may differ from those that an earlier build read."""
+
+        def state(inputs: Inputs, table: InputTable) -> object:
+            rows = inputs.upstream.get(table.upstream_mart) if table.upstream_mart else table.signature
+            return table.relation, table.version_id, None if table.owned else rows
+
+        before = {state(earlier, table) for table in earlier.tables}
+        return [table for table in self.tables if table.kind != "view" and state(self, table) not in before]
+
 
 _INPUTS = TypeAdapter(Inputs)
 

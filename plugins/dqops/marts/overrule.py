@@ -7,6 +7,7 @@ from dataclasses import replace
 import psycopg
 
 from dqops.core.context import Context
+from dqops.core.database import Tx, scalar
 from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
 from dqops.core.resources import SEPARATOR, resource_id
@@ -25,11 +26,19 @@ def publish_held_build(ctx: Context, user: str, hold_id: int) -> str:
         mart_id = get_hold(tx, hold_id).resource_id.partition(SEPARATOR)[2]
     with _deciding_on(ctx, user, mart_id) as decision:
         kept = copies.read_copies(decision.tx, mart_id)
-        if "held" not in kept and get_hold(decision.tx, hold_id).status == "held":
-            raise failure("marts.held_rows_gone", mart=mart_id)
+        if get_hold(decision.tx, hold_id).status == "held":
+            _require_current(decision.tx, mart_id, kept.get("held"))
         if record_publication(decision, hold_id):
             copies.publish(ctx, decision.tx, replace(kept["held"], overruled=True), kept.get("served"))
     return mart_id
+
+
+def _require_current(tx: Tx, mart_id: str, held: copies.MartCopy | None) -> None:
+    if held is None:
+        raise failure("marts.held_rows_gone", mart=mart_id)
+    versions = [version for stack in held.inputs.stacks for version in stack]
+    if newer := scalar(tx, SQL["superseded"], {"versions": versions}):
+        raise failure("marts.held_rows_outdated", mart=mart_id, resources=newer)
 
 
 def restore_previous_build(ctx: Context, user: str, mart_id: str, build_id: int | None = None) -> None:

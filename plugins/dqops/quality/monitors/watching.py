@@ -43,7 +43,7 @@ class Target:
     """Changes whenever its rows do, as a mart's build does. Without one, PostgreSQL's write counters tell."""
     last_rows: int | None = None
     follows_a_decision: bool = False
-    """A person has let its new rows through, so what is odd about them is the new normal."""
+    """A person has let its new rows through, so a gross change is the new normal. A lesser one may be news."""
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ def _look_again(
     if target.follows_a_decision:
         already_open = {finding.key for finding in stored.findings}
         for incident in list_incidents(stored.monitor):
-            if incident.key not in already_open:
+            if incident.is_gross and incident.key not in already_open:
                 verdicts.decide(stored.monitor, incident, "normal")
     stored.stamp = None if gaps else stamp
     stored.findings = make_findings(resource, subject.relation, stored.monitor)
