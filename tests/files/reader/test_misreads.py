@@ -346,3 +346,100 @@ def test_a_sheet_that_sums_the_others_is_left_out(tmp_path, total, left_out):
     book.save(tmp_path / "file")
     parts = split_parts(tmp_path / "file", unpacker := Unpacker(tmp_path, Limits()), None)
     assert (unpacker.left_out, len(parts)) == (left_out, 3 - len(left_out))
+
+
+YEARS = range(2001, 2018)
+PARTS = [
+    (year, source, year * size % 9973) for source, size in (("Coal", 37), ("Gas", 91), ("Wind", 53)) for year in YEARS
+]
+YEARLY = [(year, "Total", sum(part[2] for part in PARTS if part[0] == year)) for year in YEARS]
+
+
+def generation(rows):
+    return "year,source,net\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        PARTS + YEARLY,
+        YEARLY + PARTS,
+        random.Random(1).sample(PARTS + YEARLY, 68),
+        [*PARTS, *YEARLY, ("", "Total", sum(part[2] for part in PARTS))],
+    ],
+    ids=["below", "above", "shuffled", "with a grand total"],
+)
+def test_totals_apart_from_their_parts_are_left_out(read, rows):
+    table = read(generation(rows))
+    assert (len(table.rows), list(table.doubtful_totals)) == (51, [])
+
+
+def test_a_block_of_totals_that_is_a_little_off_is_doubted_and_can_be_dropped(read):
+    content = generation(PARTS[1:] + YEARLY)
+    assert len(read(content).doubtful_totals) == 17
+    assert len(read(content, totals="drop").rows) == 50
+
+
+def test_a_supplier_called_total_stays(read):
+    table = read(generation(PARTS + [(year, "Total", year * 71 % 9973) for year in YEARS]))
+    assert (len(table.rows), list(table.doubtful_totals)) == (68, [])
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+@pytest.mark.parametrize("name", ["year", '"year"'])
+def test_joined_files_may_each_begin_with_a_bom(read, copies, name):
+    export = "\ufeff" + generation(PARTS * copies).replace("year", name)
+    assert len(read(export * 2).rows) == 102 * copies
+
+
+@pytest.mark.parametrize("header_row", [None, 1])
+@pytest.mark.parametrize("header", ["year,net,source", "net,year,source", "\ufeffnet,year,source"])
+def test_a_header_in_another_order_is_refused(tmp_path, monkeypatch, header, header_row):
+    monkeypatch.setattr(delimited, "BLOCK_CHARS", 40_000)
+    rows = generation(PARTS * 200)
+    (path := tmp_path / "file").write_text(rows + rows.replace("year,source,net", header))
+    with pytest.raises(Refusal, match=r"Row 10,?202 repeats the header with its names in another order"):
+        list(open_table(path, Options(header_row=header_row)).stretches(verbatim=True))
+
+
+@pytest.mark.parametrize("note", ["Number of records: {}", "Records: {},,", "({} rows)"])
+def test_a_note_that_counts_the_rows_must_be_right(read, note):
+    for count, options, doubts in ((51, {}, []), (60, {}, [53]), (60, {"totals": "drop"}, [])):
+        table = read(generation(PARTS) + note.format(count) + "\n", **options)
+        assert (len(table.rows), list(table.doubtful_totals)) == (51, doubts)
+
+
+PAGE = '{"results": [{"a": 1}, {"a": 2}], "next": "/more"}\n'
+ERROR = '{"error": "rate limit exceeded"}\n'
+
+
+@pytest.mark.parametrize(
+    ("content", "records", "cause"),
+    [
+        ('{"a": 1}\n' + ERROR + '{"a": 2}\n', None, "2 of the JSON file is an error"),
+        (ERROR + '{"a": 1}\n{"a": 2}\n', None, "1 of the JSON file is an error"),
+        ('{"a": 1}\n' + ERROR * 2, None, "2 of the JSON file is an error"),
+        (PAGE + ERROR + '{"results": [{"a": 3}]}\n', "results", "2 of the JSON file is an error"),
+        ('{"value": [{"a": 1}], "meta": {"page": 1, "total_pages": 5}}\n', None, "one page"),
+        (PAGE * 2, "results", "one page"),
+        (PAGE * 2, None, "one page"),
+    ],
+    ids=range(7),
+)
+def test_incomplete_json_is_refused(read, content, records, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(content, records=records)
+
+
+@pytest.mark.parametrize(
+    ("content", "records", "rows"),
+    [
+        ('{"a": 1}\n{"a": 2, "error": "late"}\n{"a": 3}\n', None, 3),
+        ('{"value": [{"a": 1}], "meta": {"page": 1, "total_pages": 1}}\n', None, 1),
+        (PAGE + '{"results": [{"a": 3}], "total_pages": 2}\n', "results", 3),
+        (PAGE + '{"results": [], "next": "/more"}\n', "results", 2),
+    ],
+    ids=range(4),
+)
+def test_complete_json_is_read(read, content, records, rows):
+    assert len(read(content, records=records).rows) == rows

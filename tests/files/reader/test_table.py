@@ -7,7 +7,7 @@ import zipfile
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from dqops.files.reader import delimited
@@ -233,6 +233,8 @@ def test_two_sheets_with_tables_need_a_choice(read):
 
 @given(st.lists(st.lists(st.text('ab1 ,"\n\ufeffé', max_size=4), max_size=4), max_size=12), st.integers(1, 60))
 def test_any_block_size_and_either_parser_give_what_was_written(tmp_path_factory, rows, block):
+    filled = [row for row in rows if "".join(row).strip()]
+    assume(len(filled) < 2 or not all("".join(row[3:]).strip() for row in filled))  # a name is then missing
     path = tmp_path_factory.mktemp("blocks") / "file"
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([["x", "y", "z"], *rows])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from dqops.files.reader.batches import FIELDS, Aside, Batch, Lines
-from dqops.files.reader.cells import Look, Row, cell_at, is_blank
+from dqops.files.reader.cells import Look, Row, cell_at, is_blank, only_labels
 from dqops.files.reader.footer import footnotes_start
 from dqops.files.reader.header import Header, heads_another_table
 from dqops.files.reader.names import ROW
@@ -39,9 +39,10 @@ class RowClassifier:
         if first < self.first_of_data or not (isinstance(block, Regular) and block.tidy) or self._unused_keys:
             return None
         lines = block.lines
-        name, mark = pl.escape_regex(cell_at(self.header_cells, 0)), pl.escape_regex(block.separator)
+        names = "|".join(pl.escape_regex(name.replace('"', '""')) for name in self._header_names)
+        name, mark = f"(?:{names})", pl.escape_regex(block.separator)
         blank_or_header = lines.str.contains(f'^(?:{name}{mark}|"{name}"|(?:""|{mark})*$)')
-        if '"' in name or (blank_or_header | (lines.str.len_bytes() > self.limits.cell_chars)).any():
+        if (blank_or_header | (lines.str.len_bytes() > self.limits.cell_chars)).any():
             return None
         return Lines(pl.DataFrame([_row_numbers(first, len(lines)), lines]), block.separator)
 
@@ -61,6 +62,7 @@ class RowClassifier:
         self._refuse_long_cells(frame)
         aside += overlong
         if (suspect := self._suspects(frame)).any():
+            self._refuse_reordered_header(frame.filter(suspect))
             other = self._non_data_rows(frame.filter(suspect))
             blank += other.filter(reason="blank")[ROW].to_list()
             aside += [Aside(row[0], row[1], row[2:]) for row in other.filter(pl.col("reason") != "blank").iter_rows()]
@@ -103,11 +105,23 @@ class RowClassifier:
     def _unused_keys(self) -> list[str]:
         return [key for key in field_keys(self.span) if key not in self.names]
 
+    @property
+    def _header_names(self) -> list[str]:
+        return [cell_at(self.header_cells, position) for position in range(self.span)]
+
+    def _refuse_reordered_header(self, suspects: pl.DataFrame) -> None:
+        """Refuse the header's names in another order, since the values below them would land in the wrong columns."""
+        names = self._header_names
+        cells = suspects.select(ROW, pl.col(field_keys(self.span)).str.strip_chars().fill_null(""))
+        for number, *row in cells.filter(pl.all_horizontal(pl.exclude(ROW).is_in(names))).iter_rows():
+            if row != names and sorted(row) == sorted(names) and sum(map(bool, names)) > 1 and only_labels(names):
+                raise refusal("reader.reordered_header", row=number)
+
     def _suspects(self, frame: pl.DataFrame) -> pl.Series:
         """Mark the rows that may not be data. Going by the first column spares a look at the others in most rows."""
         leading = next(iter(self.names))
         lead = frame[leading].str.strip_chars().fill_null("")
-        suspect = (lead == "") | (lead == cell_at(self.header_cells, field_keys(self.span).index(leading)))
+        suspect = (lead == "") | lead.is_in(self._header_names)
         for key in self._unused_keys:
             if frame[key].null_count() < frame.height:
                 suspect |= frame[key].is_not_null()

@@ -22,6 +22,7 @@ from dqops.messages.errors import refusal
 
 BLOCK_CHARS = 2 * 2**20
 SMALL_BLOCK_CHARS = 32 * 2**10
+_BOM = "\ufeff"
 _SAMPLE_CHARS = 2**18
 _PLAIN_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
 _MAX_LINE_CHARS = 16 * 2**20
@@ -38,6 +39,7 @@ class DelimitedText:
         with self._open() as text:
             sample = text.read(_SAMPLE_CHARS)
         _refuse_other_formats(sample)
+        self._first_letters = sorted(sample.partition("\n")[0])
         self._dialect = detect_dialect(sample, options)
         self._separator = self._dialect.separator
         self._trusts_quotes = options.quotes is not None
@@ -55,6 +57,7 @@ class DelimitedText:
         with self._open() as text:
             while chunk := text.read(BLOCK_CHARS):
                 chunk += next(self._lines(text), "")
+                chunk = self._without_later_boms(chunk)
                 block = self._read_regular(chunk, width)
                 if block is None:
                     block = self._read_irregular(chunk, text, before)
@@ -114,13 +117,19 @@ class DelimitedText:
         while line := text.readline(_MAX_LINE_CHARS):
             if len(line) == _MAX_LINE_CHARS:
                 raise refusal("reader.line_too_long", limit=_MAX_LINE_CHARS)
-            yield line
+            yield self._without_later_boms(line)
+
+    def _without_later_boms(self, lines: str) -> str:
+        """Remove the mark that began each of several joined files: before the first line again, in any order."""
+        if _BOM not in lines:
+            return lines
+        return re.sub(f"(?m)^{_BOM}(.*)", lambda at: at[1] if sorted(at[1]) == self._first_letters else at[0], lines)
 
     @contextmanager
     def _open(self) -> Iterator[TextIO]:
         with self._path.open(encoding=self._encoding) as text:
             try:
-                if text.read(1) != "\ufeff":
+                if text.read(1) != _BOM:
                     text.seek(0)
                 yield text
             except UnicodeError as error:

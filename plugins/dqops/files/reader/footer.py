@@ -11,6 +11,12 @@ NOTE = re.compile(
     re.IGNORECASE,
 )
 _NOTE_IF_APART = re.compile(r"(?:sources?|(?:foot)?notes?|fuentes?|notas?)$|[*†]+\w", re.IGNORECASE)
+_COUNTED = r"(?:records|rows?|registros|filas?)"
+_COUNT = re.compile(
+    rf"(?:(?:(?:total )?(?:number|no\.?|count) of |total (?:de )?|n[uú]mero de )?{_COUNTED}|(?:record|row) count)"
+    rf"\s*[:=]\s*(\d[\d,. ]{{0,18}})|\((\d{{1,18}}) {_COUNTED}(?: affected)?\)",
+    re.IGNORECASE,
+)
 _PROSE = re.compile(r"\w{4}\.$|: |\b(?:19|20)\d\d\b")
 TOTAL_WORD = (
     "(?:grand |gran |sub[- ]?|sous-|overall )?(?:total(?:s|es|e|t)?|totaal|totaux|suma?)(?: g[eé]n[eé]ral| geral)?"
@@ -35,12 +41,18 @@ def footnotes_start(tail: Sequence[Row], width: int) -> int:
             break
         first = cell_at(row, positions[0] if positions else 0)
         apart = is_blank(tail[index - 1])
-        marked = NOTE.match(first) or (apart and _NOTE_IF_APART.match(first))
+        marked = NOTE.match(first) or _COUNT.fullmatch(first) or (apart and _NOTE_IF_APART.match(first))
         alone = width > 1 and len(positions) <= 1
         is_lone_sentence = alone and (apart or len(row) == 1) and _is_sentence(first)
         if is_lone_sentence or (marked and (apart or alone)):
             start = index
     return start
+
+
+def stated_count(note: Row) -> int | None:
+    """How many rows a note such as `Number of records: 120` or `(120 rows)` says that the table has."""
+    match = _COUNT.fullmatch(",".join(filter(None, note)).strip())
+    return int(re.sub(r"\D", "", match[1] or match[2])) if match else None
 
 
 def _is_cut_at_commas(row: Row) -> bool:

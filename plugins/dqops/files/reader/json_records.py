@@ -15,9 +15,9 @@ from typing import Any, TextIO
 import polars as pl
 
 from dqops.files.reader.cells import Row
-from dqops.files.reader.json_layouts import COLUMN_KEYS, records_of_columns, refuse_one_page
+from dqops.files.reader.json_layouts import COLUMN_KEYS, records_in_page, records_of_columns, refuse_one_page
 from dqops.files.reader.json_lines import LineShape
-from dqops.files.reader.json_values import DECODER, MAX_RECORD_CHARS, JsonWalker, KeyPath, Number, as_json
+from dqops.files.reader.json_values import DECODER, ERROR_KEYS, MAX_RECORD_CHARS, JsonWalker, KeyPath, Number, as_json
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, Records, Regular, field_keys, in_blocks
 from dqops.files.reader.signatures import UTF16_MARKS
@@ -31,7 +31,8 @@ SMALL_CHUNK_CHARS = 32 * 2**10  # less is parsed sooner than a pattern is compil
 _BLOCK_CELLS = 200_000
 _AFTER_DETAILS = "1"  # the path of the records in `[{details}, [records]]`
 _FEW_OBJECTS = 9  # so many may be links or settings
-_ERROR_KEYS = {"error", "errors", "message"}
+_ERROR_DETAILS = {*ERROR_KEYS, "code", "status", "detail", "documentation_url", "retry_after"}
+_ERROR_WIDTH = 5  # an error message has few keys
 _HAS_MARK = re.compile(r"\d[.,]\d").search
 
 _Record = dict[KeyPath, str | None]
@@ -113,8 +114,10 @@ class _JsonFile:
             for item in chain(first, items):
                 count += 1
                 yield item
-        if walker.documents == 1 and count:
-            refuse_one_page(walker.details, count)
+        if count and walker.first_error:
+            raise refusal("formats.error_record", number=walker.first_error)
+        if count and walker.last_with_items == walker.documents:  # an empty page ends an answer, whatever it links to
+            refuse_one_page(walker.details, count, walker.documents)
 
     def column_names(self, where: str) -> list[str]:
         """The names that stand beside the records, as in `{"columns": ["a", "b"], "data": [[1, 2]]}`."""
@@ -175,10 +178,18 @@ class JsonObjects(StructuredRecords):
         self._with_marks: set[KeyPath] = set()
         self._count = 0
         self._ends_in_error = False
+        self._first_error = 0
+        self._in_pages = 0
+        """How many records the lines hold, if each is a page that was not declared as one."""
+        self._last_page: _Record = {}
         with file.open():
             self._learn_columns()
         if self._ends_in_error:
             raise refusal("formats.ends_in_error", number=self._count)
+        if self._first_error:
+            raise refusal("formats.error_record", number=self._first_error)
+        if self._last_page:
+            refuse_one_page(self._last_page, self._in_pages, self._count)
         parents = {keys[:depth] for keys in self._filled for depth in range(1, len(keys))}
         self._keys = [keys for keys, filled in self._filled.items() if filled or keys not in parents]
         if not self._keys:
@@ -205,7 +216,12 @@ class JsonObjects(StructuredRecords):
                 raise refusal("formats.not_a_record", number=self._count)
             record = self._flatten(item, (), {})
             is_foreign = bool(filled) and filled.keys().isdisjoint(record)
-            self._ends_in_error = is_foreign and any(keys[0].lower() in _ERROR_KEYS for keys in record)
+            self._ends_in_error = is_foreign and any(keys[0].lower() in ERROR_KEYS for keys in record)
+            if is_foreign and record and not self._first_error:
+                self._first_error = 1 if _is_error(filled) else self._count if _is_error(record) else 0
+            if self.format == JsonLines.format and (self._count == 1 or self._last_page):
+                self._in_pages += (held := records_in_page(item))
+                self._last_page = record if held else {}
             for keys, value in record.items():
                 if value is None:
                     filled.setdefault(keys, False)
@@ -296,6 +312,12 @@ class JsonLines(JsonObjects):
 
 def _parse(chunk: str, first_line: int = 1) -> Iterator[Any]:
     return (item for _, item in JsonWalker(io.StringIO(chunk), first_line).items(whole_objects=True))
+
+
+def _is_error(record: Mapping[KeyPath, object]) -> bool:
+    """Whether the keys are those of an error message. `message` beside other keys is as often a line of a log."""
+    names = {keys[0].lower() for keys, value in record.items() if value}
+    return bool(names & ERROR_KEYS) and (names <= _ERROR_DETAILS or ("error" in names and len(names) <= _ERROR_WIDTH))
 
 
 def _as_cell(value: Any) -> str | None:

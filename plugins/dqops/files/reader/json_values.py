@@ -14,6 +14,7 @@ from dqops.messages.errors import Refusal, refusal
 
 KeyPath = tuple[str, ...]
 MAX_RECORD_CHARS = 64 * 2**20
+ERROR_KEYS = {"error", "errors", "message"}
 _READ_CHARS = 2**20
 _MAX_DETAILS = 1000
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -45,7 +46,12 @@ class JsonWalker:
         self._keyed = keyed
         self.documents = 0
         self.details: dict[KeyPath, Any] = {}
-        """The first plain values outside any array, such as a count of records or a link to the next page."""
+        """The latest document's first plain values outside any array, such as a count or a link to the next page."""
+        self.last_with_items = 0
+        """The number of the latest document that had an item."""
+        self.first_error = 0
+        """The number of the first document that has an error message and no array, if there is one."""
+        self._has_array = False
         self.objects: Counter[KeyPath] = Counter()
         """For objects near the top, how many of their values are objects too."""
         self._text, self._buffer, self._at, self._line = text, "", 0, first_line
@@ -57,10 +63,17 @@ class JsonWalker:
         """
         while start := self._peek():
             self.documents += 1
-            yield from [((), self._decode())] if whole_objects and start != "[" else self._walk(())
+            self.details, self._has_array = {}, False
+            for item in [((), self._decode())] if whole_objects and start != "[" else self._walk(()):
+                self.last_with_items = self.documents
+                yield item
+            is_error = any(keys and keys[0].lower() in ERROR_KEYS and value for keys, value in self.details.items())
+            if is_error and not self._has_array and self.last_with_items < self.documents:
+                self.first_error = self.first_error or self.documents
 
     def _walk(self, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
         if self._peek() == "[":
+            self._has_array = True
             for _ in self._until("]"):
                 yield path, self._decode()
         elif self._peek() == "{":

@@ -14,6 +14,7 @@ from dqops.files.reader import workbook
 from dqops.files.reader.batches import FIELDS, Batch, Lines
 from dqops.files.reader.cells import Row, cell_at, filled_positions, is_blank, typed_columns
 from dqops.files.reader.classify import TAIL_ROWS, RowClassifier
+from dqops.files.reader.footer import stated_count
 from dqops.files.reader.formats import open_records
 from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too, no_header
 from dqops.files.reader.names import ROW, column_names
@@ -72,12 +73,13 @@ class FileTable:
         self._typed = typed_columns(first_rows or self.sample) if guessing else None
         self._finder = TotalFinder(self.keys, self.sample, has_optional_keys=bool(self.structure))
         self._options = options
+        self._wrong_counts: list[int] = []
         self._totals: Totals | None = None if options.totals != "keep" and self._finder.has_numbers else Totals()
 
     @property
     def doubtful_totals(self) -> Sequence[int]:
-        """The rows that read as totals, do not add up, and were kept. Known once the table has been streamed."""
-        return self._totals.doubtful if self._totals else ()
+        """The rows that read as totals, or counts, and do not add up. Known once the table has been streamed."""
+        return [*(self._totals.doubtful if self._totals else ()), *self._wrong_counts]
 
     @property
     def layout(self) -> dict[str, Any]:
@@ -97,10 +99,21 @@ class FileTable:
 
     def stretches(self, *, verbatim: bool) -> Iterator[Batch | Lines]:
         """Stream the table. With `verbatim`, a stretch that holds only tidy rows of data comes as unsplit `Lines`."""
-        is_first = True
+        is_first, records = True, 0
         for stretch in self._stretches_with_totals(verbatim=verbatim):
+            records += stretch.rows.height
+            if isinstance(stretch, Batch):
+                records += sum(row.reason == "too_many_fields" for row in stretch.aside)
             yield self._without_totals(stretch, is_first=is_first) if stretch.rows.height else stretch
             is_first = is_first and not stretch.rows.height
+            if isinstance(stretch, Batch) and stretch.is_last and self._options.totals not in ("keep", "drop"):
+                self._check_stated_counts(stretch, records)
+
+    def _check_stated_counts(self, last: Batch, records: int) -> None:
+        """Doubt each footnote that gives another number of rows than there are, with or without the totals."""
+        right = (None, records, records - len(self._totals.proved if self._totals else ()))
+        notes = (row for row in last.aside if row.reason == "footnote")
+        self._wrong_counts = [note.row for note in notes if stated_count(note.cells) not in right]
 
     def _without_totals(self, stretch: Batch | Lines, *, is_first: bool) -> Batch | Lines:
         """Set aside the stretch's totals. Only a file that shows a candidate is read once more, for the arithmetic."""

@@ -1,12 +1,13 @@
 """Find the rows that are totals of other rows, wherever they stand.
 
 A row is a candidate if a cell says so, if it lacks a label that other rows have, or if it ends the table. It is
-proved if its numbers are the sums of the rows above or below it. One that reads as a total and does not add up is
-doubtful.
+proved if its numbers are the sums of the rows above or below it, or if it and the rows labelled like it together
+add up to all the others. One that reads as a total and does not add up is doubtful.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import polars as pl
@@ -31,6 +32,7 @@ _STATISTIC = (
 )
 _FOOTNOTE_MARK = r"\s*[*†‡]+$"
 _UNWORDED = ("gap", "last", "statistic")
+_LABELLED = ("named", "category")
 _FOOTER_ROWS = 6
 _LAST_ROWS = 100
 _MAX_LABELS = 4  # the columns that group rows come first
@@ -75,6 +77,8 @@ class _Candidate:
     `last`: it is a full row that ends the table. `statistic`: it is among the last, and says Average or the like."""
     values: list[int | None]
     has_gap: bool = False
+    worded_columns: tuple[bool, ...] = ()
+    """For each column, whether it mentions a total."""
 
     def as_run(self) -> _Run:
         return _Run(1, [value or 0 for value in self.values], [abs(value or 0) for value in self.values])
@@ -126,6 +130,7 @@ class TotalFinder:
         for is_final in (False, True):
             verdicts = list(map(_Arithmetic(candidates, runs, keys).judge, range(len(candidates))))
             _dismiss_coincidences(candidates, verdicts, is_last=not runs[-1].rows)
+            _judge_sets(candidates, runs, verdicts)
             if is_final or "data" not in verdicts:
                 break
             candidates, runs = _count_as_data(candidates, runs, verdicts)
@@ -223,8 +228,10 @@ class TotalFinder:
             amounts = {f"m{n}": _read_amounts(rows[key], mark) for n, (key, mark) in enumerate(measures)}
             frame = pl.DataFrame({ROW: rows[ROW], "kind": kinds, "gap": gaps, **amounts})
             frame = frame.with_columns(run=kinds.is_not_null().cum_sum() + len(candidates))
-            for row, kind, has_gap, *values, _ in frame.drop_nulls("kind").iter_rows():
-                candidates.append(_Candidate(row, kind, values, has_gap))
+            worded = rows.filter(kinds.is_not_null()).select(pl.col(self._keys).str.contains(MENTION).fill_null(False))
+            marked = zip(frame.drop_nulls("kind").iter_rows(), worded.iter_rows(), strict=True)
+            for (row, kind, has_gap, *values, _), columns in marked:
+                candidates.append(_Candidate(row, kind, values, has_gap, columns))
                 runs.append(_Run(0, [0] * len(measures), [0] * len(measures)))
             each = pl.col(list(amounts))
             figures = pl.len(), each.sum(), each.abs().max().fill_null(0).name.prefix("largest ")
@@ -251,7 +258,7 @@ class _Arithmetic:
             return "doubtful" if candidate.kind == "named" and len(self._candidates) == 1 else "data"
         if candidate.kind in _UNWORDED:
             return self._judge_unworded(index, filled)
-        is_labelled = candidate.kind in ("named", "category")
+        is_labelled = candidate.kind in _LABELLED
         verdict, columns = "data", len({self._keys[n] for n in filled})
         for start, stop in self._spans(place, filled):
             parts = self._rows_before[stop] - self._rows_before[start]
@@ -365,6 +372,41 @@ def _dismiss_coincidences(candidates: Sequence[_Candidate], verdicts: list[str],
                 verdicts[index] = "data"
             elif proved * 2 >= len(alike) and kind == "category" and verdicts[index] == "data":
                 verdicts[index] = "doubtful"
+
+
+def _judge_sets(candidates: Sequence[_Candidate], runs: Sequence[_Run], verdicts: list[str]) -> None:
+    """Compare the rows that are labelled alike, such as each year's Total, with all the data, in whatever order."""
+    sets: dict[object, list[int]] = defaultdict(list)
+    for index, candidate in enumerate(candidates):
+        if candidate.kind not in _UNWORDED:
+            sets[candidate.kind, candidate.has_gap, candidate.worded_columns].append(index)
+    plain = {index for index, each in enumerate(candidates) if verdicts[index] == "data" and each.kind not in _LABELLED}
+    data = _join([*runs, *(candidates[index].as_run() for index in plain)])
+    for members in (members for members in sets.values() if len(members) > 1):
+        totals = _join([candidates[index].as_run() for index in members])
+        counted = [candidates[index].as_run() for index in members if index in plain]
+        parts = data.rows - len(counted)
+        sums = [total - sum(run.sums[n] for run in counted) for n, total in enumerate(data.sums)]
+        pairs = [(total, of_parts) for total, of_parts in zip(totals.sums, sums, strict=True) if total]
+        exact = [total for total, of_parts in pairs if adds_up(total, of_parts, parts)]
+        is_near = any(abs(total - of_parts) * _NEAR_SHARE <= abs(total) for total, of_parts in pairs)
+        is_labelled = candidates[members[0]].kind in _LABELLED
+        is_telling = len(exact) * 2 >= len(pairs) and any(abs(v) >= _NO_COINCIDENCE * _unit(v) for v in exact)
+        # As many rows of one supplier as of the others may well come to as much, so totals must be clearly fewer.
+        if parts * 2 < len(members) * 3:
+            continue
+        for index in members:
+            if is_telling and is_labelled:
+                verdicts[index] = "proved"
+            elif (is_telling or (is_near and is_labelled)) and verdicts[index] == "data":
+                verdicts[index] = "doubtful"
+
+
+def _join(runs: Sequence[_Run]) -> _Run:
+    joined = replace(runs[0])
+    for run in runs[1:]:
+        joined.extend(run)
+    return joined
 
 
 def _count_as_data(
