@@ -24,7 +24,9 @@ _LABELS_BY_REASON = {
     **dict.fromkeys(("ambiguous_number", "ambiguous_date", "mixed_currencies", "mixed_percentages"), "type"),
     "uncalculated": "type",
     "swallowed_rows": "row_format",
-    **dict.fromkeys(("open_quote", "bad_byte", "cell_too_long", "line_too_long", "several_tables"), "row_format"),
+    **dict.fromkeys(
+        ("open_quote", "bad_byte", "cell_too_long", "line_too_long", "several_tables", "reordered_header"), "row_format"
+    ),
 }
 
 
