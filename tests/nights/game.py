@@ -1,5 +1,6 @@
 """Play random steps: nights of files, a person's decisions, and edits to the project. The oracle is told of each."""
 
+import re
 from collections import Counter
 from itertools import count
 from random import Random
@@ -76,8 +77,19 @@ class Game(Referee):
         for mart in self.oracle.marts.values():
             mart.min_rows = 1
         self._run_chain()
+        if self.served_another_unit:  # a person made that the mart's normal, so the way back is a change too
+            for each in self.findings:
+                for command in re.findall(r"`dqops (monitor normal mart::[^`]+)`", each["remediation"]):
+                    assert self.run(command).exit_code == 0
+            self.findings = self.project.json("findings")["findings"]
         assert not self.findings, "good data left findings open"
         assert not self.project.json("hold", "list")["holds"]
+
+    @property
+    def served_another_unit(self):
+        """Whether a person has published or restored a mart in a game that has had a change of unit."""
+        decided = self.played["hold publish"] or self.played["restore_mart"]
+        return decided and any(re.search("power=[1-9]", line) for line in self.log)
 
     def build(self):
         self._build("build")

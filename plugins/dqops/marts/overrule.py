@@ -15,7 +15,7 @@ from dqops.marts import copies, store
 from dqops.marts.build_checks import BuildCheck, hold_build, is_withdrawal
 from dqops.messages import message
 from dqops.messages.errors import failure
-from dqops.quality.candidates.holds import get_hold, list_holds, record_publication
+from dqops.quality.candidates.holds import Hold, get_hold, list_holds, record_publication
 
 SQL = queries("marts/overrule")
 
@@ -26,16 +26,18 @@ def publish_held_build(ctx: Context, user: str, hold_id: int) -> str:
         mart_id = get_hold(tx, hold_id).resource_id.partition(SEPARATOR)[2]
     with _deciding_on(ctx, user, mart_id) as decision:
         kept = copies.read_copies(decision.tx, mart_id)
-        if get_hold(decision.tx, hold_id).status == "held":
-            _require_current(decision.tx, mart_id, kept.get("held"))
+        if (hold := get_hold(decision.tx, hold_id)).status == "held":
+            _require_current(decision.tx, mart_id, hold, kept.get("held"))
         if record_publication(decision, hold_id):
             copies.publish(ctx, decision.tx, replace(kept["held"], overruled=True), kept.get("served"))
     return mart_id
 
 
-def _require_current(tx: Tx, mart_id: str, held: copies.MartCopy | None) -> None:
+def _require_current(tx: Tx, mart_id: str, hold: Hold, held: copies.MartCopy | None) -> None:
     if held is None:
         raise failure("marts.held_rows_gone", mart=mart_id)
+    if is_withdrawal(hold):  # a restore can always be undone
+        return
     versions = [version for stack in held.inputs.stacks for version in stack]
     if newer := scalar(tx, SQL["superseded"], {"versions": versions}):
         raise failure("marts.held_rows_outdated", mart=mart_id, resources=newer)

@@ -177,7 +177,7 @@ def _look_again(
             if not stored or stored.monitor is not seen.monitor:
                 stored = Stored(resource, subject.relation, seen.monitor, stored.revision if stored else 0)
     if target.follows_a_decision:
-        already_open = {finding.key for finding in stored.findings}
+        already_open = {finding.key for finding in stored.findings if finding.severity == "critical"}
         for incident in list_incidents(stored.monitor):
             if incident.is_gross and incident.key not in already_open:
                 verdicts.decide(stored.monitor, incident, "normal")
