@@ -81,7 +81,7 @@ class Game(Referee):
             for each in self.findings:
                 for command in re.findall(r"`dqops (monitor normal mart::[^`]+)`", each["remediation"]):
                     assert self.run(command).exit_code == 0
-            self.findings = self.project.json("findings")["findings"]
+            self.findings = self.project.json("findings", "--muted")["findings"]
         assert not self.findings, "good data left findings open"
         assert not self.project.json("hold", "list")["holds"]
 
