@@ -104,7 +104,8 @@ class Referee:
             assert any(each["remediation"] for each in findings), f"{mart.id} is stale without a finding: {reasons}"
             remedies = " ".join(self.list_remedies(f"mart::{mart.id}"))
             assert remedies or reasons == ["no upstream"], f"no finding of {mart.id} names a decision: {reasons}"
-            if any(source.has_open_change for source in self.oracle.sources_of(mart)):
+            # The hold that a restore makes says only that; the source's own finding names its version.
+            if not mart.withdrawn and any(source.has_open_change for source in self.oracle.sources_of(mart)):
                 assert "--version" in remedies, f"no finding of {mart.id} names the version to accept"
 
     def _check_is_reported(self, source):

@@ -147,3 +147,13 @@ def test_a_held_build_is_not_published_once_its_source_has_a_newer_version(send,
     send()
     assert "out of date" in str(project.json("hold", "publish", hold, exit_code=2))
     project.json("hold", "publish", build(exit_code=1)["m"]["hold"])
+
+
+def test_a_repair_does_not_bring_a_retired_resource_back(send, project, db):
+    send()
+    send(column="value")
+    project.json("run", "drift", "lane_routing", "repair")
+    [repair] = project.json("repair", "list")["repairs"]
+    project.json("resource", "retire", "p::2021")
+    assert "is retired" in str(project.json("repair", "approve", repair["id"], exit_code=2))
+    assert db.execute("select count(*) from dqops.live_tables").fetchone() == (0,)

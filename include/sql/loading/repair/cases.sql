@@ -27,6 +27,10 @@ where (%(ids)s::text[] is null or v.resource_identity = any(%(ids)s::text[]))
             -- Unless it never went live, and the source has taken it back.
             and (later.status = 'accepted' or (state.unchanged_at > later.registered_at) is not true)
     )
+    -- Its repair would bring a retired resource back.
+    and not exists (
+        select from dqops.retired_resources where resource_identity = v.resource_identity and retired_at > v.registered_at
+    )
     -- A repair of a repair would be verified against the same reference that the first already satisfied.
     and not exists (select from dqops.repairs where result_version_id = v.id)
     -- The source has gone back to the bytes that are live.

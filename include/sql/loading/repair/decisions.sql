@@ -1,7 +1,11 @@
 -- name: repair
 select
     id, resource_id, version_id, repair_class, status, recipe is not null as has_recipe, result_version_id,
-    previous_live_id, approved_by
+    previous_live_id, approved_by,
+    exists (
+        select from dqops.retired_resources as retired join dqops.raw_table_versions as v using (resource_identity)
+        where v.id = repairs.version_id and retired.retired_at > v.registered_at
+    ) as is_retired
 from dqops.repairs where id = %(id)s;
 
 -- name: newer_version

@@ -52,6 +52,7 @@ class _StoredRepair(NamedTuple):
     result_version_id: int | None
     previous_live_id: int | None
     approved_by: str | None
+    is_retired: bool
 
 
 def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None) -> Hold | None:
@@ -151,6 +152,8 @@ def _lock_repair(
     [repair] = fetch(decision.tx, _StoredRepair, SQL["repair"], {"id": repair_id})
     if repair.status == _RESULTS[action]:
         return repair
+    if repair.is_retired:
+        raise failure("repair.retired", id=repair_id, resource=repair.resource_id)
     if seen not in (None, repair.status) and repair.status not in WAITING:
         raise failure("repair.decided_since", id=repair_id, status=repair.status)
     if repair.status not in allowed or not repair.has_recipe:
