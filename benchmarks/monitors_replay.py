@@ -4,7 +4,7 @@
     python benchmarks/monitors_replay.py DSN DATA [--start 2013-04-01] [--nights 90]
 
 Each of New York's three airports has a table of flights, in which a fault starts every ninth night, lasts four, and is
-then put right. Three more tables are left untouched. Nothing is configured, and nobody closes an incident.
+then put right. Three more tables are left untouched. Nothing is configured, and nobody closes an anomaly.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from dqops.core.database import Warehouse
 from dqops.core.resources import name_of
 from dqops.demo.story import NoClients
 from dqops.quality.monitors import watching
-from dqops.quality.monitors.incidents import list_incidents
+from dqops.quality.monitors.anomalies import list_anomalies
 from dqops.sql.names import Relation
 from harness import scratch
 
@@ -99,7 +99,7 @@ def find_fault(table, night, nights):
 
 
 def look(ctx, db, day):
-    """Run the monitors on the morning after a day. Return each table's open incidents, with their findings."""
+    """Run the monitors on the morning after a day. Return each table's open anomalies, with their findings."""
     targets = [
         watching.Target(
             f"watch::{name}",
@@ -114,13 +114,13 @@ def look(ctx, db, day):
         watching.record(tx, outcomes)
     assert not any(outcome.gaps for outcome in outcomes.values()), outcomes
     return {
-        name_of(resource): list(zip(list_incidents(outcome.stored.monitor), outcome.findings, strict=True))
+        name_of(resource): list(zip(list_anomalies(outcome.stored.monitor), outcome.findings, strict=True))
         for resource, outcome in outcomes.items()
     }
 
 
-def shows(incident, fault, since):
-    oddities = [odd for each in incident.buckets if each.start.date() >= since for odd in incident.oddities_in(each)]
+def shows(anomaly, fault, since):
+    oddities = [odd for each in anomaly.buckets if each.start.date() >= since for odd in anomaly.oddities_in(each)]
     return any(":".join(filter(None, odd.metric[:2])) in fault.signs for odd in oddities)
 
 
@@ -146,8 +146,8 @@ def replay(ctx, db, start, nights):
                 if delays[fault].get((table, began)) is None:
                     delays[fault][table, began] = night - began if keys else None
                 stuck[fault] += bool(keys) and night == began + LASTS and delays[fault][table, began] < LASTS
-            for incident, finding in found:
-                alerts[table].setdefault(incident.key, finding)
+            for anomaly, finding in found:
+                alerts[table].setdefault(anomaly.key, finding)
     for table, key in explained:
         del alerts[table][key]
     return delays, stuck, alerts

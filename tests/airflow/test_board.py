@@ -289,7 +289,7 @@ def test_a_resource_that_left_the_project_is_retired(session, project, db):
     assert decisions(db) == [("editor", "retire", "shop::sales")]
 
 
-def test_monitors_show_their_incidents_and_take_a_decision(session, project, ctx, db):
+def test_monitors_show_their_anomalies_and_take_a_decision(session, project, ctx, db):
     project.write("dqops.yaml", "")
     monitors_scene.prepare(ctx, ExitStack())
     db.execute("update checkout.payments set country = %s where country = 'AR'", [CELL])
@@ -322,7 +322,7 @@ def test_monitors_show_their_incidents_and_take_a_decision(session, project, ctx
     assert editor.submit("monitors/decision", resource=resource, version="stale", outcome="real").status_code == 400
     for version, outcome in zip(versions, ("normal", "real"), strict=True):
         after = editor.submit("monitors/decision", resource=resource, version=version, outcome=outcome).text
-    assert "The incident is closed" in after and 'name="version"' not in after
+    assert "The anomaly is closed" in after and 'name="version"' not in after
     assert decisions(db) == [("editor", "monitor_normal", resource), ("editor", "monitor_real", resource)]
     assert "Not monitored yet" in editor.get("monitors", params={"id": "mart::absent"}).text
 

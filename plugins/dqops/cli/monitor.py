@@ -42,7 +42,7 @@ def show(cli: Invocation, name: str, metric: str | None, last: int) -> None:
             GRAINS[plan.grain].label(point.start),
             _number(point.value),
             point.band and f"{_number(point.band.low)} to {_number(point.band.high)}",
-            point.incident and (point.outcome or "open"),
+            point.anomaly and (point.outcome or "open"),
         )
         for point in points
     ]
@@ -50,7 +50,7 @@ def show(cli: Invocation, name: str, metric: str | None, last: int) -> None:
     sections = [
         printable(f"{resource}: by {plan.grain}" + (f" of {plan.time_column}" if plan.time_column else "")),
         table(["column", "taken for", "also"], [(name, role, uses.get(name)) for name, role in plan.roles.items()]),
-        table(["bucket", printable(metric), "expected", "incident"], rows, "No history yet."),
+        table(["bucket", printable(metric), "expected", "anomaly"], rows, "No history yet."),
         printable("Metrics: " + ", ".join(name for name in series if "=" not in name)),
     ]
     shown = [vars(point) | {"band": point.band and point.band._asdict()} for point in points]
@@ -70,14 +70,14 @@ def backtest(cli: Invocation, name: str, days: int) -> None:
     monitor = watching.judge_relation(ctx, resource, target.relation, now, since=now - timedelta(days), fresh=True)
     if not monitor.plan.time_column:
         raise failure("monitors.no_history", name=name)
-    incidents = [
+    anomalies = [
         {"key": each.key, "severity": each.severity, "message": each.message.text(ctx.settings.language)}
         for each in watching.make_findings(resource, target.relation, monitor)
     ]
     judged = sum(bool(bucket.bands) for bucket in monitor.buckets)
-    lines = [f"{each['severity']:<8} {printable(each['message'])}" for each in incidents]
-    lines.append(f"Incidents: {len(incidents)}, in {judged} {monitor.plan.grain}s.")
-    cli.report({"resource_id": resource, "buckets": judged, "incidents": incidents}, "\n".join(lines))
+    lines = [f"{each['severity']:<8} {printable(each['message'])}" for each in anomalies]
+    lines.append(f"Anomalies: {len(anomalies)}, in {judged} {monitor.plan.grain}s.")
+    cli.report({"resource_id": resource, "buckets": judged, "anomalies": anomalies}, "\n".join(lines))
 
 
 @command.command()
@@ -85,11 +85,11 @@ def backtest(cli: Invocation, name: str, days: int) -> None:
 @version
 @with_invocation
 def real(cli: Invocation, name: str, version: str) -> None:
-    """Say that an incident really happened, and the data is right."""
+    """Say that an anomaly really happened, and the data is right."""
     ctx = cli.context()
     resource = find_target(ctx, name).resource_id
     decisions.decide(ctx, cli.user, resource, version, "real")
-    cli.confirm(f"Incident {version} was real.", resource_id=resource, version=version)
+    cli.confirm(f"Anomaly {version} was real.", resource_id=resource, version=version)
 
 
 @command.command()
@@ -97,11 +97,11 @@ def real(cli: Invocation, name: str, version: str) -> None:
 @version
 @with_invocation
 def normal(cli: Invocation, name: str, version: str) -> None:
-    """Say that an incident is the new normal."""
+    """Say that an anomaly is the new normal."""
     ctx = cli.context()
     resource = find_target(ctx, name).resource_id
     decisions.decide(ctx, cli.user, resource, version, "normal")
-    cli.confirm(f"Incident {version} is the new normal.", resource_id=resource, version=version)
+    cli.confirm(f"Anomaly {version} is the new normal.", resource_id=resource, version=version)
 
 
 def _name(metric: Metric) -> str:

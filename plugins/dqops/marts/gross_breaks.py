@@ -16,9 +16,9 @@ from dqops.marts.copies import MartCopy
 from dqops.messages import Message, message
 from dqops.quality.contracts.sensitive import sensitive_in
 from dqops.quality.monitors import measure, store
+from dqops.quality.monitors.anomalies import Anomaly, is_gross
 from dqops.quality.monitors.choose import NUMBERS, TEXTS
 from dqops.quality.monitors.explain import explain
-from dqops.quality.monitors.incidents import Incident, is_gross
 from dqops.quality.monitors.judge import ENOUGH_HISTORY, FEW_ROWS, judge
 from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
 from dqops.quality.monitors.periods import GRAINS, HOLIDAY, special_day
@@ -52,7 +52,7 @@ def find_gross_breaks(ctx: Context, tx: Tx, staged: MartCopy, served: MartCopy) 
             bucket.oddities = [
                 _hide_segment(each) if each.metric.segment.lower() in hidden else each for each in breaks
             ]
-            told = explain(replace(monitor, buckets=[bucket]), Incident("", [bucket]), resource, name).params
+            told = explain(replace(monitor, buckets=[bucket]), Anomaly("", [bucket]), resource, name).params
             return [message("monitors.gross_break", when=told["when"], clauses=told["clauses"])]
     return []
 

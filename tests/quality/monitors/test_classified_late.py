@@ -1,4 +1,4 @@
-"""A column that is classified while its incident is open."""
+"""A column that is classified while its anomaly is open."""
 
 import pytest
 
@@ -17,7 +17,7 @@ def stored(db):
 
 
 @pytest.mark.parametrize(("column", "marker"), [("country", "s3cret"), ("amount", "['level', 'amount'")])
-def test_the_incident_is_cleared_before_it_is_sent_and_stays_one_finding(shop, column, marker):
+def test_the_anomaly_is_cleared_before_it_is_sent_and_stays_one_finding(shop, column, marker):
     shop.create("order_id, ordered_at, replace(country, 'US', 's3cret') as country, amount")
     shop.change("update shop.orders set amount = amount * 100 where {day} and country = 's3cret'")
     [before] = shop.look()

@@ -26,7 +26,7 @@ JP_IN_YEN = "update shop.orders set amount = amount * 100 where {day} and countr
         ("update shop.orders set order_id = order_id - order_id % 2 where {day}", "order_id repeats"),
     ],
 )  # fmt: skip
-def test_the_first_look_makes_one_finding_of_one_incident(shop, statement, said):
+def test_the_first_look_makes_one_finding_of_one_anomaly(shop, statement, said):
     shop.create()
     shop.change(statement, ago=2)
     [finding] = shop.look()
@@ -65,7 +65,7 @@ def test_a_short_yesterday_is_complete_after_many_quiet_hours(shop, kept):
 def test_a_backtest_from_a_shops_first_day_is_quiet_on_its_closed_days(shop):
     shop.now = datetime.now(UTC)
     shop.create(days=45, where="extract(dow from day) <> 6")
-    assert shop.project.json("monitor", "backtest", "shop.orders")["incidents"] == []
+    assert shop.project.json("monitor", "backtest", "shop.orders")["anomalies"] == []
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_backtest_from_a_shops_first_day_is_quiet_on_its_closed_days(shop):
         ("country = 'US' where", "country"),
     ],
 )
-def test_old_rows_restated_in_one_segment_are_an_incident(shop, change, said):
+def test_old_rows_restated_in_one_segment_are_an_anomaly(shop, change, said):
     shop.create("order_id, ordered_at, case when order_id % 25 = 0 then 'FR' else country end as country, amount")
     assert shop.look() == []
     shop.change(f"update shop.orders set {change} ordered_at between '{shop.day(20)}' and '{shop.day(10)}'")
@@ -103,7 +103,7 @@ def test_the_query_gives_the_same_rows_in_any_time_zone(shop):
     assert shop.rows_of(finding) == rows != []
 
 
-def test_a_critical_incident_is_not_replaced_by_a_warning(shop):
+def test_a_critical_anomaly_is_not_replaced_by_a_warning(shop):
     shop.create()
     assert shop.look() == shop.night() == shop.night() == []
     shop.change("update shop.orders set email = null")
@@ -111,7 +111,7 @@ def test_a_critical_incident_is_not_replaced_by_a_warning(shop):
     assert critical[0] == critical[1] != set()
 
 
-def test_older_oddities_are_history_and_putting_them_right_is_no_incident(shop):
+def test_older_oddities_are_history_and_putting_them_right_is_no_anomaly(shop):
     shop.create()
     shop.change(JP_IN_YEN, ago=5)
     assert shop.look() == []
@@ -119,7 +119,7 @@ def test_older_oddities_are_history_and_putting_them_right_is_no_incident(shop):
     assert shop.look() == []
 
 
-def test_an_incident_stays_one_finding_and_never_becomes_usual_until_it_is_fixed(shop):
+def test_an_anomaly_stays_one_finding_and_never_becomes_usual_until_it_is_fixed(shop):
     shop.create()
     assert shop.look() == []
     broken = "order_id, ordered_at, country, amount * 100, email, day_name"
@@ -348,8 +348,8 @@ def test_show_and_backtest(shop):
     shop.create(days=60)
     shop.change(JP_IN_YEN, ago=20)
     before = shop.project.state()
-    [incident] = shop.project.json("monitor", "backtest", "shop.orders", "--days", 30)["incidents"]
-    assert (incident["key"], shop.project.state()) == (str(shop.day(20)), before)
+    [anomaly] = shop.project.json("monitor", "backtest", "shop.orders", "--days", 30)["anomalies"]
+    assert (anomaly["key"], shop.project.state()) == (str(shop.day(20)), before)
     shop.look()
     shown = shop.project.json("monitor", "show", "shop.orders", "--metric", "level:amount:country=JP")
     assert (shown["plan"]["time_column"], shown["plan"]["roles"]["day_name"]) == ("ordered_at", "calendar")

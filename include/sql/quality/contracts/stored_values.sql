@@ -68,10 +68,10 @@ set served = dqops.without_sums(served, %(resources)s -> resource_id),
     candidate = dqops.without_sums(candidate, %(resources)s -> resource_id)
 where %(resources)s ? resource_id;
 
--- name: incidents
+-- name: anomalies
 -- One that has ended is never told again, and may quote a custom metric that its monitor no longer has.
 update dqops.ingestion_findings set params = params || '{"clauses": ["***"], "query": "***"}'
-where code = 'monitors.incident' and resolved_at is not null and %(resources)s ? resource_id;
+where code = 'monitors.anomaly' and resolved_at is not null and %(resources)s ? resource_id;
 
 -- name: alerts
 -- The record of what was sent. The channel keeps its own copy. A contract's rule may give a value and name no column.

@@ -1,4 +1,4 @@
-"""The page of a relation's monitors: its series and their bands, its incidents, its segments, and what is monitored."""
+"""The page of a relation's monitors: its series and their bands, its anomalies, its segments, and what is monitored."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +14,8 @@ from dqops.findings.redaction import without_values
 from dqops.messages import Message
 from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.monitors import decisions
+from dqops.quality.monitors.anomalies import Anomaly, list_anomalies
 from dqops.quality.monitors.explain import explain
-from dqops.quality.monitors.incidents import Incident, list_incidents
 from dqops.quality.monitors.judge import KINDS, SHARE
 from dqops.quality.monitors.measure import HOURS_PER_PART
 from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Metric, Monitor
@@ -77,7 +77,7 @@ def monitors(
         chosen=subject.chosen,
         sensitive={*subject.sensitive, *(name.lower() for name in plan.sensitive)},
         looked_at=GRAINS["run"].label(monitor.looked_at),
-        incidents=[(each, _describe(monitored, each, resource, subject.sensitive)) for each in list_incidents(monitor)],
+        anomalies=[(each, _describe(monitored, each, resource, subject.sensitive)) for each in list_anomalies(monitor)],
         decided=_list_decided(monitor),
         column=column,
         charts=[_draw(request.wording, grain, metric, series[metric]) for metric in charted],
@@ -98,16 +98,16 @@ def decide(
     return request.redirect(f"monitor_{outcome}", url("monitors", id=resource))
 
 
-def _describe(monitored: Monitored, incident: Incident, resource: str, sensitive: Collection[str]) -> Message:
-    """Explain an incident, without its values if one of its columns has become sensitive since the last look."""
-    told = explain(monitored.monitor, incident, resource, monitored.relation)
-    names = {name for odd in incident.oddities for name in (odd.metric.column, odd.metric.segment)}
+def _describe(monitored: Monitored, anomaly: Anomaly, resource: str, sensitive: Collection[str]) -> Message:
+    """Explain an anomaly, without its values if one of its columns has become sensitive since the last look."""
+    told = explain(monitored.monitor, anomaly, resource, monitored.relation)
+    names = {name for odd in anomaly.oddities for name in (odd.metric.column, odd.metric.segment)}
     is_stale = any(name.lower() in sensitive for name in names - set(monitored.monitor.plan.sensitive))
     return without_values(told) if is_stale else told
 
 
 def _list_decided(monitor: Monitor) -> dict[str, str]:
-    """Return what a person said of each bucket that had an incident, newest first."""
+    """Return what a person said of each bucket that had an anomaly, newest first."""
     return {
         GRAINS[monitor.plan.grain].label(bucket.start): oddity.outcome
         for bucket in reversed(monitor.buckets[-CHART_POINTS:])
@@ -117,7 +117,7 @@ def _list_decided(monitor: Monitor) -> dict[str, str]:
 
 
 def _count_open(points: Sequence[SeriesPoint]) -> int:
-    return sum(bool(point.incident and not point.outcome) for point in points)
+    return sum(bool(point.anomaly and not point.outcome) for point in points)
 
 
 def _pick_overview(series: Series) -> list[Metric]:
@@ -131,7 +131,7 @@ def _pick_overview(series: Series) -> list[Metric]:
 
 def _rate_oddness(points: Sequence[SeriesPoint]) -> float:
     """Rate the open point that is furthest from its usual value, from 0 to 1."""
-    pairs = [(point.value, point.band.usual) for point in points if point.band and point.incident and not point.outcome]
+    pairs = [(point.value, point.band.usual) for point in points if point.band and point.anomaly and not point.outcome]
     return max((abs(value - usual) / (abs(value) + abs(usual)) for value, usual in pairs if value != usual), default=0)
 
 
@@ -142,7 +142,7 @@ def _pick_of_column(series: Series, column: str, time_column: str | None) -> lis
 
 
 def _pick_buckets(monitor: Monitor) -> list[Bucket]:
-    """Pick the buckets that can be broken down: the newest with rows, and the latest with an incident."""
+    """Pick the buckets that can be broken down: the newest with rows, and the latest with an anomaly."""
     measured = [each for each in monitor.buckets if each.rows and each.readings]
     return [*(each for each in measured[:-1] if each.open_oddities), *measured[-1:]][-BREAKDOWN_BUCKETS:]
 
@@ -155,7 +155,7 @@ def _break_down(series: Series, segment: str, bucket: Bucket) -> Breakdown:
         for point in each
         if point.start == bucket.start
     }
-    levels = sorted((metric for metric in points if metric.segment), key=lambda metric: not points[metric].incident)
+    levels = sorted((metric for metric in points if metric.segment), key=lambda metric: not points[metric].anomaly)
     amounts = list(dict.fromkeys(metric.column for metric in levels))[:BREAKDOWN_AMOUNTS]
     values = {
         metric.value: [point, *(points.get(Metric("level", amount, segment, metric.value)) for amount in amounts)]
@@ -166,14 +166,14 @@ def _break_down(series: Series, segment: str, bucket: Bucket) -> Breakdown:
 
 
 def _draw(wording: Wording, grain: Grain, metric: Metric, points: Sequence[SeriesPoint]) -> Drawn:
-    """Chart a series, with shares as percentages. The points of incidents stand out, and no others."""
+    """Chart a series, with shares as percentages. The points of anomalies stand out, and no others."""
     points, is_share = points[-CHART_POINTS:], KINDS[metric.kind].scale is SHARE
     unit = 100 if is_share else 1
     chart = chart_any_scale(
         [(grain.label(point.start), unit * point.value) for point in points],
         [(unit * point.band.low, unit * point.band.high) if point.band else None for point in points],
     )
-    dots = [replace(dot, is_unusual=bool(point.incident)) for dot, point in zip(chart.dots, points, strict=True)]
+    dots = [replace(dot, is_unusual=bool(point.anomaly)) for dot, point in zip(chart.dots, points, strict=True)]
     return Drawn(_title(wording, metric), replace(chart, dots=dots), points[-1], is_share)
 
 

@@ -118,14 +118,14 @@ def record(ctx: Context, examination: Examination) -> Summary:
     unusual = [finding.resource_id for finding in evaluation.findings if finding.check in ("volume", "null_share")]
     with ctx.warehouse.write() as tx:
         overtaken = watching.record(tx, examination.monitored)
-        changes = findings.record(tx, _leave_incidents_of(overtaken, evaluation))
+        changes = findings.record(tx, _leave_anomalies_of(overtaken, evaluation))
         tx.execute(SQL["observe"], {"observations": jsonb(examination.observations), "unusual": unusual})
         tx.execute(SQL["forget"], {"resources": list(evaluation.resources)})
     return examination.summary | changes
 
 
-def _leave_incidents_of(resources: Collection[str], evaluation: Evaluation) -> Evaluation:
-    """Neither open nor resolve these resources' incidents, because what was found of them is out of date."""
+def _leave_anomalies_of(resources: Collection[str], evaluation: Evaluation) -> Evaluation:
+    """Neither open nor resolve these resources' anomalies, because what was found of them is out of date."""
     kept = [each for each in evaluation.findings if each.check != watching.CHECK or each.resource_id not in resources]
     gaps = [Unevaluated(each, message("monitors.overtaken"), watching.CHECK, is_announced=True) for each in resources]
     return replace(evaluation, findings=kept, unevaluated=[*evaluation.unevaluated, *gaps])

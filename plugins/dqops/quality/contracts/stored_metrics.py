@@ -34,8 +34,8 @@ def clear_monitors(tx: Tx, resources: Mapping[str, set[str]]) -> dict[str, set[s
     return hidden
 
 
-def clean_incident(params: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
-    """Tell an incident without the clauses that quote a value of these columns, and then without its query."""
+def clean_anomaly(params: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """Tell an anomaly without the clauses that quote a value of these columns, and then without its query."""
 
     def clean(clause: Any) -> Any:
         facts = clause["params"] if isinstance(clause, dict) else {}
@@ -49,13 +49,13 @@ def clean_incident(params: Mapping[str, Any], names: Collection[str]) -> dict[st
 
 
 def _clean_finding(finding: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
-    return finding | {"message": finding["message"] | {"params": clean_incident(finding["message"]["params"], names)}}
+    return finding | {"message": finding["message"] | {"params": clean_anomaly(finding["message"]["params"], names)}}
 
 
 def _clean_bucket(row: Any, columns: Collection[str], *, can_measure_again: bool) -> dict[str, Any]:
     """Drop the readings with values, or all of these columns', since only a column without any is measured again.
 
-    A bucket that loses an open oddity is judged again, so that its incident goes on.
+    A bucket that loses an open oddity is judged again, so that its anomaly goes on.
     """
 
     def is_kept(entry: Sequence[Any]) -> bool:

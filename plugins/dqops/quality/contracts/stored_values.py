@@ -14,7 +14,7 @@ from dqops.findings.redaction import without_values
 from dqops.messages import Message
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.sensitive import Sensitive, certainly_sensitive_columns, read_remembered
-from dqops.quality.contracts.stored_metrics import clean_incident, clear_monitors
+from dqops.quality.contracts.stored_metrics import clean_anomaly, clear_monitors
 from dqops.quality.profile.model import Profile
 
 SQL = queries("quality/contracts/stored_values")
@@ -56,7 +56,7 @@ def _clear(tx: Tx, new: Sensitive, *, is_masking: bool) -> None:
     resources = {row.resource_id: set(row.columns) for row in tx.execute(SQL["resources"], tables)}
     resources = clear_monitors(tx, resources)
     by_resource = {"resources": jsonb({resource: sorted(names) for resource, names in resources.items()})}
-    for name in ("repairs", "holds", "incidents", "failure_sizes", "alerts"):
+    for name in ("repairs", "holds", "anomalies", "failure_sizes", "alerts"):
         tx.execute(SQL[name], by_resource)
     for name in ("decisions", "suggested_rules"):
         tx.execute(SQL[name], tables)
@@ -84,8 +84,8 @@ def _clean_profiles(tx: Tx, resources: Mapping[str, set[str]]) -> Iterator[dict[
 def _clean(stored: Any, names: Collection[str]) -> Any:
     """Hide the values in each stored message that is about one of these columns, or may be."""
     match stored:
-        case {"code": "monitors.incident", "params": dict(params)}:
-            return {**stored, "params": clean_incident(params, names)}
+        case {"code": "monitors.anomaly", "params": dict(params)}:
+            return {**stored, "params": clean_anomaly(params, names)}
         case {"code": str(code), "params": dict(params)}:
             if code in ABOUT_ANY_COLUMN or str(params.get("column")).lower() in names:
                 hidden = asdict(without_values(Message(code, params)))["params"]

@@ -31,7 +31,7 @@ def age_of(monitor: Monitor, bucket: Bucket, now: datetime) -> float:
 
 
 def is_due(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:
-    """Whether a bucket's rows should be there by now, so that too few of them are an incident."""
+    """Whether a bucket's rows should be there by now, so that too few of them are an anomaly."""
     age, grain = age_of(monitor, bucket, now), GRAINS[monitor.plan.grain]
     newest = max(each.last_row_at for each in monitor.buckets if each.last_row_at)
     is_overtaken = newest >= grain.end(bucket.start)
@@ -63,7 +63,7 @@ def stops_early(monitor: Monitor, bucket: Bucket) -> bool:
 
 
 def forget_delay(monitor: Monitor, bucket: Bucket) -> None:
-    """Count the rows that mend an incident as on time, or one outage would excuse the next.
+    """Count the rows that mend an anomaly as on time, or one outage would excuse the next.
 
     The first buckets that are seen to arrive keep their delay, because it may be the relation's rhythm.
     """

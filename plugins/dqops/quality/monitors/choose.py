@@ -163,5 +163,5 @@ def _choose_segments(categories: Sample) -> list[str]:
 
 
 def _is_unique(cells: Sequence[Any] | None) -> bool:
-    """Whether nearly all cells differ. A few may repeat, because the sample may hold an incident."""
+    """Whether nearly all cells differ. A few may repeat, because the sample may hold an anomaly."""
     return bool(cells and len(cells) >= ENOUGH_DAYS and len(set(cells)) >= NEARLY_ALL * len(cells))

@@ -1,4 +1,4 @@
-"""Say what an incident is in a sentence: the change, the column and segment behind it, and a query for its rows."""
+"""Say what an anomaly is in a sentence: the change, the column and segment behind it, and a query for its rows."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from dqops.core.resources import name_of
 from dqops.messages import Message, message
+from dqops.quality.monitors.anomalies import Anomaly
 from dqops.quality.monitors.arrivals import stops_early
-from dqops.quality.monitors.incidents import Incident
 from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES, between
 from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
 from dqops.quality.monitors.periods import GRAINS
@@ -29,11 +29,11 @@ CONDITIONS = {
 }
 
 
-def explain(monitor: Monitor, incident: Incident, resource: str, relation: Relation) -> Message:
+def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relation) -> Message:
     plan, grain = monitor.plan, GRAINS[monitor.plan.grain]
-    first, last = incident.buckets[0], incident.buckets[-1]
-    worst = max(incident.buckets, key=lambda bucket: max(odd.score for odd in incident.oddities_in(bucket)))
-    told = _pick_causes(worst, incident.oddities_in(worst))
+    first, last = anomaly.buckets[0], anomaly.buckets[-1]
+    worst = max(anomaly.buckets, key=lambda bucket: max(odd.score for odd in anomaly.oddities_in(bucket)))
+    told = _pick_causes(worst, anomaly.oddities_in(worst))
     lead = told[0]
     newest = max((each.last_row_at for each in monitor.buckets if each.last_row_at), default=None)
     clauses = [_describe(plan, oddity) for oddity in told]
@@ -43,20 +43,20 @@ def explain(monitor: Monitor, incident: Incident, resource: str, relation: Relat
         clauses.insert(1, message("monitors.stops", at=f"{worst.last_row_at:%H:%M}"))
     if worst is not first or worst is not last:
         span = {"first": grain.label(first.start), "last": grain.label(last.start)}
-        clauses.append(message("monitors.lasts", count=len(incident.buckets), **span))
+        clauses.append(message("monitors.lasts", count=len(anomaly.buckets), **span))
     if worst.sampled < 1:
         clauses.append(message("monitors.sampled", share=worst.sampled))
     query = _write_query(plan, f"from {relation.sql} where {_select_rows(monitor, worst)}", lead)
     facts = {"table": name_of(resource), "when": grain.label(worst.start), "clauses": clauses, "query": query}
     return message(
-        "monitors.incident", resource=quote(resource), version=incident.version, is_gross=incident.is_gross, **facts
+        "monitors.anomaly", resource=quote(resource), version=anomaly.version, is_gross=anomaly.is_gross, **facts
     )
 
 
 def is_about(told: Message, clause: str, column: str | None = None) -> bool:
-    """Whether an incident's message opens with this clause, on this column, so that another finding may stand for it.
+    """Whether an anomaly's message opens with this clause, on this column, so that another finding may stand for it.
 
-    A warning of NULLs or repeats never stands for a critical incident.
+    A warning of NULLs or repeats never stands for a critical anomaly.
     """
     if clause != "rows" and told.params.get("is_gross"):
         return False

@@ -66,7 +66,7 @@ FEW_ROWS = 10  # a difference of fewer rows means nothing
 LOST_ROWS = 12  # where so many are expected, chance gives none once in 160,000 times
 TINY = 100  # rows in all the history
 STEADY_SIGMAS = 10  # of the part of a metric's noise that chance does not explain
-LASTING = 3  # buckets in a row that make a smaller change in the rows or a level an incident
+LASTING = 3  # buckets in a row that make a smaller change in the rows or a level an anomaly
 LASTING_SIGMAS = 2.5  # that they are off by, on average
 LASTING_MATTERS = 0.16
 RUN_MATTERS = 0.12  # the least that each of the earlier ones is off by
@@ -105,7 +105,7 @@ def judge(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> Judgement:
 
 
 def can_last(metric: Metric) -> bool:
-    """Whether a smaller change in this metric is an incident once it has lasted."""
+    """Whether a smaller change in this metric is an anomaly once it has lasted."""
     return metric.kind in ("rows", "level") and not metric.segment
 
 
@@ -167,7 +167,7 @@ class _History:
         ]
         seasons = {season for _, season, _ in self.places}
         self.is_first_of_season = bool(monitor.plan.time_column) and self.season not in seasons
-        # An incident never trains its own baseline, unless a person said that it was real.
+        # An anomaly never trains its own baseline, unless a person said that it was real.
         self.spoilt = [
             {odd.metric.column for odd in each.oddities if odd.outcome in ("", "replaced") and not odd.is_change}
             for each in self.buckets

@@ -50,7 +50,7 @@ class Oddity(NamedTuple):
     is_change: bool = False
     """Whether the bucket changed after it was judged. The band then lies around what it was."""
     examples: tuple[str, ...] = ()
-    incident: str = ""
+    anomaly: str = ""
     outcome: Outcome = ""
 
 
@@ -61,7 +61,7 @@ class Arrival(NamedTuple):
     """Hours since the bucket ended."""
     rows: int
     changes: dict[str, float]
-    """By column, how far it moved without being an incident. The rows are under the empty name."""
+    """By column, how far it moved without being an anomaly. The rows are under the empty name."""
 
 
 @dataclass
@@ -78,7 +78,7 @@ class Bucket:
     sampled: float = 1.0
     arrivals: list[Arrival] = field(default_factory=list)
     settled: dict[Metric, float] = field(default_factory=dict)
-    """The latest readings that were no incident. Later changes are measured from these."""
+    """The latest readings that were no anomaly. Later changes are measured from these."""
     condition: str = "true"
     """SQL that selects its rows."""
 

@@ -22,7 +22,7 @@ class SeriesPoint:
     value: float
     band: Band | None
     """None in the history before first sight, and in a bucket that is not judged yet."""
-    incident: str | None = None
+    anomaly: str | None = None
     outcome: Outcome = ""
 
 
@@ -59,7 +59,7 @@ def list_series(monitor: Monitor) -> dict[Metric, list[SeriesPoint]]:
         values |= {metric: reading.value for metric, reading in bucket.readings.items()}
         for metric, value in (values | {metric: oddity.value for metric, oddity in odd.items()}).items():
             if oddity := odd.get(metric):
-                series[metric].append(SeriesPoint(bucket.start, value, oddity.band, oddity.incident, oddity.outcome))
+                series[metric].append(SeriesPoint(bucket.start, value, oddity.band, oddity.anomaly, oddity.outcome))
             else:
                 series[metric].append(SeriesPoint(bucket.start, value, bucket.bands.get(metric)))
     return {metric: points for metric, points in series.items() if metric.kind in KINDS}

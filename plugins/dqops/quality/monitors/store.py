@@ -109,7 +109,7 @@ def save(tx: Tx, stored: Stored) -> None:
 
 
 def _first_needed(monitor: Monitor) -> datetime | None:
-    """Return the start of the window before the oldest open incident, or else before the newest bucket."""
+    """Return the start of the window before the oldest open anomaly, or else before the newest bucket."""
     buckets = monitor.buckets
     oldest = next((index for index, bucket in enumerate(buckets) if bucket.open_oddities), len(buckets))
     return buckets[max(oldest - GRAINS[monitor.plan.grain].window - 1, 0)].start if buckets else None
@@ -141,8 +141,8 @@ def _to_bucket(row: Any) -> Bucket:
         {Metric(*metric): Reading(*reading) for metric, reading in row.readings},
         {Metric(*metric): Band(*band) for metric, band in row.bands},
         [
-            Oddity(Metric(*metric), value, Band(*band), score, is_change, tuple(examples), incident, outcome)
-            for metric, value, band, score, is_change, examples, incident, outcome in row.oddities
+            Oddity(Metric(*metric), value, Band(*band), score, is_change, tuple(examples), anomaly, outcome)
+            for metric, value, band, score, is_change, examples, anomaly, outcome in row.oddities
         ],
         details["is_judged"],
         details["sampled"],

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from dqops.quality.monitors import arrivals
-from dqops.quality.monitors.incidents import CLEARLY, Incident, assign
+from dqops.quality.monitors.anomalies import CLEARLY, Anomaly, assign
 from dqops.quality.monitors.judge import LASTING, can_last, judge
 from dqops.quality.monitors.measure import between
 from dqops.quality.monitors.model import (
@@ -70,13 +70,13 @@ def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading],
 
 
 def _is_repair(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading]) -> bool:
-    """Whether a bucket of the history was odd, and no longer is. Putting it right is no incident."""
+    """Whether a bucket of the history was odd, and no longer is. Putting it right is no anomaly."""
     usual, after = Overrides.model_construct(), replace(bucket, readings=dict(readings))
     return bool(judge(monitor, bucket, usual).oddities) and not judge(monitor, after, usual).oddities
 
 
 def _mends_run(monitor: Monitor, bucket: Bucket, change: Oddity) -> bool:
-    """Whether a change puts right the start of a lasting incident, which raised nothing until it had lasted."""
+    """Whether a change puts right the start of a lasting anomaly, which raised nothing until it had lasted."""
     following = [each for each in monitor.buckets if each.start > bucket.start][:LASTING]
     lasting = {odd.metric for each in following for odd in each.open_oddities if not odd.is_change}
     band = bucket.bands.get(change.metric)
@@ -142,7 +142,7 @@ def _judge_runs(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
         if all(odd.metric != SILENCE for odd in last.oddities):
             hours = (due - last.start) / HOUR
             key = f"silent {GRAINS['run'].label(last.start)}"
-            last.oddities.append(Oddity(SILENCE, 0, Band(0, hours, hours), 1, is_change=True, incident=key))
+            last.oddities.append(Oddity(SILENCE, 0, Band(0, hours, hours), 1, is_change=True, anomaly=key))
 
 
 def _pass_verdict(
@@ -172,17 +172,17 @@ def _may_be_missing_rows(oddity: Oddity) -> bool:
     return oddity.metric.kind in MOVED_BY_FILLING and oddity.value < oddity.band.usual
 
 
-def decide(monitor: Monitor, incident: Incident, outcome: Outcome) -> None:
-    """Close an incident as a person decided. Its buckets join the history; a new normal also moves the baseline."""
-    oddities, first = incident.oddities, incident.buckets[0]
+def decide(monitor: Monitor, anomaly: Anomaly, outcome: Outcome) -> None:
+    """Close an anomaly as a person decided. Its buckets join the history; a new normal also moves the baseline."""
+    oddities, first = anomaly.oddities, anomaly.buckets[0]
     newest = max((bucket.last_row_at for bucket in monitor.buckets if bucket.last_row_at), default=first.start)
     is_silence = oddities[0].metric == SILENCE or (newest < first.start and not oddities[0].is_change)
     if outcome == "normal" and is_silence:  # its rows may come later from now on, or never
         monitor.allowed_delay = (monitor.looked_at - newest + GRAINS[monitor.plan.grain].length / 2) / HOUR
     if outcome == "normal" and not oddities[0].is_change:
         monitor.new_normals.append(NewNormal(first.start, tuple({odd.metric.column for odd in oddities})))
-    for bucket in incident.buckets:
-        closed = incident.oddities_in(bucket)
+    for bucket in anomaly.buckets:
+        closed = anomaly.oddities_in(bucket)
         bucket.oddities = [odd._replace(outcome=outcome) if odd in closed else odd for odd in bucket.oddities]
         if is_silence and monitor.plan.time_column:
             bucket.settled = {}  # its rows may still come

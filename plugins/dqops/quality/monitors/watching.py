@@ -20,8 +20,8 @@ from dqops.messages import message
 from dqops.messages.errors import DqopsError, describe
 from dqops.quality.contracts.sensitive import Sensitive, sensitive_columns
 from dqops.quality.monitors import store, verdicts
+from dqops.quality.monitors.anomalies import list_anomalies
 from dqops.quality.monitors.explain import explain
-from dqops.quality.monitors.incidents import list_incidents
 from dqops.quality.monitors.look import SETTINGS, Subject, look
 from dqops.quality.monitors.measure import written_since
 from dqops.quality.monitors.model import Monitor
@@ -84,7 +84,7 @@ def make_findings(resource: str, relation: Relation, monitor: Monitor) -> list[F
             explain(monitor, each, resource, relation),
             each.key,
         )
-        for each in list_incidents(monitor)
+        for each in list_anomalies(monitor)
     ]
 
 
@@ -97,7 +97,7 @@ def judge_relation(
     since: datetime | None = None,
     fresh: bool = False,
 ) -> Monitor:
-    """Judge any relation as the resource's next state, and store nothing. `list_incidents` gives the verdict.
+    """Judge any relation as the resource's next state, and store nothing. `list_anomalies` gives the verdict.
 
     With `fresh`, what is known of the resource is left aside, and its buckets are judged from `since`.
     """
@@ -178,9 +178,9 @@ def _look_again(
                 stored = Stored(resource, subject.relation, seen.monitor, stored.revision if stored else 0)
     if target.follows_a_decision:
         already_open = {finding.key for finding in stored.findings if finding.severity == "critical"}
-        for incident in list_incidents(stored.monitor):
-            if incident.is_gross and incident.key not in already_open:
-                verdicts.decide(stored.monitor, incident, "normal")
+        for anomaly in list_anomalies(stored.monitor):
+            if anomaly.is_gross and anomaly.key not in already_open:
+                verdicts.decide(stored.monitor, anomaly, "normal")
     stored.stamp = None if gaps else stamp
     stored.findings = make_findings(resource, subject.relation, stored.monitor)
     return Outcome(stored.findings, gaps, stored, is_unchanged, stored.revision)

@@ -1,4 +1,4 @@
-"""Gather oddities into incidents, so that one cause is one finding however many metrics and buckets it moves."""
+"""Gather oddities into anomalies, so that one cause is one finding however many metrics and buckets it moves."""
 
 import hashlib
 from collections import defaultdict
@@ -7,18 +7,18 @@ from dataclasses import dataclass
 
 from dqops.quality.monitors.model import Bucket, Monitor, Oddity
 
-PAUSE = 3  # buckets with rows that may look usual in the middle of one incident
+PAUSE = 3  # buckets with rows that may look usual in the middle of one anomaly
 DEFECTS = ("repeats", "nulls", "blanks", "zeros", "new", "level", "length")
-CLEARLY = 2  # the score with which a defect in another column is an incident of its own
+CLEARLY = 2  # the score with which a defect in another column is an anomaly of its own
 
 
 @dataclass(frozen=True)
-class Incident:
+class Anomaly:
     key: str
     buckets: Sequence[Bucket]
 
     def oddities_in(self, bucket: Bucket) -> list[Oddity]:
-        return [oddity for oddity in bucket.open_oddities if oddity.incident == self.key]
+        return [oddity for oddity in bucket.open_oddities if oddity.anomaly == self.key]
 
     @property
     def oddities(self) -> list[Oddity]:
@@ -38,30 +38,30 @@ class Incident:
         return any(map(is_gross, self.oddities))
 
 
-def list_incidents(monitor: Monitor) -> list[Incident]:
-    """List the open incidents, oldest first."""
+def list_anomalies(monitor: Monitor) -> list[Anomaly]:
+    """List the open anomalies, oldest first."""
     buckets = defaultdict(list)
     for bucket in monitor.buckets:
-        for key in dict.fromkeys(oddity.incident for oddity in bucket.open_oddities):
+        for key in dict.fromkeys(oddity.anomaly for oddity in bucket.open_oddities):
             buckets[key].append(bucket)
-    return [Incident(key, members) for key, members in buckets.items()]
+    return [Anomaly(key, members) for key, members in buckets.items()]
 
 
 def assign(monitor: Monitor, bucket: Bucket, oddities: Sequence[Oddity], new_key: str) -> list[Oddity]:
-    """Put each oddity in the incident that its column is already part of, or else in a new one."""
+    """Put each oddity in the anomaly that its column is already part of, or else in a new one."""
     if not oddities:
         return []
     is_change = oddities[0].is_change
     earlier = [each for each in monitor.buckets if each.start < bucket.start and (each.rows or each.oddities)]
     nearby = monitor.buckets if is_change else [*earlier[-PAUSE:], bucket]
     running = {
-        odd.metric.column: odd.incident for each in nearby for odd in each.open_oddities if odd.is_change == is_change
+        odd.metric.column: odd.anomaly for each in nearby for odd in each.open_oddities if odd.is_change == is_change
     }
     joined = next((running[odd.metric.column] for odd in oddities if odd.metric.column in running), None)
     rest = [odd for odd in oddities if odd.metric.column not in running]
     is_news = any(odd.metric.kind in DEFECTS and odd.score >= CLEARLY for odd in rest)
     key = new_key if is_news or not joined else joined
-    return [odd._replace(incident=running.get(odd.metric.column, key)) for odd in oddities]
+    return [odd._replace(anomaly=running.get(odd.metric.column, key)) for odd in oddities]
 
 
 def is_gross(oddity: Oddity) -> bool:
