@@ -10,6 +10,7 @@ from dqops.messages.errors import DqopsError, failure
 from dqops.settings.alerts import Alerts
 from dqops.settings.chain import Scale, Schedule, Silence
 from dqops.settings.contracts import Contracts, DuplicateRows, NullShare, Volume
+from dqops.settings.dbt import Dbt
 from dqops.settings.intake import Intake, Repeated
 from dqops.settings.marts import AmountNames, Coverage, SourcesChanged
 from dqops.settings.monitors import Overrides
@@ -86,6 +87,7 @@ class Settings(Strict):
     submissions: Submissions = Submissions.model_construct()
     suggest: Suggest = Suggest.model_construct()
     monitors: dict[str, Overrides] = Field(default_factory=dict)
+    dbt: Dbt | None = None
     checks: Checks = Checks.model_construct()
 
 

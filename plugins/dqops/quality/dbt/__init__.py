@@ -1,0 +1,1 @@
+"""What dqops reads from a dbt project. dbt itself is no dependency."""
