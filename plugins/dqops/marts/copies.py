@@ -51,10 +51,13 @@ class MartCopy:
         return Relation(STORE, self.table_name)
 
 
+_COPY = TypeAdapter(MartCopy)
+
+
 def read_copies(tx: Tx, mart_id: str) -> dict[Role, MartCopy]:
     """Return the mart's kept builds. One whose table someone has dropped is left out."""
     rows = tx.execute(SQL["select"], {"mart": mart_id}).fetchall()
-    return {row.role: TypeAdapter(MartCopy).validate_python(row._asdict()) for row in rows}
+    return {row.role: _COPY.validate_python(row._asdict()) for row in rows}
 
 
 def have_same_data(tx: Tx, one: MartCopy, other: MartCopy) -> bool:
@@ -78,7 +81,7 @@ def add_to_history(tx: Tx, copy: MartCopy, status: Literal["built", "held"], sec
 def keep(tx: Tx, role: Role, copy: MartCopy) -> None:
     """Give a build this role. The table of the build that had it is dropped by `store.drop_unused_tables`."""
     forget(tx, copy.mart_id, role)
-    tx.execute(SQL["keep"], _to_params(copy) | {"role": role})
+    tx.execute(SQL["keep"], _to_params(copy) | {"role": role, "inputs": copy.inputs.to_json()})
 
 
 def forget(tx: Tx, mart_id: str, role: Role) -> None:
@@ -132,5 +135,5 @@ def record_serving(tx: Tx, copy: MartCopy) -> None:
 
 
 def _to_params(copy: MartCopy) -> dict[str, object]:
-    stored = {"null_shares": jsonb(copy.null_shares), "inputs": jsonb(copy.inputs)}
-    return vars(copy) | stored | {"quarantine": copy.quarantine and jsonb(copy.quarantine)}
+    quarantine = copy.quarantine and jsonb(copy.quarantine)
+    return vars(copy) | {"null_shares": jsonb(copy.null_shares), "quarantine": quarantine}

@@ -93,6 +93,8 @@ def _find_collapse(
     ctx: Context, mart: Mart, inputs: Inputs, table: InputTable, published: Sequence[Delivery]
 ) -> list[Message]:
     assert table.look
+    if not published:
+        return []
     empty = {name: share for name, share in table.look.null_shares.items() if share > FILLED_BELOW}
     used = {name: share for name, share in empty.items() if is_used(mart, inputs, table, name)}
     now = Delivery(table.look.at, table.look.rows, used)

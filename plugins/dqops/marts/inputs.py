@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
+from psycopg.types.json import Jsonb
 from pydantic import TypeAdapter
 
 from dqops.core.context import Context
@@ -61,7 +62,7 @@ class InputTable:
 
 @dataclass(frozen=True)
 class Inputs:
-    """What one build read. Two are equal if nothing changed between. Store it with `jsonb`, and use `from_json`.
+    """What one build read. Two are equal if nothing changed between.
 
     The defaults, here and in `InputTable`, stand for what release 0.1 did not record.
     """
@@ -84,6 +85,9 @@ class Inputs:
     def from_json(stored: Any) -> "Inputs":
         return _INPUTS.validate_python(stored)
 
+    def to_json(self) -> Jsonb:
+        return Jsonb(self, dumps=_INPUTS.dump_json)
+
     @property
     def is_unmeasured(self) -> bool:
         """Whether release 0.1 recorded them, and nothing has measured the tables since."""
@@ -105,6 +109,7 @@ class Inputs:
 
 
 _INPUTS = TypeAdapter(Inputs)
+_TABLES = TypeAdapter(list[InputTable])
 
 
 @dataclass(frozen=True)
@@ -170,7 +175,7 @@ def record_attempt(tx: Tx, mart_id: str, inputs: Inputs) -> None:
         replace(table, look=table.look and replace(table.look, null_shares={}, zero_shares={}, scales={}))
         for table in inputs.tables
     ]
-    tx.execute(SQL["record_attempt"], {"mart": mart_id, "inputs": jsonb(replace(inputs, tables=tables))})
+    tx.execute(SQL["record_attempt"], {"mart": mart_id, "inputs": replace(inputs, tables=tables).to_json()})
 
 
 def record_served(tx: Tx, mart_id: str, inputs: Inputs, *, overruled: bool = False) -> None:
@@ -178,7 +183,7 @@ def record_served(tx: Tx, mart_id: str, inputs: Inputs, *, overruled: bool = Fal
 
     `overruled` says that the build was held, and a person published it.
     """
-    params = {"mart": mart_id, "hash": inputs.hash, "tables": jsonb(inputs.tables), "overruled": overruled}
+    params = {"mart": mart_id, "hash": inputs.hash, "tables": _tables_to_json(inputs.tables), "overruled": overruled}
     for statement in ("forget_sources", "record_sources", "record_looks", "forget_old_looks"):
         tx.execute(SQL[statement], params | {"keep": HISTORY})
 
@@ -193,8 +198,12 @@ def record_first_looks(ctx: Context, tx: Tx, mart_id: str, inputs: Inputs) -> No
     theirs = [table for table in tables if table.kind == "table" and not table.owned]
     now = {relation: each.signature for relation, each in read_signatures(tx, theirs).items()}
     if all(now.get(table.relation) == table.signature for table in theirs):
-        tx.execute(SQL["record_looks"], {"mart": mart_id, "tables": jsonb(tables), "overruled": False})
+        tx.execute(SQL["record_looks"], {"mart": mart_id, "tables": _tables_to_json(tables), "overruled": False})
         record_attempt(tx, mart_id, replace(inputs, tables=tables))
+
+
+def _tables_to_json(tables: list[InputTable]) -> Jsonb:
+    return Jsonb(tables, dumps=_TABLES.dump_json)
 
 
 def _measure(ctx: Context, tx: Tx, tables: list[InputTable], snapshot: str) -> list[InputTable]:
