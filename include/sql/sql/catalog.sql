@@ -65,3 +65,10 @@ cross join lateral (
 
 -- name: column_names
 select column_names from {{relations}} as r where (schema_name, table_name) = (%(schema)s::name, %(name)s::name);
+
+-- name: list
+-- A partition is read through its table.
+select schema_name::text as schema, table_name::text as name
+from {{relations}} as r
+where schema_name = %(schema)s::name and not (select relispartition from pg_catalog.pg_class where oid = r.oid)
+order by table_name;

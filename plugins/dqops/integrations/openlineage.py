@@ -17,7 +17,7 @@ def assertions(run: ContractRun) -> OperatorLineage[Dataset, Any]:
             by_object[outcome.object.name].append(_assertion(outcome))
     inputs: list[Dataset] = [
         InputDataset(
-            namespace=f"postgres://{run.database.host}:{run.database.port}",
+            namespace=run.database.namespace,
             name=f"{run.database.name}.{checked.relation}",
             inputFacets={"dataQualityAssertions": quality.DataQualityAssertionsDatasetFacet(by_object[checked.name])},
         )

@@ -1,9 +1,11 @@
-"""Sets of characters, held as sorted ranges of code points, and their syntax in PostgreSQL's regular expressions."""
+"""Sets of characters, held as sorted ranges of code points, and their syntax in an engine's regular expressions."""
 
 import sys
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+
+from dqops.sql.engines.regex import RegexSyntax
 
 Characters = tuple[tuple[int, int], ...]
 
@@ -35,27 +37,28 @@ def category(name: str) -> Characters:
     return union((point, point) for point in points)
 
 
-def to_postgres(characters: Characters) -> str:
-    """One atom of a PostgreSQL regular expression that matches exactly these characters."""
+def to_atom(characters: Characters, syntax: RegexSyntax) -> str:
+    """One atom of a regular expression that matches exactly these characters."""
     if not characters:
-        return r"\u0000"  # PostgreSQL text never holds NUL, so this matches nothing
+        return syntax.nothing
     if characters[-1][1] == sys.maxunicode:
         excluded = complement(characters)
-        return f"[^{_format_ranges(excluded)}]" if excluded else "."
+        return f"[^{_format_ranges(excluded, syntax)}]" if excluded else syntax.anything
     if len(characters) == 1 and characters[0][0] == characters[0][1]:
-        return _escape(characters[0][0])
-    return f"[{_format_ranges(characters)}]"
+        return _escape(characters[0][0], syntax)
+    return f"[{_format_ranges(characters, syntax)}]"
 
 
-def _format_ranges(characters: Characters) -> str:
-    return "".join(_escape(low) if low == high else f"{_escape(low)}-{_escape(high)}" for low, high in characters)
+def _format_ranges(characters: Characters, syntax: RegexSyntax) -> str:
+    ends = ((low,) if low == high else (low, high) for low, high in characters)
+    return "".join("-".join(_escape(point, syntax) for point in points) for points in ends)
 
 
-def _escape(point: int) -> str:
+def _escape(point: int, syntax: RegexSyntax) -> str:
     character = chr(point)
     if character.isascii() and character.isprintable():
-        return "\\" + character if character in r"\^$.|?*+()[]{}-" else character
-    return rf"\u{point:04x}" if point <= 0xFFFF else rf"\U{point:08x}"
+        return "\\" + character if character in r"\^$.|?*+()[]{}-&" else character
+    return syntax.code_point.format(point)
 
 
 DIGIT: Characters = ((ord("0"), ord("9")),)

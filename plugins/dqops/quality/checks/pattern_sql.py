@@ -15,7 +15,7 @@ def match_sql(column: Column, pattern: str) -> str:
     branches = patterns.parse(pattern)
     if column.base in types.TEXT and len(branches) == 1 and _is_positional(branches[0]):
         return _match_by_position(column, branches[0][1:-1])
-    return f"{text_sql(column)} ~ {literal(patterns.to_postgres(branches))}"
+    return f"{text_sql(column)} ~ {literal(patterns.write(branches))}"
 
 
 def _is_positional(terms: tuple[Term, ...]) -> bool:

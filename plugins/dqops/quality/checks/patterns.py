@@ -1,4 +1,4 @@
-"""Translate an ECMA-262 regular expression into PostgreSQL's dialect with the same meaning, or refuse it.
+"""Translate an ECMA-262 regular expression into an engine's dialect with the same meaning, or refuse it.
 
 The dialects differ more than it seems: in PostgreSQL `\\b` is a backspace, `.` matches a newline, and `\\d` and
 `\\w` follow the locale. A character is a code point, as under ECMA's `u` flag.
@@ -12,21 +12,20 @@ from functools import cache
 from dqops.messages.errors import Refusal, refusal
 from dqops.quality.checks import characters
 from dqops.quality.checks.characters import Characters
+from dqops.sql.engines.regex import POSTGRES, RegexSyntax
 
-POSTGRES_MAX_REPEAT = 255
 MAX_REPEAT = 2000
 MAX_DEPTH = 50
 
 _CLASSES = {"d": characters.DIGIT, "w": characters.WORD, "s": characters.SPACE}
 _CONTROLS = {"t": "\t", "n": "\n", "v": "\v", "f": "\f", "r": "\r", "b": "\b"}
-_ASSERTIONS = {"^": "^", "$": "$", r"\b": r"\y", r"\B": r"\Y"}
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _QUANTIFIER = r"(?:([*+?])|\{([0-9]+)(,([0-9]*))?\})\??"  # lazy or greedy, the same values match
 
 
 @dataclass(frozen=True)
 class Term:
-    """An atom in PostgreSQL's syntax, and how often it repeats. `characters` is set if it matches one character."""
+    """An atom in the engine's syntax, and how often it repeats. `characters` is set if it matches one character."""
 
     atom: str
     characters: Characters | None = None
@@ -38,33 +37,37 @@ Branches = tuple[tuple[Term, ...], ...]
 
 
 @cache
-def parse(pattern: str) -> Branches:
+def parse(pattern: str, syntax: RegexSyntax = POSTGRES) -> Branches:
     """Parse a pattern into its alternatives, each a sequence of terms."""
-    parser = _Parser(pattern)
+    parser = _Parser(pattern, syntax)
     branches = parser.parse_branches(depth=0)
     if parser.position < len(pattern):
         raise parser.refusal("checks.pattern_invalid")
     return branches
 
 
-def to_postgres(branches: Branches) -> str:
-    return "|".join("".join(_repeat_atom(term.atom, term.least, term.most) for term in terms) for terms in branches)
+def write(branches: Branches, syntax: RegexSyntax = POSTGRES) -> str:
+    return "|".join(
+        "".join(_repeat_atom(term.atom, term.least, term.most, syntax.max_repeat) for term in terms)
+        for terms in branches
+    )
 
 
-def _repeat_atom(atom: str, least: int, most: int | None) -> str:
-    """Write an atom with its quantifier. A count above PostgreSQL's limit is split over several copies."""
+def _repeat_atom(atom: str, least: int, most: int | None, limit: int) -> str:
+    """Write an atom with its quantifier. A count above the engine's limit is split over several copies."""
     if (least, most) == (1, 1):
         return atom
-    if (least if most is None else most) <= POSTGRES_MAX_REPEAT:
+    if (least if most is None else most) <= limit:
         return f"{atom}{{{least},{'' if most is None else most}}}"
-    first = min(least, POSTGRES_MAX_REPEAT)
-    rest = _repeat_atom(atom, least - first, None if most is None else most - POSTGRES_MAX_REPEAT)
-    return _repeat_atom(atom, first, POSTGRES_MAX_REPEAT) + rest
+    first = min(least, limit)
+    rest = _repeat_atom(atom, least - first, None if most is None else most - limit, limit)
+    return _repeat_atom(atom, first, limit, limit) + rest
 
 
 class _Parser:
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, pattern: str, syntax: RegexSyntax) -> None:
         self.pattern = pattern
+        self.syntax = syntax
         self.position = 0
 
     def peek(self, expected: str) -> re.Match[str] | None:
@@ -90,8 +93,11 @@ class _Parser:
 
     def parse_term(self, depth: int) -> Term:
         if match := self.take(r"[$^]|\\[bB]"):
-            return Term(_ASSERTIONS[match[0]])
+            edges = {r"\b": self.syntax.word_edge, r"\B": self.syntax.not_word_edge}
+            return Term({"^": self.syntax.start, "$": self.syntax.end, **edges}[match[0]])
         if match := self.take(r"\(\?<?[=!]"):
+            if not self.syntax.looks_around:
+                raise self.refusal("engines.no_lookaround")
             return Term(f"{match[0]}{self.parse_group(depth)})")
         if self.take(r"\((?:\?:|\?<\w+>|(?!\?))"):
             return self.parse_quantifier(Term(f"(?:{self.parse_group(depth)})"))
@@ -103,12 +109,12 @@ class _Parser:
             matched = characters.complement(characters.LINE_END)
         else:
             matched = self.parse_bracket() if self.take(r"\[") else self.parse_character()
-        return self.parse_quantifier(Term(characters.to_postgres(matched), matched))
+        return self.parse_quantifier(Term(characters.to_atom(matched, self.syntax), matched))
 
     def parse_group(self, depth: int) -> str:
         if depth == MAX_DEPTH:
             raise self.refusal("checks.pattern_unsupported")
-        inside = to_postgres(self.parse_branches(depth + 1))
+        inside = write(self.parse_branches(depth + 1), self.syntax)
         if not self.take(r"\)"):
             raise self.refusal("checks.pattern_invalid")
         return inside

@@ -4,17 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from dqops.messages import Message, message
-from dqops.quality.checks import conditions, rules, text_dates, values
+from dqops.quality.checks import conditions, rules
 from dqops.quality.checks.model import Check
+from dqops.quality.checks.postgres_writer import POSTGRES
 from dqops.quality.checks.scope import Scope, require_table
+from dqops.quality.checks.writer import Writer
 from dqops.sql import types
 from dqops.sql.catalog import Column
-from dqops.sql.names import identifier, literal
 
 Shape = Literal["row", "join", "total", "duplicates", "scalar", "query"]
 
-# A value further ahead than any time zone is a mistake, such as the year 2207, and says nothing about freshness.
-MAX_AHEAD = "14 hours"
 CHEAP_TO_COUNT_PAGES = 500  # below this, counting in a shared statement beats a statement that stops at the first row
 
 
@@ -43,7 +42,7 @@ class KnownValue:
 
 def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue:
     """Build the check's probe. Raises a `Refusal` when the check cannot be evaluated on this table."""
-    rule, table = check.rule, scope.table
+    rule, table, writer = check.rule, scope.table, scope.writer
     if isinstance(rule, rules.Absent):
         return KnownValue(int(table.find(rule.column) is None), message("checks.absent", column=rule.column))
     if isinstance(rule, rules.SqlRule):
@@ -51,7 +50,7 @@ def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue
     columns = tuple(table.column(name) for name in rules.columns_of(rule))
     match rule:
         case rules.WrongType():
-            return _check_type(rule, columns[0])
+            return _check_type(rule, columns[0], writer)
         case rules.RowCount():
             return Probe(position, check, "total", "count(*)")
         case rules.NoTable():
@@ -59,7 +58,7 @@ def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue
         case rules.NoRows():
             return _no_rows_probe(position, check, scope)
         case rules.Age():
-            return Probe(position, check, "total", _age_sql(rule, text_dates.parse_column(columns[0], rule.format)))
+            return Probe(position, check, "total", writer.age(rule, writer.parse_dates(columns[0], rule.format)))
         case rules.Duplicates():
             return _duplicates_probe(position, check, columns or tuple(table.columns.values()), scope)
         case rules.Orphans():
@@ -67,12 +66,12 @@ def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue
             needs_lookup = _outside_key_range(rule, columns, scope)
             return replace(probe, sql=f"{needs_lookup} and {probe.sql}") if needs_lookup else probe
     assert not isinstance(rule, rules.Unsupported)
-    return _row_probe(position, check, "row", conditions.failing_sql(rule, columns[0]), columns, scope)
+    return _row_probe(position, check, "row", conditions.failing_sql(rule, columns[0], writer), columns, scope)
 
 
-def has_key(columns: tuple[Column, ...]) -> str:
+def has_key(columns: tuple[Column, ...], writer: Writer = POSTGRES) -> str:
     """SQL that is true unless every column of the key is NULL."""
-    return f"not ({' and '.join(map(conditions.is_null, columns))})"
+    return f"not ({' and '.join(map(writer.is_null, columns))})"
 
 
 def _row_probe(
@@ -81,10 +80,10 @@ def _row_probe(
     return Probe(position, check, shape, failing, f"select * from {scope.rows(failing)}", columns)
 
 
-def _check_type(rule: rules.WrongType, column: Column) -> KnownValue:
+def _check_type(rule: rules.WrongType, column: Column, writer: Writer) -> KnownValue:
     if rule.families and types.families(column.base, column.stored).isdisjoint(rule.families):
         expected = " / ".join(rule.families)
-    elif rule.physical and not types.is_physical(rule.physical, column.stored):
+    elif rule.physical and not writer.is_physical(rule.physical, column):
         expected = rule.physical
     else:
         return KnownValue(0)
@@ -99,19 +98,13 @@ def _no_rows_probe(position: int, check: Check, scope: Scope) -> Probe:
     return Probe(position, check, "scalar", f"select not exists (select from {scope.rows()})")
 
 
-def _age_sql(rule: rules.Age, column: Column) -> str:
-    now = "now()" if column.base == "timestamptz" else f"(now() at time zone {literal(rule.zone)})"
-    past = f"(max({column.sql}) filter (where {column.sql} <= (select {now} + interval '{MAX_AHEAD}')))"
-    seconds = f"extract(epoch from now()) - extract(epoch from {values.instant_sql(column, past, rule.zone)})"
-    return f"case when {past} is not null then greatest({seconds}, 0) / {rule.unit_seconds:d} end"
-
-
 def _duplicates_probe(position: int, check: Check, columns: tuple[Column, ...], scope: Scope) -> Probe | KnownValue:
     names = {column.name for column in columns}
     if not check.percent and any(key <= names for key in scope.table.unique_keys if _index_proves_key(key, names)):
         return KnownValue(0)
-    key = ", ".join(map(values.comparable_sql, columns))
-    counted = f"select *, count(*) over (partition by {key}) as _dq_copies from {scope.rows(has_key(columns))}"
+    key = ", ".join(map(scope.writer.comparable, columns))
+    present = scope.rows(has_key(columns, scope.writer))
+    counted = f"select *, count(*) over (partition by {key}) as _dq_copies from {present}"
     shown = ", ".join(column.sql for column in scope.table.columns.values())
     query = f"select {shown} from ({counted}) as _dq_counted where _dq_copies > 1"
     return Probe(position, check, "duplicates", key, query, columns)
@@ -123,7 +116,7 @@ def _index_proves_key(indexed: frozenset[str], names: set[str]) -> bool:
 
 
 def _orphan_condition(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str:
-    parent, child = require_table(scope.tables, rule.parent), identifier(scope.table.relation.name)
+    parent, child = require_table(scope.tables, rule.parent), scope.writer.identifier(scope.table.relation.name)
     pairs = zip(map(parent.column, rule.parent_columns), columns, strict=True)
     same = " and ".join(f"_dq_parent.{key.sql} = {child}.{column.sql}" for key, column in pairs)
     present = " and ".join(f"{column.sql} is not null" for column in columns)

@@ -7,7 +7,9 @@ from itertools import islice
 from dqops.messages import Message
 from dqops.quality.checks.model import Result
 from dqops.quality.checks.scope import Scope
+from dqops.sql import types
 from dqops.sql.catalog import Column
+from dqops.sql.engines import Output
 from dqops.sql.names import literal
 
 MASK = "***"
@@ -21,11 +23,21 @@ def context_columns(scope: Scope) -> list[Column]:
     return list(dict.fromkeys([*key, *islice(scope.table.columns.values(), MAX_LEADING_COLUMNS)]))
 
 
+def extra_columns(context: Sequence[Column], own: Sequence[Column]) -> list[Column]:
+    """The columns of a check that its samples show after the context."""
+    return [column for column in own if column not in context][:MAX_LEADING_COLUMNS]
+
+
 def is_sensitive(scope: Scope, name: str) -> bool:
     return any(name.lower() == sensitive.lower() for sensitive in scope.suite.sensitive)
 
 
-def may_show_output(scope: Scope, query: str, name: str, is_number: bool) -> bool:
+def find_masked_outputs(scope: Scope, query: str, outputs: Sequence[Output]) -> list[bool]:
+    """Say of each column of a user's query whether to mask it."""
+    return [not _may_show_output(scope, query, name, base in types.NUMBER) for name, base in outputs]
+
+
+def _may_show_output(scope: Scope, query: str, name: str, is_number: bool) -> bool:
     """Whether a column of a user's query may be shown unmasked. The query could rename or wrap a sensitive value."""
     if not scope.suite.sensitive:
         return True

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from dqops.messages.errors import refusal
 from dqops.quality.checks.model import Suite
+from dqops.quality.checks.postgres_writer import POSTGRES
+from dqops.quality.checks.writer import Writer
 from dqops.sql.catalog import Table
 from dqops.sql.names import Relation
 
@@ -17,6 +19,7 @@ class Scope:
     table: Table
     tables: Mapping[Relation, Table]
     row_filter: str | None = None
+    writer: Writer = POSTGRES
 
     def rows(self, condition: str | None = None) -> str:
         """The FROM and WHERE text that selects the rows which pass both the row filter and `condition`."""

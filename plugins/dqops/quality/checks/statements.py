@@ -138,8 +138,7 @@ class Compiler:
         return f"(select json_agg({cells}) from (select * {first}) as _dq_first)"
 
     def _extra_columns(self, probe: Probe) -> list[Column]:
-        extra = [column for column in probe.columns if column not in self.context]
-        return extra[: samples.MAX_LEADING_COLUMNS]
+        return samples.extra_columns(self.context, probe.columns)
 
     def _count_all_sql(self, probes: Sequence[Probe]) -> str:
         """Count all rows if a percentage needs it. It is in the failures' statement, so both see one snapshot."""

@@ -23,6 +23,7 @@ from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.schedules import Interval, render_filter
 from dqops.quality.contracts.sensitive import names_to_mask
+from dqops.sql.engines import Database
 
 BUSY = "checks.busy"
 TRANSIENT = {BUSY, "checks.timed_out"}
@@ -63,13 +64,6 @@ class ObjectResult:
             "samples": self.result.samples,
             "query": self.result.query,
         }
-
-
-@dataclass(frozen=True)
-class Database:
-    host: str
-    port: int
-    name: str
 
 
 @dataclass(frozen=True)
@@ -188,12 +182,11 @@ def run_checks(
             results[table.name] = [unevaluated_result(check, refused.message) for check in checks]
             continue
         suites[table.name] = Suite(table.relation, checks, table.key, row_filter=row_filter, objects=relations)
-    with open_executor(ctx, contract.server, samples) as engine:
-        with engine.read() as tx:
-            database = Database(tx.info.host, tx.info.port, tx.info.dbname)
-        sensitive = names_to_mask(ctx, contract, engine.read)
+    with open_executor(ctx, contract.server, samples) as executor:
+        database = executor.engine.locate()
+        sensitive = names_to_mask(ctx, contract, executor.read)
         masked = [replace(suite, sensitive=sensitive) for suite in suites.values()]
-        results.update(zip(suites, engine.run(masked), strict=True))
+        results.update(zip(suites, executor.run(masked), strict=True))
     covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
     outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
     min_score = ctx.settings.contracts.review_below_score
