@@ -120,6 +120,7 @@ LONG = "".join(f"r{n},{n},{n % 7}\n" for n in range(5000))
         (f"a,b,c\n{LONG}\nshop,sold,left\nx,1,2\n", None, "several_tables", None, None),
         ("town,amount\nA,1\nB,2\nshop,amount\nC,3\n", None, "several_tables", None, None),
         ("a,b\nx,y\nz,w\n\nTrips\nc,d,e\nf,g,h\n", None, "several_tables", None, None),
+        ("town,paid,,town,paid\nA,1,,C,3\nB,2,,D,4\n", None, "tables_side_by_side", {"header_row": 1}, 2),
         ("id,amount\n1,2,5\n2,3,5\n", None, "name_missing", None, None),
         ("lfs_pointer.csv", None, "pointer", None, None),
         ("xlsx_zero_formula.xlsx", None, "uncalculated", None, None),
@@ -366,8 +367,10 @@ def generation(rows):
         YEARLY + PARTS,
         random.Random(1).sample(PARTS + YEARLY, 68),
         [*PARTS, *YEARLY, ("", "Total", sum(part[2] for part in PARTS))],
+        PARTS + YEARLY[:6],
+        random.Random(1).sample(PARTS + YEARLY[:2], 53),
     ],
-    ids=["below", "above", "shuffled", "with a grand total"],
+    ids=["below", "above", "shuffled", "with a grand total", "for some years", "for two years, shuffled"],
 )
 def test_totals_apart_from_their_parts_are_left_out(read, rows):
     table = read(generation(rows))

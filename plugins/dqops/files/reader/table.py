@@ -48,6 +48,8 @@ class FileTable:
             raise refusal("reader.too_many_columns", columns=len(positions), limit=limits.columns)
         if _lacks_one_name(self.header, body):
             raise refusal("reader.name_missing", row=self.header.stop)
+        if guessing and (twin := _find_table_beside(self.header, positions, body)):
+            raise refusal("reader.tables_side_by_side", column=twin + 1, row=self.header.stop)
         if guessing and len(positions) == 2 and body and cell_at(body[0], positions[0]).endswith(":"):
             raise refusal("reader.key_value", row=self.header.stop + 1)
 
@@ -121,7 +123,7 @@ class FileTable:
         if self._totals is None:
             if not self._has_candidates(stretch, is_first=is_first):
                 return stretch
-            found = self._finder.find(self._batches_with_totals())
+            found = self._finder.find(self._batches_with_totals)
             leaving = {*found.proved, *(found.doubtful if self._options.totals == "drop" else ())}
             leaving = {row for row in leaving if row >= first}  # those above have gone out as data
             self._totals = Totals(sorted(leaving), sorted({*found.proved, *found.doubtful} - leaving))
@@ -203,6 +205,16 @@ def _lacks_one_name(header: Header, body: Sequence[Row]) -> bool:
     """Whether every row is one value longer than the header, so that nothing tells which column has no name."""
     rows = [row for row in body if not is_blank(row)]
     return len(rows) > 1 and all(len(row) == len(header.labels) + 1 and cell_at(row, len(row) - 1) for row in rows)
+
+
+def _find_table_beside(header: Header, positions: Sequence[int], body: Sequence[Row]) -> int | None:
+    """The position of a column that follows an empty one and has the first column's name, but not its values."""
+    first, rows = positions[0], [row for row in body if not is_blank(row)]
+    for left, position in pairwise(positions):
+        is_twin = position > left + 1 and header.labels[position] == header.labels[first] != ""
+        if is_twin and any(cell_at(row, position) != cell_at(row, first) for row in rows):
+            return position
+    return None
 
 
 def _used_positions(header: Header, body: Sequence[Row], rest: Records | None) -> list[int]:

@@ -6,7 +6,7 @@ add up to all the others. One that reads as a total and does not add up is doubt
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -116,10 +116,11 @@ class TotalFinder:
         tail = batch.rows.tail(_LAST_ROWS)
         return kinds[-1] == "last" and self._are_as_large_as_sums(tail, tail[ROW] == tail[ROW][-1])
 
-    def find(self, batches: Iterable[Batch]) -> Totals:
-        """Judge every candidate, in one pass over all the table's rows."""
+    def find(self, read: Callable[[], Iterable[Batch]]) -> Totals:
+        """Judge every candidate, in one pass over the table's rows, and another if Total then seems a category."""
         measures = list(self._choose_measures())
-        candidates, runs = self._gather(batches, measures)
+        candidates, runs = self._gather(read(), measures)
+        categories = [candidate for candidate in candidates if candidate.kind == "category"]
         keys = [key for key, _ in measures]
         # Candidates that turn out to be data count towards the others, so those are then judged again.
         if any(candidate.kind in _UNWORDED for candidate in candidates):  # the least likely go first
@@ -134,8 +135,10 @@ class TotalFinder:
             if is_final or "data" not in verdicts:
                 break
             candidates, runs = _count_as_data(candidates, runs, verdicts)
-        judged = list(zip((candidate.row for candidate in candidates), verdicts, strict=True))
-        return Totals(*([row for row, verdict in judged if verdict == wanted] for wanted in ("proved", "doubtful")))
+        judged = {each.row: verdict for each, verdict in zip(candidates, verdicts, strict=True) if verdict != "data"}
+        if as_data := [candidate for candidate in categories if candidate.row not in judged]:
+            judged |= self._judge_by_group(read(), as_data, [*judged], measures)
+        return Totals(*([row for row in judged if judged[row] == wanted] for wanted in ("proved", "doubtful")))
 
     def sums(self, batches: Iterable[Batch]) -> dict[Measure, int]:
         """The sum of each column of numbers."""
@@ -144,6 +147,25 @@ class TotalFinder:
             for key, mark in sums:
                 sums[key, mark] += int(_read_amounts(batch.rows[key], mark).sum())
         return sums
+
+    def _judge_by_group(
+        self, batches: Iterable[Batch], candidates: Sequence[_Candidate], totals: list[int], measures: Sequence[Measure]
+    ) -> dict[int, str]:
+        """Compare each candidate with the rows that share its other labels, as a year's Total is with that year."""
+        worded = {key for each in candidates for key, has in zip(self._keys, each.worded_columns, strict=True) if has}
+        if not (labels := [key for key in self._grouping if key not in worded]):
+            return {}
+        own_rows, own, sums = [each.row for each in candidates], [], []
+        for batch in batches:
+            amounts = {f"m{n}": _read_amounts(batch.rows[key], mark) for n, (key, mark) in enumerate(measures)}
+            rows = batch.rows.select(ROW, *labels, parts=1, **amounts)
+            own.append(rows.filter(pl.col(ROW).is_in(own_rows)).select(ROW, *labels))
+            sums.append(rows.filter(~pl.col(ROW).is_in(own_rows + totals)).drop(ROW).group_by(labels).sum())
+        groups = pl.concat(own).join(pl.concat(sums).group_by(labels).sum(), labels, nulls_equal=True).drop(labels)
+        values = {each.row: each.values for each in candidates}
+        proved = [row for row, parts, *of_parts in groups.iter_rows() if _is_sum(values[row], of_parts, parts)]
+        is_usual = len(proved) * 2 >= len(candidates)  # among many, a few add up by chance
+        return dict.fromkeys(own_rows, "doubtful") | dict.fromkeys(proved, "proved") if is_usual else {}
 
     def _kinds(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's kind of candidate, or null."""
@@ -388,10 +410,9 @@ def _judge_sets(candidates: Sequence[_Candidate], runs: Sequence[_Run], verdicts
         parts = data.rows - len(counted)
         sums = [total - sum(run.sums[n] for run in counted) for n, total in enumerate(data.sums)]
         pairs = [(total, of_parts) for total, of_parts in zip(totals.sums, sums, strict=True) if total]
-        exact = [total for total, of_parts in pairs if adds_up(total, of_parts, parts)]
         is_near = any(abs(total - of_parts) * _NEAR_SHARE <= abs(total) for total, of_parts in pairs)
         is_labelled = candidates[members[0]].kind in _LABELLED
-        is_telling = len(exact) * 2 >= len(pairs) and any(abs(v) >= _NO_COINCIDENCE * _unit(v) for v in exact)
+        is_telling = _is_sum(totals.sums, sums, parts)
         # As many rows of one supplier as of the others may well come to as much, so totals must be clearly fewer.
         if parts * 2 < len(members) * 3:
             continue
@@ -400,6 +421,13 @@ def _judge_sets(candidates: Sequence[_Candidate], runs: Sequence[_Run], verdicts
                 verdicts[index] = "proved"
             elif (is_telling or (is_near and is_labelled)) and verdicts[index] == "data":
                 verdicts[index] = "doubtful"
+
+
+def _is_sum(values: Sequence[int | None], sums: Sequence[int], parts: int) -> bool:
+    """Whether most of a row's numbers are these sums, and too large to be so by chance."""
+    pairs = [(value, of_parts) for value, of_parts in zip(values, sums, strict=True) if value]
+    exact = [value for value, of_parts in pairs if adds_up(value, of_parts, parts)]
+    return len(exact) * 2 >= len(pairs) and any(abs(value) >= _NO_COINCIDENCE * _unit(value) for value in exact)
 
 
 def _join(runs: Sequence[_Run]) -> _Run:
