@@ -8,10 +8,12 @@ from datetime import UTC, datetime
 import click
 
 from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, with_invocation
+from dqops.cli._reports import Reports, with_reports
 from dqops.cli._results import result_text
 from dqops.cli._text import printable
 from dqops.messages import Language
 from dqops.messages.errors import DqopsError
+from dqops.quality.checks.reports import Section
 from dqops.quality.contracts.files import find_contract
 from dqops.quality.contracts.runs import ContractRun, evaluate
 from dqops.quality.contracts.schedules import Interval
@@ -31,8 +33,10 @@ from dqops.settings.contracts import MAX_SAMPLES
     help="The data interval for row filters; UTC unless it says otherwise.",
 )
 @with_invocation
+@with_reports
 def command(
     cli: Invocation,
+    reports: Reports,
     contracts: tuple[str, ...],
     samples: int | None,
     objects: tuple[str, ...],
@@ -54,6 +58,8 @@ def command(
             problems.append(str(error))
             click.echo(f"Error: {error}", err=True)
     language = ctx.settings.language
+    if reports.wanted:
+        reports.write([_section(run, language) for run in runs], problems)
     checks = [
         {"contract": run.contract.id} | each.document(language) for run in runs for each in run.outcomes if cli.as_json
     ]
@@ -66,6 +72,11 @@ def command(
 
 def _utc_by_default(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _section(run: ContractRun, language: Language) -> Section:
+    checks = [outcome.document(language) for outcome in run.outcomes]
+    return Section(run.contract.id, checks, [note.text(language) for note in run.notes])
 
 
 def _text(run: ContractRun, language: Language) -> str:
