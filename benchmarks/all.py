@@ -23,6 +23,7 @@ TIMED = (
     "interfaces.py",
     "marts.py",
     "checks_shapes.py",
+    "diff.py",
     "repair_scale.py sweep",
     "repair_scale.py large",
     "monitors.py large",

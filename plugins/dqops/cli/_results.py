@@ -19,10 +19,10 @@ def result_text(
         columns = list(samples[0])
         checked = [each for each in (column or "").split(", ") if each in columns]
         names = list(dict.fromkeys([columns[0], *checked, *columns]))[:SHOWN_COLUMNS]  # the first is usually the key
-        rows = [[_cell(sample[each]) for each in names] for sample in samples[:SHOWN_ROWS]]
+        rows = [[cell_text(sample[each]) for each in names] for sample in samples[:SHOWN_ROWS]]
         lines.append(indent(table([printable(each) for each in names], rows), " " * 9))
     return "\n".join(lines)
 
 
-def _cell(value: str | None) -> str:
+def cell_text(value: str | None) -> str:
     return "NULL" if value is None else truncate(value, SHOWN_CHARACTERS)

@@ -11,7 +11,8 @@ from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._suggestions import suggestions_text
 from dqops.cli._text import printable
 from dqops.quality.suggest import export, new_contract
-from dqops.quality.suggest.run import parse_table_name, suggest_table
+from dqops.quality.suggest.run import suggest_table
+from dqops.sql.names import parse_table_name
 
 
 @click.command("suggest")

@@ -12,9 +12,9 @@ from dqops.core.context import Context
 from dqops.quality.contracts.files import find_project_contract
 from dqops.quality.suggest import editing, export, framework, queue
 from dqops.quality.suggest.model import Suggestion, SuggestionStatus
-from dqops.quality.suggest.run import parse_table_name
 from dqops.quality.suggest.target import valid_contracts
 from dqops.quality.suggest.yaml_edits import dump_yaml
+from dqops.sql.names import parse_table_name
 
 ID = click.IntRange(1)
 

@@ -29,7 +29,8 @@ class SuggestOperator(DqopsOperator):
         self.declared_only = declared_only
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.quality.suggest.run import declared_tables, parse_table_name, suggest_tables
+        from dqops.quality.suggest.run import declared_tables, suggest_tables
+        from dqops.sql.names import parse_table_name
 
         names = as_list(self.tables)
         is_trusted = names and not self.declared_only

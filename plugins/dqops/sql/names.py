@@ -4,6 +4,7 @@ Generated queries are plain text, because many are stored for a person to run. A
 without parameters, and write its values in with `literal`.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,6 +13,8 @@ from psycopg import sql
 
 from dqops.core.database import Tx, scalar
 from dqops.messages.errors import failure, refusal
+
+_PART = r'"(?:[^"\0]|"")+"|[^".\0]+'
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,15 @@ def parse_relation(tx: Tx, name: str) -> Relation:
     if len(parts) != 2:
         raise failure("registry.not_qualified", name=name)
     return Relation(*parts)
+
+
+def parse_table_name(name: str) -> Relation:
+    """Parse `schema.table`, keeping its case. Double quotes go around a name that holds a dot."""
+    match = re.fullmatch(rf"({_PART})\.({_PART})", name)
+    if not match:
+        raise failure("suggest.bad_name", name=repr(name))
+    schema, table = (part[1:-1].replace('""', '"') if part[0] == '"' else part for part in match.groups())
+    return Relation(schema, table)
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,5 @@
 """Suggest rules for tables, by running the framework with a table as its target and the queue as its store."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -23,12 +22,11 @@ from dqops.quality.suggest.odcs_forms import rule_id
 from dqops.quality.suggest.references import SchemaKeys
 from dqops.quality.suggest.survey import Survey, survey
 from dqops.quality.suggest.target import OpenTable, open_table, valid_contracts
-from dqops.sql.names import Relation
+from dqops.sql.names import Relation, parse_table_name
 
 OWN_SCHEMAS = ("mart", "raw")
 KINDS_ABOUT_VALUES = ("values", "pattern", "range", "length")
 KINDS_ABOUT_ALL_ROWS = ("row_count", "freshness")
-_PART = r'"(?:[^"\0]|"")+"|[^".\0]+'
 
 
 @dataclass(frozen=True)
@@ -107,15 +105,6 @@ def declared_tables(ctx: Context, named: Sequence[str]) -> list[Relation]:
         if relation not in contracted and relation.schema not in (*ctx.settings.watch, *OWN_SCHEMAS):
             raise failure("suggest.undeclared", table=str(relation))
     return relations or contracted
-
-
-def parse_table_name(name: str) -> Relation:
-    """Parse `schema.table`, keeping its case. Double quotes go around a name that holds a dot."""
-    match = re.fullmatch(rf"({_PART})\.({_PART})", name)
-    if not match:
-        raise failure("suggest.bad_name", name=repr(name))
-    schema, table = (part[1:-1].replace('""', '"') if part[0] == '"' else part for part in match.groups())
-    return Relation(schema, table)
 
 
 def _prepare_suggesters(ctx: Context, user: str) -> Callable[[Relation], SuggestResult[Suggestion]]:

@@ -1,0 +1,1 @@
+"""Compare two tables: row by row, or by their counts and sums."""
