@@ -81,8 +81,7 @@ with recursive marts (mart_id) as (
 ), resources (resource_id) as (
     select cause from dqops.ingestion_findings where id = %(id)s
     union
-    select coalesce(dqops.mart_resource(s.upstream_mart), v.resource_identity, dqops.watch_resource(s.schema_name, s.table_name))
-    from marts join dqops.mart_sources as s using (mart_id) left join dqops.raw_table_versions as v on v.id = s.version_id
+    select source from marts join dqops.mart_lineage using (mart_id)
 ), worst as (
     select f.id from resources join dqops.ingestion_findings as f using (resource_id)
     where f.resolved_at is null and f.resource_id <> %(resource)s

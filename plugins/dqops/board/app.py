@@ -18,6 +18,7 @@ from dqops.board.pages import (
     drift,
     findings,
     holds,
+    incidents,
     ledger,
     marts,
     monitors,
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 PAGES = (
     overview,
     findings,
+    incidents,
     holds,
     quarantine,
     marts,

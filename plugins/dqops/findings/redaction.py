@@ -18,6 +18,7 @@ WITHOUT_VALUES = (
     *(
         "audit.",
         "expectations.",
+        "incidents.new_",
         "maintenance.",
         "setup.",
         "drift.retyped",

@@ -1,12 +1,18 @@
-"""Describe a contract run as OpenLineage datasets with assertions. Only that provider's listener imports this."""
+"""Describe contract runs, loads and builds as OpenLineage datasets. Only that provider's listener imports this."""
 
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from airflow.providers.openlineage.extractors import OperatorLineage
-from openlineage.client.event_v2 import Dataset, InputDataset
+from openlineage.client.event_v2 import Dataset, InputDataset, OutputDataset
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as quality
+from openlineage.client.facet_v2 import output_statistics_output_dataset as statistics
 
+from dqops.core.database import Warehouse
+from dqops.findings.lineage.written import Start, list_written
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
+from dqops.sql.engines.postgres import PostgresEngine
 
 
 def assertions(run: ContractRun) -> OperatorLineage[Dataset, Any]:
@@ -24,6 +30,32 @@ def assertions(run: ContractRun) -> OperatorLineage[Dataset, Any]:
         for checked in run.objects
     ]
     return OperatorLineage(inputs=inputs)
+
+
+def publications(warehouse: Warehouse, start: Start, root: Path) -> OperatorLineage[Dataset, Any]:
+    """Return the tables that a task published as outputs, and what it made them from as inputs."""
+    database = PostgresEngine(warehouse.read).locate()
+    with warehouse.read() as tx:
+        written = list_written(tx, start)
+    inputs: list[Dataset] = [_name_file(location, root) for location in written.files_read]
+    inputs += [InputDataset(database.namespace, f"{database.name}.{table}") for table in written.tables_read]
+    outputs: list[Dataset] = [
+        OutputDataset(
+            database.namespace,
+            f"{database.name}.{table}",
+            outputFacets={"outputStatistics": statistics.OutputStatisticsOutputDatasetFacet(rowCount=rows)},
+        )
+        for table, rows in written.rows.items()
+    ]
+    return OperatorLineage(inputs=inputs, outputs=outputs)
+
+
+def _name_file(location: str, root: Path) -> InputDataset:
+    """An address loses its login and its query, which may hold a token."""
+    if "://" not in location:
+        return InputDataset("file", str(root / location))
+    address = urlsplit(location)
+    return InputDataset(f"{address.scheme}://{address.netloc.rpartition('@')[2]}", address.path.lstrip("/"))
 
 
 def _assertion(outcome: ObjectResult) -> quality.Assertion:

@@ -8,12 +8,13 @@ from airflow.sdk import Context as TaskContext
 from dqops.core.summary import Summary
 from dqops.messages.errors import DqopsError, Refusal
 from dqops.operators.operator import DqopsOperator
+from dqops.operators.writing import WritingOperator
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
 
 
-class IngestOperator(DqopsOperator):
+class IngestOperator(WritingOperator):
     """Loads one file as a new version of a resource. A file that is rejected or held fails the task without retries.
 
     :param location: A path, which may be relative to the project, or an HTTP or S3 address.
@@ -33,13 +34,14 @@ class IngestOperator(DqopsOperator):
         from dqops.loading.ingestion import ingest_file
         from dqops.loading.intake.sweep import brief_reason
 
+        self.begin_writing(ctx, "load", resources=[self.identity])
         result = ingest_file(ctx, self.identity, self.location, **self.settings)
         if reason := brief_reason(result):
             raise DqopsError(reason) if result.status == "failed" else Refusal(reason)
         return {"status": result.status, "version": result.version, "table": result.table, "rows": result.rows}
 
 
-class RegisterOperator(DqopsOperator):
+class RegisterOperator(WritingOperator):
     """Registers one table as a version of a resource, or every table that a query names.
 
     A table that is rejected or held is a finding, and does not fail the task.
@@ -77,6 +79,7 @@ class RegisterOperator(DqopsOperator):
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.loading.registration import register_query, register_table
 
+        self.begin_writing(ctx, "register", resources=[self.identity] if self.identity else None)
         if self.query:
             return register_query(ctx, self.query)
         parser, source = (ctx.root / path if path else None for path in (self.parser, self.source))

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context as TaskContext
 
+from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.messages import message
 from dqops.messages.errors import failure, refusal
 from dqops.operators.operator import DqopsOperator, as_list
+from dqops.operators.writing import WritingOperator
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
 
 
-class BuildMartsOperator(DqopsOperator):
+class BuildMartsOperator(WritingOperator):
     """Builds marts in dependency order. If any fails or is held, the rest are still built, and then the task fails.
 
     :param marts: The ids of the marts to build. By default, all.
@@ -32,10 +34,12 @@ class BuildMartsOperator(DqopsOperator):
         from dqops.marts.build import build_marts, summarise
         from dqops.marts.due import list_scheduled_marts
 
+        self.begin_writing(ctx, "build")
         if self.only_due and context["dag_run"].run_type == "scheduled":
             builds = build_marts(ctx, list_scheduled_marts(ctx))
         else:
             builds = build_marts(ctx, as_list(self.marts) or None)
+        self.keep_only(resource_id("mart", build.id) for build in builds)
         summary = summarise(builds)
         if statuses := {build.status for build in builds if build.failed}:
             error = failure if statuses == {"postponed"} else refusal  # Airflow retries only the first

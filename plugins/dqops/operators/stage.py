@@ -8,15 +8,21 @@ from airflow.sdk import Context as TaskContext
 
 from dqops.core.summary import Summary, merge
 from dqops.operators.operator import DqopsOperator, as_list
+from dqops.operators.writing import WritingOperator
 from dqops.stages import CHAIN, load_stage
 
 if TYPE_CHECKING:
     from dqops.core.context import Context
+    from dqops.findings.lineage.written import Work
 
 SPLIT = "split"
+WORK: "dict[str, tuple[Work, ...]]" = {
+    **dict.fromkeys(("ingest", "repair", "rescue"), ("load",)),
+    "retry": ("load", "build"),
+}
 
 
-class StageOperator(DqopsOperator):
+class StageOperator(WritingOperator):
     """Runs one stage of the chain. Findings do not fail the task; a crash does.
 
     :param stage: The stage's name, such as `mart_audit`.
@@ -39,6 +45,8 @@ class StageOperator(DqopsOperator):
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.stages.runner import run_shard, run_stage
 
+        if self.stage in WORK:
+            self.begin_writing(ctx, *WORK[self.stage], resources=as_list(self.units) or None)
         if self.shard:
             return run_shard(load_stage(self.stage), ctx, *self.shard)
         return run_stage(load_stage(self.stage), ctx, None if self.units is None else as_list(self.units))

@@ -1,18 +1,22 @@
-"""Read relations from PostgreSQL's catalog. None of this takes a lock on them."""
+"""Read relations from PostgreSQL's catalog. Only reading a view's query takes a lock on them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from dqops.core.database import Tx, fetch, scalar
+import psycopg
+
+from dqops.core.database import Tx, fetch, scalar, set_local
 from dqops.core.name_matching import find_name
 from dqops.core.queries import queries
 from dqops.messages.errors import refusal
 from dqops.sql.names import Relation, identifier
 
 SQL = queries("sql/catalog")
+VIEW_LOCK_TIMEOUT = "50ms"
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,15 @@ def locate(tx: Tx, relations: Collection[Relation]) -> dict[Relation, Located]:
 def column_names(tx: Tx, relation: Relation) -> list[str]:
     """Return a relation's columns in order; none if it does not exist."""
     return scalar(tx, SQL["column_names"], vars(relation)) or []
+
+
+def read_view_query(tx: Tx, view: int) -> str | None:
+    """Return the query of the view with this oid, or None while a table that it reads is locked."""
+    query: str | None = None
+    with suppress(psycopg.errors.LockNotAvailable), tx.transaction(force_rollback=True):
+        set_local(tx, lock_timeout=VIEW_LOCK_TIMEOUT)
+        query = scalar(tx, "select pg_catalog.pg_get_viewdef(%s::oid)", [view])
+    return query
 
 
 def temporary_schema(tx: Tx) -> str:

@@ -67,17 +67,7 @@ where (s.resource_id, s.version, s.revision) = (new.resource_id, new.version, ne
     and s.stamp is distinct from new.stamp;
 
 -- name: downstream
-with recursive reads (resource_id, mart_id) as (
-    select v.resource_identity, s.mart_id
-    from dqops.raw_table_versions as v join dqops.mart_sources as s on s.version_id = v.id
-    where v.resource_identity = any(%(ids)s)
-    union
-    select dqops.watch_resource(schema_name, table_name), mart_id from dqops.mart_sources
-    where signature is not null and dqops.watch_resource(schema_name, table_name) = any(%(ids)s)
-    union
-    select reads.resource_id, s.mart_id from reads join dqops.mart_sources as s on s.upstream_mart = reads.mart_id
-)
-select resource_id, array_agg(mart_id order by mart_id) as marts from reads group by resource_id;
+select resource_id, array_agg(mart_id order by mart_id) as marts from dqops.marts_after(%(ids)s::text[]) group by resource_id;
 
 -- name: breaking
 -- The open changes, but not of a watched table that has since been dropped, or is no longer watched. And the latest

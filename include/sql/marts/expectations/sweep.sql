@@ -50,9 +50,7 @@ with recursive reads as (
 ), subjects as (
     select mart_id, dqops.mart_resource(upstream) as subject from reads
     union
-    select reads.mart_id, coalesce(v.resource_identity, dqops.watch_resource(s.schema_name, s.table_name)) from reads
-    join dqops.mart_sources as s on s.mart_id = reads.upstream
-    left join dqops.raw_table_versions as v on v.id = s.version_id
+    select reads.mart_id, s.source from reads join dqops.mart_lineage as s on s.mart_id = reads.upstream
 )
 select distinct dqops.mart_resource(mart_id) as resource_id
 from subjects join dqops.decisions as d using (subject)

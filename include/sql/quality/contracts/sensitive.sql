@@ -44,9 +44,6 @@ from links
 join {{relations}} as s on s.oid = links.source
 join {{relations}} as r on r.oid = links.reader;
 
--- name: view_query
-select pg_get_viewdef(%(view)s::oid);
-
 -- name: marts
 -- The marts that read these relations or are among them.
 with wanted as materialized (

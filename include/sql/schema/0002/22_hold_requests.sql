@@ -20,16 +20,6 @@ select dqops.mart_resource(mart_id) from dqops.mart_definitions where last_refre
 
 -- Each waiting hold, with the marts that lack its data because they are built from its resource, at any distance.
 create view dqops.marts_behind_holds as
-with recursive behind (hold_id, mart_id) as (
-    select h.id, s.mart_id from dqops.holds as h
-    join dqops.raw_table_versions as v on v.resource_identity = h.resource_id
-    join dqops.mart_sources as s on s.version_id = v.id
-    where h.status = 'held'
-    union
-    select h.id, s.mart_id from dqops.holds as h
-    join dqops.mart_sources as s on dqops.mart_resource(s.upstream_mart) = h.resource_id
-    where h.status = 'held' and s.upstream_mart is not null
-    union
-    select behind.hold_id, s.mart_id from behind join dqops.mart_sources as s on s.upstream_mart = behind.mart_id
-)
-select hold_id, mart_id from behind;
+select h.id as hold_id, behind.mart_id
+from dqops.marts_after(array(select resource_id from dqops.holds where status = 'held')) as behind
+join dqops.holds as h on h.resource_id = behind.resource_id and h.status = 'held';

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from dqops.findings.alerts.folding import Folding
 from dqops.findings.alerts.parts import Block
 from dqops.findings.triage import OpenFinding
 from dqops.messages import Language, message
@@ -18,7 +19,12 @@ Item = Sequence[OpenFinding]
 
 
 def digest(
-    pending: Sequence[OpenFinding], cap: int, language: Language, link: str | None, old: Collection[int] = ()
+    pending: Sequence[OpenFinding],
+    cap: int,
+    language: Language,
+    link: str | None,
+    old: Collection[int] = (),
+    folding: Folding | None = None,
 ) -> list[Block]:
     """Spell out at most `cap` causes, name the other new critical findings, and count the rest.
 
@@ -26,8 +32,8 @@ def digest(
     """
     if not pending:
         return []
-    items = _group_by_cause(pending, old)
-    withheld = [finding for item in items[cap:] for finding in item]
+    items = _group_by_cause(pending, old, folding)
+    withheld = [finding for _, item in items[cap:] for finding in item]
     critical = [finding for finding in withheld if finding.severity == "critical"]
     named = [finding for finding in critical if finding.id not in old]
     counted = [finding for finding in withheld if finding.severity != "critical" or finding.id in old]
@@ -37,37 +43,41 @@ def digest(
     ]
     return [
         Block(message("alerts.title", count=len(pending)).text(language)),
-        *(_write_item(item, language) for item in items[:cap]),
+        *(_write_item(name, item, language, folding) for name, item in items[:cap]),
         *_write_names(named, language),
         Block("\n".join(line.text(language) for line in closing if line), withheld=counted),
     ]
 
 
-def _group_by_cause(findings: Sequence[OpenFinding], old: Collection[int]) -> list[Item]:
-    """Group the findings: new before old, then the most severe, then the most queried."""
+def _group_by_cause(
+    findings: Sequence[OpenFinding], old: Collection[int], folding: Folding | None
+) -> list[tuple[str, Item]]:
+    """Group the findings, each group with its name: new before old, then the most severe, then the most queried."""
     items = defaultdict(list)
     for each in sorted(
         findings, key=lambda each: (each.id in old, each.severity != "critical", -each.hits_30d, each.id)
     ):
-        items[each.cause].append(each)
-    return list(items.values())
+        items[folding.name_item(each) if folding else (each.cause, None)].append(each)
+    return [(name, sorted(item, key=folding.rank) if folding else item) for (name, _), item in items.items()]
 
 
-def _write_item(item: Item, language: Language) -> Block:
+def _write_item(name: str, item: Item, language: Language, folding: Folding | None) -> Block:
     worst = next((finding for finding in item if finding.severity == "critical"), item[0])
-    title = [f"{MARKS[worst.severity]} {worst.cause}"]
+    title = [f"{MARKS[worst.severity]} {name}"]
     if worst.hits_30d:
         title.append(message("alerts.traffic", hits=worst.hits_30d).text(language))
     if owners := sorted({finding.owner for finding in item if finding.owner}):
         title.append(message("alerts.owner", owners=owners).text(language))
-    lines = [" · ".join(title)]
+    before, after = (folding.introduce(item), folding.conclude(item)) if folding else ([], [])
+    lines = [" · ".join(title), *(line.text(language)[:MAX_CHARACTERS] for line in before)]
     for finding in item[:MAX_SHOWN]:
-        subject = "" if finding.resource_id == finding.cause else f"{finding.resource_id}: "
+        subject = "" if finding.resource_id == name else f"{finding.resource_id}: "
         lines.append(f"• {subject}{finding.message[:MAX_CHARACTERS]} [{finding.check}]")
         lines.append(f"  → {finding.remediation[:MAX_CHARACTERS]}")
     if others := item[MAX_SHOWN:]:
         lines.append(message("alerts.same_cause", count=len(others)).text(language))
         lines += [f"  {_name(finding)}" for finding in others if finding.severity == "critical"]
+    lines += [line.text(language) for line in after]
     stand_in = message("alerts.details_refused", item=title[0][:MAX_STAND_IN]).text(language)
     return Block("\n".join(lines), stand_in, reported=item)
 

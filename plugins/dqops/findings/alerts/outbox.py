@@ -30,7 +30,8 @@ def deliver(ctx: Context, *, urgent_only: bool) -> Summary:
         mails = find_due_mail(ctx, urgent_only=urgent_only)
         with ctx.warehouse.write() as tx:
             for mail in mails:
-                _mark(tx, mail.name, "queued", mail.pending)
+                _mark(tx, mail, "queued", mail.pending)
+                _mark(tx, mail, "folded", mail.covered)
         outcomes = {mail.name: _send(ctx, mail) for mail in mails}
         errors = {name: outcome.get("delivery_error") for name, outcome in outcomes.items()}
         undelivered = [_delivery_finding(name, error) for name, error in errors.items() if error is not None]
@@ -47,7 +48,7 @@ def _send(ctx: Context, mail: Mail) -> Summary:
     sent = 0
     try:
         for part in _send_parts(mail, mail.parts):
-            _mark_delivered(ctx, mail.name, part)
+            _mark_delivered(ctx, mail, part)
             sent += len(part.reported)
     except DqopsError as error:
         log.error("The alert to %s is still pending. %s", mail.name, error)
@@ -81,14 +82,18 @@ def _delivery_finding(channel: str, error: str) -> Finding:
     return Finding(CHANNELS, "alert_delivery_failed", "critical", problem, key=channel, alert="never")
 
 
-def _mark_delivered(ctx: Context, channel: str, part: MessagePart) -> None:
+def _mark_delivered(ctx: Context, mail: Mail, part: MessagePart) -> None:
     with ctx.warehouse.write() as tx:
-        _mark(tx, channel, "sent", part.reported)
-        _mark(tx, channel, "held", [finding for finding in part.withheld if finding.severity == "critical"])
-        _mark(tx, channel, "counted", [finding for finding in part.withheld if finding.severity != "critical"])
-        tx.execute(SQL["keep_message"], {"channel": channel, "text": part.text})
+        _mark(tx, mail, "sent", [finding for finding in part.reported if finding.id not in mail.cause_ids])
+        _mark(tx, mail, "folded", [finding for finding in part.reported if finding.id in mail.cause_ids])
+        _mark(tx, mail, "held", [finding for finding in part.withheld if finding.severity == "critical"])
+        _mark(tx, mail, "counted", [finding for finding in part.withheld if finding.severity != "critical"])
+        tx.execute(SQL["keep_message"], {"channel": mail.name, "text": part.text})
 
 
-def _mark(tx: Tx, channel: str, status: str, group: Sequence[OpenFinding]) -> None:
-    ids, severities = [finding.id for finding in group], [finding.severity for finding in group]
-    tx.execute(SQL["mark"], {"channel": channel, "status": status, "ids": ids, "severities": severities})
+def _mark(tx: Tx, mail: Mail, status: str, group: Sequence[OpenFinding]) -> None:
+    if group:
+        ids, severities = [finding.id for finding in group], [finding.severity for finding in group]
+        causes = [mail.cause_ids[each] if status == "folded" else None for each in ids]
+        marked = {"ids": ids, "severities": severities, "causes": causes}
+        tx.execute(SQL["mark"], {"channel": mail.name, "status": status, **marked})

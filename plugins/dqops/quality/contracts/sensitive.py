@@ -12,10 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import psycopg
-
 from dqops.core.context import Context
-from dqops.core.database import Tx, Warehouse, fetch, jsonb, scalar, set_local
+from dqops.core.database import Tx, Warehouse, fetch, jsonb, scalar
 from dqops.core.queries import queries
 from dqops.quality.checks import rules
 from dqops.quality.contracts import files
@@ -24,11 +22,11 @@ from dqops.quality.contracts.flags import column_name
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.source_contracts import list_covered_tables
 from dqops.settings.yaml_file import FileError, yaml_files
+from dqops.sql.catalog import read_view_query
 from dqops.sql.names import Relation
 
 SQL = queries("quality/contracts/sensitive")
 
-VIEW_LOCK_TIMEOUT = "50ms"
 
 Sensitive = dict[Relation, frozenset[str]]
 """The sensitive columns of each relation that has any. All names are in lower case."""
@@ -236,12 +234,8 @@ class _Search:
         return fetch(self.tx, Link, SQL[statement], {"relations": jsonb(list(relations))})
 
     def _read_view(self, view: int) -> str | None:
-        """The view's query, or None while a table that it reads is locked."""
         if view not in self.view_queries:
-            self.view_queries[view] = None
-            with suppress(psycopg.errors.LockNotAvailable), self.tx.transaction(force_rollback=True):
-                set_local(self.tx, lock_timeout=VIEW_LOCK_TIMEOUT)
-                self.view_queries[view] = scalar(self.tx, SQL["view_query"], {"view": view})
+            self.view_queries[view] = read_view_query(self.tx, view)
         return self.view_queries[view]
 
     def _describe(self, relations: Sequence[Relation]) -> None:
