@@ -223,6 +223,10 @@ def test_a_held_load_is_compared_and_only_the_one_seen_is_published(session, air
     assert all(each in editor.get("holds/1").text for each in ("155.40", "7,770.00", "-98%"))
     hidden = viewer.get("holds/1").text
     assert "Its rows fell to 20" in hidden and "155.4" not in hidden and "7,770" not in hidden
+    assert "/holds/1/diff" in editor.get("holds/1").text and "/holds/1/diff" not in hidden
+    assert viewer.get("holds/1/diff").status_code == 403
+    assert "980" in editor.get("holds/1/diff").text  # the rows that would go
+    assert "has no column nope" in editor.get("holds/1/diff?key=nope").text
 
     board_example.load_sales(project, 30)
     refused = editor.submit("holds/1/publish")

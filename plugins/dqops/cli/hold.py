@@ -4,12 +4,15 @@ from typing import Any
 
 import click
 
+from dqops.cli._diffs import diff_document, diff_text, with_diff_options
 from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._text import printable, table, truncate
 from dqops.messages import Language
 from dqops.quality.candidates.holds import Hold
+from dqops.quality.diff.options import Options
 from dqops.quality.profile.measure import Measures
 from dqops.stages import holds
+from dqops.stages.hold_diffs import diff_hold
 
 REASON_WIDTH = 70
 
@@ -50,7 +53,18 @@ def show(cli: Invocation, hold_id: int) -> None:
         f"Rows: {hold.candidate.rows:,}, against {served} served.",
     ]
     columns = table(("column", "values", "total", "served values", "served total"), rows, "")
-    cli.report(document, "\n".join([*map(printable, lines), columns]))
+    hint = [f"To see the rows that differ: dqops hold diff {hold.id}"] if hold.status == "held" and hold.served else []
+    cli.report(document, "\n".join([*map(printable, lines), columns, *hint]))
+
+
+@command.command()
+@hold_id
+@with_invocation
+@with_diff_options
+def diff(cli: Invocation, hold_id: int, options: Options, samples: int | None) -> None:
+    """The candidate's rows against those that are served. A is what is served, and B the candidate."""
+    found = diff_hold(cli.context(), hold_id, options, samples=samples)
+    cli.report(diff_document(found), diff_text(found, "served", "candidate"))
 
 
 @command.command()

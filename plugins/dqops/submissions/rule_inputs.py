@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dqops.messages import Message
+from dqops.messages import Message, message
 from dqops.messages.errors import Refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Suite
@@ -32,6 +32,8 @@ def find_mentions(rule: rules.Rule, own: ContractObject, objects: Sequence[Contr
             return _find_in_sql(rule, own, objects)
         except Refusal as refused:
             return Mentions(fault=refused.message)
+    if isinstance(rule, rules.Reconcile):
+        return Mentions(fault=message("diff.not_here"))
     parent = rule.parent if isinstance(rule, rules.Orphans) else None
     return Mentions(rules.columns_of(rule), {file.name: file.name for file in objects if file.relation == parent})
 

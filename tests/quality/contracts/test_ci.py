@@ -77,3 +77,68 @@ def test_a_long_summary_fits_a_comment_and_keeps_the_failures(language):
     assert len(text) < 65_536
     assert "the_failure" in text
     assert "--junit" in text
+
+
+SHOP = """
+    servers: [{server: prod, type: postgres, host: h, port: 1, database: d, schema: shop}]
+    customProperties: [{property: schedule, value: "0 6 * * *"}]
+    schema:
+      - name: orders
+        customProperties: [{property: rowFilter, value: "id in (select id from shop.orders)"}]
+        properties:
+          - {name: customer, relationships: [{id: short, to: customers.id}, {id: long, to: shop.customers.id}]}
+          - {name: id, relationships: [{id: shared, to: lists.ids.id}]}
+        quality:
+          - {id: bare, type: sql, mustBe: 1, query: "select max(id) from customers"}
+          - {id: placeholder, type: sql, mustBe: 1, query: "select max(id) from {schema}.customers"}
+          - id: qualified
+            type: sql
+            mustBe: 1
+            query: |
+              select max(shop.id) /* é */ from "shop".customers as shop, {object} where 'shop.x' = 'sh' || 'op.x'
+          - id: expect
+            type: custom
+            engine: dqops
+            implementation: {expect: "customer in (select id from SHOP.customers)"}
+          - id: agrees
+            type: custom
+            engine: dqops
+            implementation:
+              reconcile: {with: shop.customers, compare: sums, columns: customer, renamed: {customer: id}}
+"""
+
+
+@pytest.fixture
+def two_schemas(db, contract):
+    """Production passes. The pull request has other customers, and another order."""
+    db.execute("create schema lists; create table lists.ids as select generate_series(1, 9) as id")
+    for schema, order, customer in (("shop", 1, 1), ('"PR 7"', 5, 2)):
+        db.execute(f"create schema {schema}; create table {schema}.customers as select {customer} as id")
+        db.execute(f"create table {schema}.orders as select {order} as id, 1 as customer, 'ann@x.org' as email")
+    contract(SHOP)
+
+
+def test_every_part_of_a_contract_follows_it_to_another_schema_and_nothing_is_stored(project, two_schemas):
+    assert project.json("run", "contracts")["contracts"]["failed"] == 0
+    before = project.state()
+    for written in ("PR 7", "shop=PR 7"):
+        result = project.json("check", "shop", "--schema", written, exit_code=1)
+        failed = {check["id"] for check in result["checks"] if check["status"] == "fail"}
+        assert failed == {"short", "long", "bare", "placeholder", "qualified", "expect", "agrees"}
+        assert (result["runs"][0]["errors"], result["runs"][0]["schemas"]) == (0, ["PR 7"])
+    assert project.state() == before
+
+
+def test_what_is_sensitive_in_production_is_masked_in_the_copy(project, two_schemas, contract):
+    assert "ann@" in project.cli("check", "shop", "--schema", "PR 7").output
+    contract("schema: [{name: shop.orders, properties: [{name: email, classification: restricted}]}]", "privacy")
+    assert "ann@" not in project.cli("check", "shop", "--schema", "PR 7").output
+
+
+def test_a_slip_in_the_schemas_never_passes_on_production(project, two_schemas, contract):
+    assert project.json("check", "shop", "--schema", "nope", exit_code=1)["runs"][0]["passed"] == 0
+    assert "They are in shop" in project.json("check", "shop", "--schema", "shpo=x", exit_code=2)["error"]
+    assert "lsits" in project.json("check", "shop", "--schema", "shop", "--schema", "lsits=x", exit_code=2)["error"]
+    assert project.cli("check", "shop", "--schema", "").exit_code == 2
+    contract("schema: [{name: shop.orders}, {name: lists.ids}]", "both")
+    assert "several schemas" in project.json("check", "both", "--schema", "PR 7", exit_code=2)["error"]

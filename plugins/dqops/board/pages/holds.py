@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Form, Query, Response
 
 from dqops.board import dag_runs
 from dqops.board.rendering import url
@@ -14,13 +14,16 @@ from dqops.loading import retirement
 from dqops.messages import Language
 from dqops.messages.errors import DqopsError
 from dqops.quality.candidates.holds import Hold
+from dqops.quality.diff.options import Options
 from dqops.quality.profile.measure import ColumnMeasures
 from dqops.stages import hold_requests, holds
+from dqops.stages.hold_diffs import diff_hold
 
 router = APIRouter()
 
 DAG = "dqops_holds"
 MAX_RELATED = 12
+DIFF_SECONDS = 20  # for each statement; `dqops hold diff` waits longer
 ENDED_BY_RETIRING = ("inputs.departed", "inputs.gone")
 SEPARATORS = {"en": str.maketrans("", ""), "es": str.maketrans(",.", ".,")}
 
@@ -49,6 +52,20 @@ def hold_list(request: ViewerRequest, page: PageNumber = 1) -> Response:
 @router.get("/holds/{hold_id}")
 def hold_page(request: ViewerRequest, hold_id: Id) -> Response:
     return _render_hold(request, hold_id)
+
+
+@router.get("/holds/{hold_id}/diff")
+def diff_page(request: EditorRequest, hold_id: Id, key: Annotated[list[str] | None, Query()] = None) -> Response:
+    """It reads both tables whole, so it is a page of its own."""
+    request.one("holds.one", id=hold_id)
+    hold, options = holds.get_hold(request.ctx, hold_id), Options(tuple(key) if key else None)
+    diff = problem = None
+    try:
+        diff = diff_hold(request.ctx, hold_id, options, timeout_seconds=DIFF_SECONDS)
+    except DqopsError as error:
+        problem = error.message
+    choices = [pair.name for pair in _pair_columns(hold) if pair.candidate and pair.served]
+    return request.render("hold_diff", hold=hold, diff=diff, problem=problem, choices=sorted(choices))
 
 
 @router.post("/holds/{hold_id}/publish")

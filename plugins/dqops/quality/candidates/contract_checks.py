@@ -127,6 +127,7 @@ class MartContracts:
 @contextmanager
 def read_within(tx: Tx, **settings: str) -> Iterator[Tx]:
     """Like `Warehouse.read`, but inside a transaction, which alone can see the table that it has made."""
+    settings.pop("transaction_isolation", None)  # a savepoint has none of its own
     with tx.transaction(force_rollback=True):
         set_local(tx, **{"transaction_read_only": "on", "lock_timeout": "5s", **settings})
         yield tx
@@ -163,6 +164,8 @@ def _redirect(check: Check, schemas: Sequence[str], name: str, candidate: Relati
     match rule := check.rule:
         case rules.Orphans() if _is_named(rule.parent, schemas, name):
             rule = replace(rule, parent=candidate)
+        case rules.Reconcile() if _is_named(rule.other, schemas, name):
+            rule = replace(rule, other=candidate)
         case rules.Scalar() | rules.FailingRows():
             rule = replace(rule, query=_replace_table(rule.query, schemas, name, candidate))
         case rules.Expect():

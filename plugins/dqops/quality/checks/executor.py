@@ -62,7 +62,7 @@ class Executor(ABC):
         pool = ThreadPoolExecutor(self.connections)
         try:
             running = [
-                (suite_results, pool.submit(self.run_batch, *batch))
+                (suite_results, pool.submit(self._run_planned, *batch))
                 for suite, suite_results in zip(suites, results, strict=True)
                 for batch in self._plan(suite, tables, suite_results)
             ]
@@ -71,6 +71,10 @@ class Executor(ABC):
         finally:
             pool.shutdown(cancel_futures=True)
         return [[suite_results[position] for position in sorted(suite_results)] for suite_results in results]
+
+    def reconcile(self, scope: Scope, check: Check) -> Result:
+        """Run a `Reconcile` rule, which compares two tables."""
+        return Result(check, "error", message=message("diff.not_here"))
 
     def run_batch(self, scope: Scope, batch: list[Probe]) -> dict[int, Result]:
         return self.try_batch(scope, batch)
@@ -87,6 +91,11 @@ class Executor(ABC):
             return {probe.position: Result(probe.check, "error", message=reason, query=probe.query) for probe in batch}
         return {position: result for part in parts for position, result in self.try_batch(scope, part).items()}
 
+    def _run_planned(self, scope: Scope, batch: list[Probe]) -> dict[int, Result]:
+        if batch[0].shape == "reconcile":
+            return {probe.position: self.reconcile(scope, probe.check) for probe in batch}
+        return self.run_batch(scope, batch)
+
     def _plan(
         self, suite: Suite, tables: Mapping[Relation, Table], results: dict[int, Result]
     ) -> Iterator[tuple[Scope, list[Probe]]]:
@@ -101,7 +110,7 @@ class Executor(ABC):
             probe = _plan_check(position, check, scope)
             if isinstance(probe, Result):
                 results[position] = probe
-            elif name := self.shared_pass(scope, probe):
+            elif probe.shape != "reconcile" and (name := self.shared_pass(scope, probe)):
                 shared[name].append(probe)
             else:
                 yield scope, [probe]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from dqops.core.database import Tx
 from dqops.quality.checks import samples
 from dqops.quality.checks.executor import Executor, Measurement
-from dqops.quality.checks.model import Result
+from dqops.quality.checks.model import Check, Result
 from dqops.quality.checks.postgres_writer import POSTGRES, PostgresWriter
 from dqops.quality.checks.probes import Probe
 from dqops.quality.checks.scope import Scope
@@ -58,6 +58,13 @@ class PostgresExecutor(Executor):
         if failed:
             results |= self.try_batch(scope, [probe for probe in batch if probe.position in failed])
         return results
+
+    def reconcile(self, scope: Scope, check: Check) -> Result:
+        from dqops.quality.diff.reconcile import reconcile  # few contracts need it
+        from dqops.quality.diff.snapshot import Comparer
+
+        sensitive = frozenset(name.lower() for name in scope.suite.sensitive)
+        return reconcile(Comparer(self.read, sensitive, self.samples, self.timeout_seconds), scope.suite, check)
 
     def measure(self, scope: Scope, batch: list[Probe]) -> dict[int, Measurement]:
         compiler, settings = Compiler(scope, self.samples), _choose_settings(batch)

@@ -12,7 +12,7 @@ from dqops.quality.checks.writer import Writer
 from dqops.sql import types
 from dqops.sql.catalog import Column
 
-Shape = Literal["row", "join", "total", "duplicates", "scalar", "query"]
+Shape = Literal["row", "join", "total", "duplicates", "scalar", "query", "reconcile"]
 
 CHEAP_TO_COUNT_PAGES = 500  # below this, counting in a shared statement beats a statement that stops at the first row
 
@@ -22,7 +22,7 @@ class Probe:
     """The SQL that measures one check. `query` returns all its failing rows.
 
     `sql` depends on the shape: the condition that a failing row meets (row, join), an aggregate (total),
-    the key's columns (duplicates), or a whole query (scalar, query).
+    the key's columns (duplicates), or a whole query (scalar, query). A reconciliation writes its own.
     """
 
     position: int
@@ -53,6 +53,8 @@ def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue
             return _check_type(rule, columns[0], writer)
         case rules.RowCount():
             return Probe(position, check, "total", "count(*)")
+        case rules.Reconcile():
+            return Probe(position, check, "reconcile", "")
         case rules.NoTable():
             return KnownValue(0)
         case rules.NoRows():

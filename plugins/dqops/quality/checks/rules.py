@@ -4,10 +4,13 @@ NULL counts as missing, and never as invalid, out of range or an orphan. Values 
 a person typed, because the column's type decides how they are read. A `format` says how to read a date kept as text.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from dqops.messages import Message
 from dqops.quality.checks.date_formats import DateFormat
+from dqops.quality.diff.options import Options
 from dqops.sql.names import Relation
 
 
@@ -158,6 +161,21 @@ class FailingRows:
 
 
 @dataclass(frozen=True)
+class Reconcile:
+    """The rows, or the groups `by` some columns, that differ from another table's. `name` is that table as written."""
+
+    name: str
+    other: Relation
+    compare: Literal["counts", "sums", "rows"]
+    by: tuple[str, ...]
+    options: Options
+
+    def find_other(self, objects: Mapping[str, Relation]) -> Relation:
+        """An object of the contract comes before a table of the same name."""
+        return objects.get(self.name, self.other)
+
+
+@dataclass(frozen=True)
 class NoTable:
     """0 when the table exists. Like any other rule, it is an error when it does not."""
 
@@ -195,7 +213,7 @@ class Unsupported:
 ValueRule = (
     Missing | Invalid | OutOfRange | WrongDateFormat | WrongLength | NotMultiple | WrongItems | WrongKeys | Expired
 )
-TableRule = RowCount | NoTable | NoRows
+TableRule = RowCount | NoTable | NoRows | Reconcile
 SqlRule = Expect | Scalar | FailingRows
 Rule = ValueRule | SqlRule | Duplicates | Orphans | TableRule | Age | Absent | WrongType | Unsupported
 

@@ -44,5 +44,9 @@ def _lint_rule(rule: rules.Rule, contract: Contract) -> None:
         case rules.OutOfRange() | rules.Age() | rules.Expired() if rule.zone != "UTC":
             if rule.zone not in available_timezones():
                 raise refusal("contracts.unknown_zone", zone=rule.zone)
+        case rules.Reconcile(options=options):
+            for condition in filter(None, (options.where_a, options.where_b)):
+                if not names_variable(condition, contract.document):
+                    sql_rules.validate_rule(rules.Expect(condition), ())
         case rules.Unsupported() if rule.is_mistake:
             raise Refusal(rule.reason)

@@ -49,6 +49,9 @@ class Contract:
     problem: Message | None = None
     other_servers: tuple[str, ...] = ()
     """The servers that would have done as well as the one in use."""
+    original: "Contract | None" = field(default=None, repr=False)
+    """The contract as written, if this one is pointed at other schemas. Then its runs are never stored."""
+    moved_schemas: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:

@@ -10,6 +10,7 @@ from dqops.quality.checks.model import Check, Comparator, Threshold
 from dqops.quality.contracts.flags import OPTION_KINDS, read_options, read_values
 from dqops.quality.contracts.mistakes import cannot_run, refuse_misspelling
 from dqops.quality.contracts.odcs import Element
+from dqops.quality.contracts.reconciliation import read_reconciliation
 from dqops.sql.names import Relation
 
 COMPARATORS: dict[str, Comparator] = {
@@ -50,6 +51,7 @@ _CUSTOM_KINDS = {
     "maxAgeDays": "freshness",
     "expect": "expect",
     "failing_rows": "failing_rows",
+    "reconcile": "reconcile",
 }
 PERCENT_UNITS = ("percent", "percentage", "%", "pct", "porcentaje")
 _NUMERIC_OPTIONS = {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "multipleOf"}
@@ -83,7 +85,7 @@ def read_rule(
         threshold=threshold,
         percent=_is_percent(rule) and kind != "sql",  # a query's unit only describes what the query returns
         severity="warning" if str(rule.get("severity")).strip().lower() in WARNING_SEVERITIES else "error",
-        dimension=rule.get("dimension") or _DIMENSIONS.get(kind, "accuracy"),
+        dimension=rule.get("dimension") or _DIMENSIONS.get(kind, "consistency" if kind == "reconcile" else "accuracy"),
         origin=origin,
         description=rule.get("description"),
     )
@@ -134,6 +136,8 @@ def _read_custom(kind: str, rule: Element, column: str | None, schema: str) -> r
             return rules.Expect(expression, column)
         case {"failing_rows": str(query)}:
             return rules.FailingRows(query, column)
+        case {"reconcile": written}:
+            return read_reconciliation(written, schema)
         case {"expect": _} | {"failing_rows": _}:
             raise refusal("contracts.unknown_form")
     if column is None:

@@ -21,6 +21,7 @@ from dqops.quality.contracts import coverage, scores
 from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
+from dqops.quality.contracts.other_schema import point_at
 from dqops.quality.contracts.schedules import Interval, render_filter
 from dqops.quality.contracts.sensitive import names_to_mask
 from dqops.sql.engines import Database
@@ -102,6 +103,8 @@ class ContractRun:
         if not self.schemas:
             return []
         notes = [message("contracts.checked_in", database=self.database.name, schema=self.schemas)]
+        if self.contract.original:
+            notes.append(message("ci.not_stored"))
         if others := list(self.contract.other_servers):
             notes.append(message("contracts.other_servers", server=self.contract.server, others=others))
         named = self.contract.database
@@ -141,11 +144,16 @@ def evaluate(
     intervals: Mapping[str, Interval] | None = None,
     samples: int | None = None,
     as_of: datetime | None = None,
+    schemas: Mapping[str, str] | None = None,
 ) -> ContractRun:
-    """Check the named objects, or all. One without an interval gets its schedule's last window at `as_of`, or now."""
+    """Check the named objects, or all. One without an interval gets its schedule's last window at `as_of`, or now.
+
+    `schemas` points the contract, with its accepted rules, at other schemas.
+    """
     contract = replace(
         with_accepted_rules(ctx, contract), problem=contract.problem, other_servers=contract.other_servers
     )
+    contract = point_at(contract, schemas) if schemas else contract
     run = run_checks(ctx, contract, objects=objects, intervals=intervals, samples=samples, as_of=as_of)
     without_object = [unevaluated_result(check) for check in contract.unplaced]
     if error := coverage.nothing_ran(run.results + without_object, contract.problem):

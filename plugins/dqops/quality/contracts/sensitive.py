@@ -91,6 +91,11 @@ def names_to_mask(ctx: Context, contract: Contract, database: Read) -> frozenset
     for rule in (check.rule for check in checks if isinstance(check.rule, rules.Orphans)):
         keys = zip(rule.columns, rule.parent_columns, strict=True)  # a foreign key holds its parent's values
         names |= {own.lower() for own, key in keys if key.lower() in sensitive.get(rule.parent.folded, ())}
+    objects = {table.name: table.relation for table in contract.objects}
+    for other in (check.rule.find_other(objects) for check in checks if isinstance(check.rule, rules.Reconcile)):
+        names |= sensitive.get(other.folded, frozenset())
+    if contract.original:  # a copy in another schema holds the same kind of values
+        names |= names_to_mask(ctx, contract.original, database)
     return frozenset(names)
 
 

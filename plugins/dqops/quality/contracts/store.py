@@ -27,8 +27,8 @@ MAX_CHECKS_IN_NOTICE = 5  # keeps the alert short; the review lists them all
 
 
 def store(ctx: Context, run: ContractRun, trigger: str) -> ContractRun:
-    """Store the run and return it with its ids. A dry run returns it unchanged."""
-    if not ctx.persist:
+    """Store the run and return it with its ids. A dry run, or one in another schema, returns it unchanged."""
+    if not ctx.persist or run.contract.original:
         return run
     clear_newly_sensitive(ctx, [run.contract])
     with ctx.warehouse.write() as tx:

@@ -41,8 +41,8 @@ class GroupDifference:
     b: Totals | None
 
 
-def measure_groups(tx: Tx, side: Side, by: Sequence[str], sums: Sequence[str]) -> dict[Group, Totals]:
-    """Total one side, in one query. A side without rows has no groups."""
+def groups_sql(side: Side, by: Sequence[str], sums: Sequence[str]) -> str:
+    """The query that totals one side. A side without rows has no groups."""
     grouped, summed = [side.table.column(name) for name in by], [side.table.column(name) for name in sums]
     for column in summed:
         if column.base not in types.NUMBER:
@@ -50,25 +50,27 @@ def measure_groups(tx: Tx, side: Side, by: Sequence[str], sums: Sequence[str]) -
     values = [cast_sql(column, _group_type(column)) for column in grouped]
     names = ", ".join(map(_name_group_sql, values, grouped))
     totals = ", ".join(f"sum({numeric_sql(column.sql, column.base)})" for column in summed)
-    query = f"""
-        select array[{names}]::text[], count(*), array[{totals}]::numeric[] from {side.rows}
-        group by {", ".join(values) or "()"} having count(*) > 0 limit {MAX_GROUPS + 1}"""
-    rows = tx.cursor(row_factory=tuple_row).execute(query, binary=True).fetchall()
+    outputs = f"array[{names}]::text[] as name, count(*) as rows, array[{totals}]::numeric[] as sums"
+    return f"select {outputs} from {side.rows} group by {', '.join(values) or '()'} having count(*) > 0"
+
+
+def measure_groups(tx: Tx, side: Side, query: str) -> dict[Group, Totals]:
+    rows = tx.cursor(row_factory=tuple_row).execute(f"{query} limit {MAX_GROUPS + 1}", binary=True).fetchall()
     if len(rows) > MAX_GROUPS:
         raise failure("diff.too_many_groups", table=str(side.table.relation), limit=MAX_GROUPS)
     return {tuple(group): Totals(count, tuple(found)) for group, count, found in rows}
 
 
 def find_differing_groups(
-    a: Mapping[Group, Totals], b: Mapping[Group, Totals], tolerance: Tolerance | None, *, counts: bool = True
+    a: Mapping[Group, Totals], b: Mapping[Group, Totals], tolerance: Tolerance | None
 ) -> list[GroupDifference]:
-    """The groups whose counts or sums differ, in order. The tolerance is for the sums, or if none for the counts."""
+    """The groups that differ, in order: in their sums if they have any, and otherwise in their counts."""
 
     def agree(one: Totals | None, other: Totals | None) -> bool:
         if one is None or other is None:
             return False
-        if counts and not _are_close(Decimal(one.rows), Decimal(other.rows), None if one.sums else tolerance):
-            return False
+        if not one.sums:
+            return _are_close(Decimal(one.rows), Decimal(other.rows), tolerance)
         return all(_are_close(x, y, tolerance) for x, y in zip(one.sums, other.sums, strict=True))
 
     differing = [group for group in a.keys() | b.keys() if not agree(a.get(group), b.get(group))]

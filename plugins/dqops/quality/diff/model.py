@@ -79,6 +79,8 @@ class Diff:
     samples_only_in_a: Sequence[ExtraRow]
     samples_only_in_b: Sequence[ExtraRow]
     samples_changed: Sequence[ChangedRow]
+    query: str
+    """Returns all the rows that differ, unmasked."""
 
     @property
     def differing_rows(self) -> int:

@@ -41,6 +41,7 @@ def compare_rows(tx: Tx, comparison: Comparison) -> Diff:
         samples_only_in_a=[ExtraRow(dict(zip(names, cells, strict=True)), times) for times, cells in extra_a],
         samples_only_in_b=[ExtraRow(dict(zip(names, cells, strict=True)), times) for times, cells in extra_b],
         samples_changed=[_read_change(pairing, *change) for change in changes],
+        query=statement.listing,
     )
 
 

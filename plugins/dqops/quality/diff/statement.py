@@ -11,7 +11,7 @@ from dqops.quality.checks.samples import array_sql, cell_sql
 from dqops.quality.diff.columns import Pair, Pairing, cast_sql, numeric_sql
 from dqops.quality.diff.model import Comparison
 from dqops.sql import types
-from dqops.sql.names import any_of
+from dqops.sql.names import any_of, identifier
 
 ONLY_IN_A, ONLY_IN_B, CHANGED = 1, 2, 3
 
@@ -26,6 +26,28 @@ class Statement:
     @property
     def sql(self) -> str:
         """One row: the three counts, the changes in each column, and the three lists of samples."""
+        counts = (f"coalesce(sum(times) filter (where kind = {kind}), 0)" for kind in (ONLY_IN_A, ONLY_IN_B, CHANGED))
+        by_column = (f"count(*) filter (where kind = {CHANGED} and {test})" for test in self._test_values("a_", "b_"))
+        return f"""
+            {self._with_differing()}
+            select
+                array[{", ".join(counts)}]::bigint[], array[{", ".join(by_column)}]::bigint[],
+                {self._sample(ONLY_IN_A, "a_")}, {self._sample(ONLY_IN_B, "b_")}, {self._sample(CHANGED, "a_")}
+            from differing"""
+
+    @property
+    def listing(self) -> str:
+        """A query of all the differing rows, for a person to run."""
+        lacks = {"a": ONLY_IN_B, "b": ONLY_IN_A}
+        columns = ", ".join(
+            f"case when kind <> {lacks[side]} then {side}_{pair.alias} end as {identifier(f'{side}.{pair.name}')}"
+            for pair in self.pairing.pairs
+            for side in "ab"
+        )
+        kind = f"case kind when {ONLY_IN_A} then 'only in a' when {ONLY_IN_B} then 'only in b' else 'changed' end"
+        return f"{self._with_differing()}\nselect {kind} as difference, times, {columns} from differing"
+
+    def _with_differing(self) -> str:
         a, b = self._select_side(is_a=True), self._select_side(is_a=False)
         steps = [f"a as not materialized ({a})", f"b as not materialized ({b})"]
         if not self.pairing.key:
@@ -38,14 +60,7 @@ class Statement:
             steps.append(f"repeated as materialized ({' union '.join(repeated)})")
             single, several = ([self._filter_by_key(side, test) for side in "ab"] for test in ("not exists", "exists"))
             differing = f"{self._join(*single)} union all {self._count_multisets(*several)}"
-        counts = (f"coalesce(sum(times) filter (where kind = {kind}), 0)" for kind in (ONLY_IN_A, ONLY_IN_B, CHANGED))
-        by_column = (f"count(*) filter (where kind = {CHANGED} and {test})" for test in self._test_values("a_", "b_"))
-        return f"""
-            with {", ".join(steps)}, differing as materialized ({differing})
-            select
-                array[{", ".join(counts)}]::bigint[], array[{", ".join(by_column)}]::bigint[],
-                {self._sample(ONLY_IN_A, "a_")}, {self._sample(ONLY_IN_B, "b_")}, {self._sample(CHANGED, "a_")}
-            from differing"""
+        return f"with {', '.join(steps)}, differing as materialized ({differing})"
 
     def _select_side(self, *, is_a: bool) -> str:
         side = self.comparison.a if is_a else self.comparison.b
