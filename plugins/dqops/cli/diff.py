@@ -8,8 +8,8 @@ import click
 from dqops.cli._diffs import diff_document, diff_text, with_diff_options
 from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
 from dqops.quality.diff.options import Options
-from dqops.quality.diff.tables import diff_tables
 from dqops.sql.names import parse_table_name
+from dqops.stages.diffs import diff_tables
 
 
 @click.command("diff")

@@ -17,9 +17,9 @@ from dqops.quality.candidates.holds import Hold, get_hold
 from dqops.quality.contracts.sensitive import sensitive_columns, sensitive_in
 from dqops.quality.diff.model import Diff
 from dqops.quality.diff.options import Options
-from dqops.quality.diff.tables import diff_tables
 from dqops.sql import catalog
 from dqops.sql.names import Relation
+from dqops.stages.diffs import diff_tables
 
 SQL = queries("stages/hold_diffs")
 

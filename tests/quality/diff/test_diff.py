@@ -6,10 +6,11 @@ import psycopg
 import pytest
 
 from dqops.core import giving_way
-from dqops.quality.diff import rows, snapshot
+from dqops.quality.checks import comparer
+from dqops.quality.diff import rows
 from dqops.quality.diff.options import Options, Tolerance
-from dqops.quality.diff.tables import diff_tables
 from dqops.sql.names import Relation
+from dqops.stages.diffs import diff_tables
 
 A, B = Relation("public", "a"), Relation("public", "b")
 NAMES = ("k", "j", "amount", "note")
@@ -167,14 +168,14 @@ def test_writes_during_a_comparison_are_not_seen(ctx, db, monkeypatch):
 
 def test_a_table_reloaded_just_after_the_snapshot_does_not_look_empty(ctx, db, monkeypatch):
     db.execute("create table a (id int); create table t (id int); create view b as table t")
-    reloads, lock = ["truncate t; insert into t values (1)"], snapshot._lock_unchanged
+    reloads, lock = ["truncate t; insert into t values (1)"], comparer._lock_unchanged
 
     def reload_then_lock(*arguments):
         if reloads:
             db.execute(reloads.pop())
         lock(*arguments)
 
-    monkeypatch.setattr(snapshot, "_lock_unchanged", reload_then_lock)
+    monkeypatch.setattr(comparer, "_lock_unchanged", reload_then_lock)
     assert diff_tables(ctx, A, B, Options()).only_in_b == 1
 
 

@@ -60,8 +60,8 @@ class PostgresExecutor(Executor):
         return results
 
     def reconcile(self, scope: Scope, check: Check) -> Result:
-        from dqops.quality.diff.reconcile import reconcile  # few contracts need it
-        from dqops.quality.diff.snapshot import Comparer
+        from dqops.quality.checks.comparer import Comparer  # few contracts need these
+        from dqops.quality.checks.reconcile import reconcile
 
         sensitive = frozenset(name.lower() for name in scope.suite.sensitive)
         return reconcile(Comparer(self.read, sensitive, self.samples, self.timeout_seconds), scope.suite, check)

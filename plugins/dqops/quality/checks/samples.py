@@ -9,11 +9,12 @@ from dqops.quality.checks.model import Result
 from dqops.quality.checks.scope import Scope
 from dqops.sql import types
 from dqops.sql.catalog import Column
+from dqops.sql.cells import MASK as MASK
+from dqops.sql.cells import MAX_CHARACTERS as MAX_CHARACTERS
+from dqops.sql.cells import array_sql as array_sql
+from dqops.sql.cells import cell_sql as cell_sql
 from dqops.sql.engines import Output
-from dqops.sql.names import literal
 
-MASK = "***"
-MAX_CHARACTERS = 200
 MAX_LEADING_COLUMNS = 24
 
 
@@ -56,18 +57,8 @@ def mask_value(scope: Scope, query: str, result: Result) -> Result:
     return replace(result, value=None, message=reason)
 
 
-def cell_sql(expression: str, *, masked: bool) -> str:
-    if masked:
-        return f"case when {expression}::text is not null then {literal(MASK)} end"
-    return f'left({expression}::text, {MAX_CHARACTERS}) collate "C"'
-
-
 def cells_sql(scope: Scope, columns: Sequence[Column]) -> str:
     return array_sql([cell_sql(column.sql, masked=is_sensitive(scope, column.name)) for column in columns])
-
-
-def array_sql(items: Sequence[str]) -> str:
-    return f"array[{', '.join(items)}]::text[]"
 
 
 def _is_made_from_sensitive(scope: Scope, query: str, name: str) -> bool:

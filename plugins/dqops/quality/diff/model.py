@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from dqops.quality.checks.model import Sample
 from dqops.quality.diff.options import Options
 from dqops.sql.catalog import Table
+
+Cells = Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Both:
 class ExtraRow:
     """A row that one side has `times` more often than the other."""
 
-    values: Sample
+    values: Cells
     times: int
 
 
@@ -53,9 +54,9 @@ class ExtraRow:
 class ChangedRow:
     """A row's key, and the columns that changed, as each side has them."""
 
-    key: Sample
-    a: Sample
-    b: Sample
+    key: Cells
+    a: Cells
+    b: Cells
 
 
 @dataclass(frozen=True)

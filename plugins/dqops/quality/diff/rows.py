@@ -9,7 +9,7 @@ from dqops.quality.diff.model import Both, ChangedRow, Comparison, Diff, ExtraRo
 from dqops.quality.diff.statement import Statement
 from dqops.quality.diff.survey import fetch_row, survey
 
-Cells = Sequence[str | None]
+Values = Sequence[str | None]
 
 
 def compare_rows(tx: Tx, comparison: Comparison) -> Diff:
@@ -45,7 +45,7 @@ def compare_rows(tx: Tx, comparison: Comparison) -> Diff:
     )
 
 
-def _read_change(pairing: Pairing, cells_a: Cells, cells_b: Cells, has_changed: Sequence[bool]) -> ChangedRow:
+def _read_change(pairing: Pairing, cells_a: Values, cells_b: Values, has_changed: Sequence[bool]) -> ChangedRow:
     a, b = (dict(zip((pair.name for pair in pairing.pairs), cells, strict=True)) for cells in (cells_a, cells_b))
     changed = [pair.name for pair, flag in zip(pairing.values, has_changed, strict=True) if flag]
     key = {pair.name: a[pair.name] for pair in pairing.key}

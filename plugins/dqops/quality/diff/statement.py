@@ -7,10 +7,10 @@ counted as multisets: a row that A has three times and B once is only in A twice
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from dqops.quality.checks.samples import array_sql, cell_sql
 from dqops.quality.diff.columns import Pair, Pairing, cast_sql, numeric_sql
 from dqops.quality.diff.model import Comparison
 from dqops.sql import types
+from dqops.sql.cells import array_sql, cell_sql
 from dqops.sql.names import any_of, identifier
 
 ONLY_IN_A, ONLY_IN_B, CHANGED = 1, 2, 3

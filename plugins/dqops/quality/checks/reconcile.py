@@ -9,13 +9,13 @@ from dqops.core.database import Tx
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.checks import rules
+from dqops.quality.checks.comparer import Comparer
 from dqops.quality.checks.model import Check, Result, Sample, Suite
 from dqops.quality.checks.results import measured_result
 from dqops.quality.checks.samples import MASK, MAX_CHARACTERS, MAX_LEADING_COLUMNS
 from dqops.quality.diff.groups import Group, GroupDifference, Totals, find_differing_groups, groups_sql, measure_groups
 from dqops.quality.diff.model import Comparison, Diff
 from dqops.quality.diff.rows import compare_rows
-from dqops.quality.diff.snapshot import Comparer
 
 # The columns that a sample has beside the table's. In brackets, so that they are not taken for its own.
 SIDE, ROWS = "(side)", "(rows)"

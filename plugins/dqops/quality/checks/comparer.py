@@ -20,7 +20,7 @@ from dqops.sql import catalog
 from dqops.sql.catalog import Table
 from dqops.sql.names import Relation
 
-SQL = queries("quality/diff")
+SQL = queries("quality/comparer")
 
 T = TypeVar("T")
 

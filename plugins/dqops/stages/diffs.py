@@ -3,11 +3,11 @@
 from collections.abc import Collection
 
 from dqops.core.context import Context
+from dqops.quality.checks.comparer import Comparer
 from dqops.quality.contracts.sensitive import sensitive_in
 from dqops.quality.diff.model import Diff
 from dqops.quality.diff.options import Options
 from dqops.quality.diff.rows import compare_rows
-from dqops.quality.diff.snapshot import Comparer
 from dqops.sql.names import Relation
 
 SAMPLES = 5
