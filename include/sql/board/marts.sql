@@ -20,7 +20,7 @@ with listed as (
     order by p.severity desc nulls last, a.hits_30d desc nulls last, name limit %(limit)s offset %(offset)s
 )
 select
-    page.*, m.description, m.last_refreshed_at, m.coverage, b.reason as blocked_reason,
+    page.*, coalesce(m.description, dbt.description) as description, m.last_refreshed_at, m.coverage, b.reason as blocked_reason,
     page.resource_id in (select resource_id from dqops.held_resources) as held,
     page.mart_id in (select mart_id from dqops.marts_behind_holds) as source_held,
     page.mart_id in (select mart_id from dqops.mart_copies where role = 'previous') as has_previous,
@@ -39,14 +39,17 @@ select
         ) as recent order by at
     ) as counts
 from page left join dqops.mart_definitions as m using (mart_id) left join dqops.blocked_marts as b using (mart_id)
-order by severity desc nulls last, hits_30d desc nulls last, name;
+left join dqops.dbt_relations as dbt using (resource_id)
+order by severity desc nulls last, hits_30d desc nulls last, page.name;
 
 -- name: one
 select
     asked.resource_id, substr(asked.resource_id, strpos(asked.resource_id, '::') + 2) as name, a.hits_30d, a.audited_at,
-    m.mart_id, m.description, m.domain, m.refresh_policy, m.last_refreshed_at, m.postponements, m.coverage,
+    coalesce(m.description, dbt.description) as description, dbt.unique_id as dbt_id, dbt.file, dbt.owner, dbt.tags,
+    m.mart_id, m.domain, m.refresh_policy, m.last_refreshed_at, m.postponements, m.coverage,
     extract(day from now() - m.source_data_oldest)::integer as data_age_days, b.blocked_by, b.reason as blocked_reason
 from (select %(resource)s::text) as asked (resource_id)
+left join dqops.dbt_relations as dbt on dbt.resource_id = asked.resource_id
 left join dqops.mart_definitions as m on dqops.mart_resource(m.mart_id) = asked.resource_id
 left join dqops.blocked_marts as b using (mart_id)
 left join dqops.audited_resources as a using (resource_id)

@@ -18,7 +18,8 @@ select
         select coalesce(max(past.episode), 0) + 1 from dqops.ingestion_findings as past
         where past.mode = %(mode)s and past.input_hash = found.input_hash
     ),
-    severity, message ->> 'code', message -> 'params', coalesce(cause, resource_id), owner, alert
+    severity, message ->> 'code', message -> 'params', coalesce(cause, resource_id),
+    coalesce(owner, (select dbt.owner from dqops.dbt_relations as dbt where dbt.resource_id = found.resource_id)), alert
 from found
 on conflict (mode, input_hash) where resolved_at is null do update
 set severity = excluded.severity, code = excluded.code, params = excluded.params, cause = excluded.cause,

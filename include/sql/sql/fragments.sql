@@ -52,9 +52,13 @@ left join pg_catalog.pg_type as t on t.oid = a.atttypid
 where a.attnum > 0 and not a.attisdropped
 
 -- name: watched
--- What the parameter `watch` covers: the relations of those schemas, less partitions and what dqops itself keeps.
+-- The relations of the schemas in the parameter `watch` and those of dbt, less partitions and what dqops itself keeps.
 select dqops.watch_resource(r.schema_name, r.table_name) as resource_id, r.*
 from {{relations}} as r
-where r.schema_name = any(%(watch)s::name[]) and not r.is_partition
+where not r.is_partition and (
+        r.schema_name = any(%(watch)s::name[])
+        or (r.schema_name, r.table_name) in (select schema_name::name, table_name::name from dqops.dbt_relations)
+    )
+    and strpos(r.table_name, '__dbt_tmp') = 0 and strpos(r.table_name, '__dbt_backup') = 0 -- dbt's, while it builds
     and r.schema_name not in ('dqops', 'dqops_staging', 'dqops_store')
     and not (r.schema_name = 'mart' and r.table_name in (select mart_id::name from dqops.mart_definitions))

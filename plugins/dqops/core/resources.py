@@ -10,6 +10,7 @@ Kind = Literal[
     "alerts",
     "class",
     "contract",
+    "dbt",
     "file",
     "finding",
     "mart",

@@ -102,6 +102,8 @@ def _redact(code: str, name: str, value: Any) -> Any:
             return value
     if (code, name) == ("repair.waiting", "name"):
         return value
+    if code.startswith("dbt.") and name != "error":  # all else comes from the project's own files
+        return value
     if code.startswith("monitors.") and name in MONITOR_NAMES:
         return value
     if name in COLUMN_NAMES and not code.startswith(DECLARED_COLUMNS):

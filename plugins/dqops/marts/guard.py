@@ -11,8 +11,10 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from dqops.core.database import Warehouse
 from dqops.core.queries import queries
+from dqops.core.resources import name_of, resource_id
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, describe
+from dqops.quality.dbt.nodes import find_nodes
 from dqops.settings import Settings
 from dqops.sql.user_sql import MAX_LENGTH, RUNS_SQL, parse_query
 
@@ -57,8 +59,9 @@ def guard(warehouse: Warehouse, query: str, settings: Settings = DEFAULTS, *, re
     if opaque := next((message("marts.opaque", name=row.name) for row in reached if row.opaque), None):
         return GuardResult(False, _explain_refusal(warehouse, query, opaque, settings), marts)
     if record and warehouse.writable:
-        watched = {row.name for row in reached if row.schema_name in settings.watch}
         with warehouse.write(synchronous_commit="off") as tx:
+            of_dbt = find_nodes(tx, [resource_id("watch", row.name) for row in reached]) if settings.dbt else {}
+            watched = {row.name for row in reached if row.schema_name in settings.watch} | set(map(name_of, of_dbt))
             tx.execute(SQL["record"], {"relations": list(watched | {f"mart.{mart}" for mart in marts})})
     return GuardResult(True, marts=marts, notice=data_age_notice(warehouse, marts, settings))
 

@@ -56,6 +56,14 @@ class Checks(Strict):
     mart_held: Switch = ON
     repair_waiting: Switch = ON
     code_lane: Switch = ON
+
+    dbt_artifacts: Switch = ON
+    dbt_model_failed: Switch = ON
+    dbt_test_failed: Switch = ON
+    dbt_source_stale: Switch = ON
+    dbt_skipped: Switch = ON
+    dbt_missing: Switch = ON
+
     chain_silent: Silence = Silence.model_construct()
 
     def enabled(self, check: str) -> bool:

@@ -1,6 +1,6 @@
 """The `monitors:` section: what a person chooses in place of the monitors' own choices."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -36,9 +36,10 @@ class Overrides(Switch):
         return code
 
 
-def overrides_for(section: Mapping[str, Overrides], name: str) -> Overrides:
-    """Merge the entries that match `schema.relation`: the patterns in the file's order, and then the exact name."""
-    matching = [pattern for pattern in section if pattern == name or fnmatchcase(name, pattern)]
+def overrides_for(section: Mapping[str, Overrides], name: str, tags: Iterable[str] = ()) -> Overrides:
+    """Merge the entries that match `schema.relation`: patterns and dbt tags in order, then the exact name."""
+    exact = {name, *(f"tag:{tag}" for tag in tags)}
+    matching = [pattern for pattern in section if pattern in exact or fnmatchcase(name, pattern)]
     chosen: dict[str, Any] = {}
     for pattern in sorted(matching, key=lambda pattern: pattern == name):
         chosen |= section[pattern].model_dump(exclude_unset=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,8 @@ from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
 from dqops.messages.errors import DqopsError, describe
 from dqops.quality.contracts.files import contract_files
+from dqops.quality.dbt.problems import check_artifacts
+from dqops.quality.dbt.state import Artifacts, State, merge_state, read_artifacts, read_state
 from dqops.sql.names import Relation
 from dqops.stages.lint import lint_files, project_files
 
@@ -49,9 +52,10 @@ def check_warehouse(ctx: Context) -> Iterator[Diagnosis]:
         return
     yield Diagnosis("warehouse", "ok", f"PostgreSQL {major}, as {login}")
     version = _check_schema_version(ctx)
+    artifacts = read_artifacts(ctx) if ctx.settings.dbt else Artifacts()
     with ctx.warehouse.read() as tx:
         registered = [Relation(*row) for row in tx.execute(SQL["live_tables"])] if version.status == "ok" else []
-        tables = registered + _contract_tables(ctx)
+        tables = registered + _contract_tables(ctx) + _dbt_tables(artifacts)
         problems = [
             *_check_login(tx),
             *_check_write_access(tx),
@@ -61,6 +65,8 @@ def check_warehouse(ctx: Context) -> Iterator[Diagnosis]:
         yield from problems or [fine]
         yield from _check_configured_names(tx, ctx)
     yield version
+    if ctx.settings.dbt:
+        yield from _check_dbt(ctx, artifacts, ctx.settings.dbt.max_age_hours, has_state=version.status == "ok")
 
 
 def check_channels(ctx: Context, *, send_test: bool) -> Iterator[Diagnosis]:
@@ -91,6 +97,24 @@ def _check_schema_version(ctx: Context) -> Diagnosis:
     except InsufficientPrivilege as error:
         return Diagnosis("schema", "fail", describe(error), "Use the login that ran `dqops db upgrade`.")
     return Diagnosis("schema", "ok", f"version {schema.latest_version()}")
+
+
+def _check_dbt(
+    ctx: Context, artifacts: Artifacts, max_age_hours: float | None, *, has_state: bool
+) -> Iterator[Diagnosis]:
+    with ctx.warehouse.read() as tx:
+        state = merge_state(tx, read_state(tx) if has_state else State({}, {}), artifacts)
+    if manifest := artifacts.manifest:
+        counts = ", ".join(f"{kind}s {len(manifest.of_kind(kind))}" for kind in ("model", "snapshot", "source", "test"))
+        yield Diagnosis("dbt", "ok", f"Project {manifest.project}, dbt {manifest.dbt_version}: {counts}")
+    for problem in check_artifacts(artifacts, state, max_age_hours, datetime.now(UTC)):
+        reason = problem.message
+        yield Diagnosis("dbt", "fail" if problem.severity == "critical" else "warn", reason.text(), reason.remedy())
+
+
+def _dbt_tables(artifacts: Artifacts) -> list[Relation]:
+    nodes = artifacts.manifest.of_kind("model", "snapshot", "source") if artifacts.manifest else []
+    return [node.relation for node in nodes if node.relation]
 
 
 def _contract_tables(ctx: Context) -> list[Relation]:

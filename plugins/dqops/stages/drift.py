@@ -1,6 +1,7 @@
 """Snapshot the tables that are new or changed, and say whose change it was."""
 
 from dqops.loading.drift import sweep
+from dqops.stages.dbt import following_dbt
 from dqops.stages.runner import Stage
 
-STAGE = Stage("drift", sweep.list_resources, sweep.plan, sweep.apply, batch_size=sweep.BATCH)
+STAGE = Stage("drift", following_dbt(sweep.list_resources), sweep.plan, sweep.apply, batch_size=sweep.BATCH)

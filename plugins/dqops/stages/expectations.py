@@ -1,6 +1,18 @@
 """Hold each mart to what its file declares, and each mart and watched relation to its own history."""
 
-from dqops.marts.expectations.sweep import examine, list_resources, record
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from dqops.core.context import Context
+from dqops.core.stepping_aside import stepping_aside
+from dqops.marts.expectations.sweep import Examination, examine, list_resources, record
+from dqops.stages.dbt import following_dbt
 from dqops.stages.runner import Stage
 
-STAGE = Stage("expectations", units=list_resources, plan=examine, apply=record, batch_size=100)
+
+def plan(ctx: Context, units: Sequence[str]) -> Examination:
+    with stepping_aside(ctx.warehouse) if ctx.settings.dbt else nullcontext():
+        return examine(ctx, units)
+
+
+STAGE = Stage("expectations", following_dbt(list_resources), plan, record, batch_size=100)

@@ -32,7 +32,7 @@ def lint_files(paths: Sequence[Path]) -> list[str]:
         try:
             match _kind_of_file(path):
                 case "settings":
-                    YamlFile.read(path).parse(Settings)
+                    problems += _lint_settings(YamlFile.read(path))
                 case "marts":
                     marts.append(path)
                 case "sources":
@@ -46,6 +46,14 @@ def lint_files(paths: Sequence[Path]) -> list[str]:
         except FileError as error:
             problems += error.problems
     return problems + _lint_marts_with_siblings(marts)
+
+
+def _lint_settings(file: YamlFile) -> list[str]:
+    """A target folder may not exist before dbt runs, as in CI. But the dbt project's own folder is always a slip."""
+    dbt = file.parse(Settings).dbt
+    if dbt and (file.path.parent / dbt.target / "dbt_project.yml").exists():
+        return [file.problem(("dbt", "target"), f"is the dbt project; give {Path(dbt.target, 'target')}")]
+    return []
 
 
 def _kind_of_file(path: Path) -> str:

@@ -1,6 +1,41 @@
-"""Audit the marts and the watched relations, all in one batch: more marts take no more statements."""
+"""Audit the marts, the watched relations and dbt's results, all in one batch: more marts take no more statements."""
 
-from dqops.marts.audit.sweep import audit, list_auditable, record_audit
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dqops import findings
+from dqops.core.context import Context
+from dqops.core.summary import Summary, merge
+from dqops.findings import Evaluation
+from dqops.marts.audit.sweep import Audit, audit, list_auditable, record_audit
+from dqops.quality.dbt import sweep as dbt
+from dqops.quality.dbt.problems import PROJECT
+from dqops.quality.dbt.state import is_in_use
+from dqops.stages.dbt import following_dbt
 from dqops.stages.runner import Stage
 
-STAGE = Stage("mart_audit", units=list_auditable, plan=audit, apply=record_audit)
+
+@dataclass(frozen=True)
+class AuditPlan:
+    audit: Audit
+    dbt: Evaluation | None
+
+    @property
+    def summary(self) -> Summary:
+        return merge(self.audit.summary, self.dbt.summary | {"evaluated": 0} if self.dbt else {})
+
+
+def _list_units(ctx: Context) -> list[str]:
+    return [*list_auditable(ctx), *([PROJECT] if is_in_use(ctx) else [])]
+
+
+def _plan(ctx: Context, units: Sequence[str]) -> AuditPlan:
+    audited = audit(ctx, [unit for unit in units if unit != PROJECT])
+    return AuditPlan(audited, dbt.evaluate(ctx) if PROJECT in units else None)
+
+
+def _apply(ctx: Context, plan: AuditPlan) -> Summary:
+    return merge(record_audit(ctx, plan.audit), findings.store(ctx, plan.dbt) | {"evaluated": 0} if plan.dbt else {})
+
+
+STAGE = Stage("mart_audit", following_dbt(_list_units), _plan, _apply)

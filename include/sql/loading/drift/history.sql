@@ -23,7 +23,8 @@ cross join lateral (
 join dqops.schema_snapshots as s
     on (s.resource_id, s.version, s.revision) = (reference.resource_id, reference.version, reference.revision)
 left join dqops.schema_snapshots as first
-    on s.revision > 0 and (first.resource_id, first.version, first.revision) = (s.resource_id, s.version, 0);
+    on s.revision > 0 and dqops.name_of('watch', s.resource_id) is null -- a dbt model's revision has its own code
+    and (first.resource_id, first.version, first.revision) = (s.resource_id, s.version, 0);
 
 -- name: one
 select * from dqops.schema_snapshots where (resource_id, version, revision) = (%(resource)s, %(version)s, %(revision)s);

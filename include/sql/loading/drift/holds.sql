@@ -16,6 +16,7 @@ with source as (
     left join dqops.live_tables as live using (resource_identity)
     where s.mart_id = %(mart)s and s.upstream_mart is null and case
         when used.id is null then s.schema_name = any(%(watch)s)
+            or dqops.watch_resource(s.schema_name, s.table_name) in (select resource_id from dqops.dbt_relations)
         else live.version_id <> used.id or not used.owned -- its loader may have replaced it
             or used.id in (select version_id from dqops.judged_snapshots where breaking and accepted_by is null)
     end

@@ -33,7 +33,7 @@ with relation as (
                 and database = (select oid from pg_catalog.pg_database where datname = current_database())
         ) as busy
     from {{relations}} as r
-    where r.schema_name = any(%(watch)s::name[] || '{mart,dqops_store}'::name[]) and not r.is_partition
+    where r.schema_name in ('mart', 'dqops_store') and not r.is_partition or r.oid in (select oid from {{watched}} as w)
 )
 select
     r.schema_name::text, r.table_name::text as name, r.watched, r.busy, r.is_populated as populated,
@@ -45,7 +45,8 @@ select
     end as estimated_rows,
     (
         select coalesce(json_agg(json_build_array(
-            name, declared, type_oid::bigint, category = 'S', d.description,
+            a.name, declared, type_oid::bigint, category = 'S',
+            coalesce(dbt.column_descriptions ->> lower(a.name), d.description),
             case when category = 'S' and r.kind <> 'v' then (
                 -- About sixteen values, spread over the planner's statistics. Three are enough to show that they are words.
                 select array(
@@ -67,8 +68,15 @@ select
         where a.relation = r.oid
     ) as columns,
     rule.aggregates,
-    case when rule.aggregates and not r.busy then dqops.view_definition(r.oid) end as sql
+    case
+        when rule.aggregates and not r.busy then dqops.view_definition(r.oid)
+        when not r.has_rules and dbt.kind = 'model' and dbt.compiled_sql ~* '\mgroup\s+by\M|\m(sum|avg)\s*\('
+            then dbt.compiled_sql
+    end as sql,
+    (dbt.materialized in ('table', 'incremental') and dbt.compiled_sql is null and dbt.file like '%%.sql') is true as lacks_sql,
+    (dbt.kind = 'source' and r.schema_name <> all(%(watch)s::name[])) is true as is_raw
 from relation as r
+left join dqops.dbt_relations as dbt on (dbt.schema_name::name, dbt.table_name::name) = (r.schema_name, r.table_name)
 cross join lateral (
     -- Only a view that aggregates can filter before it does, so only those are fetched and parsed.
     select r.watched and r.has_rules and exists (

@@ -9,12 +9,30 @@ create table dqops.dbt_nodes (
     parents text[] not null, -- unique ids
     owner text,
     description text not null default '',
+    column_descriptions jsonb not null default '{}',
     tags text[] not null default '{}',
     url text,
     file text not null,
-    loaded_at_field text,
-    checksum text, -- of its code, with the project's macros that it calls
-    changed_at timestamptz, -- when dbt first parsed that code; NULL until the code is seen to change
-    compiled_sql text -- the last that dbt compiled from that code
+    time_column text, -- its event_time or loaded_at_field
+    checksum text, -- of its code, with the macros and ephemeral models that go into it
+    changed_at timestamptz, -- of the first manifest seen with that code; NULL until the code is seen to change
+    compiled_sql text, -- the last that dbt compiled from that code
+    resource_id text generated always as (dqops.watch_resource(schema_name, table_name)) stored
 );
-create index on dqops.dbt_nodes (schema_name, table_name);
+create index on dqops.dbt_nodes (resource_id);
+
+-- The node that speaks for each watched relation. A model may be declared as a source too.
+create view dqops.dbt_relations as
+select distinct on (resource_id) * from dqops.dbt_nodes
+where resource_id is not null and kind in ('model', 'snapshot', 'source')
+order by resource_id, kind = 'source', unique_id;
+
+-- The last time that dbt ran each model, test and freshness check. Each dbt command overwrites its file of results.
+create table dqops.dbt_results (
+    unique_id text primary key,
+    ran_at timestamptz, -- NULL if it has only been skipped
+    outcome text check (outcome in ('pass', 'warn', 'fail', 'error')),
+    measure double precision, -- a test's failures, or a source's age in hours
+    error text,
+    skipped_at timestamptz -- if it was skipped since
+);

@@ -12,7 +12,6 @@ from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, ViewerRequest
 from dqops.findings.redaction import without_values
 from dqops.messages import Message
-from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.monitors import decisions
 from dqops.quality.monitors.anomalies import Anomaly, list_anomalies
 from dqops.quality.monitors.explain import explain
@@ -21,7 +20,7 @@ from dqops.quality.monitors.measure import HOURS_PER_PART
 from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Metric, Monitor
 from dqops.quality.monitors.periods import GRAINS, Grain
 from dqops.quality.monitors.series import KINDS_WITH_VALUES, Monitored, SeriesPoint, read_monitored
-from dqops.quality.monitors.watching import make_subject
+from dqops.quality.monitors.watching import find_subject
 
 router = APIRouter(prefix="/monitors")
 
@@ -59,7 +58,7 @@ def monitors(
     if monitored is None:
         return request.render("monitors", resource=resource, plan=None)
     monitor, plan, grain = monitored.monitor, monitored.monitor.plan, GRAINS[monitored.monitor.plan.grain]
-    subject = make_subject(request.ctx, resource, monitored.relation, sensitive_columns(request.ctx))
+    subject = find_subject(request.ctx, resource, monitored.relation)
     series = {
         metric: points
         for metric, points in monitored.series.items()

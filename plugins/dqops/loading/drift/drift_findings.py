@@ -10,7 +10,7 @@ from dqops.core.summary import Summary
 from dqops.findings import Finding, Severity, Unevaluated
 from dqops.loading.drift.history import SQL
 from dqops.loading.drift.snapshot import version_name
-from dqops.messages import message
+from dqops.messages import Message, message
 
 MODE = "drift"
 
@@ -40,9 +40,13 @@ def _to_finding(row: _BreakingVerdict) -> Finding:
     marts = message("drift.downstream", marts=row.marts) if row.marts else ""
     version = version_name(row.version, row.revision)
     params = {"reason": row.reason, "marts": marts, "resource": row.resource_id, "version": version}
-    if row.verdict == "exonerated":
+    why = Message(**row.reason["params"].get("why", row.reason))
+    is_dbt_model = why.code.startswith("dbt.code_")
+    if row.verdict == "exonerated" and not is_dbt_model:
         code = "drift.regressed_and_rejected" if row.is_rejected else "drift.regressed"
         return Finding(row.resource_id, "parser_regression", severity, message(code, **params))
     check = "semantic_drift" if any(change["kind"] == "semantic" for change in row.changes) else "schema_drift"
     code = "drift.changed" if row.verdict == "unexplained" else "drift.changed_unattributably"
+    if is_dbt_model:
+        code, params = "dbt.model_drifted", params | {"name": why.params["name"]}
     return Finding(row.resource_id, check, severity, message(code, **params), key=row.signature)

@@ -1,6 +1,6 @@
 """List the snapshots that drift has yet to take: of new versions, and of tables that changed since their last one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from dqops.loading.drift import history
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.registry.provenance import Provenance
 from dqops.messages import Message
+from dqops.quality.dbt.nodes import StoredNode
 from dqops.quality.profile.model import Profile
 from dqops.sql.catalog import Located, locate
 from dqops.sql.names import Relation
@@ -49,9 +50,14 @@ class _VersionRow(NamedTuple):
         return Relation(self.schema_name, self.table_name)
 
 
-def find_pending(tx: Tx, ids: Sequence[str], watch: Sequence[str]) -> Pending:
+def find_pending(tx: Tx, ids: Sequence[str], watch: Sequence[str], dbt_nodes: Mapping[str, StoredNode]) -> Pending:
     versions = fetch(tx, _VersionRow, SQL["versions"], {"ids": list(ids)})
     watched = [(resource, table) for resource in ids for table in _watched_tables(resource, watch)]
+    watched += [
+        (resource, Relation(node.schema_name, node.table_name))
+        for resource, node in dbt_nodes.items()
+        if node.schema_name and node.table_name and node.schema_name not in watch
+    ]
     present = locate(tx, {*(row.relation for row in versions), *(table for _, table in watched)})
     stamps = {resource: latest.stamp for resource, latest in history.latest_places(tx, ids).items()}
 

@@ -13,7 +13,7 @@ from dqops.core.resources import kind_of
 from dqops.core.summary import Summary, merge
 from dqops.files.reader.health import find_header_fault
 from dqops.findings import Unevaluated
-from dqops.loading.drift import drift_findings, history
+from dqops.loading.drift import dbt_code, drift_findings, history
 from dqops.loading.drift.attribution import read_earlier_file
 from dqops.loading.drift.capture import Capture, capture
 from dqops.loading.drift.changes import changes_between
@@ -24,6 +24,7 @@ from dqops.loading.drift.semantic import has_moved
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import Verdict, classify
 from dqops.quality.contracts.sensitive import sensitive_columns
+from dqops.quality.dbt.nodes import find_nodes
 from dqops.sql.names import Relation
 
 BATCH = 1000
@@ -71,7 +72,8 @@ def list_resources(ctx: Context) -> list[str]:
 
 def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
     with ctx.warehouse.read() as tx:
-        pending = find_pending(tx, ids, ctx.settings.watch)
+        dbt_nodes = find_nodes(tx, ids)
+        pending = find_pending(tx, ids, ctx.settings.watch, dbt_nodes)
         references = history.read_references(tx, pending.snapshots)
         unregistered = [each.resource_id for each in pending.snapshots if each.version_id is None]
         latest = history.read_latest(tx, unregistered, references)
@@ -95,6 +97,8 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
                 gaps.append(Unevaluated(resource, captured.gap, "semantic_drift"))
         reference = _choose_reference(references[resource], snapshot)
         snapshot = _withhold_sensitive(snapshot, reference, sensitive)
+        if node := dbt_nodes.get(resource):
+            snapshot = dbt_code.with_code(node, last, reference, snapshot)
         if last:
             if not captured or _adds_nothing(last, snapshot):
                 unchanged.append(replace(last, stamp=snapshot.stamp))
@@ -105,6 +109,7 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
         is_right = captured is not None and not snapshot.fault and snapshot.version_id not in pending.not_served
         if captured and reference:
             verdict = classify(reference, snapshot, partial(read_earlier_file, ctx, reference, snapshot))
+            verdict = dbt_code.in_dbt_words(node, reference, snapshot, verdict) if node else verdict
             verdicts.append(Classified(reference, snapshot, verdict))
             is_blank = snapshot.profile.source == "none" and not verdict.changes
             is_right = is_right and not verdict.needs_accept and not is_blank
@@ -182,7 +187,8 @@ def _withhold_sensitive(
 def _adds_nothing(last: Snapshot, now: Snapshot) -> bool:
     """Whether it is the same table, with the same columns and much the same values, only written to or resampled."""
     has_first_values = last.profile.source == "none" and now.profile.source != "none"
-    if has_first_values or _was_replaced(last, now) or changes_between(last, now):
+    has_first_code = now.provenance.parser_version and not last.provenance.parser_version and _is_watched(now)
+    if has_first_values or has_first_code or _was_replaced(last, now) or changes_between(last, now):
         return False
     is_rough = "statistics" in (last.profile.source, now.profile.source)
     return not any(map(partial(has_moved, is_rough=is_rough), last.columns.values(), now.columns.values()))
@@ -198,4 +204,8 @@ def _number_after(last: Snapshot, now: Snapshot) -> Snapshot:
 
 
 def _was_replaced(last: Snapshot, now: Snapshot) -> bool:
-    return kind_of(now.resource_id) == "watch" and last.storage != now.storage
+    return _is_watched(now) and last.storage != now.storage
+
+
+def _is_watched(snapshot: Snapshot) -> bool:
+    return kind_of(snapshot.resource_id) == "watch"

@@ -85,7 +85,7 @@ def amount_filter_before_aggregation(mart: MartFacts, names: AmountNames) -> Ite
 
 def amount_column_is_text(mart: MartFacts, names: AmountNames) -> Iterator[Problem]:
     for column in mart.columns:
-        if column.is_text and (kind := classify_column(column, names)):
+        if column.is_text and not mart.is_raw and (kind := classify_column(column, names)):
             reason = message(f"audit.{kind}_is_text", column=column.name, type=column.type)
             if kind == "amount" and not mart.watched:
                 macro = write_to_numeric(column.name)

@@ -39,12 +39,16 @@ class MartFacts:
     resource_id: str
     name: str
     watched: bool = False
+    is_raw: bool = False
+    """A dbt source, which its staging model is there to cast."""
     exists: bool = False
     busy: bool = False
     columns: Sequence[MartColumn] = ()
     estimated_rows: int | None = None
     """The planner's figure. None means never analysed, which is not zero."""
     sql: str | None = None
+    lacks_sql: bool = False
+    """A dbt model whose present code has not been compiled."""
     built: bool = False
     stored_rows: int | None = None
     last_status: str | None = None
@@ -136,11 +140,13 @@ def _read_relations(tx: Tx, watch: Sequence[str]) -> dict[Relation, MartFacts]:
             resource_id("watch", f"{row.schema_name}.{row.name}"),
             f"{row.schema_name}.{row.name}",
             watched=row.watched,
+            is_raw=row.is_raw,
             exists=True,
             busy=row.busy or (row.aggregates and row.sql is None),
             columns=[MartColumn(*column) for column in row.columns],
             estimated_rows=row.estimated_rows,
             sql=row.sql,
+            lacks_sql=row.lacks_sql,
             built=row.populated,
             # A table with a primary key belongs to an application, and may well be empty. Others were built by a query.
             stored_rows=None if row.has_primary_key else row.estimated_rows,

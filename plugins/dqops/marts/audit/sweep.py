@@ -73,6 +73,11 @@ def _run_checks(mart: MartFacts, settings: Checks) -> list[Finding | Unevaluated
     if mart.busy:
         return [Unevaluated(mart.resource_id, "busy: it or one of its sources is under an exclusive lock")]
     results: list[Finding | Unevaluated] = []
+    if mart.lacks_sql:
+        reason = message("dbt.uncompiled", models=[mart.name])
+        results.append(
+            Unevaluated(mart.resource_id, reason, "mart_amount_filter_before_aggregation", is_announced=True)
+        )
     for name, check in CHECKS.items():
         try:
             problems = check(mart, getattr(settings, name)) if settings.enabled(name) else ()

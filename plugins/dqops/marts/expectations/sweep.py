@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import psycopg
@@ -93,7 +94,7 @@ def examine(ctx: Context, units: Sequence[str], now: datetime | None = None) -> 
         marts = [subject.relation.name for subject in subjects if subject.build]
         decided = {row.resource_id for row in tx.execute(SQL["decided"], {"marts": marts})}
     limits = ctx.settings.contracts
-    executor = PostgresExecutor(ctx.warehouse.read, 0, limits.connections, limits.timeout_seconds)
+    executor = PostgresExecutor(partial(watching.read_aside, ctx), 0, limits.connections, limits.timeout_seconds)
     targets = [replace(each.target, follows_a_decision=each.resource_id in decided) for each in subjects]
     monitored = watching.examine(ctx, targets, now)
     known = {each.resource_id: _repeat_last_look(each, monitored.get(each.resource_id), now) for each in subjects}

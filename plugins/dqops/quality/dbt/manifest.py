@@ -58,6 +58,8 @@ class Node:
     column_name: str | None
     attached_node: str | None
     """The model that a generic test is declared on. dbt gives none for a source's."""
+    has_freshness: bool = False
+    """Whether `dbt source freshness` checks this source."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ def _parse_node(entry: Json, groups: Mapping[str, str | None]) -> Node:
         owner=_name_owner(owner),
         config=config,
         database=entry.get("database"),
-        relation=Relation(entry["schema"], entry.get("identifier") or entry["alias"]) if is_stored else None,
+        relation=_parse_relation(entry) if is_stored else None,
         materialized=config.get("materialized"),
         compiled_code=entry.get("compiled_code") if entry.get("language", "sql") == "sql" else None,
         checksum=(checksum["checksum"] or None) if isinstance(checksum, dict) else checksum,
@@ -140,7 +142,21 @@ def _parse_node(entry: Json, groups: Mapping[str, str | None]) -> Node:
         test_metadata=entry.get("test_metadata"),
         column_name=entry.get("column_name"),
         attached_node=entry.get("attached_node"),
+        has_freshness=kind == "source" and _has_freshness(entry),
     )
+
+
+def _parse_relation(entry: Json) -> Relation:
+    """A project may turn quoting off, and PostgreSQL then folds the names to lower case."""
+    written = entry.get("relation_name") or ""
+    names = entry["schema"], entry.get("identifier") or entry["alias"]
+    return Relation(*(name if not written or f'"{name}"' in written else name.lower() for name in names))
+
+
+def _has_freshness(entry: Json) -> bool:
+    limits = [(entry.get("freshness") or {}).get(name) or {} for name in ("warn_after", "error_after")]
+    is_timed = entry.get("loaded_at_field") or entry.get("loaded_at_query")
+    return bool(is_timed) and any(limit.get("count") is not None for limit in limits)
 
 
 def _parse_column(entry: Json) -> Column:

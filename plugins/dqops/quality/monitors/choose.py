@@ -41,14 +41,21 @@ WRITTEN_DATE = re.compile(r"(19|20)\d\d(-[01]\d(-|$)|[01]\d[0-3]\d(\.0)?$)")
 CALENDAR_WORDS = {"year", "quarter", "month", "week", "weekday", "day", "dow", "ano", "mes", "semana", "dia"}
 
 
-def choose_plan(table: Table, sample: Sample, chosen: Overrides, sensitive: Collection[str], now: datetime) -> Plan:
+def choose_plan(
+    table: Table,
+    sample: Sample,
+    chosen: Overrides,
+    sensitive: Collection[str],
+    now: datetime,
+    declared_time: str | None = None,
+) -> Plan:
     """Make a relation's plan. A column that `chosen` names and the relation lacks is refused."""
     ignored = {table.column(name).name for name in chosen.ignore if table.find(name)} | {
         *[*table.columns][MAX_COLUMNS:]
     }
     hidden = [name for name in table.columns if name.lower() in sensitive]
     if chosen.time_column is None:
-        time_column = _choose_time_column(table, sample, {*ignored, *hidden}, now)
+        time_column = _choose_time_column(table, sample, {*ignored, *hidden}, now, declared_time)
     else:
         time_column = table.column(chosen.time_column).name if chosen.time_column else None
     times = sample[time_column] if time_column else ()
@@ -88,15 +95,18 @@ def choose_plan(table: Table, sample: Sample, chosen: Overrides, sensitive: Coll
     )
 
 
-def _choose_time_column(table: Table, sample: Sample, excluded: Collection[str], now: datetime) -> str | None:
+def _choose_time_column(
+    table: Table, sample: Sample, excluded: Collection[str], now: datetime, declared: str | None
+) -> str | None:
     """Choose the column that says when a row happened: it is filled, lies in the past and spans some days."""
-    ranks = {}
+    ranks, preferred = {}, table.find(declared.strip('"')) if declared else None
     for name, column in table.columns.items():
         if column.base not in types.MOMENT or name in excluded or NOT_EVENT_WORDS.intersection(words(name)):
             continue
         past = [at for at in sample[name] if at and at <= now]
         if len(past) >= 0.9 * len(sample[name]) and len({at.date() for at in past}) >= ENOUGH_DAYS:
-            ranks[name] = not LOAD_WORDS.intersection(words(name)), bool(EVENT_WORDS.intersection(words(name)))
+            said = words(name)
+            ranks[name] = column is preferred, LOAD_WORDS.isdisjoint(said), not EVENT_WORDS.isdisjoint(said)
     return max(ranks, key=ranks.__getitem__, default=None)
 
 

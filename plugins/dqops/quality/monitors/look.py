@@ -38,6 +38,8 @@ class Subject:
     storage: str | None = None
     """Names the file of a table whose rows tell when they were written. With None, any row may be new."""
     zone: str = "UTC"
+    declared_time: str | None = None
+    """The time column that dbt names. It is preferred, if it is fit to be one."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,16 @@ def _prepare(
     """Return the monitor with a plan that fits the relation's columns and its settings."""
     columns = [(column.name, column.base) for column in table.columns.values()]
     chosen = subject.chosen.model_dump(exclude={"sensitivity", "country"})
-    digest = hashlib.sha256(repr((columns, chosen, sorted(subject.sensitive))).encode()).hexdigest()
+    digest = hashlib.sha256(
+        repr((columns, chosen, sorted(subject.sensitive), subject.declared_time)).encode()
+    ).hexdigest()
     if known and known.planned_for == digest and not known.plan.is_provisional:
         return known
     wanted = subject.chosen.time_column
     if wanted and table.column(wanted).base not in types.MOMENT:
         raise failure("monitors.not_a_time", table=str(table.relation), column=wanted)
-    plan = choose_plan(table, measure.read_sample(tx, table), subject.chosen, subject.sensitive, now)
+    sample = measure.read_sample(tx, table)
+    plan = choose_plan(table, sample, subject.chosen, subject.sensitive, now, subject.declared_time)
     is_found_anew = plan.time_column and not wanted and not (known and known.plan.time_column == plan.time_column)
     if is_found_anew and not since and not _has_recent_rows(tx, table, plan, now):
         # It is finished, or is loaded with old events.

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dqops.core.context import Context
-from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.monitors import store
 from dqops.quality.monitors.judge import KINDS
 from dqops.quality.monitors.model import Band, Metric, Monitor, Oddity, Outcome
-from dqops.quality.monitors.watching import make_subject
+from dqops.quality.monitors.watching import find_subject
 from dqops.sql.names import Relation
 
 KINDS_WITH_VALUES = ("level", "spread", "share", "custom")
@@ -41,7 +40,7 @@ def read_monitored(ctx: Context, resource: str) -> Monitored | None:
     if stored is None:
         return None
     hidden = {name.lower() for name in stored.monitor.plan.sensitive}
-    hidden.update(make_subject(ctx, resource, stored.relation, sensitive_columns(ctx)).sensitive)
+    hidden.update(find_subject(ctx, resource, stored.relation).sensitive)
     series = {
         metric: points
         for metric, points in list_series(stored.monitor).items()

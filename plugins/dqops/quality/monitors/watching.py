@@ -1,9 +1,10 @@
 """Run the monitors on a batch of relations, passing over those that have not changed, and record what they find."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -14,11 +15,13 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, is_lost_connection, lock, scalar
 from dqops.core.giving_way import NO_WAIT, retry_when_locked
 from dqops.core.resources import kind_of, name_of
+from dqops.core.stepping_aside import STEPS_ASIDE
 from dqops.findings import Finding, Unevaluated
 from dqops.findings.gaps import explain_gap
 from dqops.messages import message
 from dqops.messages.errors import DqopsError, describe
 from dqops.quality.contracts.sensitive import Sensitive, sensitive_columns
+from dqops.quality.dbt.nodes import StoredNode, find_nodes
 from dqops.quality.monitors import store, verdicts
 from dqops.quality.monitors.anomalies import list_anomalies
 from dqops.quality.monitors.explain import explain
@@ -61,18 +64,41 @@ def to_local(ctx: Context, moment: datetime) -> datetime:
     return moment.astimezone(ZoneInfo(ctx.settings.schedule.timezone)).replace(tzinfo=None)
 
 
-def make_subject(ctx: Context, resource: str, relation: Relation, sensitive: Sensitive) -> Subject:
+def find_subject(ctx: Context, resource: str, relation: Relation) -> Subject:
+    with ctx.warehouse.read() as tx:
+        node = find_nodes(tx, [resource]).get(resource)
+    return make_subject(ctx, resource, relation, sensitive_columns(ctx), node)
+
+
+def make_subject(
+    ctx: Context, resource: str, relation: Relation, sensitive: Sensitive, node: StoredNode | None
+) -> Subject:
     """Give a relation its settings and its sensitive columns. Both know a mart as `mart.<id>`."""
     known_as = Relation("mart", name_of(resource)) if kind_of(resource) == "mart" else relation
     hidden = sensitive.get(known_as.folded, frozenset()) | sensitive.get(relation.folded, frozenset())
-    return Subject(
-        relation, overrides_for(ctx.settings.monitors, str(known_as)), hidden, zone=ctx.settings.schedule.timezone
-    )
+    chosen = overrides_for(ctx.settings.monitors, str(known_as), node.tags if node else ())
+    if node and node.kind == "snapshot":  # dbt fills this in long after it wrote the row
+        chosen = chosen.model_copy(update={"ignore": (*chosen.ignore, "dbt_valid_to")})
+    declared_time = node.time_column if node else None
+    return Subject(relation, chosen, hidden, zone=ctx.settings.schedule.timezone, declared_time=declared_time)
 
 
-def reading(ctx: Context) -> AbstractContextManager[Tx]:
+@contextmanager
+def reading(ctx: Context) -> Iterator[Tx]:
     """Open a transaction for a look. It waits for no lock, and no statement outlasts the contracts' timeout."""
-    return ctx.warehouse.read(**SETTINGS, **NO_WAIT, statement_timeout=f"{ctx.settings.contracts.timeout_seconds}s")
+    timeout, started = ctx.settings.contracts.timeout_seconds, time.monotonic()
+    try:
+        with read_aside(ctx, **SETTINGS, **NO_WAIT, statement_timeout=f"{timeout}s") as tx:
+            yield tx
+    except psycopg.errors.QueryCanceled as error:
+        if ctx.settings.dbt and time.monotonic() - started < timeout:  # it stepped aside, so it is worth another try
+            raise psycopg.errors.LockNotAvailable from error
+        raise
+
+
+def read_aside(ctx: Context, **settings: str) -> AbstractContextManager[Tx]:
+    """Open a read that, beside a dbt project, steps aside for whoever wants to replace its table."""
+    return ctx.warehouse.read(**settings | (STEPS_ASIDE if ctx.settings.dbt else {}))
 
 
 def make_findings(resource: str, relation: Relation, monitor: Monitor) -> list[Finding]:
@@ -101,7 +127,7 @@ def judge_relation(
 
     With `fresh`, what is known of the resource is left aside, and its buckets are judged from `since`.
     """
-    subject = make_subject(ctx, resource, relation, sensitive_columns(ctx))
+    subject = find_subject(ctx, resource, relation)
 
     def judge_once() -> Monitor:
         with reading(ctx) as tx:
@@ -116,7 +142,12 @@ def judge_relation(
 def examine(ctx: Context, targets: Sequence[Target], now: datetime) -> dict[str, Outcome]:
     """Look at each relation that has changed, or whose load may be late by now. Nothing is written."""
     sensitive, local = sensitive_columns(ctx), to_local(ctx, now)
-    subjects = {each.resource_id: make_subject(ctx, each.resource_id, each.relation, sensitive) for each in targets}
+    with ctx.warehouse.read() as tx:
+        nodes = find_nodes(tx, [each.resource_id for each in targets])
+    subjects = {
+        each.resource_id: make_subject(ctx, each.resource_id, each.relation, sensitive, nodes.get(each.resource_id))
+        for each in targets
+    }
     targets = [each for each in targets if subjects[each.resource_id].chosen.enabled]
     with ctx.warehouse.read() as tx:
         last_looks = store.read_last_looks(tx, subjects)
@@ -127,7 +158,7 @@ def examine(ctx: Context, targets: Sequence[Target], now: datetime) -> dict[str,
         if place and place.stamp:
             subjects[target.resource_id] = replace(subject, storage=place.storage)
         if version := target.version or (place and place.stamp):
-            stamp = version, subject.chosen.model_dump(), sorted(subject.sensitive)
+            stamp = version, subject.chosen.model_dump(), sorted(subject.sensitive), subject.declared_time
             stamps[target.resource_id] = hashlib.sha256(repr(stamp).encode()).hexdigest()[:32]
     same = [each for each in targets if (last := last_looks.get(each.resource_id)) and last.stamp]
     same = [each for each in same if last_looks[each.resource_id].stamp == stamps.get(each.resource_id)]

@@ -14,6 +14,7 @@ from dqops.core.summary import Summary, merge
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.checks import rules
+from dqops.quality.dbt.nodes import is_dbt_relation
 from dqops.quality.suggest import existing_rules, framework, retrieval, store, templates, trial
 from dqops.quality.suggest.engines import FromTemplates, suggest_from_flags, suggest_from_profile
 from dqops.quality.suggest.framework import SuggestResult
@@ -102,7 +103,8 @@ def declared_tables(ctx: Context, named: Sequence[str]) -> list[Relation]:
     contracted = list(dict.fromkeys(each.relation for contract in valid_contracts(ctx) for each in contract.objects))
     relations = [parse_table_name(name) for name in named]
     for relation in relations:
-        if relation not in contracted and relation.schema not in (*ctx.settings.watch, *OWN_SCHEMAS):
+        is_declared = relation in contracted or relation.schema in (*ctx.settings.watch, *OWN_SCHEMAS)
+        if not is_declared and not is_dbt_relation(ctx, relation):
             raise failure("suggest.undeclared", table=str(relation))
     return relations or contracted
 

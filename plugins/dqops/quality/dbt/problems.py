@@ -1,0 +1,125 @@
+"""What is wrong in a dbt project: with its artifacts, and with each model, test and source. All are pure functions."""
+
+from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+
+from dqops.core.resources import resource_id
+from dqops.findings import Finding, Severity, Unevaluated
+from dqops.messages import message
+from dqops.quality.dbt.artifacts import RUN_RESULTS, SOURCES
+from dqops.quality.dbt.manifest import Manifest, Node
+from dqops.quality.dbt.results import Result
+from dqops.quality.dbt.state import Artifacts, State
+
+PROJECT = resource_id("dbt", "artifacts")
+ARTIFACTS = "dbt_artifacts"
+MISSING = "dbt_missing"
+BUILT_KINDS = ("model", "snapshot", "seed")
+TEST_KINDS = ("test", "unit_test")
+
+
+def check_artifacts(
+    artifacts: Artifacts, state: State, max_age_hours: float | None, now: datetime
+) -> Iterator[Finding]:
+    """Report what keeps dqops from knowing how the project is doing."""
+    for artifact, reason in artifacts.problems.items():
+        yield Finding(PROJECT, ARTIFACTS, "critical", reason, artifact.file)
+    if (manifest := artifacts.manifest) is None:
+        return
+    oldest = now - timedelta(hours=max_age_hours) if max_age_hours else datetime.min.replace(tzinfo=UTC)
+
+    def last_run(nodes: Iterable[Node]) -> datetime | None:
+        results = (state.results.get(node.unique_id) for node in nodes)
+        return max((result.ran_at for result in results if result and result.ran_at), default=None)
+
+    built = manifest.of_kind(*BUILT_KINDS)
+    if built and RUN_RESULTS not in artifacts.problems:
+        if (last := last_run(built)) is None:
+            yield Finding(PROJECT, ARTIFACTS, "warn", message("dbt.no_results"), "results")
+        elif last < oldest:
+            yield Finding(PROJECT, ARTIFACTS, "warn", message("dbt.old_results", at=_write_time(last)), "results")
+    if names := [node.name for node in built if _lacks_sql(node, state)]:
+        yield Finding(PROJECT, ARTIFACTS, "warn", message("dbt.uncompiled", models=sorted(names)), "uncompiled")
+    timed = {node.name: last_run([node]) for node in manifest.of_kind("source") if node.has_freshness}
+    unchecked = sorted(name for name, last in timed.items() if last is None or last < oldest)
+    if unchecked and SOURCES not in artifacts.problems:
+        is_practised = SOURCES in artifacts.runs or any(timed.values())
+        reason = message("dbt.freshness_unchecked", sources=unchecked)
+        yield Finding(PROJECT, ARTIFACTS, "warn" if is_practised else "info", reason, "freshness")
+
+
+def check_results(manifest: Manifest, state: State) -> Iterator[Finding | Unevaluated]:
+    """Report each node's last outcome. A skip is `info`, and is left to the failure that caused it, if there is one."""
+    has_failure = any(result.outcome in ("fail", "error") for result in state.results.values())
+    for result in state.results.values():
+        node = manifest.nodes[result.unique_id]
+        resource = _find_resource(node, state)
+        if result.outcome not in (None, "pass"):
+            yield _report_failure(node, result, resource)
+        if result.skipped_at and node.kind in (*BUILT_KINDS, *TEST_KINDS):
+            reason = message("dbt.skipped", kind=node.kind, name=node.name)
+            yield Unevaluated(resource, reason, _name_check(node), node.unique_id, is_announced=has_failure)
+            if node.kind in BUILT_KINDS:
+                yield Finding(resource, "dbt_skipped", "info", reason, node.unique_id)
+
+
+def check_absent(state: State, absent: Collection[str], *, dbt_is_running: bool) -> Iterator[Finding | Unevaluated]:
+    """Report the relations that the manifest has and the warehouse lacks, unless a failure or a skip explains it."""
+    nodes = sorted(state.nodes.values(), key=lambda node: node.kind != "source")
+    for resource, node in {each.resource_id: each for each in nodes if each.resource_id in absent}.items():
+        result = state.results.get(node.unique_id)
+        names = {"kind": node.kind, "name": node.name, "table": f"{node.schema_name}.{node.table_name}"}
+        if node.kind == "source":
+            is_read = any(node.unique_id in each.parents for each in nodes)
+            reason = message("dbt.source_missing", file=node.file, **names)
+            yield Finding(resource, MISSING, "critical" if is_read else "warn", reason)
+        elif result and (result.skipped_at or result.outcome != "pass"):
+            yield Finding(resource, MISSING, "info", message("dbt.missing", **names))
+        elif dbt_is_running:  # it drops views with their parents, and makes them again later
+            yield Unevaluated(resource, message("dbt.missing", **names), MISSING)
+        else:
+            yield Finding(resource, MISSING, "critical" if result else "warn", message("dbt.missing", **names))
+
+
+def _report_failure(node: Node, result: Result, resource: str) -> Finding:
+    names = {"kind": node.kind, "name": node.name, "file": node.file}
+    if node.kind == "source" and result.outcome == "error":
+        reason = message("dbt.freshness_error", error=result.error, **names)
+    elif node.kind == "source":
+        reason = message("dbt.source_stale", hours=round(result.measure or 0, 1), at=_write_time(result.at), **names)
+    elif node.kind not in TEST_KINDS:
+        reason = message("dbt.failed" if node.kind in BUILT_KINDS else "dbt.hook_failed", error=result.error, **names)
+    elif result.outcome == "error":
+        reason = message("dbt.test_error", error=result.error, **names)
+    elif node.kind == "unit_test":
+        reason = message("dbt.unit_test_failed", **names)
+    else:
+        reason = message("dbt.test_failed", failures=int(result.measure or 0), **names)
+    severity: Severity = "warn" if result.outcome == "warn" else "critical"
+    return Finding(resource, _name_check(node), severity, reason, node.unique_id, owner=node.owner)
+
+
+def _name_check(node: Node) -> str:
+    if node.kind == "source":
+        return "dbt_source_stale"
+    return "dbt_test_failed" if node.kind in TEST_KINDS else "dbt_model_failed"
+
+
+def _find_resource(node: Node, state: State) -> str:
+    """A test is about the node it is declared on, or its last parent: `relationships` names the other one first."""
+    about = node.unique_id
+    if node.kind in TEST_KINDS:
+        about = node.attached_node or next(reversed(node.parents), about)
+    return state.nodes[about].resource_id if about in state.nodes else resource_id("dbt", about)
+
+
+def _lacks_sql(node: Node, state: State) -> bool:
+    """Whether the audit wants a model's SQL and has none, for any reason but that dbt failed or skipped it."""
+    result = state.results.get(node.unique_id)
+    if node.materialized not in ("table", "incremental") or (result and (result.skipped_at or result.error)):
+        return False
+    return node.file.endswith(".sql") and not state.nodes[node.unique_id].compiled_sql
+
+
+def _write_time(moment: datetime | None) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if moment else ""

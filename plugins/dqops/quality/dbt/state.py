@@ -1,0 +1,102 @@
+"""Bring what dqops knows of the dbt project up to date with its artifacts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dqops.core.context import Context
+from dqops.core.database import Tx, fetch, jsonb, lock, scalar
+from dqops.messages import Message
+from dqops.messages.errors import DqopsError, failure
+from dqops.quality.dbt.artifacts import MANIFEST, RUN_RESULTS, SOURCES, Artifact, Json, open_target, read_artifact
+from dqops.quality.dbt.manifest import Manifest, read_manifest
+from dqops.quality.dbt.nodes import SQL, StoredNode, merge_nodes, read_nodes
+from dqops.quality.dbt.results import Result, Run, merge_results, parse_run_results, parse_sources
+
+PARSERS: dict[Artifact, Callable[[Json], Run]] = {RUN_RESULTS: parse_run_results, SOURCES: parse_sources}
+
+
+@dataclass(frozen=True)
+class Artifacts:
+    manifest: Manifest | None = None
+    runs: Mapping[Artifact, Run] = field(default_factory=dict)
+    problems: Mapping[Artifact, Message] = field(default_factory=dict)
+    """Why a file could not be used."""
+
+
+@dataclass(frozen=True)
+class State:
+    nodes: Mapping[str, StoredNode]
+    results: Mapping[str, Result]
+
+
+def read_artifacts(ctx: Context) -> Artifacts:
+    """Read the three files. The results of a manifest that cannot be used may be another warehouse's, and are left."""
+    try:
+        manifest = read_manifest(ctx)
+        with ctx.warehouse.read() as tx:
+            _require_database(manifest, _name_database(tx))
+    except DqopsError as error:
+        return Artifacts(problems={MANIFEST: error.message})
+    target, runs, problems = open_target(ctx), {}, {}
+    for artifact, parse in PARSERS.items():
+        try:
+            if run := read_artifact(target, artifact, parse):
+                runs[artifact] = run
+        except DqopsError as error:
+            problems[artifact] = error.message
+    return Artifacts(manifest, runs, problems)
+
+
+def read_state(tx: Tx) -> State:
+    return State(read_nodes(tx), {row.unique_id: row for row in fetch(tx, Result, SQL["results"])})
+
+
+def merge_state(tx: Tx, stored: State, artifacts: Artifacts) -> State:
+    """Return the state with what the artifacts add to it. Nothing is written."""
+    if (manifest := artifacts.manifest) is None:
+        return stored
+    compiled_code = artifacts.runs.get(RUN_RESULTS, Run()).compiled_code
+    results = merge_results(stored.results, (result for run in artifacts.runs.values() for result in run.results))
+    return State(
+        merge_nodes(stored.nodes, manifest, _name_database(tx), compiled_code),
+        {name: result for name, result in results.items() if name in manifest.nodes},
+    )
+
+
+def store_state(ctx: Context, artifacts: Artifacts) -> None:
+    """Store what the artifacts add. Without `dbt:` in dqops.yaml, the project is forgotten."""
+    with ctx.warehouse.write(lock_timeout="60s") as tx:
+        lock(tx, "dbt")
+        stored = read_state(tx)
+        state = merge_state(tx, stored, artifacts) if ctx.settings.dbt else State({}, {})
+        _replace_rows(tx, "nodes", stored.nodes, state.nodes)
+        _replace_rows(tx, "results", stored.results, state.results)
+
+
+def is_in_use(ctx: Context) -> bool:
+    """Whether dqops.yaml names a dbt project, or did so lately and something is left of it."""
+    if ctx.settings.dbt:
+        return True
+    with ctx.warehouse.read() as tx:
+        return bool(scalar(tx, SQL["has_state"]))
+
+
+def list_absent(tx: Tx) -> Sequence[str]:
+    """List the resources of the stored models, snapshots and sources that the warehouse does not have."""
+    return [row.resource_id for row in tx.execute(SQL["absent"])]
+
+
+def _replace_rows(tx: Tx, table: str, old: Mapping[str, object], new: Mapping[str, object]) -> None:
+    tx.execute(SQL[f"drop_{table}"], {"ids": [name for name, row in old.items() if new.get(name) != row]})
+    tx.execute(SQL[f"store_{table}"], {"rows": jsonb([row for name, row in new.items() if old.get(name) != row])})
+
+
+def _name_database(tx: Tx) -> str:
+    return str(scalar(tx, "select pg_catalog.current_database()"))
+
+
+def _require_database(manifest: Manifest, database: str) -> None:
+    """Refuse the manifest of another target, such as one that a developer's run left in the same folder."""
+    built_in = {node.database for node in manifest.of_kind("model", "snapshot", "seed") if node.database}
+    if built_in and database not in built_in:
+        raise failure("dbt.other_database", path=manifest.path, theirs=sorted(built_in), ours=database)

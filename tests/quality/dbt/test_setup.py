@@ -1,0 +1,66 @@
+"""Starting beside a dbt project, and living beside it."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from dqops.stages import load_stage
+from dqops.stages.runner import run_stage
+
+
+def diagnose(project, exit_code=0):
+    checks = project.json("doctor", exit_code=exit_code)["checks"]
+    return [(each["status"], each["detail"]) for each in checks if each["subject"] == "dbt"]
+
+
+def test_init_finds_the_target_folder(project, shop):
+    (project.root / "dqops.yaml").unlink()
+    assert "no dbt_project.yml" in project.json("init", "--dbt", project.root, exit_code=2)["error"]
+    project.json("init", "--dbt", shop.folder)
+    assert project.context().settings.dbt.target == "shop/target"
+
+    project.root = shop.folder
+    project.write("dbt_project.yml", "name: shop\ntarget-path: 'out'  # compiled files\n")
+    assert project.json("init")["created"] == ["dqops.yaml", ".dqops/.gitignore"]
+    assert project.context().settings.dbt.target == "out"
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [("shop", "give shop/target"), ("shop/target/manifest.json", "the folder that holds"), ("gs://a/b", "s3://")],
+)
+def test_lint_knows_what_a_target_is(project, shop, target, words):
+    project.write("dqops.yaml", f"dbt: {{target: '{target}'}}")
+    [problem] = project.json("lint", exit_code=1)["problems"]
+    assert "dqops.yaml:1: dbt.target" in problem
+    assert words in problem
+
+
+def test_the_doctor_reads_the_artifacts(project, shop):
+    shop.leave("fresh", "sources.json")
+    assert diagnose(project) == [("ok", "Project shop, dbt 1.11.17: models 5, snapshots 1, sources 2, tests 8")]
+    (shop.target / "manifest.json").unlink()
+    [(status, detail)] = diagnose(project, exit_code=2)
+    assert status == "fail"
+    assert "Run `dbt build`" in detail
+
+
+def test_a_long_look_steps_aside_for_dbt_and_is_taken_again(project, shop, db):
+    db.execute("create table shop.pause as select 60 as seconds")
+    db.execute("create function shop.slow() returns int language sql as 'select 1 from shop.pause, pg_sleep(seconds)'")
+    db.execute("drop view analytics.stg_customers")
+    db.execute("create view analytics.stg_customers as select id, shop.slow() from shop.customers")
+    ctx, stage = project.context(), load_stage("expectations")
+    stage.units(ctx)
+    with ThreadPoolExecutor(1) as pool:
+        looking = pool.submit(run_stage, stage, ctx, ["watch::analytics.stg_customers"])
+        sleepers = "select from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
+        while not looking.done() and not db.execute(sleepers).rowcount:
+            time.sleep(0.02)
+        with db.transaction():  # as dbt swaps a view
+            db.execute("set local lock_timeout = '5s'")
+            db.execute("alter table analytics.stg_customers rename to stg_customers__dbt_backup")
+            db.execute("create view analytics.stg_customers as select id from shop.customers")
+        summary = looking.result()
+    assert (summary["evaluated"], summary["not_evaluated"]) == (1, 0)
