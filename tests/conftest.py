@@ -139,6 +139,9 @@ class LocalClients:
     def database(self, conn_id):
         return Warehouse.from_dsn(self.databases[conn_id], writable=False)
 
+    def address(self, conn_id):
+        return self.databases[conn_id]
+
     def channel(self, destination):
         if destination.notifier:
             from dqops.integrations.notifier import NotifierChannel

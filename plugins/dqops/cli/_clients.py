@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dqops.core.context import Channel, Login
+from dqops.core.context import Address, Channel, Login
 from dqops.core.database import Warehouse
 from dqops.core.language_model import LanguageModel
 from dqops.messages.errors import failure
@@ -42,6 +42,11 @@ class CommandClients:
 
     def database(self, conn_id: str) -> Warehouse:
         return self._airflow.database(conn_id)
+
+    def address(self, conn_id: str) -> Address:
+        if not airflow_is_set_up():
+            raise failure("engines.no_connection", conn_id=conn_id)
+        return self._airflow.address(conn_id)
 
     def channel(self, destination: Destination) -> Channel | None:
         return self._airflow.channel(destination) if airflow_is_set_up() else None

@@ -41,10 +41,13 @@ class Invocation:
         return getpass.getuser()
 
     def context(self, *, needs_schema: bool = True) -> Context:
-        """Connect to the warehouse, until the command ends."""
+        """Connect to the warehouse, until the command ends. A dry run that needs no schema may never look for one."""
         clients = CommandClients()
         if self.dsn:
             warehouse = Warehouse.from_dsn(self.dsn, writable=self.persist)
+        elif not (self.persist or needs_schema):
+            found = functools.cache(lambda: clients.warehouse(writable=False))
+            warehouse = Warehouse(lambda: found().connect(), writable=False)
         else:
             warehouse = clients.warehouse(writable=self.persist)
         opened = open_context(warehouse, self.root, clients, needs_schema=needs_schema)

@@ -1,7 +1,7 @@
 """Check the set-up, and say how to fix what is wrong.
 
-Looks at the project's files, the warehouse, privileges, the schema version, the alert channels and, where Airflow is
-set up, its DAGs, project, pool, assets and connection.
+Looks at the project's files, the warehouse, privileges, the schema version, other engines, the alert channels and,
+where Airflow is set up, its DAGs, project, pool, assets and connection.
 """
 
 from collections.abc import Iterator
@@ -53,6 +53,7 @@ def _run_checks(cli: Invocation, send_test: bool) -> Iterator[Diagnosis]:
     try:
         ctx = cli.context(needs_schema=False)
         yield from doctor.check_channels(ctx, send_test=send_test)
+        yield from doctor.check_engines(ctx)
         yield from doctor.check_warehouse(ctx)
     except (DqopsError, psycopg.Error) as error:
         source = "--dsn or DQOPS_DSN" if cli.dsn else "the connection dqops_warehouse"

@@ -31,11 +31,26 @@ class Login:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, repr=False)
+class Address:
+    """What a connection holds for an engine. `kind` is its type in Airflow."""
+
+    kind: str
+    host: str
+    port: int | None = None
+    user: str = ""
+    password: str = ""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+
 class Clients(Protocol):
     """Clients for outside services. Each is looked up only when a job asks for it."""
 
     def database(self, conn_id: str) -> Warehouse:
         """Another PostgreSQL database, for reading. The caller closes it."""
+
+    def address(self, conn_id: str) -> Address:
+        """Where an engine is, or a `DqopsError` if there is no such connection."""
 
     def channel(self, destination: Destination) -> Channel | None:
         """The channel, or None if its connection is not set up here."""

@@ -35,6 +35,9 @@ class NoClients:
     def database(self, conn_id: str) -> NoReturn:
         raise failure("local.demo_no_connection", conn_id=conn_id)
 
+    def address(self, conn_id: str) -> NoReturn:
+        raise failure("local.demo_no_connection", conn_id=conn_id)
+
     def login(self, conn_id: str) -> NoReturn:
         raise failure("local.demo_no_connection", conn_id=conn_id)
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 from airflow.sdk import BaseHook, Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
-from dqops.core.context import Channel, Login
+from dqops.core.context import Address, Channel, Login
 from dqops.core.database import CONNECTION_DEFAULTS, Tx, Warehouse
 from dqops.core.language_model import LanguageModel
 from dqops.integrations.links import base_url, board_url
@@ -47,6 +47,14 @@ class AirflowClients:
 
     def database(self, conn_id: str) -> Warehouse:
         return self.warehouse(conn_id, writable=False)
+
+    def address(self, conn_id: str) -> Address:
+        connection = optional_connection(conn_id)
+        if connection is None:
+            raise failure("engines.no_connection", conn_id=conn_id)
+        login = connection.login or "", connection.password or ""
+        kind = (connection.conn_type or "").replace("-", "_")
+        return Address(kind, connection.host or "", connection.port, *login, connection.extra_dejson)
 
     def channel(self, destination: Destination) -> Channel | None:
         if destination.notifier:

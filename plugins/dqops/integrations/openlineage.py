@@ -28,6 +28,7 @@ def assertions(run: ContractRun) -> OperatorLineage[Dataset, Any]:
             inputFacets={"dataQualityAssertions": quality.DataQualityAssertionsDatasetFacet(by_object[checked.name])},
         )
         for checked in run.objects
+        if run.database
     ]
     return OperatorLineage(inputs=inputs)
 

@@ -35,7 +35,7 @@ def check_contracts(ctx: Context, tables: Sequence[InputTable]) -> tuple[list[tu
             )
     for contract in contracts:
         covered = [each for each in contract.objects if each.relation.folded in by_relation]
-        if not covered or contract.server in ctx.settings.contracts.servers:  # that is another database
+        if not covered or not contract.is_in_warehouse(ctx.settings.contracts):
             continue
         run = evaluate(ctx, contract, objects=[each.name for each in covered], samples=0)
         for each in covered:

@@ -21,11 +21,15 @@ class Contracts(Strict):
     timeout_seconds: PositiveInt = 600
     review_below_score: Annotated[float, Field(ge=0, le=100)] = 0
     environment: str | None = None
-    """Which of a contract's postgres servers to use, by its name or its environment."""
+    """Which of a contract's servers to use, by its name or its environment."""
     variables: tuple[str, ...] = ("*SCHEMA", "*SCHEMA_NAME", "*TABLE", "*TABLE_NAME", "*DB_NAME", "*DATABASE_NAME")
     """The environment variables that a contract may read, as names or patterns. Their values are not kept secret."""
     servers: dict[str, str] = Field(default_factory=dict)
     """The Airflow connection of each server that is not the warehouse, by the server's name."""
+    files: tuple[str, ...] = ()
+    """The folders outside the project, and the `s3://bucket/prefix` places, whose files contracts may name."""
+    duckdb_megabytes: Annotated[int, Field(ge=128)] = 1024
+    """The memory that DuckDB may use before it spills to the temporary folder."""
 
 
 class Volume(Switch):

@@ -29,6 +29,13 @@ class Column:
     """False under a collation that equates unequal strings."""
     beneath_domain: str | None = None
     """If `declared` is a domain, the type that it stands for, with its length or precision."""
+    written: str | None = None
+    """In a file of text, the SQL for the value as written. `sql` is NULL where that does not fit the type."""
+
+    @property
+    def unreadable(self) -> str | None:
+        """SQL that is true where the text does not fit the type. None if every value does."""
+        return f"({self.written} is not null and {self.sql} is null)" if self.written not in (None, self.sql) else None
 
     @property
     def stored(self) -> str:
@@ -53,6 +60,16 @@ class Table:
     @cached_property
     def sql(self) -> str:
         return self.relation.sql
+
+    @cached_property
+    def source(self) -> str:
+        """What checks read. It differs from `sql` only where columns are also kept as `written`."""
+        return self.sql
+
+    @cached_property
+    def shown(self) -> str:
+        """The select list that shows a row of `source`."""
+        return "*"
 
     def find(self, name: str) -> Column | None:
         found = find_name(name, self.columns)

@@ -58,10 +58,12 @@ class ColumnFlow:
 
 
 @lru_cache(maxsize=4096)
-def trace_columns(query: str) -> ColumnFlow:
+def trace_columns(query: str, dialect: str = "postgres") -> ColumnFlow:
     try:
-        tree = sqlglot.parse_one(query, read="postgres")
+        tree = sqlglot.parse_one(query, read=dialect)
     except (sqlglot.errors.SqlglotError, RecursionError):
+        return ColumnFlow(None)
+    if any(map(_hides_names, tree.walk())):
         return ColumnFlow(None)
     tables = _name_tables(tree)
     made_from: dict[str, set[Origin]] = defaultdict(set)
@@ -91,6 +93,15 @@ def trace_columns(query: str) -> ColumnFlow:
     return ColumnFlow(dict(made_from), has_star)
 
 
+def _hides_names(node: exp.Expr) -> bool:
+    """Whether it picks or renames columns without naming them, as other engines' `columns('.*')` and `#2` do."""
+    if isinstance(node, exp.Star):
+        return any(node.args.get(change) for change in ("replace", "rename"))
+    return isinstance(node, exp.Columns | exp.PositionalColumn | exp.Pivot | exp.Summarize) or bool(
+        node.args.get("by_name")
+    )
+
+
 def _name_tables(tree: exp.Expr) -> dict[str, str]:
     """Map each alias to the table that it stands for, or to `ANY` for a subquery or an alias that is used twice."""
     meanings: dict[str, set[str]] = defaultdict(set)
@@ -112,6 +123,8 @@ def _list_inputs(output: exp.Expr, tables: Mapping[str, str]) -> Iterator[Origin
             is_whole_row = node.is_star or (not node.table and node.name.lower() in tables)
             table = tables.get(node.table.lower(), ANY) if node.table else ANY
             yield UNKNOWN if is_whole_row else Origin(table, node.name.lower(), is_copy=node is value)
+            # In `profile.salary`, what looks like a table may be a column with fields.
+            yield from (Origin(ANY, part.name.lower()) for part in node.parts[:-1] if part.name.lower() not in tables)
         elif isinstance(node, exp.Star):
             yield UNKNOWN
 

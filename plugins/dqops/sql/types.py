@@ -84,7 +84,7 @@ def is_physical(written: str, declared: str) -> bool:
     wanted, actual = base_name(written), base_name(declared)
     if wanted.removesuffix("[]") not in _BASE_OF:
         return True
-    modifiers = _modifiers(written)
+    modifiers = list_modifiers(written)
     if wanted.startswith("numeric") and len(modifiers) == 1:
         modifiers.append("0")
     if wanted.startswith("float8") and len(modifiers) == 1 and int(modifiers[0]) <= _BITS_OF_REAL:
@@ -94,9 +94,9 @@ def is_physical(written: str, declared: str) -> bool:
     implied = _IMPLIED_MODIFIERS.get(actual.removesuffix("[]"), [])
     # text and varchar are one type, unless a length sets them apart.
     is_same_type = wanted.replace("varchar", "text") == actual.replace("varchar", "text")
-    return is_same_type and modifiers in ([], _modifiers(declared) or implied)
+    return is_same_type and modifiers in ([], list_modifiers(declared) or implied)
 
 
-def _modifiers(type_name: str) -> list[str]:
+def list_modifiers(type_name: str) -> list[str]:
     brackets = re.search(r"\((.*?)\)", type_name)
     return re.findall(r"-?\d+", brackets[1]) if brackets else []

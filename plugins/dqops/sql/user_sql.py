@@ -8,9 +8,9 @@ import logging
 import re
 
 from sqlglot import exp
-from sqlglot.dialects.postgres import Postgres
+from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dqops.messages.errors import describe, refusal
 
@@ -29,19 +29,27 @@ HAS_EFFECTS = re.compile(
     r"|pg_(create|drop|copy)_\w*(slot|restore_point)|pg_logical_\w+|pg_replication_(origin|slot)_\w+"
     r"|pg_(clear|restore)_\w+_stats"
 )
-WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Into, exp.Lock, exp.Command)
+WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Into, exp.Lock, exp.Command, exp.QueryTransform)
+
+# On other engines, which have no read-only transaction. These run Java, SQL from a string, or change some state.
+ENGINE_CALLS = re.compile(
+    r"(try_)?reflect|java_method|identifier|table|query(_table)?|json_execute_serialized_sql|write_log|(next|set)val"
+    r"|setseed|(en|dis)able_(logging|profiling)|read_\w+"
+)
+TABLE_FUNCTIONS = re.compile(r"range|generate_series|unnest|(pos)?explode(_outer)?|inline|stack|json_(each|tree)")
+OWN_PREFIX = "_dq_"  # of the columns that hold a file's values as written, which no mask would follow
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns about each statement that is refused here anyway
 
 
-def parse_query(text: str) -> exp.Query:
+def parse_query(text: str, dialect_name: str = "postgres") -> exp.Query:
     """Return the syntax tree of `text`, or raise a `Refusal` that says why it may not run."""
     if len(text) > MAX_LENGTH:
         raise refusal("core.sql_too_long", limit=MAX_LENGTH)
-    dialect = Postgres()
+    dialect = Dialect.get_or_raise(dialect_name)
     try:
         tokens = dialect.tokenize(text)
-        _refuse_functions(tokens)
+        (_refuse_functions if dialect_name == "postgres" else _refuse_calls)(tokens)
         trees = dialect.parser(max_nodes=NODES_PER_TOKEN * len(tokens) + SPARE_NODES).parse(tokens, text)
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
@@ -53,6 +61,8 @@ def parse_query(text: str) -> exp.Query:
         raise refusal("core.sql_unreadable", reason=describe(error.__cause__ or error)) from None
     match [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]:
         case [exp.Query() as query] if not query.find(*WRITES):
+            if dialect_name != "postgres":
+                _refuse_table_functions(query)
             return query
     raise refusal("core.sql_not_one_query")
 
@@ -63,3 +73,20 @@ def _refuse_functions(tokens: list[Token]) -> None:
         name = token.text.lower()
         if not token.token_type.name.endswith("STRING") and (RUNS_SQL.fullmatch(name) or HAS_EFFECTS.fullmatch(name)):
             raise refusal("core.sql_function", name=name)
+
+
+def _refuse_calls(tokens: list[Token]) -> None:
+    for token, following in zip(tokens, [*tokens[1:], None], strict=True):
+        name, is_call = token.text.lower(), following and following.token_type == TokenType.L_PAREN
+        if (is_call and ENGINE_CALLS.fullmatch(name)) or name.startswith(OWN_PREFIX):
+            raise refusal("core.sql_function", name=name)
+
+
+def _refuse_table_functions(query: exp.Query) -> None:
+    """Allow only the table functions that make rows from their arguments. Others read files, or change settings."""
+    for source in query.find_all(exp.Table, exp.Lateral):
+        function = source.this.expression if isinstance(source.this, exp.Dot) else source.this
+        if isinstance(function, exp.Func):
+            name = (function.name if isinstance(function, exp.Anonymous) else function.sql_name()).lower()
+            if not TABLE_FUNCTIONS.fullmatch(name):
+                raise refusal("core.sql_function", name=name)

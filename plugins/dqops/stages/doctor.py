@@ -69,6 +69,17 @@ def check_warehouse(ctx: Context) -> Iterator[Diagnosis]:
         yield from _check_dbt(ctx, artifacts, ctx.settings.dbt.max_age_hours, has_state=version.status == "ok")
 
 
+def check_engines(ctx: Context) -> Iterator[Diagnosis]:
+    """Open the engine of each contract that is not on PostgreSQL, and look for its tables."""
+    for contract in (each for each in contract_files(ctx)[0] if each.other_engine):
+        from dqops.quality.contracts.other_engines import find_problems  # sqlglot is slow to import
+
+        problems = [str(problem) for problem in find_problems(ctx, contract)]
+        yield from (Diagnosis("engine", "fail", f"{contract.id}: {problem}") for problem in problems)
+        if not problems:
+            yield Diagnosis("engine", "ok", f"{contract.id}: every table of the server {contract.server} is there.")
+
+
 def check_channels(ctx: Context, *, send_test: bool) -> Iterator[Diagnosis]:
     diagnoses = list(_check_each_channel(ctx, send_test))
     fix = "Add the connection dqops_telegram, or a notifier under alerts.channels in dqops.yaml."
@@ -120,7 +131,7 @@ def _dbt_tables(artifacts: Artifacts) -> list[Relation]:
 def _contract_tables(ctx: Context) -> list[Relation]:
     """The tables that contracts check through the warehouse's connection."""
     contracts, _ = contract_files(ctx)
-    here = [contract for contract in contracts if contract.server not in ctx.settings.contracts.servers]
+    here = [contract for contract in contracts if contract.is_in_warehouse(ctx.settings.contracts)]
     return [each.relation for contract in here for each in contract.objects]
 
 

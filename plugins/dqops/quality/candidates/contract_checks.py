@@ -21,6 +21,7 @@ from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.schedules import render_filter
 from dqops.quality.contracts.sensitive import names_to_mask
+from dqops.quality.contracts.translate import translate
 from dqops.sql.names import Relation, identifier
 
 Read = Callable[..., AbstractContextManager[Tx]]
@@ -68,7 +69,10 @@ def bind_named_contract(ctx: Context, reference: str, table: Relation) -> Bindin
 def find_contract_object(ctx: Context, reference: str) -> tuple[Contract, ContractObject]:
     """Look up `contract`, which must have one object, or `contract#object`."""
     name, _, wanted = reference.partition("#")
-    contract = with_accepted_rules(ctx, find_project_contract(ctx, name))
+    contract = find_project_contract(ctx, name)
+    if contract.other_engine:  # its server may be the very file, but what is checked is the table that was loaded
+        contract = translate(contract.document, contract.path)
+    contract = with_accepted_rules(ctx, contract)
     matches = [each for each in contract.objects if wanted in ("", each.name)]
     if len(matches) != 1:
         raise failure("holds.which_object", contract=name, names=[each.name for each in contract.objects])
@@ -119,7 +123,7 @@ class MartContracts:
         return [
             with_accepted_rules(self.ctx, contract)
             for contract in self._files[0]
-            if contract.server not in self.ctx.settings.contracts.servers  # those are other databases
+            if contract.is_in_warehouse(self.ctx.settings.contracts)
             if any(_is_named(each.relation, MART_SCHEMAS, mart_id) for each in contract.objects)
         ]
 

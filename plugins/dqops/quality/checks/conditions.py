@@ -9,8 +9,16 @@ from dqops.sql import types
 from dqops.sql.catalog import Column
 from dqops.sql.names import any_of
 
+_NEED_THE_TYPE = rules.OutOfRange | rules.NotMultiple | rules.Expired | rules.WrongItems | rules.WrongKeys
+
 
 def failing_sql(rule: rules.ValueRule, column: Column, writer: Writer) -> str:
+    """In a file of text, a value that does not fit its type is not missing, and meets no bound."""
+    failing = _write_condition(rule, column, writer)
+    return f"{column.unreadable} or {failing}" if column.unreadable and isinstance(rule, _NEED_THE_TYPE) else failing
+
+
+def _write_condition(rule: rules.ValueRule, column: Column, writer: Writer) -> str:
     match rule:
         case rules.Missing():
             return any_of(_missing(rule, column, writer))

@@ -57,7 +57,7 @@ class Executor(ABC):
 
     def run(self, suites: Sequence[Suite]) -> list[list[Result]]:
         """Return one result per check, in the order given. Only a lost connection raises."""
-        tables = self.engine.describe({relation for suite in suites for relation in _list_relations(suite)})
+        tables = self.engine.describe({relation for suite in suites for relation in list_relations(suite)})
         results: list[dict[int, Result]] = [{} for _ in suites]
         pool = ThreadPoolExecutor(self.connections)
         try:
@@ -101,6 +101,8 @@ class Executor(ABC):
     ) -> Iterator[tuple[Scope, list[Probe]]]:
         """Yield each batch as soon as it is known. Checks that need no statement go straight into `results`."""
         try:
+            if suite.relation not in tables:
+                raise Refusal(self.engine.explain_missing(suite.relation))
             scope = build_scope(suite, tables, self.writer)
         except Refusal as refused:
             results.update(enumerate(unevaluated_result(check, refused.message) for check in suite.checks))
@@ -134,7 +136,8 @@ def build_scope(suite: Suite, tables: Mapping[Relation, Table], writer: Writer) 
     return replace(scope, row_filter=sql_rules.compile_condition(suite.row_filter, scope).sql)
 
 
-def _list_relations(suite: Suite) -> Iterator[Relation]:
+def list_relations(suite: Suite) -> Iterator[Relation]:
+    """The relations that a suite may read."""
     yield suite.relation
     suite_rules = [check.rule for check in suite.checks]
     yield from (rule.parent for rule in suite_rules if isinstance(rule, rules.Orphans))

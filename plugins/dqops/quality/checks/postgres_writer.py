@@ -13,6 +13,7 @@ from dqops.sql.names import identifier, literal
 
 class PostgresWriter(Writer):
     dialect = "postgres"
+    knows_sizes = True
     sorts_nan_last = True
 
     def identifier(self, name: str) -> str:

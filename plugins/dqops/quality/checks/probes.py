@@ -50,7 +50,10 @@ def build_probe(position: int, check: Check, scope: Scope) -> Probe | KnownValue
     columns = tuple(table.column(name) for name in rules.columns_of(rule))
     match rule:
         case rules.WrongType():
-            return _check_type(rule, columns[0], writer)
+            known = _check_type(rule, columns[0], writer)
+            if known.value or not columns[0].unreadable:
+                return known
+            return _row_probe(position, check, "row", columns[0].unreadable, columns, scope)
         case rules.RowCount():
             return Probe(position, check, "total", "count(*)")
         case rules.Reconcile():
@@ -79,7 +82,7 @@ def has_key(columns: tuple[Column, ...], writer: Writer = POSTGRES) -> str:
 def _row_probe(
     position: int, check: Check, shape: Shape, failing: str, columns: tuple[Column, ...], scope: Scope
 ) -> Probe:
-    return Probe(position, check, shape, failing, f"select * from {scope.rows(failing)}", columns)
+    return Probe(position, check, shape, failing, f"select {scope.table.shown} from {scope.rows(failing)}", columns)
 
 
 def _check_type(rule: rules.WrongType, column: Column, writer: Writer) -> KnownValue:
@@ -95,7 +98,7 @@ def _check_type(rule: rules.WrongType, column: Column, writer: Writer) -> KnownV
 def _no_rows_probe(position: int, check: Check, scope: Scope) -> Probe:
     """Look for one row. Under a row filter that may read the whole table, so a parallel count is used instead."""
     pages = scope.table.pages
-    if scope.row_filter or (pages is not None and pages < CHEAP_TO_COUNT_PAGES):
+    if scope.row_filter or not scope.writer.knows_sizes or (pages is not None and pages < CHEAP_TO_COUNT_PAGES):
         return Probe(position, check, "total", "count(*) = 0")
     return Probe(position, check, "scalar", f"select not exists (select from {scope.rows()})")
 
@@ -107,7 +110,8 @@ def _duplicates_probe(position: int, check: Check, columns: tuple[Column, ...], 
     key = ", ".join(map(scope.writer.comparable, columns))
     present = scope.rows(has_key(columns, scope.writer))
     counted = f"select *, count(*) over (partition by {key}) as _dq_copies from {present}"
-    shown = ", ".join(column.sql for column in scope.table.columns.values())
+    names_sql = ", ".join(column.sql for column in scope.table.columns.values())
+    shown = names_sql if scope.table.shown == "*" else scope.table.shown
     query = f"select {shown} from ({counted}) as _dq_counted where _dq_copies > 1"
     return Probe(position, check, "duplicates", key, query, columns)
 
@@ -120,9 +124,9 @@ def _index_proves_key(indexed: frozenset[str], names: set[str]) -> bool:
 def _orphan_condition(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str:
     parent, child = require_table(scope.tables, rule.parent), scope.writer.identifier(scope.table.relation.name)
     pairs = zip(map(parent.column, rule.parent_columns), columns, strict=True)
-    same = " and ".join(f"_dq_parent.{key.sql} = {child}.{column.sql}" for key, column in pairs)
-    present = " and ".join(f"{column.sql} is not null" for column in columns)
-    return f"{present} and not exists (select from {parent.sql} as _dq_parent where {same})"
+    same = " and ".join(scope.writer.is_same(key, column, "_dq_parent", child) for key, column in pairs)
+    present = " and ".join(f"{column.written or column.sql} is not null" for column in columns)
+    return f"{present} and not exists (select 1 from {parent.source} as _dq_parent where {same})"
 
 
 def _outside_key_range(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str | None:

@@ -64,4 +64,5 @@ def cells_sql(scope: Scope, columns: Sequence[Column]) -> str:
 def _is_made_from_sensitive(scope: Scope, query: str, name: str) -> bool:
     from dqops.sql.column_flow import ANY, trace_columns  # the SQL parser is slow to import
 
-    return trace_columns(query).reveals(name, {ANY: {each.lower() for each in scope.suite.sensitive}})
+    flow = trace_columns(query, scope.writer.dialect)
+    return flow.reveals(name, {ANY: {each.lower() for each in scope.suite.sensitive}})

@@ -24,7 +24,7 @@ class Scope:
     def rows(self, condition: str | None = None) -> str:
         """The FROM and WHERE text that selects the rows which pass both the row filter and `condition`."""
         conditions = " and ".join(f"({part})" for part in (self.row_filter, condition) if part)
-        return f"{self.table.sql} where {conditions}" if conditions else self.table.sql
+        return f"{self.table.source} where {conditions}" if conditions else self.table.source
 
 
 def require_table(tables: Mapping[Relation, Table], relation: Relation) -> Table:

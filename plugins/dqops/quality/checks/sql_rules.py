@@ -11,9 +11,11 @@ from sqlglot.optimizer.scope import traverse_scope
 from dqops.messages.errors import refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Suite
+from dqops.quality.checks.postgres_writer import PostgresWriter
 from dqops.quality.checks.scope import Scope, require_table
 from dqops.sql.catalog import Column, Table
-from dqops.sql.names import Relation, identifier, literal
+from dqops.sql.engines.adapter import QuotedTable
+from dqops.sql.names import Relation
 from dqops.sql.user_sql import parse_query
 
 OBJECT_NAMES = ("object", "table", "model")
@@ -23,14 +25,14 @@ _TOKEN = re.compile(
     r"""
       (?P<comment> --[^\n]* | /\*.*?\*/ )
     | (?P<quote>['"]) \$?\{ (?P<quoted>object|table|model|property|column|field|schema) \} (?P=quote) (?!(?P=quote))
-    | \b[eE]'(?:[^'\\]|\\.|'')*' | '(?:[^']|'')*' | "(?:[^"]|"")*" | (?P<dollar>\$\w*\$).*?(?P=dollar)
+    | \b[eE]'(?:[^'\\]|\\.|'')*' | '(?:[^']|'')*' | "(?:[^"]|"")*" | `[^`]*` | (?P<dollar>\$\w*\$).*?(?P=dollar)
     | (?:\$?\{schema\}\.)? \$?\{ (?P<name>[^{}]+) \}
     """,
     re.VERBOSE | re.DOTALL,
 )
 _COUNT_FROM = r"select\s+count\s*\(\s*[*1]\s*\)[\w\s]*?\sfrom\s+(.*)"
 _SUBQUERY = r"\(\s*select\s[\w\s,*]+?\sfrom\s+(.*)\)[\w\s]*"
-_TABLE_WHERE = r'(?:"(?:[^"]|"")*"|[\w.])+\s+where\b(.*)'
+_TABLE_WHERE = r'(?:"(?:[^"]|"")*"|`[^`]*`|[\w.])+\s+where\b(.*)'
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,16 @@ class Condition:
 
     sql: str
     has_no_subquery: bool
+
+
+@dataclass
+class _MadeUpWriter(PostgresWriter):
+    """Quotes names in a dialect. That is all that validating SQL needs, so it needs no engine."""
+
+    dialect: str
+
+    def identifier(self, name: str) -> str:
+        return exp.to_identifier(name, quoted=True).sql(self.dialect)
 
 
 def compile_condition(text: str, scope: Scope, column: str | None = None) -> Condition:
@@ -54,8 +66,9 @@ def compile_query(text: str, scope: Scope, column: str | None = None) -> str:
     if scope.row_filter is None:
         return _prepare(_fill_placeholders(text, scope, column, scope.table.sql), scope)[0]
     name = scope.table.relation.name
-    sql, _ = _prepare(_fill_placeholders(text, scope, column, identifier(name)), scope, keep_bare=name)
-    filtered = f"{identifier(name)} as not materialized (select * from {scope.rows()})"
+    quoted, hint = scope.writer.identifier(name), " not materialized" if scope.writer.dialect == "postgres" else ""
+    sql, _ = _prepare(_fill_placeholders(text, scope, column, quoted), scope, keep_bare=name)
+    filtered = f"{quoted} as{hint} (select * from {scope.table.sql} where ({scope.row_filter}))"
     return f"with {filtered} select * from ({sql}) as _dq_query"
 
 
@@ -76,14 +89,18 @@ def find_count_filter(text: str, scope: Scope, column: str | None) -> str | None
         return None
     table = tree.args["from_"].this
     own_names = scope.table.relation, Relation("", scope.table.relation.name)
-    return where[1].strip() if Relation(table.db, table.name) in own_names else None
+    return where[1].strip() if Relation(table.db, table.name) in own_names and not table.catalog else None
 
 
-def validate_rule(rule: rules.SqlRule, objects: Collection[str]) -> None:
+def validate_rule(rule: rules.SqlRule, objects: Collection[str], dialect: str = "postgres") -> None:
     """Validate a rule's SQL without a database, by compiling it for a made-up table. Raises a `Refusal`."""
     relation = Relation("schema", "table")
     table = make_up_table(relation, [rule.column] if rule.column else [])
-    compile_rule(rule, Scope(Suite(relation, (), objects=dict.fromkeys(objects, relation)), table, {relation: table}))
+    writer = _MadeUpWriter(dialect)
+    name = f"{writer.identifier(relation.schema)}.{writer.identifier(relation.name)}"
+    table = QuotedTable(**vars(table), sql=name, source=name)
+    suite = Suite(relation, (), objects=dict.fromkeys(objects, relation))
+    compile_rule(rule, Scope(suite, table, {relation: table}, writer=writer))
 
 
 def compile_rule(rule: rules.SqlRule, scope: Scope) -> str:
@@ -99,6 +116,8 @@ def make_up_table(relation: Relation, column_names: Iterable[str]) -> Table:
 
 
 def _fill_placeholders(text: str, scope: Scope, column: str | None, own_table: str) -> str:
+    identifier, literal = scope.writer.identifier, scope.writer.literal
+
     def resolve_name(placeholder: str) -> str:
         if placeholder in COLUMN_NAMES and column is not None:
             return scope.table.column(column).name
@@ -117,7 +136,8 @@ def _fill_placeholders(text: str, scope: Scope, column: str | None, own_table: s
             return token[0]
         name = token["name"].strip()
         if name in OBJECT_NAMES or scope.suite.objects.get(name) == scope.suite.relation:
-            return own_table
+            is_qualifier = scope.table.source != scope.table.sql and text.startswith(".", token.end())
+            return identifier(scope.table.relation.name) if is_qualifier else own_table
         if name in scope.suite.objects and name not in (*COLUMN_NAMES, "schema"):
             return require_table(scope.tables, scope.suite.objects[name]).sql
         return identifier(resolve_name(name))
@@ -127,16 +147,18 @@ def _fill_placeholders(text: str, scope: Scope, column: str | None, own_table: s
 
 def _prepare(text: str, scope: Scope, keep_bare: str | None = None) -> tuple[str, exp.Query]:
     """Refuse SQL that may not run, and put the schema before each bare table name, so the search path has no effect."""
-    tree = normalize_identifiers(parse_query(text), dialect="postgres")
+    tree = normalize_identifiers(parse_query(text, scope.writer.dialect), dialect=scope.writer.dialect)
+    is_postgres = scope.writer.dialect == "postgres"
+    keep_bare = keep_bare if is_postgres or keep_bare is None else keep_bare.lower()  # other engines ignore case
     starts = {
         table.this.meta["start"]
         for part in traverse_scope(tree)
         for table in part.tables
         if isinstance(table.this, exp.Identifier) and not table.db and table.name not in part.cte_sources
-        if table.name != keep_bare and not table.name.startswith("pg_")
+        if table.name != keep_bare and not (is_postgres and table.name.startswith("pg_"))
     }
     for start in sorted(starts, reverse=True):
-        text = f"{text[:start]}{identifier(scope.table.relation.schema)}.{text[start:]}"
+        text = f"{text[:start]}{scope.writer.identifier(scope.table.relation.schema)}.{text[start:]}"
     return text, tree
 
 

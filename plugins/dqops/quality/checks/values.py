@@ -17,8 +17,10 @@ MIN_PADDED_LIST = 3
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _NAN_OR_INFINITY = re.compile(r"nan|[-+]?inf(inity)?", re.IGNORECASE)
-_BOOLEAN = re.compile(r"t|true|y|yes|on|1|f|false|n|no|off|0", re.IGNORECASE)
-_READ_BY_TYPE = types.NUMBER | types.MOMENT | types.CLOCK | {"bool", "uuid"}
+_BOOLEAN = re.compile(r"(t|true|y|yes|on|1)|f|false|n|no|off|0", re.IGNORECASE)
+READ_BY_TYPE = types.NUMBER | types.MOMENT | types.CLOCK | {"bool", "uuid"}
+
+Value = Decimal | bool | UUID | time | datetime
 
 
 def text_sql(column: Column) -> str:
@@ -35,7 +37,7 @@ def comparable_sql(column: Column) -> str:
 
 def membership_sql(column: Column, values: Iterable[str], zone: str = "UTC") -> str | None:
     """SQL that is true when the column holds one of the values. None if its type can hold none of them."""
-    if column.base in _READ_BY_TYPE:
+    if column.base in READ_BY_TYPE:
         subject = column.sql
         constants = [constant for value in values if (constant := _parse_constant(column, value, zone))]
     else:
@@ -69,28 +71,34 @@ def refuse_type(column: Column) -> Refusal:
     return refusal("checks.unsuitable_type", column=column.name, type=column.declared)
 
 
-def _parse_constant(column: Column, value: str, zone: str) -> str | None:
+def read_value(column: Column, text: str) -> Value | None:
+    """Read typed text as one of the types in `READ_BY_TYPE`. None if it is no such value."""
     if column.base in types.NUMBER:
-        return _parse_number(column, value)
+        return Decimal(text) if _NUMBER.fullmatch(text) or _NAN_OR_INFINITY.fullmatch(text) else None
     if column.base == "bool":
-        return literal(value) if _BOOLEAN.fullmatch(value) else None
+        return bool(match[1]) if (match := _BOOLEAN.fullmatch(text)) else None
     try:
         if column.base == "uuid":
-            return literal(str(UUID(value)))
-        if column.base in types.CLOCK:
-            return _time_constant(column, time.fromisoformat(value))
-        return literal(value) if value in ("infinity", "-infinity") else _parse_timestamp(column, value, zone)
+            return UUID(text)
+        return time.fromisoformat(text) if column.base in types.CLOCK else datetime.fromisoformat(text)
     except ValueError:
         return None
 
 
-def _parse_number(column: Column, value: str) -> str | None:
-    if _NAN_OR_INFINITY.fullmatch(value):
-        return f"{literal(value)}::numeric"
-    if not _NUMBER.fullmatch(value):
-        return None
-    # Quoted, a constant takes the column's own precision; otherwise a real 0.1 would be greater than 0.1.
-    return literal(value) if column.base in types.FLOAT else f"{Decimal(value):f}"
+def _parse_constant(column: Column, text: str, zone: str) -> str | None:
+    match value := read_value(column, text):
+        case None:
+            return literal(text) if column.base in types.MOMENT and text in ("infinity", "-infinity") else None
+        case Decimal() if not value.is_finite():
+            return f"{literal(text)}::numeric"
+        case Decimal():
+            # Quoted, a constant takes the column's own precision; otherwise a real 0.1 would be greater than 0.1.
+            return literal(text) if column.base in types.FLOAT else f"{value:f}"
+        case time():
+            return _time_constant(column, value)
+        case datetime():
+            return _timestamp_constant(column, value, zone)
+    return literal(str(value).lower())
 
 
 def _time_constant(column: Column, clock: time) -> str:
@@ -98,8 +106,7 @@ def _time_constant(column: Column, clock: time) -> str:
     return literal(clock.isoformat() + offset)
 
 
-def _parse_timestamp(column: Column, value: str, zone: str) -> str:
-    moment = datetime.fromisoformat(value)
+def _timestamp_constant(column: Column, moment: datetime, zone: str) -> str:
     constant = f"{'timestamptz' if moment.tzinfo else 'timestamp'} {literal(moment.isoformat())}"
     if bool(moment.tzinfo) == (column.base == "timestamptz"):
         return constant

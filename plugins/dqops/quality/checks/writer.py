@@ -15,6 +15,8 @@ class Writer(ABC):
     """Each method returns SQL in the engine's dialect, or raises a `Refusal` if the column or engine does not suit."""
 
     dialect: str
+    knows_sizes = False
+    """Whether tables come with their size, and stopping at the first row is cheap."""
     sorts_nan_last = False
     """Whether NaN is known to be greater than every number."""
 
@@ -38,6 +40,10 @@ class Writer(ABC):
     @abstractmethod
     def comparable(self, column: Column) -> str:
         """An expression to group the column by."""
+
+    def is_same(self, first: Column, second: Column, first_table: str, second_table: str) -> str:
+        """Compare the values, which are not NULL, of two tables' columns."""
+        return f"{first_table}.{first.sql} = {second_table}.{second.sql}"
 
     @abstractmethod
     def is_among(self, column: Column, listed: Iterable[str]) -> str | None:

@@ -14,6 +14,7 @@ from dqops.core.queries import queries
 from dqops.messages.errors import refusal
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element, rule_problems
+from dqops.quality.contracts.servers import is_postgres
 from dqops.quality.contracts.translate import AcceptedRule, translate
 from dqops.sql.names import Relation
 
@@ -81,6 +82,9 @@ def rules_to_add(tx: Tx, contract: Contract) -> list[StoredRule]:
 
 
 def with_accepted_rules(ctx: Context, contract: Contract) -> Contract:
+    servers = contract.document.get("servers")
+    if contract.other_engine or (contract.problem and servers and not any(map(is_postgres, servers))):
+        return contract  # rules are suggested only on PostgreSQL, and files are checked without a warehouse
     with ctx.warehouse.read() as tx:
         accepted = rules_to_add(tx, contract)
     if not accepted:
@@ -91,7 +95,7 @@ def with_accepted_rules(ctx: Context, contract: Contract) -> Contract:
 
 def unwritten_contracts(ctx: Context, written: Sequence[Contract]) -> list[Contract]:
     """Build a daily contract for each table that has accepted rules and is in none of the files."""
-    held = {each.relation.folded for contract in written for each in contract.objects}
+    held = {each.relation.folded for contract in written if not contract.other_engine for each in contract.objects}
     ids = {contract.id for contract in written}
     with ctx.warehouse.read() as tx:
         accepted = [each for each in accepted_rules(tx) if each.relation.folded not in held]
@@ -109,7 +113,7 @@ def hand_over(tx: Tx, deployed: Sequence[Contract]) -> None:
 
 
 def _is_handed_over(rule: StoredRule, contracts: Sequence[Contract]) -> bool:
-    tables = (table for contract in contracts for table in contract.objects)
+    tables = (table for contract in contracts if not contract.other_engine for table in contract.objects)
     return any(rule.is_handed_to(table) for table in tables if table.relation.folded == rule.relation.folded)
 
 

@@ -13,7 +13,7 @@ from dqops.quality.contracts.accepted import unwritten_contracts
 from dqops.quality.contracts.mistakes import find_misspelt_properties
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.schedules import find_filter_problem, find_schedule_problem
-from dqops.quality.contracts.servers import find_our_servers
+from dqops.quality.contracts.servers import describe_other_engine, find_our_servers, is_postgres
 from dqops.quality.contracts.translate import read_schedule, translate
 from dqops.quality.contracts.variables import Variables
 from dqops.settings.contracts import Contracts
@@ -24,9 +24,10 @@ FOLDER = "contracts"
 Files = tuple[list[Contract], dict[Path, FileError]]
 
 
-def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = False) -> Contract:
+def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = False, folder: str = FOLDER) -> Contract:
     """Read one contract, for the project's server if given `ctx`. `strict` holds it to the letter of the standard.
 
+    Contracts for another `folder`, such as those of submissions, are never for another engine.
     Raises a `FileError` whose problems each name the file, the line and the cause.
     """
     file = YamlFile.read(path)
@@ -37,13 +38,15 @@ def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = Fals
         raise FileError(*problems)
     problem: Message | None = None
     others: list[odcs.Element] = []
+    other_engine = None
     if ctx and document.get("servers"):
         try:
-            server, *others = _read_our_servers(ctx, document["servers"], variables)
+            server, *others = _read_our_servers(ctx, document["servers"], variables, folder)
             document = {**document, "servers": [server]}
+            other_engine = None if is_postgres(server) else server
         except Refusal as refused:
             problem = refused.message
-    contract = translate(document, path, environment=settings.environment)
+    contract = translate(document, path, environment=settings.environment, other_engine=other_engine)
     contract = replace(contract, other_servers=tuple(each["server"] for each in others))
     return replace(contract, problem=problem or next(iter(variables.unfilled.values()), None))
 
@@ -63,7 +66,7 @@ def contract_files(ctx: Context, folder: str = FOLDER) -> Files:
     invalid: dict[Path, FileError] = {}
     for path in yaml_files(ctx.root / folder):
         try:
-            contract = read_contract(path, ctx)
+            contract = read_contract(path, ctx, folder=folder)
         except FileError as error:
             invalid[path] = error
             continue
@@ -77,7 +80,7 @@ def find_contract(ctx: Context, name: str, folder: str = FOLDER) -> Contract:
     """Read `name` as a path, or else look it up in the project. It reads any file, so never pass it run conf."""
     for path in (Path(name), ctx.root / name):
         if path.is_file():
-            return read_contract(path, ctx)
+            return read_contract(path, ctx, folder=folder)
     return find_project_contract(ctx, name, folder)
 
 
@@ -96,16 +99,22 @@ def find_project_contract(ctx: Context, name: str, folder: str = FOLDER) -> Cont
     raise failure("contracts.not_found", name=name, ids=ids, note=note)
 
 
-def _read_our_servers(ctx: Context, servers: list[odcs.Element], variables: Variables) -> list[odcs.Element]:
+def _read_our_servers(
+    ctx: Context, servers: list[odcs.Element], variables: Variables, folder: str
+) -> list[odcs.Element]:
     """Find our servers, and fill the first one's schema. Other keys only help to choose, so they may stay unfilled."""
 
     def warehouse_name() -> str:
         with ctx.warehouse.read() as tx:
             return tx.info.dbname
 
-    hints = Variables(ctx.settings.contracts.variables)
+    settings = ctx.settings.contracts
+    hints = Variables(settings.variables)
     filled = [hints.fill(server) | {"schema": server.get("schema", "public")} for server in servers]
-    server, *others = find_our_servers(filled, ctx.settings.contracts, warehouse_name)
+    server, *others = find_our_servers(filled, settings, warehouse_name, only_postgres=folder != FOLDER)
+    if not is_postgres(server):
+        written = {**servers[filled.index(server)], "server": server["server"]}
+        return [variables.fill(describe_other_engine(written, settings))]
     return [{**server, "schema": variables.fill(server["schema"])}, *others]
 
 

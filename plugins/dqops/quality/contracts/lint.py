@@ -9,6 +9,7 @@ from dqops.quality.checks import patterns, rules, sql_rules
 from dqops.quality.contracts.files import read_contract
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.schedules import EXAMPLE_INTERVAL, render_filter
+from dqops.quality.contracts.servers import DIALECTS, is_postgres
 from dqops.quality.contracts.variables import names_variable
 from dqops.settings.yaml_file import FileError
 
@@ -33,6 +34,13 @@ def _lint_object(contract: Contract, table: ContractObject) -> Iterator[str]:
             yield f"object {table.name}, {name}: {refused}"
 
 
+def _guess_dialect(contract: Contract) -> str:
+    """PostgreSQL's, unless the contract has no such server, and one of a type that another engine reads."""
+    servers = contract.document.get("servers", ())
+    dialects = [DIALECTS[server["type"]] for server in servers if server["type"] in DIALECTS]
+    return dialects[0] if dialects and not any(map(is_postgres, servers)) else "postgres"
+
+
 def _lint_rule(rule: rules.Rule, contract: Contract) -> None:
     match rule:
         case rules.Invalid(pattern=str(pattern)):
@@ -40,7 +48,7 @@ def _lint_rule(rule: rules.Rule, contract: Contract) -> None:
         case rules.Expect(sql) | rules.Scalar(sql) | rules.FailingRows(sql) if not names_variable(
             sql, contract.document
         ):
-            sql_rules.validate_rule(rule, [table.name for table in contract.objects])
+            sql_rules.validate_rule(rule, [table.name for table in contract.objects], _guess_dialect(contract))
         case rules.OutOfRange() | rules.Age() | rules.Expired() if rule.zone != "UTC":
             if rule.zone not in available_timezones():
                 raise refusal("contracts.unknown_zone", zone=rule.zone)

@@ -8,6 +8,7 @@ from dqops.messages import Message
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.schedules import ContractSchedule, Interval
+from dqops.settings.contracts import Contracts
 from dqops.sql.names import Relation
 
 
@@ -31,7 +32,7 @@ class ContractObject:
 
 @dataclass(frozen=True)
 class Contract:
-    """A contract. `server` names the postgres server in use. `unplaced` checks name no object, and cannot run.
+    """A contract. `server` names the server in use. `unplaced` checks name no object, and cannot run.
 
     `problem` says why no check can run here: no server is ours, or a variable has no value.
     """
@@ -52,6 +53,11 @@ class Contract:
     original: "Contract | None" = field(default=None, repr=False)
     """The contract as written, if this one is pointed at other schemas. Then its runs are never stored."""
     moved_schemas: frozenset[str] = frozenset()
+    other_engine: Element | None = None
+    """The server in use, if it is not PostgreSQL."""
+
+    def is_in_warehouse(self, settings: Contracts) -> bool:
+        return self.other_engine is None and self.server not in settings.servers
 
     @property
     def name(self) -> str:

@@ -18,9 +18,12 @@ class ContractNames:
 
     schema: str
     objects: Sequence[Element]
+    are_files: bool = False
 
     def relation(self, element: Element) -> Relation:
-        """The table of an object. A physical name may include its own schema."""
+        """The table of an object. A physical name may include its own schema, unless it names a file."""
+        if self.are_files:
+            return Relation(self.schema, column_name(element))
         *qualifiers, table = column_name(element).split(".")
         return Relation(qualifiers[-1] if qualifiers else self.schema, table)
 

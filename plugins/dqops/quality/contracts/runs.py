@@ -14,6 +14,7 @@ from dqops.core.summary import MAX_LISTED, Summary
 from dqops.messages import Language, Message, message
 from dqops.messages.errors import DqopsError, Refusal, failure
 from dqops.quality.checks import rules
+from dqops.quality.checks.executor import Executor, list_relations
 from dqops.quality.checks.model import Check, Result, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.checks.results import unevaluated_result
@@ -23,7 +24,7 @@ from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.other_schema import point_at
 from dqops.quality.contracts.schedules import Interval, render_filter
-from dqops.quality.contracts.sensitive import names_to_mask
+from dqops.quality.contracts.sensitive import names_to_mask, names_to_mask_elsewhere
 from dqops.sql.engines import Database
 
 BUSY = "checks.busy"
@@ -77,7 +78,7 @@ class ContractRun:
     contract: Contract
     objects: tuple[ContractObject, ...]
     outcomes: tuple[ObjectResult, ...]
-    database: Database
+    database: Database | None
     started_at: datetime
     needs_review: bool
     id: int | None = None
@@ -100,9 +101,11 @@ class ContractRun:
     @property
     def notes(self) -> list[Message]:
         """What a reader must know to trust the verdict: where the checks ran, and what had no rows."""
-        if not self.schemas:
+        if not self.schemas or not self.database:
             return []
         notes = [message("contracts.checked_in", database=self.database.name, schema=self.schemas)]
+        if (server := self.contract.other_engine) and "files" in server:
+            notes = [message("engines.checked_files", files=self.database.name)]
         if self.contract.original:
             notes.append(message("ci.not_stored"))
         if others := list(self.contract.other_servers):
@@ -129,7 +132,7 @@ class ContractRun:
             "errors": statuses["error"],
             "skipped": statuses["skipped"],
             "failing": failing[:MAX_LISTED],
-            "database": self.database.name if self.schemas else None,
+            "database": self.database.name if self.database and self.schemas else None,
             "schemas": self.schemas[:MAX_LISTED],
             "without_rows": list(self.empty_objects[:MAX_LISTED]),
             "notes": [note.text() for note in self.notes[:MAX_LISTED]],
@@ -190,11 +193,12 @@ def run_checks(
             results[table.name] = [unevaluated_result(check, refused.message) for check in checks]
             continue
         suites[table.name] = Suite(table.relation, checks, table.key, row_filter=row_filter, objects=relations)
-    with open_executor(ctx, contract.server, samples) as executor:
-        database = executor.engine.locate()
-        sensitive = names_to_mask(ctx, contract, executor.read)
-        masked = [replace(suite, sensitive=sensitive) for suite in suites.values()]
-        results.update(zip(suites, executor.run(masked), strict=True))
+    database = None
+    if not contract.problem:
+        with _open_for(ctx, contract, suites.values(), samples) as (executor, sensitive):
+            database = executor.engine.locate()
+            masked = [replace(suite, sensitive=sensitive) for suite in suites.values()]
+            results.update(zip(suites, executor.run(masked), strict=True))
     covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
     outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
     min_score = ctx.settings.contracts.review_below_score
@@ -222,6 +226,25 @@ def open_executor(ctx: Context, server: str | None = None, samples: int | None =
             yield PostgresExecutor(database.read, *limits)
     else:
         yield PostgresExecutor(ctx.warehouse.read, *limits)
+
+
+@contextmanager
+def _open_for(
+    ctx: Context, contract: Contract, suites: Collection[Suite], samples: int | None
+) -> Iterator[tuple[Executor, frozenset[str]]]:
+    """Open an executor on the contract's engine, and find the names to mask there."""
+    if contract.other_engine is None:
+        with open_executor(ctx, contract.server, samples) as executor:
+            yield executor, names_to_mask(ctx, contract, executor.read)
+        return
+    from dqops.quality.checks.portable import PortableExecutor  # sqlglot is slow to import
+    from dqops.quality.contracts.other_engines import open_adapter
+
+    settings, relations = ctx.settings.contracts, {relation for suite in suites for relation in list_relations(suite)}
+    with open_adapter(ctx, contract, relations) as engine:
+        connections = settings.connections if engine.runs_side_by_side else 1
+        limits = settings.samples if samples is None else samples, connections, settings.timeout_seconds
+        yield PortableExecutor(engine, *limits), names_to_mask_elsewhere(ctx, contract, engine, relations)
 
 
 def _is_busy(result: Result) -> bool:

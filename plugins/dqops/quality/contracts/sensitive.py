@@ -17,12 +17,13 @@ from dqops.core.database import Tx, Warehouse, fetch, jsonb, scalar
 from dqops.core.queries import queries
 from dqops.quality.checks import rules
 from dqops.quality.contracts import files
-from dqops.quality.contracts.classification import Classification, guess_classifications, seems_named
+from dqops.quality.contracts.classification import UNDECLARED, Classification, guess_classifications, seems_named
 from dqops.quality.contracts.flags import column_name
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.source_contracts import list_covered_tables
 from dqops.settings.yaml_file import FileError, yaml_files
 from dqops.sql.catalog import read_view_query
+from dqops.sql.engines import Engine
 from dqops.sql.names import Relation
 
 SQL = queries("quality/contracts/sensitive")
@@ -60,7 +61,10 @@ def certainly_sensitive_columns(ctx: Context, also: Sequence[Contract] = ()) -> 
 
 def classified_names(ctx: Context) -> set[str]:
     """The column names that any contract classifies, whatever their table. It asks the database nothing."""
-    contracts, invalid = _read_contracts(ctx, ())
+    return _list_classified_names(*_read_contracts(ctx, ()))
+
+
+def _list_classified_names(contracts: Sequence[Contract], invalid: Sequence[Path]) -> set[str]:
     declared = _list_classifications(contracts)
     guessed = [each for path in invalid for _, each in guess_classifications(path)]
     return {name for each in (*(each for _, each in declared), *guessed) for name in each.sensitive}
@@ -96,6 +100,26 @@ def names_to_mask(ctx: Context, contract: Contract, database: Read) -> frozenset
         names |= sensitive.get(other.folded, frozenset())
     if contract.original:  # a copy in another schema holds the same kind of values
         names |= names_to_mask(ctx, contract.original, database)
+    return frozenset(names)
+
+
+def names_to_mask_elsewhere(
+    ctx: Context, contract: Contract, engine: Engine, relations: Collection[Relation]
+) -> frozenset[str]:
+    """The same, on another engine. Its views cannot be followed, so a name that any contract classifies is masked."""
+    if not ctx.settings.contracts.mask_sensitive:
+        return frozenset()
+    contracts, invalid = _read_contracts(ctx, [contract])
+    declared = _list_classifications(contracts)
+    names = _list_classified_names(contracts, invalid) - {UNDECLARED}
+    own = {relation for relation in relations if relation.folded in dict(declared)}
+    for relation, table in engine.describe(own).items():
+        columns = frozenset(name.lower() for name in table.columns)
+        names.update(*(each.among(columns) for named, each in declared if named == relation.folded))
+    for rule in (check.rule for table in contract.objects for check in table.checks):
+        if isinstance(rule, rules.Orphans):
+            keys = zip(rule.columns, rule.parent_columns, strict=True)
+            names |= {column.lower() for column, key in keys if key.lower() in names}
     return frozenset(names)
 
 

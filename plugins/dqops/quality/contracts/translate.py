@@ -29,10 +29,17 @@ class AcceptedRule:
 
 
 def translate(
-    document: Element, path: Path, *, environment: str | None = None, accepted: Sequence[AcceptedRule] = ()
+    document: Element,
+    path: Path,
+    *,
+    environment: str | None = None,
+    accepted: Sequence[AcceptedRule] = (),
+    other_engine: Element | None = None,
 ) -> Contract:
-    server = postgres_server(document, environment) or {}
-    names = ContractNames(server.get("schema", "public"), document.get("schema", ()))
+    """Translate it for its postgres server, or for the server of an `other_engine`."""
+    server = other_engine or postgres_server(document, environment) or {}
+    are_files = other_engine is not None and "files" in other_engine
+    names = ContractNames(server.get("schema", "public"), document.get("schema", ()), are_files)
     levels = list(service_level_checks(document, names))
     objects = []
     for element in names.objects:
@@ -41,7 +48,10 @@ def translate(
         objects.append(_translate_object(document, element, names, own_accepted, own_levels))
     unplaced = _assign_ids("sla", [check for name, check in levels if name is None])
     identity = document["id"], path, document["version"], _find_owner(document)
-    return Contract(*identity, server.get("server"), tuple(objects), unplaced, document, server.get("database"))
+    database = None if other_engine else server.get("database")
+    return Contract(
+        *identity, server.get("server"), tuple(objects), unplaced, document, database, other_engine=other_engine
+    )
 
 
 def postgres_server(document: Element, environment: str | None) -> Element | None:

@@ -43,7 +43,7 @@ def valid_contracts(ctx: Context) -> list[Contract]:
 
 
 def find_holders(contracts: Sequence[Contract], relation: Relation) -> list[Contract]:
-    return [contract for contract in contracts if object_for(contract, relation)]
+    return [contract for contract in contracts if not contract.other_engine and object_for(contract, relation)]
 
 
 def object_for(contract: Contract, relation: Relation) -> ContractObject | None:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
+from dqops.messages import Message, message
 from dqops.sql.catalog import Table
 from dqops.sql.engines.regex import RegexSyntax
 from dqops.sql.names import Relation
@@ -65,6 +66,10 @@ class Engine(ABC):
     @abstractmethod
     def query(self, sql: "str | exp.Expr", timeout_seconds: float) -> Answer:
         """Run one query, as text in this dialect or as a tree. Raises `QueryFailed`, or another error if it is down."""
+
+    def explain_missing(self, relation: Relation) -> Message:
+        """Say why `describe` left a relation out."""
+        return message("checks.no_table", table=str(relation))
 
     def render(self, sql: "str | exp.Expr") -> str:
         return sql if isinstance(sql, str) else sql.sql(self.dialect)

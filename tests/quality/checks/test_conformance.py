@@ -1,0 +1,60 @@
+"""The conformance suite on PostgreSQL and DuckDB. `tests/system/test_engines.py` runs it on Trino and Spark."""
+
+from itertools import cycle
+
+import duckdb
+import pytest
+
+from conformance import *  # noqa: F403
+from conformance import Lake
+from dqops.quality.checks.postgres import PostgresExecutor
+from dqops.sql.engines import Database
+from dqops.sql.engines.duckdb import DuckDB
+from dqops.sql.engines.postgres import PostgresEngine
+
+
+class PostgresLake(Lake):
+    """Its tables take turns at the layouts that have fast paths of their own."""
+
+    layouts = cycle(["plain", "small", "view"])
+
+    def create(self, name, query):
+        self.execute(f'drop table if exists "stored_{name}" cascade; drop table if exists "{name}"')
+        layout = next(self.layouts)
+        self.execute(f'create table "{"stored_" * (layout == "view")}{name}" as {query}')
+        then = {"view": f'create view "{name}" as table "stored_{name}"', "small": f'analyze "{name}"'}
+        self.execute(then.get(layout, "select"))
+
+    def executor(self, samples=20, timeout=120):
+        return PostgresExecutor(self.engine().read, samples, 2, timeout)
+
+
+@pytest.fixture
+def postgres(db, ctx):
+    return PostgresLake(
+        "postgres", "public", db.execute, lambda: PostgresEngine(ctx.warehouse.read), 25, "select pg_sleep(60)"
+    )
+
+
+@pytest.fixture
+def duck(tmp_path):
+    """A database file, which is opened anew after each write."""
+    path, opened, statements = tmp_path / "lake.duckdb", [], []
+
+    def engine():
+        if statements:
+            while opened:
+                opened.pop().close()
+            with duckdb.connect(path) as writer:
+                writer.execute(";".join(statements))
+            statements.clear()
+            opened.append(DuckDB(Database("file", str(path)), path, "America/Los_Angeles", 256))
+        return opened[0]
+
+    yield Lake("duckdb", "main", statements.append, engine, 12, "select max(hash(range)) from range(100000000000)")
+    opened[0].close()
+
+
+@pytest.fixture(params=["postgres", "duck"])
+def lake(request):
+    return request.getfixturevalue(request.param)

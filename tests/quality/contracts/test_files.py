@@ -1,0 +1,310 @@
+"""Contracts on data files, through DuckDB."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+
+import boto3
+import duckdb
+import pytest
+import yaml
+
+from dqops.quality.contracts.dispatch import dispatch
+from dqops.quality.contracts.files import find_contract
+from dqops.quality.contracts.runs import evaluate
+from dqops.sql.engines import Database, QueryFailed
+from dqops.sql.engines.duckdb import DuckDB
+from dqops.sql.engines.file_views import FileSet
+from dqops.sql.names import Relation
+from dqops.stages.doctor import check_engines
+from local_aws import local_aws
+
+ID = {"name": "id", "logicalType": "integer", "primaryKey": True}
+AMOUNT = {"name": "amount", "logicalType": "number", "required": True, "logicalTypeOptions": {"minimum": 0}}
+
+
+def sql(query, name="sql"):
+    return {"id": name, "type": "sql", "query": query, "mustBe": 0}
+
+
+def custom(name, **implementation):
+    return {"id": name, "type": "custom", "engine": "dqops", "implementation": implementation}
+
+
+@pytest.fixture
+def contract(project):
+    def write(path, *properties, quality=(), others=(), server=None, **keys):
+        server = server or {"type": "local", "path": path, "format": path.removesuffix(".gz").rpartition(".")[2]}
+        orders = {"name": "orders", "properties": list(properties or [ID]), "quality": list(quality)}
+        head = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "shop", "version": "1", "status": "active"}
+        body = {"servers": [{"server": "lake", **server}], "schema": [orders, *others], **keys}
+        return project.write("contracts/shop.yaml", yaml.safe_dump(head | body))
+
+    return write
+
+
+@pytest.fixture
+def check(project):
+    """Run the contract, and give each check's result by its id."""
+
+    def run():
+        ctx = project.context(persist=False)
+        results = evaluate(ctx, find_contract(ctx, "shop")).results
+        return {result.check.id.removeprefix("orders."): result for result in results}
+
+    return run
+
+
+def not_passed(results):
+    return {
+        name: result.value if result.status == "fail" else result.message.code
+        for name, result in results.items()
+        if result.status != "pass"
+    }
+
+
+def write_parquet(project, name, query):
+    (project.root / name).parent.mkdir(parents=True, exist_ok=True)
+    duckdb.sql(query).write_parquet(str(project.root / name))
+
+
+def test_files_are_checked_with_no_database_and_no_airflow(project, contract, tmp_path):
+    write_parquet(project, "data/orders.parquet", "from (values (1, 5), (2, 6), (2, 5)) as t (id, customer)")
+    write_parquet(project, "data/customers.parquet", "select 5 as id")
+    link = {"name": "customer", "relationships": [{"to": "customers.id"}]}
+    path = contract("./data/{model}.parquet", ID, link, quality=[sql("select count(*) from orders where id // 2 = 0")])
+    before, temporary = sorted(project.root.rglob("*")), tmp_path / "temporary"
+    temporary.mkdir()
+    command = [sys.executable, "-X", "importtime", "-m", "dqops", "check", path, "--no-persist", "--json"]
+    done = subprocess.run(command, cwd=project.root, env=os.environ | {"TMPDIR": str(temporary)}, capture_output=True)
+    failed = {each["kind"]: each for each in json.loads(done.stdout)["checks"] if each["status"] != "pass"}
+    assert (done.returncode, {kind: each["value"] for kind, each in failed.items()}) == (
+        1,
+        {"primaryKey": 1, "relationship": 1, "sql": 1},
+    )
+    assert failed["relationship"]["samples"] == [{"id": "2", "customer": "6"}]
+    assert duckdb.connect().execute(failed["relationship"]["query"]).fetchall() == [(2, 6)]
+    assert b" airflow\n" not in done.stderr
+    assert (sorted(project.root.rglob("*")), list(temporary.iterdir())) == (before, [])
+    assert project.cli("lint").exit_code == 0
+
+
+def test_a_value_that_does_not_fit_its_type_is_never_a_pass(project, contract, check):
+    project.write("orders.csv", "id,amount,day\n1,0.1,2024-01-01\n#2,abc,2024-02-30\n2.5,,01/02/2024\n01,N/A,\n")
+    marked = {"id": "marked", "metric": "missingValues", "arguments": {"missingValues": ["N/A"]}, "mustBe": 2}
+    rules = [sql("select sum(amount) - 0.1 from {object}"), custom("small", expect="{object}.amount < 1")]
+    contract("orders.csv", ID, AMOUNT, {"name": "day", "logicalType": "date"}, quality=rules)
+    results = check()
+    assert not_passed(results) == {
+        "id.type": 2,
+        "amount.type": 2,
+        "day.type": 2,
+        "amount.required": 1,
+        "amount.range": 2,
+        "id.primaryKey": 1,
+        **dict.fromkeys(["sql", "small"], "checks.database_error"),
+    }
+    assert [row["id"] for row in results["id.type"].samples] == ["#2", "2.5"]
+    assert "amount holds a value that is not" in results["small"].message.text()
+    for name in ("amount.type", "id.primaryKey"):
+        assert len(duckdb.connect().execute(results[name].query).fetchall()) == 2
+    contract("orders.csv", AMOUNT | {"quality": [marked]})
+    assert check()["marked"].status == "pass"
+
+
+def test_text_is_read_as_the_contract_says(project, contract, check):
+    text = "\ufeffid;amount;tax;total;zip;at;paid;on\r\n1;0.1;0.2;0.3;007;2024-01-01T23:00:00-05:00;yes;31/01/2024\r\n"
+    (project.root / "orders.csv.gz").write_bytes(gzip.compress(text.encode()))
+    properties = [AMOUNT | {"name": name} for name in ("amount", "tax", "total")]
+    properties += [
+        {"name": "zip", "logicalType": "string", "logicalTypeOptions": {"minLength": 3}},
+        {"name": "at", "logicalType": "timestamp", "logicalTypeOptions": {"minimum": "2024-01-02T04:00:00Z"}},
+        {"name": "paid", "physicalType": "boolean"},
+        {"name": "on", "logicalType": "date", "logicalTypeOptions": {"format": "dd/MM/yyyy", "minimum": "2024-01-31"}},
+    ]
+    contract("orders.csv.gz", ID, *properties, quality=[custom("adds_up", expect="paid and total = amount + tax")])
+    assert not_passed(check()) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("orders.csv", b"id,v\n1,a\n2,b,c\n"),
+        ("orders.csv", b"id,v\n1,a\n2\n"),
+        ("orders.csv", b'id,v\n1,"a\n2,b\n'),
+        ("orders.csv", b"id,ID\n1,2\n"),
+        ("orders.csv", b"id,a\xf1o\n1,2\n"),
+        ("orders.csv", b"id,v\n"),
+        ("orders.csv", b""),
+        ("orders.json", b'{"id": 1}\n{"id": \n'),
+        ("orders.json", b'[{"id": 1}, 2]'),
+        ("orders.json", b"[]"),
+        ("orders.parquet", b"id\n1\n"),
+    ],
+)
+def test_a_broken_or_empty_file_is_not_evaluated(project, contract, check, name, content):
+    (project.root / name).write_bytes(content)
+    contract(name)
+    results = check()
+    assert results["id.required"].status == results["id.primaryKey"].status == "error"
+
+
+def test_json_keeps_its_own_types(project, contract, check):
+    records = [{"id": 1, "name": "a", "tags": [{"a": 1, "b": 2}, {"b": 2, "a": 1}], "more": {"k": None}}]
+    records += [{"id": "2", "name": 5, "tags": "x", "more": {}}, {"id": 3.5, "name": None, "a/b": True}]
+    project.write("orders.json", "\n".join(map(json.dumps, records)))
+    tags = {"name": "tags", "logicalType": "array", "logicalTypeOptions": {"uniqueItems": True}}
+    more = {"name": "more", "logicalType": "object", "logicalTypeOptions": {"required": ["k"]}}
+    others = {"name": "a/b", "logicalType": "boolean"}, {"name": "gone"}
+    contract("orders.json", ID, {"name": "name", "logicalType": "string", "required": True}, tags, more, *others)
+    expected = {"id.type": 2, "name.type": 1, "name.required": 1, "tags.type": 1, "tags.items": 2, "more.keys": 1}
+    assert not_passed(check()) == expected | {"gone.present": 1}
+
+
+@pytest.mark.parametrize("path", ["lake/{model}", "lake/{model}/*/*.parquet", "lake/**/*.parquet", "lake/orders/y=*"])
+def test_partitions_whose_files_differ(project, contract, check, path):
+    write_parquet(project, "lake/orders/y=2024/a.parquet", "select 1 as id, 1 as amount")
+    write_parquet(project, "lake/orders/y=x/b.parquet", "select -0.4::double as amount, 2 as id")
+    write_parquet(project, "lake/orders/y=__HIVE_DEFAULT_PARTITION__/c.parquet", "select 3 as id")
+    write_parquet(project, "lake/orders/_temporary/a.parquet", "select 1 as id")
+    project.write("lake/orders/_SUCCESS", "")
+    year = {"name": "y", "logicalType": "integer", "required": True}
+    contract(path, ID, AMOUNT, year, server={"type": "local", "path": path, "format": "parquet"})
+    assert not_passed(check()) == {"amount.range": 1, "amount.required": 1, "y.type": 1, "y.required": 1}
+
+
+def test_csv_files_are_joined_by_their_headers(project, contract, check):
+    project.write("in/a.csv", "id,amount\n1,5\n")
+    project.write("in/b.csv", "amount\tid\n-1\t2\n")
+    contract("in/*.csv", ID, AMOUNT)
+    assert not_passed(check()) == {"amount.range": 1}
+
+
+def test_a_database_file_is_only_read(project, contract, check):
+    path = project.root / "lake.duckdb"
+    with duckdb.connect(path) as db:
+        db.execute("create schema shop; create table shop.orders as select 1 as id from range(2)")
+    before = path.read_bytes()
+    contract("", server={"type": "duckdb", "database": "lake.duckdb", "schema": "shop"})
+    assert not_passed(check()) == {"id.primaryKey": 1}
+    assert path.read_bytes() == before
+    contract("", server={"type": "duckdb", "database": "md:shop"})
+    assert set(not_passed(check()).values()) == {"engines.no_files"}
+
+
+def test_a_contract_reads_only_where_the_project_allows(project, contract, check, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/orders.csv").write_text("id\n1\n")
+    (project.root / "linked").symlink_to(tmp_path / "outside")
+    (project.root / "files").mkdir()
+    (project.root / "files/orders.csv").symlink_to(tmp_path / "outside/orders.csv")
+    paths = ["../outside/orders.csv", f"{tmp_path}/outside/*.csv", "linked/orders.csv", "files/*.csv", "l*/*.csv"]
+    for allowed, problems in (([], {"engines.not_allowed"}), (["../outside"], set())):
+        project.write("dqops.yaml", yaml.safe_dump({"contracts": {"files": allowed}}))
+        for path in paths:
+            contract(path)
+            assert set(not_passed(check()).values()) == problems, path
+
+
+@pytest.mark.parametrize(
+    ("server", "code"),
+    [
+        ({"path": "none/*.csv", "format": "csv"}, "engines.no_files"),
+        ({"path": "table", "format": "delta"}, "engines.other_format"),
+        ({"path": "table", "format": "parquet"}, "engines.other_format"),
+        ({"path": "${SOME_SCHEMA}/orders.csv", "format": "csv"}, "contracts.variable_not_set"),
+    ],
+)
+def test_what_cannot_be_read_says_why(project, contract, check, server, code):
+    write_parquet(project, "table/part.parquet", "select 1 as id")
+    project.write("table/_delta_log/0.json", "{}")
+    contract("", server={"type": "local", **server})
+    assert set(not_passed(check()).values()) == {code}
+    assert [each.status for each in check_engines(project.context())] == ["fail"]
+
+
+def test_one_file_is_not_two_tables(project, contract, check):
+    project.write("orders.csv", "id\n1\n")
+    contract("orders.csv", ID | {"relationships": [{"to": "customers.id"}]})
+    assert not_passed(check()) == {"id.relationship": "checks.no_table"}
+
+
+def test_a_rules_sql_reads_only_the_declared_files(project, contract, check):
+    project.write("orders.csv", "id\n1\n")
+    other = project.write("other.csv", "id\n0\n")
+    queries = [f"select id from '{other}'", f"select id from read_csv('{other}')", "from glob('*')", "install httpfs"]
+    queries += [
+        f"copy (select 1) to '{other}'",
+        "from query('select 0')",
+        "from enable_logging()",
+        "from main.glob('*')",
+    ]
+    contract("orders.csv", quality=[sql(query, f"q{number}") for number, query in enumerate(queries)])
+    assert [result.status for name, result in check().items() if name[0] == "q"] == ["error"] * len(queries)
+    # The engine holds the line too, should a query get past the parser.
+    files = {Relation("main", "orders"): FileSet("csv", [project.root / "orders.csv"])}
+    engine = DuckDB(Database("file", "orders.csv"), files, "UTC", 256)
+    for query in [*queries[:5], f"copy (select 1) to '{project.root}/orders.csv'", "select 1; set threads = 1"]:
+        with pytest.raises(QueryFailed):
+            engine.query(query, 10)
+    engine.close()
+    assert (other.read_text(), (project.root / "orders.csv").read_text()) == ("id\n0\n", "id\n1\n")
+
+
+def test_sensitive_values_are_masked_however_a_query_reaches_them(project, contract, check):
+    project.write("orders.csv", "id,pin,renamed\n1,4242,4242\n1,4242x,4242\n")
+    pin = {"name": "pin", "logicalType": "integer", "tags": ["pii"]}
+    queries = ["select columns('ren.*') as id from orders", "select #3 as id from orders", "select * from orders"]
+    queries += ["select _dq_text_1 as id from _dq_written.orders", "select renamed::int as id from orders"]
+    rules = [custom(f"q{number}", failing_rows=query) for number, query in enumerate(queries)]
+    contract("orders.csv", ID, pin, {"name": "email", "tags": ["pii"]}, quality=rules)
+    results = check()
+    assert results["pin.type"].samples == ({"id": "1", "pin": "***", "renamed": "***"},)
+    assert "4242" not in repr(results)
+
+
+def test_the_number_of_scans_does_not_grow_with_the_row_checks(project, contract, check, monkeypatch):
+    write_parquet(project, "orders.parquet", f"select {', '.join(f'-1 as c{number}' for number in range(60))}")
+    statements, prepare = [], DuckDB.prepare
+    monkeypatch.setattr(DuckDB, "prepare", lambda engine, sql: statements.append(sql) or prepare(engine, sql))
+    for width in (1, 60):
+        statements.clear()
+        contract("orders.parquet", *(AMOUNT | {"name": f"c{number}"} for number in range(width)))
+        assert sum(len(result.samples) for result in check().values()) == width
+        assert len([sql for sql in statements if not sql.endswith("where false")]) == 2
+
+
+def test_s3_is_read_through_the_projects_connection(project, contract, check):
+    with local_aws() as project.clients.aws_endpoint:
+        s3 = boto3.client("s3", endpoint_url=project.clients.aws_endpoint)
+        s3.create_bucket(Bucket="lake")
+        for key in ("shop/orders/day=1/a.csv", "shop/orders/day=2/a.csv", "shopping/orders/a.csv"):
+            s3.put_object(Bucket="lake", Key=key, Body=b"id\n1\n")
+        project.write("dqops.yaml", "contracts: {files: [s3://lake/shop]}")
+        for location, expected in {
+            "s3://lake/shop/{model}/": {1},
+            "s3://lake/shop/{model}/*/*.csv": {1},
+            "s3://lake/shop/orders/day=1/a.csv": set(),
+            "s3://lake/shop/none": {"engines.no_files"},
+            "s3://lake/shopping/orders": {"engines.not_allowed"},
+            "s3://lake/sho*/orders": {"engines.not_allowed"},
+        }.items():
+            contract("", ID, {"name": "day", "logicalType": "integer"}, server={"type": "s3", "location": location})
+            assert set(not_passed(check()).values()) == expected, location
+
+
+def test_scheduled_runs_are_stored_reviewed_and_closed(project, contract, db):
+    db.execute("create schema main; create table main.orders as select 1 as id")  # which is not the contract's table
+    project.write("orders.csv", "id\n1\n1\n")
+    contract("orders.csv", customProperties=[{"property": "schedule", "value": "@daily"}])
+    assert dispatch(project.context())["with_review"] == ["shop"]
+    assert db.execute("select count(*) from dqops.failing_rows").fetchone() == (2,)
+    assert len(project.json("review", "list")["reviews"]) == 1
+    assert [each.status for each in check_engines(project.context())] == ["ok"]
+    (project.root / "orders.csv").unlink()
+    assert "There is no file at orders.csv" in project.cli("check", "shop").output
+    project.write("orders.csv", "id\n1\n")
+    assert project.json("check", "shop")["runs"][0]["notes"] == ["Checked in the files orders.csv."]
+    assert project.json("review", "list")["reviews"] == []
