@@ -34,8 +34,17 @@ def truncate(text: str, width: int) -> str:
 
 def summary_line(summary: Summary) -> str:
     """The counts of a summary that are not zero."""
-    counts = [f"{key.replace('_', ' ')} {n:,}" for key, n in summary.items() if type(n) is int and n]
+    counts = [_count_text(n, key) for key, n in summary.items() if type(n) is int and n]
     return ", ".join(counts) or "nothing to do"
+
+
+def _count_text(count: int, key: str) -> str:
+    """`1,200 findings`, `1 finding`, `3 opened`, or `2 with no statistics`."""
+    label = key.replace("_", " ")
+    if label.startswith("no "):
+        return f"{count:,} with {label}"
+    singular = re.sub("(?<!s)s$", "", re.sub("ies$", "y", label))
+    return f"{count:,} {singular if count == 1 else label}"
 
 
 def findings_text(findings: Sequence[OpenFinding]) -> str:

@@ -1,4 +1,4 @@
-"""Suggest rules for a table, and queue them for review.
+"""Suggest rules for a table, or for every table of a schema, and queue them for review.
 
 Each rule is tried on the whole table first. `dqops suggestion` accepts, edits and rejects them.
 """
@@ -7,42 +7,59 @@ from pathlib import Path
 
 import click
 
-from dqops.cli._invocation import Invocation, with_invocation
+from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._suggestions import suggestions_text
 from dqops.cli._text import printable
 from dqops.quality.suggest import export, new_contract
-from dqops.quality.suggest.run import suggest_table
-from dqops.sql.names import parse_table_name
+from dqops.quality.suggest.run import list_schema, suggest_each, suggest_table
+from dqops.sql.names import parse_schema_name, parse_table_name
 
 
 @click.command("suggest")
-@click.argument("table", metavar="SCHEMA.TABLE")
+@click.argument("name", metavar="SCHEMA[.TABLE]")
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="CONTRACT",
-    help="Also write the suggestions as an ODCS contract, for a table that has none.",
+    help="Also write the suggestions as one ODCS contract, for the tables that have none.",
 )
 @with_invocation
-def command(cli: Invocation, table: str, out: Path | None) -> None:
-    relation, ctx = parse_table_name(table), cli.context()
-    if out:
-        new_contract.require_none(ctx, relation, out)  # before the work, which may take a minute
-    outcome = suggest_table(ctx, relation, cli.user)
-    language = ctx.settings.language
-    warnings = [each.text(language) for each in outcome.warnings]
-    lines = [suggestions_text(outcome.items), "", *(f"Warning: {printable(each)}" for each in warnings)]
+def command(cli: Invocation, name: str, out: Path | None) -> None:
+    schema = parse_schema_name(name)
+    relations = [] if schema else [parse_table_name(name)]
+    ctx = cli.context()
+    language, warnings = ctx.settings.language, []
+    if schema:
+        relations = list_schema(ctx, schema)
+        schema = relations[0].schema
+    if out:  # before the work, which may take minutes
+        if schema:
+            relations, left_out = new_contract.pick_uncovered(ctx, relations)
+            warnings += [reason.text(language) for reason in left_out]
+        new_contract.require_none(ctx, relations, out, schema)
+    if schema:
+        outcomes, errors = suggest_each(ctx, relations, cli.user)
+    else:
+        outcomes, errors = {relations[0]: suggest_table(ctx, relations[0], cli.user)}, []
+    items = [each for outcome in outcomes.values() for each in outcome.items]
+    for relation, outcome in outcomes.items():
+        warnings += [(f"{relation}: " if schema else "") + each.text(language) for each in outcome.warnings]
+    lines = [suggestions_text(items), "", *(f"Warning: {printable(each)}" for each in warnings)]
+    lines += [f"Error: {printable(each)}" for each in errors]
+    is_written = bool(cli.persist and out and outcomes)
     if not cli.persist:
         lines.append("Dry run: nothing was queued or written, and no model was used.")
-    elif out:
-        export.first_contract(ctx, relation, outcome.items, out, cli.user)
-        lines.append(f"Wrote {out}. Run it with: dqops check {out}")
-    elif outcome.items:
-        lines.append(f"{len(outcome.items)} are waiting. Next: dqops suggestion show|accept|edit|reject ID")
+    elif out and is_written:
+        export.first_contract(ctx, {table: each.items for table, each in outcomes.items()}, out, cli.user, schema)
+        lines.append(f"Wrote {out}{', without the tables in error' if errors else ''}. Run it with: dqops check {out}")
+    elif items:
+        lines.append(f"{len(items):,} are waiting. Next: dqops suggestion show|accept|edit|reject ID")
     document = {
-        "run": outcome.run,
-        "suggestions": [each.document(language) for each in outcome.items],
+        "run": None if schema else outcomes[relations[0]].run,
+        "tables": list(map(str, outcomes)),
+        "suggestions": [each.document(language) for each in items],
         "warnings": warnings,
-        "contract": out if cli.persist else None,
+        "errors": errors,
+        "contract": out if is_written else None,
     }
-    cli.report(document, "\n".join(lines).strip())
+    cli.report(document, "\n".join(lines).strip(), exit_code=COULD_NOT_WORK if errors else 0)

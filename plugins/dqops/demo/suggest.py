@@ -24,7 +24,7 @@ def prepare(ctx: Context, _: ExitStack) -> None:
 
 def dag_runs(ctx: Context, trigger: Trigger) -> None:
     # A run's conf may name only tables that the project declares.
-    export.first_contract(ctx, SHIPMENTS, (), ctx.root / "contracts" / "shipments.odcs.yaml", "demo")
+    export.first_contract(ctx, {SHIPMENTS: ()}, ctx.root / "contracts" / "shipments.odcs.yaml", "demo")
     trigger("dqops_suggest", {"tables": [str(SHIPMENTS)]})
     pending = queue.list_suggestions(ctx, SHIPMENTS)
     sums = [each for each in pending if each.kind == "relation" and "charged" in each.columns]

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from dqops.core.context import Context
 from dqops.core.decisions import deciding
 from dqops.core.queries import queries
-from dqops.core.resources import resource_id
+from dqops.core.resources import SEPARATOR, matches, name_of, resource_id
 from dqops.findings import Severity
 from dqops.findings.redaction import without_values
 from dqops.messages import Language, Message
 from dqops.messages.errors import failure
 
 SQL = queries("findings/triage")
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,14 @@ class OpenFinding:
         rendered = {"message": stored.text(language), "remediation": stored.remedy(language)}
         values = row._asdict() | rendered | {"check": row.detector, "key": row.finding_key}
         return cls(**{name: values[name] for name in cls.__dataclass_fields__})
+
+    def is_at_least(self, severity: Severity) -> bool:
+        return SEVERITIES.index(self.severity) >= SEVERITIES.index(severity)
+
+    def is_about(self, pattern: str) -> bool:
+        """Whether its resource fits the pattern, with or without its kind. A contract's covers its objects'."""
+        names = self.resource_id, name_of(self.resource_id)
+        return any(matches(whole, name) for name in names for whole in (pattern, f"{pattern}{SEPARATOR}*"))
 
 
 def open_findings(ctx: Context, *, muted: bool = False) -> list[OpenFinding]:

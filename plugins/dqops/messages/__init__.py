@@ -7,9 +7,11 @@ Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is
 as `{reasons:sentences}`), and a nested message is rendered in place (or its remedy, as `{reason:remedy}`).
 """
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from string import Formatter
@@ -18,6 +20,7 @@ from typing import Any, Literal
 Language = Literal["en", "es"]
 CATALOGS = Path(__file__).parent
 MAX_LISTED = 8  # items of a list; the rest are only counted
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,10 @@ class _Renderer(Formatter):
                 shown = separator.join(self.format_field(item, format_spec) for item in value[:MAX_LISTED])
                 return shown if len(value) <= MAX_LISTED else f"{shown} (+{len(value) - MAX_LISTED})"
             case int() | float() if format_spec:
-                number = format(value, "," if format_spec == "n" else format_spec)
-                return number.translate(str.maketrans(",.", ".,")) if self.language == "es" else number
+                return self._punctuate(format(value, "," if format_spec == "n" else format_spec))
+            case str() if format_spec == "n":  # an exact number, or a threshold such as `< 1000`
+                return _NUMBER.sub(lambda found: self._punctuate(f"{Decimal(found[0]):,f}"), value)
         return str(value)
+
+    def _punctuate(self, number: str) -> str:
+        return number.translate(str.maketrans(",.", ".,")) if self.language == "es" else number

@@ -51,8 +51,16 @@ def parse_table_name(name: str) -> Relation:
     match = re.fullmatch(rf"({_PART})\.({_PART})", name)
     if not match:
         raise failure("suggest.bad_name", name=repr(name))
-    schema, table = (part[1:-1].replace('""', '"') if part[0] == '"' else part for part in match.groups())
-    return Relation(schema, table)
+    return Relation(*map(_unquote, match.groups()))
+
+
+def parse_schema_name(name: str) -> str | None:
+    """Parse a name of one part, or return None."""
+    return _unquote(name) if re.fullmatch(_PART, name) else None
+
+
+def _unquote(part: str) -> str:
+    return part[1:-1].replace('""', '"') if part[0] == '"' else part
 
 
 @lru_cache(maxsize=4096)

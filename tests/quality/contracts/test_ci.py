@@ -2,11 +2,13 @@
 
 from xml.etree import ElementTree
 
+import psycopg
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from dqops.core import giving_way
 from dqops.quality.checks.reports import Section, junit_xml, markdown_summary
 
 MIXED = """
@@ -142,3 +144,78 @@ def test_a_slip_in_the_schemas_never_passes_on_production(project, two_schemas, 
     assert project.cli("check", "shop", "--schema", "").exit_code == 2
     contract("schema: [{name: shop.orders}, {name: lists.ids}]", "both")
     assert "several schemas" in project.json("check", "both", "--schema", "PR 7", exit_code=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("value", "rule", "english", "spanish"),
+    [
+        ("1234567.891234", "mustBeLessThan: 1000000", "1,234,567.89; must be < 1,000,000.", "1.234.567,89; debe"),
+        ("12.500", "mustBe: 0.5", "is 12.5; must be = 0.5.", "es 12,5; debe ser = 0,5."),
+        ("1 / 3e7", "mustBe: 0", "is 0.00000003333;", "es 0,00000003333;"),
+        ("100.00001", "mustBeLessOrEqualTo: 100", "is 100.00001;", "es 100,00001;"),
+        ("-2500", "mustBeGreaterThan: 0", "is -2,500;", "es -2.500;"),
+    ],
+)
+def test_numbers_are_written_as_people_write_them(project, db, contract, value, rule, english, spanish):
+    db.execute("create table t as select 1")
+    contract(f"schema: [{{name: t, quality: [{{type: sql, query: select {value}, {rule}}}]}}]")
+    assert english in project.cli("check", "shop").output
+    project.write("dqops.yaml", "language: es")
+    assert spanish in project.cli("findings").output
+
+
+def test_run_fails_on_a_severity_and_findings_are_filtered(project, db, contract):
+    db.execute("create table orders as select 1 as id")
+    daily = 'customProperties: [{property: schedule, value: "0 6 * * *"}, {property: owner, value: Ana}]\n'
+    rules = "{metric: rowCount, mustBe: 2, severity: warning}" + ", {metric: rowCount, mustBe: 1}" * 99
+    contract(daily + f"schema: [{{name: orders, quality: [{rules}]}}]")
+    assert "1 run, 99 passed, 1 failed" in project.cli("run", "contracts").output
+    assert project.json("run", "--fail-on", "critical")["failing"] == []
+    [warning] = project.json("run", "--fail-on", "warn", exit_code=1)["failing"]
+    contract("schema: 5", "broken")
+    assert project.cli("run").exit_code == 0
+    assert project.cli("run", "--fail-on", "critical").exit_code == 1
+    assert project.cli("run", "--fail-on", "critical", "--no-persist").exit_code == 2
+
+    def found(*filters):
+        return {each["check"] for each in project.json("findings", *filters)["findings"]}
+
+    assert found("--severity", "critical") == found("--check", "*_not_run") == {"contract_not_run"}
+    for resource in ("contract::shop", "shop", "*orders"):
+        assert found("--resource", resource) == found("--owner", "ana") == {warning["check"]}
+    assert project.cli("findings", "--owner", "ana", "--severity", "critical").output == "0 of 2 open findings match.\n"
+
+
+def test_run_does_not_pass_what_it_could_not_evaluate(project, db, monkeypatch):
+    monkeypatch.setattr(giving_way, "RETRY_SECONDS", 0)
+    project.write("dqops.yaml", "watch: [public]")
+    db.execute("create table orders as select 1 as id")
+    with psycopg.connect(project.dsn) as loader:
+        loader.execute("lock table orders")
+        result = project.cli("run", "expectations", "--fail-on", "critical")
+    assert (result.exit_code, "Not evaluated: expectations: watch::public.orders" in result.output) == (2, True)
+    assert project.cli("run", "--fail-on", "critical").exit_code == 0
+
+
+def test_a_whole_schema_gets_one_contract_that_runs(project, db, contract):
+    project.write("dqops.yaml", "suggest: {embedding_model: null}")
+    db.execute("""
+        create schema shop; create table shop.covered (id int); create table shop."a.b" (id int);
+        create table shop.customers as select n as id, 'c' || n || '@x.org' as email from generate_series(1, 300) as n;
+        create table shop.orders as select n as id, 1 + n % 300 as customer_id from generate_series(1, 900) as n;
+        create view shop.broken as select 1 / (id - id) as n from shop.orders; analyze shop.customers, shop.orders
+    """)
+    contract("schema: [{name: shop.covered}]", "other")
+    out, before = project.root / "contracts/shop.odcs.yaml", project.state()
+    project.json("suggest", "shop", "--out", out, "--no-persist", exit_code=2)
+    assert (out.exists(), project.state()) == (False, before)
+    result = project.json("suggest", "SHOP", "--out", out, exit_code=2)
+    assert result["tables"] == ["shop.customers", "shop.orders"]
+    assert [each.split(":")[0] for each in result["errors"]] == ["shop.broken"]
+    assert all(name in str(result["warnings"]) for name in ("shop.covered is left out", "a.b"))
+    assert project.json("lint", out)["problems"] == project.json("suggestion", "list")["suggestions"] == []
+    project.json("check", "shop")
+    db.execute("delete from shop.customers where id = 5")
+    failed = [each for each in project.json("check", "shop", exit_code=1)["checks"] if each["status"] == "fail"]
+    assert [(each["table"], each["column"], each["failed_rows"]) for each in failed] == [("orders", "customer_id", 3)]
+    assert "no schema nope" in project.json("suggest", "nope", exit_code=2)["error"]

@@ -105,6 +105,16 @@ def test_every_type_is_compared_by_its_value(ctx, db, key):
         assert (diff.unchanged, diff.changed + diff.only_in_b) == (2, 1), value
 
 
+def test_a_unique_index_is_trusted_only_as_far_as_it_goes(ctx, db):
+    db.execute("create table a (id int unique, n int); insert into a values (1, 1), (2, 2); create table b (like a)")
+    db.execute("alter table b add unique (id); insert into b values (1, 5), (3, 3)")
+    diff = diff_tables(ctx, A, B, Options(("id",)))
+    assert (diff.changed, diff.only_in_a, diff.only_in_b) == (1, 1, 1)
+    db.execute("insert into a values (null, 7), (null, 8); insert into b values (null, 8), (null, 7)")
+    diff = diff_tables(ctx, A, B, Options(("id",)))
+    assert (diff.changed, diff.unchanged, diff.repeated_keys.a) == (1, 2, 1)
+
+
 def test_odd_names_and_differing_columns(project, db):
     db.execute("""create schema "S %"; create table "S %"."a.""b" as select 1 as "order", 2 as "año %s", 3 as gone""")
     db.execute("""create view b as select 5 as "año %s", 1 as "ORDER", 3 as present""")
@@ -157,11 +167,12 @@ def test_writes_during_a_comparison_are_not_seen(ctx, db, monkeypatch):
     db.execute("create table a as select 1 as id, 5 as n; create table b as table a")
     survey = rows.survey
 
-    def write_then_survey(*arguments, **options):
+    def survey_then_write(*arguments):
+        surveys = survey(*arguments)
         db.execute("insert into b values (1, 6)")
-        return survey(*arguments, **options)
+        return surveys
 
-    monkeypatch.setattr(rows, "survey", write_then_survey)
+    monkeypatch.setattr(rows, "survey", survey_then_write)
     diff = diff_tables(ctx, A, B, Options(("id",)))
     assert (diff.is_same, diff.rows.b, diff.totals["n"].b) == (True, 1, Decimal(5))
 

@@ -30,3 +30,12 @@ select distinct concat({key}) from {table} where {key} = any({values}::{type}[])
 
 -- name: span
 select min({key}), max({key}) from {table};
+
+-- name: schema_tables
+-- A schema of exactly this name comes before one that differs by case. A partition is a part of its parent.
+select schema_name::text as schema, table_name::text as name from {{relations}} as r
+where not is_partition and schema_name = (
+    select nspname from pg_catalog.pg_namespace where lower(nspname::text) = lower(%(schema)s::text collate "C")
+    order by nspname::text <> %(schema)s, nspname limit 1
+)
+order by table_name;

@@ -4,10 +4,11 @@ from decimal import Decimal, InvalidOperation
 
 from dqops.messages import Message, message
 from dqops.quality.checks import rules
-from dqops.quality.checks.model import Check, Result, Sample
+from dqops.quality.checks.model import Check, Result, Sample, Threshold
 
 _BOOLEANS = {"true": "1", "false": "0"}
-_MAX_ROUNDED = 10**5  # larger values are shown in full, because six digits could need an exponent
+SHOWN_DIGITS = 4
+SHOWN_DECIMALS = 2
 
 
 def unevaluated_result(check: Check, reason: Message | None = None) -> Result:
@@ -57,9 +58,22 @@ def _parse_number(text: str) -> Decimal | None:
     return None if value.is_nan() else value
 
 
+def _round_for_reading(value: Decimal, threshold: Threshold) -> str:
+    """A failing value in few digits, but enough that it does not seem to pass, or to equal a bound."""
+    if not value.is_finite():
+        return str(value)
+    exact = f"{value:f}"
+    for decimals in range(max(SHOWN_DECIMALS, SHOWN_DIGITS - 1 - value.adjusted()), len(exact.partition(".")[2])):
+        rounded = Decimal(f"{value:.{decimals}f}")
+        if not threshold.holds(rounded) and rounded not in threshold.bounds:
+            exact = f"{rounded:f}"
+            break
+    return exact.rstrip("0").removesuffix(".") if "." in exact else exact
+
+
 def _explain_failure(check: Check, value: Decimal, failed_rows: int | None) -> Message:
     threshold = check.threshold
-    shown = f"{value:f}" if value == value.to_integral_value() or abs(value) > _MAX_ROUNDED else f"{value:.6g}"
+    shown = _round_for_reading(value, threshold)
     if threshold.comparator == "between" and value in threshold.bounds:
         return message("checks.on_bound", value=shown, threshold=str(threshold))
     if check.percent:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from dqops.core.database import Tx
+from dqops.core.database import Tx, set_local
 from dqops.messages.errors import failure
 from dqops.quality.diff.columns import Pairing, pair_columns
 from dqops.quality.diff.model import Both, ChangedRow, Comparison, Diff, ExtraRow
 from dqops.quality.diff.statement import Statement
-from dqops.quality.diff.survey import fetch_row, survey
+from dqops.quality.diff.survey import fetch_rows, survey
 
 Values = Sequence[str | None]
 
@@ -17,11 +17,13 @@ def compare_rows(tx: Tx, comparison: Comparison) -> Diff:
     pairing = pair_columns(comparison)
     if comparison.options.tolerance and not pairing.key:
         raise failure("diff.tolerance_needs_key")
-    a, b = survey(tx, comparison.a, pairing, is_a=True), survey(tx, comparison.b, pairing, is_a=False)
+    a, b = survey(tx, comparison, pairing)
     if not (a.rows or b.rows) and (comparison.a.condition or comparison.b.condition):
         raise failure("diff.nothing_selected")
     statement = Statement(comparison, pairing, a.null_keys | b.null_keys, bool(a.repeated_keys or b.repeated_keys))
-    (only_in_a, only_in_b, changed), by_column, extra_a, extra_b, changes = fetch_row(tx, statement.sql)
+    if a.has_key_index and b.has_key_index and not statement.null_keys:
+        set_local(tx, enable_hashjoin="off")  # merging two indexes takes half the time, which the planner does not see
+    [((only_in_a, only_in_b, changed), by_column, extra_a, extra_b, changes)] = fetch_rows(tx, statement.sql)
     names = [pair.name for pair in pairing.pairs]
     return Diff(
         a=str(comparison.a.table.relation),

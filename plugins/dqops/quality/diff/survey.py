@@ -1,6 +1,5 @@
-"""Measure one side alone: its rows, its totals, and whether its key is ever NULL or repeated."""
+"""Measure each side alone: its rows, its totals, and whether its key is ever NULL or repeated."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from typing import Any
@@ -10,7 +9,7 @@ from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx
 from dqops.quality.diff.columns import Pair, Pairing, cast_sql, numeric_sql
-from dqops.quality.diff.model import Side
+from dqops.quality.diff.model import Comparison, Side
 from dqops.sql import types
 from dqops.sql.catalog import Column
 
@@ -26,59 +25,77 @@ class Survey:
     null_keys: frozenset[str]
     repeated_keys: int
     totals: dict[str, Decimal | None]
+    has_key_index: bool
 
 
-def survey(tx: Tx, side: Side, pairing: Pairing, *, is_a: bool) -> Survey:
-    def own(pair: Pair) -> Column:
-        return pair.a if is_a else pair.b
-
+def survey(tx: Tx, comparison: Comparison, pairing: Pairing) -> list[Survey]:
+    """Measure A and B. They share a statement, so that PostgreSQL can give each a worker."""
     summed = [pair for pair in pairing.values if pair.type in types.NUMBER and not pair.is_sensitive]
-    counts = ", ".join(["count(*)", *(f"count({own(pair).sql})" for pair in pairing.key)])
-    (rows, *filled), totals = _count_and_sum(tx, side, counts, [own(pair) for pair in summed])
-    null_keys = frozenset(pair.alias for pair, count in zip(pairing.key, filled, strict=True) if count < rows)
-    repeated = 0
-    if pairing.key:
-        # A cast could make two values one, and an index lets NULLs repeat.
-        names = {own(pair).name for pair in pairing.key if own(pair).base == pair.type or _is_text(own(pair), pair)}
-        if null_keys or not any(unique <= names for unique in side.table.unique_keys):
-            repeated = _count_repeated(tx, side, [cast_sql(own(pair), pair.type) for pair in pairing.key], rows)
-    return Survey(rows, null_keys, repeated, {pair.name: total for pair, total in zip(summed, totals, strict=True)})
+    scans = (
+        _Scan(comparison.a, {pair: pair.a for pair in pairing.key}, {pair.name: pair.a for pair in summed}),
+        _Scan(comparison.b, {pair: pair.b for pair in pairing.key}, {pair.name: pair.b for pair in summed}),
+    )
 
+    def measure(*, floats_as_numeric: bool) -> list[tuple[Any, ...]]:
+        selects = (f"select {n}, {scan.sql(floats_as_numeric)}" for n, scan in enumerate(scans))
+        return sorted(fetch_rows(tx, " union all ".join(selects)))
 
-def fetch_row(tx: Tx, query: str) -> tuple[Any, ...]:
-    """Run a query that may hold a user's condition, and return its one row."""
-    [row] = tx.cursor(row_factory=tuple_row).execute(query, binary=True)
-    return row
-
-
-def _is_text(column: Column, pair: Pair) -> bool:
-    return column.base in types.TEXT and pair.type == "text"
-
-
-def _count_and_sum(
-    tx: Tx, side: Side, counts: str, columns: Sequence[Column]
-) -> tuple[list[int], list[Decimal | None]]:
-    def measure(sums: list[str]) -> tuple[Any, ...]:
-        return fetch_row(tx, f"select array[{counts}], array[{', '.join(sums)}]::text[] from {side.rows}")
-
-    is_float = [column.base in types.FLOAT for column in columns]
     try:
         with tx.transaction():
-            found, sums = measure([f"sum({each.sql}{'::float8' * (each.base == 'float4')})::text" for each in columns])
+            measured = measure(floats_as_numeric=False)
     except errors.NumericValueOutOfRange:  # floats add up much faster as floats, but may overflow
-        found, sums = measure([f"sum({numeric_sql(each.sql, each.base)})::text" for each in columns])
-    return found, [_read_total(text, rounded) for text, rounded in zip(sums, is_float, strict=True)]
+        measured = measure(floats_as_numeric=True)
+    return [scan.read(tx, *row) for scan, (_, *row) in zip(scans, measured, strict=True)]
 
 
-def _read_total(text: str | None, is_float: bool) -> Decimal | None:
+def fetch_rows(tx: Tx, query: str) -> list[tuple[Any, ...]]:
+    """Run a query that may hold a user's condition."""
+    return tx.cursor(row_factory=tuple_row).execute(query, binary=True).fetchall()
+
+
+@dataclass(frozen=True)
+class _Scan:
+    side: Side
+    key: dict[Pair, Column]
+    summed: dict[str, Column]
+
+    @property
+    def key_sql(self) -> str:
+        return ", ".join(cast_sql(column, pair.type) for pair, column in self.key.items())
+
+    @property
+    def has_key_index(self) -> bool:
+        """Whether an index keeps the key unique, NULLs aside. Other casts than these could make two values one."""
+        kept = types.INTEGER | types.TEXT
+        names = {column.name for pair, column in self.key.items() if column.base in kept | {pair.type}}
+        return any(unique <= names for unique in self.side.table.unique_keys)
+
+    def sql(self, floats_as_numeric: bool) -> str:
+        """Keys with as many hashes as rows are unique, and hashes sort far faster than texts or rows do."""
+        is_integer = [pair.type in types.INTEGER for pair in self.key] == [True]
+        code = self.key_sql if is_integer else f"pg_catalog.hash_record_extended(row({self.key_sql}), 0)"
+        distinct = f"count(distinct {code})" if self.key and not self.has_key_index else "count(*)"
+        filled = ", ".join(f"count({column.sql})" for column in self.key.values())
+        sums = ", ".join(f"sum({_addend(column, floats_as_numeric)})::text" for column in self.summed.values())
+        return f"count(*), {distinct}, array[{filled}]::bigint[], array[{sums}]::text[] from {self.side.rows}"
+
+    def read(self, tx: Tx, rows: int, distinct: int, filled: list[int], sums: list[str | None]) -> Survey:
+        null_keys = frozenset(pair.alias for pair, count in zip(self.key, filled, strict=True) if count < rows)
+        repeated = 0
+        if null_keys or distinct < rows:
+            groups = f"select from {self.side.rows} group by {self.key_sql} having count(*) > 1"
+            [(repeated,)] = fetch_rows(tx, f"select count(*) from ({groups}) as repeated")
+        totals = dict(zip(self.summed, map(_read_total, sums, self.summed.values()), strict=True))
+        return Survey(rows, null_keys, repeated, totals, self.has_key_index)
+
+
+def _addend(column: Column, floats_as_numeric: bool) -> str:
+    if column.base not in types.FLOAT:
+        return column.sql
+    return numeric_sql(column.sql, column.base) if floats_as_numeric else f"{column.sql}::float8"
+
+
+def _read_total(text: str | None, column: Column) -> Decimal | None:
     if text is None:
         return None
-    return Decimal(f"{Decimal(text).normalize(FLOAT_TOTAL):f}" if is_float else text)
-
-
-def _count_repeated(tx: Tx, side: Side, key: Sequence[str], rows: int) -> int:
-    """Count the keys that occur more than once. One column is first sorted alone, which is far cheaper."""
-    if len(key) == 1 and fetch_row(tx, f"select count(distinct {key[0]}) from {side.rows}") == (rows,):
-        return 0
-    groups = f"select from {side.rows} group by {', '.join(key)} having count(*) > 1"
-    return int(fetch_row(tx, f"select count(*) from ({groups}) as repeated")[0])
+    return Decimal(f"{Decimal(text).normalize(FLOAT_TOTAL):f}" if column.base in types.FLOAT else text)

@@ -8,7 +8,7 @@ import copy
 import difflib
 import secrets
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,9 +72,9 @@ def export(ctx: Context, contract: Contract, user: str) -> Export:
             after = _add_export(contract, before, rules, export_id) if rules else before
         else:
             [only] = contract.objects
-            new_contract.require_none(ctx, only.relation, contract.path)
+            new_contract.require_none(ctx, [only.relation], contract.path)
             before, encoding = "", "utf-8"
-            after = _add_export(contract, new_contract.write_text(ctx, only.relation, ()), rules, export_id)
+            after = _add_export(contract, new_contract.write_text(ctx, {only.relation: ()}), rules, export_id)
         if ctx.persist and rules:
             for suggestion in store.select(decision.tx, status="accepted"):
                 if object_for(contract, suggestion.relation):
@@ -86,18 +86,26 @@ def export(ctx: Context, contract: Contract, user: str) -> Export:
     return Export(contract.id, contract.path, [each.rule["id"] for each in rules], after, "\n".join(list(diff)[2:]))
 
 
-def first_contract(ctx: Context, relation: Relation, waiting: Sequence[Suggestion], path: Path, user: str) -> None:
-    """Write the suggestions as a new contract. If that makes it one of the project's, they leave the queue."""
-    new_contract.require_none(ctx, relation, path)
-    _save(path, new_contract.write_text(ctx, relation, waiting).encode())
-    if holders := find_holders(contract_files(ctx)[0], relation):
-        ids = [each.id for each in waiting if each.id]
-        with deciding(ctx, user) as decision:
-            store.lock_queue(decision.tx)
-            pending = store.select(decision.tx, ids=ids, relation=relation, status="pending")
-            for suggestion in pending:
-                set_status(decision, suggestion, "exported", contract_id=holders[0].id)
-            framework.mark_applied(decision.tx, {each.run for each in pending if each.run})
+def first_contract(
+    ctx: Context,
+    waiting: Mapping[Relation, Sequence[Suggestion]],
+    path: Path,
+    user: str,
+    contract_id: str | None = None,
+) -> None:
+    """Write the tables' suggestions as a new contract. If that makes it one of the project's, they leave the queue."""
+    new_contract.require_none(ctx, list(waiting), path, contract_id)
+    _save(path, new_contract.write_text(ctx, waiting, contract_id).encode())
+    written, _ = contract_files(ctx)
+    for relation, suggestions in waiting.items():
+        if holders := find_holders(written, relation):
+            ids = [each.id for each in suggestions if each.id]
+            with deciding(ctx, user) as decision:
+                store.lock_queue(decision.tx)
+                pending = store.select(decision.tx, ids=ids, relation=relation, status="pending")
+                for suggestion in pending:
+                    set_status(decision, suggestion, "exported", contract_id=holders[0].id)
+                framework.mark_applied(decision.tx, {each.run for each in pending if each.run})
 
 
 def _add_export(contract: Contract, text: str, rules: Sequence[AcceptedRule], export_id: str) -> str:

@@ -1,15 +1,16 @@
 """Write a first ODCS contract for a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from dqops.core.context import Context
+from dqops.messages import Message, message
 from dqops.messages.errors import failure
 from dqops.quality.contracts.accepted import DAILY
 from dqops.quality.contracts.files import contract_files
 from dqops.quality.suggest.model import Suggestion
-from dqops.quality.suggest.target import find_holders, open_table
+from dqops.quality.suggest.target import find_holders
 from dqops.quality.suggest.yaml_edits import dump_yaml
 from dqops.sql import catalog, types
 from dqops.sql.names import Relation
@@ -26,33 +27,61 @@ def require_nameable(relation: Relation) -> None:
         raise failure("suggest.dotted_name", table=relation.name)
 
 
-def require_none(ctx: Context, relation: Relation, path: Path) -> None:
-    """Raise unless a first contract for the table can be written there."""
-    require_nameable(relation)
+def require_none(ctx: Context, relations: Sequence[Relation], path: Path, contract_id: str | None = None) -> None:
+    """Raise unless a first contract for the tables can be written there. Its id is by default the first one's name."""
+    for relation in relations:
+        require_nameable(relation)
     if path.exists():
         raise failure("suggest.file_exists", path=str(path))
     written, _ = contract_files(ctx)
-    if holders := find_holders(written, relation):
-        raise failure("suggest.has_contract", table=str(relation), path=str(holders[0].path))
-    if any(contract.id == str(relation) for contract in written):
-        raise failure("suggest.id_taken", table=str(relation))
+    for relation in relations:
+        if holders := find_holders(written, relation):
+            raise failure("suggest.has_contract", table=str(relation), path=str(holders[0].path))
+    contract_id = contract_id or str(relations[0])
+    if any(contract.id == contract_id for contract in written):
+        raise failure("suggest.id_taken", table=contract_id)
 
 
-def write_text(ctx: Context, relation: Relation, suggestions: Sequence[Suggestion]) -> str:
-    """Write the contract as YAML. A suggestion is a flag if the standard has one and the project enforces flags."""
-    with open_table(ctx, (), relation) as source, source.engine.read() as tx:
-        table, server = source.table, {"host": tx.info.host, "port": tx.info.port, "database": tx.info.dbname}
+def pick_uncovered(ctx: Context, relations: Sequence[Relation]) -> tuple[list[Relation], list[Message]]:
+    """Return the tables of a schema that a new contract can hold, and why each of the others is left out."""
+    written, _ = contract_files(ctx)
+    picked, reasons = [], []
+    for relation in relations:
+        if holders := find_holders(written, relation):
+            reasons.append(message("ci.left_out", table=str(relation), path=holders[0].path.name))
+        elif "." in relation.name:
+            reasons.append(message("suggest.dotted_name", table=relation.name))
+        else:
+            picked.append(relation)
+    if not picked:
+        raise failure("ci.all_covered", schema=relations[0].schema)
+    return picked, reasons
+
+
+def write_text(
+    ctx: Context, suggestions: Mapping[Relation, Sequence[Suggestion]], contract_id: str | None = None
+) -> str:
+    """Write the contract of some tables of one schema, as YAML.
+
+    A suggestion is a flag if the standard has one and the project enforces flags.
+    """
+    with ctx.warehouse.read() as tx:
+        tables = catalog.describe(tx, suggestions)
+        server = {"host": tx.info.host, "port": tx.info.port, "database": tx.info.dbname}
+    for relation in suggestions.keys() - tables.keys():
+        raise failure("suggest.no_table", table=str(relation))
+    first, use_flags = tables[next(iter(suggestions))].relation, ctx.settings.schema_checks == "enforce"
     document = {
         "apiVersion": "v3.1.0",
         "kind": "DataContract",
-        "id": str(table.relation),
+        "id": contract_id or str(first),
         "version": "0.1.0",
         "status": "draft",
-        "servers": [{"server": "warehouse", "type": "postgres", **server, "schema": table.relation.schema}],
+        "servers": [{"server": "warehouse", "type": "postgres", **server, "schema": first.schema}],
         "customProperties": DAILY,
-        "schema": [_write_object(table, suggestions, use_flags=ctx.settings.schema_checks == "enforce")],
+        "schema": [_write_object(tables[name], own, use_flags=use_flags) for name, own in suggestions.items()],
     }
-    return _list_failing_rules(suggestions) + dump_yaml(document)
+    return _list_failing_rules([each for own in suggestions.values() for each in own]) + dump_yaml(document)
 
 
 def _write_object(table: catalog.Table, suggestions: Sequence[Suggestion], *, use_flags: bool) -> dict[str, Any]:

@@ -7,9 +7,10 @@ from functools import partial
 import psycopg
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, reason_of
+from dqops.core.database import Tx, fetch, reason_of
 from dqops.core.giving_way import retry_when_locked
 from dqops.core.progress import progress
+from dqops.core.queries import queries
 from dqops.core.summary import Summary, merge
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
@@ -24,6 +25,8 @@ from dqops.quality.suggest.references import SchemaKeys
 from dqops.quality.suggest.survey import Survey, survey
 from dqops.quality.suggest.target import OpenTable, open_table, valid_contracts
 from dqops.sql.names import Relation, parse_table_name
+
+SQL = queries("quality/suggest/survey")
 
 OWN_SCHEMAS = ("mart", "raw")
 KINDS_ABOUT_VALUES = ("values", "pattern", "range", "length")
@@ -81,21 +84,36 @@ def suggest_table(ctx: Context, relation: Relation, user: str) -> SuggestResult[
 
 def suggest_tables(ctx: Context, relations: Sequence[Relation], user: str) -> Summary:
     """Queue suggestions for several tables. One that cannot be read does not stop the others."""
-    summary: Summary = {"tables": 0, "suggestions": 0, "failing_today": 0, "failed": 0, "warnings": [], "errors": []}
+    outcomes, errors = suggest_each(ctx, relations, user)
+    items = [each for outcome in outcomes.values() for each in outcome.items]
+    language = ctx.settings.language
+    warnings = [f"{table}: {each.text(language)}" for table, outcome in outcomes.items() for each in outcome.warnings]
+    counts = {"tables": len(outcomes), "suggestions": len(items), "failing_today": sum(not s.holds for s in items)}
+    return merge({**counts, "failed": len(errors), "warnings": warnings, "errors": errors})
+
+
+def suggest_each(
+    ctx: Context, relations: Sequence[Relation], user: str
+) -> tuple[dict[Relation, SuggestResult[Suggestion]], list[str]]:
+    """Return the outcome for each table that could be read, and why each of the others could not."""
+    outcomes, errors = {}, []
     suggest = _prepare_suggesters(ctx, user)
     for done, relation in enumerate(relations, start=1):
         try:
-            outcome = suggest(relation)
+            outcomes[relation] = suggest(relation)
         except (DqopsError, psycopg.Error) as error:
             reason = reason_of(error) if isinstance(error, psycopg.Error) else error.message.text(ctx.settings.language)
-            summary = merge(summary, {"failed": 1, "errors": [f"{relation}: {reason}"]})
-        else:
-            failing = sum(not each.holds for each in outcome.items)
-            warnings = [f"{relation}: {each.text(ctx.settings.language)}" for each in outcome.warnings]
-            counts = {"tables": 1, "suggestions": len(outcome.items), "failing_today": failing}
-            summary = merge(summary, {**counts, "warnings": warnings})
+            errors.append(f"{relation}: {reason}")
         progress("Tables", done, len(relations))
-    return summary
+    return outcomes, errors
+
+
+def list_schema(ctx: Context, schema: str) -> list[Relation]:
+    """Return the tables and views of a schema of the warehouse. It must have some."""
+    with ctx.warehouse.read() as tx:
+        if relations := fetch(tx, Relation, SQL["schema_tables"], {"schema": schema}):
+            return relations
+    raise failure("ci.empty_schema", schema=schema)
 
 
 def declared_tables(ctx: Context, named: Sequence[str]) -> list[Relation]:
