@@ -223,10 +223,6 @@ def test_a_held_load_is_compared_and_only_the_one_seen_is_published(session, air
     assert all(each in editor.get("holds/1").text for each in ("155.40", "7,770.00", "-98%"))
     hidden = viewer.get("holds/1").text
     assert "Its rows fell to 20" in hidden and "155.4" not in hidden and "7,770" not in hidden
-    assert "/holds/1/diff" in editor.get("holds/1").text and "/holds/1/diff" not in hidden
-    assert viewer.get("holds/1/diff").status_code == 403
-    assert "980" in editor.get("holds/1/diff").text  # the rows that would go
-    assert "has no column nope" in editor.get("holds/1/diff?key=nope").text
 
     board_example.load_sales(project, 30)
     refused = editor.submit("holds/1/publish")
@@ -239,6 +235,20 @@ def test_a_held_load_is_compared_and_only_the_one_seen_is_published(session, air
     assert "published already" in editor.submit("holds/2/publish").text
     assert [each for each in decisions(db) if each.action != "run"] == [("editor", "publish", "shop::sales")]
     assert db.execute("select version from dqops.live_tables").fetchall() == [(3,)]
+
+
+def test_editors_see_the_rows_that_a_hold_would_change(session, project):
+    board_example.held_load(project)
+    project.write("sources/sales.csv", f"sale,amount,{board_example.CELL}\nS1,<b>1</b>,x\nT1,7.77,x\n")
+    project.json("run", "ingest")
+    editor, viewer = session("editor"), session("viewer")
+    assert "/holds/2/diff" in editor.get("holds/2").text and "/holds/2/diff" not in viewer.get("holds/2").text
+    assert viewer.get("holds/2/diff").status_code == 403
+    assert "5 of 1,000" in editor.get("holds/2/diff").text
+    by_key = editor.get("holds/2/diff?key=sale").text
+    assert all(each in by_key for each in ("5 of 999", "matched by sale", "&lt;b&gt;1", "T1"))
+    assert "has no column nope" in editor.get("holds/2/diff?key=nope").text
+    assert "has ended" in editor.get("holds/1/diff").text
 
 
 def test_a_held_mart_says_so_and_a_late_refusal_is_shown(session, airflow, project, ctx, db):

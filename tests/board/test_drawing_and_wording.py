@@ -78,7 +78,7 @@ def test_a_viewer_keeps_names_and_counts_but_no_measured_value():
     counted = message("checks.duplicates_failed", value=2, rows=5, threshold="= 0")
     assert without_values(counted) == counted
     measured = message("checks.value_failed", value=98_500, threshold="< 90000")
-    assert without_values(measured).text() == "The value is [hidden]; must be < 90000."
+    assert without_values(measured).text() == "The value is [hidden]; must be < 90,000."
 
 
 @given(st.text("<>&`'\"a "))
