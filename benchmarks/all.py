@@ -29,6 +29,7 @@ TIMED = (
     "monitors.py large",
     "monitors.py unchanged",
     "suggest_scale.py",
+    "incidents.py",
     "board.py",
 )
 

@@ -39,7 +39,9 @@ left join (
     where c.status in ('fail', 'error') and coalesce(r.database_name, current_database()) = current_database()
     group by 1, 2, 3
 ) as checked on (checked.run, checked.object_name, checked.finding_key) = (o.last_run, o.object_name, f.finding_key)
-where f.severity > 'info' and f.muted_until is null
+where f.severity > 'info' and f.muted_until is null and (%(around)s::bigint[] is null or f.first_seen_at between
+    (select min(first_seen_at) - %(within)s from dqops.ingestion_findings where id = any(%(around)s::bigint[])) and
+    (select max(first_seen_at) + %(within)s from dqops.ingestion_findings where id = any(%(around)s::bigint[])))
 order by f.id;
 
 -- name: dbt

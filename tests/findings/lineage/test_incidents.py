@@ -215,7 +215,7 @@ def test_a_quiet_night_reads_no_lineage_and_a_broken_one_loses_no_alert(ctx, db,
     run_stage(STAGE, ctx)
     reads = []
     with monkeypatch.context() as patch:
-        patch.setattr(folding, "Incidents", reads.append)
+        patch.setattr(folding, "Incidents", lambda *_, around: reads.append(around))
         assert ([run_stage(stage, ctx)["sent"] for stage in (STAGE, TIMER)], reads) == ([0, 0], [])
     db.execute("drop view dqops.lineage")
     see(stale("orders"), stale("report"), stale("cities"))

@@ -22,7 +22,7 @@ def incidents(request: ViewerRequest, page: PageNumber = 1) -> Response:
 @router.get("/{finding_id}")
 def incident(request: ViewerRequest, finding_id: Id) -> Response:
     """An alert links here, so once the finding is in no incident this leads to its own page."""
-    known = Incidents(request.ctx.warehouse)
+    known = Incidents(request.ctx.warehouse, around=[finding_id])
     if not (found := known.by_finding.get(finding_id)):
         return RedirectResponse(url(f"findings/{finding_id}"), 303)
     impact = find_impact(known, found.members)

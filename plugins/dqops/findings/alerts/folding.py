@@ -1,7 +1,7 @@
 """Decide, for one channel, which findings travel with their cause, and which its earlier alert already covers."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,11 +24,12 @@ class Causes:
     """What one run knows of causes. Nothing is read until an alert is due, and no failure here holds one up."""
 
     ctx: Context
+    due: Collection[int]
 
     @cached_property
     def incidents(self) -> Incidents | None:
         try:
-            return Incidents(self.ctx.warehouse)
+            return Incidents(self.ctx.warehouse, around=self.due)
         except Exception as error:
             log.error("The lineage could not be read, so each finding is alerted by itself. %s", describe(error))
             return None

@@ -58,8 +58,9 @@ class _Route(NamedTuple):
 
 def find_due_mail(ctx: Context, *, urgent_only: bool) -> list[Mail]:
     """Return what is due to each channel. Urgent means failed deliveries, and findings that must not wait."""
-    routes, causes = _find_routes(ctx, urgent_only), Causes(ctx)
-    if urgent_only and any(route.list_due(urgent_only) for route in routes):
+    routes = _find_routes(ctx, urgent_only)
+    causes = Causes(ctx, {row.id for route in routes for row in route.list_due(urgent_only)})
+    if urgent_only and causes.due:
         routes = _find_routes(ctx, urgent_only=False)  # an urgent finding takes the rest of its incident along
     return [_compose_mail(ctx, route, causes, urgent_only) for route in routes]
 

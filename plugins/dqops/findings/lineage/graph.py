@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 SQL = queries("findings/lineage")
 LIMITS = {"jit": "off", "statement_timeout": "30s"}  # an alert waits for this
-MAX_PARSED_CHARACTERS = 2_000_000  # a few seconds of parsing; past it, no more columns are followed
+# About a second of parsing each. A query past either counts as one that cannot be read.
+MAX_PARSED_QUERIES = 500
+MAX_PARSED_CHARACTERS = 1_000_000
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Lineage:
         """By source, its readers, each with the schema and table that it reads."""
         self.sources: dict[str, set[str]] = defaultdict(set)
         self._queries: dict[str, str | None] = {}
-        self._reaches: dict[tuple[str, str], Reach] = {}
+        self._uses: dict[tuple[str, str, frozenset[str]], ColumnUse | None] = {}
         self._parsed = 0
         with warehouse.read(**LIMITS) as tx:
             for source, reader, schema, table in tx.execute(SQL["edges"]):
@@ -55,16 +57,19 @@ class Lineage:
         """List the resources and all that they are built from, nearest first."""
         return _walk(self.sources, resources)
 
-    def follow_column(self, resource: str, column: str) -> Reach:
-        if reach := self._reaches.get((resource, column)):
-            return reach
-        reach = self._reaches[resource, column] = Reach()
+    def follow_column(self, resource: str, column: str, within: Collection[str] | None = None) -> Reach:
+        """Follow a column downstream, through all resources or only these."""
+        reach = Reach()
         reach.columns[resource].add(column)
         pending = deque([resource])
         while pending:
             source = pending.popleft()
             for reader in self.readers.get(source, ()):
-                use = self._follow_into(reader, source, reach.columns[source])
+                if within is not None and reader not in within:
+                    continue
+                if (step := (reader, source, frozenset(reach.columns[source]))) not in self._uses:
+                    self._uses[step] = self._follow_into(*step)
+                use = self._uses[step]
                 if use is None or use.chooses_rows:
                     reach.whole.add(reader)
                 if use and use.named:
@@ -77,7 +82,8 @@ class Lineage:
     def _follow_into(self, reader: str, source: str, columns: Collection[str]) -> "ColumnUse | None":
         from dqops.sql.column_reach import follow_columns  # the SQL parser is slow to import
 
-        if self._parsed > MAX_PARSED_CHARACTERS or not (query := self._read_query(reader)):
+        is_spent = len(self._uses) >= MAX_PARSED_QUERIES or self._parsed > MAX_PARSED_CHARACTERS
+        if is_spent or not (query := self._read_query(reader)):
             return None
         self._parsed += len(query)
         use = follow_columns(query, Relation(*self.readers[source][reader]), columns)

@@ -4,9 +4,10 @@ A finding is folded into an incident only if the incident explains each of its f
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from dqops.core.database import Tx, Warehouse, fetch
@@ -16,6 +17,7 @@ from dqops.findings.lineage.graph import LIMITS, SQL, Lineage
 
 EFFECT_WITHIN = timedelta(days=3)  # after its cause, so that it covers a weekend
 NOTICED_WITHIN = timedelta(hours=26)  # a contract may see the effect before the nightly chain sees the cause
+LONGEST_INCIDENT = 3 * EFFECT_WITHIN
 
 EXPLAINS: Mapping[Kind, Sequence[Kind]] = {
     "missing": ("missing", "no_column", "absent", "empty"),  # a stack of tables fills a lost column with NULLs
@@ -99,12 +101,15 @@ class Incident:
 
 
 class Incidents:
-    """The incidents of all open findings but those that are muted or `info`. Most have a single finding."""
+    """The incidents of all open findings but those that are muted or `info`. Most have a single finding.
 
-    def __init__(self, warehouse: Warehouse) -> None:
+    With `around`, some findings' ids, only the findings that opened near them in time are read.
+    """
+
+    def __init__(self, warehouse: Warehouse, around: Collection[int] | None = None) -> None:
         self.lineage = Lineage(warehouse)
         with warehouse.read(**LIMITS) as tx:
-            members = _read_members(tx)
+            members = _read_members(tx, around)
             since = min((each.row.first_seen_at for each in members), default=None)
             self.code_changes = fetch(tx, Change, SQL["code_changes"], {"since": since and since - EFFECT_WITHIN})
         self.members = {member.row.id: member for member in members}
@@ -121,6 +126,9 @@ class Incidents:
     def _link(self, members: Sequence[Member]) -> None:
         downstream = {place: self.lineage.list_downstream(place) for place in {each.place for each in members}}
         faulty = {fault.place for member in members for fault in member.faults if fault.kind != "other"}
+        # Columns are followed only as far as there are findings to explain.
+        on_the_way = set(self.lineage.list_upstream(*faulty))
+        self._follow = cache(partial(self.lineage.follow_column, within=on_the_way))
         suspects: dict[str, list[tuple[Member, Fault]]] = defaultdict(list)
         # Whatever is upstream has more after it, so a cause is placed before its effects.
         for member in sorted(members, key=lambda each: (-len(downstream[each.place]), _rank_in_place(each))):
@@ -159,7 +167,7 @@ class Incidents:
             return True
         if cause.kind in STAYS_IN_PLACE:
             return cause.column == effect.column
-        reach = self.lineage.follow_column(cause.place, cause.column)
+        reach = self._follow(cause.place, cause.column)
         columns, named = reach.columns.get(effect.place, ()), reach.named.get(effect.place, ())
         match effect.kind:
             case "no_column":
@@ -210,8 +218,9 @@ def _rank_in_place(member: Member) -> tuple[bool, bool, bool, int]:
     return blames_another, member.row.mode != "drift", member.row.detector not in STOPPING_CHECKS, member.row.id
 
 
-def _read_members(tx: Tx) -> list[Member]:
-    members = [_make_member(row) for row in tx.execute(SQL["findings"])]
+def _read_members(tx: Tx, around: Collection[int] | None) -> list[Member]:
+    scope = {"around": around and list(around), "within": LONGEST_INCIDENT}
+    members = [_make_member(row) for row in tx.execute(SQL["findings"], scope)]
     places = {place for each in members for place in (each.place, *(fault.place for fault in each.faults))}
     tables = {place: name_of(place) if kind_of(place) == "watch" else place for place in places}
     names = [name for name in set(tables.values()) if SEPARATOR not in name and "." in name]
