@@ -341,6 +341,27 @@ def test_monitors_show_their_anomalies_and_take_a_decision(session, project, ctx
     assert "Not monitored yet" in editor.get("monitors", params={"id": "mart::absent"}).text
 
 
+def test_an_incident_shows_its_cause_its_effects_and_what_they_affect(session, project, ctx, db):
+    db.execute(
+        """create table t (a int); create view v as select a from t;
+        insert into dqops.dbt_nodes
+            (unique_id, kind, name, schema_name, table_name, parents, file, owner, url, changed_at)
+        values ('t', 'model', 't', 'public', 't', '{}', 'models/t.sql', null, null, now()),
+            ('x', 'exposure', '<b>Sales', null, null, '{t}', '', 'finance', 'javascript:alert(1)', null)"""
+    )
+    empty = message("expectations.null_jump", column="a", share=1, usual=0)
+    found = [findings.Finding(f"watch::public.{name}", "null_share", "warn", empty) for name in "tv"]
+    findings.store(ctx, findings.Evaluation("expectations", [], found))
+    viewer = session("viewer")
+    assert 'href="/dqops/incidents/1">watch::public.t<' in viewer.get("incidents").text
+    page = viewer.get("incidents/2").text
+    for shown in ("<h1>watch::public.t<", "findings/2", "&lt;b&gt;Sales", "finance", "the code of models/t.sql"):
+        assert shown in page
+    assert "javascript:" not in page
+    findings.store(ctx, findings.Evaluation("expectations", [each.resource_id for each in found], []))
+    assert viewer.get("incidents/2").headers["location"] == "/dqops/findings/2"
+
+
 def test_a_warehouse_without_the_schema_is_explained(session, db):
     db.execute("drop table dqops.alembic_version")
     page = session("viewer").get("")

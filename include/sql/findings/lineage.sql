@@ -11,10 +11,7 @@ from unnest(%(names)s::text[]) as name;
 select
     coalesce(
         (select sql_definition from dqops.mart_definitions where mart_id = dqops.name_of('mart', %(resource)s)),
-        (
-            select max(compiled_sql) from dqops.dbt_nodes
-            where dqops.watch_resource(schema_name, table_name) = %(resource)s
-        )
+        (select max(compiled_sql) from dqops.dbt_nodes where resource_id = %(resource)s)
     ) as query,
     (
         select oid from {{relations}} as r

@@ -6,9 +6,10 @@ import yaml
 from dqops import findings
 from dqops.findings import Finding
 from dqops.findings.alerts import folding
+from dqops.findings.lineage import faults
 from dqops.findings.lineage.graph import Lineage
 from dqops.findings.lineage.incidents import Incidents
-from dqops.messages import message
+from dqops.messages import catalog, message
 from dqops.stages import load_stage
 from dqops.stages.alert import STAGE, TIMER
 from dqops.stages.runner import run_stage
@@ -249,3 +250,9 @@ def test_the_lineage_joins_sources_views_and_marts(ctx, db, source, mart, build)
 def test_a_finding_that_is_not_open_has_no_incident(project):
     assert "is in no incident" in project.json("incidents", 7, exit_code=2)["error"]
     assert project.cli("incidents").output == "No open findings share a cause.\n"
+
+
+def test_every_message_that_lineage_reads_exists():
+    codes = [*faults.KIND_OF_MESSAGE, *faults.WRAPPERS, *faults.REMARKS, *faults.ERRORS]
+    texts = {code: catalog(code.split(".")[0])[code.split(".")[1]]["en"] for code in codes}
+    assert [code for code, name in {**faults.WRAPPERS, **faults.ERRORS}.items() if f"{{{name}" not in texts[code]] == []

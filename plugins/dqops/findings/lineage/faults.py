@@ -20,6 +20,7 @@ Kind = Literal[
     "repeats",
     "fewer",  # rows
     "more",
+    "invalid",  # some other check on its rows fails
     "stale",
     "stopped",  # it is held, or its load or build failed
     "unbuilt",  # its own last build is not served
@@ -61,19 +62,19 @@ KIND_OF_MESSAGE: Mapping[str, Kind] = _by_name(
     fewer="""expectations.collapse expectations.min_rows holds.collapsed holds.shrank inputs.collapsed inputs.shrank
         marts.would_empty marts.no_rows audit.empty audit.watched_empty""",
     more="expectations.explosion",
-    stale="monitors.stale monitors.silence checks.age_failed",
+    stale="monitors.stale monitors.silence checks.age_failed dbt.source_stale",
     unbuilt="audit.stale_build audit.never_built audit.superseded",
-    absent="checks.no_table inputs.gone",
+    absent="checks.no_table inputs.gone dbt.missing dbt.source_missing",
 )
 KIND_OF_CHECK: Mapping[str, Kind] = _by_name(
     empty="required nullValues missingValues not_null",
-    repeats="unique primaryKey duplicateValues unique_combination_of_columns",
-    amounts="range accepted_range",
+    repeats="unique primaryKey duplicateValues",
+    amounts="range dbt_utils.accepted_range",
     labels="enum invalidValues pattern format length accepted_values",
 )
 # The messages that only wrap others, and the parameter that holds those.
 WRAPPERS: Mapping[str, str] = _by_name(
-    reason="drift.changed drift.changed_unattributably drift.regressed holds.contract_broken",
+    reason="drift.changed drift.changed_unattributably drift.regressed dbt.model_drifted holds.contract_broken",
     changes="drift.verdict",
     reasons="holds.mart_held",
     loss="marts.source_changed",
@@ -84,7 +85,9 @@ REMARKS = frozenset(
     {"drift.added", "drift.reordered", "drift.widened", "monitors.lasts", "monitors.sampled", "monitors.stops"}
 )
 # The messages that quote PostgreSQL, and the parameter that does.
-ERRORS: Mapping[str, str] = _by_name(error="marts.sql_failed", reason="checks.database_error")
+ERRORS: Mapping[str, str] = _by_name(
+    error="marts.sql_failed dbt.failed dbt.test_error dbt.freshness_error", reason="checks.database_error"
+)
 NO_COLUMN = re.compile(r'column (?:"([^"]+)"|[^\s.]+\.(\S+))(?: of relation "[^"]+")? does not exist')
 NO_RELATION = re.compile(r'relation "([^"]+\.[^"]+)" does not exist')
 WRONG_TYPE = re.compile(r"operator does not exist|function \S+\(.*\) does not exist|cannot be matched|cannot cast type")
@@ -104,6 +107,8 @@ def read_faults(stored: Stored, place: str) -> Iterator[Fault]:
     elif code in ("monitors.rows", "monitors.written", "monitors.rows_changed"):
         is_fewer = params["rows"] < params.get("was", params.get("high"))
         yield Fault("more" if not is_fewer else "fewer" if params["rows"] or "was" in params else "stale", place)
+    elif code == "dbt.test_failed":
+        yield from _for_columns(KIND_OF_CHECK.get(params.get("test"), "invalid"), place, params.get("column"))
     elif code == "marts.upstream_not_built":
         yield Fault("unbuilt", resource_id("mart", params["upstream"]))
     elif code == "inputs.contract_failed":
@@ -115,11 +120,11 @@ def read_faults(stored: Stored, place: str) -> Iterator[Fault]:
 def read_result(result: Mapping[str, Any], place: str) -> Iterator[Fault]:
     """Read a row of `dqops.check_results`. Its message tells unless it only counts rows, and then its kind does."""
     faults = list(read_faults(result["message"], place))
-    if faults != [Fault("other", place)] or not result["message"]["code"].endswith("_failed"):
+    if faults != [Fault("other", place)] or not result["message"]["code"].endswith("failed"):
         yield from faults
     else:
         columns = result["column"] and result["column"].split(", ")
-        yield from _for_columns(KIND_OF_CHECK.get(result["kind"], "other"), place, columns)
+        yield from _for_columns(KIND_OF_CHECK.get(result["kind"], "invalid"), place, columns)
 
 
 def _read_wrapped(inner: Any, place: str, days: tuple[str, str] | None) -> Iterator[Fault]:
@@ -148,6 +153,6 @@ def _read_error(text: str, place: str) -> Fault:
 def _for_columns(kind: Kind, place: str, columns: Any) -> list[Fault]:
     """One fault for each column. Without its column, a fault of a column's kind could be anything."""
     names = [columns] if columns and isinstance(columns, str) else columns if isinstance(columns, list) else []
-    if names and kind in (*OF_A_COLUMN, "repeats"):
+    if names and kind in (*OF_A_COLUMN, "repeats", "invalid"):
         return [Fault(kind, place, name.lower()) for name in names]
     return [Fault("other" if kind in OF_A_COLUMN else kind, place)]

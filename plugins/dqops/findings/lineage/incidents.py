@@ -28,6 +28,7 @@ EXPLAINS: Mapping[Kind, Sequence[Kind]] = {
     "repeats": ("repeats", "more"),
     "fewer": ("fewer",),
     "more": ("more",),
+    "invalid": (),  # it affects what is downstream, but nothing tells how
     "stale": ("stale",),
     "stopped": ("stale", "absent"),
     "absent": ("absent",),
@@ -134,7 +135,7 @@ class Incidents:
         for member in sorted(members, key=lambda each: (-len(downstream[each.place]), _rank_in_place(each))):
             member.cause = self._find_cause(member, suspects)
             self._add(member)
-            for fault in (fault for fault in member.spreads if fault.kind in EXPLAINS):
+            for fault in (fault for fault in member.spreads if EXPLAINS.get(fault.kind)):
                 reached = [member.place] if fault.kind in STAYS_IN_PLACE else downstream[member.place]
                 for place in faulty.intersection(reached):
                     suspects[place].append((member, fault))

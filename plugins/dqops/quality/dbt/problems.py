@@ -94,7 +94,9 @@ def _report_failure(node: Node, result: Result, resource: str) -> Finding:
     elif node.kind == "unit_test":
         reason = message("dbt.unit_test_failed", **names)
     else:
-        reason = message("dbt.test_failed", failures=int(result.measure or 0), **names)
+        generic, column = node.test_metadata or {}, node.column_name and node.column_name.strip('"')
+        test = ".".join(filter(None, (generic.get("namespace"), generic.get("name"))))  # incidents read these two
+        reason = message("dbt.test_failed", failures=int(result.measure or 0), test=test, column=column, **names)
     severity: Severity = "warn" if result.outcome == "warn" else "critical"
     return Finding(resource, _name_check(node), severity, reason, node.unique_id, owner=node.owner)
 
