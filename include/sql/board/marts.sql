@@ -49,7 +49,7 @@ select
     m.mart_id, m.domain, m.refresh_policy, m.last_refreshed_at, m.postponements, m.coverage,
     extract(day from now() - m.source_data_oldest)::integer as data_age_days, b.blocked_by, b.reason as blocked_reason
 from (select %(resource)s::text) as asked (resource_id)
-left join dqops.dbt_relations as dbt on dbt.resource_id = asked.resource_id
+left join dqops.dbt_relations as dbt using (resource_id)
 left join dqops.mart_definitions as m on dqops.mart_resource(m.mart_id) = asked.resource_id
 left join dqops.blocked_marts as b using (mart_id)
 left join dqops.audited_resources as a using (resource_id)
