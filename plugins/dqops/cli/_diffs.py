@@ -49,7 +49,8 @@ def diff_text(diff: Diff, a: str = "A", b: str = "B") -> str:
     if names := [*diff.changed_by_column, *(name for name in diff.totals if name not in diff.changed_by_column)]:
         header = ("column", "changed rows", f"total in {a}", f"total in {b}")
         blocks.append(table(header, [_column_row(diff, name) for name in names]))
-    blocks += [_extra_rows_text(a, diff.samples_only_in_a), _extra_rows_text(b, diff.samples_only_in_b)]
+    shown = _choose_columns(diff)
+    blocks += [_extra_rows_text(a, diff.samples_only_in_a, shown), _extra_rows_text(b, diff.samples_only_in_b, shown)]
     if diff.samples_changed:
         rows = [
             (*map(cell_text, row.key.values()), name, *_contrast(row.a[name], row.b[name]))
@@ -82,10 +83,22 @@ def _column_row(diff: Diff, name: str) -> list[str]:
     return [name, changed, *("" if total is None else f"{Decimal(total):,f}" for total in totals)]
 
 
-def _extra_rows_text(side: str, rows: Sequence[ExtraRow]) -> str:
+def _choose_columns(diff: Diff) -> list[str]:
+    """The columns that fit a line: the key or the first one, and then those whose samples differ between the sides."""
+    sides = diff.samples_only_in_a, diff.samples_only_in_b
+    names = next((list(rows[0].values) for rows in sides if rows), [])
+
+    def looks_alike(name: str) -> bool:
+        a, b = ({row.values[name] for row in rows} for rows in sides)
+        return a == b
+
+    chosen = list(dict.fromkeys([*(diff.key or names[:1]), *sorted(names, key=looks_alike)]))[:SHOWN_COLUMNS]
+    return [name for name in names if name in chosen]
+
+
+def _extra_rows_text(side: str, rows: Sequence[ExtraRow], names: Sequence[str]) -> str:
     if not rows:
         return ""
-    names = list(rows[0].values)[:SHOWN_COLUMNS]
     body = [[*(cell_text(row.values[name]) for name in names), f"×{row.times:,}" * (row.times > 1)] for row in rows]
     return f"Only in {side}:\n" + indent(table([*map(printable, names), ""], body), "  ")
 

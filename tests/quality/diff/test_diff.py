@@ -78,7 +78,7 @@ PAIRS = [  # a value in A, the same in B, and another in B
     ("'[1]'::json", "'[1]'::jsonb", "'null'::jsonb"),
     ("point(1, 2)", "point(1, 2)", "point(2, 1)"),
     ("box '(0,0),(1,2)'", "box '(0,0),(1,2)'", "box '(0,0),(2,1)'"),  # `=` compares their areas
-    ("'<a/>'::xml", "'<a/>'::xml", "'<b/>'::xml"),
+    ("polygon '(0,0),(1,2)'", "polygon '(0,0),(1,2)'", "polygon '(0,0),(2,1)'"),
     ("'{}'::int[]", "'{}'::bigint[]", "null::bigint[]"),
     ("0.1::float4", "0.1::float8", "0.10000000000000002::float8"),
     ("9007199254740992", "9007199254740992::numeric", "9007199254740993::numeric"),
@@ -127,6 +127,13 @@ def test_odd_names_and_differing_columns(project, db):
     assert (lacking.exit_code, "The columns differ" in lacking.output) == (1, True)
     assert project.json("diff", *names, "--exclude", "año %s", "--renamed", "gone", "present")["same"]
     assert project.json("diff", *names, "--column", "order")["same"]
+
+
+def test_a_wide_row_shows_the_column_that_sets_it_apart(project, db):
+    same = ", ".join(f"{n} as c{n}" for n in range(12))
+    db.execute(f"create table a as select {same}, 'old' as last; create table b as select {same}, 'new' as last")
+    shown = project.cli("diff", "public.a", "public.b").output
+    assert all(value in shown for value in ("old", "new"))
 
 
 def test_a_column_that_is_sensitive_on_one_side_is_masked_on_both(project, db):
