@@ -8,24 +8,21 @@ from datetime import UTC, datetime
 
 import click
 
-from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, with_invocation
+from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._reports import Reports, with_reports
-from dqops.cli._results import result_text
-from dqops.cli._text import printable
-from dqops.messages import Language, message
+from dqops.cli._runs import report_runs, samples_option
+from dqops.messages import message
 from dqops.messages.errors import DqopsError
-from dqops.quality.checks.reports import Section
 from dqops.quality.contracts.files import find_contract
 from dqops.quality.contracts.other_schema import OWN_SCHEMA
-from dqops.quality.contracts.runs import ContractRun, evaluate
+from dqops.quality.contracts.runs import evaluate
 from dqops.quality.contracts.schedules import Interval
 from dqops.quality.contracts.store import store
-from dqops.settings.contracts import MAX_SAMPLES
 
 
 @click.command("check")
 @click.argument("contracts", nargs=-1, required=True, metavar="CONTRACT...")
-@click.option("--samples", type=click.IntRange(0, MAX_SAMPLES), help="How many failing rows to keep for each check.")
+@samples_option
 @click.option("--object", "objects", multiple=True, metavar="NAME", help="Check only this object. Repeatable.")
 @click.option(
     "--interval",
@@ -79,16 +76,7 @@ def command(
     if not problems and (unused := [name for name in schemas if name.lower() not in moved]):
         problems.append(message("ci.unused_schemas", schemas=unused).text(language))
         click.echo(f"Error: {problems[-1]}", err=True)
-    if reports.wanted:
-        reports.write([_section(run, language) for run in runs], problems)
-    checks = [
-        {"contract": run.contract.id} | each.document(language) for run in runs for each in run.outcomes if cli.as_json
-    ]
-    document: dict[str, object] = {"runs": [run.summary for run in runs], "checks": checks}
-    exit_code = DATA_FAILED if any(run.needs_review for run in runs) else 0
-    if problems:
-        document["error"], exit_code = "\n".join(problems), COULD_NOT_WORK
-    cli.report(document, "" if cli.as_json else "\n\n".join(_text(run, language) for run in runs), exit_code=exit_code)
+    report_runs(cli, reports, runs, language, problems)
 
 
 def _read_schemas(written: tuple[str, ...]) -> dict[str, str]:
@@ -100,29 +88,3 @@ def _read_schemas(written: tuple[str, ...]) -> dict[str, str]:
 
 def _utc_by_default(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _section(run: ContractRun, language: Language) -> Section:
-    checks = [outcome.document(language) for outcome in run.outcomes]
-    return Section(run.contract.id, checks, [note.text(language) for note in run.notes])
-
-
-def _text(run: ContractRun, language: Language) -> str:
-    lines = []
-    for outcome in run.outcomes:
-        result, check = outcome.result, outcome.result.check
-        if result.message:
-            prefix = f"{outcome.object.name}." if outcome.object else ""
-            name, reason = prefix + check.id.removeprefix(prefix), result.message.text(language)
-            lines.append(result_text(result.status, check.severity, name, reason, outcome.column, result.samples))
-    summary = run.summary
-    totals = "{passed:,} passed, {failed:,} failed, {errors:,} not evaluated, {skipped:,} skipped.".format_map(summary)
-    if summary["score"] is not None:
-        dimensions = ", ".join(f"{name} {score:g}" for name, score in summary["dimensions"].items())
-        totals += f" Score {summary['score']:g} ({dimensions})."
-    lines.append(printable(f"{run.contract.name}: {totals}"))
-    lines += [printable(note.text(language)) for note in run.notes]
-    if run.review_id:
-        owner = run.contract.owner or "anyone: there is no owner"
-        lines.append(printable(f"Review {run.review_id} is open for {owner}."))
-    return "\n".join(lines)

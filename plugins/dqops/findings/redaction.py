@@ -22,6 +22,7 @@ WITHOUT_VALUES = (
         "maintenance.",
         "setup.",
         "drift.retyped",
+        "dbt_tests.",
         "contracts.not_found",
         "contracts.no_object",
         "contracts.checked_in",

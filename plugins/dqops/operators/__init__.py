@@ -2,6 +2,7 @@
 
 from dqops.operators.alerts import AlertOperator
 from dqops.operators.contracts import ContractOperator, DispatchContractsOperator
+from dqops.operators.dbt import DbtTestOperator
 from dqops.operators.intake import IngestOperator, RegisterOperator
 from dqops.operators.maintenance import MaintenanceOperator
 from dqops.operators.marts import BuildMartsOperator
@@ -14,6 +15,7 @@ __all__ = [
     "AlertOperator",
     "BuildMartsOperator",
     "ContractOperator",
+    "DbtTestOperator",
     "DispatchContractsOperator",
     "IngestOperator",
     "MaintenanceOperator",

@@ -18,7 +18,42 @@ if TYPE_CHECKING:
     from dqops.quality.contracts.schedules import Interval
 
 
-class ContractOperator(DqopsOperator):
+class ChecksOperator(DqopsOperator):
+    """What the operators that run checks share: storing the run, logging it, and stopping the pipeline."""
+
+    def __init__(self, *, samples: int | None = None, gate: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.samples = samples
+        self.gate = gate
+        self._last_run: ContractRun | None = None
+
+    def needs_schema(self, persist: bool) -> bool:
+        return persist
+
+    def conclude(self, ctx: "Context", context: TaskContext, run: "ContractRun") -> Summary:
+        from dqops.findings.redaction import without_values
+        from dqops.quality.contracts import runs, store
+
+        self._last_run = run = store.store(ctx, run, "operator")
+        for note in run.notes:
+            self.log.info("%s", note.text(ctx.settings.language))
+        for result in run.results:
+            if result.message:
+                reason = without_values(result.message).text(ctx.settings.language)
+                self.log.info("%s %s: %s", result.status, result.check.id, reason)
+        if self.gate and run.needs_review:
+            self.push_summary(context, run.summary)
+            raise runs.build_failure_error(run)
+        return run.summary
+
+    def get_openlineage_facets_on_complete(self, task_instance: Any) -> "OperatorLineage[Any, Any] | None":
+        """The OpenLineage provider calls this, after a failure too."""
+        from dqops.integrations.openlineage import assertions
+
+        return assertions(self._last_run) if self._last_run else None
+
+
+class ContractOperator(ChecksOperator):
     """Runs an ODCS contract, and fails if the run needs review.
 
     Bad data or a bad contract fails the task without a retry. A lost connection, a lock or a timeout is retried as the
@@ -44,19 +79,12 @@ class ContractOperator(DqopsOperator):
         gate: bool = True,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(samples=samples, gate=gate, **kwargs)
         self.contract = contract
         self.objects = objects
-        self.samples = samples
-        self.gate = gate
-        self._last_run: ContractRun | None = None
-
-    def needs_schema(self, persist: bool) -> bool:
-        return persist
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.findings.redaction import without_values
-        from dqops.quality.contracts import files, runs, schedules, store
+        from dqops.quality.contracts import files, runs, schedules
         from dqops.settings.yaml_file import FileError
 
         try:
@@ -70,17 +98,7 @@ class ContractOperator(DqopsOperator):
             intervals = {table.name: window for table in contract.objects if table.schedule is None}
         objects = as_list(self.objects)
         run = runs.evaluate(ctx, contract, objects=objects, intervals=intervals, samples=self.samples, as_of=as_of)
-        self._last_run = run = store.store(ctx, run, "operator")
-        for note in run.notes:
-            self.log.info("%s", note.text(ctx.settings.language))
-        for result in run.results:
-            if result.message:
-                reason = without_values(result.message).text(ctx.settings.language)
-                self.log.info("%s %s: %s", result.status, result.check.id, reason)
-        if self.gate and run.needs_review:
-            self.push_summary(context, run.summary)
-            raise runs.build_failure_error(run)
-        return run.summary
+        return self.conclude(ctx, context, run)
 
     def _last_window_of_dag(self, as_of: datetime) -> "Interval | None":
         """The period of the DAG's schedule that had ended at `as_of`. None unless it is a cron or a duration."""
@@ -92,12 +110,6 @@ class ContractOperator(DqopsOperator):
         zone = getattr(timetable, "timezone", "UTC")
         schedule = ContractSchedule(getattr(timetable, "expression", ""), getattr(zone, "name", str(zone)))
         return None if find_schedule_problem(schedule) else schedule.last_window(as_of)
-
-    def get_openlineage_facets_on_complete(self, task_instance: Any) -> "OperatorLineage[Any, Any] | None":
-        """The OpenLineage provider calls this, after a failure too."""
-        from dqops.integrations.openlineage import assertions
-
-        return assertions(self._last_run) if self._last_run else None
 
 
 class DispatchContractsOperator(DqopsOperator):

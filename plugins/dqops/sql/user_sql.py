@@ -6,9 +6,11 @@ sessions, or run more SQL from a string. Run what passes here with `binary=True`
 
 import logging
 import re
+from typing import ClassVar
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
+from sqlglot.dialects.postgres import Postgres
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
@@ -65,6 +67,22 @@ def parse_query(text: str, dialect_name: str = "postgres") -> exp.Query:
                 _refuse_table_functions(query)
             return query
     raise refusal("core.sql_not_one_query")
+
+
+def check_subquery(text: str) -> str:
+    """Return a query that will run in brackets, where only a query can stand, unless it calls what may not run.
+
+    It is not parsed, so it may use any syntax that PostgreSQL knows.
+    """
+    try:
+        _refuse_functions(_PlainTokenizer(dialect=Postgres()).tokenize(text))
+    except TokenError as error:
+        raise refusal("core.sql_unreadable", reason=describe(error.__cause__ or error)) from None
+    return text
+
+
+class _PlainTokenizer(Postgres.Tokenizer):
+    COMMANDS: ClassVar[set[TokenType]] = set()  # or whatever follows a word such as FETCH could pass for one string
 
 
 def _refuse_functions(tokens: list[Token]) -> None:

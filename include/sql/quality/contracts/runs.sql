@@ -55,3 +55,7 @@ where mode = %(mode)s and detector = %(check)s and resource_id = any(%(resources
 select resource_id, finding_key from dqops.ingestion_findings
 where resource_id = any(%(resources)s::text[]) and detector = 'contract_check' and severity = 'critical'
     and resolved_at is null;
+
+-- name: still_unevaluated
+select resource_id, jsonb_array_elements_text(params -> 'checks') from dqops.ingestion_findings
+where resource_id = any(%(resources)s::text[]) and detector = 'contract_not_evaluated' and resolved_at is null;

@@ -145,6 +145,7 @@ def _outside_key_range(rule: rules.Orphans, columns: tuple[Column, ...], scope: 
 
 def _user_sql_probe(position: int, check: Check, rule: rules.SqlRule, scope: Scope) -> Probe:
     from dqops.quality.checks import sql_rules  # the SQL parser is slow to import
+    from dqops.sql.user_sql import check_subquery
 
     def row_probe(shape: Shape, failing: str) -> Probe:
         mentioned = tuple(column for column in scope.table.columns.values() if column.name.lower() in failing.lower())
@@ -153,9 +154,12 @@ def _user_sql_probe(position: int, check: Check, rule: rules.SqlRule, scope: Sco
     if isinstance(rule, rules.Expect):
         expected = sql_rules.compile_condition(rule.expression, scope, rule.column)
         return row_probe("row" if expected.has_no_subquery else "join", f"not ({expected.sql})")
-    if isinstance(rule, rules.Scalar) and (failing := sql_rules.find_count_filter(rule.query, scope, rule.column)):
+    if rule.as_written:
+        query = check_subquery(rule.query)
+    elif isinstance(rule, rules.Scalar) and (failing := sql_rules.find_count_filter(rule.query, scope, rule.column)):
         return row_probe("row", failing)
-    query = sql_rules.compile_query(rule.query, scope, rule.column)
+    else:
+        query = sql_rules.compile_query(rule.query, scope, rule.column)
     if isinstance(rule, rules.Scalar):
         return Probe(position, check, "scalar", query, is_user_sql=True)
     return Probe(position, check, "query", query, query, is_user_sql=True)

@@ -146,18 +146,20 @@ class Age:
 
 @dataclass(frozen=True)
 class Scalar:
-    """The one number or boolean that a user's query returns."""
+    """The one number or boolean that a user's query returns. With `as_written`, it is for the caller to mask it."""
 
     query: str
     column: str | None = None
+    as_written: bool = False
 
 
 @dataclass(frozen=True)
 class FailingRows:
-    """The rows that a user's query returns."""
+    """The rows that a user's query returns. One that dbt compiled runs `as_written`: nothing is filled in or added."""
 
     query: str
     column: str | None = None
+    as_written: bool = False
 
 
 @dataclass(frozen=True)

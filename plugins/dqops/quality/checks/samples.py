@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from dqops.messages import Message
+from dqops.quality.checks import rules
 from dqops.quality.checks.model import Result
 from dqops.quality.checks.scope import Scope
 from dqops.sql import types
@@ -51,6 +52,8 @@ def _may_show_output(scope: Scope, query: str, name: str, is_number: bool) -> bo
 
 def mask_value(scope: Scope, query: str, result: Result) -> Result:
     """Hide the number that a user's query returned if it is made from sensitive values, as `max(salary)` is."""
+    if isinstance(result.check.rule, rules.Scalar) and result.check.rule.as_written:
+        return result
     if not scope.suite.sensitive or not _is_made_from_sensitive(scope, f"select ({query}) as _dq_value", "_dq_value"):
         return result
     reason = result.message and Message(result.message.code, {**result.message.params, "value": MASK})

@@ -28,6 +28,8 @@ class ContractObject:
     schedule: ContractSchedule | None = None
     element: Element = field(default_factory=dict, repr=False)
     computed: frozenset[str] = frozenset()
+    owner: str | None = None
+    """Who is told of its findings, if not the contract's owner."""
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,9 @@ class ContractRun:
     id: int | None = None
     review_id: int | None = None
     empty_objects: tuple[str, ...] = ()
+    left_out: tuple[tuple[str, str], ...] = ()
+    """The object and the id of each check that was not asked for, although others of its object were."""
+    remarks: tuple[Message, ...] = ()
 
     @cached_property
     def results(self) -> list[Result]:
@@ -113,7 +116,7 @@ class ContractRun:
         named = self.contract.database
         if named and named != self.database.name and "${" not in named:
             notes.append(message("contracts.other_database", server=self.contract.server, database=named))
-        return notes + [message("contracts.no_rows_in", table=name) for name in self.empty_objects]
+        return notes + [message("contracts.no_rows_in", table=name) for name in self.empty_objects] + [*self.remarks]
 
     @property
     def summary(self) -> Summary:

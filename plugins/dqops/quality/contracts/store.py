@@ -1,7 +1,7 @@
 """Store a run in one transaction: its results, samples, scores, findings and review."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dqops import findings
@@ -96,6 +96,8 @@ def _record_findings(tx: Tx, run: ContractRun, *, alert_warnings: bool) -> list[
     found = [replace(each, alert="now") if alert_warnings or each.severity == "critical" else each for each in found]
     gaps = [item for item in items if isinstance(item, Unevaluated)]
     lock(tx, contract.resource_id)
+    for name in _find_left_in_error(tx, run):
+        gaps.append(Unevaluated(resource_id("contract", contract.id, name), "skipped", NOT_EVALUATED))
     removed, others_in_review = _record_objects(tx, run)
     names = [*removed, *(table.name for table in run.objects)]
     resources = [resource_id("contract", contract.id, name) for name in names]
@@ -131,15 +133,29 @@ def _record_objects(tx: Tx, run: ContractRun) -> tuple[list[str], bool]:
 
 
 def _find_unproven_objects(tx: Tx, run: ContractRun) -> set[str]:
-    """Find the objects with a failing check that this run had no rows for. They stay as their last run left them."""
+    """Find the objects with a failing check that this run left out or had no rows for. They stay as they were."""
     skipped = {
         (resource, key): outcome.object.name
         for resource, key, outcome in _identify_outcomes(run)
         if outcome.object and outcome.result.status == "skipped"
         if not isinstance(outcome.result.check.rule, rules.Unsupported)
     }
-    failing = tx.execute(SQL["still_failing"], {"resources": list({resource for resource, _ in skipped})})
-    return {skipped[tuple(row)] for row in failing if tuple(row) in skipped}
+    return _find_open(tx, "still_failing", skipped | _identify_left_out(run)) | _find_left_in_error(tx, run)
+
+
+def _find_left_in_error(tx: Tx, run: ContractRun) -> set[str]:
+    """Find the objects with a check that could not be evaluated before, and that this run left out."""
+    return _find_open(tx, "still_unevaluated", _identify_left_out(run)) if run.left_out else set()
+
+
+def _find_open(tx: Tx, statement: str, objects: Mapping[tuple[str, str], str]) -> set[str]:
+    """Of these objects, given by the resource and key of a check, find those that have a finding on that check."""
+    found = tx.execute(SQL[statement], {"resources": list({resource for resource, _ in objects})})
+    return {objects[tuple(row)] for row in found if tuple(row) in objects}
+
+
+def _identify_left_out(run: ContractRun) -> dict[tuple[str, str], str]:
+    return {(resource_id("contract", run.contract.id, name), check_id): name for name, check_id in run.left_out}
 
 
 def _identify_outcomes(run: ContractRun) -> Iterator[tuple[str, str, ObjectResult]]:
@@ -166,6 +182,7 @@ def _list_findings(run: ContractRun) -> Iterator[Finding | Unevaluated]:
             yield Unevaluated(resource, result.status, FAILED, key)
         if result.status == "error":
             unevaluated.setdefault(resource, []).append(outcome)
+    yield from (Unevaluated(resource, "skipped", FAILED, key) for resource, key in _identify_left_out(run))
     for resource, outcomes in unevaluated.items():
         ids, reason = [outcome.result.check.id for outcome in outcomes], outcomes[0].result.message
         text = message("contracts.not_evaluated", checks=ids, contract=run.contract.id, reason=reason)
@@ -176,7 +193,8 @@ def _build_finding(contract: Contract, resource: str, check: str, failed: list[O
     """Build a finding whose cause is the contract, so that an alert has one item for all of a contract's findings."""
     is_critical = any(scores.blocks(outcome.result) for outcome in failed)
     severity: Severity = "critical" if is_critical else "warn"
-    return Finding(resource, check, severity, text, cause=contract.resource_id, owner=contract.owner, alert="never")
+    owner = (failed[0].object and failed[0].object.owner) or contract.owner
+    return Finding(resource, check, severity, text, cause=contract.resource_id, owner=owner, alert="never")
 
 
 def _build_review_notice(run: ContractRun) -> Finding:

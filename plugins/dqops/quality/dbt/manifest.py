@@ -40,6 +40,7 @@ class Node:
     relation: Relation | None
     """None for an ephemeral model, a test and an exposure."""
     materialized: str | None
+    raw_code: str
     compiled_code: str | None
     """None unless the last dbt command compiled this node. A Python model has none."""
     checksum: str | None
@@ -132,6 +133,7 @@ def _parse_node(entry: Json, groups: Mapping[str, str | None]) -> Node:
         database=entry.get("database"),
         relation=_parse_relation(entry) if is_stored else None,
         materialized=config.get("materialized"),
+        raw_code=entry.get("raw_code") or "",
         compiled_code=entry.get("compiled_code") if entry.get("language", "sql") == "sql" else None,
         checksum=(checksum["checksum"] or None) if isinstance(checksum, dict) else checksum,
         macros=tuple(depends_on.get("macros", ())),

@@ -1,0 +1,38 @@
+"""Run a dbt project's data tests."""
+
+import click
+
+from dqops.cli._invocation import Invocation, with_invocation
+from dqops.cli._reports import Reports, with_reports
+from dqops.cli._runs import report_runs, samples_option
+from dqops.quality.contracts.store import store
+from dqops.quality.dbt.data_tests.runs import run_tests
+
+command = click.Group("dbt")
+
+
+@command.command("test")
+@click.option(
+    "-s",
+    "--select",
+    multiple=True,
+    metavar="SELECTOR",
+    help="Only the tests of this model, source:NAME or tag:NAME, or this test. Repeatable.",
+)
+@click.option("--exclude", multiple=True, metavar="SELECTOR", help="Leave these tests out. Repeatable.")
+@click.option("--target-path", metavar="DIR", help="Where manifest.json is, if not where dqops.yaml says.")
+@samples_option
+@with_invocation
+@with_reports
+def test(
+    cli: Invocation,
+    reports: Reports,
+    select: tuple[str, ...],
+    exclude: tuple[str, ...],
+    target_path: str | None,
+    samples: int | None,
+) -> None:
+    """Run the compiled tests, with dbt's verdicts and counts. Exits 1 when one fails or cannot run."""
+    ctx = cli.context(needs_schema=cli.persist)
+    run = run_tests(ctx, target=target_path, select=select, exclude=exclude, samples=samples)
+    report_runs(cli, reports, [store(ctx, run, "manual")], ctx.settings.language)
