@@ -45,10 +45,10 @@ order by f.id;
 select resource_id, kind, name, owner, url from dqops.dbt_resources where owner is not null or kind = 'exposure';
 
 -- name: code_changes
--- When each dbt model's or mart's code last changed.
+-- When each dbt model's or mart's code last changed. For a mart, that is when the first build with it began.
 select resource_id, changed_at, 'model' as kind, file as detail from dqops.dbt_resources where changed_at is not null
 union all
-select dqops.mart_resource(new.mart_id), h.built_at, 'mart', null
+select dqops.mart_resource(new.mart_id), h.built_at - make_interval(secs => coalesce(h.seconds, 0)), 'mart', null
 from dqops.mart_copies as new
 join dqops.mart_copies as old
     on old.mart_id = new.mart_id and (new.role, old.role) in (('held', 'served'), ('served', 'previous'))

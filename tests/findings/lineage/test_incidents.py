@@ -256,3 +256,12 @@ def test_every_message_that_lineage_reads_exists():
     codes = [*faults.KIND_OF_MESSAGE, *faults.WRAPPERS, *faults.REMARKS, *faults.ERRORS]
     texts = {code: catalog(code.split(".")[0])[code.split(".")[1]]["en"] for code in codes}
     assert [code for code, name in {**faults.WRAPPERS, **faults.ERRORS}.items() if f"{{{name}" not in texts[code]] == []
+
+
+def test_a_mart_that_is_held_after_an_edit_says_so(project, shop, mart, build, inbox):
+    mart("sales", "select id, amount from shop.orders")
+    build()
+    mart("sales", "select id, amount from shop.orders where id < 3")
+    build(exit_code=1)
+    chain(project, "alert")
+    assert "Changed just before: the SQL of mart::sales (" in inbox[0]

@@ -48,3 +48,15 @@ def test_loads_and_builds_report_what_they_published_and_from_what(project, db, 
     mart("top", "select count(*) as n from {{ ref('pay') }}")
     mart("broken", "select nothing from public.own")
     assert run("BuildMartsOperator") == ([table, "mart.pay"], {"mart.pay": 2, "mart.top": 1})
+
+
+def test_an_address_is_reported_without_its_secrets(project, db, ctx):
+    from dqops.findings.lineage.written import Start
+    from dqops.integrations.openlineage import publications
+
+    db.execute(
+        """insert into dqops.raw_table_versions (resource_identity, version, schema_name, table_name, source_location)
+        values ('p::a', 1, 'raw', 'a', 'https://ana:secret@example.com/data/a.csv?token=secret')"""
+    )
+    [file] = publications(ctx.warehouse, Start(0, 0, ["register"], None), project.root).inputs
+    assert (file.namespace, file.name) == ("https://example.com", "data/a.csv")

@@ -63,7 +63,8 @@ def find_impact(incidents: Incidents, members: Sequence[Member]) -> Impact:
     with lineage.warehouse.read(**LIMITS) as tx:
         known = {row.resource_id: row for row in tx.execute(SQL["dbt"])}
         versions = fetch(tx, Change, SQL["new_versions"], {"resources": list(before), "since": since, "until": until})
-    code = [each for each in incidents.code_changes if each.resource_id in before and since <= each.changed_at <= until]
+    code = [each for each in incidents.code_changes if each.resource_id in before]
+    code = [each for each in code if any(map(each.came_just_before, roots))]
     described = [known[each] for each in after if each in known]
     return Impact(
         affected=[each for each in after if kind_of(each) != "exposure"],

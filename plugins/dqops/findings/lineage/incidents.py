@@ -51,6 +51,10 @@ class Change(NamedTuple):
     kind: str
     detail: str | None
 
+    def came_just_before(self, member: "Member") -> bool:
+        """A finding has the time of its transaction, which begins a moment before the build that it is about."""
+        return bool(-timedelta(minutes=1) <= member.row.first_seen_at - self.changed_at <= EFFECT_WITHIN)
+
 
 @dataclass(eq=False)
 class Member:
@@ -183,8 +187,7 @@ class Incidents:
 
     def _has_new_code_between(self, cause: str, effect: str, member: Member) -> bool:
         """Whether code on the way from the cause changed just before, and so may be the real cause."""
-        seen = member.row.first_seen_at
-        changed = {each.resource_id for each in self.code_changes if seen - EFFECT_WITHIN <= each.changed_at <= seen}
+        changed = {each.resource_id for each in self.code_changes if each.came_just_before(member)}
         changed = changed.intersection(self.lineage.list_downstream(cause)[1:]) if changed else changed
         return bool(changed) and effect in self.lineage.list_downstream(*changed)
 
