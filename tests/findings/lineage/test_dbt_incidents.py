@@ -46,3 +46,12 @@ def test_a_failed_test_joins_the_fault_that_it_shows_and_no_other(project, db, s
     [incident] = project.json("incidents")["incidents"]
     tests = [each["message"] for each in incident["findings"] if each["check"] == "dbt_test_failed"]
     assert incident["name"] == "watch::shop.orders" and ["accepted_values" in each for each in tests] == [True]
+
+
+def test_dbts_tests_run_by_dqops_join_the_incident(project, db, shop):
+    night(project)
+    db.execute("alter table shop.orders drop column amount cascade")
+    shop.leave("build_with_failed_model", "run_results.json")
+    assert project.cli("dbt", "test").exit_code
+    text = night(project)
+    assert (text.count("🔴"), text.count("🟡")) == (1, 0) and "[contract_not_evaluated]" in text
