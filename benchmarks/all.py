@@ -2,8 +2,8 @@
 
     python benchmarks/all.py DSN [--kit KIT --venvs VENVS] [--data DATA]
 
-It needs pandas and vega_datasets. KIT and VENVS are those of checks.py, and DATA is that of suggest_tables.py. A
-benchmark whose inputs are not given is named as not run.
+It needs pandas and vega_datasets. KIT and VENVS are those of checks.py and engines.py, and DATA is that of
+suggest_tables.py. A benchmark whose inputs are not given is named as not run.
 """
 
 import argparse
@@ -49,9 +49,9 @@ def beside_peers(dsn, kit, venvs):
 def main(dsn, kit, venvs, data):
     codes = [run("start_up.py")]
     if kit and venvs:
-        codes += beside_peers(dsn, kit, venvs)
+        codes += [*beside_peers(dsn, kit, venvs), run("engines.py", kit, venvs)]
     else:
-        print("\nNot run without --kit and --venvs: checks.py, suggest_speed.py")
+        print("\nNot run without --kit and --venvs: checks.py, suggest_speed.py, engines.py")
     codes += [run(script, dsn, *options) for script, *options in map(str.split, TIMED)]
     codes += [run("repair.py", dsn), run("repair.py", dsn, "4", "calibrate")]
     if data:

@@ -3,14 +3,16 @@
 import math
 import re
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sqlglot import exp, parse_one
 
@@ -30,6 +32,7 @@ from dqops.quality.checks.rules import (
     NotMultiple,
     Orphans,
     OutOfRange,
+    Reconcile,
     RowCount,
     Scalar,
     WrongDateFormat,
@@ -38,7 +41,9 @@ from dqops.quality.checks.rules import (
     WrongType,
 )
 from dqops.quality.contracts.formats import PATTERNS
+from dqops.quality.diff.options import Options
 from dqops.sql.engines import QueryFailed
+from dqops.sql.engines.postgres import PostgresEngine
 from dqops.sql.names import Relation
 
 TYPES = {"timestamp": "timestampntz"}
@@ -107,8 +112,10 @@ class Lake:
         }
         assert found == {rule: sum(bool(fails(*row)) for row in rows) for rule, fails in failing.items()}
 
-    def for_examples(self, times=1, **strategies):
-        return lambda test: settings(max_examples=self.examples * times)(given(**strategies)(test))()
+    def for_examples(self, **strategies):
+        """Run the function now. Where only a few examples are affordable, so is no search for a smaller one."""
+        phases = list(Phase) if self.examples > 5 else [Phase.generate]
+        return lambda test: settings(max_examples=self.examples, phases=phases)(given(**strategies)(test))()
 
 
 texts = st.text("aA0-_%\\ñ\n '😀", max_size=4)
@@ -418,3 +425,27 @@ def test_a_tree_runs_and_a_slow_query_times_out(lake):
     with pytest.raises(QueryFailed) as failed:
         lake.engine().query(lake.slow_query, 0.5)
     assert failed.value.cause == "timeout"
+
+
+def test_counts_and_sums_agree_with_another_engine(lake, ctx, db):
+    noon = datetime(2024, 1, 1, 12, tzinfo=UTC)
+    rows = [
+        ("a", noon, noon.date(), 1, 0.1, "0.10"),
+        ("A", noon, None, 2**62, 0.2, "0.20"),
+        (None, None, None, 2**62, None, None),
+    ]
+    lake.load(
+        "t", {"v": "text", "at": "timestamptz", "day": "date", "n": "bigint", "f": "double", "d": "decimal(9,2)"}, rows
+    )
+    db.execute("create table copy (v varchar, at timestamptz, day timestamp, n numeric(30, 2), f numeric, d float8)")
+    db.cursor().executemany("insert into copy values (%s, %s, %s, %s, %s, %s)", rows)
+
+    def open_server(rule, families):
+        return nullcontext((PostgresEngine(ctx.warehouse.read), rule.other))
+
+    groups = [(), ("v",), ("at", "day"), ("n", "f", "d")]
+    copy = partial(Reconcile, "copy", Relation("public", "copy"), server="other")
+    rules = [copy("sums", by, Options(columns=("n", "f", "d"))) for by in groups] + [copy("counts", (), Options())]
+    assert lake.values(*rules, open_server=open_server) == [0] * 5
+    db.execute("update copy set f = f + 0.000001 where v = 'A'")
+    assert lake.values(*rules, open_server=open_server) == [1, 1, 1, 2, 0]

@@ -124,6 +124,13 @@ def test_the_example_contract_finds_a_wrong_total(project, db):
     assert [check["id"] for check in checks if check["status"] != "pass"] == ["total_adds_up"]
 
 
+def test_the_example_on_files_finds_a_wrong_amount(project):
+    path = project.write("exports.yaml", example("engines", "yaml", "apiVersion"))
+    project.write("data/orders.csv", "order_id,net\n1,-2.5\n")
+    checks = project.json("check", path, "--no-persist", exit_code=1)["checks"]
+    assert [check["id"] for check in checks if check["status"] != "pass"] == ["orders.net.range"]
+
+
 def test_the_example_parser_loads_a_file(project):
     project.write("parsers/permits.py", example("intake", "python", "def parse"))
     project.write("sources/permits.xml", '<permits><permit street="Mayor" floors="3"/></permits>')

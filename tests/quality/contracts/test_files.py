@@ -308,3 +308,41 @@ def test_scheduled_runs_are_stored_reviewed_and_closed(project, contract, db):
     project.write("orders.csv", "id\n1\n")
     assert project.json("check", "shop")["runs"][0]["notes"] == ["Checked in the files orders.csv."]
     assert project.json("review", "list")["reviews"] == []
+
+
+def test_files_are_reconciled_with_the_warehouse_and_with_each_other(project, contract, check, db):
+    db.execute("create table orders as select * from (values (1, 0.1), (2, 0.2)) as t (id, total)")
+    project.write("orders.csv", "id,amount\n1,0.10\n2,0.25\n")
+    project.write("copy.csv", "id,amount\n01,0.1\n2,.25\n")
+    sums = {"compare": "sums", "columns": ["amount"], "by": "id"}
+    loaded = {"with": "orders", "server": "warehouse", "renamed": {"amount": "total"}}
+    rules = {
+        "loaded": loaded | sums,
+        "close": loaded | sums | {"tolerance": "0.05"},
+        "first": loaded | sums | {"where": "id // 2 = 0", "otherWhere": "id::text ~ '1'"},
+        "copy": {"with": "copy"} | sums,
+        "rows": {"with": "copy", "compare": "rows"},
+        "itself": {"with": "orders", "server": "lake"} | sums,
+        "unknown": loaded | sums | {"server": "other"},
+    }
+    contract("{model}.csv", ID, AMOUNT, quality=[custom(name, reconcile=rule) for name, rule in rules.items()])
+    results = check()
+    errors = {"rows": "diff.not_here", "itself": "engines.own_server", "unknown": "engines.no_server"}
+    assert not_passed(results) == {"loaded": 1, **errors}
+    assert [row["sum(amount)"] for row in results["loaded"].samples] == ["0.25", "0.2"]
+
+
+def test_a_table_is_reconciled_with_the_file_that_it_was_loaded_from(project, contract, check, db):
+    db.execute("create table orders as select 1 as id, 5 as amount")
+    servers = [{"server": "lake", "type": "local", "path": "in/orders.csv", "format": "csv"}]
+    servers += [{"server": "db", "type": "postgres", "host": "h", "port": 1, "database": "d", "schema": "public"}]
+    rule = {"with": "orders", "server": "lake", "compare": "sums", "columns": ["amount"]}
+    contract("", ID, AMOUNT, quality=[custom("loaded", reconcile=rule)], servers=servers)
+    assert not_passed(check()) == {"loaded": "engines.no_files"}
+    for lines, expected in {
+        "2\n3\n": {},
+        "5\n0.4\n": {"loaded": 1},
+        "5\nx\n": {"loaded": "checks.database_error"},
+    }.items():
+        project.write("in/orders.csv", f"amount\n{lines}")
+        assert not_passed(check()) == expected

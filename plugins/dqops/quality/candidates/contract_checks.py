@@ -19,6 +19,7 @@ from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.files import Files, find_project_contract, project_contracts
 from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
+from dqops.quality.contracts.other_servers import open_server
 from dqops.quality.contracts.schedules import render_filter
 from dqops.quality.contracts.sensitive import names_to_mask
 from dqops.quality.contracts.translate import translate
@@ -142,7 +143,9 @@ def _check(ctx: Context, binding: Binding, read: Read, connections: int) -> Iter
     checks = coverage.with_coverage_checks(described, described.checks)
     sensitive = names_to_mask(ctx, replace(contract, objects=(*contract.objects, described)), read)
     executor = PostgresExecutor(read, 0, connections, ctx.settings.contracts.timeout_seconds)
-    [results] = executor.run([replace(binding.suite, checks=checks, sensitive=sensitive)])
+    [results] = executor.run(
+        [replace(binding.suite, checks=checks, sensitive=sensitive, open_server=partial(open_server, ctx, contract))]
+    )
     for result in filter(scores.blocks, coverage.apply_coverage(described, results).results):
         yield message("holds.contract_broken", contract=contract.name, check=result.check.id, reason=result.message)
 
@@ -168,7 +171,7 @@ def _redirect(check: Check, schemas: Sequence[str], name: str, candidate: Relati
     match rule := check.rule:
         case rules.Orphans() if _is_named(rule.parent, schemas, name):
             rule = replace(rule, parent=candidate)
-        case rules.Reconcile() if _is_named(rule.other, schemas, name):
+        case rules.Reconcile(server=None) if _is_named(rule.other, schemas, name):
             rule = replace(rule, other=candidate)
         case rules.Scalar() | rules.FailingRows():
             rule = replace(rule, query=_replace_table(rule.query, schemas, name, candidate))

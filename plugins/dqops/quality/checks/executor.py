@@ -73,8 +73,13 @@ class Executor(ABC):
         return [[suite_results[position] for position in sorted(suite_results)] for suite_results in results]
 
     def reconcile(self, scope: Scope, check: Check) -> Result:
-        """Run a `Reconcile` rule, which compares two tables."""
-        return Result(check, "error", message=message("diff.not_here"))
+        """Run a `Reconcile` rule whose other table is on this engine."""
+        return self._reconcile_engines(scope, check)
+
+    def _reconcile_engines(self, scope: Scope, check: Check) -> Result:
+        from dqops.quality.checks.reconcile_engines import reconcile_engines  # sqlglot is slow to import
+
+        return reconcile_engines(self, scope, check)
 
     def run_batch(self, scope: Scope, batch: list[Probe]) -> dict[int, Result]:
         return self.try_batch(scope, batch)
@@ -84,7 +89,7 @@ class Executor(ABC):
         try:
             measured = self.measure(scope, batch)
         except QueryFailed as error:
-            reason, parts = self._explain_error(error, scope), _split_for_retry(batch, error)
+            reason, parts = self.explain_error(error, scope), _split_for_retry(batch, error)
         else:
             return {probe.position: _judge(scope, probe, measured[probe.position]) for probe in batch}
         if not parts:
@@ -93,7 +98,9 @@ class Executor(ABC):
 
     def _run_planned(self, scope: Scope, batch: list[Probe]) -> dict[int, Result]:
         if batch[0].shape == "reconcile":
-            return {probe.position: self.reconcile(scope, probe.check) for probe in batch}
+            [probe] = batch
+            is_across = isinstance(probe.check.rule, rules.Reconcile) and probe.check.rule.server
+            return {probe.position: (self._reconcile_engines if is_across else self.reconcile)(scope, probe.check)}
         return self.run_batch(scope, batch)
 
     def _plan(
@@ -119,7 +126,7 @@ class Executor(ABC):
         for batch in shared.values():
             yield from ((scope, batch[start : start + MAX_BATCH]) for start in range(0, len(batch), MAX_BATCH))
 
-    def _explain_error(self, error: QueryFailed, scope: Scope) -> Message:
+    def explain_error(self, error: QueryFailed, scope: Scope) -> Message:
         if error.cause == "busy":
             return message("checks.busy", table=str(scope.table.relation))
         if error.cause == "timeout":
@@ -141,6 +148,8 @@ def list_relations(suite: Suite) -> Iterator[Relation]:
     yield suite.relation
     suite_rules = [check.rule for check in suite.checks]
     yield from (rule.parent for rule in suite_rules if isinstance(rule, rules.Orphans))
+    beside = [rule for rule in suite_rules if isinstance(rule, rules.Reconcile) and rule.server is None]
+    yield from (rule.find_other(suite.objects) for rule in beside)
     if suite.row_filter or any(isinstance(rule, rules.SqlRule) for rule in suite_rules):
         yield from suite.objects.values()
 

@@ -1,18 +1,23 @@
 """The engine's input and output: a check, the suite that it runs in, and its result."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
 from dqops.messages import Message
-from dqops.quality.checks.rules import Rule
+from dqops.quality.checks.rules import Reconcile, Rule
+from dqops.sql.engines import Engine
 from dqops.sql.names import Relation
 
 Comparator = Literal["=", "!=", ">", ">=", "<", "<=", "between", "not between"]
 RuleSeverity = Literal["error", "warning"]
 CheckStatus = Literal["pass", "fail", "error", "skipped"]
+Families = Mapping[str, Sequence[str]]
+"""The type families that each column may have."""
+OpenServer = Callable[[Reconcile, Families], AbstractContextManager[tuple[Engine, Relation]]]
 Sample = Mapping[str, str | None]
 
 _COMPARISONS: dict[Comparator, Callable[..., bool]] = {
@@ -74,6 +79,8 @@ class Suite:
     sensitive: frozenset[str] = frozenset()
     row_filter: str | None = None
     objects: Mapping[str, Relation] = field(default_factory=dict)
+    open_server: OpenServer | None = field(default=None, compare=False, repr=False)
+    """Opens the server that a reconciliation names, and finds its other table there."""
 
 
 @dataclass(frozen=True)

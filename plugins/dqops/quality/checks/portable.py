@@ -125,12 +125,10 @@ class PortableExecutor(Executor):
 
     def _has_repeated_key(self, scope: Scope, probe: Probe) -> str:
         """SQL that is true on the rows of the first few repeated keys."""
-        parts = {f"_dq_{number}": self.writer.comparable(column) for number, column in enumerate(probe.columns)}
-        first = self._find_repeated(scope, probe, *parts.values())
-        sign = "=" if len(parts) == 1 and probe.columns[0].base not in types.FLOAT else "is not distinct from"
-        same = " and ".join(f"_dq_keys.{name} {sign} {sql}" for name, sql in parts.items())
-        keys = first.limit(self.samples).subquery("_dq_keys")
-        return self.adapter.render(exp.Exists(this=_select(["1"], keys).where(_sql(same))))
+        keys = {self.writer.comparable(column): f"_dq_keys._dq_{n}" for n, column in enumerate(probe.columns)}
+        first = self._find_repeated(scope, probe, *map(self.writer.comparable, probe.columns)).limit(self.samples)
+        null_safe = len(keys) > 1 or probe.columns[0].base in types.FLOAT
+        return self.writer.is_in(keys, self.adapter.render(first.subquery("_dq_keys")), null_safe=null_safe)
 
     def _sample_scan(self, scope: Scope, failed: Mapping[Probe, int]) -> dict[int, tuple[Sample, ...]]:
         """Read the samples of every row check in one scan."""

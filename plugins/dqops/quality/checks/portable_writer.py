@@ -1,6 +1,6 @@
 """Write the pieces of a rule for any adapter, from standard SQL and the pieces that sqlglot translates."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
@@ -52,11 +52,23 @@ class PortableWriter(Writer):
             return f"coalesce({spell(self.engine, 'text', x=column.sql)}, {column.written})"
         return column.sql
 
-    def is_same(self, first: Column, second: Column, first_table: str, second_table: str) -> str:
-        one, other = f"{first_table}.{first.sql}", f"{second_table}.{second.sql}"
-        if (first.base in types.TEXT) != (second.base in types.TEXT):  # DuckDB would read '1.4' as the integer 1
-            raise values.refuse_type(second)
-        return f"{one} is not distinct from {other}" if first.base in types.FLOAT else f"{one} = {other}"  # for NaN
+    def has_parent(self, pairs: Sequence[tuple[Column, Column]], parent: str, child: str) -> str:
+        for key, column in pairs:
+            if (key.base in types.TEXT) != (column.base in types.TEXT):  # DuckDB would read '1.4' as the integer 1
+                raise values.refuse_type(column)
+        keys = {f"{child}.{column.sql}": f"_dq_parent.{key.sql}" for key, column in pairs}
+        has_nan = any(column.base in types.FLOAT for _, column in pairs)
+        is_read = [f"{column.sql} is not null" for _, column in pairs if column.unreadable]
+        return f"({' and '.join([*is_read, self.is_in(keys, f'{parent} as _dq_parent', null_safe=has_nan)])})"
+
+    def is_in(self, keys: Mapping[str, str], rows: str, *, null_safe: bool) -> str:
+        """Whether `rows` has our key. `keys` maps our parts to theirs. `null_safe` equates NULLs, and NaNs."""
+        sign = "is not distinct from" if null_safe else "="
+        same = " and ".join(f"{theirs} {sign} {ours}" for ours, theirs in keys.items())
+        ours, theirs = (
+            ", ".join(parts) if len(keys) == 1 else f"row({', '.join(parts)})" for parts in (keys, keys.values())
+        )
+        return spell(self.engine, "is_in", x=ours, key=theirs, rows=rows, same=same)
 
     def is_among(self, column: Column, listed: Iterable[str]) -> str | None:
         texts = list(listed)

@@ -123,10 +123,9 @@ def _index_proves_key(indexed: frozenset[str], names: set[str]) -> bool:
 
 def _orphan_condition(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str:
     parent, child = require_table(scope.tables, rule.parent), scope.writer.identifier(scope.table.relation.name)
-    pairs = zip(map(parent.column, rule.parent_columns), columns, strict=True)
-    same = " and ".join(scope.writer.is_same(key, column, "_dq_parent", child) for key, column in pairs)
+    pairs = list(zip(map(parent.column, rule.parent_columns), columns, strict=True))
     present = " and ".join(f"{column.written or column.sql} is not null" for column in columns)
-    return f"{present} and not exists (select 1 from {parent.source} as _dq_parent where {same})"
+    return f"{present} and not {scope.writer.has_parent(pairs, parent.source, child)}"
 
 
 def _outside_key_range(rule: rules.Orphans, columns: tuple[Column, ...], scope: Scope) -> str | None:

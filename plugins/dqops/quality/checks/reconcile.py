@@ -1,6 +1,6 @@
 """Run a contract's `reconcile` rule. Its value is the number of rows, or of groups, that differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -16,6 +16,7 @@ from dqops.quality.checks.samples import MASK, MAX_CHARACTERS, MAX_LEADING_COLUM
 from dqops.quality.diff.groups import Group, GroupDifference, Totals, find_differing_groups, groups_sql, measure_groups
 from dqops.quality.diff.model import Comparison, Diff
 from dqops.quality.diff.rows import compare_rows
+from dqops.sql.catalog import Table
 
 # The columns that a sample has beside the table's. In brackets, so that they are not taken for its own.
 SIDE, ROWS = "(side)", "(rows)"
@@ -28,11 +29,22 @@ def reconcile(comparer: Comparer, suite: Suite, check: Check) -> Result:
     other = rule.find_other(suite.objects)
     work = partial(_reconcile_rows, check) if rule.compare == "rows" else partial(_reconcile_groups, check, rule)
     try:
-        if other == suite.relation and rule.options.where_a == rule.options.where_b and not rule.options.renamed:
-            raise failure("diff.same_table", table=str(other))
+        refuse_same_table(rule, suite)
         return comparer.run(work, suite.relation, other, rule.options)
     except DqopsError as error:
         return Result(check, "error", message=error.message)
+
+
+def refuse_same_table(rule: rules.Reconcile, suite: Suite) -> None:
+    other = rule.find_other(suite.objects)
+    if other == suite.relation and rule.options.where_a == rule.options.where_b and not rule.options.renamed:
+        raise failure("diff.same_table", table=str(other))
+
+
+def pair_columns(rule: rules.Reconcile, table: Table) -> dict[str, str]:
+    """The other table's name for each column that is grouped by or added up."""
+    renamed = {table.column(own).name: name for own, name in rule.options.renamed}
+    return {name: renamed.get(table.column(name).name, name) for name in (*rule.by, *rule.options.columns)}
 
 
 def _reconcile_rows(check: Check, tx: Tx, comparison: Comparison) -> Result:
@@ -45,14 +57,25 @@ def _reconcile_rows(check: Check, tx: Tx, comparison: Comparison) -> Result:
 
 
 def _reconcile_groups(check: Check, rule: rules.Reconcile, tx: Tx, comparison: Comparison) -> Result:
-    sums, other = rule.options.columns, str(comparison.b.table.relation)
-    renamed = {comparison.a.table.column(own).name: name for own, name in rule.options.renamed}
-    partners = {name: renamed.get(comparison.a.table.column(name).name, name) for name in (*rule.by, *sums)}
+    sums, partners = rule.options.columns, pair_columns(rule, comparison.a.table)
     queries = (
         groups_sql(comparison.a, rule.by, sums),
         groups_sql(comparison.b, [partners[name] for name in rule.by], [partners[name] for name in sums]),
     )
-    here, there = measure_groups(tx, comparison.a, queries[0]), measure_groups(tx, comparison.b, queries[1])
+    totals = measure_groups(tx, comparison.a, queries[0]), measure_groups(tx, comparison.b, queries[1])
+    return judge_groups(check, rule, comparison, totals, queries)
+
+
+def judge_groups(
+    check: Check,
+    rule: rules.Reconcile,
+    comparison: Comparison,
+    totals: Sequence[Mapping[Group, Totals]],
+    queries: Sequence[str],
+) -> Result:
+    """Compare what the two sides' queries gave."""
+    (here, there), sums, partners = totals, rule.options.columns, pair_columns(rule, comparison.a.table)
+    other = f"{comparison.b.table.relation}{f' ({rule.server})' if rule.server else ''}"
     if not here and not there and (comparison.a.condition or comparison.b.condition):
         raise failure("diff.nothing_selected")
     differing = find_differing_groups(here, there, rule.options.tolerance)

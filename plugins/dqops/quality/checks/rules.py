@@ -171,6 +171,8 @@ class Reconcile:
     compare: Literal["counts", "sums", "rows"]
     by: tuple[str, ...]
     options: Options
+    server: str | None = None
+    """Where the other table is, if it is not beside this one."""
 
     def find_other(self, objects: Mapping[str, Relation]) -> Relation:
         """An object of the contract comes before a table of the same name."""

@@ -1,7 +1,7 @@
 """The pieces of SQL that differ between engines. `conditions` and `probes` put them together into what a rule means."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dqops.quality.checks import rules
 from dqops.quality.checks.date_formats import DateFormat
@@ -41,9 +41,10 @@ class Writer(ABC):
     def comparable(self, column: Column) -> str:
         """An expression to group the column by."""
 
-    def is_same(self, first: Column, second: Column, first_table: str, second_table: str) -> str:
-        """Compare the values, which are not NULL, of two tables' columns."""
-        return f"{first_table}.{first.sql} = {second_table}.{second.sql}"
+    def has_parent(self, pairs: Sequence[tuple[Column, Column]], parent: str, child: str) -> str:
+        """Whether the table `parent` has a row's key. Each pair is a parent's column, and one of the table `child`."""
+        same = " and ".join(f"_dq_parent.{key.sql} = {child}.{column.sql}" for key, column in pairs)
+        return f"exists (select from {parent} as _dq_parent where {same})"
 
     @abstractmethod
     def is_among(self, column: Column, listed: Iterable[str]) -> str | None:

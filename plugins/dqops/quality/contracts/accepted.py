@@ -5,7 +5,7 @@ They join the runs of whichever contract holds the table, and make a contract of
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dqops.core.context import Context
@@ -90,7 +90,8 @@ def with_accepted_rules(ctx: Context, contract: Contract) -> Contract:
     if not accepted:
         return contract
     environment = ctx.settings.contracts.environment
-    return translate(contract.document, contract.path, environment=environment, accepted=accepted)
+    translated = translate(contract.document, contract.path, environment=environment, accepted=accepted)
+    return replace(translated, all_servers=contract.all_servers)
 
 
 def unwritten_contracts(ctx: Context, written: Sequence[Contract]) -> list[Contract]:

@@ -23,14 +23,14 @@ _FORMAT_OF = {"parquet": "parquet", "csv": "csv", "tsv": "csv", "json": "json", 
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 
 
+def has_place_for_name(address: str) -> bool:
+    return bool(_NAME.search(address))
+
+
 @dataclass(frozen=True)
 class DataFiles:
     ctx: Context
     downloads: Path
-
-    def has_name(self, address: str) -> bool:
-        """Whether the address has a place for the table's name."""
-        return bool(_NAME.search(address))
 
     def find(self, address: str, name: str, written: str | None, families: Mapping[str, Sequence[str]]) -> FileSet:
         """Find a table's files, by a path, a glob or a folder. Raises a `Refusal` if there are none to read."""
@@ -95,6 +95,7 @@ class DataFiles:
         for parent, folders, names in os.walk(root, onerror=_raise_unreadable, followlinks=True):
             self._require_allowed(folder, parent)
             found += [Path(parent, name).relative_to(root).as_posix() for name in names]
+            folders[:] = [name for name in folders if name in _TABLE_LOGS or not name.startswith(".")]
             if Path(parent) == root and pattern:
                 folders[:] = [name for name in folders if fnmatchcase(name, pattern[0])]
         return found

@@ -37,6 +37,7 @@ def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = Fals
     if problems := list(_find_other_problems(file, document)):
         raise FileError(*problems)
     problem: Message | None = None
+    all_servers = tuple(document.get("servers", ()))
     others: list[odcs.Element] = []
     other_engine = None
     if ctx and document.get("servers"):
@@ -47,7 +48,7 @@ def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = Fals
         except Refusal as refused:
             problem = refused.message
     contract = translate(document, path, environment=settings.environment, other_engine=other_engine)
-    contract = replace(contract, other_servers=tuple(each["server"] for each in others))
+    contract = replace(contract, other_servers=tuple(each["server"] for each in others), all_servers=all_servers)
     return replace(contract, problem=problem or next(iter(variables.unfilled.values()), None))
 
 

@@ -53,8 +53,8 @@ def _lint_rule(rule: rules.Rule, contract: Contract) -> None:
             if rule.zone not in available_timezones():
                 raise refusal("contracts.unknown_zone", zone=rule.zone)
         case rules.Reconcile(options=options):
-            for condition in filter(None, (options.where_a, options.where_b)):
+            for condition in filter(None, (options.where_a, None if rule.server else options.where_b)):
                 if not names_variable(condition, contract.document):
-                    sql_rules.validate_rule(rules.Expect(condition), ())
+                    sql_rules.validate_rule(rules.Expect(condition), (), _guess_dialect(contract))
         case rules.Unsupported() if rule.is_mistake:
             raise Refusal(rule.reason)

@@ -58,6 +58,9 @@ class Contract:
     other_engine: Element | None = None
     """The server in use, if it is not PostgreSQL."""
 
+    all_servers: tuple[Element, ...] = field(default=(), repr=False)
+    """As written. `document` has only the one in use."""
+
     def is_in_warehouse(self, settings: Contracts) -> bool:
         return self.other_engine is None and self.server not in settings.servers
 

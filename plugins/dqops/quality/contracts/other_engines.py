@@ -1,16 +1,18 @@
 """Open the engine of a contract whose server is not PostgreSQL."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dqops.core.context import Context
-from dqops.messages import Message
-from dqops.messages.errors import DqopsError, Refusal, refusal
+from dqops.messages import Message, message
+from dqops.messages.errors import DqopsError, Refusal
 from dqops.quality.checks import rules
-from dqops.quality.contracts.data_files import DataFiles
+from dqops.quality.checks.model import Families
+from dqops.quality.contracts.data_files import DataFiles, has_place_for_name
 from dqops.quality.contracts.model import Contract, ContractObject
+from dqops.quality.contracts.odcs import Element
 from dqops.sql import types
 from dqops.sql.engines import Database
 from dqops.sql.engines.adapter import Adapter
@@ -21,33 +23,36 @@ from dqops.sql.names import Relation
 
 
 @contextmanager
-def open_adapter(ctx: Context, contract: Contract, relations: Collection[Relation]) -> Iterator[Adapter]:
-    """Open it for these relations. Where they are files, it can read no others."""
-    server = contract.other_engine or {}
+def open_adapter(ctx: Context, server: Element, tables: Mapping[Relation, Families]) -> Iterator[Adapter]:
+    """Open a server for these tables. Where they are files, it can read no others."""
     if "connection" in server:
         with closing(connect(ctx, server["connection"], server.get("catalog"))) as engine:
             yield engine
         return
-    duckdb = import_adapter("DuckDB")
+    duckdb, address = import_adapter("DuckDB"), server.get("files") or server["database"]
+    place = Database("/".join(address.split("/")[:3]) if address.startswith("s3://") else "file", address)
     with TemporaryDirectory(prefix="dqops-files-") as downloads:
-        files, problems = DataFiles(ctx, Path(downloads)), {}
-        source: Path | dict[Relation, FileSet] = {}
-        sets: dict[Relation, FileSet] = {}
-        for relation in relations:
-            try:
-                if "files" in server:
-                    source = sets
-                    sets[relation] = _find_file_set(files, contract, relation)
-                elif not source:
-                    source = files.find_one(server["database"])
-            except Refusal as refused:
-                problems[relation] = refused.message
-        address = server.get("files") or server["database"]
-        place = Database("/".join(address.split("/")[:3]) if address.startswith("s3://") else "file", address)
+        source, problems = _find_source(DataFiles(ctx, Path(downloads)), server, tables)
         limits = ctx.settings.schedule.timezone, ctx.settings.contracts.duckdb_megabytes
         with closing(duckdb(place, source, *limits)) as engine:
             engine.problems.update(problems)
             yield engine
+
+
+@contextmanager
+def open_for_contract(ctx: Context, contract: Contract, relations: Collection[Relation]) -> Iterator[Adapter]:
+    server, declared = contract.other_engine or {}, {table.relation: table for table in contract.objects}
+    is_one_table = "files" in server and not has_place_for_name(server["files"])
+    unplaced = [relation for relation in relations if is_one_table and list(declared) != [relation]]
+    tables = {
+        relation: _list_families(declared[relation]) if relation in declared else _borrow_families(contract, relation)
+        for relation in relations
+        if relation not in unplaced
+    }
+    with open_adapter(ctx, server, tables) as engine:
+        for relation in unplaced:
+            engine.problems[relation] = message("engines.needs_model", files=server["files"], table=relation.name)
+        yield engine
 
 
 def find_problems(ctx: Context, contract: Contract) -> list[Message]:
@@ -56,20 +61,29 @@ def find_problems(ctx: Context, contract: Contract) -> list[Message]:
         return [contract.problem]
     relations = [table.relation for table in contract.objects]
     try:
-        with open_adapter(ctx, contract, relations) as engine:
+        with open_for_contract(ctx, contract, relations) as engine:
             found = engine.describe(relations)
             return [engine.explain_missing(relation) for relation in relations if relation not in found]
     except DqopsError as error:
         return [error.message]
 
 
-def _find_file_set(files: DataFiles, contract: Contract, relation: Relation) -> FileSet:
-    server = contract.other_engine or {}
-    declared = {table.relation: table for table in contract.objects}
-    if not files.has_name(server["files"]) and list(declared) != [relation]:
-        raise refusal("engines.needs_model", files=server["files"], table=relation.name)
-    families = _list_families(declared[relation]) if relation in declared else _borrow_families(contract, relation)
-    return files.find(server["files"], relation.name, server.get("format"), families)
+def _find_source(
+    files: DataFiles, server: Element, tables: Mapping[Relation, Families]
+) -> tuple[Path | dict[Relation, FileSet], dict[Relation, Message]]:
+    """Return the database file, or each table's files; and why any table has none."""
+    if "database" in server:
+        try:
+            return files.find_one(server["database"]), {}
+        except Refusal as refused:
+            return {}, dict.fromkeys(tables, refused.message)
+    found, problems = {}, {}
+    for relation, families in tables.items():
+        try:
+            found[relation] = files.find(server["files"], relation.name, server.get("format"), families)
+        except Refusal as refused:
+            problems[relation] = refused.message
+    return found, problems
 
 
 def _list_families(table: ContractObject) -> dict[str, tuple[str, ...]]:
@@ -84,12 +98,16 @@ def _list_families(table: ContractObject) -> dict[str, tuple[str, ...]]:
     return families
 
 
-def _borrow_families(contract: Contract, parent: Relation) -> dict[str, tuple[str, ...]]:
-    """The key of a parent that the contract does not describe is read like the columns that point at it."""
-    return {
-        key: _list_families(table).get(column, ())
-        for table in contract.objects
-        for check in table.checks
-        if isinstance(check.rule, rules.Orphans) and check.rule.parent == parent
-        for column, key in zip(check.rule.columns, check.rule.parent_columns, strict=True)
-    }
+def _borrow_families(contract: Contract, other: Relation) -> Families:
+    """A table that the contract does not describe is read like the columns that are compared with it."""
+    objects, families = {table.name: table.relation for table in contract.objects}, {}
+    for table in contract.objects:
+        own = _list_families(table)
+        for rule in (check.rule for check in table.checks):
+            pairs: dict[str, str] = {}
+            if isinstance(rule, rules.Orphans) and rule.parent == other:
+                pairs = dict(zip(rule.columns, rule.parent_columns, strict=True))
+            elif isinstance(rule, rules.Reconcile) and rule.find_other(objects) == other:
+                pairs = {name: name for name in (*rule.by, *rule.options.columns)} | dict(rule.options.renamed)
+            families |= {theirs: own.get(ours, ()) for ours, theirs in pairs.items()}
+    return families

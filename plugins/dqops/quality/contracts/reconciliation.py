@@ -8,7 +8,7 @@ from dqops.quality.checks import rules
 from dqops.quality.diff.options import Options, Tolerance
 from dqops.sql.names import Relation, parse_table_name
 
-_COMMON_KEYS = {"with", "compare", "renamed", "tolerance", "where", "otherWhere"}
+_COMMON_KEYS = {"with", "compare", "renamed", "tolerance", "where", "otherWhere", "server"}
 _KEYS = {"counts": {"by"}, "sums": {"by", "columns"}, "rows": {"key", "columns", "exclude"}}
 
 
@@ -22,15 +22,19 @@ def read_reconciliation(written: Any, schema: str) -> rules.Reconcile:
             raise refusal("diff.bad_rule")
     if unknown := sorted(map(str, written.keys() - _COMMON_KEYS - _KEYS[compare])):
         raise refusal("contracts.unknown_keys", keys=unknown)
+    if compare == "rows" and "server" in written:
+        raise refusal("diff.not_here")
     try:
         other = parse_table_name(name) if "." in name else Relation(schema, name)
-        return rules.Reconcile(name, other, compare, _read_names(written, "by"), _read_options(written))
+        return rules.Reconcile(
+            name, other, compare, _read_names(written, "by"), _read_options(written), written.get("server")
+        )
     except DqopsError as error:
         raise Refusal(error.message) from None
 
 
 def _read_options(written: Mapping[str, Any]) -> Options:
-    for key, form in (("renamed", dict), ("where", str), ("otherWhere", str)):
+    for key, form in (("renamed", dict), ("where", str), ("otherWhere", str), ("server", str)):
         if key in written and not isinstance(written[key], form):
             raise refusal("diff.bad_option", key=key)
     return Options(

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from dqops.core.context import Context
@@ -23,6 +23,7 @@ from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.other_schema import point_at
+from dqops.quality.contracts.other_servers import open_server
 from dqops.quality.contracts.schedules import Interval, render_filter
 from dqops.quality.contracts.sensitive import names_to_mask, names_to_mask_elsewhere
 from dqops.sql.engines import Database
@@ -196,11 +197,11 @@ def run_checks(
             results[table.name] = [unevaluated_result(check, refused.message) for check in checks]
             continue
         suites[table.name] = Suite(table.relation, checks, table.key, row_filter=row_filter, objects=relations)
-    database = None
+    database, opener = None, partial(open_server, ctx, contract)
     if not contract.problem:
         with _open_for(ctx, contract, suites.values(), samples) as (executor, sensitive):
             database = executor.engine.locate()
-            masked = [replace(suite, sensitive=sensitive) for suite in suites.values()]
+            masked = [replace(suite, sensitive=sensitive, open_server=opener) for suite in suites.values()]
             results.update(zip(suites, executor.run(masked), strict=True))
     covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
     outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
@@ -241,10 +242,10 @@ def _open_for(
             yield executor, names_to_mask(ctx, contract, executor.read)
         return
     from dqops.quality.checks.portable import PortableExecutor  # sqlglot is slow to import
-    from dqops.quality.contracts.other_engines import open_adapter
+    from dqops.quality.contracts.other_engines import open_for_contract
 
     settings, relations = ctx.settings.contracts, {relation for suite in suites for relation in list_relations(suite)}
-    with open_adapter(ctx, contract, relations) as engine:
+    with open_for_contract(ctx, contract, relations) as engine:
         connections = settings.connections if engine.runs_side_by_side else 1
         limits = settings.samples if samples is None else samples, connections, settings.timeout_seconds
         yield PortableExecutor(engine, *limits), names_to_mask_elsewhere(ctx, contract, engine, relations)

@@ -98,6 +98,8 @@ def names_to_mask(ctx: Context, contract: Contract, database: Read) -> frozenset
     objects = {table.name: table.relation for table in contract.objects}
     for other in (check.rule.find_other(objects) for check in checks if isinstance(check.rule, rules.Reconcile)):
         names |= sensitive.get(other.folded, frozenset())
+    if ctx.settings.contracts.mask_sensitive and any(getattr(check.rule, "server", None) for check in checks):
+        names |= classified_names(ctx)  # the other side of a reconciliation is where views cannot be followed
     if contract.original:  # a copy in another schema holds the same kind of values
         names |= names_to_mask(ctx, contract.original, database)
     return frozenset(names)

@@ -43,15 +43,20 @@ class GroupDifference:
 
 def groups_sql(side: Side, by: Sequence[str], sums: Sequence[str]) -> str:
     """The query that totals one side. A side without rows has no groups."""
-    grouped, summed = [side.table.column(name) for name in by], [side.table.column(name) for name in sums]
-    for column in summed:
-        if column.base not in types.NUMBER:
-            raise failure("diff.not_a_number", table=str(side.table.relation), column=column.name, type=column.declared)
+    grouped, summed = [side.table.column(name) for name in by], require_numbers(side, sums)
     values = [cast_sql(column, _group_type(column)) for column in grouped]
     names = ", ".join(map(_name_group_sql, values, grouped))
     totals = ", ".join(f"sum({numeric_sql(column.sql, column.base)})" for column in summed)
     outputs = f"array[{names}]::text[] as name, count(*) as rows, array[{totals}]::numeric[] as sums"
     return f"select {outputs} from {side.rows} group by {', '.join(values) or '()'} having count(*) > 0"
+
+
+def require_numbers(side: Side, names: Sequence[str]) -> list[Column]:
+    columns = [side.table.column(name) for name in names]
+    for column in columns:
+        if column.base not in types.NUMBER:
+            raise failure("diff.not_a_number", table=str(side.table.relation), column=column.name, type=column.declared)
+    return columns
 
 
 def measure_groups(tx: Tx, side: Side, query: str) -> dict[Group, Totals]:

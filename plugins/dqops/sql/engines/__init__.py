@@ -71,5 +71,9 @@ class Engine(ABC):
         """Say why `describe` left a relation out."""
         return message("checks.no_table", table=str(relation))
 
+    def make_standalone(self, query: str) -> str:
+        """Return what a person must run in the engine to get this query's rows."""
+        return query
+
     def render(self, sql: "str | exp.Expr") -> str:
         return sql if isinstance(sql, str) else sql.sql(self.dialect)

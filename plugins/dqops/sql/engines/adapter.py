@@ -75,10 +75,6 @@ class Adapter(Engine):
     def literal(self, text: str) -> str:
         return exp.Literal.string(text).sql(self.dialect)
 
-    def make_standalone(self, query: str) -> str:
-        """Return what a person must run in the engine to get this query's rows."""
-        return query
-
     def list_relations(self, schema: str) -> list[Relation]:
         names = self.query(
             "select table_schema, table_name from information_schema.tables"

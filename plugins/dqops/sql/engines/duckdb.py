@@ -40,6 +40,7 @@ class DuckDB(Adapter):
     regex = regex.RE2
     runs_side_by_side = False  # each query uses every thread, and all the memory
     spellings: ClassVar = {
+        "is_in": "coalesce({x} in (select {key} from {rows}), false)",  # for EXISTS it would copy every column
         "length.bytea": "octet_length({x})",
         "distinct_size": "(len(list_distinct({x})) + (len({x}) > list_count({x}))::int)",
         "items": "list_transform(json_extract({x}, '$[*]'), lambda item: json_normalize(item))",

@@ -10,7 +10,9 @@ from sqlglot import exp
 from dqops.messages.errors import refusal
 from dqops.sql.engines.adapter import Adapter
 
-X, PATTERN, ITEM, N = (exp.Var(this=f"{{{name}}}") for name in ("x", "pattern", "item", "n"))
+X, PATTERN, ITEM, N, ROWS, SAME = (
+    exp.Var(this=f"{{{name}}}") for name in ("x", "pattern", "item", "n", "rows", "same")
+)
 ONE = exp.Literal.number(1)
 
 PIECES: dict[str, exp.Expr | None] = {
@@ -24,6 +26,9 @@ PIECES: dict[str, exp.Expr | None] = {
     "size": exp.ArraySize(this=X),
     "distinct_size": exp.ArraySize(this=exp.ArrayDistinct(this=X)),  # NULL is an item too
     "contains": exp.ArrayContains(this=X, expression=ITEM),
+    "is_in": exp.Exists(
+        this=exp.select(ONE.copy()).from_(exp.Table(this=ROWS)).where(SAME)
+    ),  # or: {x} is a {key} of {rows}
     # From ISO 8601 with a space, to the microsecond. NULL for a day that does not exist.
     "date": exp.TryCast(this=X, to=exp.DataType.build("date")),
     "time": exp.TryCast(this=X, to=exp.DataType.build("time")),

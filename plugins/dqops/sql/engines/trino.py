@@ -60,7 +60,7 @@ class Trino(Adapter):
         def fetch() -> Fetched:
             with connection:
                 rows = cursor.execute(sql).fetchall()
-                return [(column.name, column.type_code) for column in cursor.description], rows
+                return [(column.name, column.type_code) for column in cursor.description or ()], rows
 
         return Query(fetch, cursor.cancel)
 
