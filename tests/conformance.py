@@ -449,3 +449,6 @@ def test_counts_and_sums_agree_with_another_engine(lake, ctx, db):
     assert lake.values(*rules, open_server=open_server) == [0] * 5
     db.execute("update copy set f = f + 0.000001 where v = 'A'")
     assert lake.values(*rules, open_server=open_server) == [1, 1, 1, 2, 0]
+
+
+__all__ = [name for name in dir() if name.startswith("test_")]

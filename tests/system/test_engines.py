@@ -92,11 +92,7 @@ def test_a_server_that_is_down_is_no_verdict(start, address):
 
 
 def test_a_stopped_command_cancels_its_query(lake, start, address):
-    [server] = [
-        each
-        for each in psutil.Process().children()
-        if any(p.laddr.port == address.port for p in each.net_connections())
-    ]
+    [server] = {each.pid for each in psutil.net_connections() if each.laddr.port == address.port and not each.raddr}
 
     def is_running():
         if lake.dialect == "trino":
@@ -104,7 +100,7 @@ def test_a_stopped_command_cancels_its_query(lake, start, address):
                 "select count(*) from system.runtime.queries where state = 'RUNNING' and query like '%sum(sq' || 'rt%'"
             )
             return lake.execute(query).rows[0][0] > 0
-        threads = subprocess.check_output(["jstack", str(server.pid)], text=True)
+        threads = subprocess.check_output(["jstack", str(server)], text=True)
         return "GeneratedIteratorForCodegenStage1.hashAgg" in threads
 
     def wait_until(condition, seconds):

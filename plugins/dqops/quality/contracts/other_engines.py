@@ -100,7 +100,8 @@ def _list_families(table: ContractObject) -> dict[str, tuple[str, ...]]:
 
 def _borrow_families(contract: Contract, other: Relation) -> Families:
     """A table that the contract does not describe is read like the columns that are compared with it."""
-    objects, families = {table.name: table.relation for table in contract.objects}, {}
+    objects = {table.name: table.relation for table in contract.objects}
+    families: dict[str, tuple[str, ...]] = {}
     for table in contract.objects:
         own = _list_families(table)
         for rule in (check.rule for check in table.checks):
