@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from dqops.findings.redaction import without_values
 from dqops.messages import message
+from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.dbt import artifacts
 from dqops.quality.dbt.results import Result, merge_results, summarise_error
+from dqops.sql.names import Relation
 from dqops.stages import load_stage
 from dqops.stages.runner import run_stage
 
@@ -269,3 +271,23 @@ def test_a_nodes_outcome_is_that_of_its_last_real_run_however_often_a_file_is_re
         stored = merge_results(stored, reversed(results))
     assert {name: each.outcome for name, each in stored.items() if each.outcome} == dict(filter(all, runs))
     assert {name: bool(each.skipped_at) for name, each in stored.items()} == {name: not ran for name, ran in runs}
+
+
+@pytest.mark.parametrize("mark", [{"tags": ["pii"]}, {"meta": {"contains_pii": True}}, {"config": {"tags": ["pii"]}}])
+def test_a_column_that_dbt_marks_stays_sensitive_in_the_tables_built_from_it(night, shop, project, mark):
+    harmless = {"name": "status", "meta": {"contains_pii": False}}
+    edit(shop, "source.shop.webshop.orders", columns={"amount": {"name": "amount", **mark}, "status": harmless})
+    night()
+    found = {str(relation): set(names) for relation, names in sensitive_columns(project.context()).items() if names}
+    tables = "shop.orders", "analytics.stg_orders", "analytics.orders", "analytics.revenue"
+    assert found == {table: {"amount"} for table in tables}
+
+
+def test_a_marked_model_is_sensitive_as_a_whole_and_so_is_what_unknown_code_makes_of_it(night, shop, project):
+    edit(shop, "model.shop.orders", tags=["pii"])
+    edit(shop, "model.shop.daily_revenue", compiled_code=None)
+    shop.leave("run_one", "run_results.json")
+    night()
+    found = sensitive_columns(project.context())
+    assert found[Relation("analytics", "orders")] >= {"order_id", "country", "ordered_at"}
+    assert found[Relation("analytics", "revenue")] == {"day", "amount"}

@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from dqops.quality.dbt.sweep import evaluate
 from dqops.stages import load_stage
 from dqops.stages.runner import run_stage
+from local_aws import local_aws
 
 
 def diagnose(project, exit_code=0):
@@ -64,3 +66,15 @@ def test_a_long_look_steps_aside_for_dbt_and_is_taken_again(project, shop, db):
             db.execute("create view analytics.stg_customers as select id from shop.customers")
         summary = looking.result()
     assert (summary["evaluated"], summary["not_evaluated"]) == (1, 0)
+
+
+def test_the_artifacts_may_be_in_s3(project, shop):
+    shop.leave("build_with_failed_tests", "run_results.json")
+    project.write("dqops.yaml", "dbt: {target: 's3://builds/shop/target'}")
+    with local_aws() as project.clients.aws_endpoint:
+        s3 = project.clients.aws("s3")
+        s3.create_bucket(Bucket="builds")
+        assert "no s3://builds/shop/target/manifest.json" in evaluate(project.context()).findings[0].message.text()
+        for path in shop.target.iterdir():
+            s3.upload_file(str(path), "builds", f"shop/target/{path.name}")
+        assert evaluate(project.context()).summary["by_check"]["dbt_test_failed"] == 2

@@ -59,6 +59,26 @@ with wanted as materialized (
 )
 select * from marts where source in (table wanted) or reader in (table wanted);
 
+-- name: dbt_classified
+select lower(schema_name) as schema, lower(table_name) as name, classification from dqops.dbt_nodes
+where classification is not null and table_name is not null;
+
+-- name: dbt
+-- The tables that dbt builds from these relations, or that are among them. One without SQL counts as an unreadable view.
+with wanted as materialized (
+    select array[schema, name] as relation from jsonb_to_recordset(%(relations)s) as wanted (schema text, name text)
+), links as (
+    select
+        array[lower(p.schema_name), lower(p.table_name)] as source, array[lower(n.schema_name), lower(n.table_name)] as reader,
+        n.compiled_sql as query, case when n.compiled_sql is null then r.oid end as view
+    from dqops.dbt_edges as edge
+    join dqops.dbt_nodes as p on p.unique_id = edge.parent
+    join dqops.dbt_nodes as n on n.unique_id = edge.child
+    join {{relations}} as r on (r.schema_name, r.table_name) = (n.schema_name::name, n.table_name::name)
+    where p.table_name is not null and r.kind not in ('v', 'm')
+)
+select * from links where source in (table wanted) or reader in (table wanted);
+
 -- name: versions
 select
     array[lower(own.schema_name), lower(own.table_name)] as source,

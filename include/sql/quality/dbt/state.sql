@@ -4,18 +4,18 @@ select * from dqops.dbt_nodes;
 -- name: relations
 -- Without their SQL, which is most of their size.
 select
-    unique_id, kind, name, schema_name, table_name, materialized, parents, owner, description, column_descriptions, tags,
-    url, file, time_column, checksum, changed_at
+    unique_id, kind, name, schema_name, table_name, materialized, parents, owner, description, column_descriptions,
+    classification, tags, url, file, time_column, checksum, changed_at
 from dqops.dbt_relations where resource_id = any(%(resources)s::text[]);
 
 -- name: store_nodes
 insert into dqops.dbt_nodes (
-    unique_id, kind, name, schema_name, table_name, materialized, parents, owner, description, column_descriptions, tags,
-    url, file, time_column, checksum, changed_at, compiled_sql
+    unique_id, kind, name, schema_name, table_name, materialized, parents, owner, description, column_descriptions,
+    classification, tags, url, file, time_column, checksum, changed_at, compiled_sql
 )
 select
-    unique_id, kind, name, schema_name, table_name, materialized, parents, owner, description, column_descriptions, tags,
-    url, file, time_column, checksum, changed_at, compiled_sql
+    unique_id, kind, name, schema_name, table_name, materialized, parents, owner, description, column_descriptions,
+    classification, tags, url, file, time_column, checksum, changed_at, compiled_sql
 from jsonb_populate_recordset(null::dqops.dbt_nodes, %(rows)s);
 
 -- name: drop_nodes

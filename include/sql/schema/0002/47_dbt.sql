@@ -10,6 +10,7 @@ create table dqops.dbt_nodes (
     owner text,
     description text not null default '',
     column_descriptions jsonb not null default '{}',
+    classification jsonb, -- if any column is tagged as sensitive: {sensitive: [names], known: [names]}
     tags text[] not null default '{}',
     url text,
     file text not null,
@@ -26,6 +27,13 @@ create view dqops.dbt_relations as
 select distinct on (resource_id) * from dqops.dbt_nodes
 where resource_id is not null and kind in ('model', 'snapshot', 'source')
 order by resource_id, kind = 'source', unique_id;
+
+-- What each node reads. An ephemeral model has no relation, so its readers read its parents too.
+create recursive view dqops.dbt_edges (child, parent) as
+select unique_id, unnest(parents) from dqops.dbt_nodes
+union
+select edge.child, unnest(n.parents) from dbt_edges as edge
+join dqops.dbt_nodes as n on n.unique_id = edge.parent and n.table_name is null;
 
 -- The last time that dbt ran each model, test and freshness check. Each dbt command overwrites its file of results.
 create table dqops.dbt_results (

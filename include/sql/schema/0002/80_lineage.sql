@@ -24,7 +24,7 @@ where kind = 'exposure' or table_name is not null;
 
 -- What is built from what. `schema_name` and `table_name` are the relation by which the reader knows its source.
 create view dqops.lineage as
-with recursive views as materialized (
+with views as materialized (
     select distinct w.ev_class as reader, d.refobjid as source
     from pg_catalog.pg_rewrite as w
     join pg_catalog.pg_depend as d on (d.classid, d.objid) = ('pg_catalog.pg_rewrite'::regclass, w.oid)
@@ -36,12 +36,6 @@ with recursive views as materialized (
         dqops.resource_of(n.nspname, c.relname) collate "default" as resource_id
     from pg_catalog.pg_class as c join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
     where c.oid in (select reader from views union select source from views) and n.nspname <> 'dqops'
-), dbt_parents (child, parent) as (
-    select unique_id, unnest(parents) from dqops.dbt_nodes
-    union
-    -- An ephemeral model has no relation, so its readers read its parents.
-    select p.child, unnest(n.parents) from dbt_parents as p
-    join dqops.dbt_nodes as n on n.unique_id = p.parent and n.table_name is null
 ), dbt as materialized (
     select resource_id, unique_id, schema_name, table_name from dqops.dbt_resources
 )
@@ -52,7 +46,7 @@ select * from (
     from views join relations as s on s.oid = views.source join relations as r on r.oid = views.reader
     union all
     select s.resource_id, r.resource_id, s.schema_name, s.table_name
-    from dbt_parents as p join dbt as s on s.unique_id = p.parent join dbt as r on r.unique_id = p.child
+    from dqops.dbt_edges as p join dbt as s on s.unique_id = p.parent join dbt as r on r.unique_id = p.child
 ) as edges
 where source <> reader;
 

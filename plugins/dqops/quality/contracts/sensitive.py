@@ -1,7 +1,7 @@
-"""Find the sensitive columns of every table: those that any contract classifies, and wherever their values go.
+"""Find the sensitive columns of every table: those that a contract or dbt classifies, and wherever their values go.
 
-A contract that a source names covers its tables. Values go into views and marts, come from the columns that those copy,
-and recur in partitions and in the other versions of a source.
+A contract that a source names covers its tables. Values go into views, marts and dbt's tables, come from the
+columns that those copy, and recur in partitions and in the other versions of a source.
 """
 
 import re
@@ -140,7 +140,7 @@ def _pick_mentioned(sensitive: Sensitive, sql: str) -> set[str]:
 
 def _search(ctx: Context, read: Read, contracts: list[Contract], invalid: list[Path], *, guess: bool) -> Sensitive:
     declared = _list_classifications(contracts)
-    if not declared and not invalid:
+    if not declared and not invalid and not ctx.settings.dbt:
         return {}
     remembered: Sensitive = {}
     if invalid:
@@ -154,7 +154,15 @@ def _search(ctx: Context, read: Read, contracts: list[Contract], invalid: list[P
         covered = list(list_covered_tables(tx, ctx.root)) if has_state else []
         named = {name: _classify_named(name, contracts, invalid if guess else []) for name in {n for _, n in covered}}
         declared += [(table, each) for table, name in covered for each in named[name]]
+        declared += _list_dbt_classifications(tx) if has_state else []
         return _Search(tx, declared, guess).spread(remembered, has_state=has_state)
+
+
+def _list_dbt_classifications(tx: Tx) -> Declared:
+    return [
+        (Relation(schema, name), Classification(frozenset(marked["sensitive"]), frozenset(marked["known"])))
+        for schema, name, marked in tx.execute(SQL["dbt_classified"])
+    ]
 
 
 def _classify_named(reference: str, contracts: Sequence[Contract], invalid: Sequence[Path]) -> list[Classification]:
@@ -220,6 +228,7 @@ class _Search:
             if has_state:
                 # What a version learnt from another is not handed back, or each would be compared with all the rest.
                 links += self._read_links("marts", changed) + self._read_links("versions", changed - versions)
+                links += self._read_links("dbt", changed)
             self._describe([Relation(*end) for link in links for end in (link.source, link.reader)])
             learnt = self._add([pair for link in links if link.query or link.view for pair in self._follow(link)])
             copies = self._add([pair for link in links if not (link.query or link.view) for pair in self._follow(link)])

@@ -61,6 +61,7 @@ class Node:
     """The model that a generic test is declared on. dbt gives none for a source's."""
     has_freshness: bool = False
     """Whether `dbt source freshness` checks this source."""
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,7 @@ def _parse_node(entry: Json, groups: Mapping[str, str | None]) -> Node:
         column_name=entry.get("column_name"),
         attached_node=entry.get("attached_node"),
         has_freshness=kind == "source" and _has_freshness(entry),
+        meta=_merge_meta(entry),
     )
 
 
@@ -162,7 +164,8 @@ def _has_freshness(entry: Json) -> bool:
 
 
 def _parse_column(entry: Json) -> Column:
-    return Column(entry["name"], entry.get("description") or "", tuple(entry.get("tags", ())), _merge_meta(entry))
+    tags = dict.fromkeys([*entry.get("tags", ()), *(entry.get("config") or {}).get("tags", ())])
+    return Column(entry["name"].strip('"'), entry.get("description") or "", tuple(tags), _merge_meta(entry))
 
 
 def _parse_macro(entry: Json) -> Macro:

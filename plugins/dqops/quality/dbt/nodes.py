@@ -9,7 +9,9 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
-from dqops.quality.dbt.manifest import STORED_KINDS, Manifest, Node
+from dqops.quality.contracts.classification import Classification
+from dqops.quality.contracts.odcs import Element
+from dqops.quality.dbt.manifest import STORED_KINDS, Column, Manifest, Node
 from dqops.sql.names import Relation
 
 SQL = queries("quality/dbt/state")
@@ -30,6 +32,7 @@ class StoredNode:
     owner: str | None
     description: str
     column_descriptions: Mapping[str, str]
+    classification: Mapping[str, list[str]] | None
     tags: list[str]
     url: str | None
     file: str
@@ -73,6 +76,7 @@ def merge_nodes(
         same = last if last and last.checksum == checksum else None
         relation = node.relation if node.database == database else None
         compiled = node.compiled_code or compiled_code.get(node.unique_id) or (same and same.compiled_sql)
+        marked = classify_columns(node)
         merged[node.unique_id] = StoredNode(
             unique_id=node.unique_id,
             kind=node.kind,
@@ -84,6 +88,9 @@ def merge_nodes(
             owner=node.owner,
             description=node.description,
             column_descriptions={each.name.lower(): each.description for each in node.columns if each.description},
+            classification={"sensitive": sorted(marked.sensitive), "known": sorted(marked.known)}
+            if marked.sensitive
+            else None,
             tags=list(node.tags),
             url=node.url,
             file=node.file,
@@ -93,6 +100,18 @@ def merge_nodes(
             compiled_sql=compiled or None,
         )
     return merged
+
+
+def classify_columns(node: Node) -> Classification:
+    """Read tags and `meta` as a contract's. A mark on the node covers all its columns, unless it marks some of them."""
+
+    def as_element(part: Node | Column) -> Element:
+        flags = [f"{key}:{value}" for key, value in part.meta.items()]
+        return {"name": part.name, "tags": [*part.tags, *flags], "classification": part.meta.get("classification")}
+
+    columns = {"properties": [as_element(column) for column in node.columns]}
+    by_column = Classification.of(columns)
+    return by_column if by_column.sensitive else Classification.of({**as_element(node), **columns})
 
 
 def _checksum_code(manifest: Manifest, node: Node) -> str | None:
