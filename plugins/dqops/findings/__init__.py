@@ -79,7 +79,7 @@ def evaluation(
                 log.warning("Critical: %s on %s", finding.check, finding.resource_id)
     unevaluated = list(unevaluated)
     for gap in unevaluated:
-        log.warning("Not evaluated: %s", gap)
+        log.log(logging.INFO if gap.is_announced else logging.WARNING, "Not evaluated: %s", gap)
     return Evaluation(mode, list(resources), list(kept.values()), unevaluated, ctx.run_id)
 
 

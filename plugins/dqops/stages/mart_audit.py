@@ -22,7 +22,12 @@ class AuditPlan:
 
     @property
     def summary(self) -> Summary:
-        return merge(self.audit.summary, self.dbt.summary | {"evaluated": 0} if self.dbt else {})
+        if self.dbt is None:
+            return self.audit.summary
+        not_clean = {each.resource_id for each in self.dbt.findings}
+        not_clean |= {each.resource_id for each in self.dbt.unevaluated}
+        counts = {"evaluated": len(self.audit.hits), "clean": len(self.audit.clean - not_clean)}
+        return merge(self.audit.summary, self.dbt.summary) | counts
 
 
 def _list_units(ctx: Context) -> list[str]:
@@ -35,7 +40,7 @@ def _plan(ctx: Context, units: Sequence[str]) -> AuditPlan:
 
 
 def _apply(ctx: Context, plan: AuditPlan) -> Summary:
-    return merge(record_audit(ctx, plan.audit), findings.store(ctx, plan.dbt) | {"evaluated": 0} if plan.dbt else {})
+    return merge(record_audit(ctx, plan.audit), findings.store(ctx, plan.dbt) if plan.dbt else {}) | plan.summary
 
 
 STAGE = Stage("mart_audit", following_dbt(_list_units), _plan, _apply)

@@ -127,6 +127,27 @@ def test_a_stale_source_is_not_resolved_by_a_check_that_left_it_out(night, shop)
     assert night() == {}
 
 
+def test_a_finding_ends_when_dbt_can_no_longer_run_its_node(night, shop):
+    shop.leave("stale", "sources.json")
+    results = shop.leave("build_with_failed_tests", "run_results.json")
+    hook = "operation.shop.shop-on-run-end-0"
+    results["results"].append(results["results"][0] | {"unique_id": hook, "status": "error", "message": "no"})
+    shop.write("run_results.json", results)
+    manifest = shop.read("manifest.json")
+    manifest["nodes"][hook] = manifest["nodes"]["model.shop.paid_orders"] | {"unique_id": hook}
+    manifest["nodes"][hook] |= {"resource_type": "operation", "config": {}}
+    shop.write("manifest.json", manifest)
+    assert {(f"dbt::{hook}", "dbt_model_failed"), (SOURCE, "dbt_source_stale"), (ORDERS, "dbt_test_failed")} < {
+        *night()
+    }
+
+    shop.leave("run_one", "run_results.json")
+    manifest["nodes"] = {name: node for name, node in manifest["nodes"].items() if not name.startswith("test.")}
+    shop.write("manifest.json", manifest)
+    edit(shop, "source.shop.webshop.orders", freshness=None)
+    assert list(night()) == [("watch::analytics.revenue", "dbt_skipped")]
+
+
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
@@ -238,7 +259,8 @@ def test_a_dry_run_leaves_no_trace_and_without_the_setting_all_is_forgotten(nigh
     audit = project.json("run", "--no-persist", "drift", "mart_audit", "expectations")["stages"]["mart_audit"]
     assert audit["by_check"]["dbt_test_failed"] == 2
     assert project.state() == before
-    assert night()
+    audit = project.json("run", "mart_audit")["stages"]["mart_audit"]
+    assert (audit["evaluated"], audit["clean"], audit["opened"]) == (7, 4, 3)
     project.write("dqops.yaml", "{}")
     assert night() == {}
     assert db.execute("select count(*) from dqops.dbt_nodes").fetchone() == (0,)

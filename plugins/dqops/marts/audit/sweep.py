@@ -31,10 +31,14 @@ class Audit:
     traffic_error: str | None
 
     @property
-    def summary(self) -> Summary:
+    def clean(self) -> set[str]:
         not_clean = {result.resource_id for result in self.evaluation.findings}
         not_clean |= {result.resource_id for result in self.evaluation.unevaluated}
-        summary = self.evaluation.summary | {"evaluated": len(self.hits), "clean": len(self.hits.keys() - not_clean)}
+        return self.hits.keys() - not_clean
+
+    @property
+    def summary(self) -> Summary:
+        summary = self.evaluation.summary | {"evaluated": len(self.hits), "clean": len(self.clean)}
         return summary | ({"traffic_error": self.traffic_error} if self.traffic_error else {})
 
 

@@ -74,7 +74,7 @@ def check_absent(state: State, absent: Collection[str], *, dbt_is_running: bool)
             reason = message("dbt.source_missing", file=node.file, **names)
             yield Finding(resource, MISSING, "critical" if is_read else "warn", reason)
         elif result and (result.skipped_at or result.outcome != "pass"):
-            yield Finding(resource, MISSING, "info", message("dbt.missing", **names))
+            yield Unevaluated(resource, message("dbt.missing", **names), MISSING, is_announced=True)
         elif dbt_is_running:  # it drops views with their parents, and makes them again later
             yield Unevaluated(resource, message("dbt.missing", **names), MISSING)
         else:

@@ -8,7 +8,7 @@ from dqops.core.database import Tx, fetch, jsonb, lock, scalar
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.dbt.artifacts import MANIFEST, RUN_RESULTS, SOURCES, Artifact, Json, open_target, read_artifact
-from dqops.quality.dbt.manifest import Manifest, read_manifest
+from dqops.quality.dbt.manifest import Manifest, Node, read_manifest
 from dqops.quality.dbt.nodes import SQL, StoredNode, merge_nodes, read_nodes
 from dqops.quality.dbt.results import Result, Run, merge_results, parse_run_results, parse_sources
 
@@ -55,11 +55,13 @@ def merge_state(tx: Tx, stored: State, artifacts: Artifacts) -> State:
     """Return the state with what the artifacts add to it. Nothing is written."""
     if (manifest := artifacts.manifest) is None:
         return stored
-    compiled_code = artifacts.runs.get(RUN_RESULTS, Run()).compiled_code
-    results = merge_results(stored.results, (result for run in artifacts.runs.values() for result in run.results))
+    last_run, earlier = artifacts.runs.get(RUN_RESULTS, Run()), stored.results
+    if last_run.results:  # every run runs the hooks, and dbt before 1.9 names only those that fail
+        earlier = {name: result for name, result in earlier.items() if not name.startswith("operation.")}
+    results = merge_results(earlier, (result for run in artifacts.runs.values() for result in run.results))
     return State(
-        merge_nodes(stored.nodes, manifest, _name_database(tx), compiled_code),
-        {name: result for name, result in results.items() if name in manifest.nodes},
+        merge_nodes(stored.nodes, manifest, _name_database(tx), last_run.compiled_code),
+        {name: result for name, result in results.items() if _is_still_run(manifest.nodes.get(name))},
     )
 
 
@@ -84,6 +86,11 @@ def is_in_use(ctx: Context) -> bool:
 def list_absent(tx: Tx) -> Sequence[str]:
     """List the resources of the stored models, snapshots and sources that the warehouse does not have."""
     return [row.resource_id for row in tx.execute(SQL["absent"])]
+
+
+def _is_still_run(node: Node | None) -> bool:
+    """Whether dbt can give the node a new result. If it cannot, the last one would stay for ever."""
+    return node is not None and node.materialized != "ephemeral" and (node.kind != "source" or node.has_freshness)
 
 
 def _replace_rows(tx: Tx, table: str, old: Mapping[str, object], new: Mapping[str, object]) -> None:
