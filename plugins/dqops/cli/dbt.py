@@ -1,12 +1,14 @@
-"""Run a dbt project's data tests."""
+"""Run a dbt project's data tests, or keep the results of dbt's last command."""
 
 import click
 
 from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._reports import Reports, with_reports
 from dqops.cli._runs import report_runs, samples_option
+from dqops.messages.errors import DqopsError
 from dqops.quality.contracts.store import store
 from dqops.quality.dbt.data_tests.runs import run_tests
+from dqops.quality.dbt.state import read_artifacts, store_state
 
 command = click.Group("dbt")
 
@@ -36,3 +38,17 @@ def test(
     ctx = cli.context(needs_schema=cli.persist)
     run = run_tests(ctx, target=target_path, select=select, exclude=exclude, samples=samples)
     report_runs(cli, reports, [store(ctx, run, "manual")], ctx.settings.language)
+
+
+@command.command("read")
+@with_invocation
+def read(cli: Invocation) -> None:
+    """Keep the results of dbt's last command, before another overwrites them. The next audit reports them."""
+    ctx = cli.context()
+    artifacts = read_artifacts(ctx)
+    if cli.persist and artifacts.manifest:
+        store_state(ctx, artifacts)
+    for problem in artifacts.problems.values():
+        raise DqopsError(problem)
+    results = sum(len(run.results) for run in artifacts.runs.values())
+    cli.confirm(f"Read {results:,} results of dbt.", results=results)

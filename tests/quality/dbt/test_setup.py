@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -78,3 +79,32 @@ def test_the_artifacts_may_be_in_s3(project, shop):
         for path in shop.target.iterdir():
             s3.upload_file(str(path), "builds", f"shop/target/{path.name}")
         assert evaluate(project.context()).summary["by_check"]["dbt_test_failed"] == 2
+
+
+def test_results_that_were_read_outlive_their_file(project, shop):
+    shop.leave("build_with_failed_tests", "run_results.json")
+    before = project.state()
+    assert project.json("dbt", "read", "--no-persist")["results"] == 15
+    assert project.state() == before
+    project.json("dbt", "read")
+    shop.leave("docs", "run_results.json")
+    assert evaluate(project.context()).summary["by_check"]["dbt_test_failed"] == 2
+    (shop.target / "manifest.json").unlink()
+    assert "There is no" in project.json("dbt", "read", exit_code=2)["error"]
+
+
+def test_a_model_edited_since_dbt_ran_is_a_finding(project, shop):
+    shop.leave("fresh", "sources.json")
+    shop.leave("manifest", "manifest.json", datetime.now(UTC) - timedelta(seconds=1))
+    project.write("shop/models/marts/orders.sql", "select 1")
+    [finding] = evaluate(project.context()).findings
+    assert finding.message.text().endswith("manifest.json: models/marts/orders.sql.")
+
+
+def test_dbts_own_mark_masks_the_failing_rows_of_its_tests(project, shop, db):
+    db.execute("update analytics.orders set amount = -4711 where order_id = 8")
+    assert "4711" in project.cli("dbt", "test", "--json").stdout
+    manifest = shop.read("manifest.json")
+    manifest["sources"]["source.shop.webshop.orders"]["columns"]["amount"] = {"name": "amount", "tags": ["pii"]}
+    shop.write("manifest.json", manifest)
+    assert "4711" not in str(project.json("dbt", "test", exit_code=1)["checks"])

@@ -7,6 +7,7 @@ from dqops.core.resources import resource_id
 from dqops.findings import Finding, Severity, Unevaluated
 from dqops.messages import message
 from dqops.quality.dbt.artifacts import RUN_RESULTS, SOURCES
+from dqops.quality.dbt.data_tests.project import find_tested_node
 from dqops.quality.dbt.manifest import Manifest, Node
 from dqops.quality.dbt.results import Result
 from dqops.quality.dbt.state import Artifacts, State
@@ -38,6 +39,8 @@ def check_artifacts(
             yield Finding(PROJECT, ARTIFACTS, "warn", message("dbt.no_results"), "results")
         elif last < oldest:
             yield Finding(PROJECT, ARTIFACTS, "warn", message("dbt.old_results", at=_write_time(last)), "results")
+    if changed := artifacts.changed_files:
+        yield Finding(PROJECT, ARTIFACTS, "warn", message("dbt.stale", path=manifest.path, files=changed), "stale")
     if names := [node.name for node in built if _lacks_sql(node, state)]:
         yield Finding(PROJECT, ARTIFACTS, "warn", message("dbt.uncompiled", models=sorted(names)), "uncompiled")
     timed = {node.name: last_run([node]) for node in manifest.of_kind("source") if node.has_freshness}
@@ -53,7 +56,7 @@ def check_results(manifest: Manifest, state: State) -> Iterator[Finding | Uneval
     has_failure = any(result.outcome in ("fail", "error") for result in state.results.values())
     for result in state.results.values():
         node = manifest.nodes[result.unique_id]
-        resource = _find_resource(node, state)
+        resource = _find_resource(manifest, node, state)
         if result.outcome not in (None, "pass"):
             yield _report_failure(node, result, resource)
         if result.skipped_at and node.kind in (*BUILT_KINDS, *TEST_KINDS):
@@ -107,11 +110,8 @@ def _name_check(node: Node) -> str:
     return "dbt_test_failed" if node.kind in TEST_KINDS else "dbt_model_failed"
 
 
-def _find_resource(node: Node, state: State) -> str:
-    """A test is about the node it is declared on, or its last parent: `relationships` names the other one first."""
-    about = node.unique_id
-    if node.kind in TEST_KINDS:
-        about = node.attached_node or next(reversed(node.parents), about)
+def _find_resource(manifest: Manifest, node: Node, state: State) -> str:
+    about = (find_tested_node(manifest, node) if node.kind in TEST_KINDS else node).unique_id
     return state.nodes[about].resource_id if about in state.nodes else resource_id("dbt", about)
 
 

@@ -8,6 +8,7 @@ from dqops.core.database import Tx, fetch, jsonb, lock, scalar
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.dbt.artifacts import MANIFEST, RUN_RESULTS, SOURCES, Artifact, Json, open_target, read_artifact
+from dqops.quality.dbt.data_tests.staleness import find_changed_files
 from dqops.quality.dbt.manifest import Manifest, Node, read_manifest
 from dqops.quality.dbt.nodes import SQL, StoredNode, merge_nodes, read_nodes
 from dqops.quality.dbt.results import Result, Run, merge_results, parse_run_results, parse_sources
@@ -21,6 +22,11 @@ class Artifacts:
     runs: Mapping[Artifact, Run] = field(default_factory=dict)
     problems: Mapping[Artifact, Message] = field(default_factory=dict)
     """Why a file could not be used."""
+
+    @property
+    def changed_files(self) -> Sequence[str]:
+        """The project's files that are newer than the manifest, if the project is around it."""
+        return (self.manifest and find_changed_files(self.manifest)) or ()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dqops.quality.checks.model import Check
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.sensitive import names_to_mask
 from dqops.quality.dbt.manifest import Manifest, Node
+from dqops.quality.dbt.nodes import classify_columns
 from dqops.sql.catalog import Table
 from dqops.sql.names import Relation
 
@@ -20,18 +21,25 @@ def find_sensitive_names(
     everything = tuple(ContractObject(relation.name, relation, ()) for relation in tables)
     objects = (*everything, replace(contract.objects[0], checks=tuple(checks)))
     classified = names_to_mask(ctx, replace(contract, objects=objects), ctx.warehouse.read)
+    if ctx.settings.contracts.mask_sensitive:  # the manifest may be newer than what the chain has stored of it
+        for node in (each for each in manifest.nodes.values() if each.relation and each.relation in tables):
+            classified |= classify_columns(node).among(_name_columns(node, tables))
     if not classified:
         return classified
     found: dict[str, set[str]] = {}
     parents = {node.unique_id: node.parents for node in manifest.of_kind("source", "seed", "model", "snapshot")}
     for node in filter(None, map(manifest.nodes.get, TopologicalSorter(parents).static_order())):
         inherited = {name for parent in node.parents for name in found.get(parent, ())}
-        if node.relation and node.relation in tables:
-            columns = {name.lower() for name in tables[node.relation].columns}
+        if node.relation in tables:
+            columns = set(_name_columns(node, tables))
             found[node.unique_id] = (columns & classified) | _find_made_from(node, columns, inherited)
         else:  # an ephemeral model's SQL is a part of its children's
             found[node.unique_id] = inherited
     return classified.union(*found.values())
+
+
+def _name_columns(node: Node, tables: Mapping[Relation, Table]) -> frozenset[str]:
+    return frozenset(name.lower() for name in tables[node.relation].columns) if node.relation else frozenset()
 
 
 def _find_made_from(model: Node, columns: set[str], sensitive: set[str]) -> set[str]:
