@@ -397,7 +397,7 @@ def test_users_sql_and_the_row_filter(lake):
     assert lake.run(Scalar("select n from t"))[0].status == "error"
 
 
-def test_sensitive_values_stay_in_the_engine(lake):
+def test_sensitive_values_stay_in_the_engine(lake, caplog, capfd):
     lake.load("t", {"id": "int", "email": "text", "city": "text"}, [(1, "secret", "open"), (2, "secret", None)])
     rules = Missing("city"), Duplicates(("email",)), FailingRows("select * from t where id = 2")
     rules += FailingRows("select id, upper(email) as city from t"), Scalar("select max(length(email)) from t")
@@ -405,7 +405,7 @@ def test_sensitive_values_stay_in_the_engine(lake):
     assert results[0].samples == results[2].samples == ({"id": "2", "email": "***", "city": None},)
     assert [result.status for result in results] == ["fail"] * 5 + ["error"]
     assert results[4].value is None
-    assert "secret" not in repr(results).lower()
+    assert "secret" not in f"{results} {caplog.text} {capfd.readouterr()}".lower()
 
 
 def test_counts_are_exact_and_every_check_has_its_samples(lake):

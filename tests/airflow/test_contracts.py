@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from board_session import board_session
 from dqops.core.paths import SHIPPED
 from dqops.demo.contracts import SCENE
 
@@ -33,3 +36,22 @@ def test_a_contract_gates_a_pipeline_without_a_retry(airflow, xcom):
         "publish": ("upstream_failed", 0),
     }
     assert xcom(run, "check")["failing"] == ["total_adds_up", "most_have_email"]
+
+
+def test_a_contract_on_files_is_dispatched_and_shown_on_the_board(airflow, project):
+    project.write("orders.csv", "id\n1\n<twelve>\n")
+    project.write(
+        "contracts/exports.yaml",
+        """
+        {apiVersion: v3.1.0, kind: DataContract, id: exports, version: "1", status: active,
+         servers: [{server: here, type: local, path: orders.csv, format: csv}],
+         customProperties: [{property: schedule, value: "@daily"}],
+         schema: [{name: orders, properties: [{name: id, logicalType: integer}]}]}
+        """,
+    )
+    assert airflow.run("dqops_contracts")["state"] == "success"
+    with board_session(airflow, "editor") as board:
+        [link] = set(re.findall(r'href="/dqops/(contracts/runs/\d+)"', board.get("contracts/view?id=exports").text))
+        page = board.get(link).text
+    assert "&lt;twelve&gt;" in page
+    assert "Checked in the files orders.csv." in page

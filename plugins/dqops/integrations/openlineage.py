@@ -11,8 +11,12 @@ from openlineage.client.facet_v2 import output_statistics_output_dataset as stat
 
 from dqops.core.database import Warehouse
 from dqops.findings.lineage.written import Start, list_written
+from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
+from dqops.quality.contracts.servers import fill_name
+from dqops.sql.engines import Database
 from dqops.sql.engines.postgres import PostgresEngine
+from dqops.sql.names import Relation
 
 
 def assertions(run: ContractRun) -> OperatorLineage[Dataset, Any]:
@@ -24,7 +28,7 @@ def assertions(run: ContractRun) -> OperatorLineage[Dataset, Any]:
     inputs: list[Dataset] = [
         InputDataset(
             namespace=run.database.namespace,
-            name=f"{run.database.name}.{checked.relation}",
+            name=_name_dataset(run.contract, run.database, checked.relation),
             inputFacets={"dataQualityAssertions": quality.DataQualityAssertionsDatasetFacet(by_object[checked.name])},
         )
         for checked in run.objects
@@ -57,6 +61,12 @@ def _name_file(location: str, root: Path) -> InputDataset:
         return InputDataset("file", str(root / location))
     address = urlsplit(location)
     return InputDataset(f"{address.scheme}://{address.netloc.rpartition('@')[2]}", address.path.lstrip("/"))
+
+
+def _name_dataset(contract: Contract, database: Database, relation: Relation) -> str:
+    if contract.other_engine and "files" in contract.other_engine:
+        return fill_name(database.name, relation.name).removeprefix(f"{database.namespace}/")
+    return f"{database.name}.{relation}"
 
 
 def _assertion(outcome: ObjectResult) -> quality.Assertion:

@@ -74,10 +74,10 @@ def test_files_are_checked_with_no_database_and_no_airflow(project, contract, tm
     write_parquet(project, "data/orders.parquet", "from (values (1, 5), (2, 6), (2, 5)) as t (id, customer)")
     write_parquet(project, "data/customers.parquet", "select 5 as id")
     link = {"name": "customer", "relationships": [{"to": "customers.id"}]}
-    path = contract("./data/{model}.parquet", ID, link, quality=[sql("select count(*) from orders where id // 2 = 0")])
+    contract("./data/{model}.parquet", ID, link, quality=[sql("select count(*) from orders where id // 2 = 0")])
     before, temporary = sorted(project.root.rglob("*")), tmp_path / "temporary"
     temporary.mkdir()
-    command = [sys.executable, "-X", "importtime", "-m", "dqops", "check", path, "--no-persist", "--json"]
+    command = [sys.executable, "-X", "importtime", "-m", "dqops", "check", "shop", "--no-persist", "--json"]
     done = subprocess.run(command, cwd=project.root, env=os.environ | {"TMPDIR": str(temporary)}, capture_output=True)
     failed = {each["kind"]: each for each in json.loads(done.stdout)["checks"] if each["status"] != "pass"}
     assert (done.returncode, {kind: each["value"] for kind, each in failed.items()}) == (
@@ -141,6 +141,7 @@ def test_text_is_read_as_the_contract_says(project, contract, check):
         ("orders.json", b'{"id": 1}\n{"id": \n'),
         ("orders.json", b'[{"id": 1}, 2]'),
         ("orders.json", b"[]"),
+        ("orders.json", b'[{"id": 1}, {"ID": 1}]'),
         ("orders.parquet", b"id\n1\n"),
     ],
 )

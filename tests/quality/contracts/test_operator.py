@@ -97,3 +97,18 @@ def test_an_empty_interval_becomes_the_window_that_ends_at_the_logical_date(task
     for day, failed in ((11, 1), (12, 0)):
         dates = dict.fromkeys(("logical_date", "data_interval_start", "data_interval_end"), DAY.replace(day=day))
         assert execute(**dates)["failed"] == failed
+
+
+def test_a_contract_on_files_gates_and_names_its_dataset(task, project, contract):
+    from airflow.sdk.exceptions import AirflowFailException
+
+    project.write("t.csv", "n,v\n,1\n")
+    contract("""
+        servers: [{server: here, type: local, path: "{model}.csv", format: csv}]
+        schema: [{name: t, properties: [{name: n, required: true}]}]
+    """)
+    operator, execute = task()
+    with pytest.raises(AirflowFailException, match=r"t\.n\.required"):
+        execute()
+    [dataset] = operator.get_openlineage_facets_on_complete(None).inputs
+    assert (dataset.namespace, dataset.name) == ("file", "t.csv")

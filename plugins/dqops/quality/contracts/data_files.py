@@ -14,17 +14,13 @@ from pathlib import Path, PurePosixPath
 from dqops.core.context import Context
 from dqops.files.storage import Bucket, split_s3
 from dqops.messages.errors import describe, refusal
+from dqops.quality.contracts.servers import fill_name
 from dqops.sql.engines.file_views import FORMATS, FileSet
 
-_NAME = re.compile(r"\$?\{(model|object|table)\}")
 _WILDCARD = re.compile(r"[*?\[]")
 _FORMAT_OF = {"parquet": "parquet", "csv": "csv", "tsv": "csv", "json": "json", "jsonl": "json", "ndjson": "json"}
 # The files of these formats include deleted and replaced rows, and only their log says which.
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
-
-
-def has_place_for_name(address: str) -> bool:
-    return bool(_NAME.search(address))
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class DataFiles:
 
     def find(self, address: str, name: str, written: str | None, families: Mapping[str, Sequence[str]]) -> FileSet:
         """Find a table's files, by a path, a glob or a folder. Raises a `Refusal` if there are none to read."""
-        address = _NAME.sub(lambda _: name, address)
+        address = fill_name(address, name)
         folder, pattern = _split_at_wildcard(address)
         keys, is_file = self._list_allowed(address, folder, pattern)
         file_format = _choose_format(address, written, keys)

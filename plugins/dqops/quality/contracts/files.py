@@ -87,7 +87,10 @@ def find_contract(ctx: Context, name: str, folder: str = FOLDER) -> Contract:
 
 def find_project_contract(ctx: Context, name: str, folder: str = FOLDER) -> Contract:
     """Look up a contract in a folder of the project, by its id, its name or its file's name."""
-    contracts, invalid = project_contracts(ctx) if folder == FOLDER else contract_files(ctx, folder)
+    contracts, invalid = contract_files(ctx, folder)
+    needs_no_warehouse = any(contract.id == name and contract.other_engine for contract in contracts)
+    if folder == FOLDER and not needs_no_warehouse:
+        contracts, invalid = project_contracts(ctx, (contracts, invalid))
     by_id = [contract for contract in contracts if contract.id == name]
     matches = by_id or [contract for contract in contracts if name in (contract.name, *file_names(contract.path))]
     if len(matches) == 1:

@@ -10,9 +10,10 @@ from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, Refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Families
-from dqops.quality.contracts.data_files import DataFiles, has_place_for_name
+from dqops.quality.contracts.data_files import DataFiles
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element
+from dqops.quality.contracts.servers import fill_name
 from dqops.sql import types
 from dqops.sql.engines import Database
 from dqops.sql.engines.adapter import Adapter
@@ -42,7 +43,7 @@ def open_adapter(ctx: Context, server: Element, tables: Mapping[Relation, Famili
 @contextmanager
 def open_for_contract(ctx: Context, contract: Contract, relations: Collection[Relation]) -> Iterator[Adapter]:
     server, declared = contract.other_engine or {}, {table.relation: table for table in contract.objects}
-    is_one_table = "files" in server and not has_place_for_name(server["files"])
+    is_one_table = "files" in server and fill_name(server["files"], "") == server["files"]
     unplaced = [relation for relation in relations if is_one_table and list(declared) != [relation]]
     tables = {
         relation: _list_families(declared[relation]) if relation in declared else _borrow_families(contract, relation)

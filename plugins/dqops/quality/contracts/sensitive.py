@@ -15,13 +15,14 @@ from weakref import WeakKeyDictionary
 from dqops.core.context import Context
 from dqops.core.database import Tx, Warehouse, fetch, jsonb, scalar
 from dqops.core.queries import queries
+from dqops.messages.errors import DqopsError
 from dqops.quality.checks import rules
 from dqops.quality.contracts import files
 from dqops.quality.contracts.classification import UNDECLARED, Classification, guess_classifications, seems_named
 from dqops.quality.contracts.flags import column_name
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.source_contracts import list_covered_tables
-from dqops.settings.yaml_file import FileError, yaml_files
+from dqops.settings.yaml_file import yaml_files
 from dqops.sql.catalog import read_view_query
 from dqops.sql.engines import Engine
 from dqops.sql.names import Relation
@@ -191,7 +192,7 @@ def _read_contracts(ctx: Context, also: Sequence[Contract]) -> tuple[list[Contra
 def _read_file(ctx: Context, path: Path) -> Contract | None:
     """Read a contract, or return None. Each contract's run asks about all the others, so a job parses each once."""
     parsed = _parsed.setdefault(ctx.warehouse, {})
-    with suppress(FileError, OSError):
+    with suppress(DqopsError, OSError):
         if (key := (path, path.read_bytes())) not in parsed:
             parsed[key] = files.read_contract(path, ctx)
         return parsed[key]
@@ -199,8 +200,14 @@ def _read_file(ctx: Context, path: Path) -> Contract | None:
 
 
 def _list_classifications(contracts: Sequence[Contract]) -> Declared:
-    objects = (each for contract in contracts for each in contract.objects)
-    return [(each.relation.folded, Classification.of(each.element)) for each in objects if each.sensitive]
+    """A table that is classified on another engine may have been loaded into the warehouse's default schema."""
+    return [
+        (Relation(schema, each.relation.name).folded, Classification.of(each.element))
+        for contract in contracts
+        for each in contract.objects
+        if each.sensitive
+        for schema in (each.relation.schema, *(["public"] if contract.other_engine else ()))
+    ]
 
 
 class _Search:

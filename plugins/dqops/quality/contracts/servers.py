@@ -1,5 +1,6 @@
 """Choose which of a contract's servers to check. A server only names a database and a schema: it is never dialled."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from dqops.messages.errors import refusal
@@ -18,6 +19,11 @@ DIALECTS = {
 
 def is_postgres(server: Element) -> bool:
     return server["type"] in ("postgres", "postgresql")
+
+
+def fill_name(address: str, name: str) -> str:
+    """Put a table's name into the address of a server's files."""
+    return re.sub(r"\{(model|object|table)\}", lambda _: name, address)
 
 
 def in_environment(server: Element, environment: str | None) -> bool:

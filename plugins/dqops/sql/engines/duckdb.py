@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import duckdb
 
 from dqops.messages import message
-from dqops.messages.errors import describe, failure
+from dqops.messages.errors import Cause, describe, failure
 from dqops.sql.engines import Database, QueryFailed, regex
 from dqops.sql.engines.adapter import Adapter, Fetched, Query, QuotedTable
 from dqops.sql.engines.file_views import FileSet, View, ViewWriter
@@ -32,7 +32,13 @@ ERRORS_WITHOUT_DATA = (
     duckdb.ParserException,
     duckdb.PermissionException,
 )
-_FIRST_LINES_WITHOUT_DATA = re.compile(r"Invalid Input Error: (CSV Error on Line|Malformed JSON|No magic bytes|File ')")
+_REASONS_WITHOUT_DATA = re.compile(
+    r"Invalid Input Error: (CSV Error on Line|Malformed JSON|No magic bytes|File '|a record is not a JSON object$)"
+)
+# A CSV's error goes on to quote the line, and then says this.
+_CSV_DETAILS = re.compile(
+    r"^(Expected Number of Columns: \d+ Found: \d+|Value with unterminated quote found|Invalid unicode)", re.MULTILINE
+)
 
 
 class DuckDB(Adapter):
@@ -88,8 +94,8 @@ class DuckDB(Adapter):
         return Query(fetch, cursor.interrupt)
 
     def explain(self, error: Exception) -> Exception:
-        reason = describe(error)
-        is_safe = isinstance(error, ERRORS_WITHOUT_DATA) or _FIRST_LINES_WITHOUT_DATA.match(reason)
+        reason = Cause(". ".join([describe(error), *_CSV_DETAILS.findall(str(error))]))
+        is_safe = isinstance(error, ERRORS_WITHOUT_DATA) or _REASONS_WITHOUT_DATA.match(reason)
         return QueryFailed("refused", reason, reason if is_safe else type(error).__name__)
 
     def close(self) -> None:

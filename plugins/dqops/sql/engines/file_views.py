@@ -167,6 +167,8 @@ class ViewWriter:
         keys = f"select distinct case when json_type(json) = 'OBJECT' then json_keys(json) else {not_object} end"
         found = sorted({key for (record,) in self._fetch(f"{keys} from {scan}") for key in record})
         found = list(dict.fromkeys([*(key for key in self.files.families if key in found or not found), *found]))
+        if len({key.lower() for key in found}) < len(found):
+            raise refusal("engines.keys_alike", table=self.relation.name)
         pointers = {key: self.engine.literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in found}
         fields = {key: Text(f"(json ->> {path})", f"json_type(json, {path})") for key, path in pointers.items()}
         return [], {name: text for name, text in texts.items() if name != "json"} | fields
@@ -180,7 +182,9 @@ class ViewWriter:
             if "string" not in known or (len(families) == 1 and texts[column].json_type)
         }
         surveys = {name: sql for name, families in allowed.items() if (sql := _write_survey(texts[name].sql, families))}
-        [answers] = self._fetch(f"select {', '.join(surveys.values())} from {scan}") if surveys else [()]
+        answers: Sequence[Any] = ()
+        if surveys or self.files.format == "csv":  # a malformed line is found here once, and not by each check
+            [(_, *answers)] = self._fetch(f"select {', '.join(['count(*)', *surveys.values()])} from {scan}")
         surveyed = dict(zip(surveys, answers, strict=True))
         return {column: _choose_reading(families, surveyed.get(column)) for column, families in allowed.items()}
 

@@ -30,10 +30,10 @@ PIECES: dict[str, exp.Expr | None] = {
         this=exp.select(ONE.copy()).from_(exp.Table(this=ROWS)).where(SAME)
     ),  # or: {x} is a {key} of {rows}
     # From ISO 8601 with a space, to the microsecond. NULL for a day that does not exist.
-    "date": exp.TryCast(this=X, to=exp.DataType.build("date")),
-    "time": exp.TryCast(this=X, to=exp.DataType.build("time")),
-    "timestamp": exp.TryCast(this=X, to=exp.DataType.build("timestampntz")),
-    "timestamptz": exp.TryCast(this=X, to=exp.DataType.build("timestamptz")),
+    "date": exp.TryCast(this=X, to=exp.DataType.build("date"), safe=True),
+    "time": exp.TryCast(this=X, to=exp.DataType.build("time"), safe=True),
+    "timestamp": exp.TryCast(this=X, to=exp.DataType.build("timestampntz"), safe=True),
+    "timestamptz": exp.TryCast(this=X, to=exp.DataType.build("timestamptz"), safe=True),
     # An engine that does not spell these leaves the rules that need them not evaluated.
     "items": None,  # a JSON array as an array, in which equal values are equal
     "keys": None,  # the keys of a JSON object, struct or map, as an array

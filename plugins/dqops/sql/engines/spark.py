@@ -5,6 +5,8 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from pyspark.errors import AnalysisException, PySparkException
+from pyspark.errors.exceptions.connect import SparkConnectGrpcException
+from pyspark.logger import PySparkLogger
 from pyspark.sql.connect.client.retries import DefaultPolicy
 from pyspark.sql.connect.session import SparkSession
 
@@ -26,11 +28,14 @@ SETTINGS = {
     "spark.sql.variable.substitute": "false",  # `${env:NAME}` in a value would read the server's environment
 }
 
+PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True  # it logs each error with the value that caused it
+
 
 class Spark(Adapter):
     dialect = "spark"
     regex = regex.JAVA
     spellings: ClassVar = {
+        "text.bytea": "hex({x})",
         "time": "try_cast('2000-01-01 ' || {x} as timestamp_ntz)",
         "keys": "json_object_keys(to_json({x}, map('ignoreNullFields', 'false')))",
     }
@@ -77,7 +82,8 @@ class Spark(Adapter):
 
     def explain(self, error: Exception) -> Exception:
         name = (error.getCondition() if isinstance(error, PySparkException) else None) or type(error).__name__
-        if "UNAVAILABLE" in str(error) or name.startswith(("RETRIES_EXCEEDED", "INVALID_HANDLE")):
+        is_down = isinstance(error, SparkConnectGrpcException) and error.getGrpcStatusCode().name == "UNAVAILABLE"
+        if is_down or name.startswith(("RETRIES_EXCEEDED", "INVALID_HANDLE")):
             return failure("engines.unreachable", engine=self._namespace, reason=describe(error))
         reason = describe(error)
         return QueryFailed("refused", reason, reason if isinstance(error, AnalysisException) else name)
