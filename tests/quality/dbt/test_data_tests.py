@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 
 import dbt_cases
 from dbt_shop import DATABASE, Shop
+from dqops import findings
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
+from dqops.quality.dbt import sweep
 from dqops.quality.dbt.data_tests.shapes import recognise
 from dqops.quality.dbt.data_tests.shortcuts import Catalog, find_shortcut
 from dqops.sql import catalog
@@ -126,6 +128,37 @@ def test_a_failure_is_a_finding_until_that_very_test_passes(shop, project, db):
     run(project, "-s", "positive_orders_amount")
     assert open_findings(db) == []
     assert [each["failed"] for each in project.json("contracts", "history", "dbt.shop")["runs"]] == [0, 0, 1, 0]
+
+
+def test_a_failure_that_dbt_saw_too_is_one_finding(shop, project, db):
+    def sweep_and_list():
+        ctx = project.context()
+        sweep.refresh(ctx)
+        findings.store(ctx, sweep.evaluate(ctx))
+        return list_reporters()
+
+    def list_reporters():
+        query = "select detector from dqops.open_findings where finding_key like 'test.shop.positive_orders_amount.%'"
+        return [row.detector for row in db.execute(query)]
+
+    def fail_in_dbt():
+        results = shop.leave("build", "run_results.json")
+        [result] = [each for each in results["results"] if "positive_orders_amount" in each["unique_id"]]
+        result.update(status="fail", failures=1, timing=[])
+        shop.write("run_results.json", results)
+
+    db.execute("update analytics.orders set amount = -1 where order_id = 1")
+    fail_in_dbt()
+    assert sweep_and_list() == ["dbt_test_failed"]
+    run(project, exit_code=1)
+    assert list_reporters() == sweep_and_list() == ["contract_check"]
+    fail_in_dbt()
+    assert sweep_and_list() == ["contract_check"]
+    db.execute("update analytics.orders set amount = 1")
+    run(project)
+    assert sweep_and_list() == []
+    fail_in_dbt()
+    assert sweep_and_list() == ["dbt_test_failed"]
 
 
 def test_a_test_that_cannot_run_stays_a_finding_while_it_is_left_out(shop, project, db):

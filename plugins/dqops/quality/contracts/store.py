@@ -45,6 +45,8 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     stored = replace(run, id=run_number, review_id=review)
     is_low = summary["score"] is not None and summary["score"] < ctx.settings.contracts.review_below_score
     alerted = _record_findings(tx, stored, alert_warnings=is_low)
+    if any(result.check.origin == "dbt" for result in run.results):
+        tx.execute(SQL["take_over_from_dbt"], {"run": run_number})
     if review:
         reviews.take_over_triage(tx, review, alerted)
     reviews.close_passed(tx, contract.id)

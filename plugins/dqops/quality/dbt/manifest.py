@@ -1,5 +1,6 @@
 """dbt's manifest as small frozen values: its models, sources, tests and exposures."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -87,6 +88,14 @@ class Manifest:
 
     def of_kind(self, *kinds: str) -> list[Node]:
         return [node for node in self.nodes.values() if node.kind in kinds]
+
+
+def find_tested_node(manifest: Manifest, test: Node) -> Node:
+    """The node that a test is declared on, or else the first that it reads. One that reads none stands for itself."""
+    declared = str((test.test_metadata or {}).get("kwargs", {}).get("model"))
+    source = ".".join(re.findall(r"""['"](.*?)['"]""", declared.partition("source(")[2]))
+    parents = [manifest.nodes[each] for each in (test.attached_node or "", *test.parents) if each in manifest.nodes]
+    return next((each for each in parents if (each.kind, each.name) == ("source", source)), (*parents, test)[0])
 
 
 def read_manifest(ctx: Context) -> Manifest:

@@ -7,8 +7,7 @@ from dqops.core.resources import resource_id
 from dqops.findings import Finding, Severity, Unevaluated
 from dqops.messages import message
 from dqops.quality.dbt.artifacts import RUN_RESULTS, SOURCES
-from dqops.quality.dbt.data_tests.project import find_tested_node
-from dqops.quality.dbt.manifest import Manifest, Node
+from dqops.quality.dbt.manifest import Manifest, Node, find_tested_node
 from dqops.quality.dbt.results import Result
 from dqops.quality.dbt.state import Artifacts, State
 

@@ -4,12 +4,15 @@ from datetime import UTC, datetime
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import scalar
+from dqops.core.database import Tx, scalar
+from dqops.core.queries import queries
 from dqops.findings import Evaluation, Finding, Unevaluated
 from dqops.quality.dbt import problems
 from dqops.quality.dbt.artifacts import MANIFEST
 from dqops.quality.dbt.nodes import SQL
-from dqops.quality.dbt.state import Artifacts, list_absent, merge_state, read_artifacts, read_state, store_state
+from dqops.quality.dbt.state import Artifacts, State, list_absent, merge_state, read_artifacts, read_state, store_state
+
+RETESTED = queries("quality/dbt/retested")["retested"]
 
 MODE = "dbt"
 
@@ -28,6 +31,7 @@ def evaluate(ctx: Context) -> Evaluation:
         earlier = findings.resources_with_findings(tx, MODE)
         state = merge_state(tx, read_state(tx), artifacts)
         absent, dbt_is_running = set(list_absent(tx)), scalar(tx, SQL["dbt_is_connected"])
+        retested = _list_retested(tx, state)
     if settings is None:
         return findings.evaluation(ctx, MODE, earlier, ())
     resources = {problems.PROJECT}
@@ -40,7 +44,19 @@ def evaluate(ctx: Context) -> Evaluation:
         resources |= {*earlier, *(each.resource_id for each in found)}
     else:
         found += [Unevaluated(problems.PROJECT, artifacts.problems[MANIFEST], problems.ARTIFACTS, is_announced=True)]
+    found = [each for each in found if not (each.check == "dbt_test_failed" and each.key in retested)]
     gaps = [each for each in found if isinstance(each, Unevaluated)]
     return findings.evaluation(
         ctx, MODE, sorted(resources), [each for each in found if isinstance(each, Finding)], gaps
     )
+
+
+def _list_retested(tx: Tx, state: State) -> set[str]:
+    """The tests whose failure in dbt is left to `dqops dbt test`, so that one failing test is one finding."""
+    failed = [result for result in state.results.values() if result.outcome not in (None, "pass")]
+    params = {
+        "tests": [result.unique_id for result in failed],
+        "times": [result.ran_at for result in failed],
+        "outcomes": [result.outcome for result in failed],
+    }
+    return {row.unique_id for row in tx.execute(RETESTED, params)}

@@ -12,7 +12,7 @@ from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.dbt.data_tests.verdicts import Criteria
-from dqops.quality.dbt.manifest import Manifest, Node
+from dqops.quality.dbt.manifest import Manifest, Node, find_tested_node
 from dqops.sql.names import Relation
 
 ORIGIN = "dbt"
@@ -45,14 +45,6 @@ def build_contract(manifest: Manifest) -> Contract:
     owner = owners.pop() if len(owners) == 1 else None
     version = f"dbt {manifest.dbt_version}"
     return Contract(f"dbt.{manifest.project}", Path(manifest.path), version, owner, None, tuple(objects.values()))
-
-
-def find_tested_node(manifest: Manifest, test: Node) -> Node:
-    """The node that a test is declared on, or else the first that it reads. One that reads none stands for itself."""
-    declared = str((test.test_metadata or {}).get("kwargs", {}).get("model"))
-    source = ".".join(re.findall(r"""['"](.*?)['"]""", declared.partition("source(")[2]))
-    parents = [manifest.nodes[each] for each in (test.attached_node or "", *test.parents) if each in manifest.nodes]
-    return next((each for each in parents if (each.kind, each.name) == ("source", source)), (*parents, test)[0])
 
 
 def select_tests(manifest: Manifest, select: Sequence[str], exclude: Sequence[str]) -> set[str]:
