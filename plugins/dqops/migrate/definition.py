@@ -1,4 +1,4 @@
-"""Read a migration's file, `migrations/<name>.yaml`: a source query, its key, a transform and a target table."""
+"""Read a migration's file, `migrations/<name>.yaml`: a source query, its key, a transform and its target tables."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +14,14 @@ def _function_or_reference(value: Any) -> Any:
     return value if callable(value) else valid_reference(str(value))
 
 
+class Child(Strict):
+    """A table that takes any number of rows for each row of the target."""
+
+    table: str
+    parent: Columns = ()
+    """Its columns that are filled with the target row's id."""
+
+
 class Migration(Strict):
     description: str = ""
     source: str
@@ -23,6 +31,8 @@ class Migration(Strict):
     target: str
     target_id: Columns = ()
     """The columns that identify a target row in the ledger. By default the table's primary key."""
+    children: dict[str, Child] = Field(default_factory=dict)
+    """More tables, each under the name by which the transform returns its rows."""
     connection: str | None = None
     """The Airflow connection of the source's database, if that is not the warehouse."""
     ledger_name: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from dqops.ledger.attempts import ChangeRecord, SourceValue
 
@@ -24,20 +24,30 @@ class Derived:
     """A value that knows which columns and functions made it."""
 
     value: Any
-    columns: tuple[str, ...]
+    sources: Mapping[str, Any]
+    """The value of each of those columns."""
     functions: tuple[str, ...]
 
 
-class Record(Mapping[str, Any]):
-    """One row of the source query."""
+class Item(NamedTuple):
+    """What a function made of one element of a JSON array."""
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
+    record: "Record"
+    row: Any
+    function: str
+
+
+class Record(Mapping[str, Any]):
+    """One row of the source query, or one element of a JSON array in it."""
+
+    def __init__(self, values: Mapping[str, Any], path: str = "", parent: "Record | None" = None) -> None:
         self._values = values
-        self._read: dict[str, None] = {}
+        self._path = path  # of an element, such as `awards[0].`
+        self._parent = parent
+        self._read: dict[str, Any] = {}
 
     def __getitem__(self, column: str) -> Any:
-        value = self._values[column]
-        self._read[column] = None
+        value = self._read[self._path + column] = self._values[column]
         return deepcopy(value) if isinstance(value, dict | list) else value  # the ledger must see it as it came
 
     def __iter__(self) -> Iterator[str]:
@@ -48,30 +58,48 @@ class Record(Mapping[str, Any]):
 
     def derive(self, function: Callable[..., Any], *inputs: str | Derived) -> Derived:
         """Call `function` on columns, or on other derived values, so that the ledger names exactly these."""
-        parts = [item if isinstance(item, Derived) else Derived(self[item], (item,), ()) for item in inputs]
+        parts = [
+            item if isinstance(item, Derived) else Derived(self[item], {self._path + item: self._values[item]}, ())
+            for item in inputs
+        ]
         return Derived(
             function(*(part.value for part in parts)),
-            tuple(dict.fromkeys(column for part in parts for column in part.columns)),
+            {column: value for part in parts for column, value in part.sources.items()},
             (*(name for part in parts for name in part.functions), name_of(function)),
         )
 
+    def each(self, column: str, function: Callable[["Record"], Any]) -> list[Item]:
+        """Make a child table's rows from a JSON array of objects. `function` returns a row, or None for no row."""
+        elements = self._values[column]
+        if elements is None:  # what jsonb_agg gives for no rows
+            return []
+        if not (isinstance(elements, list) and all(isinstance(element, dict) for element in elements)):
+            raise RecordError("not_an_array", f"{column} is not a JSON array of objects.")
+        records = [Record(element, f"{self._path}{column}[{n}].", self) for n, element in enumerate(elements)]
+        return [Item(each, row, name_of(function)) for each in records if (row := function(each)) is not None]
+
     def trace_result(
-        self, result: Mapping[str, Any], transform: str, origins: Origins
+        self, result: Mapping[str, Any], transform: str, origins: Origins, place: str = ""
     ) -> tuple[dict[str, Any], list[ChangeRecord]]:
-        """Return the target's row, and a change record for each field that is not a plain copy of its source column.
+        """Return a table's row, and a change record for each field that is not a plain copy of its source column.
 
         A value that did not come from `derive` is put down to the transform, and to every column that it read.
+        `place` stands before the names of a child row's fields.
         """
         row, changes = {}, []
         for field, given in result.items():
             derived = given if isinstance(given, Derived) else None
             row[field] = value = derived.value if derived else given
-            from_other_columns = derived and derived.columns != (field,)
+            from_other_columns = derived and list(derived.sources) != [f"{self._path}{field}"]
             if from_other_columns or field not in self._values or not _is_same(self._values[field], value):
-                columns = derived.columns if derived else self._read
-                sources = [SourceValue(*origins[column], self._values[column]) for column in columns]
-                changes.append(ChangeRecord(field, value, sources, derived.functions if derived else (transform,)))
+                read = derived.sources if derived else self._list_read()
+                sources = [SourceValue(*origins.get(name, (None, name)), was) for name, was in read.items()]
+                functions = derived.functions if derived else (transform,)
+                changes.append(ChangeRecord(f"{place}{field}", value, sources, functions))
         return row, changes
+
+    def _list_read(self) -> Mapping[str, Any]:
+        return {**self._read, **self._parent._list_read()} if self._parent else self._read
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -1,7 +1,7 @@
 """Run a migration. Each batch commits its target rows with its ledger rows, so no record is lost or repeated."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any
@@ -21,9 +21,10 @@ from dqops.loading.intake.user_code import load_function
 from dqops.messages import message
 from dqops.messages.errors import failure
 from dqops.migrate.definition import Migration, migration_files
-from dqops.migrate.record import Origins, Record, RecordError, name_of
+from dqops.migrate.record import Item, Origins, Record, RecordError, name_of
+from dqops.migrate.result import split_result
 from dqops.migrate.source import STABLE_TEXT, SourceQuery, SourceRow
-from dqops.migrate.target import TargetTable, Written
+from dqops.migrate.target import Rows, Target, Written
 
 SQL = queries("migrate/renames")
 
@@ -40,9 +41,9 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
     transform = declared if callable(declared) else load_function(ctx.root, declared).call
     name = migration.ledger_name or name
     with ctx.warehouse.read() as tx:
-        target = TargetTable(tx, migration.target, migration.target_id)
+        target = Target(tx, migration)
         if not migration.ledger_name:
-            _refuse_if_renamed(ctx, tx, name, target)
+            _refuse_if_renamed(ctx, tx, name, target.table.name)
     counts: Counter[str] = Counter(records=0, attempted=0, succeeded=0, failed=0, skipped=0)
     tags: Counter[str] = Counter()
     with ExitStack() as stack:
@@ -65,13 +66,13 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
     return summary if ctx.persist else summary | {"not_evaluated": "the target table's types and constraints"}
 
 
-def _refuse_if_renamed(ctx: Context, tx: Tx, name: str, target: TargetTable) -> None:
+def _refuse_if_renamed(ctx: Context, tx: Tx, name: str, table: str) -> None:
     """Stop the first run of a file whose target was filled by a migration that now has no file."""
     files = migration_files(ctx.root)
     if name in files:
-        for (earlier,) in tx.execute(SQL["earlier_writers"], {"name": name, "table": target.name}):
+        for (earlier,) in tx.execute(SQL["earlier_writers"], {"name": name, "table": table}):
             if earlier not in files:
-                raise failure("migrate.maybe_renamed", name=name, earlier=earlier, table=target.name)
+                raise failure("migrate.maybe_renamed", name=name, earlier=earlier, table=table)
 
 
 def _report_failures(ctx: Context, name: str, whole_run_failed: int | None) -> None:
@@ -91,7 +92,7 @@ class _Run:
     job: str
     transform: Callable[..., Any]
     origins: Origins
-    target: TargetTable
+    target: Target
     tag: str | None
 
     def migrate_batch(self, number: int, rows: Sequence[SourceRow]) -> list[Attempt]:
@@ -120,8 +121,8 @@ class _Run:
                 pending.append(row)
         return pending
 
-    def _transform_row(self, row: SourceRow) -> tuple[Attempt, dict[str, Any] | None]:
-        """Transform one record. Return its attempt, and the row to insert if there is one. No error escapes."""
+    def _transform_row(self, row: SourceRow) -> tuple[Attempt, Rows | None]:
+        """Transform one record. Return its attempt, and the rows to insert if there are any. No error escapes."""
         try:
             if row.key is None:
                 raise RecordError("missing_key", "The key is NULL.")
@@ -131,12 +132,8 @@ class _Run:
             result = self.transform(record)
             if result is None:
                 return Attempt(row.key, "skipped"), None
-            if not (isinstance(result, Mapping) and result):
-                raise RecordError("bad_result", "A transform must return a mapping of fields to values, or None.")
-            fields, changes = record.trace_result(result, name_of(self.transform), self.origins)
-            if unknown := fields.keys() - self.target.columns:
-                raise RecordError("unknown_column", f"{self.target.name} has no column {min(map(str, unknown))}.")
-            return Attempt(row.key, "succeeded", (), changes), fields
+            rows, changes = split_result(Item(record, result, name_of(self.transform)), self.target, self.origins)
+            return Attempt(row.key, "succeeded", (), changes), rows
         except Exception as error:
             tag = error.tag if isinstance(error, RecordError) else type(error).__name__
             return Attempt(_key(row), "failed", [Failure.of(tag, error)]), None
@@ -144,7 +141,7 @@ class _Run:
     def _complete_attempt(self, attempt: Attempt, written: Written) -> Attempt:
         if isinstance(written, Failure):
             return Attempt(attempt.record_key, "failed", [written])
-        return Attempt(attempt.record_key, "succeeded", (), attempt.changes, self.target.name, written)
+        return Attempt(attempt.record_key, "succeeded", (), attempt.changes, self.target.table.name, written)
 
 
 def _key(row: SourceRow) -> str:

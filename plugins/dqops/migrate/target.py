@@ -1,4 +1,4 @@
-"""Insert rows into the target table, so that a row that the table refuses does not fail the others."""
+"""Insert records into the target tables, so that one that a table refuses does not fail the others."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 import psycopg
@@ -17,8 +17,9 @@ from psycopg.rows import tuple_row
 from dqops.core.database import Tx
 from dqops.ledger.attempts import Failure
 from dqops.messages.errors import failure
+from dqops.migrate.definition import Migration
 from dqops.migrate.source import SQL, qualify_columns
-from dqops.sql.names import identifiers, parse_relation
+from dqops.sql.names import identifier, identifiers, parse_relation
 
 # SQLSTATE classes that one row can cause: its data, a constraint, a trigger, a size limit, a generated column.
 _ROW_FAULTS = ("22", "23", "27", "44", "54", "P0", "428C9")
@@ -28,45 +29,65 @@ Written = str | Failure
 """The new row's id, or why there is none."""
 
 
-class TargetTable:
-    def __init__(self, tx: Tx, name: str, id_columns: Sequence[str]) -> None:
+Row = dict[str, Any]
+
+
+class Rows(NamedTuple):
+    """What one record becomes. It is written whole or not at all."""
+
+    main: Row
+    children: Mapping[str, Sequence[Row]]
+
+
+class Table:
+    def __init__(self, tx: Tx, name: str) -> None:
         relation = parse_relation(tx, name)
         table = tx.execute(SQL["target"], {"schema": relation.schema, "table": relation.name}).fetchone()
         if table is None:
             raise failure("migrate.no_target", name=name)
         self.name = relation.sql
         self.columns = frozenset(table.columns)
-        self._id = id_columns or table.primary_key
-        if not self._id or not self.columns.issuperset(self._id):
-            raise failure("migrate.no_target_id", name=name)
+        self.primary_key: Sequence[str] = table.primary_key
 
-    def write(self, tx: Tx, rows: Sequence[Mapping[str, Any]]) -> list[Written]:
+    def insert(self, tx: Tx, rows: Sequence[Row], returning: str = "1") -> list[tuple[Any, ...]]:
         """Insert rows, with one statement for each set of fields. A field that a row lacks takes its default."""
-        tx.execute("set constraints all immediate")  # a deferred one would fail the whole batch, at its commit
         groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for index, row in enumerate(rows):
             groups[tuple(row)].append(index)
-        written: dict[int, Written] = {}
+        returned: dict[int, tuple[Any, ...]] = {}
         for fields, indexes in groups.items():
-            results = self._insert(tx, self._build_insert(fields), [rows[index] for index in indexes])
-            written.update(zip(indexes, results, strict=True))
-        return [written[index] for index in range(len(rows))]
+            # The rows go as one JSON array, which PostgreSQL reads by the columns' own types.
+            names, document = identifiers(fields), _encode_rows([rows[index] for index in indexes])
+            values = f"select {names} from json_populate_recordset(null::{self.name}, $1)"
+            statement = f"insert into {self.name} as target ({names}) {values} returning {returning}"
+            results = psycopg.RawCursor(tx, row_factory=tuple_row).execute(statement, [document]).fetchall()
+            if len(results) != len(indexes):
+                raise ValueError(f"A trigger of {self.name} dropped the row.")
+            returned.update(zip(indexes, results, strict=True))
+        return [returned[index] for index in range(len(rows))]
 
-    def _build_insert(self, fields: Sequence[str]) -> str:
-        """Build an insert that takes the rows as one JSON array, which PostgreSQL reads by the columns' own types."""
-        names, row_id = identifiers(fields), qualify_columns("target", self._id)
-        rows = f"select {names} from json_populate_recordset(null::{self.name}, $1)"
-        return f"insert into {self.name} as target ({names}) {rows} returning ({row_id})::text"
 
-    def _insert(self, tx: Tx, statement: str, rows: Sequence[Mapping[str, Any]]) -> list[Written]:
-        """Insert the rows together. If that is refused, try each half, until every refusal is down to one row."""
+class Target:
+    """A migration's target table, and the tables of its children."""
+
+    def __init__(self, tx: Tx, migration: Migration) -> None:
+        self.table = Table(tx, migration.target)
+        self._id = migration.target_id or self.table.primary_key
+        if not self._id or not self.table.columns.issuperset(self._id):
+            raise failure("migrate.no_target_id", name=migration.target)
+        self.children = {name: Table(tx, child.table) for name, child in migration.children.items()}
+        self.parent_columns = {name: child.parent for name, child in migration.children.items()}
+        for name, columns in self.parent_columns.items():
+            if name in self.table.columns:
+                raise failure("migrate.child_is_column", name=name, table=migration.target)
+            if columns and (len(columns) != len(self._id) or not self.children[name].columns.issuperset(columns)):
+                raise failure("migrate.bad_parent", name=name, table=self.children[name].name, key=list(self._id))
+
+    def write(self, tx: Tx, records: Sequence[Rows]) -> list[Written]:
+        """Insert the records together. If that is refused, try each half, until every refusal is down to one."""
         try:
             with tx.transaction():
-                document = _encode_rows(rows)
-                ids = psycopg.RawCursor(tx, row_factory=tuple_row).execute(statement, [document]).fetchall()
-                if len(ids) != len(rows):
-                    raise ValueError("A trigger of the target table dropped the row.")
-                return [row[0] for row in ids]
+                return [*self._insert(tx, records)]
         except psycopg.Error as error:
             if not (error.sqlstate or "").startswith(_ROW_FAULTS):
                 raise
@@ -75,10 +96,22 @@ class TargetTable:
             refused = Failure(tag, type(error).__name__, detail)
         except (TypeError, ValueError) as error:
             refused = Failure.of("not_storable", error)
-        if len(rows) == 1:
+        if len(records) == 1:
             return [refused]
-        middle = len(rows) // 2
-        return self._insert(tx, statement, rows[:middle]) + self._insert(tx, statement, rows[middle:])
+        middle = len(records) // 2
+        return self.write(tx, records[:middle]) + self.write(tx, records[middle:])
+
+    def _insert(self, tx: Tx, records: Sequence[Rows]) -> list[str]:
+        tx.execute("set constraints all deferred")  # one may span the tables
+        id_parts = ", ".join(f"target.{identifier(column)}::text" for column in self._id)
+        returning = f"({qualify_columns('target', self._id)})::text, {id_parts}"
+        ids = self.table.insert(tx, [record.main for record in records], returning)
+        for name, table in self.children.items():
+            links = [dict(zip(self.parent_columns[name], parts, strict=False)) for _, *parts in ids]
+            pairs = zip(records, links, strict=True)
+            table.insert(tx, [row | link for record, link in pairs for row in record.children.get(name, ())])
+        tx.execute("set constraints all immediate")  # at the commit, a refusal would fail the whole batch
+        return [row_id for row_id, *_ in ids]
 
 
 def _encode_rows(rows: Sequence[Mapping[str, Any]]) -> str:
