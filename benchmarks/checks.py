@@ -1,4 +1,4 @@
-"""Time `dqops check` beside its peers, as whole processes, in interleaved rounds.
+"""Time first looks of `dqops check` beside its peers, as whole processes, in interleaved rounds.
 
     python benchmarks/checks.py DSN KIT VENVS [--rounds N] [--only WORKLOAD]
 
@@ -33,7 +33,7 @@ def failing_counts(output: str) -> dict[str, int]:
 
 def contenders(dsn: str, kit: Path, venvs: Path) -> dict[str, dict[str, list[str]]]:
     def ours(data: str, samples: int) -> list[str]:
-        return [*DQOPS, "--dsn", dsn, "check", f"{data}.odcs.yaml", "--samples", str(samples), "--json"]
+        return [*DQOPS, "--dsn", dsn, "check", f"{data}.odcs.yaml", "--samples", str(samples), "--whole", "--json"]
 
     def peer(venv: str, runner: str, *arguments: str) -> list[str]:
         python = venvs / venv / "bin/python" if venv else sys.executable

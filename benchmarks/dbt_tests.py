@@ -60,7 +60,7 @@ def race(bench, dbt, rounds):
     timings = defaultdict(list)
     for _ in range(rounds):
         timings["dbt"].append(timed([dbt, "test", "--quiet"], bench.root))
-        timings["dqops"].append(bench.dqops("dbt", "test", "--json", exit_codes=(1,)))
+        timings["dqops"].append(bench.dqops("dbt", "test", "--whole", "--json", exit_codes=(1,)))
         results = json.loads((bench.root / "target/run_results.json").read_text())["results"]
         theirs = {each["unique_id"]: (each["status"], each["failures"]) for each in results}
         checks = json.loads(timings["dqops"][-1].output)["checks"]

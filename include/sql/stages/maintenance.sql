@@ -8,6 +8,10 @@ from dqops.check_results where run = any(array(
     select id from dqops.contract_runs where has_results and started_at < now() - make_interval(days => %(result_days)s)
 ));
 
+-- name: check_looks
+-- Each run renews its looks. One that a monthly contract has not renewed is of a table or of checks that are gone.
+from dqops.check_looks where looked_at < now() - interval '35 days';
+
 -- name: stage_runs
 -- A stage's last run stays: the watchdog and the board ask for it.
 from dqops.stage_runs

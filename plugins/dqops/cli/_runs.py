@@ -10,12 +10,14 @@ from dqops.cli._results import result_text
 from dqops.cli._text import printable
 from dqops.messages import Language
 from dqops.quality.checks.reports import Section
+from dqops.quality.checks.results import explain_share
 from dqops.quality.contracts.runs import ContractRun
 from dqops.settings.contracts import MAX_SAMPLES
 
 samples_option = click.option(
     "--samples", type=click.IntRange(0, MAX_SAMPLES), help="How many failing rows to keep for each check."
 )
+whole_option = click.option("--whole", is_flag=True, help="Read every row, and carry nothing over from the last look.")
 
 
 def report_runs(
@@ -46,6 +48,8 @@ def _text(run: ContractRun, language: Language) -> str:
         if result.message:
             prefix = f"{outcome.object.name}." if outcome.object else ""
             name, reason = prefix + check.id.removeprefix(prefix), result.message.text(language)
+            if result.share_read is not None and result.share_read < 1:
+                reason += f" {explain_share(result.share_read).text(language)}"
             lines.append(result_text(result.status, check.severity, name, reason, outcome.column, result.samples))
     summary = run.summary
     totals = "{passed:,} passed, {failed:,} failed, {errors:,} not evaluated, {skipped:,} skipped.".format_map(summary)
@@ -53,7 +57,7 @@ def _text(run: ContractRun, language: Language) -> str:
         dimensions = ", ".join(f"{name} {score:g}" for name, score in summary["dimensions"].items())
         totals += f" Score {summary['score']:g} ({dimensions})."
     lines.append(printable(f"{run.contract.name}: {totals}"))
-    lines += [printable(note.text(language)) for note in run.notes]
+    lines += [printable(note.text(language)) for note in filter(None, [*run.notes, run.carried])]
     if run.review_id:
         owner = run.contract.owner or "anyone: there is no owner"
         lines.append(printable(f"Review {run.review_id} is open for {owner}."))

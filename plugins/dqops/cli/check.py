@@ -10,7 +10,7 @@ import click
 
 from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._reports import Reports, with_reports
-from dqops.cli._runs import report_runs, samples_option
+from dqops.cli._runs import report_runs, samples_option, whole_option
 from dqops.messages import message
 from dqops.messages.errors import DqopsError
 from dqops.quality.contracts.files import find_contract
@@ -23,6 +23,7 @@ from dqops.quality.contracts.store import store
 @click.command("check")
 @click.argument("contracts", nargs=-1, required=True, metavar="CONTRACT...")
 @samples_option
+@whole_option
 @click.option("--object", "objects", multiple=True, metavar="NAME", help="Check only this object. Repeatable.")
 @click.option(
     "--interval",
@@ -46,6 +47,7 @@ def command(
     reports: Reports,
     contracts: tuple[str, ...],
     samples: int | None,
+    whole: bool,
     objects: tuple[str, ...],
     interval: tuple[datetime, datetime] | None,
     schemas: dict[str, str],
@@ -66,6 +68,7 @@ def command(
                 intervals=contract.same_interval_for_all(window),
                 samples=samples,
                 schemas=schemas,
+                whole=whole,
             )
             runs.append(store(ctx, run, "manual"))
         except DqopsError as error:

@@ -4,7 +4,7 @@ import click
 
 from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._reports import Reports, with_reports
-from dqops.cli._runs import report_runs, samples_option
+from dqops.cli._runs import report_runs, samples_option, whole_option
 from dqops.messages.errors import DqopsError
 from dqops.quality.contracts.store import store
 from dqops.quality.dbt.data_tests.runs import run_tests
@@ -24,6 +24,7 @@ command = click.Group("dbt")
 @click.option("--exclude", multiple=True, metavar="SELECTOR", help="Leave these tests out. Repeatable.")
 @click.option("--target-path", metavar="DIR", help="Where manifest.json is, if not where dqops.yaml says.")
 @samples_option
+@whole_option
 @with_invocation
 @with_reports
 def test(
@@ -33,10 +34,11 @@ def test(
     exclude: tuple[str, ...],
     target_path: str | None,
     samples: int | None,
+    whole: bool,
 ) -> None:
     """Run the compiled tests, with dbt's verdicts and counts. Exits 1 when one fails or cannot run."""
     ctx = cli.context(needs_schema=cli.persist)
-    run = run_tests(ctx, target=target_path, select=select, exclude=exclude, samples=samples)
+    run = run_tests(ctx, target=target_path, select=select, exclude=exclude, samples=samples, whole=whole)
     report_runs(cli, reports, [store(ctx, run, "manual")], ctx.settings.language)
 
 

@@ -92,7 +92,7 @@ class Warehouse:
         return cls(lambda: psycopg.connect(**params), writable=writable)
 
     def read(self, **settings: str) -> AbstractContextManager[Tx]:
-        """A read-only transaction, always rolled back."""
+        """A read-only transaction, always rolled back. `snapshot` names one that another transaction exported."""
         return self._transaction({"transaction_read_only": "on", **settings}, commit=False)
 
     def scratch(self, **settings: str) -> AbstractContextManager[Tx]:
@@ -175,7 +175,10 @@ def set_local(tx: Tx, **settings: str) -> None:
 
 @lru_cache
 def _assignments(**settings: str) -> str:
-    each = (sql.SQL("set local {} = {}").format(sql.Identifier(name), value) for name, value in settings.items())
+    snapshot = settings.pop("snapshot", None)
+    each = [sql.SQL("set local {} = {}").format(sql.Identifier(name), value) for name, value in settings.items()]
+    if snapshot:
+        each.append(sql.SQL("set transaction snapshot {}").format(snapshot))
     return sql.SQL("; ").join(each).as_string()
 
 

@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 class ChecksOperator(DqopsOperator):
     """What the operators that run checks share: storing the run, logging it, and stopping the pipeline."""
 
-    def __init__(self, *, samples: int | None = None, gate: bool = True, **kwargs: Any) -> None:
+    def __init__(self, *, samples: int | None = None, whole: bool = False, gate: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.samples = samples
+        self.whole = whole
         self.gate = gate
         self._last_run: ContractRun | None = None
 
@@ -35,7 +36,7 @@ class ChecksOperator(DqopsOperator):
         from dqops.quality.contracts import runs, store
 
         self._last_run = run = store.store(ctx, run, "operator")
-        for note in run.notes:
+        for note in filter(None, [*run.notes, run.carried]):
             self.log.info("%s", note.text(ctx.settings.language))
         for result in run.results:
             if result.message:
@@ -65,6 +66,7 @@ class ContractOperator(ChecksOperator):
     :param contract: A contract file, or the id or name of one in the project.
     :param objects: The objects to check. By default, all.
     :param samples: How many failing rows to keep for each check. By default, as `dqops.yaml` says.
+    :param whole: True reads every row, and carries nothing over from the last look.
     :param gate: False reports and stores the run, and lets the pipeline go on whatever the data is like.
     """
 
@@ -76,10 +78,11 @@ class ContractOperator(ChecksOperator):
         contract: str,
         objects: Sequence[str] = (),
         samples: int | None = None,
+        whole: bool = False,
         gate: bool = True,
         **kwargs: Any,
     ) -> None:
-        super().__init__(samples=samples, gate=gate, **kwargs)
+        super().__init__(samples=samples, whole=whole, gate=gate, **kwargs)
         self.contract = contract
         self.objects = objects
 
@@ -97,7 +100,9 @@ class ContractOperator(ChecksOperator):
         if not intervals and (window := self._last_window_of_dag(as_of)):
             intervals = {table.name: window for table in contract.objects if table.schedule is None}
         objects = as_list(self.objects)
-        run = runs.evaluate(ctx, contract, objects=objects, intervals=intervals, samples=self.samples, as_of=as_of)
+        run = runs.evaluate(
+            ctx, contract, objects=objects, intervals=intervals, samples=self.samples, as_of=as_of, whole=self.whole
+        )
         return self.conclude(ctx, context, run)
 
     def _last_window_of_dag(self, as_of: datetime) -> "Interval | None":

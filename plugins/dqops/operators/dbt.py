@@ -23,6 +23,7 @@ class DbtTestOperator(ChecksOperator):
     :param exclude: Those whose tests to leave out.
     :param target_path: The folder or S3 prefix of `manifest.json`. By default, as `dqops.yaml` says.
     :param samples: How many failing rows to keep for each test. By default, as `dqops.yaml` says.
+    :param whole: True reads every row, and carries nothing over from the last look.
     :param gate: False reports and stores the run, and lets the pipeline go on whatever the data is like.
     """
 
@@ -45,5 +46,7 @@ class DbtTestOperator(ChecksOperator):
         from dqops.quality.dbt.data_tests.runs import run_tests
 
         select, exclude = as_list(self.select), as_list(self.exclude)
-        run = run_tests(ctx, target=self.target_path, select=select, exclude=exclude, samples=self.samples)
+        run = run_tests(
+            ctx, target=self.target_path, select=select, exclude=exclude, samples=self.samples, whole=self.whole
+        )
         return self.conclude(ctx, context, run)

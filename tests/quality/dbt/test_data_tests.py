@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +18,7 @@ from dqops import findings
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
+from dqops.quality.contracts import runs
 from dqops.quality.dbt import sweep
 from dqops.quality.dbt.data_tests.shapes import recognise
 from dqops.quality.dbt.data_tests.shortcuts import Catalog, find_shortcut
@@ -71,6 +73,14 @@ def test_verdicts_and_counts_are_those_that_dbt_gave(project, db, samples):
     assert document["runs"][0]["without_rows"] == ["nothing"]
     with_rows = [check for check in document["checks"] if check["status"] == "fail" and check["failed_rows"]]
     assert all(bool(check["samples"]) == bool(samples) for check in with_rows)
+
+
+def test_tests_are_carried_over_like_any_check(shop, project, monkeypatch):
+    monkeypatch.setattr(runs, "CarryingExecutor", partial(runs.CarryingExecutor, min_pages=0))
+    first, second, whole = run(project), run(project), run(project, "--whole")
+    assert {name: check | {"share_read": first[name]["share_read"]} for name, check in second.items()} == first == whole
+    assert {check["share_read"] for check in first.values()} == {1}
+    assert 0 in {check["share_read"] for check in second.values()}
 
 
 def test_the_built_in_tests_of_a_table_share_statements(shop, project, monkeypatch):

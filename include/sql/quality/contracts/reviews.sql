@@ -71,7 +71,8 @@ order by r.id desc limit %(limit)s;
 -- name: results
 select
     c.check_id, c.schema_name, c.table_name, c.column_name, c.kind, c.dimension, c.severity, c.origin, c.description,
-    c.status, c.value, c.threshold, c.failed_rows, c.message, c.query, coalesce(s.rows, '[]') as samples
+    c.status, c.value, c.threshold, c.failed_rows, c.share_read, c.message, c.query,
+    coalesce(s.rows, '[]') as samples
 from dqops.check_results as c
 left join dqops.check_samples as s on (s.run, s.position) = (c.run, c.position) and s.expires_at > now()
 where c.run = %(run)s and (%(passing)s or c.status <> 'pass')

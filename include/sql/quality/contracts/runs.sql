@@ -10,7 +10,7 @@ insert into dqops.contract_runs (
 -- name: copy_results
 copy dqops.check_results (
     run, position, object_name, schema_name, table_name, column_name, check_id, kind, dimension, severity, origin,
-    description, status, value, threshold, failed_rows, message, query
+    description, status, value, threshold, failed_rows, message, query, share_read
 ) from stdin;
 
 -- name: add_samples

@@ -15,6 +15,7 @@ from dqops.board.project_files import read_cached
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, Id, Paged, PageNumber, ViewerRequest
 from dqops.messages import message
+from dqops.quality.checks.results import explain_share
 from dqops.quality.contracts import reviews
 from dqops.quality.contracts.dispatch import due_intervals
 from dqops.quality.contracts.files import Files, contract_files, find_project_contract, project_contracts
@@ -85,6 +86,7 @@ def contract_run(
         results=request.paged("contracts.results", page, run=run, status=status, with_rows=request.visitor.is_editor),
         review=reviews.get_review(request.ctx, row.review) if row.review else None,
         triage_states=reviews.TRIAGE_STATES,
+        explain_share=explain_share,
     )
 
 

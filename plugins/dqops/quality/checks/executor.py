@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,6 +22,8 @@ from dqops.sql.names import Relation
 # A row of PostgreSQL holds at most 1,664 values, and a parallel count returns one for each check.
 MAX_BATCH = 1000
 
+Batch = tuple[Scope, list[Probe]]
+
 
 class Measurement(NamedTuple):
     """What an engine measured for one probe. `all_rows` is needed only for a percentage."""
@@ -30,6 +32,7 @@ class Measurement(NamedTuple):
     failed_rows: int | None = None
     all_rows: int | None = None
     samples: tuple[Sample, ...] = ()
+    share_read: float = 1.0
 
 
 class Executor(ABC):
@@ -62,15 +65,20 @@ class Executor(ABC):
         pool = ThreadPoolExecutor(self.connections)
         try:
             running = [
-                (suite_results, pool.submit(self._run_planned, *batch))
+                (suite_results, wait)
                 for suite, suite_results in zip(suites, results, strict=True)
-                for batch in self._plan(suite, tables, suite_results)
+                for wait in self.start(pool, self._plan(suite, tables, suite_results))
             ]
-            for suite_results, future in running:
-                suite_results.update(future.result())
+            for suite_results, wait in running:
+                suite_results.update(wait())
         finally:
             pool.shutdown(cancel_futures=True)
         return [[suite_results[position] for position in sorted(suite_results)] for suite_results in results]
+
+    def start(self, pool: ThreadPoolExecutor, batches: Iterable[Batch]) -> Iterator[Callable[[], dict[int, Result]]]:
+        """Start one suite's batches, and yield functions that wait for their results."""
+        for batch in batches:
+            yield pool.submit(self._run_planned, *batch).result
 
     def reconcile(self, scope: Scope, check: Check) -> Result:
         """Run a `Reconcile` rule whose other table is on this engine."""
@@ -89,12 +97,17 @@ class Executor(ABC):
         try:
             measured = self.measure(scope, batch)
         except QueryFailed as error:
-            reason, parts = self.explain_error(error, scope), _split_for_retry(batch, error)
+            results, parts = self.give_up(scope, batch, error), _split_for_retry(batch, error)
         else:
-            return {probe.position: _judge(scope, probe, measured[probe.position]) for probe in batch}
-        if not parts:
-            return {probe.position: Result(probe.check, "error", message=reason, query=probe.query) for probe in batch}
-        return {position: result for part in parts for position, result in self.try_batch(scope, part).items()}
+            return {probe.position: judge(scope, probe, measured[probe.position]) for probe in batch}
+        return results | {position: each for part in parts for position, each in self.try_batch(scope, part).items()}
+
+    def give_up(self, scope: Scope, batch: list[Probe], error: QueryFailed) -> dict[int, Result]:
+        """The results of a batch that failed, or none if its parts are worth another try."""
+        if _split_for_retry(batch, error):
+            return {}
+        reason = self.explain_error(error, scope)
+        return {probe.position: Result(probe.check, "error", message=reason, query=probe.query) for probe in batch}
 
     def _run_planned(self, scope: Scope, batch: list[Probe]) -> dict[int, Result]:
         if batch[0].shape == "reconcile":
@@ -103,9 +116,7 @@ class Executor(ABC):
             return {probe.position: (self._reconcile_engines if is_across else self.reconcile)(scope, probe.check)}
         return self.run_batch(scope, batch)
 
-    def _plan(
-        self, suite: Suite, tables: Mapping[Relation, Table], results: dict[int, Result]
-    ) -> Iterator[tuple[Scope, list[Probe]]]:
+    def _plan(self, suite: Suite, tables: Mapping[Relation, Table], results: dict[int, Result]) -> Iterator[Batch]:
         """Yield each batch as soon as it is known. Checks that need no statement go straight into `results`."""
         try:
             if suite.relation not in tables:
@@ -165,8 +176,10 @@ def _plan_check(position: int, check: Check, scope: Scope) -> Probe | Result:
     return known_result(check, probe.value, probe.message) if isinstance(probe, KnownValue) else probe
 
 
-def _judge(scope: Scope, probe: Probe, measured: Measurement) -> Result:
-    result = measured_result(probe.check, *measured, probe.query)
+def judge(scope: Scope, probe: Probe, measured: Measurement) -> Result:
+    value, failed_rows, all_rows, shown, share_read = measured
+    result = measured_result(probe.check, value, failed_rows, all_rows, shown, probe.query)
+    result = replace(result, share_read=share_read)
     return samples.mask_value(scope, probe.sql, result) if probe.shape == "scalar" else result
 
 

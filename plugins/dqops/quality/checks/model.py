@@ -71,6 +71,7 @@ class Suite:
 
     `key` columns lead each sample, and `sensitive` ones are masked before they leave the database. `row_filter` is a
     user's SQL condition on the rows to check. `objects` are the other relations that users' SQL may name as `{name}`.
+    With `is_window`, the filter differs from run to run, so no look is worth keeping.
     """
 
     relation: Relation
@@ -81,11 +82,15 @@ class Suite:
     objects: Mapping[str, Relation] = field(default_factory=dict)
     open_server: OpenServer | None = field(default=None, compare=False, repr=False)
     """Opens the server that a reconciliation names, and finds its other table there."""
+    is_window: bool = False
 
 
 @dataclass(frozen=True)
 class Result:
-    """The result of one check. `message` says why it did not pass. `query` returns all failing rows, unmasked."""
+    """The result of one check. `message` says why it did not pass. `query` returns all failing rows, unmasked.
+
+    `share_read` is the share of the rows that were evaluated. The others were proved unchanged since the last look.
+    """
 
     check: Check
     status: CheckStatus
@@ -94,3 +99,4 @@ class Result:
     message: Message | None = None
     samples: tuple[Sample, ...] = ()
     query: str | None = None
+    share_read: float | None = None

@@ -50,6 +50,15 @@ def measured_result(
     return Result(check, "fail", value, failed_rows, _explain_failure(check, value, failed_rows), samples, query)
 
 
+def explain_share(share_read: float) -> Message:
+    return message("carrying.check", percent=as_percent(share_read))
+
+
+def as_percent(share: float) -> str:
+    """A share in two digits. Only nothing is 0, and only everything is 100."""
+    return f"{min(Decimal(f'{100 * share:.2g}'), Decimal(100 if share == 1 else 99)):f}"
+
+
 def _parse_number(text: str) -> Decimal | None:
     try:
         value = Decimal(_BOOLEANS.get(text, text))

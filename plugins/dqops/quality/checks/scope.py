@@ -21,10 +21,11 @@ class Scope:
     row_filter: str | None = None
     writer: Writer = POSTGRES
 
-    def rows(self, condition: str | None = None) -> str:
+    def rows(self, condition: str | None = None, source: str | None = None) -> str:
         """The FROM and WHERE text that selects the rows which pass both the row filter and `condition`."""
+        source = source or self.table.source
         conditions = " and ".join(f"({part})" for part in (self.row_filter, condition) if part)
-        return f"{self.table.source} where {conditions}" if conditions else self.table.source
+        return f"{source} where {conditions}" if conditions else source
 
 
 def require_table(tables: Mapping[Relation, Table], relation: Relation) -> Table:

@@ -93,7 +93,7 @@ class Compiler:
 
     def _duplicate_rows_sql(self, probe: Probe) -> str:
         """Select rows with a repeated key. Hashes sort several times faster, so only equal hashes compare keys."""
-        hashed, present = _hash_sql(probe.columns), has_key(probe.columns)
+        hashed, present = hash_sql(probe.columns), has_key(probe.columns)
         repeated = f"select {hashed} from {self.scope.rows(present)} group by 1 having {_REPEATED}"
         suspects = self.scope.rows(f"{present} and {hashed} in ({repeated})")
         counted = f"select {self._kept_columns}, {_COPIES} from {suspects} window _dq_key as (partition by {probe.sql})"
@@ -150,7 +150,7 @@ def _is_fast_to_sort(columns: Sequence[Column]) -> bool:
     return len(columns) == 1 and columns[0].base in types.INTEGER | types.MOMENT
 
 
-def _hash_sql(columns: Sequence[Column]) -> str:
+def hash_sql(columns: Sequence[Column]) -> str:
     [first, *others] = columns
     if _is_fast_to_sort(columns):
         return first.sql

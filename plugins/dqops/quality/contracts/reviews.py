@@ -75,6 +75,7 @@ class StoredResult:
     value: Decimal | None
     threshold: str
     failed_rows: int | None
+    share_read: float | None
     message: dict[str, Any] | None
     query: str | None
     samples: list[dict[str, str | None]]

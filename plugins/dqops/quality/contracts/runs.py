@@ -1,4 +1,4 @@
-"""Run a contract's checks. This stores nothing: see `store`."""
+"""Run a contract's checks. This keeps each large table's look for the next run; `store` stores the results."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -14,10 +14,12 @@ from dqops.core.summary import MAX_LISTED, Summary
 from dqops.messages import Language, Message, message
 from dqops.messages.errors import DqopsError, Refusal, failure
 from dqops.quality.checks import rules
+from dqops.quality.checks.carrying.executor import CarryingExecutor
+from dqops.quality.checks.carrying.memory import Memory
 from dqops.quality.checks.executor import Executor, list_relations
 from dqops.quality.checks.model import Check, Result, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
-from dqops.quality.checks.results import unevaluated_result
+from dqops.quality.checks.results import as_percent, unevaluated_result
 from dqops.quality.contracts import coverage, scores
 from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.flags import STRUCTURAL_KINDS
@@ -59,6 +61,7 @@ class ObjectResult:
             "status": self.result.status,
             "value": _json_number(self.result.value),
             "failed_rows": self.result.failed_rows,
+            "share_read": self.result.share_read,
             "threshold": str(check.threshold),
             "severity": check.severity,
             "dimension": check.dimension,
@@ -120,6 +123,12 @@ class ContractRun:
         return notes + [message("contracts.no_rows_in", table=name) for name in self.empty_objects] + [*self.remarks]
 
     @property
+    def carried(self) -> Message | None:
+        """How much was read, if any check carried rows over from the last look."""
+        shares = [each.share_read for each in self.results if each.share_read is not None and each.share_read < 1]
+        return message("carrying.run", count=len(shares), percent=as_percent(max(shares))) if shares else None
+
+    @property
     def summary(self) -> Summary:
         statuses = Counter(result.status for result in self.results)
         worst_first = sorted(self.results, key=scores.blocks, reverse=True)
@@ -152,16 +161,17 @@ def evaluate(
     samples: int | None = None,
     as_of: datetime | None = None,
     schemas: Mapping[str, str] | None = None,
+    whole: bool = False,
 ) -> ContractRun:
     """Check the named objects, or all. One without an interval gets its schedule's last window at `as_of`, or now.
 
-    `schemas` points the contract, with its accepted rules, at other schemas.
+    `schemas` points the contract, with its accepted rules, at other schemas. `whole` carries nothing over.
     """
     contract = replace(
         with_accepted_rules(ctx, contract), problem=contract.problem, other_servers=contract.other_servers
     )
     contract = point_at(contract, schemas) if schemas else contract
-    run = run_checks(ctx, contract, objects=objects, intervals=intervals, samples=samples, as_of=as_of)
+    run = run_checks(ctx, contract, objects=objects, intervals=intervals, samples=samples, as_of=as_of, whole=whole)
     without_object = [unevaluated_result(check) for check in contract.unplaced]
     if error := coverage.nothing_ran(run.results + without_object, contract.problem):
         without_object.append(error)
@@ -177,6 +187,7 @@ def run_checks(
     intervals: Mapping[str, Interval] | None = None,
     samples: int | None = None,
     as_of: datetime | None = None,
+    whole: bool = False,
 ) -> ContractRun:
     """Run just the objects' checks. Unlike `evaluate`, this adds no accepted rules or contract-wide errors."""
     started = datetime.now(UTC)
@@ -196,10 +207,11 @@ def run_checks(
         except Refusal as refused:
             results[table.name] = [unevaluated_result(check, refused.message) for check in checks]
             continue
-        suites[table.name] = Suite(table.relation, checks, table.key, row_filter=row_filter, objects=relations)
+        suite = Suite(table.relation, checks, table.key, row_filter=row_filter, objects=relations)
+        suites[table.name] = replace(suite, is_window=row_filter != table.row_filter)
     database, opener = None, partial(open_server, ctx, contract)
     if not contract.problem:
-        with _open_for(ctx, contract, suites.values(), samples) as (executor, sensitive):
+        with _open_for(ctx, contract, suites.values(), samples, whole) as (executor, sensitive):
             database = executor.engine.locate()
             masked = [replace(suite, sensitive=sensitive, open_server=opener) for suite in suites.values()]
             results.update(zip(suites, executor.run(masked), strict=True))
@@ -232,14 +244,20 @@ def open_executor(ctx: Context, server: str | None = None, samples: int | None =
         yield PostgresExecutor(ctx.warehouse.read, *limits)
 
 
+def carry_over(ctx: Context, plain: PostgresExecutor, server: str | None = None, *, whole: bool) -> CarryingExecutor:
+    """Give an executor the last looks at its server's tables. With `whole` it uses none, and keeps the new ones."""
+    memory = Memory(ctx.warehouse, ctx.settings.contracts.servers.get(server or "", ""), whole)
+    return CarryingExecutor(**vars(plain), memory=memory)
+
+
 @contextmanager
 def _open_for(
-    ctx: Context, contract: Contract, suites: Collection[Suite], samples: int | None
+    ctx: Context, contract: Contract, suites: Collection[Suite], samples: int | None, whole: bool
 ) -> Iterator[tuple[Executor, frozenset[str]]]:
     """Open an executor on the contract's engine, and find the names to mask there."""
     if contract.other_engine is None:
         with open_executor(ctx, contract.server, samples) as executor:
-            yield executor, names_to_mask(ctx, contract, executor.read)
+            yield carry_over(ctx, executor, contract.server, whole=whole), names_to_mask(ctx, contract, executor.read)
         return
     from dqops.quality.checks.portable import PortableExecutor  # sqlglot is slow to import
     from dqops.quality.contracts.other_engines import open_for_contract

@@ -85,7 +85,7 @@ def _record_results(tx: Tx, run_number: int, run: ContractRun, keep_days: int) -
             rule = (check.id, check.kind, check.dimension, check.severity, check.origin, check.description)
             measured = (result.status, result.value, str(check.threshold), result.failed_rows)
             reason = result.message and jsonb(result.message)
-            copy.write_row((run_number, position, *place, *rule, *measured, reason, result.query))
+            copy.write_row((run_number, position, *place, *rule, *measured, reason, result.query, result.share_read))
     samples = {position: result.samples for position, result in enumerate(run.results) if result.samples}
     tx.execute(SQL["add_samples"], {"run": run_number, "samples": to_json(samples), "days": keep_days})
 

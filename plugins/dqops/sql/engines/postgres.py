@@ -58,7 +58,7 @@ class PostgresEngine(Engine):
         try:
             return retry_when_locked(try_once)
         except psycopg.Error as error:
-            raise _as_failure(error) from error
+            raise as_failure(error) from error
 
 
 def fetch_answer(tx: Tx, sql: str) -> Answer:
@@ -72,7 +72,7 @@ def _base_name(oid: int) -> str:
     return "other" if known is None else known.name if known.oid == oid else "array"
 
 
-def _as_failure(error: psycopg.Error) -> QueryFailed:
+def as_failure(error: psycopg.Error) -> QueryFailed:
     reason = reason_of(error)
     without_data = reason if (error.sqlstate or "").startswith(ERRORS_WITHOUT_DATA) else type(error).__name__
     if isinstance(error, LOCKED):

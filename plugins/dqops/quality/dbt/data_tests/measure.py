@@ -60,6 +60,7 @@ class Measurer:
             lacking = [plan for plan in not_passed if not _find_rows(plan, answers)]
             answers |= self._ask([_own_rows(plan) for plan in lacking if _own_rows(plan) not in answers])
         results = [self._build_result(plan, verdict, _find_rows(plan, answers)) for plan, verdict in settled]
+        results = [_note_share_read(*each, answers) for each in zip(results, plans, strict=True)]
         return results, {question.relation for question in has_no_rows if answers[question].status == "fail"}
 
     def _ask(self, questions: Sequence[Question]) -> dict[Question, Result]:
@@ -103,6 +104,13 @@ class Measurer:
 
         flow = trace_columns(f"select {plan.criteria.fail_calc}\nas _dq_value from ({plan.sql}\n) as _dq_rows")
         return flow.reveals("_dq_value", {ANY: self.sensitive})
+
+
+def _note_share_read(result: Result, plan: Plan, answers: Answers) -> Result:
+    """A test has read as much as the question of its own that read most."""
+    asked = filter(None, map(answers.get, [*_first_questions(plan), _exact(plan), _own_rows(plan)]))
+    shares = [each.share_read for each in asked if each.share_read is not None]
+    return result if result.status == "error" else replace(result, share_read=max(shares, default=None))
 
 
 def _exact(plan: Plan) -> Question:

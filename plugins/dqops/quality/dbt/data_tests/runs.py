@@ -15,7 +15,7 @@ from dqops.quality.checks.model import Check
 from dqops.quality.checks.results import unevaluated_result
 from dqops.quality.contracts import scores
 from dqops.quality.contracts.model import ContractObject
-from dqops.quality.contracts.runs import ContractRun, ObjectResult, open_executor
+from dqops.quality.contracts.runs import ContractRun, ObjectResult, carry_over, open_executor
 from dqops.quality.dbt.data_tests.measure import Measurer, Plan
 from dqops.quality.dbt.data_tests.project import build_contract, is_fixed_when_compiled, is_for_dbt_alone, select_tests
 from dqops.quality.dbt.data_tests.sensitive import find_sensitive_names
@@ -40,6 +40,7 @@ def run_tests(
     select: Sequence[str] = (),
     exclude: Sequence[str] = (),
     samples: int | None = None,
+    whole: bool = False,
 ) -> ContractRun:
     """Run the selected tests, or all. `target` is where the manifest is, if not where `dqops.yaml` says."""
     started = datetime.now(UTC)
@@ -54,8 +55,8 @@ def run_tests(
     chosen = tuple(table for table in contract.objects if any(check.id in wanted for check in table.checks))
     all_checks = [(table, check) for table in chosen for check in table.checks]
     checks = [(table, check) for table, check in all_checks if check.id in selected]
-    with open_executor(ctx, samples=samples) as executor:
-        executor = replace(executor, read=partial(_read_as_dbt, executor.read))
+    with open_executor(ctx, samples=samples) as plain:
+        executor = carry_over(ctx, replace(plain, read=partial(_read_as_dbt, plain.read)), whole=whole)
         with executor.read() as tx:
             known = _read_catalog(tx, manifest)
         database = executor.engine.locate()
