@@ -15,6 +15,15 @@ class Session(httpx.Client):
         token = re.search(r'name="token" value="(\w+)"', self.get("").text)[1]
         return self.post(path, data={"token": token, **fields}, files=files, follow_redirects=True)
 
+    def form(self, page, action):
+        """Open a page, and return a function that sends its form as it stood then, however often and late."""
+        pattern = rf'<form[^>]* action="/dqops/{re.escape(action)}".*?</form>'
+        found = re.search(pattern, self.get(page).text, re.DOTALL)
+        assert found, f"{page} does not offer {action}"
+        hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', found[0])
+        given = {name: html.unescape(value) for name, value in hidden}
+        return lambda files=None, **fields: self.post(action, data=given | fields, files=files, follow_redirects=True)
+
     def crawl(self):
         """Every page and download that links lead to, by address."""
         found, queue = {}, ["/dqops/"]

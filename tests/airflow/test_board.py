@@ -13,7 +13,6 @@ import pytest
 
 import board_example
 from board_example import CELL, TEXT
-from board_session import board_session
 from dqops import findings
 from dqops.demo import monitors as monitors_scene
 from dqops.messages import message
@@ -21,12 +20,6 @@ from dqops.stages.hold_requests import request_publication
 
 CHAIN_ENDED = "select 1 from dqops.stage_runs where stage = 'alert'"
 PART = b'--b\r\nContent-Disposition: form-data; name="file:lines"; filename="lines.csv"\r\n\r\n'
-
-
-@pytest.fixture
-def session(airflow):
-    with ExitStack() as stack:
-        yield lambda user=None: stack.enter_context(board_session(airflow, user))
 
 
 @pytest.fixture(scope="module")

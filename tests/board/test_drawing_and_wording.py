@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from dqops.board import lineage_layout
 from dqops.board.charts import chart, chart_any_scale
-from dqops.board.formatting import Wording
+from dqops.board.formatting import WORDS, Wording
 from dqops.core.paths import PACKAGE
 from dqops.findings.redaction import without_values
-from dqops.messages import Message, catalog, message
+from dqops.messages import Message, message
 
 CELL = "Ana Pérez"
 
@@ -91,4 +91,4 @@ def test_every_word_that_a_template_asks_for_exists():
     templates = "".join(path.read_text() for path in (PACKAGE / "board" / "templates").iterdir())
     asked = set(re.findall(r"""\b(?:t|empty)\(["'](\w+)["']""", templates))
     assert len(asked) > 100
-    assert asked - catalog("board").keys() == set()
+    assert asked - WORDS.keys() == set()

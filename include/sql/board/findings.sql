@@ -5,12 +5,15 @@ with matched as materialized (
     from dqops.ingestion_findings as f
     left join dqops.audited_resources as a using (resource_id)
     left join dqops.mutes as m on (m.mode, m.input_hash) = (f.mode, f.input_hash) and m.until > now()
-    where (%(state)s = 'all' or (f.resolved_at is not null) = (%(state)s = 'resolved'))
+    where (%(state)s in ('all', 'muted') or (f.resolved_at is not null) = (%(state)s = 'resolved'))
         and case %(state)s::text
             when 'open' then m.until is null
             when 'attention' then m.until is null and f.acknowledged_at is null and f.severity > 'info'
             when 'acknowledged' then f.acknowledged_at is not null
-            when 'muted' then m.until is not null
+            when 'muted' then m.until is not null and not exists ( -- a mute outlasts its finding, and is listed once
+                select from dqops.ingestion_findings as later
+                where (later.mode, later.input_hash) = (f.mode, f.input_hash) and later.episode > f.episode
+            )
             else true
         end
         and (%(severity)s::text = '' or f.severity::text = %(severity)s)

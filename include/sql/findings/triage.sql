@@ -24,3 +24,6 @@ where f.id = any(%(ids)s) and (m.mode, m.input_hash) = (f.mode, f.input_hash);
 
 -- name: acknowledge
 update dqops.ingestion_findings set acknowledged_at = now(), acknowledged_by = %(user)s where id = any(%(ids)s);
+
+-- name: unacknowledge
+update dqops.ingestion_findings set acknowledged_at = null, acknowledged_by = null where id = any(%(ids)s);

@@ -15,6 +15,8 @@ from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from dqops.messages import Message, message
+from dqops.messages.errors import DqopsError
+from dqops.settings.yaml_file import FileError
 from dqops.stages import CHAIN
 
 FIRST_DAG = f"dqops_{CHAIN[0]}"
@@ -23,9 +25,15 @@ FIRST_DAG = f"dqops_{CHAIN[0]}"
 class Denied(HTTPException):
     """An HTTP error, with the message to show in place of the page."""
 
-    def __init__(self, status: int, reason: Message) -> None:
+    def __init__(self, status: int, reason: Message, title: str | None = None) -> None:
         super().__init__(status)
         self.reason = reason
+        self.title = title
+
+
+def unavailable(error: DqopsError) -> Denied:
+    """The answer when the warehouse or the project cannot be opened. Only `dqops.yaml` has been read by then."""
+    return Denied(503, error.message, "settings" if isinstance(error, FileError) else None)
 
 
 @dataclass(frozen=True)

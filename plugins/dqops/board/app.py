@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from dqops.board import redirects
 from dqops.board.access import Denied, authenticate, require_token
 from dqops.board.formatting import Wording
+from dqops.board.forms import Repeated
 from dqops.board.pages import (
     contracts,
     drift,
@@ -29,6 +30,7 @@ from dqops.board.pages import (
     suggestions,
 )
 from dqops.board.rendering import STATIC, language_of, render
+from dqops.board.request import redirect_with_notice
 from dqops.board.upload_limit import UploadLimit
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, describe
@@ -86,6 +88,11 @@ def static(name: Literal["board.css", "board.js"]) -> Response:
     return Response(STATIC[name], media_type=guess_type(name)[0], headers=headers)
 
 
+@app.exception_handler(Repeated)
+def repeated_form(request: Request, repeated: Repeated) -> Response:
+    return redirect_with_notice("repeated", repeated.address)
+
+
 @app.exception_handler(DqopsError)
 @app.exception_handler(HTTPException)
 @app.exception_handler(RequestValidationError)
@@ -94,7 +101,8 @@ def error_page(request: Request, error: Exception) -> Response:
     visitor = getattr(request.state, "visitor", None)
     status, reason = _status_and_reason(error, is_editor=bool(visitor and visitor.is_editor))
     wording = Wording(language_of(request, "en"), sees_values=True)
-    return render("problem", wording, status, status=status, reason=reason, has_assets=status != 401)
+    title = (isinstance(error, Denied) and error.title) or str(status)
+    return render("problem", wording, status, status=status, title=title, reason=reason, has_assets=status != 401)
 
 
 def _status_and_reason(error: Exception, *, is_editor: bool) -> tuple[int, Message]:

@@ -1,6 +1,8 @@
 """Start DAG runs, which do the board's long work, and read their state from Airflow's database."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from airflow.api.common.trigger_dag import trigger_dag
@@ -17,8 +19,32 @@ from dqops.messages import message
 from dqops.operators.operator import CHAIN_ASSET_PREFIX
 
 
+@dataclass(frozen=True)
+class StartedRun:
+    """A run that a person started from the board. `state` is None once Airflow has deleted the run."""
+
+    dag_id: str
+    run_id: str
+    user: str
+    started_at: datetime
+    state: str | None
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+def read_run(dag_id: str, run_id: str, user: str, started_at: datetime) -> StartedRun:
+    with create_session() as session:
+        state = session.scalar(select(DagRun.state).where(DagRun.dag_id == dag_id, DagRun.run_id == run_id))
+    return StartedRun(dag_id, run_id, user, started_at, state)
+
+
 def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
-    """Start a run and return its id. A paused DAG runs once and pauses again, so its schedule stays off."""
+    """Start a run and return its id, or that of an equal run that has not begun.
+
+    A paused DAG runs once and pauses again, so its schedule stays off.
+    """
     if not is_allowed(visitor.user, "POST", dag_id, DagAccessEntity.RUN):
         raise Denied(403, message("board.may_not_run", dag=dag_id))
     may_drain = is_allowed(visitor.user, "PUT", dag_id)
@@ -30,7 +56,8 @@ def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
         if was_paused and not may_drain:
             raise Denied(409, message("board.dag_paused", dag=dag_id))
         origin = DagRunTriggeredByType.UI
-        run = trigger_dag(
+        queued = select(DagRun).where(DagRun.dag_id == dag_id, DagRun.state == "queued", DagRun.triggered_by == origin)
+        run = next((each for each in session.scalars(queued) if each.conf == conf), None) or trigger_dag(
             dag_id, conf=dict(conf), triggered_by=origin, triggering_user_name=visitor.name, session=session
         )
         assert run is not None

@@ -8,10 +8,12 @@ from typing import Any
 from markupsafe import Markup
 
 from dqops.findings.redaction import without_values
-from dqops.messages import Language, Message, catalog, message
+from dqops.messages import CATALOGS, Language, Message, catalog, message
 
 UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60))
 NOTHING = "—"
+# The message code of each word of the board, from all of its catalogs.
+WORDS = {key: f"{path.stem}.{key}" for path in CATALOGS.glob("board*.toml") for key in catalog(path.stem)}
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,12 @@ class Wording:
     sees_values: bool
 
     def text(self, key: str, /, **params: object) -> str:
-        return Message(f"board.{key}", params).text(self.language)
+        return Message(WORDS[key], params).text(self.language)
 
     def label(self, group: str, word: str) -> str:
         """Translate a stored word, such as a status. A word that the catalog lacks is shown as it is."""
         key = f"{group}_{word}"
-        return self.text(key) if key in catalog("board") else word.replace("_", " ")
+        return self.text(key) if key in WORDS else word.replace("_", " ")
 
     def message_html(self, stored: Mapping[str, Any] | Message | None) -> Markup:
         return _mark_up_code(self._for_reader(stored).text(self.language)) if stored else Markup()

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
+from uuid import uuid4
 
 from fastapi import Depends, Path, Query, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from dqops.board.access import Denied, Visitor
-from dqops.board.dag_runs import start_run
-from dqops.board.formatting import Wording
+from dqops.board import forms
+from dqops.board.access import Denied, Visitor, unavailable
+from dqops.board.dag_runs import StartedRun, read_run, start_run
+from dqops.board.formatting import WORDS, Wording
 from dqops.board.rendering import language_of, page_of, render, url
 from dqops.core.context import Context, open_context
 from dqops.core.decisions import record_decision
@@ -18,7 +20,7 @@ from dqops.core.queries import queries
 from dqops.integrations.connections import AirflowClients
 from dqops.integrations.links import board_path
 from dqops.integrations.project import project_root
-from dqops.messages import catalog, message
+from dqops.messages import message
 from dqops.messages.errors import DqopsError
 from dqops.quality.contracts.reviews import list_reviews
 
@@ -55,6 +57,9 @@ class BoardRequest:
     http: Request
     visitor: Visitor
     ctx: Context
+    form: forms.SentForm
+    latest_decision: int
+    """Read before anything that the page shows."""
 
     @property
     def wording(self) -> Wording:
@@ -85,8 +90,10 @@ class BoardRequest:
         shell = {
             "visitor": self.visitor,
             "waiting": self._badge_counts(),
-            "notice": notice if notice in catalog("board") else None,
+            "notice": notice if notice in WORDS else None,
             "here": self._url_with,
+            "page_id": uuid4().hex,
+            "seen_decision": self.latest_decision,
             "upload_megabytes": self.ctx.settings.intake.max_file_mb,
         }
         response = render(template, self.wording, status, **shell, **values)
@@ -96,9 +103,8 @@ class BoardRequest:
 
     def redirect(self, notice: str, address: str) -> RedirectResponse:
         """Redirect after a change. The next page shows the notice once."""
-        response = RedirectResponse(address, 303)
-        response.set_cookie(NOTICE_COOKIE, notice, max_age=60, path=board_path(), httponly=True, samesite="strict")
-        return response
+        forms.note_sent(self.ctx, self.form, address)
+        return redirect_with_notice(notice, address)
 
     def start_dag(self, dag_id: str, subject: str, conf: Mapping[str, Any]) -> None:
         """Start a DAG run, and record who did. A dry run is not recorded here, though Airflow records every run."""
@@ -106,6 +112,14 @@ class BoardRequest:
         if conf.get("persist", True):
             with self.ctx.warehouse.write() as tx:
                 record_decision(tx, self.user, "run", subject, run_id=f"{dag_id}/{run_id}")
+
+    def last_run(self, subject: str, dag_id: str) -> StartedRun | None:
+        """The latest run of this DAG that the board started for a subject.
+
+        Call it before reading what the run changes, or a run that ends meanwhile would leave the page stale.
+        """
+        started = self.rows("runs.latest", subjects=[subject], dag=dag_id)
+        return read_run(*started[0][1:]) if started else None
 
     def _badge_counts(self) -> dict[str, str]:
         counts = self.one("shell.waiting", limit=MAX_BADGE + 1)._asdict()
@@ -117,15 +131,25 @@ class BoardRequest:
         return url(page_of(self.http), **{**self.http.query_params, "page": None, **changes})
 
 
-def _open_request(request: Request) -> Iterator[BoardRequest]:
+def redirect_with_notice(notice: str, address: str) -> RedirectResponse:
+    response = RedirectResponse(address, 303)
+    response.set_cookie(NOTICE_COOKIE, notice, max_age=60, path=board_path(), httponly=True, samesite="strict")
+    return response
+
+
+def _open_request(
+    request: Request, form: Annotated[forms.SentForm, Depends(forms.read_form)]
+) -> Iterator[BoardRequest]:
     clients = AirflowClients()
     with ExitStack() as stack:
         try:
             warehouse = clients.warehouse(writable=request.method == "POST")
             ctx = stack.enter_context(open_context(warehouse, project_root(), clients))
         except DqopsError as error:
-            raise Denied(503, error.message) from None
-        yield BoardRequest(request, request.state.visitor, ctx)
+            raise unavailable(error) from None
+        stack.enter_context(forms.only_once(ctx, form))
+        ctx = replace(ctx, seen_decision=form.seen_decision)
+        yield BoardRequest(request, request.state.visitor, ctx, form, forms.read_latest_decision(ctx))
 
 
 def _open_editor_request(request: Annotated[BoardRequest, Depends(_open_request)]) -> BoardRequest:

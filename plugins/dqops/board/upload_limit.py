@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from dqops.board.access import Denied
+from dqops.board.access import Denied, unavailable
 from dqops.integrations.project import project_root
 from dqops.messages import message
 from dqops.messages.errors import DqopsError
@@ -39,7 +39,7 @@ def _limit_in_megabytes() -> int:
     try:
         return load_settings(project_root()).intake.max_file_mb
     except DqopsError as error:
-        raise Denied(503, error.message) from None
+        raise unavailable(error) from None
 
 
 def _require_within(megabytes: int, size: int) -> None:

@@ -1,4 +1,4 @@
-"""Acknowledge, mute or unmute one finding."""
+"""Acknowledge or mute one finding, or take that back."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -18,6 +18,15 @@ def acknowledge(cli: Invocation, finding_id: int) -> None:
     """Say that you are on it. It stays open, and is not alerted."""
     triage.acknowledge(cli.context(), cli.user, finding_id)
     cli.confirm(f"Finding {finding_id} is acknowledged.", id=finding_id)
+
+
+@command.command()
+@finding_id
+@with_invocation
+def unacknowledge(cli: Invocation, finding_id: int) -> None:
+    """Say that nobody is on it after all."""
+    triage.unacknowledge(cli.context(), cli.user, finding_id)
+    cli.confirm(f"Finding {finding_id} is no longer acknowledged.", id=finding_id)
 
 
 @command.command()

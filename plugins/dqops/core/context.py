@@ -75,6 +75,8 @@ class Context:
     settings: Settings
     clients: Clients
     run_id: str = field(default_factory=lambda: f"cli__{uuid4().hex}")
+    seen_decision: int | None = None
+    """The latest decision on record when the person's page was made. See `Decision.require_seen`."""
 
     def __post_init__(self) -> None:
         self.warehouse.timezone = self.settings.schedule.timezone  # a day is the project's, never the server's
@@ -86,7 +88,7 @@ class Context:
 
 @contextmanager
 def open_context(
-    warehouse: Warehouse, root: Path, clients: Clients, *, needs_schema: bool = True, **fields: str
+    warehouse: Warehouse, root: Path, clients: Clients, *, needs_schema: bool = True, **fields: Any
 ) -> Iterator[Context]:
     try:
         settings = load_settings(root)

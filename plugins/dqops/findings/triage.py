@@ -1,4 +1,4 @@
-"""List the open findings, and mute, unmute or acknowledge one."""
+"""List the open findings, and mute or acknowledge one, or take that back."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -77,10 +77,16 @@ def acknowledge(ctx: Context, user: str, finding_id: int) -> None:
     _decide(ctx, user, "acknowledge", finding_id)
 
 
+def unacknowledge(ctx: Context, user: str, finding_id: int) -> None:
+    """Take an acknowledgement back. A finding that was never alerted is alerted in the next run."""
+    _decide(ctx, user, "unacknowledge", finding_id)
+
+
 def _decide(ctx: Context, user: str, action: str, finding_id: int, **detail: object) -> None:
     with deciding(ctx, user) as decision:
         ids = [row.id for row in decision.tx.execute(SQL["covered"], {"id": finding_id})]
         if not ids:
             raise failure("core.no_finding", id=finding_id)
+        decision.require_seen([resource_id("finding", each) for each in ids])
         decision.record(action, resource_id("finding", finding_id), **detail)
         decision.tx.execute(SQL[action], {"ids": ids, "user": user, **detail})

@@ -22,6 +22,16 @@ where seen.id = %(id)s and (
     v.id = seen.id or v.id > seen.id and v.state <> 'closed' and v.findings <> '{}' and v.findings <@ seen.findings
 );
 
+-- name: related
+select v.id from dqops.contract_reviews as this
+join dqops.contract_reviews as v on v.id = this.id or v.findings && this.findings
+where this.id = %(id)s;
+
+-- name: triages
+select d.decided_at, d.decided_by, d.detail ->> 'state' as state, d.detail ->> 'note' as note, v.run
+from dqops.decisions as d join dqops.contract_reviews as v on 'review::' || v.id = d.subject
+where d.subject = any(%(subjects)s) and d.action = 'triage' order by d.id desc limit %(limit)s;
+
 -- name: link_findings
 update dqops.contract_reviews set findings = array(
     select f.id from jsonb_to_recordset(%(found)s) as seen (resource_id text, "check" text, key text)

@@ -85,6 +85,7 @@ def contract_run(
         status=status,
         results=request.paged("contracts.results", page, run=run, status=status, with_rows=request.visitor.is_editor),
         review=reviews.get_review(request.ctx, row.review) if row.review else None,
+        triages=reviews.list_triages(request.ctx, row.review) if row.review else [],
         triage_states=reviews.TRIAGE_STATES,
         explain_share=explain_share,
     )

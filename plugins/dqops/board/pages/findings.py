@@ -1,4 +1,4 @@
-"""The pages that list findings, and acknowledge, mute or unmute one."""
+"""The pages that list findings, and acknowledge or mute one, or take that back."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
@@ -51,6 +51,12 @@ def finding(request: ViewerRequest, finding_id: Id) -> Response:
 def acknowledge(request: EditorRequest, finding_id: Id) -> Response:
     triage.acknowledge(request.ctx, request.user, finding_id)
     return request.redirect("acknowledged", url(f"findings/{finding_id}"))
+
+
+@router.post("/{finding_id}/unacknowledge")
+def unacknowledge(request: EditorRequest, finding_id: Id) -> Response:
+    triage.unacknowledge(request.ctx, request.user, finding_id)
+    return request.redirect("unacknowledged", url(f"findings/{finding_id}"))
 
 
 @router.post("/{finding_id}/mute")

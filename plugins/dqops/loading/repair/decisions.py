@@ -62,7 +62,7 @@ def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None)
     """
     sources = read_sources(ctx)
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:  # not `deciding`, because a dry run too writes a temporary table
-        decision = Decision(tx, user, ctx.persist)
+        decision = Decision(tx, user, ctx.persist, ctx.seen_decision)
         repair = _lock_repair(decision, repair_id, "approve", (*WAITING, "refused", "rejected", "reverted"), seen)
         if repair.status == "applied":
             return _find_hold(tx, repair.resource_id, repair.result_version_id)

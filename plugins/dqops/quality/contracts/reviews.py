@@ -42,6 +42,15 @@ class Review:
 
 
 @dataclass(frozen=True)
+class PastTriage:
+    decided_at: datetime
+    decided_by: str
+    state: Triage
+    note: str | None
+    run: int
+
+
+@dataclass(frozen=True)
 class StoredRun:
     id: int
     contract_id: str
@@ -105,9 +114,20 @@ def triage(ctx: Context, review_id: int, state: Triage, user: str, note: str | N
     preview = replace(before, state=state, note=note or before.note, decided_by=user)
     with deciding(ctx, user) as decision:
         decision.lock(resource_id("contract", before.contract_id))  # a run being stored takes over the triage
+        decision.require_seen(_list_related(decision.tx, review_id))
         decision.record("triage", resource_id("review", review_id), state=state, note=note)
         decision.tx.execute(SQL["triage"], {"id": review_id, "state": state, "user": user, "note": note or None})
     return get_review(ctx, review_id) if ctx.persist else preview
+
+
+def list_triages(ctx: Context, review_id: int, *, limit: int = 50) -> list[PastTriage]:
+    """List the decisions on a review and on those that share a failure with it, newest first."""
+    with ctx.warehouse.read() as tx:
+        return fetch(tx, PastTriage, SQL["triages"], {"subjects": _list_related(tx, review_id), "limit": limit})
+
+
+def _list_related(tx: Tx, review_id: int) -> list[str]:
+    return [resource_id("review", row.id) for row in tx.execute(SQL["related"], {"id": review_id})]
 
 
 def take_over_triage(tx: Tx, review_id: int, found: Sequence[Finding]) -> None:

@@ -1,0 +1,71 @@
+"""A decision on the board is about what the person saw, is safe to repeat, and can be taken back."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import board_example
+from dqops import findings
+from dqops.messages import message
+
+OVERTAKEN = "decided on this after you opened the page"
+
+
+def actions(db):
+    return [row.action for row in db.execute("select action from dqops.decisions order by id")]
+
+
+def double_click(send, **fields):
+    with ThreadPoolExecutor(2) as pool:
+        pages = list(pool.map(lambda _: send(**fields), range(2)))
+    assert [page.status_code for page in pages] == [200, 200]
+    assert pages[0].url == pages[1].url
+    return pages[0]
+
+
+def test_a_triage_from_an_earlier_page_is_refused_and_every_triage_is_shown(session, project, db):
+    board_example.failing_contract(project, db)
+    editor, admin = session("editor"), session("admin")
+    stale = admin.form("contracts/runs/1", "reviews/1")
+    project.json("check", "hr", exit_code=1)
+    editor.form("contracts/runs/2", "reviews/2")(state="denied", note="Wrong roles")
+
+    assert f"editor {OVERTAKEN}" in stale(state="approved").text, "it would decide the later review too"
+    assert db.execute("select state from dqops.contract_reviews order by id").fetchall() == [("pending",), ("denied",)]
+    admin.form("contracts/runs/1", "reviews/1")(state="approved", note="They are new")
+    history = editor.get("contracts/runs/2").text.partition("History")[2]
+    assert history.index("They are new") < history.index("Wrong roles")
+
+
+def test_an_acknowledgement_is_undone_and_a_mute_stays_listed(session, ctx, db):
+    problem = findings.Finding("mart::m", "mart_missing", "critical", message("audit.never_built", mart="m"))
+    findings.store(ctx, findings.Evaluation("mart_audit", ["mart::m"], [problem]))
+    editor, admin = session("editor"), session("admin")
+    stale = admin.form("findings/1", "findings/1/mute")
+    double_click(editor.form("findings/1", "findings/1/acknowledge"))
+    assert OVERTAKEN in stale(days=7, reason="Nobody cares").text
+    assert "undone by" in editor.form("findings/1", "findings/1/unacknowledge")().text
+    assert db.execute("select id from dqops.pending_alerts").fetchall() == [(1,)]
+
+    editor.form("findings/1", "findings/1/mute")(days=7, reason="It comes and goes")
+    for found in ([], [problem], []):
+        findings.store(ctx, findings.Evaluation("mart_audit", ["mart::m"], found))
+    listed = editor.get("findings?state=muted").text
+    assert ">Muted<" in listed and "/findings/2" in listed and "/findings/1" not in listed
+    assert actions(db) == ["acknowledge", "unacknowledge", "mute"]
+
+
+def test_a_double_click_makes_one_submission_and_one_run(session, airflow, project, db):
+    folder, editor = board_example.submission_type(project), session("editor")
+    files = {f"file:{name}": (f"{name}.csv", (folder / f"{name}.csv").read_bytes()) for name in ("accounts", "lines")}
+    before = airflow.get("dags/dqops_submission/dagRuns")["total_entries"]
+    send = editor.form("submissions", "submissions")
+    page = double_click(send, files=files)
+    airflow.wait("the run", lambda: "data-refresh" not in editor.get(page.url).text)
+    assert "sent twice, and carried out once" in send(files=files).text
+    assert db.execute("select count(*) from dqops.submissions").fetchone() == (1,)
+    assert airflow.get("dags/dqops_submission/dagRuns")["total_entries"] == before + 1
+
+
+def test_a_broken_settings_file_is_named(session, project):
+    project.write("dqops.yaml", "wach: [hr]")
+    page = session("viewer").get("").text
+    assert "dqops.yaml is not valid" in page and "did you mean watch" in page and "warehouse" not in page
