@@ -16,7 +16,7 @@ ORDERS = """
         'u' || abs(hashtext(day || 'e' || n)) || '@example.com' as email, to_char(day, 'Day') as day_name
     from (select d::date from generate_series('{first}'::date, '{last}', '1 day') as d) as days (day),
         generate_series(1, {rows}) as n
-    where {where}
+    where ({where}) and (day, n) <> (date '2026-02-20', 7) /* so that not all days have the very same count */
 """
 
 

@@ -12,7 +12,7 @@ from dqops.core.queries import queries
 
 SQL = queries("quality/contracts/stored_values")
 
-KINDS_WITH_VALUES = ("share", "new", "level", "spread", "length", "custom")
+KINDS_WITH_VALUES = ("share", "new", "level", "largest", "spread", "length", "custom")
 
 
 def clear_monitors(tx: Tx, resources: Mapping[str, set[str]]) -> dict[str, set[str]]:

@@ -1,5 +1,6 @@
 """Say what an anomaly is in a sentence: the change, the column and segment behind it, and a query for its rows."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from shlex import quote
@@ -11,13 +12,13 @@ from dqops.quality.monitors.anomalies import Anomaly
 from dqops.quality.monitors.arrivals import stops_early
 from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES, between
 from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
-from dqops.quality.monitors.periods import GRAINS
+from dqops.quality.monitors.periods import GRAINS, join_spans
 from dqops.sql.names import Relation, identifier, identifiers, literal, literal_array
 
 # Causes come before their effects: a doubled load has twice the rows, and a zero default shifts the level.
 ORDER = (
     *("silence", "repeats", "rows", "written", "new", "nulls", "blanks", "zeros", "level", "length", "share"),
-    *("shape", "negatives", "spread", "custom", "hours"),
+    *("largest", "shape", "negatives", "spread", "custom", "hours"),
 )
 MAX_CLAUSES = 3
 MAX_EXAMPLES = 5
@@ -46,7 +47,8 @@ def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relatio
         clauses.append(message("monitors.lasts", count=len(anomaly.buckets), **span))
     if worst.sampled < 1:
         clauses.append(message("monitors.sampled", share=worst.sampled))
-    query = _write_query(plan, f"from {relation.sql} where {_select_rows(monitor, worst)}", lead)
+    alike = [each for each in anomaly.buckets if any(odd.metric == lead.metric for odd in anomaly.oddities_in(each))]
+    query = _write_query(plan, f"from {relation.sql} where {_select_rows(monitor, alike)}", lead)
     facts = {"table": name_of(resource), "when": grain.label(worst.start), "clauses": clauses, "query": query}
     return message(
         "monitors.anomaly", resource=quote(resource), version=anomaly.version, is_gross=anomaly.is_gross, **facts
@@ -108,7 +110,7 @@ def _times(value: float, usual: float) -> float:
 
 
 def _count_band(oddity: Oddity) -> dict[str, int]:
-    return {"low": round(oddity.band.low), "high": round(oddity.band.high)}
+    return {"low": math.ceil(oddity.band.low), "high": math.floor(oddity.band.high)}
 
 
 def _describe(plan: Plan, oddity: Oddity) -> Message:
@@ -121,9 +123,11 @@ def _describe(plan: Plan, oddity: Oddity) -> Message:
             return message(f"monitors.{kind}", rows=round(oddity.value), **_count_band(oddity))
         case "silence":
             return message("monitors.silence", hours=round(usual))
-        case "level":
+        case "level" | "largest":
             ratio = float(f"{oddity.value / usual:.2g}")
             facts = {"column": column, "ratio": int(ratio) if ratio >= 10 else ratio}
+            if kind == "largest":
+                return message("monitors.largest", **facts)
             if segment:
                 return message("monitors.segment_level", segment=segment, value=literal(value), **facts)
             return message("monitors.level_changed" if oddity.is_change else "monitors.level", **facts)
@@ -145,12 +149,14 @@ def _describe(plan: Plan, oddity: Oddity) -> Message:
     return message(f"monitors.{kind}", **shares)
 
 
-def _select_rows(monitor: Monitor, bucket: Bucket) -> str:
-    """Return the condition for a bucket's rows. Its times have offsets, so it means the same in any session."""
-    if not monitor.plan.time_column:
-        return bucket.condition
-    start, end, zone = bucket.start, GRAINS[monitor.plan.grain].end(bucket.start), ZoneInfo(monitor.zone)
-    return between(monitor.plan.time_column, start.replace(tzinfo=zone), end.replace(tzinfo=zone))
+def _select_rows(monitor: Monitor, buckets: Sequence[Bucket]) -> str:
+    """Return the condition for these buckets' rows. Its times have offsets, so it means the same in any session."""
+    conditions = [bucket.condition for bucket in buckets]
+    if column := monitor.plan.time_column:
+        grain, zone = GRAINS[monitor.plan.grain], ZoneInfo(monitor.zone)
+        spans = join_spans((bucket.start, grain.end(bucket.start)) for bucket in buckets)
+        conditions = [between(column, start.replace(tzinfo=zone), end.replace(tzinfo=zone)) for start, end in spans]
+    return conditions[0] if len(conditions) == 1 else f"({' or '.join(conditions)})"
 
 
 def _write_query(plan: Plan, rows: str, oddity: Oddity) -> str:
@@ -159,6 +165,8 @@ def _write_query(plan: Plan, rows: str, oddity: Oddity) -> str:
     if kind == "repeats":
         columns = identifiers([name] if name else plan.compared)
         return f"select {columns}, count(*) {rows} group by {columns} having count(*) > 1"
+    if kind == "largest":
+        return f"select * {rows} order by abs({column}) desc nulls last limit 20"
     if kind == "share" and not oddity.value:
         return f"select {column}, count(*) {rows} group by 1"
     conditions = {key: sql.format(column) for key, sql in CONDITIONS.items()} | {

@@ -9,7 +9,7 @@ from statistics import median
 from typing import NamedTuple
 
 from dqops.quality.monitors.bands import Point, expect, move_to_new_normal
-from dqops.quality.monitors.model import Band, Bucket, Metric, Monitor, Oddity, Reading
+from dqops.quality.monitors.model import ROWS, Band, Bucket, Metric, Monitor, Oddity, Reading
 from dqops.quality.monitors.periods import GRAINS, HOLIDAY, special_day
 from dqops.settings.monitors import Overrides
 
@@ -50,6 +50,7 @@ KINDS = {
     "zeros": Kind(SHARE, 0.3, only_up=True, if_steady=(0.22, 0.3)),
     "negatives": Kind(SHARE, 0.5),
     "level": Kind(SIZE, 0.4, if_steady=(0.16, 2.1)),
+    "largest": Kind(SIZE, 3.4, only_up=True),  # 30 times
     "spread": Kind(PLAIN, 0.9),
     "length": Kind(COUNT, 0.2),
     "shape": Kind(SHARE, 0.35),
@@ -66,6 +67,7 @@ FEW_ROWS = 10  # a difference of fewer rows means nothing
 LOST_ROWS = 12  # where so many are expected, chance gives none once in 160,000 times
 TINY = 100  # rows in all the history
 STEADY_SIGMAS = 10  # of the part of a metric's noise that chance does not explain
+STEADIER = 3  # a metric that has moved so many times less than chance would move it does not move by chance
 LASTING = 3  # buckets in a row that make a smaller change in the rows or a level an anomaly
 LASTING_SIGMAS = 2.5  # that they are off by, on average
 LASTING_MATTERS = 0.16
@@ -90,12 +92,14 @@ def judge(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> Judgement:
     bands, oddities = {}, []
     for metric, reading, points in series:
         kind = KINDS[metric.kind]
-        if not points or (len(points) < ENOUGH_HISTORY and (kind.follows_people or metric.segment)):
+        if not points or (
+            len(points) < ENOUGH_HISTORY and (kind.follows_people or metric.segment or metric.kind == "largest")
+        ):
             continue
         if kind.follows_people and history.is_first_of_season:
             continue
-        if metric.kind in ("level", "spread") and not metric.segment and reading.rows < min(FEW_ROWS, bucket.rows / 2):
-            continue  # a column that is nearly always 0 or NULL
+        if metric.kind in ("level", "spread", "largest") and not metric.segment and reading.rows < history.fewest_rows:
+            continue  # a column that is nearly always 0 or NULL, or a run that found a few corrected rows
         band, score = _place(metric, reading, points, history, sigmas, width)
         bands[metric] = band
         if score > 1 and _is_worth_telling(metric, reading, band, history.special == HOLIDAY):
@@ -118,6 +122,8 @@ def _place(
     usual, value = expected.usual, kind.scale.to(reading.value)
     rows = kind.scale.back(usual) if metric.kind in ("rows", "written") else reading.rows
     chance = max(reading.deviation, history.usual_deviation(metric)) / math.sqrt(max(rows, 1))
+    if can_last(metric) and len(points) >= ENOUGH_HISTORY and (metric.kind == "rows" or history.is_usual_size):
+        chance = min(chance, STEADIER * expected.sigma)  # a row for each shop or state, every day, is no sample
     sigma = max(expected.sigma, chance)
     matters = kind.matters * (abs(usual) if metric.kind == "custom" else 1)
     if len(points) < ENOUGH_HISTORY:
@@ -135,6 +141,8 @@ def _place(
     is_reliable = usual > 3 * width * sigma and kind.scale.back(usual) * rows >= width * LOST_ROWS
     if metric.kind == "share" and is_reliable and all(point.value for point in points):
         below = min(below, 0.9 * usual)  # losing a value that is always there matters at any share
+    if metric == ROWS and history.is_roll_call(points):
+        below = usual - kind.scale.to(rows - 0.5)
     band = Band(*map(kind.scale.back, (usual - below, usual, usual + above)))
     return band, (value - usual) / above if value > usual else (usual - value) / below
 
@@ -146,7 +154,8 @@ def _is_worth_telling(metric: Metric, reading: Reading, band: Band, is_holiday: 
     if metric.kind == "repeats" and metric.column and band.usual > RARE:  # it is no key after all
         return False
     if metric.kind in ("rows", "written"):
-        return abs(reading.value - band.usual) >= FEW_ROWS or (not reading.value and band.low >= 1)
+        is_exact = band.usual >= FEW_ROWS and band.usual - band.low < 1
+        return abs(reading.value - band.usual) >= FEW_ROWS or is_exact or (not reading.value and band.low >= 1)
     return kind.scale is not SHARE or abs(reading.value - band.usual) * reading.rows >= FEW_ROWS
 
 
@@ -172,6 +181,9 @@ class _History:
             {odd.metric.column for odd in each.oddities if odd.outcome in ("", "replaced") and not odd.is_change}
             for each in self.buckets
         ]
+        usual_rows = median(each.rows for each in self.buckets) if self.buckets else 0
+        self.is_usual_size = abs(bucket.rows - usual_rows) <= usual_rows / 10
+        self.fewest_rows = min(FEW_ROWS, max(bucket.rows, 0 if monitor.plan.time_column else usual_rows) / 2)
         self.enough_rows = min(bucket.rows, TINY) / 3
         self._learnt_from: dict[str, list[int]] = {}
 
@@ -203,6 +215,12 @@ class _History:
                     (index, self.buckets[index].readings.get(metric)) for index in self.learnt_from(metric.column)
                 )
                 yield metric, reading, self._to_points(metric, {index: each.value for index, each in earlier if each})
+
+    def is_roll_call(self, points: Sequence[Point]) -> bool:
+        """Whether every bucket has had the same number of rows, such as one for each shop, so that each is missed."""
+        counts = {point.value for point in points}
+        is_constant = len(points) >= 2 * ENOUGH_HISTORY and len(counts) == 1 and COUNT.back(*counts) >= FEW_ROWS
+        return is_constant and bool(self.monitor.plan.time_column)
 
     def list_new_values(self, column: str) -> tuple[str, ...]:
         known = {value for index in self.learnt_from(column) for value in self.mixes[index][column]}

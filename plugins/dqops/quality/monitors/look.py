@@ -1,7 +1,7 @@
 """Look at a relation at a given time: measure what is new, and judge what is due. Nothing here is stored."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from statistics import median
@@ -14,11 +14,11 @@ from dqops.core.giving_way import LOCKED
 from dqops.findings.gaps import explain_gap
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
-from dqops.quality.monitors import measure, verdicts
+from dqops.quality.monitors import measure, mending, verdicts
 from dqops.quality.monitors.choose import choose_plan
 from dqops.quality.monitors.measure import Count, Readings
-from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Mark, Monitor, Plan, Reading, Role
-from dqops.quality.monitors.periods import DAY, GRAINS
+from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Mark, Metric, Monitor, Plan, Reading, Role
+from dqops.quality.monitors.periods import DAY, GRAINS, join_spans
 from dqops.settings.monitors import Overrides
 from dqops.sql import catalog, types
 from dqops.sql.catalog import Table
@@ -81,6 +81,8 @@ def _prepare(
         raise failure("monitors.not_a_time", table=str(table.relation), column=wanted)
     sample = measure.read_sample(tx, table)
     plan = choose_plan(table, sample, subject.chosen, subject.sensitive, now, subject.declared_time)
+    if known:
+        _follow_renames(known, plan)
     is_found_anew = plan.time_column and not wanted and not (known and known.plan.time_column == plan.time_column)
     if is_found_anew and not since and not _has_recent_rows(tx, table, plan, now):
         # It is finished, or is loaded with old events.
@@ -100,6 +102,32 @@ def _has_recent_rows(tx: Tx, table: Table, plan: Plan, now: datetime) -> bool:
     grain = GRAINS[plan.grain]
     recent = measure.between(plan.time_column or "", now - STATIC_AFTER * max(grain.length, DAY), now)
     return bool(scalar(tx, f"select exists (select from {table.sql} where {recent})"))
+
+
+def _follow_renames(monitor: Monitor, plan: Plan) -> None:
+    """Move the history and the anomalies of a column to the new name that has taken its place and its role."""
+    old = monitor.plan
+    pairs = zip(old.roles.items(), plan.roles.items(), strict=False)
+    names = {was: now for (was, role), (now, same) in pairs if role == same and was not in plan.roles}
+    names = {was: now for was, now in names.items() if now not in old.roles and len(old.roles) == len(plan.roles)}
+    if not names:
+        return
+
+    def rename(metric: Metric) -> Metric:
+        return metric._replace(
+            **{key: names[name] for key in ("column", "segment") if (name := getattr(metric, key)) in names}
+        )
+
+    for bucket in monitor.buckets:
+        bucket.readings = {rename(metric): each for metric, each in bucket.readings.items()}
+        bucket.bands = {rename(metric): each for metric, each in bucket.bands.items()}
+        bucket.settled = {rename(metric): each for metric, each in bucket.settled.items()}
+        bucket.oddities = [odd._replace(metric=rename(odd.metric)) for odd in bucket.oddities]
+    monitor.new_normals = [
+        each._replace(columns=tuple(names.get(name, name) for name in each.columns)) for each in monitor.new_normals
+    ]
+    roles = {names.get(name, name): role for name, role in old.roles.items()}
+    monitor.plan = replace(old, roles=roles, time_column=names.get(old.time_column or "", old.time_column))
 
 
 def _forget_unplanned(monitor: Monitor, plan: Plan) -> None:
@@ -126,8 +154,8 @@ class _Reader:
         self.broken_metrics: dict[str, Message] = {}
 
     def _follows(self, before: Mark) -> bool:
-        if not self.mark or self.mark.storage != before.storage:
-            return False
+        if not self.mark or self.mark.storage.split("/")[0] != before.storage.split("/")[0]:
+            return False  # it is another table. VACUUM FULL gives the same one a new file, and keeps its rows' ages
         return 0 <= self.mark.next_transaction - before.next_transaction < MAX_TRANSACTIONS
 
     def measure(self, bucket: str, where: str, share: float) -> dict[Any, Readings]:
@@ -166,7 +194,7 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
     ]
     ended = [bucket.start for bucket in stale if bucket.start < current and bucket.start in counts]
     share = measure.share_to_sample(monitor.plan, median(count.rows for count in counts.values()))
-    where = " or ".join(measure.between(column, *span) for span in _join_spans((at, grain.end(at)) for at in ended))
+    where = " or ".join(measure.between(column, *span) for span in join_spans((at, grain.end(at)) for at in ended))
     readings = reader.measure(measure.bucket_of(column, grain.name), where, share) if ended else {}
     for bucket in stale:
         count = counts.get(bucket.start, Count())
@@ -178,13 +206,6 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
             verdicts.update(monitor, bucket, found if bucket.start < current else {}, share, now)
 
 
-def _join_spans(spans: Iterable[tuple[datetime, datetime]]) -> Sequence[tuple[datetime, datetime]]:
-    joined: list[tuple[datetime, datetime]] = []
-    for start, end in spans:
-        joined.append((joined.pop()[0] if joined and joined[-1][1] == start else start, end))
-    return joined
-
-
 def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
     """Add a bucket of the rows written since the last look, or of all rows if they were all replaced."""
     count = measure.count_rows(reader.tx, reader.table, reader.written)
@@ -194,10 +215,12 @@ def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
         share = measure.share_to_sample(monitor.plan, rows)
         return reader.measure("0::integer", where, share).get(0, {}), share
 
+    corrected = 0
     for bucket in (each for each in monitor.buckets if each.open_oddities and not is_whole):
         left = measure.count_rows(reader.tx, reader.table, bucket.condition).written
         if left < bucket.rows and bucket.condition != "true":  # someone has corrected or deleted some of its rows
             bucket.readings, bucket.sampled = read(bucket.condition, left)
+            corrected += bucket.rows - left
             bucket.rows, bucket.is_judged = left, False
         elif bucket.condition == "true" and bucket.is_judged:
             bucket.readings, bucket.sampled = read("true", count.rows)
@@ -205,11 +228,11 @@ def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
     if not count.written and not is_whole:
         return
     readings, share = read(reader.written, count.written)
+    bucket = Bucket(now, count.written, now, readings, sampled=share)
     if is_whole:
-        readings[ROWS], condition = Reading(count.rows, count.rows, 1), "true"
-    else:
-        days = max(round((now - monitor.looked_at) / DAY), 1)
-        readings[WRITTEN] = Reading(count.written / days, count.written, 1)
-        condition = f"{reader.written} and not ({measure.written_since(reader.mark)})" if reader.mark else "true"
-    bucket = Bucket(now, count.written, now, readings, sampled=share, condition=condition)
+        readings[ROWS] = Reading(count.rows, count.rows, 1)
+    elif reader.mark:
+        bucket.condition = f"{reader.written} and not ({measure.written_since(reader.mark)})"
+        if daily := mending.count_daily_load(monitor, now, count.written, corrected):
+            readings[WRITTEN] = Reading(daily, count.written, 1)
     verdicts.add_run(monitor, bucket, is_rewritten=reader.mark is not None)

@@ -191,11 +191,13 @@ class _Query:
             if not filled:
                 continue
             if (sized := found.pop("sized", None)) is not None:
-                level, spread = found.pop("level"), found.pop("spread")
+                level, spread, largest = found.pop("level"), found.pop("spread"), found.pop("largest")
                 found["blanks"] = filled - found["zeros"] - sized  # NaN and infinity
                 if sized:
                     yield Metric("level", name), Reading(math.exp(level), int(sized), spread)
                     yield Metric("spread", name), Reading(spread, int(sized), 2 * spread)
+                if sized and name not in self.plan.sensitive:  # it is one row's value
+                    yield Metric("largest", name), Reading(math.exp(largest), int(sized), 0)
             if "length" in found:
                 yield Metric("length", name), Reading(found.pop("length"), filled)
             for key, count in found.items():
@@ -249,6 +251,7 @@ class _Query:
         aggregates, conditions = {"filled": f"count({a})"}, {}
         if self.plan.roles[name] == "amount":
             aggregates |= {"sized": f"count({b})", "level": f"avg({b})", "spread": f"stddev_pop({b})"}
+            aggregates["largest"] = f"max({b})"
             conditions = {"zeros": "= 0", "negatives": "< 0"}
         elif self._is_text(name):
             aggregates["length"] = f"avg({b})"

@@ -11,7 +11,7 @@ from dqops.quality.monitors.model import Band, Metric, Monitor, Oddity, Outcome
 from dqops.quality.monitors.watching import find_subject
 from dqops.sql.names import Relation
 
-KINDS_WITH_VALUES = ("level", "spread", "share", "custom")
+KINDS_WITH_VALUES = ("level", "largest", "spread", "share", "custom")
 """Their numbers or names tell what the cells hold."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from dqops.quality.monitors import arrivals
+from dqops.quality.monitors import arrivals, mending
 from dqops.quality.monitors.anomalies import CLEARLY, Anomaly, assign
 from dqops.quality.monitors.judge import LASTING, can_last, judge
 from dqops.quality.monitors.measure import between
@@ -132,10 +132,11 @@ def _judge_buckets(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
 
 def _judge_runs(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
     for bucket in (each for each in monitor.buckets if not each.is_judged):
-        _pass_verdict(monitor, bucket, chosen)
         if bucket.condition == "true":
-            for earlier in (each for each in monitor.buckets if each.start < bucket.start):
-                earlier.oddities = [odd._replace(outcome=odd.outcome or "replaced") for odd in earlier.oddities]
+            _judge_whole(monitor, bucket, chosen)
+        else:
+            mending.make_up_for_missing_rows(monitor, bucket)
+            _pass_verdict(monitor, bucket, chosen)
     monitor.review_at = due = arrivals.next_load_by(monitor)
     if due and due <= now:
         last, monitor.review_at = monitor.buckets[-1], None
@@ -143,6 +144,17 @@ def _judge_runs(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
             hours = (due - last.start) / HOUR
             key = f"silent {GRAINS['run'].label(last.start)}"
             last.oddities.append(Oddity(SILENCE, 0, Band(0, hours, hours), 1, is_change=True, anomaly=key))
+
+
+def _judge_whole(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> None:
+    """Judge a run that found all rows rewritten. A fault in some of them is small among all, and stays open."""
+    bucket.oddities += mending.dilute_earlier(monitor, bucket)
+    unfixed = list(mending.list_unfixed(bucket))
+    _pass_verdict(monitor, bucket, chosen)
+    found = {odd.metric for odd in bucket.oddities}
+    bucket.oddities += {odd.metric: odd for odd in unfixed if odd.metric not in found}.values()
+    for earlier in (each for each in monitor.buckets if each.start < bucket.start):
+        earlier.oddities = list(map(mending.close, earlier.oddities))
 
 
 def _pass_verdict(

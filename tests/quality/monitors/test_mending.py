@@ -1,0 +1,124 @@
+"""An anomaly stays open while its data is wrong, whatever else happens to the table, and a fix raises nothing."""
+
+from datetime import timedelta
+
+import pytest
+
+ITEMS = """
+    select n as id, (array['Ideal', 'Ideal', 'Good', 'Fair', 'Premium'])[1 + abs(hashtext('c' || n)) % 5] as cut,
+        (100 + abs(hashtext('p' || n)) % 900)::numeric as price
+    from generate_series({first}, {last}) as n"""
+BAD = "id between 3001 and 3200"
+BIRTHS = """
+    select 'S' || n as state, day::date, (20 * 1.1 ^ n + abs(hashtext(day || 'b' || n)) % 9)::int as births
+    from generate_series('{first}'::date, '{last}', '1 day') as day, generate_series(1, 51) as n"""
+
+
+class Items:
+    """A table with no time column, which has had ten loads of 200 rows."""
+
+    def __init__(self, shop):
+        self.shop, self.loaded = shop, 1000
+        shop.db.execute(f"create table shop.source as {ITEMS.format(first=1, last=5000)}")
+        shop.db.execute("create table shop.items as select * from shop.source where id <= 1000")
+        shop.configure("monitors: {shop.source: false}")
+        assert shop.look() == []
+        for _ in range(10):
+            assert self.night() == []
+
+    def night(self, *statements, rows=200):
+        self.shop.now += timedelta(1)
+        load = f"select * from shop.source where id > {self.loaded} and id <= {self.loaded + rows}"
+        self.loaded += rows
+        for statement in (f"insert into shop.items {load}", *statements):
+            self.shop.db.execute(statement)
+        return [each for each in self.shop.look() if each.check == "anomaly"]
+
+
+@pytest.fixture
+def items(shop):
+    return Items(shop)
+
+
+@pytest.mark.parametrize(
+    ("fault", "fix"),
+    [("price = price * 3", "price = price / 3"), ("price = null", "price = 100 + abs(hashtext('p' || id)) % 900")],
+)
+def test_rewriting_the_table_fixes_nothing(items, fault, fix):
+    [finding] = items.night(f"update shop.items set {fault} where {BAD}")
+    for rewrite in "vacuum full shop.items", "alter table shop.items alter id type bigint", "select":
+        assert [each.id for each in items.night(rewrite)] == [finding.id]
+    assert items.night(f"update shop.items set {fix} where {BAD}", "update shop.items set id = id") == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "fix"),
+    [
+        (
+            f"update shop.items set price = price * 100 where {BAD}",
+            f"update shop.items set price = price / 100 where {BAD}",
+        ),
+        (f"delete from shop.items where {BAD} and cut = 'Ideal'", None),
+        (f"delete from shop.items where {BAD} and id % 4 > 0", None),
+    ],
+    ids=["a unit", "a segment", "most of a load"],
+)
+def test_a_fix_closes_the_anomaly_and_opens_none(items, fault, fix):
+    [finding] = items.night(fault)
+    assert [each.id for each in items.night()] == [finding.id]
+    assert (
+        items.night(fix or f"insert into shop.items select * from shop.source where {BAD} except table shop.items")
+        == []
+    )
+    assert items.night() == []
+
+
+def test_a_load_that_makes_up_for_missed_nights_is_usual(items):
+    for _ in range(3):
+        late = items.night(rows=0)
+    assert "Nothing has been written" in late[0].message
+    assert items.night(rows=800) == []
+
+
+def test_a_few_corrected_rows_are_not_judged_by_their_size(items):
+    [missing_load] = items.night("update shop.items set price = 1 where id < 3", rows=0)
+    assert "price" not in missing_load.message
+
+
+@pytest.fixture
+def births(shop):
+    shop.db.execute(f"create table shop.births as {BIRTHS.format(first=shop.day(20), last=shop.day(1))}")
+    return shop
+
+
+@pytest.mark.parametrize("column", ["births", "day"])
+def test_a_partial_fix_and_a_new_name_fix_nothing(births, column):
+    day = births.day(1)
+    births.db.execute(f"update shop.births set births = births * 10 where day = '{day}'")
+    [finding] = births.look()
+    births.db.execute(f"update shop.births set births = births / 10 where day = '{day}' and length(state) = 3")
+    assert [each.id for each in births.look()] == [finding.id]
+    births.db.execute(f"alter table shop.births rename {column} to renamed")
+    assert finding.id in [each.id for each in births.look()]
+
+
+@pytest.mark.parametrize(
+    ("fault", "told"),
+    [
+        ("update shop.births set births = births * 100 where state = 'S51' and", "The largest births is 100 times"),
+        ("delete from shop.births where state > 'S32' and", "rows, where 51 to 80 were expected"),
+        ("delete from shop.births where state = 'S7' and", "50 rows, where 51 to 80 were expected"),
+    ],
+)
+def test_a_table_with_a_row_for_each_state_and_day(births, fault, told):
+    births.db.execute(f"{fault} day = '{births.day(1)}'")
+    births.db.execute(f"insert into shop.births {BIRTHS.format(first=births.day(0), last=births.day(0))}")
+    [finding] = births.look()
+    assert told in finding.message
+    assert births.rows_of(finding)
+
+
+def test_the_query_of_an_anomaly_covers_all_its_days(births):
+    births.db.execute(f"update shop.births set births = births * 10 where day >= '{births.day(2)}'")
+    [finding] = births.look()
+    assert len(births.rows_of(finding)) == 2 * 51
