@@ -39,6 +39,8 @@ class Source:
     """The last file that was fetched."""
     is_missing: bool = False
     held: File | None = None
+    held_against: File | None = None
+    """What was served when the hold was made."""
     live: File | None = None
     rights: list = field(default_factory=list)
     """The good and accepted data, in order."""
@@ -66,7 +68,7 @@ class Source:
         if self.live and file.serial == self.live.serial:
             self.held = None
         elif file.cut or (not self.live and sibling_forms and file.form not in sibling_forms):
-            self.held = file
+            self.held, self.held_against = file, self.live
         else:
             self.go_live(file)
 
@@ -77,14 +79,15 @@ class Source:
 
     def publish(self, file):
         """Publishing also accepts a change that the hold showed: a lost column, or a total in the new unit."""
-        served = self.live
+        served = self.held_against
         self.go_live(file)
         if self.has_open_change and served.column == self.right.column:
             before, after = (sum(Decimal(amount) for _, _, amount in each.rows) for each in (served, file))
-            if (
-                file.column != served.column
-                or 0.5 < after / before * Decimal(10) ** (self.right.power - file.power) < 2
-            ):
+            if file.column != served.column:  # totals are compared by name, so a new unit was not shown
+                is_shown = file.power == self.right.power
+            else:
+                is_shown = 0.5 < after / before * Decimal(10) ** (self.right.power - file.power) < 2
+            if is_shown:
                 self.accept()
 
     def accept(self):
