@@ -1,4 +1,5 @@
 import re
+import shlex
 from string import Formatter
 
 import pytest
@@ -38,3 +39,14 @@ def test_numbers_follow_the_language_and_messages_nest():
 def test_a_command_fails_in_the_projects_language(project):
     project.write("dqops.yaml", "language: es")
     assert project.json("mart", "drop", "m", exit_code=2) == {"error": "No existe el mart m."}
+
+
+def test_a_value_in_a_command_is_quoted_for_the_shell():
+    text = message("inputs.departed", resource="a::O'Hara 2024").text("en")
+    assert text.startswith("a::O'Hara 2024 has")
+    assert shlex.split(text.split("`")[1]) == ["dqops", "resource", "retire", "a::O'Hara 2024"]
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_no_command_quotes_a_value_itself(job):
+    assert not re.findall(r"""`(?:dqops|dbt) [^`]*['"]\{""", (CATALOGS / f"{job}.toml").read_text())

@@ -4,6 +4,7 @@ Each rule is tried on the whole table first. `dqops suggestion` accepts, edits a
 """
 
 from pathlib import Path
+from shlex import quote
 
 import click
 
@@ -51,7 +52,8 @@ def command(cli: Invocation, name: str, out: Path | None) -> None:
         lines.append("Dry run: nothing was queued or written, and no model was used.")
     elif out and is_written:
         export.first_contract(ctx, {table: each.items for table, each in outcomes.items()}, out, cli.user, schema)
-        lines.append(f"Wrote {out}{', without the tables in error' if errors else ''}. Run it with: dqops check {out}")
+        partly = ", without the tables in error" if errors else ""
+        lines.append(f"Wrote {out}{partly}. Run it with: dqops check {quote(str(out))}")
     elif items:
         lines.append(f"{len(items):,} are waiting. Next: dqops suggestion show|accept|edit|reject ID")
     document = {

@@ -5,11 +5,13 @@ released code keeps its name and its parameters, wherever the module that uses i
 
 Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is joined with commas (or spaces,
 as `{reasons:sentences}`), and a nested message is rendered in place (or its remedy, as `{reason:remedy}`).
+A value inside a command in backticks is quoted for the shell.
 """
 
 import re
+import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
@@ -20,6 +22,7 @@ from typing import Any, Literal
 Language = Literal["en", "es"]
 CATALOGS = Path(__file__).parent
 MAX_LISTED = 8  # items of a list; the rest are only counted
+_COMMAND = re.compile(r"`(?:dqops|dbt) [^`]*`")
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
@@ -64,7 +67,12 @@ class _Renderer(Formatter):
     def __init__(self, language: Language) -> None:
         self.language: Language = language
 
+    def parse(self, format_string: str) -> Iterable[tuple[str, str | None, str | None, str | None]]:
+        return super().parse(_COMMAND.sub(lambda command: command[0].replace("}", ":shell}"), format_string))
+
     def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec == "shell":
+            return shlex.quote(str(value))
         match value:
             case Message():
                 return value.remedy(self.language) if format_spec == "remedy" else value.text(self.language)

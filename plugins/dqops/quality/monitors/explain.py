@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from shlex import quote
 from zoneinfo import ZoneInfo
 
 from dqops.core.resources import name_of
@@ -50,9 +49,7 @@ def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relatio
     alike = [each for each in anomaly.buckets if any(odd.metric == lead.metric for odd in anomaly.oddities_in(each))]
     query = _write_query(plan, f"from {relation.sql} where {_select_rows(monitor, alike)}", lead)
     facts = {"table": name_of(resource), "when": grain.label(worst.start), "clauses": clauses, "query": query}
-    return message(
-        "monitors.anomaly", resource=quote(resource), version=anomaly.version, is_gross=anomaly.is_gross, **facts
-    )
+    return message("monitors.anomaly", resource=resource, version=anomaly.version, is_gross=anomaly.is_gross, **facts)
 
 
 def is_about(told: Message, clause: str, column: str | None = None) -> bool:
