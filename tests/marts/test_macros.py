@@ -240,3 +240,38 @@ def test_amounts_are_told_from_codes_years_and_ids(name, description, values, is
 def test_a_mistaken_macro_is_explained(macro, problem):
     with pytest.raises(TemplateError, match=problem):
         parse_template(f"select {{{{ {macro} }}}}")
+
+
+def test_an_expression_is_read_in_each_tables_mark_or_refused(amounts, mart, build, db):
+    amounts("a", " 1.234", "2,5")
+    amounts("b", "1.234 ", "2")
+    amounts("c", "1.234", cast="numeric")
+    passing = {"trimmed": "trim(monto)", "chosen": "case when id > '' then monto end"}
+    for name, expression in (passing | {"cut": "left(monto, 9)"}).items():
+        mart(name, f"""select id, {{{{ to_numeric("{expression}", decimal=',') }}}} from {STACK}""")
+    assert "cannot follow the expression left(monto, 9)" in str(build(exit_code=1)["cut"]["error"])
+    assert served(db, "trimmed") == served(db, "chosen") == numbers("1234 2.5 1234 2 1.234")
+
+
+def test_the_remedy_for_mixed_currencies_works(amounts, mart, build, db):
+    amounts("a", "€1.234", "€2,5")
+    amounts("b", "$1.234", "$2.5")
+    mart("m", "select id, {{ to_numeric('monto') }} from " + STACK)
+    assert "mixes the currencies" in str(build(exit_code=1)["m"]["error"])
+    mart("m", """select id, {{ to_numeric("translate(monto, '$€', '')") }}, left(monto, 1) from """ + STACK)
+    build()
+    assert served(db, "m") == numbers("1234 2.5 1.234 2.5")
+    assert "".join(row[2] for row in db.execute("table mart.m order by 1")) == "€€$$"
+
+
+def test_a_table_pattern_is_spelt_freely_and_one_that_matches_nothing_is_reported(project, mart, build, db):
+    project.json("ingest", project.write("a.csv", "id,n\na,1\n"), "--as", "mi-portal::Ejecución-2023")
+    patterns = ["Mi-Portal__Ejecución*", "mi-portal__Ejecución-2023", "mi_portal__*cion_20??*", "mi_portal__otra*"]
+    for n, pattern in enumerate(patterns):
+        stack = f"live_tables_by_table_pattern('{pattern}', expected_columns=['id'])"
+        mart(f"m{n}", f"select 1 as id, count(*) from {{{{ {stack} }}}} as s")
+    build()
+    assert [served(db, f"m{n}") for n in range(4)] == [[1], [1], [1], [0]]
+    project.json("run", "mart_audit")
+    [finding] = project.json("findings")["findings"]
+    assert "matched no table" in finding["message"]

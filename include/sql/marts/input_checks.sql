@@ -57,20 +57,26 @@ select s.resource_identity, s.schema_name, s.table_name from dqops.mart_source_s
 where s.mart_id = %(mart)s and s.state = 'lost' and s.version_id is not null
 order by 1;
 
--- name: same_file
--- The versions of one stack that came from one file, or are one table, unless a person has restored one of them since.
+-- name: may_repeat
+-- The versions of one stack that came from one file, are one table or begin alike, unless a person has restored one of
+-- them since.
 with version as (
     select v.*, d.decided_at as restored_at from dqops.raw_table_versions as v
     left join dqops.resource_decisions as d on (d.resource_identity, d.action) = (v.resource_identity, 'restore')
     where v.id = any(%(versions)s)
+), alike as (
+    select unnest(array_agg(id)) as id
+    from version, lateral (values (source_file_hash), (schema_name || '.' || table_name), (outline ->> 'likeness')) as sign (key)
+    where key is not null
+    group by key having count(*) > 1 and (max(restored_at) > max(registered_at)) is not true
 )
-select distinct
-    array_agg(resource_identity order by id) as resources,
-    array_agg(schema_name order by id) as schemas, array_agg(table_name order by id) as tables
-from version, lateral (values (source_file_hash), (schema_name || '.' || table_name)) as origin (key)
-where key is not null
-group by key having count(*) > 1 and (max(restored_at) > max(registered_at)) is not true
-order by 1;
+select resource_identity, schema_name, table_name, id from version where id in (select id from alike) order by id;
+
+-- name: in_any_format
+-- A value without what formats write differently: case, the decimal mark, zeros after it, and midnight.
+regexp_replace(
+    translate(lower({column}::text collate "C"), ',', '.'), '[.]0+$|([.][0-9]*[1-9])0+$|[ t]00:00:00(?:[.]0+)?$', '\1'
+)
 
 -- name: decisions
 -- What people have decided that bears on these resources.

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, scalar
+from dqops.core.name_matching import match_key
 from dqops.core.queries import queries
 from dqops.loading.drift.holds import Loss, find_losses
 from dqops.loading.retirement import find_departed
@@ -15,9 +17,9 @@ from dqops.marts.definition import Mart
 from dqops.marts.input_contracts import check_contracts, digest_contracts
 from dqops.marts.input_history import check_history, is_used
 from dqops.marts.inputs import Inputs
-from dqops.marts.sources import SourceIndex, SourceTable
+from dqops.marts.sources import SourceIndex, SourceTable, read_columns
 from dqops.messages import Message, message
-from dqops.sql.names import Relation
+from dqops.sql.names import identifier
 
 SQL = queries("marts/input_checks")
 MAX_REASONS = 20  # a mart may stack thousands of sources
@@ -68,17 +70,20 @@ def digest_rules(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> str:
 
 
 def _find_repeats(ctx: Context, tx: Tx, inputs: Inputs) -> Iterator[Fault]:
-    """Find members of a stack that came from one file and have the same rows. Two sheets of a workbook do not."""
+    """Find members of a stack that have the same rows. Only those of one file, or that begin alike, are read."""
     for stack in (stack for stack in inputs.stacks if len(stack) > 1):
-        for group in tx.execute(SQL["same_file"], {"versions": stack}).fetchall():
-            by_content = defaultdict(list)
-            for resource, schema, name in zip(group.resources, group.schemas, group.tables, strict=True):
-                digest = f"select sum(hashtextextended((t.*)::text, 0)) from {Relation(schema, name).sql} as t"
-                with ctx.warehouse.read() as brief:  # the build's transaction would keep the table locked
-                    by_content[scalar(brief, digest)].append(resource)
-            for content, resources in by_content.items():
-                if content is not None and len(resources) > 1:
-                    yield resources[-1], message("inputs.repeated", resources=resources)
+        suspects = [SourceTable(*row) for row in tx.execute(SQL["may_repeat"], {"versions": stack})]
+        by_content = defaultdict(list)
+        for table, columns in read_columns(tx, suspects).items() if suspects else ():
+            names = sorted((name for name, is_data in columns.items() if is_data), key=match_key)
+            values = ", ".join(SQL["in_any_format"].format(column=identifier(name)) for name in names)
+            digest = f"select sum(hashtextextended(row({values})::text, 0)) from {table.relation.sql}"
+            with ctx.warehouse.read() as brief:  # the build's transaction would keep the table locked
+                by_content[scalar(brief, digest), *map(match_key, names)].append(table)
+        for (content, *_), tables in by_content.items():
+            if content is not None and len(tables) > 1:
+                resources = [each.resource_identity for each in sorted(tables, key=attrgetter("version_id"))]
+                yield resources[-1], message("inputs.repeated", resources=resources)
 
 
 def _find_gone(tx: Tx, mart: Mart) -> Iterator[Fault]:

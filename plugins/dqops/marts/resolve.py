@@ -98,7 +98,7 @@ def _stack_sql(stack: Stack, rewrites: Rewrites) -> str:
     selects = [_select_from(source, stack, rewrites) for source in stack.tables]
     empty = ", ".join(f"null::text as {identifier(name)}" for name in (*stack.names, stack.macro.source_marker) if name)
     union = _union_all(selects) if selects else f"select {empty} where false"
-    if stack.macro.required or len(stack.tables) < stack.candidates:
+    if stack.macro.required or len(stack.tables) < max(stack.candidates, 1):
         return f"/* macro_coverage: kept {len(stack.tables)} of {stack.candidates} */\n{union}"
     return union
 

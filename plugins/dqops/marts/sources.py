@@ -10,15 +10,16 @@ from functools import cached_property
 from operator import attrgetter
 
 from dqops.core.database import Tx
+from dqops.core.name_matching import without_accents
 from dqops.core.queries import queries
 from dqops.core.resources import SEPARATOR, resource_id
-from dqops.loading.registry.versions import slugify
 from dqops.marts.definition import Mart
 from dqops.marts.template import Macro
 from dqops.sql.names import Relation
 
 SQL = queries("marts/sources")
 STORE = "dqops_store"
+_ENDING = "__????????__v*"  # of a long name; a pattern may leave it out
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,13 @@ class SourceTable:
     def long_name(self) -> str:
         """`portal__name__hash__vN` for a table that dqops named, and an empty text for any other."""
         ending = re.search(r"_([0-9a-f]{8})_(v[0-9]+)$", self.table_name)
-        return "__".join([*map(slugify, self.resource_identity.split(SEPARATOR)), *ending.groups()]) if ending else ""
+        return _simplify("__".join([*self.resource_identity.split(SEPARATOR), *ending.groups()])) if ending else ""
+
+
+def _simplify(name: str) -> str:
+    """Spell a long name, or a pattern of them, without capitals and accents, and with `_` for any punctuation."""
+    parts = without_accents(name).lower().split("__")
+    return "__".join(re.sub(r"(?:[^\w*?]|_)+", "_", part).strip("_") for part in parts)
 
 
 SourceColumns = dict[SourceTable, dict[str, bool]]
@@ -70,8 +77,10 @@ class SourceIndex:
         return len({*self.find_sources(macro), *self._find_by_long_name(macro)})
 
     def _find_by_long_name(self, macro: Macro) -> list[SourceTable]:
-        applies = macro.name == "live_tables_by_table_pattern" and "__" in macro.argument
-        return self._find_by_pattern("long_name", macro.argument) if applies else []
+        if macro.name != "live_tables_by_table_pattern" or "__" not in macro.argument:
+            return []
+        pattern = _simplify(macro.argument)
+        return self._find_by_pattern("long_name", pattern) or self._find_by_pattern("long_name", pattern + _ENDING)
 
     def _find_by_prefix(self, key: str, prefix: str) -> list[SourceTable]:
         if key not in self._sorted:

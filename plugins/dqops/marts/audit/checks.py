@@ -53,6 +53,8 @@ def built_empty(mart: MartFacts, _: Switch) -> Iterator[Problem]:
 def source_coverage(mart: MartFacts, limits: Coverage) -> Iterator[Problem]:
     for position, (kept, candidates) in enumerate(mart.coverage, start=1):
         share = kept / candidates if candidates else 1
+        if not candidates and mart.stored_rows:  # an empty mart has a finding already
+            yield Problem("warn", message("audit.matched_nothing"), key=f"macro {position}")
         if candidates > 1 and share < max(limits.warn_below, limits.critical_below):
             reason = message("audit.coverage", kept=kept, candidates=candidates, share=share)
             yield Problem("critical" if share < limits.critical_below else "warn", reason, key=f"macro {position}")

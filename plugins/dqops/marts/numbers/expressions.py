@@ -13,7 +13,9 @@ from dqops.messages.errors import Refusal, refusal
 from dqops.sql.names import literal
 
 _OPENING, _CLOSING = "/* to_numeric */", "/* end of to_numeric */"
-_LEADING_ZERO = r"\10\2"  # the sign, a zero, and the digits
+_THOUSANDS = {".": ",\uff0c", ",": ".\uff0e"}  # for each decimal mark, the other one, also in its full width
+_BEFORE_A_MARK = f"[0-9\uff10-\uff19]+[{''.join(_THOUSANDS.values())}]"
+_LEADING_ZERO = r"0\&"
 _NOT_A_NUMBER, _AMBIGUOUS = "22DQ1", "22DQ2"  # raised by dqops.refuse_number
 
 
@@ -45,8 +47,12 @@ def shorten(sql: str) -> str:
 
 
 def respell_sql(value: str, mark: str) -> str:
-    """The value as text, with an ambiguous one rewritten so that it needs no mark: `1234`, or else `01.234`."""
-    clear = f"regexp_replace({read_sql(value, mark)}, '^(-?)([0-9]+[.])', {literal(_LEADING_ZERO)})"
+    """The value as text, with an ambiguous one rewritten so that it needs no mark: `1234`, or else `01.234`.
+
+    Its currency and other signs stay, since the mart may serve them too.
+    """
+    bare = f"translate({value}::text collate \"C\", {literal(_THOUSANDS[mark])}, '')"
+    clear = f"regexp_replace({bare}, {literal(_BEFORE_A_MARK)}, {literal(_LEADING_ZERO)})"
     return (
         f"case when not {is_plain_sql(value)} and {is_ambiguous_sql(value)} "
         f'then {clear} collate "default" else {value}::text end'

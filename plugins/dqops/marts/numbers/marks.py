@@ -47,6 +47,8 @@ def expand_numbers(tx: Tx, template: MartTemplate, stacks: Sequence[Stack], *, s
     for number in template.numbers:
         origins = all_origins.get(number.function, [None])
         spellings = list(_read_spellings(tx, [origin for origin in origins if origin], number.decimal))
+        _refuse_misread_inputs(number.argument, number.decimal, spellings)
+        spellings = [each for each in spellings if not each.origin.is_computed]
         _refuse_mixed_units(number.argument, spellings)
         in_doubt = [each for each in spellings if each.needs_mark]
         left = {number.decimal} if None in origins else set()
@@ -54,7 +56,7 @@ def expand_numbers(tx: Tx, template: MartTemplate, stacks: Sequence[Stack], *, s
         respelt: dict[tuple[str, SourceTable, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for each in in_doubt:
             # Once stacked, a row no longer shows its table. So where tables disagree, each settles its own values.
-            table, column, stack = each.origin
+            table, column, stack, *_ = each.origin
             if disagree and each.mark and stack:
                 respelt[stack.macro.relation, table, column][each.mark].append(each.part)
             else:
@@ -75,10 +77,23 @@ def _respell_parts_sql(column: str, parts_by_mark: Mapping[str, Sequence[str]]) 
     return f"case {' '.join(cases)} else {column}::text end"
 
 
+def _refuse_misread_inputs(argument: str, decimal: str | None, spellings: Sequence[Spelling]) -> None:
+    """A computed value has only `decimal` to go by, so that must be the mark of each table that has one."""
+    for each in spellings:
+        if each.origin.is_computed and each.needs_mark and each.mark != decimal:
+            raise refusal("marts.number_computed", expression=argument, mark=each.mark, **_describe(each.origin))
+
+
+def _describe(origin: Origin) -> dict[str, str]:
+    return {"column": origin.column, "resource": origin.table.resource_identity or origin.table.table_name}
+
+
 def _refuse_mixed_units(column: str, spellings: Sequence[Spelling]) -> None:
-    if len(currencies := {sign for each in spellings for sign in each.currencies}) > 1:
+    currencies = {sign for each in spellings for sign in each.currencies if sign not in each.origin.removed}
+    if len(currencies) > 1:
         raise refusal("marts.number_currencies", column=column, currencies=sorted(currencies))
-    if any(each.has_percentages for each in spellings) and any(each.has_other_numbers for each in spellings):
+    has_percentages = any(each.has_percentages and "%" not in each.origin.removed for each in spellings)
+    if has_percentages and any(each.has_other_numbers for each in spellings):
         raise refusal("marts.number_percentages", column=column)
 
 
@@ -91,8 +106,9 @@ def _read_spellings(tx: Tx, origins: Sequence[Origin], default: str | None) -> I
     }
     for row in tx.execute(SQL["declared"], params).fetchall():
         origin = origins[row.position - 1]
-        if row.is_number:  # it has a point once a stack has made text of it
-            yield Spelling(origin, bool(origin.stack and origin.stack.is_text) and row.base not in types.INTEGER, ".")
+        if row.is_number:  # it has a point once a stack or an expression has made text of it
+            is_text = origin.is_computed or bool(origin.stack and origin.stack.is_text)
+            yield Spelling(origin, is_text and row.base not in types.INTEGER, ".")
             continue
         layout = row.layout or {}
         parts = layout.get("parts", {})
@@ -118,7 +134,7 @@ def _choose_mark(
     shown = [mark for mark, is_shown in shows.items() if is_shown]
     own = shown[0] if len(shown) == 1 else None
     mark = declared or own or default
-    where = {"column": origin.column, "resource": origin.table.resource_identity or origin.table.table_name}
+    where = _describe(origin)
     if stored and mark == "," and seen.may_be_stored:
         raise refusal("marts.number_mixed", **where)
     if own and own != mark:

@@ -1,5 +1,6 @@
 """Follow the argument of each `to_numeric` through subqueries, CTEs and unions, to the columns that it comes from."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 from sqlglot.schema import MappingSchema
 
 from dqops.core.database import Tx
+from dqops.files.reader.notation import CURRENCY
 from dqops.marts.resolve import Stack
 from dqops.marts.sources import SourceTable, read_columns
 from dqops.marts.template import MartTemplate
@@ -19,6 +21,7 @@ from dqops.messages.errors import Refusal
 from dqops.sql.user_sql import parse_query
 
 DEFAULT_SCHEMA = "public"
+_SIGNS = re.compile(f"(?:{CURRENCY}|[% ])+")
 
 
 class Origin(NamedTuple):
@@ -26,6 +29,10 @@ class Origin(NamedTuple):
     column: str
     stack: Stack | None
     """None for a table that the SQL names itself."""
+    removed: str = ""
+    """The signs that are taken out of its values on their way, such as `$`."""
+    is_computed: bool = False
+    """It is only an input of an expression, which may do anything to its marks."""
 
 
 def find_origins(tx: Tx, template: MartTemplate, stacks: Sequence[Stack]) -> dict[str, list[Origin | None]]:
@@ -67,11 +74,10 @@ def _follow(value: exp.Expr, scope: Scope, stacks: dict[str, Stack], seen: set[i
     if id(value) in seen or isinstance(value, exp.Null):
         return
     seen.add(id(value))
-    if isinstance(value, exp.Coalesce | exp.Nullif):  # these pass a value on as it is
-        for choice in (value.this, *value.expressions):
-            yield from _follow(choice, scope, stacks, seen)
+    if not isinstance(value, exp.Column):
+        yield from _follow_expression(value, scope, stacks, seen)
         return
-    match scope.sources.get(value.table) if isinstance(value, exp.Column) else None:
+    match scope.sources.get(value.table):
         case exp.Table() as table if table.alias_column_names or not table.name:
             yield None
         case exp.Table() as table if stack := stacks.get(table.name):
@@ -90,6 +96,38 @@ def _follow(value: exp.Expr, scope: Scope, stacks: dict[str, Stack], seen: set[i
                     yield None
         case _:
             yield None
+
+
+def _follow_expression(
+    value: exp.Expr, scope: Scope, stacks: dict[str, Stack], seen: set[int]
+) -> Iterator[Origin | None]:
+    if passed := _find_passed_on(value):
+        choices, removed = passed
+        for origin in (origin for choice in choices for origin in _follow(choice, scope, stacks, seen)):
+            yield origin and origin._replace(removed=origin.removed + removed)
+        return
+    yield None
+    for column in value.find_all(exp.Column):
+        origins = _follow(column, scope, stacks, set(seen))
+        yield from (origin._replace(is_computed=True) for origin in origins if origin)
+
+
+def _find_passed_on(value: exp.Expr) -> tuple[list[exp.Expr], str] | None:
+    """The values that an expression passes on with their digits and marks untouched, and the signs that it removes."""
+    match value, value.args:
+        case exp.Coalesce() | exp.Nullif(), _:
+            return [value.this, *value.expressions], ""
+        case exp.Case(), {"ifs": ifs}:
+            return [*(each.args["true"] for each in ifs), value.args.get("default") or exp.Null()], ""
+        case exp.Trim(), _ if not value.expression:
+            return [value.this], ""
+        case (
+            (exp.Trim(), {"expression": exp.Literal(this=signs)})
+            | (exp.Translate(), {"from_": exp.Literal(this=signs), "to": exp.Literal(this="")})
+            | (exp.Replace(), {"expression": exp.Literal(this=signs), "replacement": exp.Literal(this="")})
+        ) if _SIGNS.fullmatch(signs):
+            return [value.this], signs
+    return None
 
 
 def _list_branches(scope: Scope) -> list[Scope]:
