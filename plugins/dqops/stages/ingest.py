@@ -7,7 +7,7 @@ from dqops.core.summary import Summary
 from dqops.loading.ingestion import ingest_all
 from dqops.loading.intake import load_findings
 from dqops.loading.intake.catalogues.refresh import refresh_sources
-from dqops.loading.intake.catalogues.store import read_sources
+from dqops.loading.intake.catalogues.store import read_passed_over, read_sources
 from dqops.loading.intake.sweep import summarise
 from dqops.stages.runner import Stage
 
@@ -20,13 +20,15 @@ def list_units(ctx: Context) -> list[str]:
 def run(ctx: Context, units: Sequence[str]) -> Summary:
     # A dry run has stored no listing.
     declared, wanted = read_sources(ctx) if ctx.persist else refresh_sources(ctx), set(units)
+    held = load_findings.list_held(ctx)
     results = ingest_all(ctx, [source for source in declared.by_id.values() if source.id in wanted])
     listing: Summary = {
         "not_declared": sorted(wanted.difference(declared.by_id, declared.catalogues, declared.vanished))
     }
     if declared.catalogues:
         listing |= {"catalogues_failed": len(wanted & declared.listing_problems.keys())}
-    return summarise(results) | listing | load_findings.report(ctx, declared, only=wanted)
+        listing |= {"files_passed_over": len(read_passed_over(ctx, declared, wanted))} if ctx.persist else {}
+    return summarise(results) | listing | load_findings.report(ctx, declared, only=wanted, held_before=held)
 
 
 STAGE = Stage.rehearsed("ingest", list_units, run)

@@ -24,8 +24,9 @@ def run(ctx: Context, units: Sequence[str]) -> Summary:
     declared, wanted = read_sources(ctx), set(units)
     sources = sweep.to_retry(ctx, [source for source in declared.by_id.values() if source.id in wanted])
     second_try = replace(ctx, run_id=f"{ctx.run_id}/retry")  # it counts also where one command runs the whole chain
+    held = load_findings.list_held(ctx)
     loads = sweep.summarise(ingest_all(second_try, sources))
-    reported = load_findings.report(ctx, declared)  # also resolves what the rescue stage has just mended
+    reported = load_findings.report(ctx, declared, held_before=held)  # also resolves what rescue has just mended
     builds = build_marts(ctx, [name for name in marts_to_retry(ctx) if resource_id("mart", name) in wanted])
     recovered = sum(build.status == "built" and bool(build.rows) for build in builds)
     summary = merge(loads, reported, summarise(builds), {"recovered": recovered})

@@ -16,6 +16,7 @@ from dqops.files.reader.archives import Unpacker
 from dqops.files.reader.health import find_header_fault
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.parts import split_parts
+from dqops.files.reader.summary_sheets import find_summaries
 from dqops.files.reader.table import open_table
 from dqops.files.reader.values import ColumnType, TypedColumns
 from dqops.files.reader.workbook import as_text
@@ -446,3 +447,44 @@ def test_incomplete_json_is_refused(read, content, records, cause):
 )
 def test_complete_json_is_read(read, content, records, rows):
     assert len(read(content, records=records).rows) == rows
+
+
+JANUARY, FEBRUARY = [["north", 1203], ["south", 417]], [["north", 1311], ["south", 520]]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "is_left_out"),
+    [
+        ("All", JANUARY + FEBRUARY, True),
+        ("2024", JANUARY + FEBRUARY, True),
+        ("Summary", [["north", 2514], ["south", 937]], True),
+        ("Overview", [["jan", 1620], ["feb", 1831]], True),
+        ("All Saints", [["north", 1400], ["south", 610]], False),
+        ("mar", [["north", 1400], ["south", 610]], False),
+    ],
+)
+def test_a_sheet_that_repeats_the_others_is_left_out(tmp_path, name, rows, is_left_out):
+    book = openpyxl.Workbook(write_only=True)
+    for title, body in {name: rows, "jan": JANUARY, "feb": FEBRUARY}.items():
+        sheet = book.create_sheet(title)
+        for row in [["region", "amount"], *body]:
+            sheet.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+    assert find_summaries(path, [name, "jan", "feb"], Limits()) == [name] * is_left_out
+
+
+@pytest.mark.parametrize(("first", "totals"), [("World,10432,2861", [2]), ("China,14107,3011", [])])
+def test_a_first_row_is_a_total_if_it_adds_up(read, first, totals):
+    rest = "Chad,1201,310\nPeru,3377,905\nMali,2140,611\nFiji,903,217\nCuba,1130,402\nLaos,1681,416\n"
+    table = read(f"country,people,homes\n{first}\n{rest}")
+    assert (table.totals, table.doubtful_totals) == (totals, [])
+
+
+def test_a_second_table_that_has_some_of_the_names_in_other_places_is_refused(read):
+    with pytest.raises(Refusal, match="second table"):
+        read("source,q1,q2,,\nChad,1.5,2.5,,\nPeru,3.5,4.5,,\n,,,,\n,q1,q2,q1,q2\nMali,1.1,2.2,3.3,4.4\n")
+
+
+def test_json_with_an_object_for_each_record(read):
+    table = read(b'{"a": {"id": 1, "name": "x"}, "b": {"id": 2, "name": "y"}}', records=".")
+    assert (list(table.names), table.rows) == (["_key", "id", "name"], [("a", "1", "x"), ("b", "2", "y")])

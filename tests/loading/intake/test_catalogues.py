@@ -78,7 +78,9 @@ def test_filters_overrides_and_exclusions(ckan, declare, run, ids, live):
 @pytest.mark.parametrize(
     ("offered", "formats", "taken"),
     [
-        ("JSON=f.json CSV=export.csv Excel=f.xlsx", [], "export.csv"),
+        ("JSON=f.json CSV=f.csv Excel=f.xlsx", [], "f.csv"),
+        ("Pay-2024=january.csv Pay-2024=february.xlsx", [], "january.csv february.xlsx"),
+        ("CSV=january.csv Excel=february.xlsx", [], "january.csv february.xlsx"),
         ("=f.csv =f.json =f.xlsx", ["xlsx", "csv"], "f.xlsx"),
         ("=2022.csv =2022.xlsx =2023.csv =2021.xlsx", [], "2022.csv 2023.csv 2021.xlsx"),
         ("CSV=2022/f.csv Excel=2023/f.xlsx", [], "2022/f.csv 2023/f.xlsx"),
@@ -320,3 +322,29 @@ def test_a_wrong_entry_says_why(tmp_path, entry, cause):
     (path := tmp_path / "a.yaml").write_text(f"resources: [{entry}]")
     with pytest.raises(FileError, match=cause):
         read_source_file(path)
+
+
+def test_a_csv_served_as_plain_text_loads_and_what_is_passed_over_is_listed(project, portal, declare, run):
+    types = {"a.csv": "text/plain", "a.json": "application/json", "notes.txt": "text/plain"}
+    files = [{"downloadURL": f"{portal.url}/{name}?key=secret", "mediaType": kind} for name, kind in types.items()]
+    portal.files = {"a.csv": table(1), "data.json": json.dumps([{"identifier": "d", "distribution": files}])}
+    declare({"id": "us::*", "dcat": f"{portal.url}/data.json"})
+    assert [run("ingest")[key] for key in ("sources", "files_passed_over")] == [1, 2]
+    portal.files["data.json"] = 503
+    run("ingest")
+    passed_over = project.json("resource", "list")["passed_over"]
+    assert [(each["location"], each["same_as"]) for each in passed_over] == [
+        (f"{portal.url}/a.json", f"{portal.url}/a.csv"),
+        (f"{portal.url}/notes.txt", None),
+    ]
+    assert "its format is txt" in project.cli("resource", "list").output
+
+
+def test_the_advice_for_retiring_a_deleted_file_works(project, declare, run):
+    paths = [project.write(f"in/{n}.csv", table(n)) for n in range(2)]
+    declare({"id": "shop::*", "location": "in/*.csv"})
+    run("ingest")
+    paths[0].unlink()
+    assert "run `dqops run ingest`" in project.json("resource", "retire", "shop::0", exit_code=2)["error"]
+    run("ingest")
+    assert project.json("resource", "retire", "shop::0")["status"] == "retired"

@@ -233,3 +233,32 @@ def test_the_demo_follows_a_portal_from_five_lines(project, ctx, run, open_findi
         "opendata::education/schools/Schools: 3 rows of school, district",
     ]
     assert open_findings() == []
+
+
+def test_a_hidden_sheet_is_data_if_it_is_like_the_others_and_else_is_named(project, ingest, live):
+    def hiding(**sheets):
+        book = openpyxl.load_workbook(io.BytesIO(workbook(feb=[["id", "amount"], ["x", 1], ["y", 2]], **sheets)))
+        for name in sheets:
+            book[name].sheet_state = "hidden"
+        book.save(out := io.BytesIO())
+        return out.getvalue()
+
+    choices = [["code", "label"], ["x", "Ex"], ["y", "Why"]]
+    ingest(hiding(choices=choices))
+    assert "choices" in project.cli("ledger", "history", "ingest", "p::f", "--json").output
+    both = hiding(choices=choices, jan=[["id", "amount"], ["x", 5], ["y", 7]])
+    assert "feb, jan (hidden)" in ingest(both, "rejected")["reason"]
+    ingest(both, "loaded", "--bundle", "table")
+    assert [row[-1] for row in live("p::f")] == ["1", "2", "5", "7"]
+
+
+def test_a_copy_in_another_format_holds_its_stack_and_one_that_only_begins_alike_does_not(project, run, mart, build):
+    rows = [[date(2024, 1, n), f"r{n}", n + 0.5] for n in range(1, 15)]
+    project.write("in/jan.csv", "day;id;amount\n" + "".join(f"{a};{b};{c:.2f}\n".replace(".", ",") for a, b, c in rows))
+    project.write("sources/p.yaml", "resources: [{id: 'p::*', location: 'in/*'}]")
+    mart("m", "select count(*) from {{ live_tables_by_portal('p') }} as t")
+    for last, exit_code in (([*rows[-1][:2], 99], 0), (rows[-1], 1)):
+        (project.root / "in/copy.xlsx").write_bytes(workbook(one=[["Day", "ID", "Amount"], *rows[:-1], last]))
+        run("ingest")
+        built = build(exit_code=exit_code)["m"]
+    assert "counts the same file more than once" in str(built)

@@ -74,3 +74,12 @@ def test_a_doubtful_row_holds_the_file_until_the_advice_is_followed(ingest, live
         assert (held["status"], advice in held["reason"], live("city::pay")) == ("held", True, [])
     assert ingest(content, *followed)["warnings"] == []
     assert [row[1:] for row in live("city::pay")] == [("North", "100"), ("South", "200")]
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp850", "Côte"), ("mac-roman", "Côte"), ("cp850", "GARCíA")])
+def test_an_old_code_page_is_read_right_or_doubted(project, live, encoding, name):
+    (path := project.root / "file").write_bytes(f"country,n\n{name},1\nMali,2\n".encode(encoding))
+    warnings = project.json("ingest", path, "--as", "city::pay")["warnings"]
+    assert live("city::pay")[0][1] == name or "inside a word" in warnings[0]
+    assert project.json("ingest", path, "--as", "city::pay", "--encoding", encoding)["warnings"] == []
+    assert live("city::pay")[0][1] == name

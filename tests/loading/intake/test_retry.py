@@ -69,3 +69,27 @@ def test_a_rebuild_to_zero_rows_is_no_recovery(project, run):
     summary = run("retry")
     assert (summary["marts"], summary["recovered"]) == (1, 0)
     assert run("retry")["marts"] == 0  # it backs off
+
+
+def test_a_busy_host_is_retried_once_its_wait_is_over(project, run, db, portal):
+    portal.files = dict.fromkeys("ab", lambda request: request.answer(429, {"Retry-After": "600"}))
+    resources = [f"{{id: a::{name}, location: '{portal.url}/{name}'}}" for name in portal.files]
+    project.write("sources/a.yaml", f"resources: [{', '.join(resources)}]")
+    assert run("ingest")["failed"] == 2
+    assert all("retry stage" in each["remediation"] for each in project.json("findings")["findings"])
+    portal.files = dict.fromkeys("ab", GOOD)
+    assert run("retry")["sources"] == 0
+    db.execute(
+        """update dqops.source_states set problem = jsonb_set(problem, '{params,until}', '"2020-01-01 00:00Z"')"""
+    )
+    assert run("retry")["loaded"] == 2
+
+
+def test_the_summary_counts_the_findings_of_held_loads(project, run):
+    project.write("sources/a.yaml", "resources: [{id: a::1, location: in.csv}]")
+    seen = []
+    for total in ("Total,310\n", "Total,310\n", ""):
+        project.write("in.csv", f"region,amount\nNorth,100\nSouth,200\n{total}")
+        summary = run("ingest")
+        seen.append([summary[key] for key in ("held", "findings", "opened", "resolved")])
+    assert seen == [[1, 1, 1, 0], [1, 1, 0, 0], [0, 0, 0, 1]]

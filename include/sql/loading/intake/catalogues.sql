@@ -17,11 +17,15 @@ delete from dqops.listed_resources as r using dqops.catalogues as c
 where r.catalogue_id = %(id)s and c.catalogue_id = %(id)s and c.kind <> %(kind)s;
 
 -- name: record
-insert into dqops.catalogues (catalogue_id, kind, question, private_addresses, shrunk_runs, problem, run_id)
-values (%(id)s, %(kind)s, %(question)s, %(private_addresses)s, %(shrunk_runs)s, %(problem)s, %(run_id)s)
+insert into dqops.catalogues (catalogue_id, kind, question, private_addresses, shrunk_runs, problem, run_id, passed_over)
+values (%(id)s, %(kind)s, %(question)s, %(private_addresses)s, %(shrunk_runs)s, %(problem)s, %(run_id)s, %(passed_over)s)
 on conflict (catalogue_id) do update
 set kind = excluded.kind, question = excluded.question, private_addresses = excluded.private_addresses,
-    shrunk_runs = excluded.shrunk_runs, problem = excluded.problem, run_id = excluded.run_id, tried_at = now();
+    shrunk_runs = excluded.shrunk_runs, problem = excluded.problem, run_id = excluded.run_id, tried_at = now(),
+    passed_over = coalesce(excluded.passed_over, catalogues.passed_over);
+
+-- name: passed_over
+select jsonb_array_elements(passed_over) from dqops.catalogues where catalogue_id = any(%s) and kind <> 'files';
 
 -- name: record_resources
 insert into dqops.listed_resources as r (catalogue_id, resource_identity, key, location, description, is_vanished)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 from dqops.core import stopping
 from dqops.files.fetch.model import FetchError
@@ -12,6 +13,12 @@ from dqops.settings.intake import Intake
 
 FAILURES_UNTIL_DOWN = 5
 """After so many downloads in a row have failed, nothing waits for the host: thousands would take all night."""
+
+
+def time_after(seconds: float) -> str:
+    """When a wait ends, as a failure's message gives it in `until`. The retry stage reads it from there."""
+    wait = min(timedelta(seconds=seconds), timedelta(days=365))
+    return (datetime.now(UTC) + wait).isoformat(" ", "seconds")
 
 
 class Host:
@@ -36,7 +43,8 @@ class Host:
             give_up = time.monotonic() + (0 if self.is_down else self._settings.max_retry_after_seconds)
             while (pause := self._paused_until - time.monotonic()) > 0:
                 if self._paused_until > give_up:
-                    raise FetchError(message("portals.host_paused", host=self._name, seconds=round(pause)), lost=True)
+                    reason = message("portals.host_paused", host=self._name, until=time_after(pause))
+                    raise FetchError(reason, lost=True)
                 self.sleep(pause)
             with self._lock:
                 start = max(self._next_start, time.monotonic())

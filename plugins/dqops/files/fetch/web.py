@@ -10,7 +10,7 @@ import httpx
 
 from dqops.core.context import Login
 from dqops.files.fetch.conditions import conditional_headers, is_another_file, parse_date, read_validators
-from dqops.files.fetch.hosts import Host
+from dqops.files.fetch.hosts import Host, time_after
 from dqops.files.fetch.logins import log_in, login_in_address
 from dqops.files.fetch.model import Body, FetchError, Request, Validators, connection_lost
 from dqops.files.fetch.network import Network
@@ -54,8 +54,7 @@ class Web:
                 stack.close()
                 response = self._follow(stack, request, login, headers, timeout, {})
             if response.status_code not in ((200, 203, 206) if first_bytes else (200, 203)):
-                status = f"HTTP {response.status_code}"
-                raise FetchError(message("intake.refused", location=hide_secrets(request.location), status=status))
+                raise _describe_refusal(response, request.location)
             is_packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
             chunks = _unpack(response.iter_raw(), whole=not first_bytes) if is_packed else response.iter_bytes()
             size = int(response.headers.get("content-length", 0))
@@ -119,6 +118,15 @@ class Web:
 
     def _host(self, url: httpx.URL) -> Host:
         return self._hosts.get(url.netloc) or self._hosts.setdefault(url.netloc, Host(url.host, self._settings))
+
+
+def _describe_refusal(response: httpx.Response, location: str) -> FetchError:
+    answer = {"location": hide_secrets(location), "status": f"HTTP {response.status_code}"}
+    if response.status_code != httpx.codes.TOO_MANY_REQUESTS and not response.is_server_error:
+        return FetchError(message("intake.refused", **answer))
+    if seconds := _retry_after(response):
+        return FetchError(message("portals.asked_to_wait", **answer, until=time_after(seconds)), lost=True)
+    return FetchError(message("portals.busy", **answer), lost=True)
 
 
 def _is_conditional(question: httpx.Request) -> bool:

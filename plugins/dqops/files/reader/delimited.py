@@ -14,7 +14,7 @@ import polars as pl
 
 from dqops.files.reader.cells import Row
 from dqops.files.reader.dialect import detect_dialect
-from dqops.files.reader.encoding import choose_encoding
+from dqops.files.reader.encoding import choose_encoding, find_stray_symbol
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Options
 from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Regular
@@ -43,10 +43,14 @@ class DelimitedText:
         self._dialect = detect_dialect(sample, options)
         self._separator = self._dialect.separator
         self._trusts_quotes = options.quotes is not None
+        self._trusts_encoding = options.encoding is not None or self._encoding.lower().startswith("utf")
 
     @property
     def found(self) -> Mapping[str, str | None]:
         return {"format": "text", "encoding": codecs.lookup(self._encoding).name, "separator": self._separator}
+
+    def find_stray_symbol(self) -> str | None:
+        return None if self._trusts_encoding else find_stray_symbol(self._path, self._encoding)
 
     def head(self) -> list[Row]:
         with self._open() as text:

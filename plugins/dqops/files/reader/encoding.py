@@ -20,6 +20,8 @@ _USUAL = [
     *(f"cp{page}" for page in (*range(1250, 1258), 850, 866, 874, 932, 949)),
     *("iso8859-2", "koi8-r", "mac-roman", "gb18030", "big5", "euc-jp", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
 ]
+# Apostrophes, dashes, dots and spaces do stand between letters.
+_INSIDE_A_WORD = re.compile(r"(?<=[A-Za-z])([^\x00-\x7f\s’‘´–—…·•\xad])(?=([A-Za-z]))")
 
 
 def choose_encoding(path: Path, options: Options) -> str:
@@ -40,6 +42,12 @@ def choose_encoding(path: Path, options: Options) -> str:
     if not (detected := chardet.detect(sample, include_encodings=_USUAL, empty_input_encoding="cp1252")["encoding"]):
         raise refusal("reader.undecodable")
     return detected
+
+
+def find_stray_symbol(path: Path, encoding: str) -> str | None:
+    """A symbol or a capital inside a word, as in `C™te` and `RŽunion`, which is how a wrong code page shows."""
+    inside = _INSIDE_A_WORD.findall(_first_stretch_beyond_ascii(path).decode(encoding, errors="ignore"))
+    return next((char for char, after in inside if not char.isalpha() or (char.isupper() and after.islower())), None)
 
 
 def _find_codec(name: str) -> str | None:

@@ -113,9 +113,13 @@ def heads_another_table(rows: Sequence[Row], index: int, header: Row, typed: dic
     if shared == list(names) == filled_positions(header):  # the header again, as on each page of a report
         return has_title
     body = list(takewhile(lambda line: not is_blank(line), rows[index + 1 : index + _BODY_SAMPLE]))
-    if not body or len(set(names.values())) < len(names) or not names_columns(row, typed):
+    if not body or not names_columns(row, typed):
         return False
-    if only_labels(row) and (typed.keys() & shared or (is_apart and len(shared) > 1)):
+    if is_apart and len(set(names.values()) & set(header)) > 1:  # wherever they stand, and however often
+        return True
+    if len(set(names.values())) < len(names):
+        return False
+    if only_labels(row) and typed.keys() & shared:
         return True
     over_values = [position for position in typed_columns(body) if look(names.get(position)) == "label"]
     if is_apart and over_values and (typed or (only_labels(row) and len(body) > 1)):

@@ -44,15 +44,19 @@ def records_in_page(record: Any) -> int:
     return sum(isinstance(item, tuple) for array in arrays for item in array)
 
 
-def records_of_columns(document: Any) -> list[Any] | None:
-    """The records of an object whose values are its columns: `{"a": [1, 2]}` or `{"a": {"0": 1, "1": 2}}`."""
+def records_of_object(document: Any) -> list[Any] | None:
+    """The records of an object that is a table.
+
+    Its values are its columns, as in `{"a": [1, 2]}` and `{"a": {"0": 1, "1": 2}}`, or else objects that share a key.
+    """
     if not isinstance(document, tuple) or len(document) < 2:
         return None
     names, columns = zip(*document, strict=True)
     if all(isinstance(column, tuple) for column in columns):
         indexes = {tuple(key for key, _ in column) for column in columns}
         if len(indexes) > 1 or not all(key.isdecimal() for key in next(iter(indexes))):
-            return None
+            are_alike = set.intersection(*map(set, indexes))
+            return [(("_key", key), *record) for key, record in document] if are_alike else None
         is_position = all(key == str(at) for at, (key, _) in enumerate(columns[0]))
         keys = [] if is_position else [[key for key, _ in columns[0]]]
         names = (*["_key"] * len(keys), *names)

@@ -15,7 +15,7 @@ from typing import Any, TextIO
 import polars as pl
 
 from dqops.files.reader.cells import Row
-from dqops.files.reader.json_layouts import COLUMN_KEYS, records_in_page, records_of_columns, refuse_one_page
+from dqops.files.reader.json_layouts import COLUMN_KEYS, records_in_page, records_of_object, refuse_one_page
 from dqops.files.reader.json_lines import LineShape
 from dqops.files.reader.json_values import DECODER, ERROR_KEYS, MAX_RECORD_CHARS, JsonWalker, KeyPath, Number, as_json
 from dqops.files.reader.options import Limits, Options
@@ -110,7 +110,7 @@ class _JsonFile:
             )
             first = list(islice(items, 2))
             if where == TOP and len(first) == 1 and not self._is_array():
-                first = records_of_columns(first[0]) or first
+                first = records_of_object(first[0]) or first
             for item in chain(first, items):
                 count += 1
                 yield item

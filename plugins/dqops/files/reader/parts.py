@@ -1,22 +1,13 @@
 """Split a bundle into its parts: the data files of an archive, and the sheets of each workbook."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from dqops.files.reader.archives import Unpacker, matches_pattern
-from dqops.files.reader.footer import TOTAL_WORD
-from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.signatures import format_of
-from dqops.files.reader.table import FileTable, open_table
-from dqops.files.reader.totals import TotalFinder, adds_up
+from dqops.files.reader.summary_sheets import find_summaries
 from dqops.files.reader.workbook import list_sheets
-from dqops.messages.errors import Refusal, refusal
-
-_TOTAL_SHEET = re.compile(rf"\b(?:{TOTAL_WORD}|summary|resumen)\b", re.IGNORECASE)
+from dqops.messages.errors import refusal
 
 
 @dataclass(frozen=True)
@@ -40,30 +31,8 @@ def split_parts(path: Path, unpacker: Unpacker, sheets: str | None) -> list[Part
         if not wanted:
             raise refusal("reader.no_such_sheet", sheet=sheets, sheets=filled) if sheets else refusal("reader.empty")
         if not sheets:
-            wanted = [name for name in wanted if not _sums_the_others(member.path, name, tables, unpacker.limits)]
+            summaries = find_summaries(member.path, tables, unpacker.limits)
+            wanted = [name for name in wanted if name not in summaries]
         unpacker.left_out += [prefix + name for name in filled if name not in wanted]
         parts += [Part(prefix + name, member.path, name) for name in wanted]
     return parts
-
-
-def _sums_the_others(path: Path, sheet: str, sheets: Sequence[str], limits: Limits) -> bool:
-    """Whether a sheet with a name like Total has one row, whose numbers are the sums of the other sheets."""
-    others = [name for name in sheets if not _TOTAL_SHEET.search(name)]
-    if not others or sheet in others:
-        return False
-    with suppress(Refusal):  # it is raised when the sheet is loaded
-        table = open_table(path, Options(sheet=sheet, totals="keep"), limits)
-        if len(table.sample) != 1:
-            return False
-        sums: Counter[str] = Counter()
-        for name in others:
-            sums.update(_column_sums(open_table(path, Options(sheet=name), limits)))
-        own = _column_sums(table)
-        return any(own.values()) and all(adds_up(total, sums[name], len(others)) for name, total in own.items())
-    return False
-
-
-def _column_sums(table: FileTable) -> dict[str, int]:
-    names = dict(zip(table.keys, table.names, strict=True))
-    sums = TotalFinder(table.keys, table.sample).sums(table.batches())
-    return {names[key]: total for (key, mark), total in sums.items() if mark == "." or (key, ".") not in sums}

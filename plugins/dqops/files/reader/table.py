@@ -14,6 +14,7 @@ from dqops.files.reader import workbook
 from dqops.files.reader.batches import FIELDS, Batch, Lines
 from dqops.files.reader.cells import Row, cell_at, filled_positions, is_blank, typed_columns
 from dqops.files.reader.classify import TAIL_ROWS, RowClassifier
+from dqops.files.reader.delimited import DelimitedText
 from dqops.files.reader.footer import stated_count
 from dqops.files.reader.formats import open_records
 from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too, no_header
@@ -89,6 +90,16 @@ class FileTable:
         rows = list(range(self.header.start + 1, self.header.stop + 1))
         return {**self._records.found, "header_rows": rows, "labels": list(self.labels)}
 
+    @property
+    def left_out(self) -> Sequence[str]:
+        """The hidden sheets that were passed over."""
+        return self._records.left_out if isinstance(self._records, workbook.Workbook) else ()
+
+    @property
+    def stray_symbol(self) -> str | None:
+        """A character that suggests that the text was read in the wrong encoding."""
+        return self._records.find_stray_symbol() if isinstance(self._records, DelimitedText) else None
+
     @cached_property
     def stored_fractions(self) -> dict[str, list[int]]:
         """By key, the rows in which a workbook holds a fraction as a number, so that its point is surely decimal."""
@@ -134,6 +145,8 @@ class FileTable:
     def _has_candidates(self, stretch: Batch | Lines, *, is_first: bool) -> bool:
         """Totals that no word gives away are looked for only at the two ends, which keeps a plain file fast."""
         if isinstance(stretch, Batch):
+            if is_first and self._finder.may_begin_with_total:
+                return True
             at_an_end = is_first or stretch.is_last
             return self._finder.has_candidates(stretch.rows) or (at_an_end and self._finder.has_unworded(stretch))
         mentions = stretch.where(stretch.rows["line"].str.contains(MENTION))

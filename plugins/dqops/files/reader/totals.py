@@ -1,13 +1,14 @@
 """Find the rows that are totals of other rows, wherever they stand.
 
-A row is a candidate if a cell says so, if it lacks a label that other rows have, or if it ends the table. It is
-proved if its numbers are the sums of the rows above or below it, or if it and the rows labelled like it together
+A row is a candidate if a cell says so, if it lacks a label that other rows have, or if it begins or ends the table.
+It is proved if its numbers are the sums of the rows above or below it, or if it and the rows labelled like it together
 add up to all the others. One that reads as a total and does not add up is doubtful.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 
 import polars as pl
@@ -61,6 +62,10 @@ class _Run:
     sums: list[int]
     largest: list[int]
 
+    @staticmethod
+    def empty(measures: int) -> "_Run":
+        return _Run(0, [0] * measures, [0] * measures)
+
     def extend(self, other: "_Run") -> None:
         self.rows += other.rows
         self.sums = [a + b for a, b in zip(self.sums, other.sums, strict=True)]
@@ -105,6 +110,13 @@ class TotalFinder:
     def has_numbers(self) -> bool:
         return bool(self._numeric)
 
+    @cached_property
+    def may_begin_with_total(self) -> bool:
+        """Whether the first row has a label, and is as large as all those that follow it in the sample."""
+        if self._sample.height <= _FEW or look(next(filter(None, self._sample.row(0)), "")) != "label":
+            return False
+        return self._are_as_large_as_sums(self._sample, pl.int_range(self._sample.height, eager=True) == 0)
+
     def has_candidates(self, rows: pl.DataFrame) -> bool:
         return self._kinds(rows).is_not_null().any()
 
@@ -117,7 +129,7 @@ class TotalFinder:
         return kinds[-1] == "last" and self._are_as_large_as_sums(tail, tail[ROW] == tail[ROW][-1])
 
     def find(self, read: Callable[[], Iterable[Batch]]) -> Totals:
-        """Judge every candidate, in one pass over the table's rows, and another if Total then seems a category."""
+        """Judge every candidate, in one pass over the rows. The first row, and Total as a category, take one more."""
         measures = list(self._choose_measures())
         candidates, runs = self._gather(read(), measures)
         categories = [candidate for candidate in candidates if candidate.kind == "category"]
@@ -138,6 +150,8 @@ class TotalFinder:
         judged = {each.row: verdict for each, verdict in zip(candidates, verdicts, strict=True) if verdict != "data"}
         if as_data := [candidate for candidate in categories if candidate.row not in judged]:
             judged |= self._judge_by_group(read(), as_data, [*judged], measures)
+        if self.may_begin_with_total:
+            judged = self._judge_first_row(read(), [*judged], measures) | judged
         return Totals(*([row for row in judged if judged[row] == wanted] for wanted in ("proved", "doubtful")))
 
     def sums(self, batches: Iterable[Batch]) -> dict[Measure, int]:
@@ -148,6 +162,20 @@ class TotalFinder:
                 sums[key, mark] += int(_read_amounts(batch.rows[key], mark).sum())
         return sums
 
+    def _judge_first_row(
+        self, batches: Iterable[Batch], totals: list[int], measures: Sequence[Measure]
+    ) -> dict[int, str]:
+        """Judge the first row as if it stood last, below all the other data."""
+        first, rest = None, _Run.empty(len(measures))
+        for batch in (batch for batch in batches if batch.rows.height):
+            amounts = pl.DataFrame({ROW: batch.rows[ROW], **_read_measures(batch.rows, measures)})
+            first = first or _Candidate(amounts[ROW][0], "last", list(amounts.row(0)[1:]))
+            data = amounts.filter(~pl.col(ROW).is_in([first.row, *totals])).drop(ROW)
+            largest = data.select(pl.all().abs().max().fill_null(0))
+            rest.extend(_Run(data.height, list(data.sum().row(0)), list(largest.row(0))))
+        runs, keys = [rest, _Run.empty(len(measures))], [key for key, _ in measures]
+        return {first.row: _Arithmetic([first], runs, keys).judge(0)} if first else {}
+
     def _judge_by_group(
         self, batches: Iterable[Batch], candidates: Sequence[_Candidate], totals: list[int], measures: Sequence[Measure]
     ) -> dict[int, str]:
@@ -157,7 +185,7 @@ class TotalFinder:
             return {}
         own_rows, own, sums = [each.row for each in candidates], [], []
         for batch in batches:
-            amounts = {f"m{n}": _read_amounts(batch.rows[key], mark) for n, (key, mark) in enumerate(measures)}
+            amounts = _read_measures(batch.rows, measures)
             rows = batch.rows.select(ROW, *labels, parts=1, **amounts)
             own.append(rows.filter(pl.col(ROW).is_in(own_rows)).select(ROW, *labels))
             sums.append(rows.filter(~pl.col(ROW).is_in(own_rows + totals)).drop(ROW).group_by(labels).sum())
@@ -241,20 +269,20 @@ class TotalFinder:
     def _gather(self, batches: Iterable[Batch], measures: Sequence[Measure]) -> tuple[list[_Candidate], list[_Run]]:
         """The candidates, and the runs of data around them: `runs[n]` stands right above `candidates[n]`."""
         candidates: list[_Candidate] = []
-        runs = [_Run(0, [0] * len(measures), [0] * len(measures))]
+        runs = [_Run.empty(len(measures))]
         for batch in batches:
             rows, gaps = batch.rows, self._gaps(batch.rows)
             kinds = self._kinds(rows).fill_null(self._unworded_kinds(batch, gaps))
             if len(candidates) > _MAX_CANDIDATES:  # so many are values of a category, or gaps in a column
                 kinds = kinds.set((kinds != "named") | (len(candidates) > 2 * _MAX_CANDIDATES), None)
-            amounts = {f"m{n}": _read_amounts(rows[key], mark) for n, (key, mark) in enumerate(measures)}
+            amounts = _read_measures(rows, measures)
             frame = pl.DataFrame({ROW: rows[ROW], "kind": kinds, "gap": gaps, **amounts})
             frame = frame.with_columns(run=kinds.is_not_null().cum_sum() + len(candidates))
             worded = rows.filter(kinds.is_not_null()).select(pl.col(self._keys).str.contains(MENTION).fill_null(False))
             marked = zip(frame.drop_nulls("kind").iter_rows(), worded.iter_rows(), strict=True)
             for (row, kind, has_gap, *values, _), columns in marked:
                 candidates.append(_Candidate(row, kind, values, has_gap, columns))
-                runs.append(_Run(0, [0] * len(measures), [0] * len(measures)))
+                runs.append(_Run.empty(len(measures)))
             each = pl.col(list(amounts))
             figures = pl.len(), each.sum(), each.abs().max().fill_null(0).name.prefix("largest ")
             for run, count, *found in frame.filter(kinds.is_null()).group_by("run").agg(*figures).iter_rows():
@@ -463,6 +491,10 @@ def _unit(amount: int) -> int:
 
 def _is_empty(key: str) -> pl.Expr:
     return pl.col(key).str.strip_chars().fill_null("") == ""
+
+
+def _read_measures(rows: pl.DataFrame, measures: Sequence[Measure]) -> dict[str, pl.Series]:
+    return {f"m{n}": _read_amounts(rows[key], mark) for n, (key, mark) in enumerate(measures)}
 
 
 def _read_amounts(texts: pl.Series, mark: str) -> pl.Series:

@@ -4,7 +4,7 @@ import math
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import islice
@@ -21,12 +21,14 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from dqops.core.name_matching import match_key
 from dqops.files.reader import xlsx
-from dqops.files.reader.cells import Row, is_blank, look
-from dqops.files.reader.header import MAX_HEADER_ROWS, row_with_names
+from dqops.files.reader.cells import Row, is_blank, look, typed_columns
+from dqops.files.reader.header import MAX_HEADER_ROWS, find_header, row_with_names
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, Block, in_blocks
-from dqops.messages.errors import refusal
+from dqops.messages import message
+from dqops.messages.errors import Refusal, refusal
 
 _NOISY_DIGITS = 13  # nobody types so many
 
@@ -35,6 +37,8 @@ class Workbook:
     def __init__(self, path: Path, options: Options, limits: Limits) -> None:
         with _open_book(path, limits) as book:
             self._sheet = _pick_sheet(book, path, options)
+            self.left_out = [] if options.sheet else _hidden_names(book)
+            """The hidden sheets, which someone who opens the file would not miss."""
             xlsx.refuse_uncalculated(path, self._sheet.name)
 
     @property
@@ -42,7 +46,7 @@ class Workbook:
         return {"format": "workbook", "sheet": self._sheet.name}
 
     def head(self) -> list[Row]:
-        return list(islice(_read_rows(self._sheet), HEAD_ROWS))
+        return _read_head(self._sheet)
 
     def blocks(self, width: int) -> Iterator[Block]:
         return in_blocks(_read_rows(self._sheet), width)
@@ -161,10 +165,10 @@ def _open_book(path: Path, limits: Limits) -> Iterator[CalamineWorkbook]:
 
 
 def list_sheets(path: Path, limits: Limits) -> tuple[list[str], list[str]]:
-    """The names of the visible sheets that are not empty, and of those among them that hold a table."""
+    """The names of the sheets that are not empty, hidden ones included, and of those among them that hold data."""
     with _open_book(path, limits) as book:
         used = _used_sheets(book, path)
-        return [sheet.name for sheet in used], [sheet.name for sheet in _tables_among(used)]
+        return list(used), [sheet.name for sheet in _tables_among(used, _hidden_names(book))]
 
 
 def _load_sheet(book: CalamineWorkbook, path: Path, name: str) -> CalamineSheet:
@@ -173,17 +177,50 @@ def _load_sheet(book: CalamineWorkbook, path: Path, name: str) -> CalamineSheet:
     return book.get_sheet_by_name(name, load_merged_cells=has_merges)
 
 
-def _used_sheets(book: CalamineWorkbook, path: Path) -> list[CalamineSheet]:
-    sheets = (
-        _load_sheet(book, path, sheet.name)
-        for sheet in book.sheets_metadata
-        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
-    )
-    return [sheet for sheet in sheets if sheet.height]
+def _hidden_names(book: CalamineWorkbook) -> list[str]:
+    return [sheet.name for sheet in book.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible]
 
 
-def _tables_among(used: list[CalamineSheet]) -> list[CalamineSheet]:
-    return [sheet for sheet in used if sheet.height > 1 and sheet.width > 1] or used  # not covers and notes
+def _used_sheets(book: CalamineWorkbook, path: Path) -> dict[str, CalamineSheet | None]:
+    """The sheets that are not empty. A hidden one that cannot be loaded is None, and does not stop the others."""
+    sheets: dict[str, CalamineSheet | None] = {}
+    for name in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
+        sheets[name] = None
+        with suppress(Refusal, CalamineError) if name in _hidden_names(book) else nullcontext():
+            sheets[name] = _load_sheet(book, path, name)
+    return {name: sheet for name, sheet in sheets.items() if sheet is None or sheet.height}
+
+
+def _tables_among(used: Mapping[str, CalamineSheet | None], hidden: Sequence[str]) -> list[CalamineSheet]:
+    """The visible sheets but for covers and notes, and the hidden ones that are like them, as a closed month is."""
+    sheets = [sheet for sheet in used.values() if sheet is not None]
+    visible = [sheet for sheet in sheets if sheet.name not in hidden]
+    tables = {sheet.name: sheet for sheet in visible if sheet.height > 1 and sheet.width > 1}
+    tables = tables or {sheet.name: sheet for sheet in visible}
+    heads = [_read_head(sheet) for sheet in tables.values()] if hidden else []
+    return [
+        sheet
+        for sheet in sheets
+        if sheet.name in tables or (sheet.name in hidden and _has_columns_of_any(_read_head(sheet), heads))
+    ]
+
+
+def _has_columns_of_any(head: Sequence[Row], others: Sequence[Sequence[Row]]) -> bool:
+    """Whether it has rows under most of another table's names, and all that head values. A list of choices has not."""
+    own = find_header(head)
+    names = set(map(match_key, own.labels)) if own and own.stop < len(head) else set()
+    for other in others:
+        if header := find_header(other):
+            theirs = {position: match_key(label) for position, label in enumerate(header.labels) if label}
+            needed = theirs.keys() & typed_columns(other[header.stop :]) or theirs.keys()
+            shared = {position for position, name in theirs.items() if name in names}
+            if shared >= needed and len(shared) * 2 > len(theirs):
+                return True
+    return False
+
+
+def _read_head(sheet: CalamineSheet) -> list[Row]:
+    return list(islice(_read_rows(sheet), HEAD_ROWS))
 
 
 def _pick_sheet(book: CalamineWorkbook, path: Path, options: Options) -> CalamineSheet:
@@ -191,12 +228,12 @@ def _pick_sheet(book: CalamineWorkbook, path: Path, options: Options) -> Calamin
         if options.sheet not in book.sheet_names:
             raise refusal("reader.no_such_sheet", sheet=options.sheet, sheets=book.sheet_names)
         return _load_sheet(book, path, options.sheet)
-    tables = _tables_among(_used_sheets(book, path))
+    tables = _tables_among(_used_sheets(book, path), _hidden_names(book))
     if not tables:
         raise refusal("reader.empty")
     if len(tables) > 1 and options.expected:
-        heads = ((sheet, list(islice(_read_rows(sheet), HEAD_ROWS))) for sheet in tables)
-        tables = [sheet for sheet, head in heads if row_with_names(head, options.expected) is not None] or tables
+        tables = [each for each in tables if row_with_names(_read_head(each), options.expected) is not None] or tables
     if len(tables) > 1:
-        raise refusal("reader.several_sheets", sheets=[sheet.name for sheet in tables])
+        hidden = {name: message("reader.hidden_sheet", sheet=name) for name in _hidden_names(book)}
+        raise refusal("reader.several_sheets", sheets=[hidden.get(sheet.name, sheet.name) for sheet in tables])
     return tables[0]

@@ -16,10 +16,11 @@ from dqops.files.reader.parts import Part, split_parts
 from dqops.files.reader.signatures import ARCHIVES, format_of
 from dqops.files.storage import Store
 from dqops.loading.intake.bundle_parts import close_own_rejection, record_parts
-from dqops.loading.intake.combined import in_part, left_out_records
+from dqops.loading.intake.combined import in_part
 from dqops.loading.intake.downloads import Copy, remember_download
 from dqops.loading.intake.evidence import archive
 from dqops.loading.intake.ingest import SQL, Ingested, Unpacked, ingest_one, record_result
+from dqops.loading.intake.load import left_out_records
 from dqops.loading.intake.parsers import Parser, limits_of
 from dqops.loading.intake.sources import Source
 from dqops.loading.registry.register import IDENTITY

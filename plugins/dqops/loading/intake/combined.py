@@ -18,9 +18,9 @@ from dqops.files.reader.archives import Unpacker
 from dqops.files.reader.names import ROW, column_names
 from dqops.files.reader.options import Limits
 from dqops.files.reader.parts import Part, split_parts
-from dqops.ledger.attempts import ChangeRecord, SourceValue
+from dqops.ledger.attempts import ChangeRecord
 from dqops.loading.intake.completeness import find_faults, outline_file
-from dqops.loading.intake.load import Loaded, PartOutline, Target
+from dqops.loading.intake.load import Loaded, PartOutline, Target, left_out_records
 from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
 from dqops.loading.intake.stored_numbers import STORED_NUMBERS, load_noting_numbers
@@ -48,12 +48,6 @@ def load_file(path: Path, source: Source, parser: Parser, limits: Limits, target
     except Refusal as refused:
         target.create({ROW: "bigint not null"})
         return Loaded(refused.message)
-
-
-def left_out_records(names: Sequence[str]) -> list[ChangeRecord]:
-    """Tell the ledger which members and sheets were not read."""
-    left_out = [SourceValue("", PART, name) for name in names]
-    return [ChangeRecord(PART, None, left_out, ["leave_out_part"], len(names))] if names else []
 
 
 class _CombinedTable:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from dqops.core.context import Context
+from dqops.core.name_matching import match_key
 from dqops.files.reader.cells import Row
 from dqops.files.reader.footer import is_total
 from dqops.loading.intake.evidence import retrieve_version
@@ -53,6 +54,8 @@ class Outline:
     ending: Ending | None
     """None unless the Reader read it as text."""
     parts: Mapping[str, PartOutline]
+    likeness: str | None
+    """A digest that the same table has in any format. So may others, so it only tells which are worth comparing."""
 
 
 def outline_file(path: Path, loaded: Loaded) -> Outline:
@@ -67,8 +70,8 @@ def outline_file(path: Path, loaded: Loaded) -> Outline:
         file_format == "parsed" and path.suffix.lower() in (".csv", ".tsv", ".txt")
     ):
         ending = "newline" if in_newline else "whole" if file_format == "json lines" else _judge_last_row(loaded.tail)
-    first_row = _digest(repr(loaded.first_row).encode()) if loaded.first_row else None
-    return Outline(size, _digest(head), first_row, ending, loaded.parts)
+    first_row = _digest(repr(loaded.first_rows[0]).encode()) if loaded.first_rows else None
+    return Outline(size, _digest(head), first_row, ending, loaded.parts, _digest_loosely(loaded))
 
 
 def find_faults(loaded: Loaded, outline: Outline, published: Sequence[Published]) -> list[Message]:
@@ -171,6 +174,12 @@ def _may_be_data(row: Row, match: re.Match[str], column: Sequence[str], width: i
     is_glued = match.string[: match.start()][-1:].isalnum() and match[0][0].isalpha()
     is_prose = not column or any(re.search(r"[^\W\d]\S* \S|<\w", cell) or _ERROR.search(cell) for cell in column)
     return is_prose and not is_glued
+
+
+def _digest_loosely(loaded: Loaded) -> str | None:
+    """Digest the size, the names and the first rows, without the marks and zeros in which formats differ."""
+    rows = [sorted(re.sub(r"[\W0]", "", cell or "").lower() for cell in row) for row in loaded.first_rows]
+    return _digest(repr((loaded.rows, sorted(map(match_key, loaded.names)), rows)).encode()) if rows else None
 
 
 def _digest(data: bytes) -> str:

@@ -12,6 +12,7 @@ import polars as pl
 import psycopg
 
 from dqops.core.database import Tx, set_local
+from dqops.core.own_columns import PART
 from dqops.core.queries import queries
 from dqops.files.bulk_copy import copy_frames
 from dqops.files.reader.batches import FIELDS, Batch, Lines
@@ -34,6 +35,7 @@ from dqops.sql.types import SQL_TYPES
 SQL = queries("loading/intake/types")
 
 LISTED_ROWS = 1000
+FIRST_ROWS = 10
 NULL_SAMPLES_KEPT = 8  # each keeps its whole stretch in memory
 NULL_SAMPLE_STEP = 97  # splitting every line of a large file only to count its NULLs would slow the load
 _BELOW_THE_HEADER = ("footnote", "total", "too_many_fields")
@@ -59,7 +61,7 @@ class Loaded:
     changes: Sequence[ChangeRecord] = ()
     doubts: Sequence[Message] = ()
     null_shares: Mapping[str, float] = field(default_factory=dict)
-    first_row: Row = ()
+    first_rows: Sequence[Row] = ()
     tail: Sequence[tuple[int, Row]] = ()
     """The file's last records with their row numbers, including those that were left out."""
     mistyped: RowFaults = field(default_factory=RowFaults)
@@ -96,6 +98,12 @@ def load(path: Path, source: Source, parser: Parser, limits: Limits, target: Tar
     except Refusal as refused:
         target.create({ROW: "bigint not null"})
         return Loaded(fault or refused.message)
+
+
+def left_out_records(names: Sequence[str]) -> list[ChangeRecord]:
+    """Tell the ledger which members and sheets were not read."""
+    left_out = [SourceValue("", PART, name) for name in names]
+    return [ChangeRecord(PART, None, left_out, ["leave_out_part"], len(names))] if names else []
 
 
 def _came_before(tx: Tx, source: Source, column: str) -> bool:
@@ -135,6 +143,8 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
         if label != name
     ]
     unsure = [message("intake.second_header", row=table.header.stop + 1)] if table.unsure_of_header else []
+    if symbol := table.stray_symbol:
+        unsure.append(message("reader.doubtful_encoding", encoding=table.layout["encoding"], symbol=symbol))
     faults = []
     if totals := table.doubtful_totals:
         unsure.append(message("intake.total_row", row=totals[0]))
@@ -146,10 +156,10 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
         table.names,
         tally.rows,
         table.layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
-        [*tally.changes(), *renames, *normalize.changes(source.id)],
+        [*left_out_records(table.left_out), *tally.changes(), *renames, *normalize.changes(source.id)],
         [*tally.doubts(), *unsure],
         nulls.shares(tally.rows),
-        next(iter(table.sample), ()),
+        table.sample[: min(max(tally.rows, 1), FIRST_ROWS)],
         tally.tail,
         mistyped=normalize.mistyped,
         faults=faults,

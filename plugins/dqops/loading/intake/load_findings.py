@@ -1,7 +1,7 @@
 """Report intake's findings. They are read off the stored state, so that whatever mends it also resolves them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from typing import Any, NamedTuple
 
 from dqops import findings
@@ -9,13 +9,13 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, lock
 from dqops.core.queries import queries
 from dqops.core.resources import kind_of, resource_id
-from dqops.core.summary import Summary
+from dqops.core.summary import Summary, merge
 from dqops.findings import Finding, Severity, Unevaluated
 from dqops.loading.intake.bundle_parts import with_parts
 from dqops.loading.intake.catalogues.store import find_listing_faults
 from dqops.loading.intake.source_files import Sources
 from dqops.messages import Message, message
-from dqops.quality.candidates import quarantine
+from dqops.quality.candidates import holds, quarantine
 
 SQL = queries("loading/intake/loads")
 MODE = "ingest"
@@ -39,13 +39,29 @@ def read_states(tx: Tx, identities: Iterable[str]) -> dict[str, SourceState]:
     }
 
 
-def report(ctx: Context, sources: Sources, only: Collection[str] | None = None) -> Summary:
-    """Open and resolve the findings about loads, of all resources or only some. A dry run counts them."""
+def report(
+    ctx: Context, sources: Sources, only: Collection[str] | None = None, held_before: Set[str] | None = None
+) -> Summary:
+    """Open and resolve the findings about loads, of all resources or only some. A dry run counts them.
+
+    Holds open and close their findings themselves, so those are counted against `held_before`.
+    """
     with ctx.warehouse.change() as tx:
-        return report_within(ctx, tx, sources, only)
+        return report_within(ctx, tx, sources, only, held_before)
 
 
-def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] | None = None) -> Summary:
+def list_held(ctx: Context) -> set[str]:
+    with ctx.warehouse.read() as tx:
+        return _list_held(tx)
+
+
+def _list_held(tx: Tx) -> set[str]:
+    return {identity for identity in findings.resources_with_findings(tx, holds.MODE) if kind_of(identity) != "mart"}
+
+
+def report_within(
+    ctx: Context, tx: Tx, sources: Sources, only: Collection[str] | None = None, held_before: Set[str] | None = None
+) -> Summary:
     if ctx.persist:
         quarantine.report(tx)
         lock(tx, f"findings:{MODE}")  # before looking, so that an older view cannot overwrite a newer one
@@ -70,7 +86,13 @@ def report_within(ctx: Context, tx: Tx, sources: Sources, only: Collection[str] 
     ]
     evaluation = findings.evaluation(ctx, MODE, {*known, *(finding.resource_id for finding in found)}, found, gaps)
     counts = {"findings": len(evaluation.findings), "invalid_files": sum(f.check == "source_invalid" for f in found)}
-    return counts | (findings.record(tx, evaluation) if ctx.persist else {})
+    held = _list_held(tx)
+    before = held if held_before is None else held_before
+    held, before = ({each for each in group if only is None or each in only} for group in (held, before))
+    if not ctx.persist:
+        return merge(counts, {"findings": len(held)})
+    of_holds = {"findings": len(held), "opened": len(held - before), "resolved": len(before - held)}
+    return merge(counts, findings.record(tx, evaluation), of_holds)
 
 
 def list_resources(ctx: Context, sources: Sources) -> list[str]:

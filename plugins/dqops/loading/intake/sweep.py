@@ -4,6 +4,7 @@ import logging
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psycopg
@@ -27,7 +28,7 @@ from dqops.loading.intake.downloads import (
 )
 from dqops.loading.intake.evidence import evidence_store, temporary_file
 from dqops.loading.intake.ingest import JOB, SQL, Ingested, record_result
-from dqops.loading.intake.load_findings import read_states, report
+from dqops.loading.intake.load_findings import SourceState, read_states, report
 from dqops.loading.intake.parsers import Parser, load_parser
 from dqops.loading.intake.sources import Source
 from dqops.messages import Message, message
@@ -99,19 +100,29 @@ def ingest_file(ctx: Context, identity: str, location: str, **settings: object) 
 
 
 def to_retry(ctx: Context, sources: Sequence[Source]) -> list[Source]:
-    """Pick what failed through our own fault, or would now be read by other code. The rest waits for ingest."""
+    """Pick what may well work now, or would be read by other code, unless its host has asked us to wait."""
     with ctx.warehouse.read() as tx:
         states = read_states(tx, [source.id for source in sources])
     parsers = load_parsers(ctx, sources)
+    waiting = {_host_of(source) for source in sources if _must_wait(states.get(source.id))}
 
     def is_due(source: Source) -> bool:
         state, parser = states.get(source.id), parsers[source.parser]
-        if state is None or isinstance(parser, DqopsError):
+        if state is None or isinstance(parser, DqopsError) or (waiting and _host_of(source) in waiting):
             return False
         ours = state.outcome == "running" or state.our_fault
         return bool(ours and state.failures < MAX_RETRIES) or state.recipe != parser.provenance(source).recipe
 
     return list(filter(is_due, sources))
+
+
+def _must_wait(state: SourceState | None) -> bool:
+    until = state.problem["params"].get("until") if state and state.problem else None
+    return until is not None and datetime.fromisoformat(until) > datetime.now(UTC)
+
+
+def _host_of(source: Source) -> str:
+    return "/".join(source.location.split("/")[:3])
 
 
 def summarise(results: Sequence[Ingested]) -> Summary:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from dqops.core.name_matching import match_key, without_accents
-from dqops.loading.intake.catalogues.entry import Entry, Listed
+from dqops.files.fetch import hide_secrets
+from dqops.loading.intake.catalogues.entry import Entry, Listed, PassedOver
 from dqops.loading.intake.catalogues.same_data import Offer, find_better_formats
 
 TABLE_FORMATS = ("csv", "tsv", "xls", "xlsx", "ods", "json", "jsonl", "parquet", "zip", "gz")
@@ -22,7 +23,8 @@ _OTHER_NAMES = {
     "ndjson": "jsonl",
     "zip-compressed": "zip",
     "gzip": "gz",
-    "octet-stream": "",
+    "octet-stream": "",  # these two say nothing of the format
+    "plain": "",
 }
 _NAME_LENGTH = 80
 _TITLE_LENGTH = 200
@@ -48,9 +50,24 @@ class Dataset(NamedTuple):
 def choose_files(entry: Entry, datasets: Iterable[Dataset]) -> Iterator[Listed]:
     """Yield the files that pass the entry's filters, each in only the first of its formats."""
     formats = [_format_name(each) for each in entry.formats or TABLE_FORMATS]
-    for dataset in datasets:
-        if _has_any(dataset.publishers, entry.organization) and _has_any(dataset.tags, entry.tags):
-            yield from _choose_formats(entry, dataset, formats)
+    for dataset in _choose_datasets(entry, datasets):
+        yield from _choose_formats(entry, dataset, formats)
+
+
+def list_passed_over(entry: Entry, datasets: Iterable[Dataset], chosen: Sequence[Listed]) -> Iterator[PassedOver]:
+    """Yield the other files of the datasets that pass the entry's filters."""
+    keys = {each.key for each in chosen}
+    same_as = {key: hide_secrets(each.location) for each in chosen for key in each.replaces}
+    for dataset in _choose_datasets(entry, datasets):
+        for file in (file for file in dataset.files if file.url and file.key not in keys):
+            formats = ", ".join(sorted(_formats_of(file)))
+            yield PassedOver(hide_secrets(file.url), formats, same_as.get(file.key))
+
+
+def _choose_datasets(entry: Entry, datasets: Iterable[Dataset]) -> Iterator[Dataset]:
+    return (
+        each for each in datasets if _has_any(each.publishers, entry.organization) and _has_any(each.tags, entry.tags)
+    )
 
 
 def _choose_formats(entry: Entry, dataset: Dataset, formats: Sequence[str]) -> Iterator[Listed]:

@@ -49,6 +49,15 @@ class Listed(NamedTuple):
     """The keys of the same data in the formats that were passed over. They are not stored."""
 
 
+class PassedOver(NamedTuple):
+    """A file that a catalogue offers, and that is not loaded."""
+
+    location: str
+    format: str
+    same_as: str | None
+    """The address of the file that is loaded in its place. Without one, its format is not wanted."""
+
+
 class Entry(Source):
     """If it stands for many resources, each one's name takes the place of the `*` in `id`."""
 

@@ -14,7 +14,7 @@ from dqops.core.context import Context
 from dqops.core.database import Warehouse, lock
 from dqops.files.fetch import Fetcher, Request
 from dqops.loading.intake.catalogues import ckan, dcat
-from dqops.loading.intake.catalogues.datasets import choose_files
+from dqops.loading.intake.catalogues.datasets import choose_files, list_passed_over
 from dqops.loading.intake.catalogues.entry import Entry, Listed
 from dqops.loading.intake.catalogues.files import list_files
 from dqops.loading.intake.catalogues.same_data import find_format_changes
@@ -92,7 +92,8 @@ def _ask_portal(ctx: Context, entry: Entry) -> Listing:
                 raise failure("portals.not_a_catalogue", format="JSON") from None
 
         datasets = (ckan if entry.ckan else dcat).list_datasets(entry, get_json)
-    return Listing(list(choose_files(entry, datasets)), private_addresses=private)
+    chosen = list(choose_files(entry, datasets))
+    return Listing(chosen, private_addresses=private, passed_over=list(list_passed_over(entry, datasets, chosen)))
 
 
 def _take_answer(stored: Listing, answer: Listing, *, is_repeat: bool) -> Listing:

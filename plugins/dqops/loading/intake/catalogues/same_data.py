@@ -68,10 +68,8 @@ def _signs(offer: Offer) -> Iterator[object]:
     """Yield what the file would share with itself in another format."""
     url, title = unquote(offer.url), _without_formats(offer.title)
     yield "address", _without_formats(url)
-    address = _without_formats(_UUID.sub("", url))  # CKAN gives each upload a folder of its own
-    yield "title and address", title, address
-    if title != words(offer.title) or any(map(str.isdigit, title)):  # such as `Budget (CSV)`, or `Budget 2024`
-        yield "title", title, tuple(filter(str.isdigit, address))
+    # CKAN gives each upload a folder of its own. A title alone is no sign: it may be that of a whole series.
+    yield "title and address", title, _without_formats(_UUID.sub("", url))
 
 
 def _without_formats(text: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from dqops.core.database import Tx, jsonb
 from dqops.core.queries import queries
 from dqops.core.resources import kind_of, resource_id
 from dqops.findings import Finding
-from dqops.loading.intake.catalogues.entry import Entry, Listed
+from dqops.loading.intake.catalogues.entry import Entry, Listed, PassedOver
 from dqops.loading.intake.source_files import Sources, load_source_files
 from dqops.messages import Message, message
 
@@ -24,6 +24,8 @@ class Listing:
     shrunk_runs: int = 0
     problem: Message | None = None
     """Why the latest answer was not taken."""
+    passed_over: Sequence[PassedOver] | None = None
+    """Only an answer has them. `read_passed_over` gives those that are stored."""
 
 
 def read_sources(ctx: Context) -> Sources:
@@ -53,8 +55,17 @@ def read_listings(tx: Tx, entries: Collection[Entry], only: Collection[str] | No
 def write_listing(tx: Tx, entry: Entry, listing: Listing, run_id: str) -> None:
     params = vars(listing) | {"id": entry.id, "kind": entry.kind, "run_id": run_id}
     params |= {"problem": listing.problem and jsonb(listing.problem), "resources": jsonb(listing.resources)}
+    params |= {"passed_over": None if listing.passed_over is None else jsonb(listing.passed_over)}
     for query in ("forget_other_kind", "record", "record_resources"):
         tx.execute(SQL[query], params | {"private_addresses": list(listing.private_addresses)})
+
+
+def read_passed_over(ctx: Context, declared: Sources, only: Collection[str] | None = None) -> list[PassedOver]:
+    """Return the files that the project's catalogues, or only some, last offered and that are not loaded."""
+    if not (names := [name for name in declared.catalogues if only is None or name in only]):
+        return []
+    with ctx.warehouse.read() as tx:
+        return [PassedOver(*each) for (each,) in tx.execute(SQL["passed_over"], [names])]
 
 
 def with_listings(declared: Sources, listings: Mapping[str, Listing]) -> Sources:
