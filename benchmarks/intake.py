@@ -1,6 +1,6 @@
 """Ingest and data migrations against the database's own limit.
 
-    python benchmarks/intake.py DSN [copy | memory | files | messy | migration]...
+    python benchmarks/intake.py DSN [copy | saved | memory | files | messy | migration]...
 
 Works in a database of its own, which it creates on that server and drops. Times are of whole `dqops` processes.
 """
@@ -15,6 +15,7 @@ from uuid import uuid4
 import openpyxl
 
 from harness import scratch
+from saved_files import FORMS, LINE_BREAKS, SPANISH, Form
 
 REPEATS = 5
 VALUES = {
@@ -37,13 +38,13 @@ def write_csv(bench, name, rows, first=1):
     return bench.root / name
 
 
-def bare_copy(db, path, typed):
+def bare_copy(db, path, form, typed):
     db.execute("checkpoint")
     started = time.perf_counter()
     with db.transaction(), path.open("rb") as file:
         columns = (f"{column} {SQL_TYPES[column[0]] if typed else 'text'}" for column in COLUMNS)
         db.execute(f"create table bare ({', '.join(columns)})")
-        with db.cursor().copy("copy bare from stdin csv header") as copy:
+        with db.cursor().copy(f"copy bare from stdin ({form.copy_options})") as copy:
             while block := file.read(2**17):
                 copy.write(block)
     seconds = time.perf_counter() - started
@@ -68,15 +69,21 @@ def count(bench, rows):
     return bench.db.execute(f"select count(*) from {rows}").fetchone()[0]
 
 
-def copy(bench):
-    path = write_csv(bench, "million.csv", 10**6)
+def compare(bench, label, path, rows, typed, bare):
+    """Time ingest of `path` and COPY of `bare`, a file and its form, in turns."""
+    pairs = [(bare_copy(bench.db, *bare, typed), ingest(bench, path, rows, typed).seconds) for _ in range(REPEATS)]
+    theirs, ours = map(min, zip(*pairs, strict=True))  # other work on the machine only ever adds time
+    print(
+        f"{rows:,} rows, {label}, as {'12 typed columns' if typed else 'text'}: "
+        f"COPY {theirs:.2f} s, dqops ingest {ours:.2f} s, {ours / theirs:.2f}x (best of {REPEATS})",
+        flush=True,
+    )
+
+
+def copy(bench, rows=10**6):
+    path = write_csv(bench, "million.csv", rows)
     for typed in (False, True):
-        pairs = [(bare_copy(bench.db, path, typed), ingest(bench, path, 10**6, typed).seconds) for _ in range(REPEATS)]
-        bare, ours = map(min, zip(*pairs, strict=True))  # other work on the machine only ever adds time
-        kind = "12 typed columns" if typed else "text"
-        print(
-            f"1M rows as {kind}: COPY {bare:.2f} s, dqops ingest {ours:.2f} s, {ours / bare:.2f}x (best of {REPEATS})"
-        )
+        compare(bench, "plain", path, rows, typed, (path, Form()))
 
 
 def memory(bench):
@@ -94,54 +101,34 @@ def files(bench):
     print(f"1,000 files of 50 rows: {new:.1f} s new, {unchanged:.1f} s unchanged")
 
 
+def saved(bench, rows=10**6):
+    """COPY cannot read decimal commas as numbers, so into typed columns it is given the plain file instead."""
+    plain = write_csv(bench, "million.csv", rows)
+    for label, form in FORMS.items():
+        path = form.save(plain)
+        for typed in (False, True):
+            bare = (plain, Form()) if typed and form is SPANISH else (path, form)
+            compare(bench, label, path, rows, typed, bare)
+
+
 def messy(bench, rows=100_000):
-    """The same rows, with 12 typed columns, as people save them."""
-    with write_csv(bench, "plain.csv", rows).open(newline="") as file:
-        records = list(csv.reader(file))
-    for label, save in SAVED.items():
-        save(bench.root / "messy", records)
-        print(f"{rows:,} typed rows, {label}: {ingest(bench, bench.root / 'messy', rows, typed=True).seconds:.1f} s")
+    """Forms that no fast path reads, with 12 typed columns."""
+    plain = write_csv(bench, "plain.csv", rows)
+    paths = {"plain": plain, "a line break in each": LINE_BREAKS.save(plain), "a workbook": as_workbook(plain)}
+    for label, path in paths.items():
+        print(f"{rows:,} typed rows, {label}: {ingest(bench, path, rows, typed=True).seconds:.1f} s")
 
 
-def as_csv(path, records, encoding="utf-8", delimiter=","):
-    with path.open("w", newline="", encoding=encoding) as file:
-        csv.writer(file, delimiter=delimiter).writerows(records)
-
-
-def with_line_breaks(path, records):
-    as_csv(path, [records[0], *([*record[:-1], f'{record[-1]}\nand "more"'] for record in records[1:])])
-
-
-def in_spanish(path, records):
-    spell = {
-        "i": str,
-        "n": lambda cell: cell.replace(".", ","),
-        "d": lambda cell: "/".join(reversed(cell.split("-"))),
-        "s": lambda cell: cell.replace("text", "año"),
-    }
-    as_csv(path, respelt(records, spell), "cp1252", ";")
-
-
-def as_workbook(path, records):
+def as_workbook(plain):
+    read = {"i": int, "n": float, "d": date.fromisoformat, "s": str}
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
-    for record in respelt(records, {"i": int, "n": float, "d": date.fromisoformat, "s": str}):
-        sheet.append(record)
-    book.save(path)
-
-
-def respelt(records, spell):
-    yield COLUMNS
-    for record in records[1:]:
-        yield [spell[column[0]](cell) for column, cell in zip(COLUMNS, record, strict=True)]
-
-
-SAVED = {
-    "plain": as_csv,
-    "a line break in each": with_line_breaks,
-    "Windows-1252 with semicolons, decimal commas and day-first dates": in_spanish,
-    "a workbook": as_workbook,
-}
+    sheet.append(COLUMNS)
+    with plain.open(newline="") as file:
+        for record in csv.DictReader(file):
+            sheet.append([read[column[0]](cell) for column, cell in record.items()])
+    book.save(path := plain.with_suffix(".xlsx"))
+    return path
 
 
 def migration(bench, records=200_000):
@@ -163,7 +150,7 @@ def migration(bench, records=200_000):
 
 
 def main(dsn, *names):
-    cases = {case.__name__: case for case in (copy, memory, files, messy, migration)}
+    cases = {case.__name__: case for case in (copy, saved, memory, files, messy, migration)}
     with scratch(dsn) as bench:
         for name in names or cases:
             cases[name](bench)

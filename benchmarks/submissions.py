@@ -1,6 +1,6 @@
 """A CSV of 20 columns, checked and staged, against bare COPY and a pandas batch loop.
 
-    python benchmarks/submissions.py DSN [peers | failing | memory | small]...
+    python benchmarks/submissions.py DSN [peers | saved | failing | memory | small]...
 
 Works in a database of its own, which it creates on that server and drops. Times are of whole processes. `peers` needs
 pandas, which dqops does not.
@@ -11,11 +11,13 @@ import json
 import statistics
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import psycopg
 
 from harness import scratch, timed
+from saved_files import FORMS, Form
 
 REPEATS = 3
 KINDS = {
@@ -71,17 +73,17 @@ def submit(bench, path, expected):
     return timing
 
 
-def peer(bench, name, path, expected):
+def peer(bench, name, path, expected, *arguments):
     bench.db.execute(f"create unlogged table bare ({', '.join(f'{column} text' for column in COLUMNS)})")
-    timing = timed([sys.executable, __file__, bench.dsn, f"--{name}", path])
+    timing = timed([sys.executable, __file__, bench.dsn, f"--{name}", path, *arguments])
     assert json.loads(timing.output) == expected
     bench.db.execute("drop table bare")
     return timing
 
 
-def bare_copy(db, path):
+def bare_copy(db, path, options):
     """No check and no type: the file's bytes into an unlogged table of text."""
-    with path.open("rb") as file, db.cursor().copy("copy bare from stdin csv header") as copy:
+    with path.open("rb") as file, db.cursor().copy(f"copy bare from stdin ({options})") as copy:
         while block := file.read(2**18):
             copy.write(block)
     return {}
@@ -117,13 +119,21 @@ def planted(rows):
 
 def peers(bench, rows=10**6):
     path, found = write_csv(bench, rows, FEW), planted(rows)
-    rounds = [
-        (peer(bench, "bare_copy", path, {}), submit(bench, path, found), peer(bench, "pandas_loop", path, found))
-        for _ in range(REPEATS)
-    ]
+    copy = partial(peer, bench, "bare_copy", path, {}, Form().copy_options)
+    rounds = [(copy(), submit(bench, path, found), peer(bench, "pandas_loop", path, found)) for _ in range(REPEATS)]
     bare, ours, pandas = (statistics.median(each.seconds for each in side) for side in zip(*rounds, strict=True))
     print(f"1M rows: dqops submit {ours:.2f} s; bare COPY {bare:.2f} s ({ours / bare:.2f}x as long)")
     print(f"         pandas loop {pandas:.1f} s ({pandas / ours:.1f}x faster)")
+
+
+def saved(bench, rows=10**6):
+    plain = write_csv(bench, rows, FEW)
+    for label, form in FORMS.items():
+        path = form.save(plain)
+        copy = partial(peer, bench, "bare_copy", path, {}, form.copy_options)
+        rounds = [(copy(), submit(bench, path, planted(rows))) for _ in range(REPEATS)]
+        bare, ours = (statistics.median(each.seconds for each in side) for side in zip(*rounds, strict=True))
+        print(f"1M rows, {label}: dqops submit {ours:.2f} s; bare COPY {bare:.2f} s ({ours / bare:.2f}x as long)")
 
 
 def failing(bench, rows=10**6):
@@ -148,9 +158,10 @@ def small(bench):
 def main(dsn, *names):
     if names and names[0].startswith("--"):
         with psycopg.connect(dsn, autocommit=True) as db:
-            print(json.dumps({"--bare_copy": bare_copy, "--pandas_loop": pandas_loop}[names[0]](db, Path(names[1]))))
+            run = {"--bare_copy": bare_copy, "--pandas_loop": pandas_loop}[names[0]]
+            print(json.dumps(run(db, Path(names[1]), *names[2:])))
         return
-    cases = {case.__name__: case for case in (peers, failing, memory, small)}
+    cases = {case.__name__: case for case in (peers, saved, failing, memory, small)}
     with scratch(dsn) as bench:
         bench.write("submissions/wide.yaml", json.dumps(contract()))
         for name in names or cases:

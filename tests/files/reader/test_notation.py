@@ -12,7 +12,7 @@ import pytest
 from dqops.files.reader import notation
 from dqops.files.reader.cells import look
 from dqops.files.reader.notation_sql import steps_sql
-from dqops.files.reader.spellings import SPELLINGS
+from dqops.files.reader.spellings import SHORTCUTS, SPELLINGS
 from dqops.loading.drift.similarity import NUMBER, form_of
 from dqops.loading.repair.casts import casts_to
 from dqops.sql.names import literal_array
@@ -95,6 +95,19 @@ def test_python_polars_and_sql_agree(db, seed, kind, sql_type, generate, spellin
     assert [text for text, a, b in zip(texts, in_python, in_polars, strict=True) if (a is None) != (b is None)] == []
     as_typed = f"cell::{sql_type}::text"
     assert select(db, as_typed, filter(None, in_polars)) == select(db, as_typed, filter(None, in_python))
+
+
+@pytest.mark.parametrize(("kind", "spelling"), SHORTCUTS)
+def test_a_shortcut_reads_a_value_as_its_spelling_does_or_not_at_all(kind, spelling):
+    rng = random.Random(0)
+    texts = [text for text, _ in {"number": amounts, "date": days}[kind](rng, spelling)] + ["1" * 1001]
+    for year in ("0024", "1900", "2000", "2023", "2024", "9999"):
+        texts += [f"{a}{rng.choice('/-.')}{b:02}/{year}" for a in range(33) for b in range(33)]
+    texts += [mistype(rng, text) for text in texts]
+    quick = pl.DataFrame({"text": texts}).select(SHORTCUTS[kind, spelling](pl.col("text"))).to_series()
+    assert quick.count() > 20
+    read = zip(texts, quick, read_in_polars(texts, kind, spelling), strict=True)
+    assert [text for text, short, full in read if short not in (None, full)] == []
 
 
 @pytest.mark.parametrize("point", ".,")

@@ -10,6 +10,7 @@ from dqops.files.reader import notation
 Spelling = Callable[[pl.Expr], pl.Expr]
 
 _MAX_NUMBER_BYTES = 1000  # far below the digits at which PostgreSQL's numeric would fail the whole load
+_DATE_IN_DIGITS = "^[0-9][0-9]?[-/.][0-9][0-9]?[-/.][1-9][0-9]{3}$"
 _CLOCK_PARTS = "^([0-9]+):([0-9]+)(:[0-9.]+)? ?([ap]m)?$"
 _TIMESTAMP_PARTS = f"^(.+?)(?:{notation.BEFORE_CLOCK}([0-9]+:[0-9:.]+(?: ?[ap]m)?) *({notation.ZONE})?)?$"
 
@@ -57,6 +58,15 @@ def read_date(text: pl.Expr, *, order: str) -> pl.Expr:
     return run_steps(text, notation.date_steps(order)).fill_null(_read_serial(text, fraction="0+").dt.to_string("%F"))
 
 
+def _read_bare_number(text: pl.Expr, *, point: str) -> pl.Expr:
+    return pl.when(text.str.len_bytes() <= _MAX_NUMBER_BYTES).then(run_steps(text, notation.DIGITS[point]))
+
+
+def _read_date_in_digits(text: pl.Expr, *, layout: str) -> pl.Expr:
+    day = text.str.replace_many(["-", "."], ["/", "/"]).str.to_date(layout, strict=False, cache=False)
+    return pl.when(text.str.contains(_DATE_IN_DIGITS)).then(day.cast(pl.String))
+
+
 def _read_serial(text: pl.Expr, *, fraction: str) -> pl.Expr:
     """A spreadsheet's count of days as a moment, to the second."""
     serial = text.str.extract(f"^({notation.SERIAL_DAY}(?:[.,]{fraction})?)$").str.replace(",", ".", literal=True)
@@ -74,3 +84,10 @@ SPELLINGS: dict[str, dict[str, Spelling]] = {
     "boolean": {"": partial(run_steps, steps=notation.BOOLEAN)},
 }
 """The spellings of each type, the default first. All of a column's values are written in one of them."""
+
+SHORTCUTS: dict[tuple[str, str], Spelling] = {
+    **{("number", point): partial(_read_bare_number, point=point) for point in ".,"},
+    ("date", "dmy"): partial(_read_date_in_digits, layout="%d/%m/%Y"),
+    ("date", "mdy"): partial(_read_date_in_digits, layout="%m/%d/%Y"),
+}
+"""By type and spelling, a far faster way through its commonest values, such as `1.234,5`. The others become null."""

@@ -9,7 +9,7 @@ from dqops.files.reader.batches import Lines
 from dqops.files.reader.names import ROW
 from dqops.files.reader.notation import CURRENCY, ISO_DATE
 from dqops.files.reader.options import TypeName
-from dqops.files.reader.spellings import SPELLINGS, Spelling
+from dqops.files.reader.spellings import SHORTCUTS, SPELLINGS, Spelling
 from dqops.files.reader.table import FileTable
 from dqops.messages.errors import refusal
 
@@ -65,22 +65,22 @@ class TypedColumns:
 
     def read(self, rows: pl.DataFrame) -> Typed:
         """Convert the rows. Raises a `Refusal` if a column can be read in two ways and no value says which."""
-        # Plain whole numbers and ISO dates read the same in every spelling; 1.234 does not.
-        self._choose_spellings(rows, [key for key, name in self._types.items() if name == "number"])
+        self._choose_spellings(rows)
         plain = rows.select(self._is_plain(key).alias(key) for key in self._types)
         to_convert = [key for key in self._types if not plain[key].all()]
-        self._choose_spellings(rows, to_convert)
-        self._refuse_mixed_units(rows, [key for key in to_convert if self._is_numeric(key)])
+        done = rows.with_columns(self._take_shortcut(key, plain[key]) for key in to_convert)
+        unusual = [key for key in to_convert if done[key].null_count() > rows[key].null_count()]
+        self._refuse_mixed_units(rows, [key for key in unusual if self._is_numeric(key)])
         errors = [pl.DataFrame(schema=_ERRORS)]
-        for key in to_convert:
-            others = rows.select(ROW, self._in_one_spelling(key)).with_row_index().filter(~plain[key])
-            spelling = self.spellings.get(key) or self._default_spelling(key)
-            read = self._read_distinct(others[key], SPELLINGS[self._types[key]][spelling])
+        for key in unusual:
+            is_left = done[key].is_null() & ~plain[key]
+            others = rows.select(ROW, self._in_one_spelling(key)).with_row_index().filter(is_left)
+            read = self._read_distinct(others[key], SPELLINGS[self._types[key]][self._spelling(key)])
             others = others.join(read, left_on=key, right_on="value", how="left", maintain_order="left")
             wrong = others.filter(pl.col("read").is_null() & ~pl.col("missing"))
             errors.append(wrong.select(ROW, key=pl.lit(key), value=pl.col(key)))
-            rows = rows.with_columns(rows[key].scatter(others["index"], others["read"]))
-        return Typed(rows, pl.concat(errors).sort(ROW, maintain_order=True))
+            done = done.with_columns(done[key].scatter(others["index"], others["read"]))
+        return Typed(done, pl.concat(errors).sort(ROW, maintain_order=True))
 
     def are_plain(self, lines: Lines) -> pl.Series:
         """For each line, whether `read` would leave it as it is. One pass over the text is far cheaper than a split."""
@@ -91,6 +91,12 @@ class TypedColumns:
         mark = pl.escape_regex(lines.separator)
         fields = mark.join(self._plain_field(key, mark) for key in keys)
         return lines.rows["line"].str.contains(f"^{fields}(?:{mark}|$)")
+
+    def _take_shortcut(self, key: str, is_plain: pl.Series) -> pl.Expr:
+        """The values that are plain or have their spelling's commonest form. The others become null."""
+        shortcut = SHORTCUTS.get((self._types[key], self._spelling(key)))
+        read = shortcut(self._in_one_spelling(key)) if shortcut else None
+        return pl.when(is_plain).then(pl.col(key)).otherwise(read)
 
     def _plain_field(self, key: str, mark: str) -> str:
         if key not in self._types:
@@ -151,9 +157,9 @@ class TypedColumns:
         read = distinct.with_columns(read=spell(text), missing=text.str.to_lowercase().is_in(self._missing))
         return read.collect(engine="in-memory")  # it starts sooner than the streaming engine
 
-    def _choose_spellings(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
+    def _choose_spellings(self, rows: pl.DataFrame) -> None:
         """Choose a spelling for each column that now needs one, reading ahead in the file only as far as it takes."""
-        undecided = [key for key in keys if key not in self.spellings and len(self._deciding_values(key, rows))]
+        undecided = [key for key in self._types if key not in self.spellings and len(self._deciding_values(key, rows))]
         doubts: dict[str, tuple[int, str]] = {}
         for batch in self._table.batches() if undecided else ():
             for key in undecided:
@@ -165,10 +171,10 @@ class TypedColumns:
                 row, value = doubts[key]
                 code = "reader.ambiguous_number" if self._is_numeric(key) else "reader.ambiguous_date"
                 raise refusal(code, column=self._name(key), row=row, value=value)
-            self.spellings[key] = self._default_spelling(key)
+            self.spellings[key] = self._spelling(key)
 
-    def _default_spelling(self, key: str) -> str:
-        return next(iter(SPELLINGS[self._types[key]]))
+    def _spelling(self, key: str) -> str:
+        return self.spellings.get(key) or next(iter(SPELLINGS[self._types[key]]))
 
     def _compare_spellings(self, key: str, rows: pl.DataFrame, doubts: dict[str, tuple[int, str]]) -> None:
         """Choose the spelling that reads more values. On a tie, note in `doubts` a value that they read differently."""
