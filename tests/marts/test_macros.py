@@ -67,7 +67,7 @@ def test_what_cannot_be_read_fails_and_one_table_does_not_vouch_for_another(amou
     amounts("g", "12", column="shares")
     for column in ("monto", "mixed", "words", "signs", "shares"):
         mart(column, f"select id, {{{{ to_numeric('{column}') }}}} from {STACK}")
-    mart("computed", "select {{ to_numeric('trim(monto)', decimal=',') }} from " + STACK)
+    mart("computed", "select {{ to_numeric('lower(monto)', decimal=',') }} from " + STACK)
     mart("typo", "select {{ to_numeric('monto') }},\nabsent from " + STACK)
     errors = {name: str(each["error"]) for name, each in build(exit_code=1).items()}
     assert "'1.234' in monto is ambiguous" in errors["monto"]
@@ -75,7 +75,7 @@ def test_what_cannot_be_read_fails_and_one_table_does_not_vouch_for_another(amou
     assert "cannot read 'doce' in words" in errors["words"]
     assert "signs mixes the currencies" in errors["signs"]
     assert "shares mixes percentages" in errors["shares"]
-    assert "cannot read '2.5'" in errors["computed"]
+    assert "may misread monto of p::b" in errors["computed"]
     assert "typo.yaml:3" in errors["typo"]
 
     mart("monto", "select id, {{ to_numeric('monto', decimal=',') }} from " + STACK + " where monto is not null")

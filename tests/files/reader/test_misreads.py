@@ -464,13 +464,22 @@ JANUARY, FEBRUARY = [["north", 1203], ["south", 417]], [["north", 1311], ["south
     ],
 )
 def test_a_sheet_that_repeats_the_others_is_left_out(tmp_path, name, rows, is_left_out):
+    assert summaries_among(tmp_path, {name: rows, "jan": JANUARY, "feb": FEBRUARY}) == [name] * is_left_out
+
+
+def test_a_sheet_that_repeats_sheets_of_text_is_left_out(tmp_path):
+    one, two = [["north", "open"], ["south", "shut"]], [["east", "open"], ["west", "open"]]
+    assert summaries_among(tmp_path, {"one": one, "two": two, "both": two + one}) == ["both"]
+
+
+def summaries_among(folder, sheets):
     book = openpyxl.Workbook(write_only=True)
-    for title, body in {name: rows, "jan": JANUARY, "feb": FEBRUARY}.items():
+    for title, body in sheets.items():
         sheet = book.create_sheet(title)
-        for row in [["region", "amount"], *body]:
+        for row in [["region", "value"], *body]:
             sheet.append(row)
-    book.save(path := tmp_path / "book.xlsx")
-    assert find_summaries(path, [name, "jan", "feb"], Limits()) == [name] * is_left_out
+    book.save(path := folder / "book.xlsx")
+    return find_summaries(path, list(sheets), Limits())
 
 
 @pytest.mark.parametrize(("first", "totals"), [("World,10432,2861", [2]), ("China,14107,3011", [])])

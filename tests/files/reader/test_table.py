@@ -253,7 +253,9 @@ def test_any_block_size_and_either_parser_give_what_was_written(tmp_path_factory
     ]
 
 
-UNTAGGED_TOTALS = {f"files/cps_{area}.csv": 1 for area in ("cheshire", "south_wales", "northants")}
+UNTAGGED_TOTALS = {
+    f"files/cps_{area}.csv": 1 for area in ("cheshire", "south_wales", "northants", "areas_a", "areas_b")
+}
 DOUBTFUL_TOTALS = {"files/customer_contacts.csv": [39, 43]}  # its sums skip some rows
 
 

@@ -194,7 +194,7 @@ def test_one_bad_source_stops_no_other_and_no_secret_is_kept(project, run, porta
         ("source::sources/typo.yaml", "source_invalid", "critical"),
     ]
     tags = {failure["tag"] for failure in project.json("ledger", "failures", "ingest")["failures"]}
-    assert tags == {"refused", "parser_failed", "parser_unusable"}
+    assert tags == {"busy", "parser_failed", "parser_unusable"}
     for table in ("raw_table_versions", "source_states", "ledger_errors", "ingestion_findings", "stage_runs"):
         assert not db.execute(f"select from dqops.{table} as t where t::text like '%secret%'").rowcount
 

@@ -21,9 +21,12 @@ _TELLING_DIGITS = 4  # 1,000 + 2,000 = 3,000 may be chance
 @dataclass(frozen=True)
 class _Sheet:
     name: str
+    names: Sequence[str]
     sample: Sequence[Row]
     sums: Mapping[str, int]
     """By column name. Years are left out, and so is a column of one value, whose sum only counts the rows."""
+    digest: int
+    """The sum of its rows' hashes, which tells a sheet that repeats others even if they hold no numbers."""
 
 
 def find_summaries(path: Path, names: Sequence[str], limits: Limits) -> list[str]:
@@ -39,6 +42,9 @@ def find_summaries(path: Path, names: Sequence[str], limits: Limits) -> list[str
 
 
 def _is_summary(sheet: _Sheet, others: Sequence[_Sheet]) -> bool:
+    digests = [each.digest for each in others if each.digest and each.names == sheet.names]
+    if len(digests) > 1 and sum(digests) == sheet.digest:
+        return True
     others = [each for each in others if each.sums.keys() & sheet.sums.keys()]
     own = {name: total for name, total in sheet.sums.items() if total and any(name in each.sums for each in others)}
     agreeing = [total for name, total in own.items() if _is_sum(total, [each.sums.get(name, 0) for each in others])]
@@ -60,10 +66,12 @@ def _is_sum(total: int, sums: Sequence[int]) -> bool:
 def _read_sheet(path: Path, name: str, limits: Limits) -> _Sheet:
     table = open_table(path, Options(sheet=name), limits)
     rows = table.sample
-    sums = TotalFinder(table.keys, rows).sums(table.batches())
+    batches = list(table.batches())
+    sums = TotalFinder(table.keys, rows).sums(batches)
+    digest = sum(sum(batch.rows.select(table.keys).hash_rows()) for batch in batches)
     by_name = {}
     for position, kind in typed_columns(rows).items():
         key, is_constant = table.keys[position], len({row[position] for row in rows}) == 1 < len(rows)
         if kind == "number" and not is_constant:
             by_name[match_key(table.names[position])] = sums.get((key, "."), sums.get((key, ","), 0))
-    return _Sheet(name, rows, by_name)
+    return _Sheet(name, table.names, rows, by_name, digest)
