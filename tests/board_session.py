@@ -12,7 +12,7 @@ class Session(httpx.Client):
     """A browser, as far as the server can tell: it is known by Airflow's cookie."""
 
     def submit(self, path, files=None, **fields):
-        token = re.search(r'name="token" value="(\w+)"', self.get("").text)[1]
+        token = re.search(r'name="token" value="(\w+)"', self.get("night").text)[1]
         return self.post(path, data={"token": token, **fields}, files=files, follow_redirects=True)
 
     def form(self, page, action):
@@ -30,7 +30,9 @@ class Session(httpx.Client):
         for address in queue:
             if address not in found:
                 found[address] = self.get(self.base_url.join(address))
-                queue += map(html.unescape, re.findall(r'href="(/dqops/[^"#]*)', found[address].text))
+                queue += map(
+                    html.unescape, re.findall(r'href="(/dqops/[^"#]*)[^"]*"(?! rel="nofollow")', found[address].text)
+                )
         return found
 
 

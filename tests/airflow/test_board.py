@@ -43,7 +43,7 @@ def decisions(db):
 def test_every_route_needs_a_login_and_every_change_an_editor_and_a_token(session, routes, project, db):
     nobody, stale, viewer, editor, admin = session(), session(), session("viewer"), session("editor"), session("admin")
     stale.cookies["_token"] = "not.a.token"
-    own, anothers = (re.search(r'name="token" value="(\w+)"', each.get("").text)[1] for each in (editor, admin))
+    own, anothers = (re.search(r'name="token" value="(\w+)"', each.get("night").text)[1] for each in (editor, admin))
     before = board_example.traces(project, db)
     assert len(routes) > 30
     for method, route in routes:
@@ -63,7 +63,8 @@ def test_every_route_needs_a_login_and_every_change_an_editor_and_a_token(sessio
 def test_an_empty_project_says_what_to_do_next(session):
     pages = session("editor").crawl()
     assert {page.status_code for page in pages.values()} == {200}
-    for section in ("", "findings", "marts", "contracts", "reviews", "drift", "repairs", "suggestions", "ledger"):
+    lists = ("findings", "marts", "contracts", "reviews", "drift", "repairs", "suggestions", "ledger")
+    for section in ("", "tables", "night", *lists):
         assert re.search(r'class="empty"><strong>[^<]+</strong>\w', pages[f"/dqops/{section}"].text), section
 
 
@@ -74,7 +75,7 @@ def test_a_run_that_crashed_is_shown_with_its_cause(session, db):
         insert into dqops.suggestion_runs (target, state, run_id, started_by, error)
             values ('public.orders', 'failed', 'run', 'editor', 'the <disk> is full')"""
     )
-    for page in ("", "suggestions"):
+    for page in ("night", "suggestions"):
         assert "the &lt;disk&gt; is full" in session("editor").get(page).text
 
 
@@ -88,7 +89,7 @@ def test_editors_see_values_as_text_and_viewers_see_none(session, routes, projec
     unreached = [
         route.path for method, route in routes if method == "GET" and not any(map(route.path_regex.match, reached))
     ]
-    assert unreached == ["/open/{page:path}"]
+    assert unreached == ["/open/{page:path}", "/badge"]
     shown = "".join(page.text for page in pages.values() if "html" in page.headers["content-type"])
     assert html.escape(CELL) in shown and "&lt;b&gt;bold&lt;/b&gt;" in shown
     assert "<img" not in shown and "<b>bold" not in shown
@@ -106,7 +107,7 @@ def test_editors_see_values_as_text_and_viewers_see_none(session, routes, projec
     assert [address for address, page in seen.items() if "SECRET" in page.text or 'method="post"' in page.text] == []
     assert {page.status_code for page in seen.values()} == {200, 403}
     assert {page.status_code for page in viewer.crawl().values()} == {200}, "no link leads a viewer to a refusal"
-    assert "Requiere atención" in seen["/dqops/"].text and "[oculto]" in seen["/dqops/findings"].text
+    assert "Qué requiere su atención" in seen["/dqops/"].text and "[oculto]" in seen["/dqops/findings"].text
     assert "Nada coincide" in viewer.get("findings", params={"q": "SECRET"}).text
 
 

@@ -19,15 +19,17 @@ from dqops.board.pages import (
     drift,
     findings,
     holds,
+    inbox,
     incidents,
     ledger,
     marts,
     monitors,
-    overview,
+    night,
     quarantine,
     repairs,
     submissions,
     suggestions,
+    tables,
 )
 from dqops.board.rendering import STATIC, language_of, render
 from dqops.board.request import redirect_with_notice
@@ -38,7 +40,9 @@ from dqops.messages.errors import DqopsError, describe
 log = logging.getLogger(__name__)
 
 PAGES = (
-    overview,
+    inbox,
+    tables,
+    night,
     findings,
     incidents,
     holds,

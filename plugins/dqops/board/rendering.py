@@ -2,15 +2,15 @@
 
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import quote, urlencode, urlsplit
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dqops.board.formatting import Wording
-from dqops.core.resources import kind_of, name_of
+from dqops.board.formatting import WORDS, Wording
+from dqops.core.resources import Kind, kind_of, name_of
 from dqops.integrations.links import base_url, board_path
 from dqops.messages import Language
 
@@ -46,17 +46,19 @@ def airflow_url(*segments: str) -> str:
 def resource_url(resource_id: str) -> str | None:
     """The page about a resource, if it has one."""
     match kind_of(resource_id):
-        case "mart" | "watch":
+        case "mart":
             return url("marts/view", id=resource_id)
         case "contract":
             return url("contracts/view", id=kind_of(name_of(resource_id)))  # without the object's name
         case "stage":
-            return url()
+            return url("night")
         case "signature":
             return url("drift")
-        case "portal" | "source" | "file" | "alerts":
+        case "portal" | "source" | "file" | "alerts" | "exposure":
             return None
-    return url("findings", resource=resource_id, state="all")
+        case kind if kind != "watch" and kind in get_args(Kind):
+            return url("findings", resource=resource_id, state="all")
+    return url("tables/view", id=resource_id)
 
 
 def language_of(request: Request, default: Language) -> Language:
@@ -69,6 +71,7 @@ def render(template: str, wording: Wording, status: int = 200, /, **values: Any)
     shared = {
         "language": wording.language,
         "t": wording.text,
+        "words": WORDS,
         **{name: getattr(wording, name) for name in ("label", "message_html", "remedy", "number", "day", "when")},
         **{address.__name__: address for address in (url, airflow_url, resource_url)},
         "static_version": STATIC_VERSION,

@@ -22,7 +22,6 @@ from dqops.integrations.links import board_path
 from dqops.integrations.project import project_root
 from dqops.messages import message
 from dqops.messages.errors import DqopsError
-from dqops.quality.contracts.reviews import list_reviews
 
 PAGE_SIZE = 50
 MAX_BADGE = 99  # a larger count in the navigation is shown as 99+
@@ -31,6 +30,14 @@ QUERY_LIMITS = {"statement_timeout": "15s", "work_mem": "32MB"}
 
 Id = Annotated[int, Path(ge=1, lt=2**63)]
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
+
+
+@dataclass(frozen=True)
+class Badge:
+    """How much waits in the inbox, as the navigation shows it."""
+
+    text: str
+    tone: str
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,7 @@ class BoardRequest:
         notice = f"done_{self.http.cookies.get(NOTICE_COOKIE)}"
         shell = {
             "visitor": self.visitor,
-            "waiting": self._badge_counts(),
+            "badge": self.badge(),
             "notice": notice if notice in WORDS else None,
             "here": self._url_with,
             "page_id": uuid4().hex,
@@ -121,10 +128,10 @@ class BoardRequest:
         started = self.rows("runs.latest", subjects=[subject], dag=dag_id)
         return read_run(*started[0][1:]) if started else None
 
-    def _badge_counts(self) -> dict[str, str]:
-        counts = self.one("shell.waiting", limit=MAX_BADGE + 1)._asdict()
-        counts["reviews"] = len(list_reviews(self.ctx, limit=MAX_BADGE + 1))
-        return {name: f"{MAX_BADGE}+" if count > MAX_BADGE else str(count) for name, count in counts.items() if count}
+    def badge(self) -> Badge:
+        row = self.one("inbox.badge", limit=MAX_BADGE + 1)
+        text = f"{MAX_BADGE}+" if row.waiting > MAX_BADGE else str(row.waiting or "")
+        return Badge(text, "bad" if row.is_critical else "busy")
 
     def _url_with(self, **changes: object) -> str:
         """This page with another filter or page number. A new filter starts at the first page."""

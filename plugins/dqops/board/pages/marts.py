@@ -1,16 +1,16 @@
 """The pages of marts and watched relations, including those without findings."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Query, Response
 
-from dqops.board import dag_runs, lineage_layout
+from dqops.board import dag_runs
 from dqops.board.charts import Band, Chart, chart
 from dqops.board.pages import holds
-from dqops.board.pages.findings import Filters
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, PageNumber, ViewerRequest
+from dqops.board.table_sections import read_table
 from dqops.core.resources import resource_id
 from dqops.quality.monitors.baseline import usual_rows
 
@@ -18,8 +18,7 @@ router = APIRouter(prefix="/marts")
 
 DAG = "dqops_mart_build"
 CHART_POINTS = 30
-DRAWN_MARTS = 16
-DRAWN_SOURCES = 5
+LISTED_HOLDS = 5
 
 
 @router.get("")
@@ -41,11 +40,10 @@ def mart(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) ->
     return request.render(
         "mart",
         mart=row,
-        findings=request.paged("findings.list", 1, **Filters(resource=resource).model_dump()),
+        table=read_table(request, resource),
         rows_chart=_rows_chart(request, resource, row.mart_id),
         builds=request.rows("marts.builds", mart=row.mart_id),
-        **_lineage(request, resource),
-        holds=request.rows("holds.around_mart", **about, limit=DRAWN_SOURCES),
+        holds=request.rows("holds.around_mart", **about, limit=LISTED_HOLDS),
         previous=next(iter(request.rows("holds.previous_build", **about)), None),
         asked=next(iter(request.rows("holds.latest_restore", **about)), None),
         running=running if row.mart_id else {},
@@ -69,14 +67,3 @@ def _rows_chart(request: BoardRequest, resource: str, mart_id: str | None) -> Ch
         usual = usual_rows(counts[:position], counts[position][0]) if limits.enabled else None
         bands.append((usual * limits.collapse_below, usual * limits.explosion_above) if usual else None)
     return chart([(f"{request.wording.day(at)} {at:%H:%M}", rows) for at, rows in counts[-CHART_POINTS:]], bands)
-
-
-def _lineage(request: BoardRequest, resource: str) -> dict[str, Any]:
-    feeding = [row.mart_id for row in request.rows("marts.feeding", resource=resource, marts=DRAWN_MARTS)]
-    edges = request.rows("marts.lineage", resource=resource, feeding=feeding, marts=DRAWN_MARTS, sources=DRAWN_SOURCES)
-    ids = list(dict.fromkeys([*(edge.source for edge in edges), *(edge.reader for edge in edges), resource]))
-    return {
-        "picture": lineage_layout.draw(ids, [(edge.source, edge.reader) for edge in edges]),
-        "sources": {edge.source: edge for edge in edges},
-        "health": {row.resource_id: row for row in request.rows("marts.health", resources=ids)},
-    }

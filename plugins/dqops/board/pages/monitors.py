@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, Query, Response
 from dqops.board.charts import Chart, chart_any_scale
 from dqops.board.formatting import Wording
 from dqops.board.rendering import url
-from dqops.board.request import EditorRequest, ViewerRequest
+from dqops.board.request import BoardRequest, EditorRequest, ViewerRequest
 from dqops.findings.redaction import without_values
 from dqops.messages import Message
 from dqops.quality.monitors import decisions
@@ -59,11 +59,7 @@ def monitors(
         return request.render("monitors", resource=resource, plan=None)
     monitor, plan, grain = monitored.monitor, monitored.monitor.plan, GRAINS[monitored.monitor.plan.grain]
     subject = find_subject(request.ctx, resource, monitored.relation)
-    series = {
-        metric: points
-        for metric, points in monitored.series.items()
-        if request.visitor.is_editor or metric.kind not in KINDS_WITH_VALUES
-    }
+    series = _visible_series(request, monitored)
     column = column if column in plan.roles or column in plan.custom else ""
     charted = _pick_of_column(series, column, plan.time_column) if column else _pick_overview(series)
     buckets = {grain.label(each.start): each for each in _pick_buckets(monitor)}
@@ -95,6 +91,22 @@ def decide(
 ) -> Response:
     decisions.decide(request.ctx, request.user, resource, version, outcome)
     return request.redirect(f"monitor_{outcome}", url("monitors", id=resource))
+
+
+def draw_overview(request: BoardRequest, resource: str) -> list[Drawn]:
+    """Chart the series that tell most about a resource, if it is monitored."""
+    if not (monitored := read_monitored(request.ctx, resource)):
+        return []
+    series, grain = _visible_series(request, monitored), GRAINS[monitored.monitor.plan.grain]
+    return [_draw(request.wording, grain, metric, series[metric]) for metric in _pick_overview(series)]
+
+
+def _visible_series(request: BoardRequest, monitored: Monitored) -> Series:
+    return {
+        metric: points
+        for metric, points in monitored.series.items()
+        if request.visitor.is_editor or metric.kind not in KINDS_WITH_VALUES
+    }
 
 
 def _describe(monitored: Monitored, anomaly: Anomaly, resource: str, sensitive: Collection[str]) -> Message:

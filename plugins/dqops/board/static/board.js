@@ -34,10 +34,21 @@ async function refresh() {
   const inUse = () => main.querySelector("details[open], :is(input, textarea, select):focus, :focus-visible, [data-typed]");
   if (!document.hidden && !inUse()) {
     const answer = await fetch(location.href).catch(() => null);
-    const fresh = answer?.ok && new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main");
-    if (fresh && !inUse()) main.replaceWith(fresh);
+    const fresh = answer?.ok && new DOMParser().parseFromString(await answer.text(), "text/html");
+    if (fresh && !inUse()) {
+      for (const part of ["main", "#waiting"]) document.querySelector(part).replaceWith(fresh.querySelector(part));
+    }
   }
   setTimeout(refresh, 3000);
+}
+
+// Other people decide things too, and the chain runs, while a page stays open.
+async function refreshBadge() {
+  if (document.hidden || !document.querySelector("#waiting")) return;
+  const answer = await fetch(`${root.dataset.home}badge`).catch(() => null);
+  if (!answer?.ok) return;
+  const { text, tone } = await answer.json();
+  Object.assign(document.querySelector("#waiting"), { textContent: text, className: `badge ${tone}` });
 }
 
 // After a decision in a long list, the list comes back where it was.
@@ -64,6 +75,9 @@ followTheme();
 followLanguage();
 if (framed) new MutationObserver(followTheme).observe(parent.document.documentElement, { attributeFilter: ["class"] });
 addEventListener("storage", followLanguage);
+setInterval(refreshBadge, 30_000);
+addEventListener("visibilitychange", refreshBadge);
+addEventListener("pageshow", (event) => event.persisted && location.reload()); // Back may bring a page as it was left
 addEventListener("click", openInAirflow);
 addEventListener("click", (event) => event.target.closest("[data-back]") && history.back());
 addEventListener("input", (event) => (event.target.dataset.typed = ""));

@@ -1,0 +1,115 @@
+-- name: list
+-- A table is found by a part of its id, in which a dot may stand for `::`. The worst come first, then the most used.
+with known as (
+    select dqops.mart_resource(mart_id) as resource_id, 'mart' as kind from dqops.mart_definitions
+    union all
+    select resource_identity, 'source' from (
+        select resource_identity from dqops.live_versions union select resource_identity from dqops.source_states
+    ) as sources
+    union all
+    select resource_id, 'watch' from dqops.audited_resources where starts_with(resource_id, 'watch::')
+    union all
+    select resource_id, 'watch' from (
+        select distinct dqops.resource_of(schema_name, table_name) as resource_id from (
+            select distinct c.schema_name, c.table_name from dqops.contract_objects as o
+            join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
+        ) as relations
+    ) as checked
+    where starts_with(resource_id, 'watch::') and not exists (
+        select from dqops.audited_resources as a where a.resource_id = checked.resource_id
+    )
+), matched as materialized (
+    select * from known
+    where %(kind)s in ('', kind) and (%(q)s::text = '' or strpos(
+        lower(replace(resource_id, '::', '.') collate "default"), lower(replace(trim(%(q)s), '::', '.'))
+    ) > 0)
+), worst as (
+    select resource_id, max(severity) as severity from dqops.ingestion_findings where resolved_at is null group by 1
+), page as (
+    select matched.*, a.hits_30d, worst.severity
+    from matched left join worst using (resource_id) left join dqops.audited_resources as a using (resource_id)
+    order by case severity when 'critical' then 0 when 'warn' then 1 when 'info' then 2 else 3 end,
+        a.hits_30d desc nulls last, resource_id collate "C"
+    limit %(limit)s offset %(offset)s
+)
+select page.*, coalesce(m.description, dbt.description) as description, (select count(*) from matched) as total
+from page left join dqops.mart_definitions as m on m.mart_id = dqops.name_of('mart', page.resource_id)
+left join dqops.dbt_relations as dbt using (resource_id)
+order by severity desc nulls last, hits_30d desc nulls last, resource_id collate "C";
+
+-- name: failing_checks
+-- By table, how many checks failed or could not run when their contracts last ran.
+select dqops.resource_of(schema_name, table_name) as resource_id, sum(failed)::integer as failed, sum(errors)::integer as errors
+from (
+    select
+        c.schema_name, c.table_name, count(*) filter (where c.status = 'fail') as failed,
+        count(*) filter (where c.status = 'error') as errors
+    from dqops.contract_objects as o
+    join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
+    where c.status in ('fail', 'error') group by 1, 2
+) as relations
+group by 1;
+
+-- name: one
+select
+    live.schema_name, live.table_name, live.version, live.loaded_at, v.row_count, s.outcome, s.tried_at,
+    starts_with(asked.id, 'watch::') and asked.id in (select resource_id from dqops.audited_resources) as is_watched,
+    s.outcome is not null or exists (select from dqops.ingestion_findings where resource_id = asked.id) as is_known
+from (select %(resource)s::text) as asked (id)
+left join dqops.live_tables as live on live.resource_identity = asked.id
+left join dqops.raw_table_versions as v on v.id = live.version_id
+left join dqops.source_states as s on s.resource_identity = asked.id;
+
+-- name: checks
+with relations as (
+    select 'mart' as schema_name, dqops.name_of('mart', %(resource)s) as table_name
+    union all
+    select split_part(name, '.', 1), substr(name, strpos(name, '.') + 1) from dqops.name_of('watch', %(resource)s) as name
+    union all
+    select schema_name, table_name from dqops.raw_table_versions where resource_identity = %(resource)s
+)
+select c.run, c.check_id, c.status, c.severity, c.message, r.contract_id, r.started_at, count(*) over () as total
+from dqops.contract_objects as o
+join dqops.contract_runs as r on r.id = o.last_run
+join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
+where (c.schema_name, c.table_name) in (table relations) and coalesce(r.database_name, current_database()) = current_database()
+order by array_position(array['fail', 'error', 'skipped', 'pass'], c.status), c.severity, c.run, c.position
+limit %(limit)s offset %(offset)s;
+
+-- name: expectations
+select key, value::text from dqops.mart_definitions, jsonb_each(jsonb_strip_nulls(expectations))
+where mart_id = dqops.name_of('mart', %(resource)s) and value not in ('[]', '{}') order by key;
+
+-- name: versions
+-- A source's versions as they were loaded, or another table's as drift saw them. A mart has its builds instead.
+with versions as (
+    select v.version, 0 as revision, v.id, v.status, v.row_count, v.registered_at as at, v.rejection,
+        v.id in (select version_id from dqops.live_versions where resource_identity = %(resource)s) as is_live
+    from dqops.raw_table_versions as v where v.resource_identity = %(resource)s
+    union all
+    select version, revision, null, 'accepted', null, taken_at, null, row_number() over (order by version desc, revision desc) = 1
+    from dqops.schema_snapshots where resource_id = %(resource)s and starts_with(resource_id, 'watch::')
+)
+select
+    concat_ws('.', v.version, nullif(v.revision, 0)) as name, v.status, v.is_live, v.row_count, v.at, d.verdict,
+    coalesce(v.rejection, d.reason) as reason,
+    (select max(id) from dqops.holds where (resource_id, candidate_id) = (%(resource)s, v.id)) as hold
+from versions as v
+left join dqops.drift_verdicts as d on (d.resource_id, d.version, d.revision) = (%(resource)s, v.version, v.revision)
+order by v.version desc, v.revision desc limit %(limit)s;
+
+-- name: lineage
+-- In the shape of `marts.lineage`: what a table reads, what reads it, and the marts after those.
+with recursive near as materialized (
+    select distinct source, reader from dqops.lineage where %(resource)s in (source, reader)
+), fed (source, reader) as (
+    select * from near where source = %(resource)s
+    union
+    select fed.reader, dqops.mart_resource(s.mart_id) from fed
+    join dqops.mart_sources as s on s.upstream_mart = dqops.name_of('mart', fed.reader)
+)
+select *, 'current' as state, 0 as more from (
+    (select * from near where reader = %(resource)s order by source limit %(limit)s)
+    union all
+    (select * from fed limit %(limit)s)
+) as edges;

@@ -1,0 +1,122 @@
+"""What happened in a day: the chain's last pass, what it found, wrote and told, and what people decided."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Form, Query, Response
+
+from dqops.board import dag_runs
+from dqops.board.access import FIRST_DAG
+from dqops.board.charts import chart
+from dqops.board.rendering import url
+from dqops.board.request import BoardRequest, EditorRequest, PageNumber, ViewerRequest
+from dqops.core.resources import resource_id
+from dqops.core.summary import Summary
+from dqops.messages import catalog
+from dqops.stages import CHAIN
+
+router = APIRouter()
+
+DAG_IDS = [f"dqops_{stage}" for stage in CHAIN]
+SHOWN = 6  # of each list, until one is opened
+TREND_DAYS = 30
+# For a moment after one stage ends, the next has no run yet.
+HANDOVER = timedelta(seconds=20)
+# The counts of a summary that mean something was put right.
+FIXES = ("applied", "recovered", "resolved")
+
+Shown = Literal["", "opened", "resolved", "writes", "alerts", "decisions"]
+LISTS = {"opened": "findings", "resolved": "findings", "writes": "writes", "alerts": "alerts", "decisions": "decisions"}
+
+
+@dataclass(frozen=True)
+class Step:
+    """A stage in a pass of the chain."""
+
+    stage: str
+    run: Any  # its last real run
+    running: str | None
+    is_paused: bool
+    is_stale: bool
+    gaps: list[Any]
+
+    @property
+    def state(self) -> str:
+        if self.running:
+            return "running"
+        if self.run is None or self.is_stale:
+            return "waiting"
+        return "failed" if self.run.error else state_of(self.run.summary)
+
+
+def state_of(summary: Summary) -> str:
+    """Say how a stage that did not crash ended."""
+    if "delivery_error" in summary:
+        return "undelivered"
+    return "partial" if summary.get("not_evaluated") else "finished"
+
+
+def counts(summary: Summary) -> dict[str, int]:
+    """Pick the non-zero counts that the board has a label for. Lists are left out, because they can quote cells."""
+    labelled = [name.removeprefix("count_") for name in catalog("board") if name.startswith("count_")]
+    return {key: summary[key] for key in labelled if isinstance(summary.get(key), int) and summary[key]}
+
+
+def has_just_ended(moment: datetime | None) -> bool:
+    return moment is not None and datetime.now(UTC) - moment < HANDOVER
+
+
+@router.get("/night")
+def night(
+    request: ViewerRequest, back: Annotated[int, Query(ge=0, le=3650)] = 0, show: Shown = "", page: PageNumber = 1
+) -> Response:
+    """Show the 24 hours that ended `back` days ago: the start of each list, or all of the one in `show`."""
+    until = datetime.now(UTC) - timedelta(days=back)
+    period = {"since": until - timedelta(days=1), "until": until}
+    steps = _steps(request, until, is_now=not back)
+    latest = [counts(step.run.summary) for step in steps if step.run and not step.is_stale]
+    finished_at = max((step.run.finished_at for step in steps if step.run), default=None)
+    trend = request.rows("night.trend", days=TREND_DAYS)
+    scores = request.rows("night.scores", days=TREND_DAYS)
+    day = request.wording.day
+    return request.render(
+        "night",
+        **period,
+        back=back,
+        show=show,
+        lists={
+            name: request.paged(
+                f"night.{query}", *((page,) if show == name else (1, SHOWN)), **period, resolved=name == "resolved"
+            )
+            for name, query in LISTS.items()
+        },
+        steps=steps,
+        counts=counts,
+        fixed={fix: total for fix in FIXES if (total := sum(each.get(fix, 0) for each in latest))},
+        finished_at=finished_at,
+        open_chart=chart([(day(row.day), row.open) for row in trend]),
+        score_chart=chart([(day(row.day), row.score) for row in scores], top=100),
+        refresh=any(step.running for step in steps) or has_just_ended(finished_at),
+    )
+
+
+@router.post("/chain")
+def run_chain(request: EditorRequest, persist: Annotated[bool, Form()]) -> Response:
+    request.start_dag(FIRST_DAG, resource_id("stage", "chain"), {"persist": persist})
+    return request.redirect("chain" if persist else "dry_run", url("night"))
+
+
+def _steps(request: BoardRequest, until: datetime, *, is_now: bool) -> list[Step]:
+    running = dag_runs.active_runs(*DAG_IDS) if is_now else {}
+    paused = dag_runs.paused_dags(DAG_IDS) if is_now else set()
+    runs = {row.stage: row for row in request.rows("night.stage_runs", stages=list(CHAIN), until=until)}
+    began: datetime | None = runs[CHAIN[0]].started_at if CHAIN[0] in runs else None
+    steps = []
+    for stage, dag_id in zip(CHAIN, DAG_IDS, strict=True):
+        run = runs.get(stage)
+        is_stale = bool(run and began and run.started_at < began)
+        has_gaps = run and run.summary.get("not_evaluated")
+        gaps = request.rows("night.gaps", stage=stage, run_id=runs[stage].run_id, limit=SHOWN) if has_gaps else []
+        steps.append(Step(stage, run, running.get(dag_id), dag_id in paused, is_stale, gaps))
+    return steps
