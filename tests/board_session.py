@@ -30,9 +30,8 @@ class Session(httpx.Client):
         for address in queue:
             if address not in found:
                 found[address] = self.get(self.base_url.join(address))
-                queue += map(
-                    html.unescape, re.findall(r'href="(/dqops/[^"#]*)[^"]*"(?! rel="nofollow")', found[address].text)
-                )
+                links = re.findall(r'href="(/dqops/[^"#]*)[^"]*"(?! rel="nofollow")', found[address].text)
+                queue += map(html.unescape, links)
         return found
 
 

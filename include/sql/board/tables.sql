@@ -1,54 +1,53 @@
 -- name: list
 -- A table is found by a part of its id, in which a dot may stand for `::`. The worst come first, then the most used.
-with known as (
+with checked as materialized (
+    select dqops.resource_of(schema_name, table_name) as resource_id, sum(failed) as failed, sum(errors) as errors
+    from (
+        select
+            c.schema_name, c.table_name, count(*) filter (where c.status = 'fail') as failed,
+            count(*) filter (where c.status = 'error') as errors
+        from dqops.contract_objects as o
+        join dqops.contract_runs as r on r.id = o.last_run
+        join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
+        where coalesce(r.database_name, current_database()) = current_database() group by 1, 2
+    ) as relations
+    group by 1
+), known as (
     select dqops.mart_resource(mart_id) as resource_id, 'mart' as kind from dqops.mart_definitions
     union all
-    select resource_identity, 'source' from (
-        select resource_identity from dqops.live_versions union select resource_identity from dqops.source_states
-    ) as sources
+    select resource_identity, 'source' from dqops.live_versions
+    union all
+    select resource_identity, 'source' from dqops.source_states as s
+    where not exists (select from dqops.live_versions as live where live.resource_identity = s.resource_identity)
     union all
     select resource_id, 'watch' from dqops.audited_resources where starts_with(resource_id, 'watch::')
     union all
-    select resource_id, 'watch' from (
-        select distinct dqops.resource_of(schema_name, table_name) as resource_id from (
-            select distinct c.schema_name, c.table_name from dqops.contract_objects as o
-            join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
-        ) as relations
-    ) as checked
-    where starts_with(resource_id, 'watch::') and not exists (
-        select from dqops.audited_resources as a where a.resource_id = checked.resource_id
-    )
+    select resource_id, 'watch' from checked
+    where starts_with(resource_id, 'watch::')
+        and not exists (select from dqops.audited_resources as a where a.resource_id = checked.resource_id)
 ), matched as materialized (
     select * from known
-    where %(kind)s in ('', kind) and (%(q)s::text = '' or strpos(
-        lower(replace(resource_id, '::', '.') collate "default"), lower(replace(trim(%(q)s), '::', '.'))
-    ) > 0)
-), worst as (
-    select resource_id, max(severity) as severity from dqops.ingestion_findings where resolved_at is null group by 1
+    where %(kind)s in ('', kind)
+        and (%(q)s::text = '' or strpos(lower(replace(resource_id, '::', '.')), lower(replace(trim(%(q)s), '::', '.'))) > 0)
 ), page as (
-    select matched.*, a.hits_30d, worst.severity
-    from matched left join worst using (resource_id) left join dqops.audited_resources as a using (resource_id)
-    order by case severity when 'critical' then 0 when 'warn' then 1 when 'info' then 2 else 3 end,
-        a.hits_30d desc nulls last, resource_id collate "C"
-    limit %(limit)s offset %(offset)s
+    select
+        matched.*, coalesce(a.hits_30d, 0) as hits_30d, checked.failed::integer, checked.errors::integer,
+        case
+            when checked.failed > 0 or worst.severity = 'critical' then 0
+            when checked.errors > 0 or worst.severity = 'warn' then 1
+            else 2
+        end as rank
+    from matched left join checked using (resource_id) left join dqops.audited_resources as a using (resource_id)
+    left join (
+        select resource_id, max(severity) as severity from dqops.ingestion_findings
+        where resolved_at is null and severity > 'info' group by 1
+    ) as worst using (resource_id)
+    order by rank, hits_30d desc, resource_id collate "C" limit %(limit)s offset %(offset)s
 )
 select page.*, coalesce(m.description, dbt.description) as description, (select count(*) from matched) as total
 from page left join dqops.mart_definitions as m on m.mart_id = dqops.name_of('mart', page.resource_id)
 left join dqops.dbt_relations as dbt using (resource_id)
-order by severity desc nulls last, hits_30d desc nulls last, resource_id collate "C";
-
--- name: failing_checks
--- By table, how many checks failed or could not run when their contracts last ran.
-select dqops.resource_of(schema_name, table_name) as resource_id, sum(failed)::integer as failed, sum(errors)::integer as errors
-from (
-    select
-        c.schema_name, c.table_name, count(*) filter (where c.status = 'fail') as failed,
-        count(*) filter (where c.status = 'error') as errors
-    from dqops.contract_objects as o
-    join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
-    where c.status in ('fail', 'error') group by 1, 2
-) as relations
-group by 1;
+order by rank, hits_30d desc, resource_id collate "C";
 
 -- name: one
 select

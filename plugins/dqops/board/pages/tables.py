@@ -21,14 +21,7 @@ def tables(
 ) -> Response:
     listed = request.paged("tables.list", page, kind=kind, q=q)
     health = request.rows("marts.health", resources=[row.resource_id for row in listed.rows])
-    return request.render(
-        "tables",
-        tables=listed,
-        health={row.resource_id: row for row in health},
-        failing={row.resource_id: row for row in request.rows("tables.failing_checks")},
-        kind=kind,
-        q=q,
-    )
+    return request.render("tables", tables=listed, health={row.resource_id: row for row in health}, kind=kind, q=q)
 
 
 @router.get("/view")

@@ -1,4 +1,5 @@
-// The pages work without this. It follows Airflow's theme and language, and keeps a page current while a run goes on.
+// The pages work without this. It follows Airflow's theme and language, takes part in its history, and keeps a page
+// current.
 "use strict";
 
 const root = document.documentElement;
@@ -25,6 +26,43 @@ function openInAirflow(event) {
   event.preventDefault();
   parent.history.pushState(null, "", link.href);
   parent.dispatchEvent(new PopStateEvent("popstate"));
+}
+
+// A frame's own history is lost when Airflow shows another of its pages, and Back then does nothing. So the frame
+// replaces its page, and the step goes into Airflow's history once the page has come: a download makes none.
+function goInFrame(event, address) {
+  if (!framed || event.defaultPrevented || address.split("#")[0] === location.href.split("#")[0]) return;
+  event.preventDefault();
+  sessionStorage.setItem("dqops_going_to", address);
+  sessionStorage.setItem(`dqops_left ${location.href}`, scrollY);
+  location.replace(address);
+}
+
+function followLink(event) {
+  const link = event.target.closest("a[href]:not([data-airflow], [target], [download])");
+  const address = link && new URL(link.getAttribute("href"), location.href);
+  const isPlainClick = !(event.ctrlKey || event.metaKey || event.shiftKey);
+  if (address?.origin === location.origin && isPlainClick) goInFrame(event, address.href);
+}
+
+function sendSearch(event) {
+  const { method, action } = event.target;
+  if (method !== "get") return;
+  const query = new URLSearchParams(new FormData(event.target, event.submitter));
+  goInFrame(event, `${action.split(/[?#]/)[0]}?${query}`);
+}
+
+function arriveInFrame() {
+  const [going, left] = ["dqops_going_to", `dqops_left ${location.href}`].map(takeStored);
+  const wasRedirected = performance.getEntriesByType("navigation")[0].redirectCount > 0;
+  if (going === location.href || (going && wasRedirected)) parent.history.pushState(parent.history.state, "");
+  else if (left) scrollTo(0, left);
+}
+
+function takeStored(key) {
+  const value = sessionStorage.getItem(key);
+  sessionStorage.removeItem(key);
+  return value;
 }
 
 // The page is swapped in place, so that scrolling stays, and never while someone is using one of its controls.
@@ -57,8 +95,8 @@ function keepPlace(event) {
 }
 
 function returnToPlace() {
-  if (sessionStorage.getItem("dqops_place")) scrollTo(0, sessionStorage.getItem("dqops_place"));
-  sessionStorage.removeItem("dqops_place");
+  const place = takeStored("dqops_place");
+  if (place) scrollTo(0, place);
 }
 
 // The server refuses too large an upload at once, but a browser shows no answer until it has sent everything.
@@ -79,7 +117,10 @@ setInterval(refreshBadge, 30_000);
 addEventListener("visibilitychange", refreshBadge);
 addEventListener("pageshow", (event) => event.persisted && location.reload()); // Back may bring a page as it was left
 addEventListener("click", openInAirflow);
-addEventListener("click", (event) => event.target.closest("[data-back]") && history.back());
+addEventListener("click", (event) => event.target.closest("[data-back]") && parent.history.back());
+addEventListener("click", followLink);
+addEventListener("submit", sendSearch);
+if (framed) addEventListener("DOMContentLoaded", arriveInFrame);
 addEventListener("input", (event) => (event.target.dataset.typed = ""));
 addEventListener("change", checkUploadSize);
 addEventListener("submit", keepPlace);
