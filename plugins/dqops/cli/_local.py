@@ -14,7 +14,7 @@ from dqops.cli._text import findings_text
 from dqops.core.context import Context
 from dqops.findings.alerts.outbox import sent_messages
 from dqops.findings.triage import open_findings
-from dqops.integrations.local.airflow import USER, LocalAirflow
+from dqops.integrations.local.airflow import USER, VIEWER, LocalAirflow
 from dqops.stages import CHAIN
 
 once = click.option("--once", is_flag=True, help="Stop when the chain has run.")
@@ -54,8 +54,12 @@ def report_and_wait(
     document: dict[str, Any] = {"dags": states, "story": story, "findings": findings, "alerts": alerts}
     if not once:
         board = f"{airflow.url}/plugin/dqops"
-        document |= {"url": board, "user": USER, "password": airflow.password}
-        sections["The board"] = f"Log in as {USER}, password {airflow.password}. Ctrl-C stops everything.\n{board}"
+        viewer = {"user": VIEWER, "password": airflow.read_password(VIEWER)}
+        document |= {"url": board, "user": USER, "password": airflow.password, "viewer": viewer}
+        sections["The board"] = (
+            f"Log in as {USER}, password {airflow.password}. Ctrl-C stops everything.\n"
+            f"To see it without values from the data, or buttons: {VIEWER}, password {viewer['password']}.\n{board}"
+        )
     text = "\n".join(
         f"\n{click.style(f'── {title} '.ljust(80, '─'), bold=True)}\n{body}" for title, body in sections.items()
     )

@@ -22,7 +22,8 @@ from dqops.messages import Message, message
 from dqops.messages.errors import failure
 
 T = TypeVar("T")
-USER = "admin"
+USER, VIEWER = "admin", "viewer"
+PASSWORDS = "simple_auth_manager_passwords.json.generated"  # Airflow adds one for each user that lacks it
 # Not `standalone`: its log servers listen on every interface, and it takes twice as long to start.
 SERVICES = (("api-server",), ("dag-processor",), ("scheduler", "--skip-serve-logs"))
 
@@ -39,6 +40,9 @@ class LocalAirflow:
     services: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
     longest_run_seconds: float = 600
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def read_password(self, user: str) -> str:
+        return str(json.loads((self.home / PASSWORDS).read_text())[user])
 
     def get(self, path: str, **params: Any) -> Any:
         return self.api.get(f"/api/v2/{path}", params=params).raise_for_status().json()
@@ -123,7 +127,7 @@ class LocalAirflow:
 def local_airflow(home: Path, environment: Mapping[str, str], port: int = 8080) -> Iterator[LocalAirflow]:
     """Start Airflow, without waiting for it, and stop it on exit. `environment` adds to its settings."""
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
-    passwords = home / "simple_auth_manager_passwords.json.generated"
+    passwords = home / PASSWORDS
     if not passwords.exists():
         passwords.write_text(json.dumps({USER: secrets.token_urlsafe(9)}))
     url = f"http://127.0.0.1:{free_port(port)}"
@@ -161,7 +165,7 @@ def _settings(home: Path, url: str) -> dict[str, str]:
         "AIRFLOW__CORE__DAGS_FOLDER": str(DAGS),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
         "AIRFLOW__CORE__PARALLELISM": "4",
-        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin,{VIEWER}:viewer",
         "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",
         "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.2",
     }
