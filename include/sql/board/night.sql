@@ -64,6 +64,10 @@ order by status in ('accepted', 'built'), at desc, resource_id limit %(limit)s o
 select sent_at, channel, text, count(*) over () as total from dqops.alert_messages
 where sent_at between %(since)s and %(until)s order by id desc limit %(limit)s offset %(offset)s;
 
+-- name: pending_alerts
+select * from dqops.pending_alerts where id <> all(%(resolved)s::bigint[])
+order by severity desc, hits_30d desc, id limit %(limit)s;
+
 -- name: decisions
 select decided_at, decided_by, action, subject, count(*) over () as total from dqops.decisions
 where decided_at between %(since)s and %(until)s order by id desc limit %(limit)s offset %(offset)s;

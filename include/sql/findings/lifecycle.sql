@@ -47,3 +47,34 @@ select resource_id from dqops.ingestion_findings where mode = %(mode)s and resol
 union
 select resource_id from dqops.gaps where mode = %(mode)s
 order by 1;
+
+-- name: would_open
+-- The positions of the findings that `upsert` would open or make worse, and whether a mute would keep each quiet.
+select f.position - 1 as position, exists (
+    select from dqops.mutes as m
+    where (m.mode, m.input_hash) = (%(mode)s, found.input_hash) and m.until > now() and m.severity >= f.severity
+) as is_muted
+from rows from (jsonb_to_recordset(%(found)s) as (resource_id text, "check" text, key text, severity dqops.severity))
+    with ordinality as f (resource_id, "check", key, severity, position)
+cross join sha256(convert_to(jsonb_build_array(resource_id, "check", key)::text, 'utf8')) as found (input_hash)
+where not exists (
+    select from dqops.ingestion_findings as stored
+    where (stored.mode, stored.input_hash) = (%(mode)s, found.input_hash) and stored.resolved_at is null
+        and stored.severity >= f.severity
+)
+order by f.severity desc, f.position;
+
+-- name: would_resolve
+-- The findings that `resolve` would.
+select id, resource_id, detector from dqops.ingestion_findings as f
+where mode = %(mode)s and resolved_at is null and resource_id = any(%(resources)s::text[])
+    and (resource_id, detector, finding_key) not in (
+        select * from jsonb_to_recordset(%(found)s) as seen (resource_id text, "check" text, key text)
+    )
+    and not exists (
+        select from jsonb_to_recordset(%(unevaluated)s) as gap (resource_id text, "check" text, key text)
+        where gap.resource_id = f.resource_id
+            and coalesce(gap."check", f.detector) = f.detector
+            and coalesce(gap.key, f.finding_key) = f.finding_key
+    )
+order by severity desc, id;

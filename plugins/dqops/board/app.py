@@ -17,6 +17,7 @@ from dqops.board.forms import Repeated
 from dqops.board.pages import (
     contracts,
     drift,
+    dry_run,
     findings,
     holds,
     inbox,
@@ -43,6 +44,7 @@ PAGES = (
     inbox,
     tables,
     night,
+    dry_run,
     findings,
     incidents,
     holds,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
 from airflow.api.common.trigger_dag import trigger_dag
@@ -15,6 +16,7 @@ from airflow.utils.types import DagRunTriggeredByType
 from sqlalchemy import func, select
 
 from dqops.board.access import Denied, Visitor, is_allowed
+from dqops.core.summary import Summary
 from dqops.messages import message
 from dqops.operators.operator import CHAIN_ASSET_PREFIX
 
@@ -82,11 +84,45 @@ def paused_dags(dag_ids: Sequence[str]) -> set[str]:
         return set(session.scalars(select(DagModel.dag_id).where(DagModel.dag_id.in_(dag_ids), DagModel.is_paused)))
 
 
-def dry_runs() -> dict[str, Any]:
-    """Each stage's latest asset event, by DAG, if it was a dry run. A dry run leaves no other record."""
+@dataclass(frozen=True)
+class DryRun:
+    """A stage's dry run, as its asset event tells it. It leaves no other record."""
+
+    run_id: str
+    ended_at: datetime
+    failed: bool
+    summary: Summary
+    next_run_id: str | None
+    """The run that it started of the next stage's DAG."""
+
+
+def dry_runs(dag_ids: Sequence[str]) -> dict[str, DryRun]:
+    """The chain's latest pass, by DAG, as far as it was dry. The DAGs are given in the chain's order."""
     assets = select(AssetModel.id).where(AssetModel.name.startswith(CHAIN_ASSET_PREFIX))
     latest = select(func.max(AssetEvent.id)).where(AssetEvent.asset_id.in_(assets)).group_by(AssetEvent.asset_id)
-    events = select(AssetEvent.source_dag_id, AssetEvent.timestamp, AssetEvent.extra)
+    latest_events = select(AssetEvent).where(AssetEvent.id.in_(latest))
+    found, last_id = {}, 0
     with create_session() as session:
-        latest_events = session.execute(events.where(AssetEvent.id.in_(latest)))
-        return {event.source_dag_id: event for event in latest_events if event.extra.get("persist") is False}
+        events = {each.source_dag_id: each for each in session.scalars(latest_events)}
+        for dag_id, next_dag_id in pairwise(dag_ids):
+            event = events.get(dag_id)
+            if event is None or event.id < last_id:  # this pass has not reached it
+                continue
+            last_id = event.id
+            if event.extra.get("persist") is False:
+                started = next((run.run_id for run in event.created_dagruns if run.dag_id == next_dag_id), None)
+                outcome = event.extra.get("failed", False), event.extra.get("summary", {})
+                found[dag_id] = DryRun(str(event.source_run_id), event.timestamp, *outcome, started)
+    return found
+
+
+def active_dry_runs(dag_ids: Sequence[str]) -> dict[str, str]:
+    """Like `active_runs`, but only those that were asked to be dry, or that a dry run started."""
+    runs = select(DagRun).where(DagRun.dag_id.in_(dag_ids), DagRun.state.in_(("queued", "running")))
+    with create_session() as session:
+        return {run.dag_id: run.run_id for run in session.scalars(runs) if _is_dry(run)}
+
+
+def _is_dry(run: DagRun) -> bool:
+    told = [run.conf or {}, *(event.extra for event in run.consumed_asset_events)]
+    return any(each.get("persist") is False for each in told)

@@ -1,6 +1,8 @@
 """A stage's summary: counts and a few ids, small enough for an XCom or an asset event."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 Summary = dict[str, Any]
@@ -12,6 +14,7 @@ ID_KEYS = frozenset(
     {"status", "database", "schemas", "table", "with_findings", "changed", "repaired"}
     | {"contract", "contracts", "with_review", "failing", "without_rows"}
 )
+WOULD = "would"  # in a dry run, what would change, by outcome. It holds nothing from the data
 REASON_KEYS = frozenset({"problems", "not_evaluated_reasons"})  # each text starts with a resource's id, which is kept
 _RESOURCE_ID = re.compile(r"[^\s:]+::\S+?(?=:? )")
 
@@ -33,12 +36,20 @@ def merge(*summaries: Summary) -> Summary:
     return merged
 
 
+def name_outcomes(outcomes: Iterable[tuple[str, str]]) -> Summary:
+    """Name what a dry run would change, from each resource's id and its outcome, such as `loaded`."""
+    named = defaultdict(list)
+    for resource, outcome in outcomes:
+        named[outcome].append(resource)
+    return merge({WOULD: named})
+
+
 def without_text(summary: Summary) -> Summary:
     """Return a summary as viewers may see it: in an XCom, an asset event or `stage_runs`.
 
     Text, such as a cause, may quote the data. So it is hidden under every key that is not known to hold ids.
     """
-    return {key: _hide_text(value, key) for key, value in summary.items()}
+    return {key: value if key == WOULD else _hide_text(value, key) for key, value in summary.items()}
 
 
 def _hide_text(value: Any, key: str) -> Any:

@@ -4,4 +4,6 @@ from dqops.loading.drift import sweep
 from dqops.stages.dbt import following_dbt
 from dqops.stages.runner import Stage
 
-STAGE = Stage("drift", following_dbt(sweep.list_resources), sweep.plan, sweep.apply, batch_size=sweep.BATCH)
+STAGE = Stage(
+    "drift", following_dbt(sweep.list_resources), sweep.plan, sweep.apply, sweep.preview, batch_size=sweep.BATCH
+)

@@ -5,6 +5,8 @@ from contextlib import nullcontext
 
 from dqops.core.context import Context
 from dqops.core.stepping_aside import stepping_aside
+from dqops.core.summary import Summary
+from dqops.findings.preview import preview_findings
 from dqops.marts.expectations.sweep import Examination, examine, list_resources, record
 from dqops.stages.dbt import following_dbt
 from dqops.stages.runner import Stage
@@ -15,4 +17,8 @@ def plan(ctx: Context, units: Sequence[str]) -> Examination:
         return examine(ctx, units)
 
 
-STAGE = Stage("expectations", following_dbt(list_resources), plan, record, batch_size=100)
+def preview(ctx: Context, examination: Examination) -> Summary:
+    return examination.summary | preview_findings(ctx, examination.evaluation)
+
+
+STAGE = Stage("expectations", following_dbt(list_resources), plan, record, preview, batch_size=100)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from dqops.core.context import Context
-from dqops.core.summary import Summary
+from dqops.core.summary import Summary, merge
 from dqops.loading.ingestion import ingest_all
 from dqops.loading.intake import load_findings
 from dqops.loading.intake.catalogues.refresh import refresh_sources
 from dqops.loading.intake.catalogues.store import read_passed_over, read_sources
-from dqops.loading.intake.sweep import summarise
+from dqops.loading.intake.sweep import name_loads, summarise
 from dqops.stages.runner import Stage
 
 
@@ -28,7 +28,8 @@ def run(ctx: Context, units: Sequence[str]) -> Summary:
     if declared.catalogues:
         listing |= {"catalogues_failed": len(wanted & declared.listing_problems.keys())}
         listing |= {"files_passed_over": len(read_passed_over(ctx, declared, wanted))} if ctx.persist else {}
-    return summarise(results) | listing | load_findings.report(ctx, declared, only=wanted, held_before=held)
+    reported = load_findings.report(ctx, declared, only=wanted, held_before=held)
+    return summarise(results) | listing | merge(name_loads(ctx, results), reported)
 
 
 STAGE = Stage.rehearsed("ingest", list_units, run)

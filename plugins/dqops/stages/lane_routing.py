@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dqops.core.context import Context
-from dqops.loading.drift.routing import Routing, recurrence, route
+from dqops.loading.drift.routing import Routing, preview, recurrence, route
 from dqops.stages.runner import Stage
 
 
@@ -16,4 +16,4 @@ def plan(ctx: Context, _: Sequence[str]) -> Routing:
     return Routing(recurrence(ctx))
 
 
-STAGE = Stage("lane_routing", units, plan, route)
+STAGE = Stage("lane_routing", units, plan, route, preview)

@@ -7,6 +7,7 @@ from dqops import findings
 from dqops.core.context import Context
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation
+from dqops.findings.preview import preview_findings
 from dqops.marts.audit.sweep import Audit, audit, list_auditable, record_audit
 from dqops.quality.dbt import sweep as dbt
 from dqops.quality.dbt.problems import PROJECT
@@ -43,4 +44,8 @@ def _apply(ctx: Context, plan: AuditPlan) -> Summary:
     return merge(record_audit(ctx, plan.audit), findings.store(ctx, plan.dbt) if plan.dbt else {}) | plan.summary
 
 
-STAGE = Stage("mart_audit", following_dbt(_list_units), _plan, _apply)
+def _preview(ctx: Context, plan: AuditPlan) -> Summary:
+    return merge(plan.summary, *(preview_findings(ctx, each) for each in (plan.audit.evaluation, plan.dbt) if each))
+
+
+STAGE = Stage("mart_audit", following_dbt(_list_units), _plan, _apply, _preview)

@@ -95,6 +95,11 @@ where j.resource_id in (select unnest(%(ids)s::text[])) and j.breaking and j.sta
         select from dqops.source_states where resource_identity = j.resource_id and unchanged_at > v.registered_at
     );
 
+-- name: unstored
+-- Verdicts that a dry run does not store, in the shape of `breaking`.
+select resource_id, version, revision, verdict, signature, changes, reason, marts, false as is_rejected
+from jsonb_populate_recordset(null::dqops.drift_verdicts, %(rows)s);
+
 -- name: mark_reported
 update dqops.drift_verdicts set is_reported = true where resource_id = any(%(ids)s) and not is_reported;
 

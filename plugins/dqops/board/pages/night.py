@@ -1,5 +1,6 @@
 """What happened in a day: the chain's last pass, what it found, wrote and told, and what people decided."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
@@ -9,11 +10,11 @@ from fastapi import APIRouter, Form, Query, Response
 from dqops.board import dag_runs
 from dqops.board.access import FIRST_DAG
 from dqops.board.charts import chart
+from dqops.board.formatting import WORDS
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, PageNumber, ViewerRequest
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
-from dqops.messages import catalog
 from dqops.stages import CHAIN
 
 router = APIRouter()
@@ -59,7 +60,7 @@ def state_of(summary: Summary) -> str:
 
 def counts(summary: Summary) -> dict[str, int]:
     """Pick the non-zero counts that the board has a label for. Lists are left out, because they can quote cells."""
-    labelled = [name.removeprefix("count_") for name in catalog("board") if name.startswith("count_")]
+    labelled = [name.removeprefix("count_") for name in WORDS if name.startswith("count_")]
     return {key: summary[key] for key in labelled if isinstance(summary.get(key), int) and summary[key]}
 
 
@@ -74,7 +75,9 @@ def night(
     """Show the 24 hours that ended `back` days ago: the start of each list, or all of the one in `show`."""
     until = datetime.now(UTC) - timedelta(days=back)
     period = {"since": until - timedelta(days=1), "until": until}
-    steps = _steps(request, until, is_now=not back)
+    dry = dag_runs.active_dry_runs(DAG_IDS)
+    running = {dag: run for dag, run in dag_runs.active_runs(*DAG_IDS).items() if dag not in dry and not back}
+    steps = _steps(request, until, running, set() if back else dag_runs.paused_dags(DAG_IDS))
     latest = [counts(step.run.summary) for step in steps if step.run and not step.is_stale]
     finished_at = max((step.run.finished_at for step in steps if step.run), default=None)
     trend = request.rows("night.trend", days=TREND_DAYS)
@@ -92,6 +95,7 @@ def night(
             for name, query in LISTS.items()
         },
         steps=steps,
+        has_dry_run=bool(dry or dag_runs.dry_runs(DAG_IDS)),
         counts=counts,
         fixed={fix: total for fix in FIXES if (total := sum(each.get(fix, 0) for each in latest))},
         finished_at=finished_at,
@@ -104,12 +108,10 @@ def night(
 @router.post("/chain")
 def run_chain(request: EditorRequest, persist: Annotated[bool, Form()]) -> Response:
     request.start_dag(FIRST_DAG, resource_id("stage", "chain"), {"persist": persist})
-    return request.redirect("chain" if persist else "dry_run", url("night"))
+    return request.redirect("chain", url("night")) if persist else request.redirect("dry_run", url("dry-run"))
 
 
-def _steps(request: BoardRequest, until: datetime, *, is_now: bool) -> list[Step]:
-    running = dag_runs.active_runs(*DAG_IDS) if is_now else {}
-    paused = dag_runs.paused_dags(DAG_IDS) if is_now else set()
+def _steps(request: BoardRequest, until: datetime, running: Mapping[str, str], paused: set[str]) -> list[Step]:
     runs = {row.stage: row for row in request.rows("night.stage_runs", stages=list(CHAIN), until=until)}
     began: datetime | None = runs[CHAIN[0]].started_at if CHAIN[0] in runs else None
     steps = []

@@ -111,9 +111,14 @@ def store(tx: Tx, snapshots: Sequence[Snapshot], verdicts: Sequence[Classified])
     tx.execute(
         SQL["store_snapshots"], {"rows": jsonb(rows), "profiles": [each.profile.to_json() for each in snapshots]}
     )
+    tx.execute(SQL["store_verdicts"], {"rows": jsonb(verdict_rows(tx, verdicts))})
+
+
+def verdict_rows(tx: Tx, verdicts: Sequence[Classified]) -> list[dict[str, Any]]:
+    """Make the rows of `dqops.drift_verdicts`, each with the marts that its change reaches."""
     changed = [each.snapshot.resource_id for each in verdicts if each.verdict.changes]
     marts = {row.resource_id: row.marts for row in tx.execute(SQL["downstream"], {"ids": changed})} if changed else {}
-    tx.execute(SQL["store_verdicts"], {"rows": jsonb([_verdict_row(each, marts) for each in verdicts])})
+    return [_verdict_row(each, marts) for each in verdicts]
 
 
 def restamp(tx: Tx, snapshots: Sequence[Snapshot]) -> None:

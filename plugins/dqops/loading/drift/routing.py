@@ -7,11 +7,12 @@ from typing import Literal
 
 from dqops import findings
 from dqops.core.context import Context
-from dqops.core.database import jsonb, lock
+from dqops.core.database import Tx, jsonb, lock
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import MAX_LISTED, Summary, merge
 from dqops.findings import Finding
+from dqops.findings.preview import preview_findings
 from dqops.loading.drift.changes import CLASSES, fault_signature
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.messages import message
@@ -64,13 +65,23 @@ def recurrence(ctx: Context) -> list[Recurrence]:
 
 
 def route(ctx: Context, routing: Routing) -> Summary:
-    found = [_finding(each, ctx.settings.repair.recurrence_days) for each in routing.signatures if each.lane == "code"]
     with ctx.warehouse.write() as tx:
         lock(tx, f"findings:{MODE}")
         tx.execute(SQL["forget"])
         tx.execute(SQL["store"], {"rows": jsonb(routing.signatures)})
-        resources = {*findings.resources_with_findings(tx, MODE), *(finding.resource_id for finding in found)}
-        return routing.summary | findings.record(tx, findings.evaluation(ctx, MODE, resources, found))
+        return routing.summary | findings.record(tx, _evaluate(ctx, tx, routing))
+
+
+def preview(ctx: Context, routing: Routing) -> Summary:
+    with ctx.warehouse.read() as tx:
+        evaluation = _evaluate(ctx, tx, routing)
+    return routing.summary | preview_findings(ctx, evaluation)
+
+
+def _evaluate(ctx: Context, tx: Tx, routing: Routing) -> findings.Evaluation:
+    found = [_finding(each, ctx.settings.repair.recurrence_days) for each in routing.signatures if each.lane == "code"]
+    resources = {*findings.resources_with_findings(tx, MODE), *(finding.resource_id for finding in found)}
+    return findings.evaluation(ctx, MODE, resources, found)
 
 
 def _finding(each: Recurrence, days: int) -> Finding:

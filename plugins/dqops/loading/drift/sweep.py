@@ -124,6 +124,11 @@ def apply(ctx: Context, sweep: Sweep) -> Summary:
         return sweep.summary | drift_findings.report(ctx, tx, sweep.resources, sweep.gaps)
 
 
+def preview(ctx: Context, sweep: Sweep) -> Summary:
+    served = [each for each in sweep.verdicts if each.snapshot.version_id not in sweep.not_served]
+    return sweep.summary | drift_findings.preview(ctx, sweep.resources, served, sweep.gaps)
+
+
 def store_unreported(ctx: Context, sweep: Sweep) -> None:
     """Store what was seen, and leave its findings to the next report."""
     with ctx.warehouse.write(lock_timeout="60s") as tx:

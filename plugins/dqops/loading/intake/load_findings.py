@@ -11,6 +11,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import kind_of, resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Finding, Severity, Unevaluated
+from dqops.findings.preview import preview_findings
 from dqops.loading.intake.bundle_parts import with_parts
 from dqops.loading.intake.catalogues.store import find_listing_faults
 from dqops.loading.intake.source_files import Sources
@@ -90,7 +91,7 @@ def report_within(
     before = held if held_before is None else held_before
     held, before = ({each for each in group if only is None or each in only} for group in (held, before))
     if not ctx.persist:
-        return merge(counts, {"findings": len(held)})
+        return merge(counts, preview_findings(ctx, evaluation), {"findings": len(held)})
     of_holds = {"findings": len(held), "opened": len(held - before), "resolved": len(before - held)}
     return merge(counts, findings.record(tx, evaluation), of_holds)
 

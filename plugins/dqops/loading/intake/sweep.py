@@ -12,7 +12,7 @@ import psycopg
 from dqops.core.context import Context
 from dqops.core.database import is_lost_connection
 from dqops.core.progress import progress
-from dqops.core.summary import Summary, merge
+from dqops.core.summary import Summary, merge, name_outcomes
 from dqops.files.fetch import Fetcher, FetchError
 from dqops.files.storage import StorageError
 from dqops.ledger.attempts import Attempt, Failure, record_attempts
@@ -138,6 +138,12 @@ def summarise(results: Sequence[Ingested]) -> Summary:
             ],
         }
     )
+
+
+def name_loads(ctx: Context, results: Sequence[Ingested]) -> Summary:
+    """In a dry run, name the sources that would be loaded, held or rejected, or would fail."""
+    parts = [part for result in results for part in result.parts or [result] if part.status != "unchanged"]
+    return {} if ctx.persist else name_outcomes((part.resource, part.status) for part in parts)
 
 
 def brief_reason(result: Ingested) -> Message | None:

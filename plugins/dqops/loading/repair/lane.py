@@ -11,7 +11,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, reason_of
 from dqops.core.giving_way import give_way
 from dqops.core.progress import progress
-from dqops.core.summary import Summary, merge
+from dqops.core.summary import Summary, merge, name_outcomes
 from dqops.llm.port import NoAnswer
 from dqops.loading.drift import sweep
 from dqops.loading.drift.changes import RepairClass
@@ -48,7 +48,7 @@ def run_lane(ctx: Context, resources: Sequence[str], *, rejected: bool) -> Summa
     with ctx.warehouse.read() as tx:
         rows, levels = list_open_cases(tx, resources, rejected=rejected), read_autonomy(tx)
     counts: Counter[str] = Counter()
-    applied, gaps = [], []
+    outcomes, gaps = {}, []
     for done, row in enumerate(rows, 1):
         if row.repair_class and not _needs_another_attempt(row, levels[row.repair_class]):
             counts["waiting"] += row.repair_status in WAITING
@@ -61,13 +61,15 @@ def run_lane(ctx: Context, resources: Sequence[str], *, rejected: bool) -> Summa
             gaps.append(f"{row.resource_identity}: {reason_of(error)}")
         else:
             counts[outcome.status if outcome else "no_repair"] += 1
-            if outcome and outcome.status == "applied":
-                applied.append(row.resource_identity)
+            if outcome:
+                outcomes[row.resource_identity] = outcome.status
         progress("repairs", done, len(rows))
     for gap in gaps:
         log.warning("Not evaluated: %s", gap)
     not_evaluated = {"not_evaluated": len(gaps), "not_evaluated_reasons": gaps}
-    return merge({"cases": len(rows), **counts, "repaired": applied, **not_evaluated})
+    applied = [resource for resource, status in outcomes.items() if status == "applied"]
+    named = {} if ctx.persist else name_outcomes(outcomes.items())
+    return merge({"cases": len(rows), **counts, "repaired": applied, **not_evaluated}, named)
 
 
 def apply_remembered_renames(ctx: Context, resources: Sequence[str]) -> list[str]:
