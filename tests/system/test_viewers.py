@@ -74,6 +74,7 @@ RUNS = {
     "dqops_submission": {"contract": "budget", "files": {"accounts": "accounts.csv", "lines": "lines.csv"}},
     "dqops_migration": {"migration": "audits"},
     "dqops_maintenance": {},
+    "dqops_recheck": {"finding": 1},
 }
 
 

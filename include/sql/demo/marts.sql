@@ -14,11 +14,11 @@ do $$ begin
     end loop;
 end $$;
 
--- In 3,219 of 7,635 rows, more was spent than that row's own credit.
+-- In 3,219 of 7,635 rows, more was spent than that row's own credit. No jurisdiction overspent its year.
 create table raw.credito_anual as
 select
     (2020 + i % 5)::text as ejercicio, 'Jurisdicción ' || i % 23 as jurisdiccion, (1000 + i)::text as credito_vigente,
-    (1000 + i + case when i <= 3219 then 4000 else -300 end)::text as credito_devengado
+    (1000 + i + case when i <= 3219 then 200 else -300 end)::text as credito_devengado
 from generate_series(1, 7635) as i;
 
 create table raw.mediaciones as

@@ -3,6 +3,9 @@ select * from dqops.open_findings
 where %(muted)s or muted_until is null
 order by hits_30d desc, max(severity) over (partition by resource_id) desc, resource_id, severity desc, id;
 
+-- name: one
+select * from dqops.ingestion_findings where id = %(id)s;
+
 -- name: covered
 -- The finding and, if it is a contract's review notice, the failing checks that it stands for today.
 select id from dqops.ingestion_findings where id = %(id)s

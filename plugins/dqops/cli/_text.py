@@ -3,7 +3,7 @@
 import re
 import shutil
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 import click
@@ -47,15 +47,15 @@ def _count_text(count: int, key: str) -> str:
     return f"{count:,} {singular if count == 1 else label}"
 
 
-def findings_text(findings: Sequence[OpenFinding]) -> str:
+def findings_text(findings: Sequence[OpenFinding], places: Mapping[int, object] | None = None) -> str:
     blocks = []
     for (resource, hits), group in groupby(findings, key=lambda finding: (finding.resource_id, finding.hits_30d)):
         title = click.style(printable(resource), bold=True) + (f"  {hits:,} queries in 30 days" if hits else "")
-        blocks.append("\n".join([title, *map(_finding_text, group)]))
+        blocks.append("\n".join([title, *(_finding_text(each, (places or {}).get(each.id)) for each in group)]))
     return "\n\n".join(blocks) or "No open findings."
 
 
-def _finding_text(finding: OpenFinding) -> str:
+def _finding_text(finding: OpenFinding, place: object) -> str:
     severity = click.style(f"{finding.severity:<8}", fg=COLOURS[finding.severity])
     paragraphs = [finding.message, finding.remediation and f"→ {finding.remediation}"]
     if finding.muted_until:
@@ -63,4 +63,4 @@ def _finding_text(finding: OpenFinding) -> str:
     width, indent = min(shutil.get_terminal_size((110, 24)).columns, 110), " " * 11
     wrapper = textwrap.TextWrapper(width, indent, indent, break_long_words=False, break_on_hyphens=False)
     body = [wrapper.fill(printable(paragraph)) for paragraph in paragraphs if paragraph]
-    return "\n".join([f"  {severity} {finding.check}  #{finding.id}", *body])
+    return "\n".join([f"  {severity} {finding.check}  #{finding.id}  {printable(place)}".rstrip(), *body])

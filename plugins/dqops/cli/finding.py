@@ -1,14 +1,35 @@
-"""Acknowledge or mute one finding, or take that back."""
+"""Check one finding again, acknowledge or mute it, or take that back."""
 
 from datetime import UTC, datetime, timedelta
 
 import click
 
-from dqops.cli._invocation import Invocation, with_invocation
+from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, with_invocation
+from dqops.cli._text import findings_text, printable
 from dqops.findings import triage
+from dqops.stages.places import find_places
 
 command = click.Group("finding")
 finding_id = click.argument("finding_id", metavar="ID", type=int)
+
+
+@command.command()
+@finding_id
+@with_invocation
+def check(cli: Invocation, finding_id: int) -> None:
+    """Load, build or migrate its resource, and check that again now. Exits 1 if the finding stays open."""
+    from dqops.stages.recheck import check_again  # it imports every job, which the other commands can do without
+
+    if not cli.persist:
+        raise click.UsageError("The answer is read from the stored findings, and --no-persist stores none.")
+    ctx = cli.context()
+    result = check_again(ctx, finding_id)
+    lines = [f"Finding {finding_id} is {'resolved' if result.is_resolved else 'still open'}."]
+    lines += [f"Not evaluated: {printable(reason)}" for reason in result.not_evaluated]
+    if result.still_open:
+        lines += ["", findings_text(result.still_open, find_places(ctx, [each.id for each in result.still_open]))]
+    exit_code = 0 if result.is_resolved else COULD_NOT_WORK if result.not_evaluated else DATA_FAILED
+    cli.report({"id": finding_id, **vars(result)}, "\n".join(lines), exit_code=exit_code)
 
 
 @command.command()

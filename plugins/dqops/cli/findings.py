@@ -7,6 +7,7 @@ from dqops.cli._text import findings_text
 from dqops.core.resources import matches
 from dqops.findings import Severity
 from dqops.findings.triage import SEVERITIES, open_findings
+from dqops.stages.places import find_places
 
 
 @click.command("findings")
@@ -24,7 +25,8 @@ def command(
     checks: tuple[str, ...],
     owners: tuple[str, ...],
 ) -> None:
-    everything = open_findings(cli.context(), muted=muted)
+    ctx = cli.context()
+    everything = open_findings(ctx, muted=muted)
     findings = [
         finding
         for finding in everything
@@ -34,6 +36,8 @@ def command(
         if not owners or (finding.owner or "").lower() in map(str.lower, owners)
     ]
     hidden = len(everything) - len(findings)
-    blocks = [findings_text(findings)] if findings or not hidden else []
+    places = find_places(ctx, [finding.id for finding in findings])
+    blocks = [findings_text(findings, places)] if findings or not hidden else []
     blocks += [f"{len(findings):,} of {len(everything):,} open findings match."] if hidden else []
-    cli.report({"findings": findings, "filtered_out": hidden}, "\n\n".join(blocks))
+    listed = [vars(finding) | {"place": places[finding.id]} for finding in findings]
+    cli.report({"findings": listed, "filtered_out": hidden}, "\n\n".join(blocks))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Self, get_args
 
 from dqops.core.context import Context
+from dqops.core.database import Tx
 from dqops.core.decisions import deciding
 from dqops.core.queries import queries
 from dqops.core.resources import SEPARATOR, matches, name_of, resource_id
@@ -57,6 +58,13 @@ def open_findings(ctx: Context, *, muted: bool = False) -> list[OpenFinding]:
     """List the open findings: the most queried resources first, and then the most severe."""
     with ctx.warehouse.read() as tx:
         return [OpenFinding.from_row(row, ctx.settings.language) for row in tx.execute(SQL["open"], {"muted": muted})]
+
+
+def read_finding(tx: Tx, finding_id: int) -> Any:
+    """Return a finding's stored row, whether it is open or not."""
+    if row := tx.execute(SQL["one"], {"id": finding_id}).fetchone():
+        return row
+    raise failure("core.no_finding", id=finding_id)
 
 
 def mute(ctx: Context, user: str, finding_id: int, reason: str, until: datetime) -> None:

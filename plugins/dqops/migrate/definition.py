@@ -53,3 +53,10 @@ def read_migration(root: Path, name: str) -> Migration:
     if name not in files:
         raise failure("migrate.no_such_migration", name=name, names=list(files) or "-")
     return YamlFile.read(files[name]).parse(Migration)
+
+
+def find_by_ledger_name(root: Path, ledger_name: str) -> str:
+    """Return the name of the file whose migration has this name in the ledger."""
+    if ledger_name in (files := migration_files(root)):
+        return ledger_name
+    return next((name for name in files if read_migration(root, name).ledger_name == ledger_name), ledger_name)

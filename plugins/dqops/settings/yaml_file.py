@@ -92,6 +92,10 @@ class YamlFile:
         node = self.node(place)
         return node.start_mark.line + 1 if node else 1
 
+    def first_line_of_text(self, place: Place) -> int | None:
+        """The line on which a `|` block starts. Text in any other style does not keep the file's lines."""
+        return self.line(place) + 1 if getattr(self.node(place), "style", None) == "|" else None
+
     def problem(self, place: Place, cause: str) -> str:
         where = ".".join(map(str, place))
         return f"{self.path}:{self.line(place)}: " + (f"{where}: {cause}" if where else cause)

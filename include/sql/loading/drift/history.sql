@@ -141,3 +141,9 @@ order by v.resource_id, v.version desc, v.revision desc;
 select resource_id, verdict, gate, abstained, signature from dqops.drift_verdicts
 where resource_id = any(%(ids)s)
     and classified_at > (select coalesce(max(finished_at), '-infinity') from dqops.stage_runs where stage = 'drift');
+
+-- name: advised_casts
+-- The columns that the audit found to be numbers served as text. It may have seen the cast before drift does.
+select resource_id, array_agg(finding_key) from dqops.ingestion_findings
+where resource_id in (select unnest(%(ids)s::text[])) and detector = 'mart_amount_column_is_text'
+group by resource_id;

@@ -1,7 +1,7 @@
 """List what differs between two snapshots, and sum it up as a signature that like breakages share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal, get_args
 
@@ -62,6 +62,14 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     if [name for name in old if name in new] != [name for name in new if name in old]:
         changes.append(Change("reorder", (), "reordered"))
     return changes
+
+
+def excuse_casts(changes: Sequence[Change], advised: Collection[str]) -> list[Change]:
+    """Make it harmless that text became a number, in the columns of which the audit asked just that."""
+    return [
+        replace(change, code="cast_as_advised") if change.variant == "S>N" and change.columns[0] in advised else change
+        for change in changes
+    ]
 
 
 def lost_columns(changes: Sequence[Change]) -> list[str]:

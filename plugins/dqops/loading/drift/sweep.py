@@ -78,6 +78,7 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
         unregistered = [each.resource_id for each in pending.snapshots if each.version_id is None]
         latest = history.read_latest(tx, unregistered, references)
         since_last_run = history.verdicts_since_last_run(tx, ids)
+        advised_casts = dict(tx.execute(history.SQL["advised_casts"], {"ids": unregistered}).fetchall())
     captures = capture(ctx, pending.tables, pending.with_notes)
     captures |= _look_as_before(ctx, pending, latest, captures)
     sensitive = sensitive_columns(ctx) if pending.snapshots else {}
@@ -108,7 +109,8 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
         latest[resource] = snapshot
         is_right = captured is not None and not snapshot.fault and snapshot.version_id not in pending.not_served
         if captured and reference:
-            verdict = classify(reference, snapshot, partial(read_earlier_file, ctx, reference, snapshot))
+            read_again = partial(read_earlier_file, ctx, reference, snapshot)
+            verdict = classify(reference, snapshot, read_again, advised_casts.get(resource, ()))
             verdict = dbt_code.in_dbt_words(node, reference, snapshot, verdict) if node else verdict
             verdicts.append(Classified(reference, snapshot, verdict))
             is_blank = snapshot.profile.source == "none" and not verdict.changes

@@ -1,10 +1,10 @@
 """Decide whose change it was. Each gate can only exonerate the source or abstain; none can accuse."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from dqops.loading.drift.changes import Change, changes_between, signature_of
+from dqops.loading.drift.changes import Change, changes_between, excuse_casts, signature_of
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.registry.provenance import changed_code, is_given
 from dqops.messages import Message, message
@@ -40,13 +40,18 @@ class Verdict:
         return self.breaking and (self.gate in (None, "G1") or (self.gate == "G3" and broke_header))
 
 
-def classify(before: Snapshot, after: Snapshot, read_again: Callable[[], Evidence] = lambda: "explains_it") -> Verdict:
+def classify(
+    before: Snapshot,
+    after: Snapshot,
+    read_again: Callable[[], Evidence] = lambda: "explains_it",
+    advised_casts: Collection[str] = (),
+) -> Verdict:
     """Find the changes between two snapshots, and run the gates on them.
 
     A change of our code or settings exonerates only if `read_again` bears that out. The default takes it on trust,
     which is all that can be done for a loader that dqops cannot run.
     """
-    changes = changes_between(before, after)
+    changes = excuse_casts(changes_between(before, after), advised_casts)
     if not changes:
         has_values = "none" not in (before.profile.source, after.profile.source)
         return Verdict("no_change", message("drift.no_change" if has_values else "drift.same_columns"))
