@@ -88,7 +88,7 @@ def test_editors_see_values_as_text_and_viewers_see_none(session, routes, projec
     unreached = [
         route.path for method, route in routes if method == "GET" and not any(map(route.path_regex.match, reached))
     ]
-    assert unreached == ["/open/{page:path}"]
+    assert unreached == ["/open/{page:path}", "/gaps"]
     shown = "".join(page.text for page in pages.values() if "html" in page.headers["content-type"])
     assert html.escape(CELL) in shown and "&lt;b&gt;bold&lt;/b&gt;" in shown
     assert "<img" not in shown and "<b>bold" not in shown

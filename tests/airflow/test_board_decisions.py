@@ -64,8 +64,41 @@ def test_a_double_click_makes_one_submission_and_one_run(session, airflow, proje
     assert db.execute("select count(*) from dqops.submissions").fetchone() == (1,)
     assert airflow.get("dags/dqops_submission/dagRuns")["total_entries"] == before + 1
 
+    correction = {"file:lines": ("second try.csv", (folder / "lines.csv").read_bytes())}
+    corrected = session("admin").form(page.url, "submissions")(files=correction).text
+    assert all(each in corrected for each in ("Sent by editor", "Corrected by admin", "second_try.csv", "accounts.csv"))
+    assert ">admin<" in editor.get("submissions").text
+    airflow.wait("the run", lambda: "data-refresh" not in editor.get(page.url).text)
+
 
 def test_a_broken_settings_file_is_named(session, project):
     project.write("dqops.yaml", "wach: [hr]")
     page = session("viewer").get("").text
     assert "dqops.yaml is not valid" in page and "did you mean watch" in page and "warehouse" not in page
+
+
+def test_the_rule_that_is_accepted_is_the_one_on_the_page_and_can_be_exported(session, project, db):
+    project.write("dqops.yaml", "watch: [hr]\nsuggest: {embedding_model: null}")
+    db.execute("create schema hr; create table hr.people as select generate_series(1, 400) as id")
+    editor = session("editor")
+    assert "no table" in editor.submit("suggestions", table="hr.peple").text.lower()
+    assert "Name a table" in editor.submit("suggestions").text and actions(db) == []
+
+    project.json("suggest", "hr.people")
+    first, second = (row.id for row in db.execute("select id from dqops.suggestions order by id limit 2"))
+    from_the_list = editor.form("suggestions", f"suggestions/{second}/decision")
+    typed = "type: sql\r\nquery: select 77\r\nmustBe: 77\r\n"
+    editor.form(f"suggestions/{second}", f"suggestions/{second}/rule")(rule=typed)
+    assert "has changed since you saw it" in from_the_list(decision="accept").text
+
+    assert 'value="accept"' not in editor.get(f"suggestions/{first}").text, "Accept is in the rule's own form"
+    double_click(editor.form(f"suggestions/{first}", f"suggestions/{first}/rule"), rule=typed, accept="true")
+    assert db.execute("select rule ->> 'query' from dqops.accepted_rules").fetchall() == [("select 77",)]
+
+    file = editor.form("suggestions?status=accepted", "suggestions/export")(contract="hr.people")
+    assert "hr.people.odcs.yaml" in file.headers["content-disposition"]
+    assert not (project.root / "contracts").exists() and ">Export<" in editor.get("suggestions?status=exported").text
+    project.write("contracts/hr.people.odcs.yaml", file.text)
+    assert ">Export<" not in editor.get("suggestions?status=exported").text
+    project.json("contracts", "dispatch")
+    assert db.execute("select value from dqops.check_results where origin = 'authored'").fetchall() == [(77,)]

@@ -132,3 +132,22 @@ def test_the_guard_refuses_a_blocked_marts_previous_build_too(ctx, mart, build, 
     build()
     for (table,) in db.execute("select tablename from pg_tables where schemaname = 'dqops_store'").fetchall():
         assert "42%" in guard(ctx.warehouse, f'table dqops_store."{table}"').reason
+
+
+@pytest.mark.parametrize("was_built", [True, False])
+def test_a_mart_behind_a_view_on_a_blocked_mart_says_so_and_recovers_in_one_pass(project, db, mart, build, was_built):
+    mart("z", "select 1 as n")
+    build()
+    db.execute("create view public.v as select * from mart.z")
+    mart("a", "select * from public.v")
+    if was_built:
+        build()
+    mart("z", "select 1 as n", serving={"blocked": True, "blocked_reason": "It is wrong."})
+    told = project.cli("build").output
+    assert "reads the blocked mart z through a view" in told and "Correct the SQL" not in told
+    assert project.json("run", "retry")["stages"]["retry"]["marts"] == 0
+
+    mart("z", "select 2 as n")
+    project.json("run", "retry")
+    assert db.execute("select n from mart.a").fetchall() == [(2,)]
+    assert db.execute("select * from dqops.open_findings").fetchall() == []

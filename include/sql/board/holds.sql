@@ -10,6 +10,7 @@ select count(*) as total from dqops.holds where status = 'held';
 
 -- name: one
 select
+    h.resource_id,
     (select id from dqops.holds where resource_id = h.resource_id and status = 'held' and id > h.id) as newer_hold,
     (
         select max(id) from dqops.ingestion_findings

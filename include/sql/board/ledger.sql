@@ -7,6 +7,12 @@ with recursive jobs (job) as (
 )
 select job from jobs where job is not null;
 
+-- name: reverted
+-- The attempts that applied a repair which a later one says was reverted.
+select applied.id from dqops.ledger_attempts as applied
+join dqops.ledger_attempts as later using (job, record_key, target_id)
+where applied.id = any(%(ids)s::bigint[]) and job = 'repair' and later.id >= applied.id and later.status = 'failed';
+
 -- name: attempts
 with matched as not materialized (
     select * from dqops.ledger_attempts as a

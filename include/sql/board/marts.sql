@@ -1,28 +1,28 @@
 -- name: kinds
 select
-    (select count(*) from dqops.mart_definitions) as mart,
+    (select count(*) from dqops.mart_definitions) + cardinality(%(invalid)s::text[]) as mart,
     (select count(*) from dqops.audited_resources where starts_with(resource_id, 'watch::')) as watch;
 
 -- name: list
 -- The worst first, and then the most used.
 with listed as (
-    select dqops.mart_resource(mart_id) as resource_id, mart_id as name, mart_id from dqops.mart_definitions where %(kind)s = 'mart'
+    select dqops.mart_resource(mart_id) as resource_id, mart_id as name, mart_id
+    from (select mart_id from dqops.mart_definitions union select unnest(%(invalid)s::text[])) as marts
+    where %(kind)s = 'mart'
     union all
     select resource_id, substr(resource_id, 8), null from dqops.audited_resources
     where %(kind)s = 'watch' and starts_with(resource_id, 'watch::')
 ), problems as (
-    select resource_id, max(severity) as severity, count(*) as findings from dqops.ingestion_findings
+    select resource_id, max(severity) as severity from dqops.ingestion_findings
     where resolved_at is null and starts_with(resource_id, %(kind)s || '::') group by resource_id
 ), page as (
-    select listed.*, p.severity, p.findings, a.hits_30d, a.audited_at, count(*) over () as total
+    select listed.*, p.severity, a.hits_30d, count(*) over () as total
     from listed left join problems as p using (resource_id) left join dqops.audited_resources as a using (resource_id)
     where strpos(lower(name), lower(trim(%(q)s))) > 0
     order by p.severity desc nulls last, a.hits_30d desc nulls last, name limit %(limit)s offset %(offset)s
 )
 select
     page.*, coalesce(m.description, dbt.description) as description, m.last_refreshed_at, m.coverage, b.reason as blocked_reason,
-    page.resource_id in (select resource_id from dqops.held_resources) as held,
-    page.mart_id in (select mart_id from dqops.marts_behind_holds) as source_held,
     page.mart_id in (select mart_id from dqops.mart_copies where role = 'previous') as has_previous,
     extract(day from now() - m.source_data_oldest)::integer as data_age_days,
     array(
@@ -53,7 +53,8 @@ left join dqops.dbt_relations as dbt using (resource_id)
 left join dqops.mart_definitions as m on dqops.mart_resource(m.mart_id) = asked.resource_id
 left join dqops.blocked_marts as b using (mart_id)
 left join dqops.audited_resources as a using (resource_id)
-where m.mart_id is not null or starts_with(asked.resource_id, 'watch::') and a.resource_id is not null;
+where m.mart_id is not null or dqops.name_of('mart', asked.resource_id) = any(%(invalid)s::text[])
+    or starts_with(asked.resource_id, 'watch::') and a.resource_id is not null;
 
 -- name: row_counts
 -- As far back as the expectations stage looks.
@@ -105,12 +106,30 @@ union all
 (select source, dqops.mart_resource(reader), 'current', 0, reader, 0 from fed limit %(marts)s)
 order by mart_id, place;
 
--- name: health
+-- name: facts
+with reverted as (
+    select mart_id from dqops.mart_sources as s join dqops.raw_table_versions as v on v.id = s.version_id
+    where v.status = 'reverted'
+), on_reverted as (
+    select mart_id from reverted
+    union
+    select mart_id from dqops.marts_after(array(select dqops.mart_resource(mart_id) from reverted))
+)
 select
-    resource_id, max(f.severity) as severity, count(f.id) as findings,
-    resource_id in (select dqops.mart_resource(mart_id) from dqops.blocked_marts) as blocked,
+    asked.*, found.*,
+    mart_id in (select mart_id from dqops.blocked_marts) as blocked,
     resource_id in (select resource_id from dqops.held_resources) as held,
-    exists (select from dqops.audited_resources as a where a.resource_id = asked.resource_id) as audited
-from unnest(%(resources)s::text[]) as asked (resource_id)
-left join (select * from dqops.ingestion_findings where resolved_at is null) as f using (resource_id)
-group by resource_id;
+    mart_id in (select mart_id from on_reverted) as on_reverted_repair,
+    m.last_refresh_status in ('build_failed', 'refresh_failed') as build_failed,
+    mart_id in (select mart_id from dqops.marts_behind_holds) as source_held,
+    exists (select from dqops.gaps as g where g.resource_id = asked.resource_id) as has_gap,
+    exists (select from dqops.audited_resources as a where a.resource_id = asked.resource_id) as is_audited,
+    (select max(built_at) from dqops.mart_build_history as h where h.mart_id = asked.mart_id) as attempted_at
+from (
+    select resource_id, dqops.name_of('mart', resource_id) as mart_id from unnest(%(resources)s::text[]) as resource_id
+) as asked
+left join dqops.mart_definitions as m using (mart_id)
+cross join lateral (
+    select max(severity) as severity, count(*) as findings from dqops.ingestion_findings as f
+    where f.resource_id = asked.resource_id and resolved_at is null
+) as found;

@@ -9,6 +9,15 @@ with recursive readers (mart_id) as (
 )
 select array(select mart_id from readers where mart_id <> %(mart)s);
 
+-- name: marts_read
+select mart_id, upstream_mart from dqops.mart_sources where upstream_mart is not null
+union
+select mart_id, attempt.error #>> '{params,upstream}' from dqops.mart_definitions as m
+cross join lateral (
+    select error from dqops.mart_build_history as h where h.mart_id = m.mart_id order by built_at desc limit 1
+) as attempt
+where attempt.error ->> 'code' = 'blocks.behind_view';
+
 -- name: count_postponement
 update dqops.mart_definitions set postponements = postponements + 1 where mart_id = %(mart)s returning postponements;
 

@@ -15,6 +15,10 @@ select
         where s.mart_id = m.mart_id and upstream.last_refreshed_at > attempt.built_at
     ) or case when attempt.error is not null then attempt.sources_digest is distinct from dqops.sources_digest(m.mart_id) end
         is true as moved_since_failure,
+    case when attempt.error ->> 'code' = 'blocks.behind_view' then coalesce(
+        (select blocked_by from dqops.blocked_marts where mart_id = attempt.error #>> '{params,upstream}'),
+        attempt.error #>> '{params,upstream}'
+    ) end as stopped_by,
     exists (select from dqops.holds where resource_id = dqops.mart_resource(m.mart_id) and status = 'held') as held,
     m.mart_id in (
         select s.mart_id from dqops.mart_sources as s join dqops.raw_table_versions as v on v.id = s.version_id

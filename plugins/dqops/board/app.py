@@ -18,6 +18,7 @@ from dqops.board.pages import (
     contracts,
     drift,
     findings,
+    gaps,
     holds,
     incidents,
     ledger,
@@ -40,6 +41,7 @@ log = logging.getLogger(__name__)
 PAGES = (
     overview,
     findings,
+    gaps,
     incidents,
     holds,
     quarantine,

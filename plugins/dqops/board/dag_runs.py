@@ -33,6 +33,10 @@ class StartedRun:
     def is_active(self) -> bool:
         return self.state in ("queued", "running")
 
+    def has_failed_since(self, last_result: datetime | None) -> bool:
+        """Whether it failed without a result, and nothing has given one since."""
+        return self.state == "failed" and not (last_result and last_result > self.started_at)
+
 
 def read_run(dag_id: str, run_id: str, user: str, started_at: datetime) -> StartedRun:
     with create_session() as session:

@@ -10,8 +10,11 @@ from dqops.submissions.spreadsheet import BOM, csv_bytes
 
 
 def download(name: str, pieces: Iterable[bytes]) -> StreamingResponse:
-    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-    return StreamingResponse(chain([BOM], pieces), media_type="text/csv", headers={"Content-Disposition": disposition})
+    return StreamingResponse(chain([BOM], pieces), media_type="text/csv", headers=as_attachment(name))
+
+
+def as_attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
 
 
 def rows_download(name: str, rows: Sequence[Mapping[str, object]]) -> StreamingResponse:

@@ -1,4 +1,4 @@
-"""A cache of the project's contracts, because parsing a large one takes too long to do for every page."""
+"""A cache of the project's contracts and marts, because parsing them takes too long to do for every page."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -121,6 +121,11 @@ class BoardRequest:
         started = self.rows("runs.latest", subjects=[subject], dag=dag_id)
         return read_run(*started[0][1:]) if started else None
 
+    def active_run(self, subject: str, dag_id: str) -> dict[str, str]:
+        """The id of that run by its DAG, as a page's `running` takes it, unless the run has ended."""
+        run = self.last_run(subject, dag_id)
+        return {dag_id: run.run_id} if run and run.is_active else {}
+
     def _badge_counts(self) -> dict[str, str]:
         counts = self.one("shell.waiting", limit=MAX_BADGE + 1)._asdict()
         counts["reviews"] = len(list_reviews(self.ctx, limit=MAX_BADGE + 1))

@@ -7,7 +7,7 @@ from dqops.cli._text import printable, table
 from dqops.loading.drift import history, routing
 from dqops.loading.drift.history import StoredVerdict
 from dqops.loading.drift.snapshot import version_name
-from dqops.loading.repair.decisions import accept_change
+from dqops.loading.repair.decisions import accept_change, undo_acceptance
 
 
 @click.group("drift", invoke_without_command=True)
@@ -32,6 +32,17 @@ def accept(cli: Invocation, resource: str, version: str | None) -> None:
     """Say that a change is meant. Its finding is resolved, and its marts are built again."""
     accepted = accept_change(cli.context(), cli.user, resource, version and version.removeprefix("v"))
     cli.confirm(f"Version {accepted} of {printable(resource)} is accepted.", resource=resource, version=accepted)
+
+
+@command.command()
+@click.argument("resource")
+@click.option("--version", required=True, help="The version that was accepted.")
+@with_invocation
+def unaccept(cli: Invocation, resource: str, version: str) -> None:
+    """Take an acceptance back. It is refused once newer data has come."""
+    name = version.removeprefix("v")
+    undo_acceptance(cli.context(), cli.user, resource, name)
+    cli.confirm(printable(f"Version {name} of {resource} is not accepted."), resource=resource, version=name)
 
 
 @command.command()

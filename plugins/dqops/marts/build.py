@@ -1,5 +1,6 @@
 """Build marts in dependency order. Each build is staged and checked, and then published or held."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ from dqops.marts.build_checks import BuildCheck, check_build, explain_by_lost_co
 from dqops.marts.copies import MartCopy, Role
 from dqops.marts.definition import Mart, load_marts
 from dqops.marts.inputs import record_attempt
+from dqops.marts.order import order_marts
 from dqops.marts.sources import LiveTables
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, failure
@@ -33,6 +35,7 @@ from dqops.quality.contracts.sensitive import classified_names
 
 SQL = queries("marts/build")
 POSTPONEMENTS_BEFORE_FINDING = 3
+BLOCKED = re.compile(r"mart\.(\S+) is blocked")  # how the function dqops.serves refuses a query
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: 
     with ctx.warehouse.read() as tx:
         live = LiveTables(tx)
         served = {row.mart_id: row.last_row_count for row in tx.execute(SQL["served_rows"])}
+        order = order_marts(tx, files.marts)
 
     wanted = {*files.marts, *files.problems} if ids is None else set(ids)
     for mart in reversed(files.marts.values()):  # downstream first, so the marts added here add their own upstream
@@ -74,9 +78,9 @@ def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: 
     sources = (source for name in wanted & files.marts.keys() for source in live.list_sources(files.marts[name]))
     judge_new_versions(ctx, {source.version_id for source in sources if source.version_id})
     contracts = MartContracts(ctx)
-    for mart in files.marts.values():
-        if mart.id in wanted:
-            builds.append(_try_build(ctx, mart, live, contracts, served.get(mart.id), allow_empty))
+    for name in order:
+        if name in wanted:
+            builds.append(_try_build(ctx, files.marts[name], live, contracts, served.get(name), allow_empty))
             progress("marts", len(builds), len(wanted))
     return builds
 
@@ -129,8 +133,7 @@ def _try_build(
     except LOCKED:
         reason = message("marts.locked")
     except psycopg.Error as error:
-        cause = reason_without_values(error) if classified_names(ctx) else reason_of(error)
-        reason = message("marts.sql_failed", error=f"{mart.file.path}: {cause}")
+        reason = _explain_error(ctx, mart, error)
     failed = _make_failed_build(mart.id, served_rows, reason)
     if not ctx.persist:
         is_unknown = reason.code in ("marts.upstream_not_built", "marts.locked")
@@ -143,6 +146,13 @@ def _try_build(
     _record_failure(ctx, failed, live.hash_inputs(mart))
     store.drop_unused_tables(ctx, mart.id)
     return failed
+
+
+def _explain_error(ctx: Context, mart: Mart, error: psycopg.Error) -> Message:
+    if isinstance(error, psycopg.errors.InsufficientPrivilege) and (blocked := BLOCKED.match(str(error))):
+        return message("blocks.behind_view", upstream=blocked[1])
+    cause = reason_without_values(error) if classified_names(ctx) else reason_of(error)
+    return message("marts.sql_failed", error=f"{mart.file.path}: {cause}")
 
 
 def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContracts, allow_empty: bool) -> Build:

@@ -17,6 +17,7 @@ from dqops.marts.definition import Mart, load_marts
 from dqops.marts.input_changes import find_changed
 from dqops.marts.input_checks import digest_rules
 from dqops.marts.inputs import Inputs, record_first_looks
+from dqops.marts.order import order_marts
 from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry, reads_clock
 from dqops.marts.sources import LiveTables
 
@@ -35,6 +36,8 @@ class _Stored(NamedTuple):
     attempted_hash: str | None
     setbacks: int
     moved_since_failure: bool
+    stopped_by: str | None
+    """The mart whose block made the latest attempt fail."""
     held: bool
     reverted: bool
     inputs: dict[str, Any] | None
@@ -55,13 +58,15 @@ def _list_due(ctx: Context, is_due: Callable[[RefreshState, datetime], bool], no
     marts = load_marts(ctx.root).marts
     with ctx.warehouse.read() as tx:
         stored = {row.mart_id: row for row in fetch(tx, _Stored, SQL["states"])}
+        order = order_marts(tx, marts)
     moved = _find_moved(ctx, marts, stored)
 
     due: dict[str, RefreshState] = {}
-    for mart in marts.values():  # in build order, so a mart's upstream is decided before it
+    for mart_id, upstream_ids in order.items():  # so a mart's upstream is decided before it
+        mart = marts[mart_id]
         state = RefreshState(mart.definition.refresh.policy)
         if row := stored.get(mart.id):
-            due_upstream = [due[name] for name in mart.template.upstream if name in due]
+            due_upstream = [due[name] for name in upstream_ids if name in due]
             state = RefreshState(
                 state.policy,
                 row.built_at,
@@ -79,12 +84,14 @@ def _list_due(ctx: Context, is_due: Callable[[RefreshState, datetime], bool], no
 def _find_moved(ctx: Context, marts: Mapping[str, Mart], stored: Mapping[str, _Stored]) -> set[str]:
     """Find the marts for which a build could now end differently from their latest attempt."""
     moved, last_read = set(), {}
+    not_blocked = {name for name, mart in marts.items() if not mart.definition.serving.blocked}
     with ctx.warehouse.read() as tx:
         live, departed = LiveTables(tx), find_departed(ctx, tx)
         for name in marts.keys() & stored.keys():
             mart, row = marts[name], stored[name]
             if row.failed:
-                if row.moved_since_failure or row.attempted_hash != live.hash_inputs(mart):
+                is_unblocked = row.stopped_by in not_blocked
+                if is_unblocked or row.moved_since_failure or row.attempted_hash != live.hash_inputs(mart):
                     moved.add(name)
                 continue
             inputs = row.inputs and Inputs.from_json(row.inputs)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from dqops.ledger.attempts import ChangeRecord, SourceValue
 
+MAX_QUOTED = 200  # characters of a value in a failure's detail
+
 Origins = Mapping[str, tuple[str | None, str]]
 """For each column of the source query, the table and column that it comes from."""
 
@@ -45,9 +47,11 @@ class Record(Mapping[str, Any]):
         self._path = path  # of an element, such as `awards[0].`
         self._parent = parent
         self._read: dict[str, Any] = {}
+        self._last_read: str | None = None
 
     def __getitem__(self, column: str) -> Any:
         value = self._read[self._path + column] = self._values[column]
+        self._last_read = column
         return deepcopy(value) if isinstance(value, dict | list) else value  # the ledger must see it as it came
 
     def __iter__(self) -> Iterator[str]:
@@ -62,11 +66,23 @@ class Record(Mapping[str, Any]):
             item if isinstance(item, Derived) else Derived(self[item], {self._path + item: self._values[item]}, ())
             for item in inputs
         ]
-        return Derived(
-            function(*(part.value for part in parts)),
-            {column: value for part in parts for column, value in part.sources.items()},
-            (*(name for part in parts for name in part.functions), name_of(function)),
-        )
+        sources = {column: value for part in parts for column, value in part.sources.items()}
+        try:
+            value = function(*(part.value for part in parts))
+        except Exception as error:
+            _note_origin(error, f"{name_of(function)} failed on {_list_values(sources)}")
+            raise
+        return Derived(value, sources, (*(name for part in parts for name in part.functions), name_of(function)))
+
+    def apply(self, function: Callable[["Record"], Any]) -> Any:
+        """Call a transform on this record. An error that it raises notes the column that was read last."""
+        try:
+            return function(self)
+        except Exception as error:
+            if (column := self._last_read) is not None:
+                read = _list_values({self._path + column: self._values[column]})
+                _note_origin(error, f"{name_of(function)} failed after reading {read}")
+            raise
 
     def each(self, column: str, function: Callable[["Record"], Any]) -> list[Item]:
         """Make a child table's rows from a JSON array of objects. `function` returns a row, or None for no row."""
@@ -76,7 +92,7 @@ class Record(Mapping[str, Any]):
         if not (isinstance(elements, list) and all(isinstance(element, dict) for element in elements)):
             raise RecordError("not_an_array", f"{column} is not a JSON array of objects.")
         records = [Record(element, f"{self._path}{column}[{n}].", self) for n, element in enumerate(elements)]
-        return [Item(each, row, name_of(function)) for each in records if (row := function(each)) is not None]
+        return [Item(each, row, name_of(function)) for each in records if (row := each.apply(function)) is not None]
 
     def trace_result(
         self, result: Mapping[str, Any], transform: str, origins: Origins, place: str = ""
@@ -100,6 +116,20 @@ class Record(Mapping[str, Any]):
 
     def _list_read(self) -> Mapping[str, Any]:
         return {**self._read, **self._parent._list_read()} if self._parent else self._read
+
+
+def describe_failure(error: Exception) -> str:
+    """Say where a transform failed, and with what. A `RecordError` is in its author's own words."""
+    origin = None if isinstance(error, RecordError) else getattr(error, "dqops_origin", None)
+    return f"{origin}: {error}" if origin else str(error)
+
+
+def _note_origin(error: Exception, origin: str) -> None:
+    vars(error).setdefault("dqops_origin", origin)  # the innermost is the most exact
+
+
+def _list_values(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{column} = {value!r:.{MAX_QUOTED}}" for column, value in values.items())
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -21,7 +21,7 @@ from dqops.loading.intake.user_code import load_function
 from dqops.messages import message
 from dqops.messages.errors import failure
 from dqops.migrate.definition import Migration, migration_files
-from dqops.migrate.record import Item, Origins, Record, RecordError, name_of
+from dqops.migrate.record import Item, Origins, Record, RecordError, describe_failure, name_of
 from dqops.migrate.result import split_result
 from dqops.migrate.source import STABLE_TEXT, SourceQuery, SourceRow
 from dqops.migrate.target import Rows, Target, Written
@@ -129,14 +129,14 @@ class _Run:
             if row.sharing_key > 1:
                 raise RecordError("duplicate_key", f"{row.sharing_key} rows of the source have this key.")
             record = Record(row.values)
-            result = self.transform(record)
+            result = record.apply(self.transform)
             if result is None:
                 return Attempt(row.key, "skipped"), None
             rows, changes = split_result(Item(record, result, name_of(self.transform)), self.target, self.origins)
             return Attempt(row.key, "succeeded", (), changes), rows
         except Exception as error:
             tag = error.tag if isinstance(error, RecordError) else type(error).__name__
-            return Attempt(_key(row), "failed", [Failure.of(tag, error)]), None
+            return Attempt(_key(row), "failed", [Failure(tag, type(error).__name__, describe_failure(error))]), None
 
     def _complete_attempt(self, attempt: Attempt, written: Written) -> Attempt:
         if isinstance(written, Failure):

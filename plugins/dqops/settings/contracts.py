@@ -1,6 +1,6 @@
 """Settings of contracts and of the expectations stage."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
@@ -19,6 +19,8 @@ class Contracts(Strict):
     mask_sensitive: bool = True
     connections: Annotated[int, Field(ge=1, le=32)] = 4
     timeout_seconds: PositiveInt = 600
+    review_severity: Literal["error", "warning"] = "error"
+    """The mildest severity of a failing check that opens a review."""
     review_below_score: Annotated[float, Field(ge=0, le=100)] = 0
     environment: str | None = None
     """Which of a contract's servers to use, by its name or its environment."""

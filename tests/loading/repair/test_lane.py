@@ -7,6 +7,7 @@ from dataclasses import replace
 import psycopg
 import pytest
 
+import board_example
 from dqops.core.context import Context
 from dqops.core.database import Warehouse, jsonb
 from dqops.demo import repair as scene
@@ -319,3 +320,14 @@ def test_the_demo_scene(portal, project, ctx):
 def test_refusals_are_in_the_projects_language(project, command, said):
     project.write("dqops.yaml", "language: es")
     assert said in project.json(*command.split(), exit_code=2)["error"]
+
+
+def test_a_reverted_repair_can_be_approved_for_the_next_run(project, ctx, db):
+    board_example.broken_source(project, db)
+    decisions.approve(ctx, "ana", 1)
+    decisions.revert(ctx, "ana", 1)
+    assert decisions.list_actions(ctx, 1) == {"approve": None}
+    decisions.approve_later(ctx, "bob", 1, seen="reverted")
+    project.json("run", "repair", "rescue")
+    assert db.execute("select status, decided_by from dqops.repairs").fetchall() == [("applied", "bob")]
+    assert project.json("ledger", "failures", "repair")["failures"] == []

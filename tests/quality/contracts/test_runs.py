@@ -164,6 +164,11 @@ def test_warnings_open_no_review_unless_the_score_is_too_low(project, db, shop):
     assert project.json("check", "shop", exit_code=1)["runs"][0]["review"] == 1
     assert [run["score"] for run in project.json("contracts", "history", "shop")["runs"]] == [66.66] * 2
 
+    project.write("dqops.yaml", "contracts: {review_severity: warning}")
+    assert project.json("check", "shop", exit_code=1)["runs"][0]["review"] == 2
+    assert rows(db, "select alert from dqops.open_findings where severity = 'warn'") == [("now",)]
+    assert rows(db, "select object_name from dqops.contract_objects where in_review") == [("hot",)]
+
 
 def test_not_evaluated_resolves_nothing(ctx, db, shop):
     db.execute("update cold set n = null")

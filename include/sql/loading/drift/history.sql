@@ -121,6 +121,18 @@ with outdated as (
 update dqops.schema_snapshots set accepted_by = %(user)s
 where (resource_id, version, revision) = (%(resource)s, %(version)s, %(revision)s);
 
+-- name: withdrawable
+-- Publishing a hold accepts what it showed, and would do so again.
+select from dqops.schema_snapshots as s
+where (resource_id, version, revision) = (%(resource)s, %(version)s, %(revision)s) and accepted_by is not null
+    and not exists (
+        select from dqops.schema_snapshots as later
+        where later.resource_id = s.resource_id and (later.version, later.revision) > (s.version, s.revision)
+    )
+    and not exists (
+        select from dqops.holds where (resource_id, candidate_id, status) = (s.resource_id, s.version_id, 'published')
+    );
+
 -- name: verdicts
 select
     v.resource_id as resource, v.version, v.revision, v.reference_version, v.classified_at, v.verdict, v.gate, v.abstained,

@@ -5,7 +5,8 @@ select
     exists (
         select from dqops.retired_resources as retired join dqops.raw_table_versions as v using (resource_identity)
         where v.id = repairs.version_id and retired.retired_at > v.registered_at
-    ) as is_retired
+    ) as is_retired,
+    status = 'refused' and reason ->> 'code' <> 'repair.superseded' as failed_verifier
 from dqops.repairs where id = %(id)s;
 
 -- name: newer_version
@@ -49,6 +50,9 @@ update dqops.source_states set unchanged_at = null where resource_identity = %(r
 
 -- name: approve_later
 update dqops.repairs set approved_by = %(user)s where id = %(id)s;
+
+-- name: closed_as_superseded
+select id from dqops.repairs where version_id = %(version_id)s and status = 'refused' and reason ->> 'code' = 'repair.superseded';
 
 -- name: live_number
 select version from dqops.live_tables where resource_identity = %(resource_id)s;

@@ -1,8 +1,10 @@
 """Contracts, their runs, and the reviews that wait for a person."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from pathlib import Path as FilePath
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Path, Query, Response
@@ -14,12 +16,15 @@ from dqops.board.downloads import rows_download
 from dqops.board.project_files import read_cached
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, Id, Paged, PageNumber, ViewerRequest
+from dqops.core.resources import resource_id
+from dqops.marts.blocks import read_text
 from dqops.messages import message
 from dqops.quality.checks.results import explain_share
 from dqops.quality.contracts import reviews
 from dqops.quality.contracts.dispatch import due_intervals
-from dqops.quality.contracts.files import Files, contract_files, find_project_contract, project_contracts
+from dqops.quality.contracts.files import Files, contract_files, file_names, find_project_contract, project_contracts
 from dqops.quality.contracts.model import Contract
+from dqops.settings.yaml_file import FileError
 
 router = APIRouter()
 
@@ -41,15 +46,23 @@ def contracts(request: ViewerRequest, page: PageNumber = 1) -> Response:
         due=_next_due(request, [by_id[row.contract_id] for row in listed.rows if row.contract_id in by_id]),
         sparks={row.contract_id: chart([("", score) for score in row.scores], top=100) for row in listed.rows},
         invalid={path.name: error.problems[0] for path, error in invalid.items()},
+        broken={
+            row.contract_id
+            for row in listed.rows
+            if row.contract_id not in by_id and _find_broken(invalid, row.contract_id)
+        },
         is_paused=bool(dag_runs.paused_dags([DAG])),
     )
 
 
 @router.get("/contracts/view")
 def contract(request: ViewerRequest, contract_id: Annotated[str, Query(alias="id")], page: PageNumber = 1) -> Response:
-    declared = next((each for each in _read_contracts(request)[0] if each.id == contract_id), None)
+    started = request.last_run(resource_id("contract", contract_id), DAG)
+    valid, invalid = _read_contracts(request)
+    declared = next((each for each in valid if each.id == contract_id), None)
+    broken = {} if declared else _find_broken(invalid, contract_id)
     recent = reviews.list_runs(request.ctx, contract_id, limit=CHART_POINTS)
-    if not declared and not recent:
+    if not (declared or recent or broken):
         raise Denied(404, message("board.not_found"))
     scores = defaultdict(list)
     for run in reversed(recent):
@@ -63,7 +76,10 @@ def contract(request: ViewerRequest, contract_id: Annotated[str, Query(alias="id
         due=_next_due(request, [declared] if declared else []),
         charts={dimension: chart(points, top=100) for dimension, points in scores.items()},
         runs=request.paged("contracts.runs", page, contract=contract_id),
-        running=dag_runs.active_runs(DAG),
+        invalid=broken,
+        started=started,
+        last_ran_at=recent[0].started_at if recent else None,
+        refresh=bool(started and started.is_active),
     )
 
 
@@ -122,6 +138,16 @@ def triage(
 
 def _read_contracts(request: BoardRequest) -> Files:
     return project_contracts(request.ctx, read_cached(request.ctx, "contracts", contract_files))
+
+
+def _find_broken(invalid: Mapping[FilePath, FileError], contract_id: str) -> dict[str, str]:
+    """The problems of each invalid file that seems to be this contract's, by its name or its `id` line."""
+    id_line = re.compile(rf"""^[ \t]*["']?id["']?[ \t]*:[ \t]*["']?{re.escape(contract_id)}["', \t]*$""", re.MULTILINE)
+    return {
+        path.name: " ".join(error.problems)
+        for path, error in invalid.items()
+        if contract_id in file_names(path) or id_line.search(read_text(path))
+    }
 
 
 def _next_due(request: BoardRequest, declared: Sequence[Contract]) -> dict[str, datetime | None]:

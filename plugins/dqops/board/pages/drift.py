@@ -6,9 +6,10 @@ from fastapi import APIRouter, Form, Query, Response
 
 from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, PageNumber, ViewerRequest
+from dqops.loading.drift.acceptance import can_withdraw
 from dqops.loading.drift.snapshot import version_name
 from dqops.loading.drift.verdict import GATES
-from dqops.loading.repair.decisions import accept_change
+from dqops.loading.repair.decisions import accept_change, undo_acceptance
 
 router = APIRouter(prefix="/drift")
 
@@ -31,13 +32,22 @@ def drift(request: ViewerRequest, verdict: Shown = "changed", q: str = "", page:
 def verdict(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) -> Response:
     row = request.one("drift.one", resource=resource)
     gates = gate_outcomes(row.verdict, row.gate, row.abstained)
-    return request.render("verdict", verdict=row, gates=gates, version=version_name(row.version, row.revision))
+    with request.ctx.warehouse.read() as tx:
+        may_undo = can_withdraw(tx, resource, row.version, row.revision)
+    version = version_name(row.version, row.revision)
+    return request.render("verdict", verdict=row, gates=gates, version=version, may_undo=may_undo)
 
 
 @router.post("/accept")
 def accept(request: EditorRequest, resource: Annotated[str, Form()], version: Annotated[str, Form()]) -> Response:
     accept_change(request.ctx, request.user, resource, version)
     return request.redirect("drift_accepted", url("drift/view", id=resource))
+
+
+@router.post("/unaccept")
+def unaccept(request: EditorRequest, resource: Annotated[str, Form()], version: Annotated[str, Form()]) -> Response:
+    undo_acceptance(request.ctx, request.user, resource, version)
+    return request.redirect("drift_unaccepted", url("drift/view", id=resource))
 
 
 def gate_outcomes(verdict: str, exonerated_by: str | None, abstained: list[str]) -> dict[str, str]:

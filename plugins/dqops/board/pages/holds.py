@@ -6,7 +6,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
 
-from dqops.board import dag_runs
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, Id, PageNumber, ViewerRequest
 from dqops.core.resources import kind_of, resource_id
@@ -81,7 +80,7 @@ def publish(request: EditorRequest, hold_id: Id) -> Response:
 
 @router.post("/marts/restore")
 def restore(request: EditorRequest, mart: Annotated[str, Form()], build: Annotated[int, Form(lt=2**63)]) -> Response:
-    resource = request.one("marts.one", resource=resource_id("mart", mart)).resource_id
+    resource = request.one("marts.one", resource=resource_id("mart", mart), invalid=[]).resource_id
     if asked := hold_requests.request_restore(request.ctx, request.user, mart, build):
         request.start_dag(DAG, resource, {"request": asked})
     return request.redirect("restoring" if asked else "restored_before", url("marts/view", id=resource))
@@ -102,7 +101,7 @@ def has_left_project(request: BoardRequest, resource: str) -> bool:
 
 def _render_hold(request: BoardRequest, hold_id: int, *, refused: bool = False) -> Response:
     links = request.one("holds.one", id=hold_id)
-    running = dag_runs.active_runs(DAG)  # read first, or a run that ends meanwhile would leave the page stale
+    running = request.active_run(links.resource_id, DAG)
     hold, language = holds.get_hold(request.ctx, hold_id), request.wording.language
     asked = request.rows("holds.latest_request", resource=hold.resource_id, action="publish", target=hold_id)
     return request.render(

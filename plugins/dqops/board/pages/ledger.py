@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from dqops.board.request import PAGE_SIZE, EditorRequest, Paged, PageNumber, ViewerRequest
+from dqops.board.request import PAGE_SIZE, BoardRequest, EditorRequest, Paged, PageNumber, ViewerRequest
 from dqops.ledger import reports
 
 router = APIRouter(prefix="/ledger")
@@ -27,10 +27,16 @@ def ledger(request: ViewerRequest, job: str = "", run: str = "", tag: str = "", 
         runs=reports.success_ratios(request.ctx, job, limit=LISTED_RUNS),
         failures=reports.failures_by_tag(request.ctx, job, run or None)[:PAGE_SIZE],
         attempts=attempts,
+        reverted=_find_reverted(request, [row.id for row in attempts.rows]),
     )
 
 
 @router.get("/record")
 def record(request: EditorRequest, job: str, key: str, page: PageNumber = 1) -> Response:
     history = reports.record_history(request.ctx, job, key)
-    return request.render("record", job=job, key=key, attempts=Paged.of(history[::-1], page))
+    reverted = _find_reverted(request, [attempt["id"] for attempt in history])
+    return request.render("record", job=job, key=key, attempts=Paged.of(history[::-1], page), reverted=reverted)
+
+
+def _find_reverted(request: BoardRequest, attempt_ids: list[int]) -> set[int]:
+    return {row.id for row in request.rows("ledger.reverted", ids=attempt_ids)}

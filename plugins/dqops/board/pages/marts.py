@@ -5,18 +5,19 @@ from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Query, Response
 
-from dqops.board import dag_runs, lineage_layout
+from dqops.board import lineage_layout
 from dqops.board.charts import Band, Chart, chart
+from dqops.board.mart_states import BUILD_DAG, read_mart_files, read_mart_states
 from dqops.board.pages import holds
 from dqops.board.pages.findings import Filters
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, PageNumber, ViewerRequest
 from dqops.core.resources import resource_id
+from dqops.messages.errors import failure
 from dqops.quality.monitors.baseline import usual_rows
 
 router = APIRouter(prefix="/marts")
 
-DAG = "dqops_mart_build"
 CHART_POINTS = 30
 DRAWN_MARTS = 16
 DRAWN_SOURCES = 5
@@ -26,17 +27,19 @@ DRAWN_SOURCES = 5
 def marts(
     request: ViewerRequest, kind: Literal["mart", "watch"] = "mart", q: str = "", page: PageNumber = 1
 ) -> Response:
-    listed = request.paged("marts.list", page, kind=kind, q=q)
+    invalid = list(read_mart_files(request).problems)
+    listed = request.paged("marts.list", page, kind=kind, q=q, invalid=invalid)
+    states = read_mart_states(request, [row.resource_id for row in listed.rows])
+    kinds = request.one("marts.kinds", invalid=invalid)
     sparks = {row.resource_id: chart([("", rows) for rows in row.counts]) for row in listed.rows}
-    return request.render("marts", marts=listed, sparks=sparks, kind=kind, q=q, kinds=request.one("marts.kinds"))
+    return request.render("marts", marts=listed, states=states, sparks=sparks, kind=kind, q=q, kinds=kinds)
 
 
 @router.get("/view")
 def mart(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) -> Response:
-    running = dag_runs.active_runs(
-        DAG, holds.DAG
-    )  # read first, or a run that ends meanwhile would leave the page stale
-    row = request.one("marts.one", resource=resource)
+    restoring, lineage = request.active_run(resource, holds.DAG), _lineage(request, resource)
+    state = lineage["states"][resource]
+    row = request.one("marts.one", resource=resource, invalid=list(read_mart_files(request).problems))
     about = {"resource": resource, "mart": row.mart_id}
     return request.render(
         "mart",
@@ -44,18 +47,25 @@ def mart(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) ->
         findings=request.paged("findings.list", 1, **Filters(resource=resource).model_dump()),
         rows_chart=_rows_chart(request, resource, row.mart_id),
         builds=request.rows("marts.builds", mart=row.mart_id),
-        **_lineage(request, resource),
+        **lineage,
+        state=state,
+        gaps=request.rows("gaps.of_resource", resource=resource),
         holds=request.rows("holds.around_mart", **about, limit=DRAWN_SOURCES),
         previous=next(iter(request.rows("holds.previous_build", **about)), None),
         asked=next(iter(request.rows("holds.latest_restore", **about)), None),
-        running=running if row.mart_id else {},
+        running=restoring,
+        refresh=bool(state.rebuild and state.rebuild.is_active),
     )
 
 
 @router.post("/rebuild")
 def rebuild(request: EditorRequest, mart: Annotated[str, Form()]) -> Response:
-    resource = request.one("marts.one", resource=resource_id("mart", mart)).resource_id
-    request.start_dag(DAG, resource, {"marts": [mart]})
+    resource, files = resource_id("mart", mart), read_mart_files(request)
+    if mart in files.problems:
+        raise failure("marts.file_invalid", problems=files.problems[mart])
+    if mart not in files.marts:
+        raise failure("marts.no_file", marts=[mart], folder="marts/")
+    request.start_dag(BUILD_DAG, resource, {"marts": [mart]})
     return request.redirect("rebuild", url("marts/view", id=resource))
 
 
@@ -78,5 +88,5 @@ def _lineage(request: BoardRequest, resource: str) -> dict[str, Any]:
     return {
         "picture": lineage_layout.draw(ids, [(edge.source, edge.reader) for edge in edges]),
         "sources": {edge.source: edge for edge in edges},
-        "health": {row.resource_id: row for row in request.rows("marts.health", resources=ids)},
+        "states": read_mart_states(request, ids),
     }

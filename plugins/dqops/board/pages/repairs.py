@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Response
 
-from dqops.board import dag_runs
 from dqops.board.pages.drift import gate_outcomes
 from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, Id, PageNumber, ViewerRequest
@@ -16,7 +15,7 @@ from dqops.loading.repair.records import WAITING
 router = APIRouter(prefix="/repairs")
 
 # A rejected version is repaired by the rescue stage, which the repair stage starts.
-DAG, RESCUE_DAG = "dqops_repair", "dqops_rescue"
+DAG = "dqops_repair"
 # An approval copies the table. Up to this size that takes a second or two, and the person sees the result at once.
 MAX_CELLS_IN_REQUEST = 500_000
 
@@ -45,17 +44,19 @@ def set_autonomy(
 
 @router.get("/{repair_id}")
 def repair(request: EditorRequest, repair_id: Id) -> Response:
+    started = request.last_run(resource_id("repair", repair_id), DAG)
     row = request.one("repairs.one", id=repair_id)
+    is_queued = row.status in WAITING and row.approved_by is not None
     return request.render(
         "repair",
         repair=row,
         waits=row.status in WAITING,
-        is_small=_is_small(row.verification, row.new_columns),
+        actions=decisions.list_actions(request.ctx, repair_id),
         gates=gate_outcomes(row.verdict, row.gate, row.abstained) if row.verdict else None,
         history=request.rows("repairs.history", id=repair_id),
         autonomy=next(each for each in autonomy.list_autonomy(request.ctx) if each.repair_class == row.repair_class),
-        running=dag_runs.active_runs(DAG, RESCUE_DAG),
-        refresh=row.status in WAITING and row.approved_by is not None,
+        started=started if is_queued else None,
+        refresh=is_queued,
     )
 
 
@@ -65,7 +66,7 @@ def approve(request: EditorRequest, repair_id: Id, seen: Annotated[str | None, F
     if _is_small(row.verification, row.new_columns):
         hold = decisions.approve(request.ctx, request.user, repair_id, seen=seen)
         return request.redirect("approved_but_held" if hold else "approved", address)
-    decisions.approve_later(request.ctx, request.user, repair_id)
+    decisions.approve_later(request.ctx, request.user, repair_id, seen=seen)
     request.start_dag(DAG, resource_id("repair", repair_id), {})
     return request.redirect("approving", address)
 

@@ -1,6 +1,7 @@
 """The pages that upload submissions, show their results, and download their reports."""
 
 from itertools import chain, islice
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
@@ -38,6 +39,9 @@ def submissions(request: ViewerRequest, before: Annotated[int | None, Query(ge=1
     return request.render(
         "submissions",
         submissions=listed[:PAGE_SIZE],
+        senders={
+            row.id: row.user for row in request.rows("submissions.sendings", ids=[each.id for each in listed])[::-1]
+        },
         before=before,
         older=listed[PAGE_SIZE - 1].id if len(listed) > PAGE_SIZE else None,
         kinds=list(kinds.values()),
@@ -47,6 +51,7 @@ def submissions(request: ViewerRequest, before: Annotated[int | None, Query(ge=1
 
 @router.get("/{submission_id}")
 def submission(request: ViewerRequest, submission_id: Id) -> Response:
+    has_run = dag_runs.active_runs(DAG)  # read first, or a run that ends meanwhile would leave the page stale
     stored = desk.get_submission(request.ctx, submission_id)
     reports = {
         name: sum(count.findings for job in jobs for count in job.outcome.counts if count.severity == severity)
@@ -54,8 +59,15 @@ def submission(request: ViewerRequest, submission_id: Id) -> Response:
         if jobs
     }
     is_pending = stored.status == "pending"
-    is_idle = is_pending and not dag_runs.active_runs(DAG)
-    return request.render("submission", submission=stored, reports=reports, is_idle=is_idle, refresh=is_pending)
+    return request.render(
+        "submission",
+        submission=stored,
+        reports=reports,
+        sendings=request.rows("submissions.sendings", ids=[stored.id]),
+        file_name=lambda location: PurePosixPath(location).name,
+        is_idle=is_pending and not has_run,
+        refresh=is_pending,
+    )
 
 
 @router.post("")

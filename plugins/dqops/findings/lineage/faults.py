@@ -109,7 +109,7 @@ def read_faults(stored: Stored, place: str) -> Iterator[Fault]:
         yield Fault("more" if not is_fewer else "fewer" if params["rows"] or "was" in params else "stale", place)
     elif code == "dbt.test_failed":
         yield from _for_columns(KIND_OF_CHECK.get(params.get("test"), "invalid"), place, params.get("column"))
-    elif code == "marts.upstream_not_built":
+    elif code in ("marts.upstream_not_built", "blocks.behind_view"):
         yield Fault("unbuilt", resource_id("mart", params["upstream"]))
     elif code == "inputs.contract_failed":
         yield from (Fault("check", place, check.lower()) for check in params["checks"])

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from dqops.core.context import Context
 from dqops.core.database import Tx
-from dqops.core.decisions import deciding
+from dqops.core.decisions import Decision, deciding
 from dqops.loading.drift import drift_findings, sweep
 from dqops.loading.drift.changes import Change
 from dqops.loading.drift.history import SQL
@@ -64,6 +64,27 @@ def accept(ctx: Context, user: str, resource: str, version: str | None = None) -
             decision.tx.execute(SQL["accept"], {"resource": resource, "user": user, **place})
             drift_findings.report(ctx, decision.tx, [resource])
     return chosen.name
+
+
+def withdraw(ctx: Context, decision: Decision, resource: str, version: str) -> None:
+    """Take an acceptance back, unless something has been judged against that version."""
+    decision.lock(f"findings:{drift_findings.MODE}")
+    named = next((each for each in _read_history(decision.tx, resource) if each.name == version), None)
+    if named is None:
+        raise failure("drift.no_snapshot", resource=resource)
+    if named.accepted_by:
+        if not can_withdraw(decision.tx, resource, named.version, named.revision):
+            raise failure("decisions.acceptance_stands", resource=resource, version=version)
+        place = {"version": named.version, "revision": named.revision}
+        decision.record("unaccept_drift", resource, **place)
+        decision.tx.execute(SQL["accept"], {"resource": resource, "user": None, **place})
+        drift_findings.report(ctx, decision.tx, [resource])
+
+
+def can_withdraw(tx: Tx, resource: str, version: int, revision: int) -> bool:
+    return bool(
+        tx.execute(SQL["withdrawable"], {"resource": resource, "version": version, "revision": revision}).rowcount
+    )
 
 
 def _read_history(tx: Tx, resource: str) -> list[_Seen]:

@@ -6,7 +6,7 @@ version's place, or if the repair no longer has the status `seen`. Repeating a d
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, scalar
@@ -25,13 +25,14 @@ from dqops.loading.repair.cases import CaseRow, list_open_cases, load_case
 from dqops.loading.repair.lane import TIMEOUTS, close_superseded, stored_proposal, verify_and_apply
 from dqops.loading.repair.records import WAITING
 from dqops.messages import Message, message
-from dqops.messages.errors import failure
+from dqops.messages.errors import DqopsError, failure
 from dqops.quality.candidates.holds import Hold, clear_hold, list_holds
 from dqops.sql.catalog import locate
 from dqops.sql.names import Relation
 
 SQL = queries("loading/repair/decisions")
 _RESULTS = {"approve": "applied", "reject": "rejected", "revert": "reverted"}
+_ALLOWED = {"approve": (*WAITING, "refused", "rejected", "reverted"), "reject": WAITING, "revert": ("applied",)}
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class _StoredRepair(NamedTuple):
     previous_live_id: int | None
     approved_by: str | None
     is_retired: bool
+    failed_verifier: bool
 
 
 def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None) -> Hold | None:
@@ -63,7 +65,7 @@ def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None)
     sources = read_sources(ctx)
     with ctx.warehouse.rehearse(**TIMEOUTS) as tx:  # not `deciding`, because a dry run too writes a temporary table
         decision = Decision(tx, user, ctx.persist, ctx.seen_decision)
-        repair = _lock_repair(decision, repair_id, "approve", (*WAITING, "refused", "rejected", "reverted"), seen)
+        repair = _lock_repair(decision, repair_id, "approve", seen)
         if repair.status == "applied":
             return _find_hold(tx, repair.resource_id, repair.result_version_id)
         row = _require_case(tx, repair)
@@ -79,21 +81,23 @@ def approve(ctx: Context, user: str, repair_id: int, *, seen: str | None = None)
         return _find_hold(tx, repair.resource_id, outcome.result_version_id)
 
 
-def approve_later(ctx: Context, user: str, repair_id: int) -> None:
+def approve_later(ctx: Context, user: str, repair_id: int, *, seen: str | None = None) -> None:
     """Queue an approval, for a caller that cannot wait. The next repair or rescue stage verifies and applies it."""
     with deciding(ctx, user, **TIMEOUTS) as decision:
-        repair = _lock_repair(decision, repair_id, "approve", WAITING)
+        repair = _lock_repair(decision, repair_id, "approve", seen)
         if repair.status == "applied" or repair.approved_by:
             return
         _require_case(decision.tx, repair)
         decision.record("approve_repair", resource_id("repair", repair_id), outcome="queued")
+        if repair.status not in WAITING:
+            records.set_status(ctx, decision.tx, repair_id, "proposed", None, None)
         decision.tx.execute(SQL["approve_later"], {"id": repair_id, "user": user})
 
 
 def reject(ctx: Context, user: str, repair_id: int, reason: str | None = None) -> None:
     """Mark a waiting repair as wrong. This counts against its class's precision."""
     with deciding(ctx, user, **TIMEOUTS) as decision:
-        repair = _lock_repair(decision, repair_id, "reject", WAITING)
+        repair = _lock_repair(decision, repair_id, "reject")
         if repair.status == "rejected":
             return
         _require_case(decision.tx, repair)
@@ -110,20 +114,28 @@ def accept_change(ctx: Context, user: str, resource: str, version: str | None = 
     return accepted
 
 
+def undo_acceptance(ctx: Context, user: str, resource: str, version: str) -> None:
+    """Take back the acceptance of a change. Its finding opens again, and the repair that it closed waits again."""
+    with deciding(ctx, user, **TIMEOUTS) as decision:
+        if decision.persist:
+            lock_resource(decision.tx, resource)
+        acceptance.withdraw(ctx, decision, resource, version)
+        for row in list_open_cases(decision.tx, [resource]):
+            if closed := scalar(decision.tx, SQL["closed_as_superseded"], {"version_id": row.id}):
+                records.set_status(ctx, decision.tx, closed, "proposed", None, None)
+        records.report_waiting(ctx, decision.tx, [resource])
+
+
 def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -> Reverted:
     """Make the version that was live before the repair live again. The repair never changed that version's table."""
     sources, level = read_sources(ctx), None
     with deciding(ctx, user, **TIMEOUTS) as decision:
-        repair = _lock_repair(decision, repair_id, "revert", ["applied"])
+        repair = _lock_repair(decision, repair_id, "revert")
         if repair.status == "reverted":
             return Reverted(scalar(decision.tx, SQL["live_number"], repair._asdict()), [], None)
         decision.lock("registry")
         tx, params = decision.tx, repair._asdict()
-        if newer := scalar(tx, SQL["newer_version"], params):
-            raise failure("repair.newer_version", id=repair_id, version=newer)
-        previous = tx.execute(SQL["previous_live"], params).fetchone()
-        if previous and not locate(tx, [Relation(previous.schema_name, previous.table_name)]):
-            raise failure("repair.previous_gone", id=repair_id, version=previous.version)
+        previous = _require_previous(tx, repair)
         marts = [row.mart_id for row in tx.execute(SQL["marts"], params)]
         decision.record("revert_repair", resource_id("repair", repair_id), reason=reason, marts=marts)
         decision.lock(f"findings:{drift_findings.MODE}")
@@ -134,15 +146,29 @@ def revert(ctx: Context, user: str, repair_id: int, reason: str | None = None) -
         if tx.execute(SQL["is_latest_and_held"], params).rowcount:  # the repair had ended its hold
             publish_or_hold(ctx, tx, repair.version_id)
         records.set_status(ctx, tx, repair_id, "reverted", user, _as_message(reason))
+        records.note_revert(ctx, tx, repair.resource_id, repair_id, user)
         level = autonomy.lower_level(tx, user, repair.repair_class)
         drift_findings.report(ctx, tx, [repair.resource_id])
         load_findings.report_within(ctx, tx, sources, {repair.resource_id})
     return Reverted(previous and previous.version, marts, level)
 
 
-def _lock_repair(
-    decision: Decision, repair_id: int, action: str, allowed: Sequence[str], seen: str | None = None
-) -> _StoredRepair:
+def list_actions(ctx: Context, repair_id: int) -> dict[str, Message | None]:
+    """List the decisions that the repair's status allows, each with the reason why it would fail now, if it would."""
+    actions: dict[str, Message | None] = {}
+    with ctx.warehouse.read() as tx:
+        [repair] = fetch(tx, _StoredRepair, SQL["repair"], {"id": repair_id})
+        for action in (name for name, statuses in _ALLOWED.items() if repair.status in statuses):
+            try:
+                _require_allowed(repair, action)
+                (_require_previous if action == "revert" else _require_case)(tx, repair)
+                actions[action] = message("decisions.verifier_refused") if repair.failed_verifier else None
+            except DqopsError as error:
+                actions[action] = error.message
+    return actions
+
+
+def _lock_repair(decision: Decision, repair_id: int, action: str, seen: str | None = None) -> _StoredRepair:
     """Lock the repair's resource, and return the repair if its status allows the action, or is its result."""
     unlocked = fetch(decision.tx, _StoredRepair, SQL["repair"], {"id": repair_id})
     if not unlocked:
@@ -152,13 +178,27 @@ def _lock_repair(
     [repair] = fetch(decision.tx, _StoredRepair, SQL["repair"], {"id": repair_id})
     if repair.status == _RESULTS[action]:
         return repair
-    if repair.is_retired:
-        raise failure("repair.retired", id=repair_id, resource=repair.resource_id)
     if seen not in (None, repair.status) and repair.status not in WAITING:
         raise failure("repair.decided_since", id=repair_id, status=repair.status)
-    if repair.status not in allowed or not repair.has_recipe:
-        raise failure("repair.wrong_status", id=repair_id, status=repair.status, action=action)
+    _require_allowed(repair, action)
     return repair
+
+
+def _require_allowed(repair: _StoredRepair, action: str) -> None:
+    if repair.is_retired:
+        raise failure("repair.retired", id=repair.id, resource=repair.resource_id)
+    if repair.status not in _ALLOWED[action] or not repair.has_recipe:
+        raise failure("repair.wrong_status", id=repair.id, status=repair.status, action=action)
+
+
+def _require_previous(tx: Tx, repair: _StoredRepair) -> Any:
+    """Return the version that a revert makes live, or None if none was live before. Refuse if there is no way back."""
+    if newer := scalar(tx, SQL["newer_version"], repair._asdict()):
+        raise failure("repair.newer_version", id=repair.id, version=newer)
+    previous = tx.execute(SQL["previous_live"], repair._asdict()).fetchone()
+    if previous and not locate(tx, [Relation(previous.schema_name, previous.table_name)]):
+        raise failure("repair.previous_gone", id=repair.id, version=previous.version)
+    return previous
 
 
 def _find_hold(tx: Tx, resource: str, version_id: int | None) -> Hold | None:

@@ -10,7 +10,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock, scalar
 from dqops.core.queries import queries
 from dqops.findings import Finding
-from dqops.ledger.attempts import Attempt, ChangeRecord, SourceValue, record_attempts
+from dqops.ledger.attempts import Attempt, ChangeRecord, Failure, SourceValue, record_attempts
 from dqops.loading.drift.changes import RepairClass
 from dqops.loading.repair.cases import Case, Tier
 from dqops.loading.repair.recipe import Recipe
@@ -92,6 +92,12 @@ def save_attempt(ctx: Context, tx: Tx, case: Case, outcome: RepairAttempt, user:
         changes = list(_describe_changes(case, outcome.recipe))
         record_attempts(tx, MODE, ctx.run_id, [Attempt(case.resource, "succeeded", (), changes, None, str(repair_id))])
     report_waiting(ctx, tx, [case.resource])
+
+
+def note_revert(ctx: Context, tx: Tx, resource: str, repair_id: int, user: str) -> None:
+    """Add to the ledger that the repair did not last. Its earlier entry cannot be changed."""
+    reverted = Failure("reverted", "Reverted", message("decisions.reverted", id=repair_id, user=user).text())
+    record_attempts(tx, MODE, ctx.run_id, [Attempt(resource, "failed", [reverted], target_id=str(repair_id))])
 
 
 def set_status(

@@ -176,7 +176,8 @@ def evaluate(
     if error := coverage.nothing_ran(run.results + without_object, contract.problem):
         without_object.append(error)
     outcomes = (*run.outcomes, *(ObjectResult(None, result) for result in without_object))
-    return replace(run, outcomes=outcomes, needs_review=run.needs_review or any(map(scores.blocks, without_object)))
+    opens_review = any(scores.opens_review(result, ctx.settings.contracts) for result in without_object)
+    return replace(run, outcomes=outcomes, needs_review=run.needs_review or opens_review)
 
 
 def run_checks(
@@ -217,8 +218,7 @@ def run_checks(
             results.update(zip(suites, executor.run(masked), strict=True))
     covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
     outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
-    min_score = ctx.settings.contracts.review_below_score
-    needs_review = scores.needs_review([outcome.result for outcome in outcomes], min_score)
+    needs_review = scores.needs_review([outcome.result for outcome in outcomes], ctx.settings.contracts)
     empty = tuple(name for name, each in covered.items() if each.is_empty)
     return ContractRun(contract, chosen, tuple(outcomes), database, started, needs_review, empty_objects=empty)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from dqops.quality.checks.model import Result
+from dqops.settings.contracts import Contracts
 
 
 def score(results: Iterable[Result]) -> float | None:
@@ -25,6 +26,11 @@ def blocks(result: Result) -> bool:
     return result.check.severity == "error" and result.status in ("fail", "error")
 
 
-def needs_review(results: Sequence[Result], below_score: float) -> bool:
+def opens_review(result: Result, settings: Contracts) -> bool:
+    return blocks(result) or (settings.review_severity == "warning" and result.status in ("fail", "error"))
+
+
+def needs_review(results: Sequence[Result], settings: Contracts) -> bool:
     overall = score(results)
-    return any(map(blocks, results)) or (overall is not None and overall < below_score)
+    is_low = overall is not None and overall < settings.review_below_score
+    return is_low or any(opens_review(result, settings) for result in results)

@@ -16,6 +16,7 @@ from dqops.quality.contracts import reviews, scores, worsening
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
 from dqops.quality.contracts.stored_values import clear_newly_sensitive
+from dqops.settings.contracts import Contracts
 
 SQL = queries("quality/contracts/runs")
 
@@ -43,8 +44,7 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     _record_results(tx, run_number, run, ctx.settings.contracts.keep_samples_days)
     review = scalar(tx, SQL["add_review"], {"run": run_number, "owner": contract.owner}) if run.needs_review else None
     stored = replace(run, id=run_number, review_id=review)
-    is_low = summary["score"] is not None and summary["score"] < ctx.settings.contracts.review_below_score
-    alerted = _record_findings(tx, stored, alert_warnings=is_low)
+    alerted = _record_findings(tx, stored, ctx.settings.contracts)
     if any(result.check.origin == "dbt" for result in run.results):
         tx.execute(SQL["take_over_from_dbt"], {"run": run_number})
     if review:
@@ -90,9 +90,11 @@ def _record_results(tx: Tx, run_number: int, run: ContractRun, keep_days: int) -
     tx.execute(SQL["add_samples"], {"run": run_number, "samples": to_json(samples), "days": keep_days})
 
 
-def _record_findings(tx: Tx, run: ContractRun, *, alert_warnings: bool) -> list[Finding]:
+def _record_findings(tx: Tx, run: ContractRun, settings: Contracts) -> list[Finding]:
     """Record the run's findings, and return those that a person is told of."""
-    contract = run.contract
+    contract, score = run.contract, run.summary["score"]
+    is_low = score is not None and score < settings.review_below_score
+    alert_warnings = is_low or (run.needs_review and settings.review_severity == "warning")
     items = list(_list_findings(run))
     found = [item for item in items if isinstance(item, Finding)]
     found = [replace(each, alert="now") if alert_warnings or each.severity == "critical" else each for each in found]
@@ -100,7 +102,7 @@ def _record_findings(tx: Tx, run: ContractRun, *, alert_warnings: bool) -> list[
     lock(tx, contract.resource_id)
     for name in _find_left_in_error(tx, run):
         gaps.append(Unevaluated(resource_id("contract", contract.id, name), "skipped", NOT_EVALUATED))
-    removed, others_in_review = _record_objects(tx, run)
+    removed, others_in_review = _record_objects(tx, run, settings)
     names = [*removed, *(table.name for table in run.objects)]
     resources = [resource_id("contract", contract.id, name) for name in names]
     if run.needs_review:
@@ -118,15 +120,15 @@ def _record_findings(tx: Tx, run: ContractRun, *, alert_warnings: bool) -> list[
     return [each for each in found if each.alert != "never"]
 
 
-def _record_objects(tx: Tx, run: ContractRun) -> tuple[list[str], bool]:
+def _record_objects(tx: Tx, run: ContractRun, settings: Contracts) -> tuple[list[str], bool]:
     """Store which objects need review. Return the objects that left the contract, and whether any needs review."""
-    blocked = {outcome.object.name for outcome in run.outcomes if outcome.object and scores.blocks(outcome.result)}
+    blocked = {each.object.name for each in run.outcomes if each.object and scores.opens_review(each.result, settings)}
     names = [table.name for table in run.objects]
     params = {
         "contract": run.contract.id,
         "run": run.id,
         "checked": list(set(names) - (_find_unproven_objects(tx, run) - blocked)),
-        "in_review": list(blocked) or (names if run.needs_review else []),
+        "in_review": (list(blocked) or names) if run.needs_review else [],
         "declared": [table.name for table in run.contract.objects],
     }
     tx.execute(SQL["note_objects"], params)

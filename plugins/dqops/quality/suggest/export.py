@@ -61,8 +61,11 @@ def export_each(ctx: Context, contracts: Sequence[Contract], user: str) -> tuple
     return [each for each in exports if each.rules], problems
 
 
-def export(ctx: Context, contract: Contract, user: str) -> Export:
-    """Add a contract's accepted rules to its file, which is created if need be. A dry run only returns the text."""
+def export(ctx: Context, contract: Contract, user: str, *, save: bool = True) -> Export:
+    """Add a contract's accepted rules to its file, which is created if need be. A dry run only returns the text.
+
+    Without `save`, the export is on record but it is the person who puts the text in the file.
+    """
     with deciding(ctx, user) as decision:
         store.lock_queue(decision.tx)
         rules = rules_to_add(decision.tx, contract)
@@ -81,7 +84,8 @@ def export(ctx: Context, contract: Contract, user: str) -> Export:
                     set_status(decision, suggestion, "exported", contract_id=contract.id)
             for accepted in rules:
                 note_export(decision.tx, accepted, export_id)
-            _save(contract.path, after.encode(encoding))
+            if save:
+                _save(contract.path, after.encode(encoding))
     diff = difflib.unified_diff(before.splitlines(), after.splitlines(), str(contract.path), lineterm="", n=2)
     return Export(contract.id, contract.path, [each.rule["id"] for each in rules], after, "\n".join(list(diff)[2:]))
 

@@ -1,8 +1,10 @@
 """Accept, reject and undo suggestions. Each decision is all or nothing, and a dry run only validates it."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import Any
 
 from dqops.core.context import Context
@@ -32,14 +34,23 @@ def get_suggestion(ctx: Context, suggestion_id: int) -> Suggestion:
         return store.get(tx, [suggestion_id])[0]
 
 
-def accept(ctx: Context, ids: Sequence[int], user: str) -> list[Suggestion]:
-    """Enforce the rules from the next run of their table's contract, or daily if it has none. No file is written."""
+def rule_version(rule: Mapping[str, Any]) -> str:
+    return sha256(json.dumps(rule, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def accept(ctx: Context, ids: Sequence[int], user: str, *, seen: str | None = None) -> list[Suggestion]:
+    """Enforce the rules from the next run of their table's contract, or daily if it has none. No file is written.
+
+    `seen` is the `rule_version` that the person saw: an edit or a new run may have changed the rule since.
+    """
     contracts = valid_contracts(ctx)
     accepted = []
     with deciding(ctx, user) as decision:
         waiting = store.lock_waiting(decision.tx, ids)
         for suggestion in waiting:
             new_contract.require_nameable(suggestion.relation)
+            if seen not in (None, rule_version(suggestion.rule)):
+                raise failure("decisions.rule_changed", id=suggestion.id)
         for suggestion in waiting:
             holders = find_holders(contracts, suggestion.relation)
             contract_id = holders[0].id if holders else str(suggestion.relation)
