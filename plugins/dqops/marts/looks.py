@@ -18,7 +18,8 @@ from pydantic import TypeAdapter
 from dqops.core.database import Tx, fetch, is_lost_connection, jsonb, scalar, set_local
 from dqops.core.queries import queries
 from dqops.marts.input_units import Scale, measure_scales
-from dqops.sql.names import Relation, identifier, literal, literal_array
+from dqops.sql.delta import Snapshot
+from dqops.sql.names import Relation, identifier
 
 log = logging.getLogger(__name__)
 SQL = queries("marts/looks")
@@ -28,7 +29,6 @@ MIN_SAMPLED_ROWS = 1000  # fewer mean that the table is mostly dead space, and t
 MAX_UNSAMPLED_ROWS = 100_000  # a view or a foreign table cannot be sampled, so its first rows are read
 VIEW_TIMEOUT = "5s"  # for each of the three statements that measure a view
 TABLES_PER_STATEMENT = 100
-MAX_NEWER_TRANSACTIONS = 10_000_000  # a row that seems newer still is frozen, from before the ids wrapped around
 
 
 @dataclass(frozen=True)
@@ -243,17 +243,8 @@ def _write_source(scan: InputScan) -> str:
 
 
 def _write_count(scan: InputScan) -> str:
-    new_rows = f"count(*) filter (where {_write_is_new(scan.since)})" if scan.since else "0"
+    new_rows = f"count(*) filter (where {Snapshot.parse(scan.since).written_since})" if scan.since else "0"
     filled = (f"count({identifier(name)})" for name in scan.columns)
     zeros = (f"count(*) filter (where ltrim({identifier(name)}::text, '0.,- ') = '')" for name in scan.zero_columns)
     aggregates = ["count(*)", new_rows, *filled, *zeros]
     return f"(select array[{', '.join(aggregates)}] from {_write_source(scan)})"
-
-
-def _write_is_new(snapshot: str) -> str:
-    """Write the condition for a row whose transaction had not yet begun, or was still running, at the snapshot."""
-    _, next_id, running = snapshot.split(":")
-    began_later = f"age(xmin) between -{MAX_NEWER_TRANSACTIONS} and (select age({literal(next_id)}::xid8::xid))"
-    return (
-        f"{began_later} or xmin = any({literal_array(running.split(','))}::xid8[]::xid[])" if running else began_later
-    )
