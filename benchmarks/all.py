@@ -44,7 +44,7 @@ def beside_peers(dsn, kit, venvs):
         subprocess.run(["psql", "-q", bench.dsn, "-f", kit / "sql/w1.sql", "-f", kit / "sql/w2.sql"], check=True)
         contract = kit / "contracts/w1.odcs.yaml"
         codes = [run("checks.py", bench.dsn, kit, venvs), run("suggest_speed.py", bench.dsn, contract)]
-    return [*codes, run("dbt_tests.py", dsn, kit, venvs)]
+    return [*codes, *(run(script, dsn, kit, venvs) for script in ("checks_again.py", "dbt_tests.py"))]
 
 
 def main(dsn, kit, venvs, data):
@@ -52,7 +52,10 @@ def main(dsn, kit, venvs, data):
     if kit and venvs:
         codes += [*beside_peers(dsn, kit, venvs), run("engines.py", kit, venvs)]
     else:
-        print("\nNot run without --kit and --venvs: checks.py, suggest_speed.py, dbt_tests.py, engines.py")
+        print(
+            "\nNot run without --kit and --venvs: checks.py, checks_again.py, suggest_speed.py,",
+            "dbt_tests.py, engines.py",
+        )
     codes += [run(script, dsn, *options) for script, *options in map(str.split, TIMED)]
     codes += [run("repair.py", dsn), run("repair.py", dsn, "4", "calibrate")]
     if data:
