@@ -20,7 +20,7 @@ class _LazyGroup(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         # A command is brief. The collector would keep rescanning its modules and parsed files, and once more at exit.
-        gc.set_threshold(100_000)
+        gc.set_threshold(300_000)
         atexit.register(gc.freeze)
         module = import_module(f"{__name__}.{cmd_name}")
         command: click.Command = module.command

@@ -6,19 +6,20 @@ stands, and needs no trigger, column or write counter.
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from dqops.core.database import Tx, scalar
+from dqops.core.database import Tx, scalar, set_local
 from dqops.core.queries import queries
 from dqops.sql.catalog import Table
-from dqops.sql.names import identifier, literal_array
+from dqops.sql.names import identifier, literal, literal_array
 
 SQL = queries("sql/delta")
 
 WRAPAROUND = 2**32  # a row keeps only this much of its transaction's id
 MAX_ENDED = 1000  # the rows of further transactions are read again at the next look
+MAX_LISTED = 100_000  # more new rows than this are found by a scan from the first one, not by their ctids
 
 Address = tuple[int, str]
 """Where a row is: the oid of its part, and its ctid."""
@@ -87,7 +88,7 @@ class Delta:
     rows: Mapping[int, int]
     """The number of rows in each part."""
     new: Mapping[int, tuple[int, str]]
-    """For each known part that has new rows, their number and the first one's ctid."""
+    """For each known part that has new rows, their number and a condition that finds them quickly."""
 
     @cached_property
     def known(self) -> set[int]:
@@ -127,8 +128,7 @@ class Delta:
         """A FROM item, named as the table is, with all rows of the `whole` parts and the new rows of the others."""
         if len(whole) == len(self.rows):
             return self.table.sql
-        unseen = self.before.unseen if self.before else "true"
-        new = {oid: f"ctid >= '{first}' and {unseen}" for oid, (_, first) in self.new.items()}
+        new = {oid: condition for oid, (_, condition) in self.new.items()}
         return self._select(new | dict.fromkeys(whole, "true"))
 
     def source_at(self, addresses: Iterable[Address]) -> str:
@@ -175,11 +175,9 @@ def read_delta(tx: Tx, table: Table, layout: Layout, before: Mark | None, row_fi
     wanted = f"({row_filter or 'true'})"
     counted = dict(tx.execute(_count_parts_sql(table, layout, wanted), binary=True).fetchall())
     rows = {part.oid: counted.get(part.oid, 0) for part in layout.parts}
-    new = {}
-    if before:
-        query = f"select tableoid, count(*), min(ctid)::text from {table.sql} where {before.unseen} and {wanted}"
-        new = {oid: (count, first) for oid, count, first in tx.execute(f"{query} group by 1", binary=True)}
-    delta = Delta(table, layout, before, rows, new)
+    delta = Delta(table, layout, before, rows, new={})
+    if before and delta.known:
+        delta = replace(delta, new=_find_new(tx, delta.source(delta.known), before.unseen, wanted))
     # Once the ids have wrapped around, a frozen row may bear the id of a transaction that is still running.
     ended = _find_ended(tx, delta, horizon, wanted) if horizon < next_id < WRAPAROUND else ()
     parts = {part.oid: (part.signature, rows[part.oid]) for part in layout.parts}
@@ -200,6 +198,22 @@ def _count_parts_sql(table: Table, layout: Layout, wanted: str) -> str:
         f"select {part.oid}::oid, count(*) from only {part.sql} as {name} where {wanted}" for part in layout.parts
     )
     return " union all ".join(counts)
+
+
+def _find_new(tx: Tx, source: str, unseen: str, wanted: str) -> dict[int, tuple[int, str]]:
+    """New rows are not all at a table's end: even a plain append fills some gaps in old pages."""
+    query = f"""
+        with _dq_new as materialized (select tableoid, ctid from {source} where {unseen} and {wanted})
+        select tableoid, count(*), min(ctid)::text,
+            (array_agg(ctid) filter (where (select count(*) from _dq_new) <= {MAX_LISTED}))::text
+        from _dq_new group by tableoid"""
+    with tx.transaction(force_rollback=True):
+        set_local(tx, parallel_tuple_cost="0")  # the planner expects half of the rows to be new
+        found = tx.execute(query, binary=True).fetchall()
+    return {
+        oid: (count, f"ctid = any({literal(listed)}::tid[])" if listed else f"ctid >= '{first}' and {unseen}")
+        for oid, count, first, listed in found
+    }
 
 
 def _find_ended(tx: Tx, delta: Delta, horizon: int, wanted: str) -> tuple[int, ...]:

@@ -168,7 +168,8 @@ RULES = (
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_later_look_equals_a_first_look(db, dsn, look, seed, caplog):
+def test_a_later_look_equals_a_first_look(db, dsn, look, seed, caplog, monkeypatch):
+    monkeypatch.setattr(delta, "MAX_LISTED", 2 if seed % 2 else 1000)
     caplog.set_level("INFO", carrying.__name__)
     rng, shares = random.Random(seed), []
     with psycopg.connect(dsn, autocommit=True) as other:

@@ -76,7 +76,7 @@ class Compiler:
     def _separate_sql(self, probe: Probe, masked_outputs: Sequence[bool]) -> str:
         if probe.shape == "scalar":
             return f"select {probe.position}, ({probe.sql})::text, null::bigint, null::bigint, null::json"
-        if probe.shape == "duplicates" and not self.max_samples and _is_fast_to_sort(probe.columns):
+        if probe.shape == "duplicates" and not self.max_samples and is_fast_to_sort(probe.columns):
             return self._duplicate_counts_sql(probe)
         value = "count(*) filter (where _dq_copy = 1)" if probe.shape == "duplicates" else "count(*)"
         if probe.shape == "query":
@@ -146,14 +146,16 @@ class Compiler:
         return f"(select count(*) from {self.scope.rows()})" if needed else "null::bigint"
 
 
-def _is_fast_to_sort(columns: Sequence[Column]) -> bool:
+def is_fast_to_sort(columns: Sequence[Column]) -> bool:
     return len(columns) == 1 and columns[0].base in types.INTEGER | types.MOMENT
 
 
 def hash_sql(columns: Sequence[Column]) -> str:
     [first, *others] = columns
-    if _is_fast_to_sort(columns):
+    if is_fast_to_sort(columns):
         return first.sql
     if not others and first.base in types.TEXT:
         return f"hashtextextended({values.comparable_sql(first)}, 0)"
+    if not others and first.base == "uuid":
+        return f"uuid_hash_extended({first.sql}, 0)"
     return f"hash_record_extended(row({', '.join(map(values.comparable_sql, columns))}), 0)"

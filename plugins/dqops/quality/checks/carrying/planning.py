@@ -17,7 +17,9 @@ from dqops.sql.delta import Delta
 from dqops.sql.names import Relation
 
 MAX_NEW_KEYS = 0.15  # past this share of new rows, sorting all keys is faster than looking the new ones up
-LOOKUP_SETTINGS = {"enable_mergejoin": "off"}
+# The planner prices each listed ctid as a page of its own, far from the last, and would rather scan the whole table.
+NEW_ROWS_SETTINGS = {"random_page_cost": "0.5"}
+LOOKUP_SETTINGS = NEW_ROWS_SETTINGS | {"enable_mergejoin": "off"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,11 @@ class Planner:
         carried = {probe.position: self._carry(probe, whole) for probe in probes}
         rows = self.delta.count_rows(whole)
         sql = self.tallier.rows_sql(probes, self.delta.source(whole)) if rows else None
-        return Step(probes, carried, rows, sql, SCAN_SETTINGS if probes[0].shape == "row" else {})
+        settings = self._choose_settings(whole) | (SCAN_SETTINGS if probes[0].shape == "row" else {})
+        return Step(probes, carried, rows, sql, settings)
+
+    def _choose_settings(self, whole: set[int]) -> dict[str, str]:
+        return {} if whole == self._all_parts else NEW_ROWS_SETTINGS
 
     def _plan_key(self, probe: Probe) -> Step:
         delta, earlier = self.delta, self.earlier.get(probe.position)
@@ -105,7 +111,7 @@ class Planner:
         whole = self.delta.unknown if earlier else self._all_parts
         sources = [self.delta.source(whole), self.delta.source_at(earlier.addresses if earlier else ())]
         sql = self.tallier.newest_sql(probe, sources)
-        return Step([probe], {probe.position: Tally()}, self.delta.count_rows(whole), sql)
+        return Step([probe], {probe.position: Tally()}, self.delta.count_rows(whole), sql, self._choose_settings(whole))
 
     def _plan_query(self, probe: Probe) -> Step:
         if self.delta.is_unchanged and probe.position in self.earlier:

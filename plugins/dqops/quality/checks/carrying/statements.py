@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from dqops.quality.checks import rules, samples
 from dqops.quality.checks.probes import Probe, has_key
-from dqops.quality.checks.statements import Compiler, hash_sql
+from dqops.quality.checks.statements import Compiler, hash_sql, is_fast_to_sort
 
 _ADDRESS = "tableoid::bigint as _dq_part, ctid as _dq_row"
 
@@ -43,9 +43,14 @@ class Tallier(Compiler):
     def new_keys_sql(self, probe: Probe, new_rows: str, is_new: str) -> str:
         """Look up the new rows' keys in the whole table, and count the repeats that the old rows alone did not have."""
         hashed, present = hash_sql(probe.columns), has_key(probe.columns)
-        suspects = f"{present} and {hashed} in (select {hashed} from {self.scope.rows(present, new_rows)})"
+        suspects = f"{present} and {hashed} in (select _dq_hash from _dq_new)"
+        if is_fast_to_sort(probe.columns):  # a key that grows spares most lookups, and partitions or an index's pages
+            lowest, highest = (f"(select {end}(_dq_hash) from _dq_new)" for end in ("min", "max"))
+            suspects += f" and {hashed} between {lowest} and {highest}"
         return f"""
-            with _dq_bad as materialized (
+            with _dq_new as not materialized (
+                select {hashed} as _dq_hash from {self.scope.rows(present, new_rows)}
+            ), _dq_bad as materialized (
                 select * from (
                     select {_ADDRESS}, count(*) over _dq_key as _dq_copies, row_number() over _dq_key as _dq_copy,
                         count(*) filter (where not {is_new}) over _dq_key as _dq_old
