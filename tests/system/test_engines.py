@@ -20,6 +20,8 @@ from dqops.quality.checks.rules import Scalar, WrongItems, WrongKeys
 from dqops.sql.engines.spark import Spark
 from dqops.sql.engines.trino import Trino
 from engine_servers import spark_server, trino_server
+from monitor_conformance import *  # noqa: F403
+from watched_lake import assert_each_fault_is_found, run_stage
 
 ZONE = "America/Los_Angeles"
 SLOW = {
@@ -83,6 +85,15 @@ def test_a_contract_runs_through_its_connection(lake, start, db, address):
     for where, status in ((address, "ok"), (replace(address, port=free_port()), "fail")):
         document, _ = finish(start("doctor", address=where))
         assert [each["status"] for each in document["checks"] if each["subject"] == "engine"] == [status]
+
+
+def test_the_monitors_watch_a_schema(lake, address, ctx, project):
+    project.clients.databases["my_lake"] = address
+    project.write("dqops.yaml", "{contracts: {servers: {lake: my_lake}}, watch_servers: {lake: {schemas: [sales]}}}")
+    assert_each_fault_is_found(lake, ctx, "sales")
+    project.clients.databases["my_lake"] = replace(address, port=free_port())
+    summary, _ = run_stage(ctx)
+    assert (summary["evaluated"], summary["not_evaluated"]) == (0, 3)  # the schema, and the two tables seen there
 
 
 def test_a_server_that_is_down_is_no_verdict(start, address):

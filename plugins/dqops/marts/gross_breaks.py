@@ -22,6 +22,7 @@ from dqops.quality.monitors.explain import explain
 from dqops.quality.monitors.judge import ENOUGH_HISTORY, FEW_ROWS, judge
 from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
 from dqops.quality.monitors.periods import GRAINS, HOLIDAY, special_day
+from dqops.quality.monitors.source import PostgresSource
 from dqops.quality.monitors.watching import to_local
 from dqops.settings.monitors import Overrides, overrides_for
 from dqops.sql import catalog, types
@@ -66,14 +67,14 @@ def _measure_newest(tx: Tx, monitor: Monitor, copy: MartCopy, until: datetime) -
     known = [each for each in monitor.buckets if each.rows and each.readings]
     if len(known) <= ENOUGH_HISTORY or not plan.time_column:
         return []
-    table = catalog.describe(tx, [copy.table])[copy.table]
-    if not _fits(plan, table):
+    source = PostgresSource(tx, copy.table)
+    if not _fits(plan, source.table):
         return []
     end = grain.floor(until)
     first = max((each.start for each in known if each.start < end), default=end)
     share = measure.share_to_sample(plan, median(each.rows for each in known))
-    where = measure.between(plan.time_column, first, end)
-    found = measure.measure(tx, table, plan, measure.bucket_of(plan.time_column, grain.name), where, share)
+    where = source.syntax.between(plan.time_column, first, end)
+    found = measure.measure(source, plan, source.syntax.bucket_of(plan.time_column, grain.name), where, share)
     return [
         Bucket(start, round(max(each.rows for each in readings.values()) / share), readings=readings, sampled=share)
         for start, readings in sorted(found.items())

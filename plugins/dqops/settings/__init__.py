@@ -1,9 +1,9 @@
 """The keys of `dqops.yaml`, and how it is loaded. Each job's section is a class in a module of this package."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from dqops.messages import Language
 from dqops.messages.errors import DqopsError, failure
@@ -13,7 +13,7 @@ from dqops.settings.contracts import Contracts, DuplicateRows, NullShare, Volume
 from dqops.settings.dbt import Dbt
 from dqops.settings.intake import Intake, Repeated
 from dqops.settings.marts import AmountNames, Coverage, SourcesChanged
-from dqops.settings.monitors import Overrides
+from dqops.settings.monitors import Overrides, WatchedServer
 from dqops.settings.repair import Drift, LLMSettings, RepairSettings
 from dqops.settings.submissions import Submissions
 from dqops.settings.suggest import Suggest
@@ -75,6 +75,7 @@ class Settings(Strict):
 
     language: Language = "en"
     watch: tuple[str, ...] = ()
+    watch_servers: dict[str, WatchedServer] = Field(default_factory=dict)
     reader_roles: tuple[str, ...] = ()
     traffic_sql: str | None = None
     data_age_notice_days: PositiveInt = 90
@@ -97,6 +98,18 @@ class Settings(Strict):
     monitors: dict[str, Overrides] = Field(default_factory=dict)
     dbt: Dbt | None = None
     checks: Checks = Checks.model_construct()
+
+    @model_validator(mode="after")
+    def _require_known_servers(self) -> Self:
+        for name, server in self.watch_servers.items():
+            if "." in name or name in (*self.watch, "mart"):
+                raise ValueError(f"watch_servers.{name} needs a name that has no dot and is not a watched schema's")
+            is_mapped = name in self.contracts.servers
+            if is_mapped == bool(server.files or server.database):
+                raise ValueError(f"watch_servers.{name} needs one of files, database and a contracts.servers.{name}")
+            if is_mapped and "schemas" not in server.model_fields_set:
+                raise ValueError(f"watch_servers.{name} needs schemas")
+        return self
 
 
 def load_settings(root: Path) -> Settings:

@@ -1,12 +1,14 @@
-"""The `monitors:` section: what a person chooses in place of the monitors' own choices."""
+"""The sections `monitors:`, which overrides the monitors' own choices, and `watch_servers:`."""
 
+import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from dqops.settings.switch import Switch
+from dqops.settings.yaml_file import Strict
 
 GrainName = Literal["hour", "day", "week", "month"]
 
@@ -34,6 +36,26 @@ class Overrides(Switch):
             if country not in known or (subdivision and subdivision not in known[country]):
                 raise ValueError(f"no holidays are known for {code}: give an ISO code, such as US or DE-BY")
         return code
+
+
+class WatchedServer(Strict):
+    """Data `files`, a DuckDB `database`, or with neither, the connection that `contracts.servers` gives its name."""
+
+    files: str | None = None
+    format: str | None = None
+    database: str | None = None
+    catalog: str | None = None
+    schemas: tuple[str, ...] = Field(("main",), min_length=1)
+
+    @model_validator(mode="after")
+    def _require_one_place(self) -> Self:
+        if self.files is None:
+            return self
+        if self.database is not None or self.schemas != ("main",):
+            raise ValueError("files have no database and no schemas")
+        if not re.fullmatch(r"[^*?\[{]*\{model\}[^*?\[{/]*(/[^{]*)?", self.files):
+            raise ValueError("files needs {model} once, where each table's name goes, in a step before any wildcard")
+        return self
 
 
 def overrides_for(section: Mapping[str, Overrides], name: str, tags: Iterable[str] = ()) -> Overrides:

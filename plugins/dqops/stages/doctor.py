@@ -12,10 +12,12 @@ from dqops.core import schema
 from dqops.core.context import Context
 from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
+from dqops.core.resources import name_of
 from dqops.messages.errors import DqopsError, describe
 from dqops.quality.contracts.files import contract_files
 from dqops.quality.dbt.problems import check_artifacts
 from dqops.quality.dbt.state import Artifacts, State, merge_state, read_artifacts, read_state
+from dqops.quality.monitors import servers
 from dqops.sql.names import Relation
 from dqops.stages.lint import lint_files, project_files
 
@@ -70,7 +72,12 @@ def check_warehouse(ctx: Context) -> Iterator[Diagnosis]:
 
 
 def check_engines(ctx: Context) -> Iterator[Diagnosis]:
-    """Open the engine of each contract that is not on PostgreSQL, and look for its tables."""
+    """Open the engine of each watched server and each contract that is not on PostgreSQL, and look for its tables."""
+    resources = list(servers.list_resources(ctx))
+    with servers.open_sources(ctx, resources) as opened:
+        yield from (Diagnosis("watch", "fail", f"{name_of(each)}: {why}") for each, why in opened.problems.items())
+        if resources and not opened.problems:
+            yield Diagnosis("watch", "ok", f"Every relation of watch_servers can be read ({len(resources)}).")
     for contract in (each for each in contract_files(ctx)[0] if each.other_engine):
         from dqops.quality.contracts.other_engines import find_problems  # sqlglot is slow to import
 

@@ -11,6 +11,8 @@ from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.sql.engines import Database
 from dqops.sql.engines.duckdb import DuckDB
 from dqops.sql.engines.postgres import PostgresEngine
+from monitor_conformance import *  # noqa: F403
+from watched_lake import assert_each_fault_is_found
 
 
 class PostgresLake(Lake):
@@ -58,3 +60,9 @@ def duck(tmp_path):
 @pytest.fixture(params=["postgres", "duck"])
 def lake(request):
     return request.getfixturevalue(request.param)
+
+
+def test_the_monitors_watch_a_database_file(duck, ctx, project, tmp_path):
+    server = f"{{database: {tmp_path}/lake.duckdb, schemas: [sales]}}"
+    project.write("dqops.yaml", f"{{contracts: {{files: [{tmp_path}]}}, watch_servers: {{lake: {server}}}}}")
+    assert_each_fault_is_found(duck, ctx, "sales")

@@ -9,11 +9,19 @@ from dqops.mart_definitions as m, lateral (
 union all
 select resource_id, schema_name::text, table_name::text, null, null, null, null from {{watched}} as w
 
+-- name: seen
+select resource_id from dqops.audited_resources;
+
 -- name: subjects
 -- Each relation with its past. 1,000 counts are enough for five weeks of hourly builds.
 -- A build's NULL shares do not change, so they are measured once.
 select r.*, seen.null_shares as shares, counts.*, shares.*
-from ({relations}) as r
+from (
+    {relations}
+    union all
+    select resource_id, schema, name, null, null, null, null
+    from jsonb_to_recordset(%(elsewhere)s) as e (resource_id text, schema text, name text)
+) as r
 left join dqops.metrics as seen on seen.build_id = r.build_id
 cross join lateral (
     select array_agg(at order by at) as earlier_moments, array_agg(row_count order by at) as earlier_rows

@@ -14,6 +14,10 @@ with known (resource_id, schema_name, table_name) as (
     union
     select dqops.watch_resource(schema_name, table_name), schema_name::text, table_name::text from {{relations}} as r
     union
+    -- On another engine, a name is sensitive whichever table it is classified in.
+    select resource_id, t.schema, t.name from dqops.monitors, jsonb_to_recordset(%(tables)s) as t (schema text, name text)
+    where state -> 'syntax' ->> 'dialect' <> 'postgres'
+    union
     select 'contract::' || r.contract_id || '::' || c.object_name, c.schema_name, c.table_name
     from dqops.check_results as c join dqops.contract_runs as r on r.id = c.run where c.status in ('fail', 'error')
     union

@@ -15,6 +15,7 @@ from dqops.marts.audit.facts import MartFacts, count_traffic, find_missing_schem
 from dqops.marts.definition import mart_paths
 from dqops.messages import message
 from dqops.messages.errors import describe
+from dqops.quality.monitors.servers import find_schema
 from dqops.settings import Checks
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ def list_auditable(ctx: Context) -> list[str]:
     """List the marts and watched relations, and any audited earlier that are gone, so their findings can resolve."""
     with ctx.warehouse.read() as tx:
         known = [row.resource_id for row in tx.execute(SQL["resources"], {"watch": list(ctx.settings.watch)})]
+    known = [each for each in known if not find_schema(ctx.settings, each)]  # the expectations stage keeps those
     files = [resource_id("mart", path.stem) for path in mart_paths(ctx.root)]
     return sorted({*known, *files, *(resource_id("watch", schema) for schema in ctx.settings.watch)})
 

@@ -25,14 +25,16 @@ from dqops.messages.errors import DqopsError, failure
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Result, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
-from dqops.quality.monitors import derived, watching
+from dqops.quality.monitors import derived, measure, servers, watching
 from dqops.quality.monitors.baseline import Count
 from dqops.quality.monitors.derived import Observation
 from dqops.quality.monitors.explain import is_about
+from dqops.quality.monitors.source import Source
 from dqops.quality.profile.measure import measure_sample
 from dqops.sql.names import Relation
 
 SQL = queries("marts/expectations/sweep")
+AUDIT_SQL = queries("marts/audit/sweep")
 MODE = "expectations"
 COUNT = Check("", "volume", rules.RowCount())
 SAME_NEWS = {"volume": "rows", "null_share": "nulls", "duplicate_rows": "repeated_rows"}
@@ -51,13 +53,14 @@ class ObservedRelation:
     expectations: Mapping[str, object] | None
     earlier_counts: Sequence[Count]
     earlier_shares: Sequence[Mapping[str, float]]
+    source: Source | None
+    """Given for a relation on another engine."""
 
     @property
     def target(self) -> watching.Target:
         last_rows = self.earlier_counts[-1][1] if self.earlier_counts else None
-        return watching.Target(
-            self.resource_id, self.relation, str(self.build.build_id) if self.build else None, last_rows
-        )
+        version = str(self.build.build_id) if self.build else None
+        return watching.Target(self.resource_id, self.relation, version, last_rows, source=self.source)
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ class Examination:
     evaluation: Evaluation
     observations: Sequence[Observation]
     monitored: Mapping[str, watching.Outcome]
+    elsewhere: Collection[str]
+    """The resources on other engines."""
 
     @property
     def summary(self) -> Summary:
@@ -75,22 +80,31 @@ def list_resources(ctx: Context) -> list[str]:
     """List the built marts, the watched relations, and whatever still has a finding, so that it can be resolved."""
     with ctx.warehouse.read() as tx:
         current = [row.resource_id for row in tx.execute(SQL["relations"], _scope(ctx))]
-        return sorted({*current, *findings.resources_with_findings(tx, MODE)})
+        current += findings.resources_with_findings(tx, MODE)
+        seen = [row.resource_id for row in tx.execute(SQL["seen"])] if ctx.settings.watch_servers else []
+    return sorted({*current, *_pick_elsewhere(ctx, seen), *servers.list_resources(ctx)})
 
 
 def find_target(ctx: Context, name: str) -> watching.Target:
     """Find a watched relation or a built mart by its resource id, as `schema.relation`, or as `mart.id`."""
     ids = name, resource_id("watch", name), resource_id("mart", name.removeprefix("mart."))
+    for resource in ids:
+        if schema := servers.find_schema(ctx.settings, resource):
+            return watching.Target(resource, schema.relation_of(resource))
     with ctx.warehouse.read() as tx:
-        for subject in _read_subjects(ctx, tx, ids):
+        for subject in _read_subjects(ctx, tx, ids, {}):
             return subject.target
     raise failure("monitors.unknown", name=name)
 
 
 def examine(ctx: Context, units: Sequence[str], now: datetime | None = None) -> Examination:
-    now = now or datetime.now(UTC)
+    with servers.open_sources(ctx, units) as opened:
+        return _examine(ctx, units, opened, now or datetime.now(UTC))
+
+
+def _examine(ctx: Context, units: Sequence[str], opened: servers.Opened, now: datetime) -> Examination:
     with ctx.warehouse.read() as tx:
-        subjects = list(_read_subjects(ctx, tx, units))
+        subjects = list(_read_subjects(ctx, tx, units, opened.sources))
         marts = [subject.relation.name for subject in subjects if subject.build]
         decided = {row.resource_id for row in tx.execute(SQL["decided"], {"marts": marts})}
     limits = ctx.settings.contracts
@@ -98,10 +112,10 @@ def examine(ctx: Context, units: Sequence[str], now: datetime | None = None) -> 
     targets = [replace(each.target, follows_a_decision=each.resource_id in decided) for each in subjects]
     monitored = watching.examine(ctx, targets, now)
     known = {each.resource_id: _repeat_last_look(each, monitored.get(each.resource_id), now) for each in subjects}
-    checked = [subject for subject in subjects if not known[subject.resource_id]]
+    checked = [subject for subject in subjects if not known[subject.resource_id] and not subject.source]
     suites = list(_make_suites(ctx, checked))
     results = dict(zip((subject.resource_id for subject in checked), executor.run(suites), strict=True))
-    outcomes: list[Outcome] = []
+    outcomes: list[Outcome] = list(_explain_problems(ctx, opened))
     for subject in subjects:
         resource = subject.resource_id
         whole = list(_evaluate(ctx, subject, known[resource], results.get(resource, ()), now))
@@ -111,7 +125,8 @@ def examine(ctx: Context, units: Sequence[str], now: datetime | None = None) -> 
     problems = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
     unevaluated = [outcome for outcome in outcomes if isinstance(outcome, Unevaluated)]
     observations = [outcome for outcome in outcomes if isinstance(outcome, Observation)]
-    return Examination(findings.evaluation(ctx, MODE, units, problems, unevaluated), observations, monitored)
+    evaluation = findings.evaluation(ctx, MODE, units, problems, unevaluated)
+    return Examination(evaluation, observations, monitored, _pick_elsewhere(ctx, units))
 
 
 def record(ctx: Context, examination: Examination) -> Summary:
@@ -122,7 +137,28 @@ def record(ctx: Context, examination: Examination) -> Summary:
         changes = findings.record(tx, _leave_anomalies_of(overtaken, evaluation))
         tx.execute(SQL["observe"], {"observations": jsonb(examination.observations), "unusual": unusual})
         tx.execute(SQL["forget"], {"resources": list(evaluation.resources)})
+        if examination.elsewhere:
+            _record_seen(tx, examination)
     return examination.summary | changes
+
+
+def _pick_elsewhere(ctx: Context, resources: Sequence[str]) -> set[str]:
+    return {each for each in resources if servers.find_schema(ctx.settings, each)}
+
+
+def _explain_problems(ctx: Context, opened: servers.Opened) -> Iterator[Unevaluated]:
+    """While a whole schema is not evaluated, its relations keep their findings, and get none that says so again."""
+    for resource, reason in opened.problems.items():
+        schema = servers.find_schema(ctx.settings, resource)
+        is_announced = schema is not None and schema.resource_id in opened.problems.keys() - {resource}
+        yield Unevaluated(resource, reason, is_announced=is_announced)
+
+
+def _record_seen(tx: Tx, examination: Examination) -> None:
+    """Note the relations on other engines that were looked at, as the audit does those of the warehouse."""
+    seen = [each.resource_id for each in examination.observations if each.resource_id in examination.elsewhere]
+    gone = {*examination.elsewhere} - {*seen} - {each.resource_id for each in examination.evaluation.unevaluated}
+    tx.execute(AUDIT_SQL["record"], {"resources": seen, "hits": [0] * len(seen), "gone": list(gone)})
 
 
 def _leave_anomalies_of(resources: Collection[str], evaluation: Evaluation) -> Evaluation:
@@ -154,13 +190,17 @@ def _scope(ctx: Context) -> dict[str, object]:
     return {"watch": list(ctx.settings.watch), "store": STORE}
 
 
-def _read_subjects(ctx: Context, tx: Tx, units: Sequence[str]) -> Iterator[ObservedRelation]:
+def _read_subjects(
+    ctx: Context, tx: Tx, units: Sequence[str], sources: Mapping[str, Source]
+) -> Iterator[ObservedRelation]:
+    elsewhere = [{"resource_id": name, **vars(source.table.relation)} for name, source in sources.items()]
     query = SQL["subjects"].format(relations=SQL["relations"])
-    for row in tx.execute(query, _scope(ctx) | {"units": list(units)}):
+    for row in tx.execute(query, _scope(ctx) | {"units": list(units), "elsewhere": jsonb(elsewhere)}):
         build = row.build_id and Observation(row.resource_id, row.built_at, row.rows, row.build_id, row.shares or {})
         counts = list(zip(row.earlier_moments or (), row.earlier_rows or (), strict=True))
         relation = Relation(row.schema_name, row.table_name)
-        yield ObservedRelation(row.resource_id, relation, build, row.expectations, counts, row.earlier_shares or ())
+        shares, source = row.earlier_shares or (), sources.get(row.resource_id)
+        yield ObservedRelation(row.resource_id, relation, build, row.expectations, counts, shares, source)
 
 
 def _make_suites(ctx: Context, subjects: Sequence[ObservedRelation]) -> Iterator[Suite]:
@@ -183,6 +223,12 @@ def _evaluate(
     if current := subject.build or known:
         for result in results:
             yield from declared.report_result(subject.resource_id, result)
+    elif subject.source:
+        try:
+            current = _observe_elsewhere(ctx, subject.resource_id, subject.source, now)
+        except DqopsError as error:
+            yield Unevaluated(subject.resource_id, error.message)
+            return
     else:
         [count] = results
         if count.value is None:
@@ -199,6 +245,14 @@ def _evaluate(
     yield from derived.check_volume(current, subject.earlier_counts, ctx.settings.checks.volume)
     yield from derived.check_null_shares(current, subject.earlier_shares, ctx.settings.checks.null_share)
     yield current
+
+
+def _observe_elsewhere(ctx: Context, resource: str, source: Source, now: datetime) -> Observation:
+    """Count the NULLs of all rows: an engine samples whole files, which may differ from the others."""
+    if not ctx.settings.checks.null_share.enabled:
+        return Observation(resource, now, measure.count_rows(source, "true").rows)
+    rows, shares = measure.count_nulls(source)
+    return Observation(resource, now, rows, None, shares if rows >= derived.MIN_ROWS else {})
 
 
 def _sample_nulls(ctx: Context, relation: Relation) -> dict[str, float]:

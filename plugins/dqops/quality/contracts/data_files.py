@@ -40,6 +40,13 @@ class DataFiles:
         located = shown if address.startswith("s3://") else str(self.ctx.root.absolute() / shown)
         return FileSet(file_format, paths, families, is_partitioned or "=" in folder, located)
 
+    def list_tables(self, address: str) -> list[str]:
+        """List the names for which `{model}` has files."""
+        folder, pattern = _split_at_wildcard(fill_name(address, "*"))
+        keys, _ = self._list_allowed(address, folder, pattern)
+        before, _, after = address.split("/")[-len(pattern)].partition("{model}")
+        return sorted({key.split("/")[0].removeprefix(before).removesuffix(after) for key in keys})
+
     def find_one(self, address: str) -> Path:
         keys, is_file = self._list_allowed(address, address, ())
         if not is_file:

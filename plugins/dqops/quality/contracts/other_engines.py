@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from dqops.core.context import Context
@@ -11,6 +11,7 @@ from dqops.messages.errors import DqopsError, Refusal
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Families
 from dqops.quality.contracts.data_files import DataFiles
+from dqops.quality.contracts.files import contract_files
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.servers import fill_name
@@ -67,6 +68,16 @@ def find_problems(ctx: Context, contract: Contract) -> list[Message]:
             return [engine.explain_missing(relation) for relation in relations if relation not in found]
     except DqopsError as error:
         return [error.message]
+
+
+def find_declared_families(ctx: Context, files: str) -> dict[str, Families]:
+    """How the project's contracts on these very files read their text, by table."""
+    return {
+        table.relation.name: _list_families(table)
+        for contract in contract_files(ctx)[0]
+        if PurePath((contract.other_engine or {}).get("files", "")) == PurePath(files)
+        for table in contract.objects
+    }
 
 
 def _find_source(

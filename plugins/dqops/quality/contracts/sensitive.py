@@ -23,7 +23,7 @@ from dqops.quality.contracts.flags import column_name
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.source_contracts import list_covered_tables
 from dqops.settings.yaml_file import yaml_files
-from dqops.sql.catalog import read_view_query
+from dqops.sql.catalog import Table, read_view_query
 from dqops.sql.engines import Engine
 from dqops.sql.names import Relation
 
@@ -124,6 +124,16 @@ def names_to_mask_elsewhere(
             keys = zip(rule.columns, rule.parent_columns, strict=True)
             names |= {column.lower() for column, key in keys if key.lower() in names}
     return frozenset(names)
+
+
+def sensitive_elsewhere(ctx: Context, table: Table) -> frozenset[str]:
+    """The sensitive columns of a table on another engine, whichever schema a contract has it in."""
+    contracts, invalid = _read_contracts(ctx, ())
+    declared = [(relation.name, each) for relation, each in _list_classifications(contracts)]
+    declared += [guess for path in invalid for guess in guess_classifications(path)]
+    columns = frozenset(name.lower() for name in table.columns)
+    found = (each.among(columns) if name == table.relation.folded.name else each.sensitive for name, each in declared)
+    return columns & frozenset().union(*found)
 
 
 def read_remembered(tx: Tx) -> Sensitive:

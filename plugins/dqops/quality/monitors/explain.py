@@ -9,10 +9,10 @@ from dqops.core.resources import name_of
 from dqops.messages import Message, message
 from dqops.quality.monitors.anomalies import Anomaly
 from dqops.quality.monitors.arrivals import stops_early
-from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES, between
+from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES
 from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
 from dqops.quality.monitors.periods import GRAINS, join_spans
-from dqops.sql.names import Relation, identifier, identifiers, literal, literal_array
+from dqops.sql.names import Relation, literal
 
 # Causes come before their effects: a doubled load has twice the rows, and a zero default shifts the level.
 ORDER = (
@@ -21,12 +21,7 @@ ORDER = (
 )
 MAX_CLAUSES = 3
 MAX_EXAMPLES = 5
-CONDITIONS = {
-    "nulls": "{} is null",
-    "zeros": "{} = 0",
-    "negatives": "{} < 0",
-    "blanks": r"{}::text ~ '^(\s|$|NaN|-?Inf)'",
-}
+BLANK = r"^(\s|$|(NaN|nan|-?Infinity|-?inf)$)"
 
 
 def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relation) -> Message:
@@ -47,7 +42,8 @@ def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relatio
     if worst.sampled < 1:
         clauses.append(message("monitors.sampled", share=worst.sampled))
     alike = [each for each in anomaly.buckets if any(odd.metric == lead.metric for odd in anomaly.oddities_in(each))]
-    query = _write_query(plan, f"from {relation.sql} where {_select_rows(monitor, alike)}", lead)
+    rows = f"from {monitor.syntax.quote(relation.schema, relation.name)} where {_select_rows(monitor, alike)}"
+    query = monitor.syntax.set_up + _write_query(monitor, rows, lead)
     facts = {"table": name_of(resource), "when": grain.label(worst.start), "clauses": clauses, "query": query}
     return message("monitors.anomaly", resource=resource, version=anomaly.version, is_gross=anomaly.is_gross, **facts)
 
@@ -152,24 +148,28 @@ def _select_rows(monitor: Monitor, buckets: Sequence[Bucket]) -> str:
     if column := monitor.plan.time_column:
         grain, zone = GRAINS[monitor.plan.grain], ZoneInfo(monitor.zone)
         spans = join_spans((bucket.start, grain.end(bucket.start)) for bucket in buckets)
-        conditions = [between(column, start.replace(tzinfo=zone), end.replace(tzinfo=zone)) for start, end in spans]
+        conditions = [monitor.syntax.between(column, *(at.replace(tzinfo=zone) for at in span)) for span in spans]
     return conditions[0] if len(conditions) == 1 else f"({' or '.join(conditions)})"
 
 
-def _write_query(plan: Plan, rows: str, oddity: Oddity) -> str:
-    kind, name, segment, value = oddity.metric
-    column = identifier(name or "_")
+def _write_query(monitor: Monitor, rows: str, oddity: Oddity) -> str:
+    syntax, (kind, name, segment, value) = monitor.syntax, oddity.metric
+    column, text = syntax.quote(name or "_"), syntax.on("text", name or "_")
     if kind == "repeats":
-        columns = identifiers([name] if name else plan.compared)
+        columns = syntax.quote_each([name] if name else monitor.plan.compared)
         return f"select {columns}, count(*) {rows} group by {columns} having count(*) > 1"
     if kind == "largest":
         return f"select * {rows} order by abs({column}) desc nulls last limit 20"
     if kind == "share" and not oddity.value:
         return f"select {column}, count(*) {rows} group by 1"
-    conditions = {key: sql.format(column) for key, sql in CONDITIONS.items()} | {
-        "new": f"{column}::text = any({literal_array(oddity.examples)})",
-        "share": f"{column}::text = {literal(value)}",
-        "level": segment and f"{identifier(segment)}::text = {literal(value)}",
-        "shape": f"ascii({column}::text) {SHAPES.get(value)}" if oddity.value > oddity.band.usual else "",
+    conditions = {
+        "nulls": f"{column} is null",
+        "zeros": f"{column} = 0",
+        "negatives": f"{column} < 0",
+        "blanks": syntax.spell("matches", text, pattern=syntax.literal(BLANK)),
+        "new": f"{text} in ({', '.join(map(syntax.literal, oddity.examples)) or 'null'})",
+        "share": f"{text} = {syntax.literal(value)}",
+        "level": segment and f"{syntax.on('text', segment)} = {syntax.literal(value)}",
+        "shape": f"{syntax.spell('first_code', text)} {SHAPES.get(value)}" if oddity.value > oddity.band.usual else "",
     }
     return " and ".join(filter(None, [f"select * {rows}", conditions.get(kind)]))

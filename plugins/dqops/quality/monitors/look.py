@@ -7,11 +7,6 @@ from datetime import datetime
 from statistics import median
 from typing import Any
 
-import psycopg
-
-from dqops.core.database import Tx, scalar
-from dqops.core.giving_way import LOCKED
-from dqops.findings.gaps import explain_gap
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.monitors import measure, mending, verdicts
@@ -19,9 +14,9 @@ from dqops.quality.monitors.choose import choose_plan
 from dqops.quality.monitors.measure import Count, Readings
 from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Mark, Metric, Monitor, Plan, Reading, Role
 from dqops.quality.monitors.periods import DAY, GRAINS, join_spans
+from dqops.quality.monitors.source import Source
 from dqops.settings.monitors import Overrides
-from dqops.sql import catalog, types
-from dqops.sql.catalog import Table
+from dqops.sql import types
 from dqops.sql.names import Relation
 
 SETTINGS = {"transaction_isolation": "repeatable read", "work_mem": "64MB"}
@@ -49,13 +44,11 @@ class Look:
     """The user's own metrics that could not be measured, and why."""
 
 
-def look(tx: Tx, subject: Subject, known: Monitor | None, now: datetime, since: datetime | None = None) -> Look:
+def look(source: Source, subject: Subject, known: Monitor | None, now: datetime, since: datetime | None = None) -> Look:
     """Bring what is `known` up to date, in place. On first sight, judge from `since`, or the last complete buckets."""
-    table = catalog.describe(tx, [subject.relation]).get(subject.relation)
-    if table is None:
-        raise failure("checks.no_table", table=str(subject.relation))
-    monitor = _prepare(tx, table, subject, known, now, since)
-    reader = _Reader(tx, table, monitor, subject.storage)
+    monitor = _prepare(source, subject, known, now, since)
+    monitor.syntax = source.syntax
+    reader = _Reader(source, monitor, subject.storage)
     if monitor.plan.time_column:
         _read_buckets(reader, monitor, monitor.plan.time_column, now)
     else:
@@ -65,10 +58,9 @@ def look(tx: Tx, subject: Subject, known: Monitor | None, now: datetime, since: 
     return Look(monitor, reader.broken_metrics)
 
 
-def _prepare(
-    tx: Tx, table: Table, subject: Subject, known: Monitor | None, now: datetime, since: datetime | None
-) -> Monitor:
+def _prepare(source: Source, subject: Subject, known: Monitor | None, now: datetime, since: datetime | None) -> Monitor:
     """Return the monitor with a plan that fits the relation's columns and its settings."""
+    table = source.table
     columns = [(column.name, column.base) for column in table.columns.values()]
     chosen = subject.chosen.model_dump(exclude={"sensitivity", "country"})
     digest = hashlib.sha256(
@@ -79,12 +71,12 @@ def _prepare(
     wanted = subject.chosen.time_column
     if wanted and table.column(wanted).base not in types.MOMENT:
         raise failure("monitors.not_a_time", table=str(table.relation), column=wanted)
-    sample = measure.read_sample(tx, table)
+    sample = measure.read_sample(source)
     plan = choose_plan(table, sample, subject.chosen, subject.sensitive, now, subject.declared_time)
     if known:
         _follow_renames(known, plan)
     is_found_anew = plan.time_column and not wanted and not (known and known.plan.time_column == plan.time_column)
-    if is_found_anew and not since and not _has_recent_rows(tx, table, plan, now):
+    if is_found_anew and not since and not _has_recent_rows(source, plan, now):
         # It is finished, or is loaded with old events.
         roles: dict[str, Role] = {name: "moment" if role == "time" else role for name, role in plan.roles.items()}
         plan = replace(plan, roles=roles, time_column=None, grain="run", is_provisional=True)
@@ -98,10 +90,10 @@ def _prepare(
     return Monitor(plan, now, now, judged_from, digest)
 
 
-def _has_recent_rows(tx: Tx, table: Table, plan: Plan, now: datetime) -> bool:
+def _has_recent_rows(source: Source, plan: Plan, now: datetime) -> bool:
     grain = GRAINS[plan.grain]
-    recent = measure.between(plan.time_column or "", now - STATIC_AFTER * max(grain.length, DAY), now)
-    return bool(scalar(tx, f"select exists (select from {table.sql} where {recent})"))
+    recent = source.syntax.between(plan.time_column or "", now - STATIC_AFTER * max(grain.length, DAY), now)
+    return measure.has_rows(source, recent)
 
 
 def _follow_renames(monitor: Monitor, plan: Plan) -> None:
@@ -147,9 +139,9 @@ def _forget_unplanned(monitor: Monitor, plan: Plan) -> None:
 class _Reader:
     """Measures the rows of one relation, and knows which of them are new."""
 
-    def __init__(self, tx: Tx, table: Table, monitor: Monitor, storage: str | None) -> None:
-        self.tx, self.table, self.plan, self.before = tx, table, monitor.plan, monitor.mark
-        self.mark = measure.read_mark(tx, storage) if storage else None
+    def __init__(self, source: Source, monitor: Monitor, storage: str | None) -> None:
+        self.source, self.plan, self.before = source, monitor.plan, monitor.mark
+        self.mark = measure.read_mark(source, storage) if storage else None
         self.written = measure.written_since(self.before) if self.before and self._follows(self.before) else "true"
         self.broken_metrics: dict[str, Message] = {}
 
@@ -159,18 +151,13 @@ class _Reader:
         return 0 <= self.mark.next_transaction - before.next_transaction < MAX_TRANSACTIONS
 
     def measure(self, bucket: str, where: str, share: float) -> dict[Any, Readings]:
-        readings = measure.measure(self.tx, self.table, self.plan, bucket, where, share)
+        readings = measure.measure(self.source, self.plan, bucket, where, share)
         for name, aggregate in self.plan.custom.items():
             try:
-                with self.tx.transaction(force_rollback=True):
-                    for start, found in measure.measure_custom(
-                        self.tx, self.table, name, aggregate, bucket, where
-                    ).items():
-                        readings[start] |= found
-            except LOCKED:
-                raise
-            except (psycopg.Error, DqopsError) as error:
-                self.broken_metrics[name] = error.message if isinstance(error, DqopsError) else explain_gap(error)
+                for start, found in measure.measure_custom(self.source, name, aggregate, bucket, where).items():
+                    readings[start] |= found
+            except DqopsError as error:
+                self.broken_metrics[name] = error.message
         return readings
 
 
@@ -180,8 +167,8 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
     current = grain.floor(now)
     unfinished = [each.start for each in monitor.buckets if each.open_oddities]
     start = min([grain.shift(current if monitor.buckets else monitor.judged_from, -grain.window), *unfinished])
-    window = measure.between(column, start, grain.end(current))
-    counts = measure.count_buckets(reader.tx, reader.table, column, grain, window, reader.written)
+    window = monitor.syntax.between(column, start, grain.end(current))
+    counts = measure.count_buckets(reader.source, column, grain, window, reader.written)
     if not counts:
         return
     # What lies before the oldest row has been purged, or never was. The oldest bucket may be cut short.
@@ -194,8 +181,10 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
     ]
     ended = [bucket.start for bucket in stale if bucket.start < current and bucket.start in counts]
     share = measure.share_to_sample(monitor.plan, median(count.rows for count in counts.values()))
-    where = " or ".join(measure.between(column, *span) for span in join_spans((at, grain.end(at)) for at in ended))
-    readings = reader.measure(measure.bucket_of(column, grain.name), where, share) if ended else {}
+    where = " or ".join(
+        monitor.syntax.between(column, *span) for span in join_spans((at, grain.end(at)) for at in ended)
+    )
+    readings = reader.measure(monitor.syntax.bucket_of(column, grain.name), where, share) if ended else {}
     for bucket in stale:
         count = counts.get(bucket.start, Count())
         found = {ROWS: Reading(count.rows, count.rows, 1)} | readings.get(bucket.start, {})
@@ -208,16 +197,16 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
 
 def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
     """Add a bucket of the rows written since the last look, or of all rows if they were all replaced."""
-    count = measure.count_rows(reader.tx, reader.table, reader.written)
+    count = measure.count_rows(reader.source, reader.written)
     is_whole = count.written == count.rows
 
     def read(where: str, rows: int) -> tuple[Readings, float]:
         share = measure.share_to_sample(monitor.plan, rows)
-        return reader.measure("0::integer", where, share).get(0, {}), share
+        return reader.measure("cast(0 as integer)", where, share).get(0, {}), share
 
     corrected = 0
     for bucket in (each for each in monitor.buckets if each.open_oddities and not is_whole):
-        left = measure.count_rows(reader.tx, reader.table, bucket.condition).written
+        left = measure.count_rows(reader.source, bucket.condition).written
         if left < bucket.rows and bucket.condition != "true":  # someone has corrected or deleted some of its rows
             bucket.readings, bucket.sampled = read(bucket.condition, left)
             corrected += bucket.rows - left

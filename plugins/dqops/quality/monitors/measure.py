@@ -6,18 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from heapq import nlargest
+from itertools import chain
 from typing import Any
 
-from psycopg.rows import tuple_row
-
-from dqops.core.database import Tx
 from dqops.quality.monitors.choose import MAX_COLUMNS, NUMBERS, TEXTS, Sample
 from dqops.quality.monitors.model import Mark, Metric, Plan, Reading
 from dqops.quality.monitors.periods import Grain
-from dqops.quality.profile.sample import plan_sample, read_layout
+from dqops.quality.monitors.source import Source
+from dqops.quality.monitors.syntax import Syntax
 from dqops.sql import types
-from dqops.sql.catalog import Column, Table
-from dqops.sql.names import identifier, literal_array
+from dqops.sql.catalog import Column
+from dqops.sql.names import literal_array
 
 Readings = dict[Metric, Reading]
 
@@ -50,21 +49,30 @@ class Count:
         return {Metric("hours", value=str(hour)): Reading(n / self.rows, self.rows) for hour, n in rows.items()}
 
 
-def read_sample(tx: Tx, table: Table) -> Sample:
+def read_sample(source: Source) -> Sample:
     """Read some rows from all over the relation: numbers as floats, times as local times, and the rest as text."""
-    cells = {name: sql for name, column in [*table.columns.items()][:MAX_COLUMNS] if (sql := _sample_cell(column))}
-    _, pages = read_layout(tx, table.relation)
-    if pages is None:  # a view's first rows may all be of one day
-        source = f"{table.sql} order by random() limit {SAMPLE_ROWS}"
-    else:
-        source, _ = plan_sample(tx, table.relation, pages, SAMPLE_ROWS)
-    rows = _fetch(tx, f"select {', '.join(cells.values())} from {source}")
+    columns = [*source.table.columns.values()][:MAX_COLUMNS]
+    cells = {column.name: sql for column in columns if (sql := _sample_cell(source.syntax, column))}
+    rows = source.fetch(f"select {', '.join(cells.values())} from {source.pick_rows(SAMPLE_ROWS)}") if cells else []
     return {name: [row[position] for row in rows] for position, name in enumerate(cells)}
 
 
-def read_mark(tx: Tx, storage: str) -> Mark:
+def has_rows(source: Source, where: str) -> bool:
+    return bool(source.fetch(f"select 1 from {source.rows} where {where} limit 1"))
+
+
+def count_nulls(source: Source) -> tuple[int, dict[str, float]]:
+    """Return the number of rows, and each column's share of NULLs if there are any rows."""
+    names = [*source.table.columns][:MAX_COLUMNS]
+    counts = [f"count({source.syntax.quote(name)})" for name in names]
+    [(rows, *filled)] = source.fetch(f"select {', '.join(['count(*)', *counts])} from {source.rows}")
+    return rows, {name: 1 - count / rows for name, count in zip(names, filled, strict=True) if rows}
+
+
+def read_mark(source: Source, storage: str) -> Mark:
+    """Only PostgreSQL tells when a row was written."""
     query = "select pg_snapshot_xmax(s)::text, array(select pg_snapshot_xip(s)::text) from pg_current_snapshot() as s"
-    [(following, running)] = _fetch(tx, query)
+    [(following, running)] = source.fetch(query)
     return Mark(storage, int(following), tuple(map(int, running)))
 
 
@@ -75,45 +83,37 @@ def written_since(mark: Mark) -> str:
     return f"({later} or xmin = any({running}))" if mark.running else later
 
 
-def between(column: str, start: datetime, end: datetime) -> str:
-    return f"{identifier(column)} >= '{start}' and {identifier(column)} < '{end}'"
-
-
-def bucket_of(column: str, grain: str) -> str:
-    return f"date_trunc('{grain}', {identifier(column)}::timestamp)"
-
-
-def count_buckets(tx: Tx, table: Table, column: str, grain: Grain, where: str, written: str) -> dict[datetime, Count]:
+def count_buckets(source: Source, column: str, grain: Grain, where: str, written: str) -> dict[datetime, Count]:
     """Count the rows of each bucket, and those of them that are `written`."""
+    syntax = source.syntax
+    newest = syntax.spell("local", f"max({syntax.quote(column)})", source.table.columns[column].base)
     query = f"""
-        select {bucket_of(column, "hour")}, count(*), count(*) filter (where {written}),
-            max({identifier(column)})::timestamp
-        from {table.sql} where {where} group by 1 order by 1"""
+        select {syntax.bucket_of(column, "hour")}, count(*), count(*) filter (where {written}), {newest}
+        from {source.rows} where {where} group by 1 order by 1"""
     counts: dict[datetime, Count] = defaultdict(Count)
-    for hour, rows, new, last_row_at in _fetch(tx, query):
+    for hour, rows, new, last_row_at in source.fetch(query):
         count = counts[grain.floor(hour)]
         count.rows, count.written, count.last_row_at = count.rows + rows, count.written + new, last_row_at
         count.by_hour[hour.hour] = count.by_hour.get(hour.hour, 0) + rows
     return dict(counts)
 
 
-def count_rows(tx: Tx, table: Table, written: str) -> Count:
-    return Count(*_fetch(tx, f"select count(*), count(*) filter (where {written}) from {table.sql}")[0])
+def count_rows(source: Source, written: str) -> Count:
+    return Count(*source.fetch(f"select count(*), count(*) filter (where {written}) from {source.rows}")[0])
 
 
 def share_to_sample(plan: Plan, bucket_rows: float) -> float:
     return min(1.0, max(CELLS_PER_BUCKET / max(len(plan.roles), 1), FEWEST_SAMPLED) / max(bucket_rows, 1))
 
 
-def measure(tx: Tx, table: Table, plan: Plan, bucket: str, where: str, share: float) -> dict[Any, Readings]:
+def measure(source: Source, plan: Plan, bucket: str, where: str, share: float) -> dict[Any, Readings]:
     """Measure every column in each `bucket`, which is SQL, in one scan of the rows `where`, or of a share of them."""
     if share < 1:
-        chance = "(hashtid(ctid) & 1048575) / 1048576::float8" if table.addressable else "random()"
-        where = f"{chance} < {share} and ({where})"
-    query = _Query(table, plan)
+        where = f"{source.chance} < {share} and ({where})"
+    query = _Query(source, plan)
     readings: dict[Any, Readings] = defaultdict(dict)
     values: dict[tuple[Any, str], list[tuple[str, list[Any]]]] = defaultdict(list)
-    for start, part, value, numbers in _fetch(tx, query.sql(bucket, where)):
+    for start, part, value, numbers in chain.from_iterable(map(source.fetch, query.statements(bucket, where))):
         if part >= 0:
             values[start, query.categories[part]].append((value, numbers))
         else:
@@ -123,63 +123,64 @@ def measure(tx: Tx, table: Table, plan: Plan, bucket: str, where: str, share: fl
     return readings
 
 
-def measure_custom(tx: Tx, table: Table, name: str, aggregate: str, bucket: str, where: str) -> dict[Any, Readings]:
+def measure_custom(source: Source, name: str, aggregate: str, bucket: str, where: str) -> dict[Any, Readings]:
     """Measure one aggregate that a user wrote, on all the rows."""
     from dqops.sql.user_sql import parse_query  # the SQL parser is slow to import
 
-    query = f"select {bucket}, count(*), (\n{aggregate}\n)::float8 from {table.sql} where {where} group by 1"
-    parse_query(query)
+    number = source.syntax.spell("float", f"(\n{aggregate}\n)")
+    query = f"select {bucket}, count(*), {number} from {source.table.sql} where {where} group by 1"
+    parse_query(query, source.syntax.dialect)
     return {
         start: {Metric("custom", name): Reading(value, rows, 0)}
-        for start, rows, value in _fetch(tx, query)
+        for start, rows, value in source.try_fetch(query)
         if value is not None and math.isfinite(value)
     }
 
 
-def _fetch(tx: Tx, query: str) -> list[tuple[Any, ...]]:
-    return tx.cursor(row_factory=tuple_row).execute(query, binary=True).fetchall()
-
-
-def _sample_cell(column: Column) -> str | None:
+def _sample_cell(syntax: Syntax, column: Column) -> str | None:
+    name = column.name
     if column.base in types.MOMENT:
-        return f"case when {column.sql} between '0100-01-01' and '9000-01-01' then {column.sql}::timestamp end"
+        return f"case when {syntax.on('is_in_history', name)} then {syntax.on('local', name)} end"
     if column.base in NUMBERS:
-        return f"case when {column.sql} between -1e300 and 1e300 then round({column.sql}::numeric, 9)::float8 end"
-    return f"left({column.sql}::text, {MAX_CHARACTERS})" if column.base in TEXTS | {"uuid"} else None
+        return f"case when {syntax.quote(name)} between -1e300 and 1e300 then {syntax.on('rounded', name)} end"
+    if column.base in TEXTS | {"uuid"}:
+        return syntax.spell("first_characters", syntax.on("text", name), n=MAX_CHARACTERS)
+    return None
 
 
 _COLUMNS, _REPEATS = -1, -2  # the other parts of a query are numbered by their category
 
 
 class _Query:
-    """One statement that computes each row's cells once, and then aggregates them in several ways.
+    """SQL that computes each row's cells once, and then aggregates them in several ways.
 
     The cells of column number 3 are `a3`, which is NULL where the column is, and for some roles `b3`.
     """
 
-    def __init__(self, table: Table, plan: Plan) -> None:
-        self.table, self.plan = table, plan
+    def __init__(self, source: Source, plan: Plan) -> None:
+        self.source, self.table, self.syntax, self.plan = source, source.table, source.syntax, plan
         self.categories = plan.columns("category")
         self.measured = [name for name, role in plan.roles.items() if role not in ("time", "ignored")]
         self.number = {name: position for position, name in enumerate(self.measured)}
         self.segment_amounts = plan.columns("amount")[:MAX_SEGMENT_AMOUNTS]
         self.aggregates = {name: self._aggregate(name) for name in self.measured}
 
-    def sql(self, bucket: str, where: str) -> str:
+    def statements(self, bucket: str, where: str) -> Iterator[str]:
         cells = [f"{bucket} as bucket", *(cell for name in self.measured for cell in self._cells(name))]
-        hashes = [self._hash(self.plan.compared), *(self._hash([key]) for key in self.plan.keys)]
+        hashes = [self._row_key(self.plan.compared), *(self._row_key([key]) for key in self.plan.keys)]
         cells += [f"{sql} as h{position}" for position, sql in enumerate(hashes)]
-        repeats = [f"count(h{n}), count(distinct h{n})" for n in range(len(hashes))]
+        repeats = [sql for n in range(len(hashes)) for sql in (f"count(h{n})", f"count(distinct h{n})")]
         parts = [
             self._part(_COLUMNS, ["count(*)", *(sql for each in self.aggregates.values() for sql in each.values())]),
             self._part(_REPEATS, repeats),
         ]
         for position, name in enumerate(self.categories):
             amounts = [self.number[each] for each in self.segment_amounts if name in self.plan.segments]
-            levels = [f"count(b{n}), avg(b{n}), stddev_pop(b{n})" for n in amounts]
+            levels = [f"{function}(b{n})" for n in amounts for function in ("count", "avg", "stddev_pop")]
             parts.append(self._part(position, ["count(*)", *levels], f"a{self.number[name]}"))
-        source = f"select {', '.join(cells)} from {self.table.sql} where {where}"
-        return f"with cells as materialized ({source}) {' union all '.join(parts)}"
+        rows = self.syntax.spell("materialized", f"select {', '.join(cells)} from {self.source.rows} where {where}")
+        for first in range(0, len(parts), size := self.source.parts_per_statement):
+            yield f"with cells as {rows} {' union all '.join(parts[first : first + size])}"
 
     def read_columns(self, numbers: Sequence[Any]) -> Iterator[tuple[Metric, Reading]]:
         results = iter(numbers)
@@ -220,10 +221,10 @@ class _Query:
                     yield Metric("level", amount, name, value), Reading(math.exp(level), int(sized), spread)
 
     def _part(self, part: int, aggregates: Sequence[str], by: str | None = None) -> str:
-        numbers = f"array[{', '.join(aggregates)}]::float8[]"
+        numbers = self.syntax.list_floats(aggregates)
         if by is None:
-            return f"select bucket, {part}, null::text, {numbers} from cells group by bucket"
-        value = f"left({by}, {MAX_CHARACTERS})"
+            return f"select bucket, {part}, {self.syntax.spell('text', 'null')}, {numbers} from cells group by bucket"
+        value = self.syntax.spell("first_characters", by, n=MAX_CHARACTERS)
         return f"select bucket, {part}, {value}, {numbers} from cells where {by} is not null group by bucket, {by}"
 
     def _is_text(self, name: str) -> bool:
@@ -231,20 +232,21 @@ class _Query:
 
     def _cells(self, name: str) -> list[str]:
         column, role, n = self.table.columns[name], self.plan.roles[name], self.number[name]
+        syntax, x = self.syntax, self.syntax.quote(name)
         if role == "amount":
-            size = f"abs({column.sql}::float8)"
-            is_sized = f"{column.sql} <> 0"
+            is_sized = f"{x} <> 0"
             if column.base not in types.INTEGER:
-                is_sized += f" and abs({column.sql}) between 1e-300 and 1e300"
-            sign = f"case when {column.sql} = 0 then 0 when {column.sql} >= 0 then 1 when {column.sql} < 0 then -1 end"
-            return [f"{sign} as a{n}", f"case when {is_sized} then ln({size}) end as b{n}"]
+                is_sized += f" and abs({x}) between 1e-300 and 1e300"
+            sign = f"case when {x} = 0 then 0 when {x} < 0 then -1 when {x} is not null then 1 end"
+            return [f"{sign} as a{n}", f"case when {is_sized} then ln(abs({syntax.on('float', name)})) end as b{n}"]
         if role == "category":
-            return [f'{column.sql}::text collate "C" as a{n}']
+            return [f"{syntax.on('exact_text', name)} as a{n}"]
         if self._is_text(name):
-            return [f"ascii({column.sql}::text) as a{n}", f"octet_length({column.sql}::text) as b{n}"]
+            text = syntax.on("text", name)
+            return [f"{syntax.spell('first_code', text)} as a{n}", f"{syntax.spell('bytes', text)} as b{n}"]
         if role == "identifier" and column.base in NUMBERS:
-            return [f"{column.sql} = 0 as a{n}"]
-        return [f"nullif(num_nonnulls({column.sql}), 0) as a{n}"]
+            return [f"{x} = 0 as a{n}"]
+        return [f"{syntax.on('one_if_filled', name)} as a{n}"]
 
     def _aggregate(self, name: str) -> dict[str, str]:
         a, b = f"a{self.number[name]}", f"b{self.number[name]}"
@@ -257,12 +259,13 @@ class _Query:
             aggregates["length"] = f"avg({b})"
             conditions = {"blanks": "<= 32", **SHAPES}
         elif self.plan.roles[name] == "identifier" and self.table.columns[name].base in NUMBERS:
-            conditions = {"zeros": "is true"}
+            conditions = {"zeros": "= true"}
         return aggregates | {key: f"count(*) filter (where {a} {test})" for key, test in conditions.items()}
 
-    def _hash(self, names: Sequence[str]) -> str:
+    def _row_key(self, names: Sequence[str]) -> str:
         if not names:
-            return "null::bigint"
-        columns = ", ".join(map(identifier, names))
-        digest = f"hash_record_extended(row({columns}), 0)"
-        return digest if len(names) > 1 else f"case when {columns} is not null then {digest} end"
+            return "cast(null as bigint)"
+        columns = self.syntax.quote_each(names)
+        floats = [name for name in names if self.table.columns[name].base in types.FLOAT]  # 0.0 hashes as NULL does
+        key = self.syntax.spell("row_key", ", ".join([columns, *(f"{self.syntax.quote(f)} is null" for f in floats)]))
+        return key if len(names) > 1 else f"case when {columns} is not null then {key} end"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from dqops.quality.monitors.syntax import Syntax
 from dqops.settings.monitors import GrainName
 
 Role = Literal["time", "amount", "category", "text", "identifier", "counter", "calendar", "moment", "other", "ignored"]
@@ -145,3 +146,4 @@ class Monitor:
     buckets: list[Bucket] = field(default_factory=list)
     zone: str = "UTC"
     """The time zone of its times."""
+    syntax: Syntax = field(default_factory=Syntax)

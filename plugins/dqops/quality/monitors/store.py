@@ -11,6 +11,7 @@ from dqops.findings import Finding
 from dqops.messages import Message
 from dqops.quality.monitors.model import Arrival, Band, Bucket, Mark, Metric, Monitor, NewNormal, Oddity, Plan, Reading
 from dqops.quality.monitors.periods import GRAINS
+from dqops.quality.monitors.syntax import Syntax
 from dqops.sql.names import Relation
 
 SQL = queries("quality/monitors")
@@ -75,6 +76,7 @@ def load(tx: Tx, resource: str, *, everything: bool = False) -> Stored | None:
         row.review_at,
         [_to_bucket(each) for each in rows],
         state.get("zone", "UTC"),
+        Syntax(**state.get("syntax", {})),
     )
     as_read = {bucket.start: _hash(bucket) for bucket in monitor.buckets}
     relation, found = Relation(row.schema_name, row.table_name), _to_findings(row.findings)

@@ -8,7 +8,6 @@ from datetime import datetime
 from dqops.quality.monitors import arrivals, mending
 from dqops.quality.monitors.anomalies import CLEARLY, Anomaly, assign
 from dqops.quality.monitors.judge import LASTING, can_last, judge
-from dqops.quality.monitors.measure import between
 from dqops.quality.monitors.model import (
     ROWS,
     Arrival,
@@ -34,7 +33,7 @@ def extend(monitor: Monitor, oldest: datetime, now: datetime) -> list[Bucket]:
     grain, known = GRAINS[monitor.plan.grain], {bucket.start: bucket for bucket in monitor.buckets}
     start = oldest
     while start <= now:
-        condition = between(monitor.plan.time_column or "", start, grain.end(start))
+        condition = monitor.syntax.between(monitor.plan.time_column or "", start, grain.end(start))
         known.setdefault(start, Bucket(start, condition=condition))
         start = grain.end(start)
     monitor.buckets = [known[start] for start in sorted(known)]

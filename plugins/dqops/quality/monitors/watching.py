@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -19,15 +19,16 @@ from dqops.core.stepping_aside import STEPS_ASIDE
 from dqops.findings import Finding, Unevaluated
 from dqops.findings.gaps import explain_gap
 from dqops.messages import message
-from dqops.messages.errors import DqopsError, describe
-from dqops.quality.contracts.sensitive import Sensitive, sensitive_columns
+from dqops.messages.errors import DqopsError, describe, failure
+from dqops.quality.contracts.sensitive import Sensitive, classified_names, sensitive_columns, sensitive_elsewhere
 from dqops.quality.dbt.nodes import StoredNode, find_nodes
-from dqops.quality.monitors import store, verdicts
+from dqops.quality.monitors import servers, store, verdicts
 from dqops.quality.monitors.anomalies import list_anomalies
 from dqops.quality.monitors.explain import explain
 from dqops.quality.monitors.look import SETTINGS, Subject, look
 from dqops.quality.monitors.measure import written_since
 from dqops.quality.monitors.model import Monitor
+from dqops.quality.monitors.source import PostgresSource, Source
 from dqops.quality.monitors.store import LastLook, Stored
 from dqops.settings.monitors import overrides_for
 from dqops.sql import catalog
@@ -47,6 +48,8 @@ class Target:
     last_rows: int | None = None
     follows_a_decision: bool = False
     """A person has let its new rows through, so a gross change is the new normal. A lesser one may be news."""
+    source: Source | None = None
+    """Given for a relation on another engine."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ def to_local(ctx: Context, moment: datetime) -> datetime:
 
 
 def find_subject(ctx: Context, resource: str, relation: Relation) -> Subject:
+    if servers.find_schema(ctx.settings, resource):
+        return _make_subject_elsewhere(ctx, resource, relation, classified_names(ctx))
     with ctx.warehouse.read() as tx:
         node = find_nodes(tx, [resource]).get(resource)
     return make_subject(ctx, resource, relation, sensitive_columns(ctx), node)
@@ -81,6 +86,37 @@ def make_subject(
         chosen = chosen.model_copy(update={"ignore": (*chosen.ignore, "dbt_valid_to")})
     declared_time = node.time_column if node else None
     return Subject(relation, chosen, hidden, zone=ctx.settings.schedule.timezone, declared_time=declared_time)
+
+
+def _make_subject_elsewhere(ctx: Context, resource: str, relation: Relation, sensitive: Collection[str]) -> Subject:
+    chosen = overrides_for(ctx.settings.monitors, name_of(resource))
+    return Subject(relation, chosen, sensitive, zone=ctx.settings.schedule.timezone)
+
+
+def _make_subjects(ctx: Context, targets: Sequence[Target]) -> dict[str, Subject]:
+    sensitive = sensitive_columns(ctx)
+    with ctx.warehouse.read() as tx:
+        nodes = find_nodes(tx, [each.resource_id for each in targets])
+    subjects = {}
+    for target in targets:
+        resource, relation = target.resource_id, target.relation
+        if target.source:
+            hidden = sensitive_elsewhere(ctx, target.source.table)
+            subjects[resource] = _make_subject_elsewhere(ctx, resource, relation, hidden)
+        else:
+            subjects[resource] = make_subject(ctx, resource, relation, sensitive, nodes.get(resource))
+    return subjects
+
+
+@contextmanager
+def _opening(ctx: Context, target: Target) -> Iterator[tuple[Source, Stored | None]]:
+    """Yield what to measure, and what is known of it. No transaction stays open while another engine works."""
+    with reading(ctx) as tx:
+        stored = store.load(tx, target.resource_id)
+        if not target.source:
+            yield PostgresSource(tx, target.relation), stored
+            return
+    yield target.source, stored
 
 
 @contextmanager
@@ -127,34 +163,32 @@ def judge_relation(
 
     With `fresh`, what is known of the resource is left aside, and its buckets are judged from `since`.
     """
-    subject = find_subject(ctx, resource, relation)
 
-    def judge_once() -> Monitor:
-        with reading(ctx) as tx:
-            known = None if fresh else store.load(tx, resource)
+    def judge_once(target: Target) -> Monitor:
+        subject, start = _make_subjects(ctx, [target])[resource], since and to_local(ctx, since)
+        with _opening(ctx, target) as (source, known):
             return look(
-                tx, subject, known.monitor if known else None, to_local(ctx, now), since and to_local(ctx, since)
+                source, subject, known.monitor if known and not fresh else None, to_local(ctx, now), start
             ).monitor
 
-    return retry_when_locked(judge_once)
+    with servers.open_sources(ctx, [resource]) as opened:
+        if resource in opened.problems:
+            raise DqopsError(opened.problems[resource])
+        if servers.find_schema(ctx.settings, resource) and not opened.sources:
+            raise failure("checks.no_table", table=name_of(resource))
+        return retry_when_locked(lambda: judge_once(Target(resource, relation, source=opened.sources.get(resource))))
 
 
 def examine(ctx: Context, targets: Sequence[Target], now: datetime) -> dict[str, Outcome]:
     """Look at each relation that has changed, or whose load may be late by now. Nothing is written."""
-    sensitive, local = sensitive_columns(ctx), to_local(ctx, now)
-    with ctx.warehouse.read() as tx:
-        nodes = find_nodes(tx, [each.resource_id for each in targets])
-    subjects = {
-        each.resource_id: make_subject(ctx, each.resource_id, each.relation, sensitive, nodes.get(each.resource_id))
-        for each in targets
-    }
+    subjects, local = _make_subjects(ctx, targets), to_local(ctx, now)
     targets = [each for each in targets if subjects[each.resource_id].chosen.enabled]
     with ctx.warehouse.read() as tx:
         last_looks = store.read_last_looks(tx, subjects)
-        located = catalog.locate(tx, [each.relation for each in targets if not each.version])
+        located = catalog.locate(tx, [each.relation for each in targets if not (each.version or each.source)])
     stamps = {}
     for target in targets:
-        subject, place = subjects[target.resource_id], located.get(target.relation)
+        subject, place = subjects[target.resource_id], None if target.source else located.get(target.relation)
         if place and place.stamp:
             subjects[target.resource_id] = replace(subject, storage=place.storage)
         if version := target.version or (place and place.stamp):
@@ -198,12 +232,11 @@ def _look_again(
     ctx: Context, target: Target, subject: Subject, stamp: str | None, now: datetime, is_unchanged: bool
 ) -> Outcome:
     resource, gaps = target.resource_id, []
-    with reading(ctx) as tx:
-        stored = store.load(tx, resource)
+    with _opening(ctx, target) as (source, stored):
         if stored and is_unchanged:
             verdicts.judge_due(stored.monitor, subject.chosen, now)
         else:
-            seen = look(tx, subject, stored.monitor if stored else None, now)
+            seen = look(source, subject, stored.monitor if stored else None, now)
             gaps = [Unevaluated(resource, reason, CHECK, name) for name, reason in seen.broken_metrics.items()]
             if not stored or stored.monitor is not seen.monitor:
                 stored = Stored(resource, subject.relation, seen.monitor, stored.revision if stored else 0)

@@ -52,6 +52,10 @@ class DuckDB(Adapter):
         "items": "list_transform(json_extract({x}, '$[*]'), lambda item: json_normalize(item))",
         "keys": "json_keys(to_json({x}))",
         "json_text": "json({x})::text",
+        "exact_text": '{x}::text collate "binary"',
+        "bytes": "strlen({x})",
+        "row_key": "hash({x})",
+        "materialized": "materialized ({x})",
     }
 
     def __init__(self, place: Database, source: Path | Mapping[Relation, FileSet], zone: str, megabytes: int) -> None:

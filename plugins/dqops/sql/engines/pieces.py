@@ -1,8 +1,9 @@
-"""Small pieces of SQL for any adapter: sqlglot's translation of one tree, unless the adapter spells it itself.
+"""Small pieces of SQL for any adapter: plain SQL or sqlglot's translation of a tree, unless the adapter has its own.
 
 A name may end in a type's base name, as `text.array` does, and then wins for columns of that type.
 """
 
+from collections.abc import Collection
 from functools import cache
 
 from sqlglot import exp
@@ -15,7 +16,7 @@ X, PATTERN, ITEM, N, ROWS, SAME = (
 )
 ONE = exp.Literal.number(1)
 
-PIECES: dict[str, exp.Expr | None] = {
+PIECES: dict[str, exp.Expr | str | None] = {
     "text": exp.cast(X, "text"),
     "length": exp.Length(this=X),
     "first_characters": exp.Substring(this=X, start=ONE, length=N),
@@ -34,6 +35,21 @@ PIECES: dict[str, exp.Expr | None] = {
     "time": exp.TryCast(this=X, to=exp.DataType.build("time"), safe=True),
     "timestamp": exp.TryCast(this=X, to=exp.DataType.build("timestampntz"), safe=True),
     "timestamptz": exp.TryCast(this=X, to=exp.DataType.build("timestamptz"), safe=True),
+    # For the monitors.
+    "exact_text": exp.cast(X, "text"),  # equal only to the same characters
+    "first_code": "ascii({x})",  # the first character's code point, and 0 for an empty text
+    "bytes": "octet_length({x})",
+    "float": "cast({x} as double)",
+    "rounded": "round(cast({x} as double), 9)",
+    "one_if_filled": "case when {x} is not null then 1 end",
+    "row_key": "row({x})",  # the same for the same list of values, NULLs included
+    "list": exp.Array(expressions=[X]),
+    "materialized": "({x})",  # the query of a WITH that is read several times
+    "local": exp.cast(X, "timestampntz"),  # a date or a moment, as the session's clock shows it
+    "is_in_history": "extract(year from {x}) between 100 and 8999",
+    "start_of": "date_trunc('{unit}', {x})",  # of a local time. Its name may end in the unit. Weeks start on Monday
+    "timestamp_constant": "timestamp {x}",
+    "timestamptz_constant": exp.cast(X, "timestamptz"),
     # An engine that does not spell these leaves the rules that need them not evaluated.
     "items": None,  # a JSON array as an array, in which equal values are equal
     "keys": None,  # the keys of a JSON object, struct or map, as an array
@@ -49,7 +65,13 @@ def spell(engine: Adapter, name: str, base: str = "", /, **operands: str) -> str
     raise refusal("engines.cannot", engine=engine.dialect, piece=name)
 
 
+def list_templates(engine: Adapter, names: Collection[str]) -> dict[str, str]:
+    """The engine's SQL for these pieces, and for each of their variants."""
+    own = {name: sql for name, sql in engine.spellings.items() if name.partition(".")[0] in names}
+    return {name: template for name in names if (template := _translate(name, engine.dialect))} | own
+
+
 @cache
 def _translate(name: str, dialect: str) -> str | None:
     tree = PIECES[name]
-    return tree.sql(dialect) if tree else None
+    return tree.sql(dialect) if isinstance(tree, exp.Expr) else tree

@@ -38,6 +38,12 @@ class Spark(Adapter):
         "text.bytea": "hex({x})",
         "time": "try_cast('2000-01-01 ' || {x} as timestamp_ntz)",
         "keys": "json_object_keys(to_json({x}, map('ignoreNullFields', 'false')))",
+        "row_key": "struct({x})",
+        "timestamp_constant": "timestamp_ntz {x}",
+        # Its date_trunc goes through the session's zone, and so moves a time that daylight saving skips.
+        "start_of": "cast(trunc(cast({x} as date), '{unit}') as timestamp_ntz)",
+        "start_of.day": "cast(cast({x} as date) as timestamp_ntz)",
+        "start_of.hour": "timestampadd(hour, hour({x}), cast(cast({x} as date) as timestamp_ntz))",
     }
 
     def __init__(self, address: Address, catalog: str | None, zone: str) -> None:

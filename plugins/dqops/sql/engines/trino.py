@@ -29,6 +29,11 @@ class Trino(Adapter):
         "timestamptz": "try_cast({x} as timestamp(6) with time zone)",
         "items": "try_cast({x} as array(json))",
         "keys": "map_keys(try_cast(cast({x} as json) as map(varchar, json)))",
+        "exact_text.bpchar": "rtrim(cast({x} as varchar), ' ')",
+        "first_code": "if({x} = '', 0, codepoint(cast(substr({x}, 1, 1) as varchar(1))))",
+        "bytes": "length(to_utf8({x}))",
+        "local": "cast({x} as timestamp(6))",
+        "local.timestamptz": "cast(at_timezone({x}, current_timezone()) as timestamp(6))",  # each value has a zone
     }
 
     def __init__(self, address: Address, catalog: str | None, zone: str) -> None:
