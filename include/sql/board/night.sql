@@ -29,11 +29,6 @@ select started_at::date as day, avg(score) as score from dqops.contract_runs
 where started_at >= current_date - %(days)s::integer + 1 and score is not null
 group by 1 order by 1;
 
--- name: gaps
--- Why a stage's run did not evaluate everything.
-select resource_id, reason from dqops.gaps where (mode, last_run_id) = (%(stage)s, %(run_id)s)
-order by resource_id limit %(limit)s;
-
 -- name: findings
 -- Those that opened in the period or, with `resolved`, those that ended in it.
 with matched as materialized (

@@ -13,7 +13,8 @@ with checked as materialized (
     ) as relations
     group by 1
 ), known as (
-    select dqops.mart_resource(mart_id) as resource_id, 'mart' as kind from dqops.mart_definitions
+    select dqops.mart_resource(mart_id) as resource_id, 'mart' as kind
+    from (select mart_id from dqops.mart_definitions union select unnest(%(invalid)s::text[])) as marts
     union all
     select resource_identity, 'source' from dqops.live_versions
     union all
@@ -67,7 +68,9 @@ with relations as (
     union all
     select schema_name, table_name from dqops.raw_table_versions where resource_identity = %(resource)s
 )
-select c.run, c.check_id, c.status, c.severity, c.message, r.contract_id, r.started_at, count(*) over () as total
+select
+    c.run, c.check_id, c.status, c.severity, c.message, r.contract_id, r.started_at, count(*) over () as total,
+    count(*) filter (where c.status = 'fail') over () as failed, count(*) filter (where c.status = 'error') over () as errors
 from dqops.contract_objects as o
 join dqops.contract_runs as r on r.id = o.last_run
 join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)

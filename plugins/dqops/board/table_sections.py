@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dqops.board import lineage_layout
+from dqops.board.mart_states import MartState, read_mart_states
 from dqops.board.pages.findings import Filters
 from dqops.board.pages.monitors import Drawn, draw_overview
 from dqops.board.request import BoardRequest, Paged
@@ -28,12 +29,13 @@ class Table:
     picture: lineage_layout.Picture
     sources: Mapping[str, Any]
     """For each node of the picture that is read by another, its edge."""
-    health: Mapping[str, Any]
+    states: Mapping[str, MartState]
 
 
 def read_table(request: BoardRequest, resource: str) -> Table:
     edges = _read_edges(request, resource)
     ids = list(dict.fromkeys([*(edge.source for edge in edges), *(edge.reader for edge in edges), resource]))
+    states = read_mart_states(request, ids)  # before the rest, as it reads the runs that may change it
     return Table(
         resource,
         findings=request.paged("findings.list", 1, **Filters(resource=resource).model_dump()),
@@ -43,7 +45,7 @@ def read_table(request: BoardRequest, resource: str) -> Table:
         versions=request.rows("tables.versions", resource=resource, limit=SHOWN_VERSIONS),
         picture=lineage_layout.draw(ids, list(dict.fromkeys((edge.source, edge.reader) for edge in edges))),
         sources={edge.source: edge for edge in edges},
-        health={row.resource_id: row for row in request.rows("marts.health", resources=ids)},
+        states=states,
     )
 
 

@@ -126,6 +126,18 @@ with outdated as (
 update dqops.schema_snapshots set accepted_by = %(user)s
 where (resource_id, version, revision) = (%(resource)s, %(version)s, %(revision)s);
 
+-- name: withdrawable
+-- Publishing a hold accepts what it showed, and would do so again.
+select from dqops.schema_snapshots as s
+where (resource_id, version, revision) = (%(resource)s, %(version)s, %(revision)s) and accepted_by is not null
+    and not exists (
+        select from dqops.schema_snapshots as later
+        where later.resource_id = s.resource_id and (later.version, later.revision) > (s.version, s.revision)
+    )
+    and not exists (
+        select from dqops.holds where (resource_id, candidate_id, status) = (s.resource_id, s.version_id, 'published')
+    );
+
 -- name: verdicts
 select
     v.resource_id as resource, v.version, v.revision, v.reference_version, v.classified_at, v.verdict, v.gate, v.abstained,
@@ -146,3 +158,9 @@ order by v.resource_id, v.version desc, v.revision desc;
 select resource_id, verdict, gate, abstained, signature from dqops.drift_verdicts
 where resource_id = any(%(ids)s)
     and classified_at > (select coalesce(max(finished_at), '-infinity') from dqops.stage_runs where stage = 'drift');
+
+-- name: advised_casts
+-- The columns that the audit found to be numbers served as text. It may have seen the cast before drift does.
+select resource_id, array_agg(finding_key) from dqops.ingestion_findings
+where resource_id in (select unnest(%(ids)s::text[])) and detector = 'mart_amount_column_is_text'
+group by resource_id;

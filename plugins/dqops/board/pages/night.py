@@ -40,7 +40,6 @@ class Step:
     running: str | None
     is_paused: bool
     is_stale: bool
-    gaps: list[Any]
 
     @property
     def state(self) -> str:
@@ -118,7 +117,5 @@ def _steps(request: BoardRequest, until: datetime, running: Mapping[str, str], p
     for stage, dag_id in zip(CHAIN, DAG_IDS, strict=True):
         run = runs.get(stage)
         is_stale = bool(run and began and run.started_at < began)
-        has_gaps = run and run.summary.get("not_evaluated")
-        gaps = request.rows("night.gaps", stage=stage, run_id=runs[stage].run_id, limit=SHOWN) if has_gaps else []
-        steps.append(Step(stage, run, running.get(dag_id), dag_id in paused, is_stale, gaps))
+        steps.append(Step(stage, run, running.get(dag_id), dag_id in paused, is_stale))
     return steps

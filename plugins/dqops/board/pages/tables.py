@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from dqops.board.access import Denied
+from dqops.board.mart_states import read_mart_files, read_mart_states
 from dqops.board.pages import marts
 from dqops.board.pages.holds import has_left_project
 from dqops.board.request import PageNumber, ViewerRequest
@@ -19,9 +20,9 @@ router = APIRouter(prefix="/tables")
 def tables(
     request: ViewerRequest, kind: Literal["", "mart", "source", "watch"] = "", q: str = "", page: PageNumber = 1
 ) -> Response:
-    listed = request.paged("tables.list", page, kind=kind, q=q)
-    health = request.rows("marts.health", resources=[row.resource_id for row in listed.rows])
-    return request.render("tables", tables=listed, health={row.resource_id: row for row in health}, kind=kind, q=q)
+    listed = request.paged("tables.list", page, kind=kind, q=q, invalid=list(read_mart_files(request).problems))
+    states = read_mart_states(request, [row.resource_id for row in listed.rows])
+    return request.render("tables", tables=listed, states=states, kind=kind, q=q)
 
 
 @router.get("/view")
