@@ -46,11 +46,12 @@ def test_each_thing_waits_once_until_it_is_decided_and_leads_to_its_table(viewer
     assert "shop::sales" not in viewer.get("night?back=1").text
 
 
-def test_the_alert_stage_is_not_green_when_delivery_failed(viewer, project, mart, monkeypatch):
+def test_the_alert_stage_is_not_green_when_delivery_failed(viewer, project, mart, airflow, bot):
     mart("nothing", "select 1 as n where false")
     project.json("build")
-    monkeypatch.setenv("AIRFLOW_CONN_DQOPS_TELEGRAM", '{"conn_type": "telegram"}')  # it has no token
-    project.cli("run", "mart_audit", "alert")
+    project.json("run", "mart_audit")
+    bot.faults.append("revoked")
+    airflow.run("dqops_alert")
     *_, alert = re.findall(r'<li class="(\w+)">(.*?)</li>', viewer.get("night").text, re.DOTALL)
     assert alert[0] == "bad" and "Not delivered" in alert[1]
     assert "alerts::channels" in names(viewer.get(""))

@@ -34,7 +34,7 @@ def marts(
 
 @router.get("/view")
 def mart(request: ViewerRequest, resource: Annotated[str, Query(alias="id")]) -> Response:
-    restoring, lineage = request.active_run(resource, holds.DAG), _lineage(request, resource)
+    restoring, table = request.active_run(resource, holds.DAG), read_table(request, resource)
     state = table.states[resource]
     row = request.one("marts.one", resource=resource, invalid=list(read_mart_files(request).problems))
     about = {"resource": resource, "mart": row.mart_id}
