@@ -11,7 +11,7 @@ def open_findings(db):
 
 
 def preview(project, *stages):
-    return project.json("--no-persist", "run", *stages)["stages"]
+    return project.json("run", *stages, "--no-persist")["stages"]
 
 
 def named(summaries, outcome):

@@ -10,6 +10,7 @@ from dqops.board.mart_states import BUILD_DAG, read_mart_files, read_mart_states
 from dqops.board.pages import holds
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, PageNumber, ViewerRequest
+from dqops.board.table_sections import read_table
 from dqops.core.resources import resource_id
 from dqops.messages.errors import failure
 from dqops.quality.monitors.baseline import usual_rows
