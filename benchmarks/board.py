@@ -29,7 +29,14 @@ SIZES = {
     },
 }
 PAGES = {
-    "Overview": "",
+    "Inbox": "",
+    "Inbox, a late page": "?page={late_inbox_page}",
+    "Tables": "tables",
+    "Tables, a search": "tables?q=table_2",
+    "A source": "tables/view?id=portal1::table_1",
+    "A watched relation": "tables/view?id=watch::raw.table_3",
+    "Last night": "night",
+    "Last night's loads and builds": "night?show=writes&page=2",
     "Findings": "findings",
     "Findings, a search": "findings?q=table_2",
     "Findings, one of the last pages": "findings?page={late_page}",
@@ -67,7 +74,8 @@ def fill(bench, size, tables_so_far):
 def addresses(db, size):
     [(finding,)] = db.execute("select min(id) from dqops.ingestion_findings where resource_id = 'mart::mart_1'")
     late_page = max(1, size["findings"] * 19 // 1000)
-    return {name: page.format(late_page=late_page, of_widest_mart=finding) for name, page in PAGES.items()}
+    given = {"late_page": late_page, "late_inbox_page": max(1, late_page // 2), "of_widest_mart": finding}
+    return {name: page.format(**given) for name, page in PAGES.items()}
 
 
 def milliseconds(airflow, address):

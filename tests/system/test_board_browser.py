@@ -2,63 +2,39 @@
 
 import json
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import board_example
+from board_browser import PHONE, browser, find_unreadable, follow, log_in, logged_in
 from board_example import CELL, TEXT
-from dqops.integrations.local.airflow import USER
+from board_session import board_session
+from dqops.integrations.local.airflow import USER, VIEWER
 from dqops.llm.consent import describe_what_is_sent
 from model_server import model_server
 from real_airflow import airflow, airflow_home, bot, dsn, project_root, running_airflow
 
-__all__ = ["airflow", "airflow_home", "bot", "dsn", "project_root", "running_airflow"]  # fixtures
+__all__ = ["airflow", "airflow_home", "bot", "browser", "dsn", "project_root", "running_airflow"]  # fixtures
 
 A_RUN = 180_000  # milliseconds
 
 
-@pytest.fixture(scope="module")
-def browser():
-    assert shutil.which("chromium"), "these tests need Chromium on the PATH"
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-def log_in(page, airflow):
-    page.locator("[name=username]").fill(USER)
-    page.locator("[name=password]").fill(airflow.password)
-    page.keyboard.press("Enter")
-    page.get_by_role("link", name="Quality", exact=True).wait_for()
-
-
 @pytest.fixture
 def page(browser, airflow):
-    """Logged in through Airflow's form. The board may make no outside request, and its script may not fail."""
-    faults = []
-    with browser.new_context(base_url=airflow.url, viewport={"width": 1440, "height": 900}, locale="en") as context:
-        page = context.new_page()
-        page.goto("/")
-        log_in(page, airflow)
-        page.on("pageerror", lambda error: "board.js" in (error.stack or "") and faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith((airflow.url, "data:", "blob:")) or faults.append(sent.url))
+    with logged_in(browser, airflow.url, USER, airflow.password) as page:
         yield page
-    assert faults == []
 
 
 @pytest.fixture
 def board(page):
-    """Open the board from Airflow's navigation, at a section."""
+    """Open the board from Airflow's navigation, and follow links by their names."""
 
-    def open_at(section):
+    def open_at(*links):
         page.get_by_role("link", name="Quality", exact=True).click()
         frame = page.frame_locator("iframe")
-        tab = frame.get_by_role("navigation").get_by_role("link", name=section)
-        tab.click()
-        expect(tab).to_have_attribute("aria-current", "page")  # the overview has links of the same names
+        for name in links:
+            follow(frame, name)
         return frame
 
     return open_at
@@ -76,8 +52,7 @@ def downloaded(page, link):
 
 def test_triage_a_review_and_download_its_rows(page, board, project, db):
     board_example.failing_contract(project, db)
-    frame = board("Reviews")
-    frame.get_by_role("link", name="hr / Run 1").click()
+    frame = board("contract::hr")
     expect(frame.get_by_role("cell", name=CELL).first).to_be_visible()
     assert f"2,'{CELL}" in downloaded(page, frame.get_by_role("link", name="Download the rows"))
 
@@ -95,8 +70,7 @@ def test_approve_and_revert_a_repair(board, project, db):
     board_example.broken_source(project, db)
     live = "select table_name from dqops.live_tables"
     before = db.execute(live).fetchall()
-    frame = board("Repairs")
-    frame.get_by_role("link", name="city::permits").click()
+    frame = board("city::permits")
     expect(frame.get_by_role("columnheader", name="Building permits 2027")).to_be_visible()
     expect(frame.get_by_role("columnheader", name="district")).to_be_visible()
 
@@ -116,8 +90,7 @@ def test_approve_and_revert_a_repair(board, project, db):
 def test_publish_a_held_build_and_restore_the_one_before(board, project, db):
     board_example.build_stock(project, db, 100)
     board_example.build_stock(project, db, 20, exit_code=1)
-    frame = board("Overview")
-    frame.get_by_role("link", name="Open the hold").click()
+    frame = board("mart::stock")
     expect(frame.get_by_role("row", name="item")).to_contain_text(re.compile(r"20\s+210\s+100\s+5,050"))
 
     frame.get_by_role("button", name="Publish").dblclick()
@@ -177,7 +150,7 @@ def test_consent_says_what_is_sent_and_can_be_revoked(board, airflow, db):
 
 def test_upload_a_submission_download_its_report_and_correct_it(page, board, project):
     files = board_example.submission_type(project)
-    frame = board("Submissions")
+    frame = board("Tables", "Submissions")
     for name in ("accounts", "lines"):
         frame.get_by_label(name).set_input_files(files / f"{name}.csv")
     press(frame, "Upload and validate")
@@ -194,7 +167,7 @@ def test_the_browser_does_not_send_files_over_the_limit(page, board, project):
     project.write("dqops.yaml", "intake: {max_file_mb: 1}")
     files = board_example.submission_type(project)
     sent = []
-    frame = board("Submissions")
+    frame = board("Tables", "Submissions")
     page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
     lines = frame.get_by_label("lines")
     lines.set_input_files(project.write("large.csv", "a,b\n" * 300_000))
@@ -210,21 +183,75 @@ def test_the_label_fits_airflows_navigation(page):
     assert label.evaluate("label => label.scrollWidth <= label.clientWidth")
 
 
-def test_a_dry_run_shows_what_it_would_do_and_leaves_no_trace(page, board, project, db):
+def test_a_dry_run_names_what_it_would_do_and_leaves_no_trace(page, board, project, db, mart):
     project.write("sources/a.csv", "name,age\nana,1\nbob,2\n")
     project.write("sources/a.yaml", "resources: [{id: 'hr::ages', location: sources/a.csv}]")
+    mart("nothing", "select 1 as n where false")
+    project.json("build")
     before = board_example.traces(project, db)
-    frame = board("Overview")
+    frame = board("Last night")
     press(frame, "Dry run")
     stages = frame.get_by_role("listitem")
-    expect(stages.first).to_contain_text(re.compile(r"Dry run\s+Loaded 1"), timeout=A_RUN)
-    expect(stages.filter(has_text="Expectations")).to_contain_text("Dry run", timeout=2 * A_RUN)
+    expect(stages.first).to_contain_text("Would load hr::ages", timeout=A_RUN)
+    expect(frame.locator("pre")).to_contain_text(re.compile(r"mart::nothing.*→", re.DOTALL), timeout=3 * A_RUN)
+    expect(stages.filter(has_text="Mart audit")).to_contain_text(re.compile(r"Would open \w+ mart::nothing"))
     expect(frame.locator("main[data-refresh]")).to_have_count(0, timeout=A_RUN)
     assert board_example.traces(project, db) == before
 
     frame.get_by_role("link", name="Mart audit").click()
-    expect(page).to_have_url(re.compile(r"/dags/dqops_mart_audit$"))
+    expect(page).to_have_url(re.compile(r"/dags/dqops_mart_audit/runs/asset_triggered"))
     expect(page.locator("iframe")).to_have_count(0)
+
+
+def test_back_and_forward_retrace_every_step_even_after_leaving_the_board(page, board, project):
+    board_example.held_load(project)
+    frame = board()
+    search = frame.get_by_role("navigation").get_by_role("searchbox")
+    search.fill("sales")
+    search.press("Enter")
+    follow(frame, "shop::sales")
+    follow(frame, "Last night")
+    frame.get_by_role("link", name="Drift", exact=True).click()
+    expect(page.locator("iframe")).to_have_count(0)
+
+    titles = ["What happened", "shop::sales", "Tables 2", "What needs you"]
+    for step, expected in (("back", titles), ("forward", titles[-2::-1])):
+        for title in expected:
+            page.evaluate(f"history.{step}()")
+            expect(frame.get_by_role("heading", level=1)).to_have_text(title)
+
+    frame.locator("main").evaluate("main => main.innerHTML = '<a href=nowhere>Nowhere</a>'")
+    follow(frame, "Nowhere")
+    press(frame, "Go back")
+    expect(frame.get_by_role("heading", level=1)).to_have_text("What happened")
+
+
+def test_the_inboxs_count_follows_what_happens_elsewhere(page, board, project, db):
+    page.clock.install()
+    board_example.build_stock(project, db, 100)
+    frame = board("Tables")
+    expect(frame.locator("#waiting")).to_be_hidden()
+    board_example.build_stock(project, db, 20, exit_code=1)
+    page.clock.fast_forward(30_000)
+    expect(frame.locator("#waiting")).to_have_text("1")
+
+
+def test_every_page_reads_on_a_phone_for_an_editor_and_a_viewer(browser, airflow, project, db):
+    board_example.fill(project, db)
+    for user, language in ((USER, "en"), (VIEWER, "es")):
+        with board_session(airflow, user) as session:
+            pages = [address for address, got in session.crawl().items() if "html" in got.headers["content-type"]]
+        one_of_each = {re.sub(r"\?.*|\d+", "", address): address for address in reversed(pages)}
+        assert len(one_of_each) > 20
+        with logged_in(browser, airflow.url, user, airflow.read_password(user), viewport=PHONE) as page:
+            page.evaluate("language => localStorage.setItem('i18nextLng', language)", language)
+            page.context.add_cookies([{"name": "dqops_language", "value": language, "url": airflow.url}])
+            faults = {}
+            for address in one_of_each.values():
+                page.goto(address)
+                faults[address] = find_unreadable(page)
+                assert user == USER or page.locator("form[method=post]").count() == 0
+            assert {address: found for address, found in faults.items() if found} == {}
 
 
 def test_an_alerts_link_opens_its_page_in_airflows_theme_and_language(page, airflow, bot, project, mart):
@@ -234,7 +261,7 @@ def test_an_alerts_link_opens_its_page_in_airflows_theme_and_language(page, airf
     airflow.run("dqops_alert")
     page.context.clear_cookies()
     page.goto(re.search(r"All findings: (\S+)", bot.messages[-1])[1])
-    log_in(page, airflow)
+    log_in(page, USER, airflow.password)
     frame = page.frame_locator("iframe")
     expect(frame.get_by_role("link", name="mart::nothing")).to_be_visible()
     expect(frame.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")

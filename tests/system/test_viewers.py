@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from contextlib import ExitStack
 
 import pytest
@@ -13,16 +11,12 @@ from dqops.core.paths import SHIPPED
 from dqops.integrations.local.airflow import USER, local_airflow
 from dqops.integrations.local.connection import warehouse_variable
 from dqops.stages import CHAIN
+from fab import FAB, create_users
 
 MARKER = "zqmarker"
 PUBLIC = "shop::typed"
 """An id. It must be found in each place, which shows that the search sees what is there."""
 PASSWORD = "made-up-password"
-FAB = {
-    "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
-    "AIRFLOW__DATABASE__EXTERNAL_DB_MANAGERS": "airflow.providers.fab.auth_manager.models.db.FABDBManager",
-    "AIRFLOW__FAB__AUTH_RATE_LIMITED": "false",
-}
 SIMPLE = {"AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin,viewer:viewer"}
 ROWS = "".join(f"{MARKER}{n},{MARKER}-town,{n}\n" for n in range(60))
 WORDS = "".join(f"{MARKER}{n},{MARKER}-town\n" for n in range(60))
@@ -123,11 +117,7 @@ def test_no_cell_reaches_a_viewer(project, db, new_database, tmp_path, auth):
         environment = {"DQOPS_PROJECT": str(project.root), "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": metadata}
         airflow = stack.enter_context(local_airflow(home, environment | warehouse_variable(project.dsn) | auth, port=0))
         if auth is FAB:
-            airflow.wait("the API server", lambda: airflow.api.get("/api/v2/version").is_success)
-            for user, role in ((USER, "Admin"), ("viewer", "Viewer")):
-                create = ["users", "create", "-u", user, "-p", PASSWORD, "-r", role, "-e", f"{user}@example.com"]
-                command = [sys.executable, "-m", "airflow", *create, "-f", user, "-l", user]
-                subprocess.run(command, env=airflow.environment, check=True, capture_output=True)
+            create_users(airflow, PASSWORD, {USER: "Admin", "viewer": "Viewer"})
         airflow.wait_until_ready()
         for dag_id, conf in RUNS.items():
             airflow.run(dag_id, conf)
