@@ -10,7 +10,7 @@ from dqops.integrations.links import board_url
 if TYPE_CHECKING:
     from airflow.sdk.types import TaskInstanceKey
 
-# The page for a task, by its stage or else by its operator's module. Any other task links to the overview.
+# The page for a task, by its stage or else by its operator's module. Any other task links to the inbox.
 PAGES = {
     "ingest": "ledger?job=ingest",
     "intake": "ledger?job=ingest",
