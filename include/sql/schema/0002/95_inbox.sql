@@ -16,10 +16,10 @@ from dqops.holds as h
 left join dqops.open_findings as f on (f.resource_id, f.mode) = (h.resource_id, 'hold')
 where h.status = 'held' and f.muted_until is null
 union all
--- A repair stands for the change that it would undo.
+-- A repair stands for the change, or the rejection, that it would undo.
 select 'repair', id, finding_id, resource_id, greatest(severity, 'info', (
     select max(f.severity) from dqops.ingestion_findings as f
-    where (f.resource_id, f.mode) = (repairs.resource_id, 'drift') and f.resolved_at is null
+    where f.resource_id = repairs.resource_id and (f.mode = 'drift' or f.detector = 'load_rejected') and f.resolved_at is null
 )), changed_at
 from repairs
 union all
@@ -38,6 +38,6 @@ select
 from dqops.ingestion_findings as f
 where resolved_at is null and acknowledged_at is null and severity > 'info' and mode not in ('hold', 'repair')
     and not exists (select from dqops.mutes as m where (m.mode, m.input_hash) = (f.mode, f.input_hash) and m.until > now())
-    and (mode <> 'drift' or resource_id not in (select resource_id from repairs))
+    and (mode <> 'drift' and detector <> 'load_rejected' or resource_id not in (select resource_id from repairs))
     and (mode <> 'contracts' or id not in (select unnest(findings) from reviews))
     and (detector <> 'contract_review' or resource_id not in (select resource_id from reviews));
