@@ -16,6 +16,7 @@ from dqops.sql.catalog import Table
 from dqops.sql.names import identifier, literal, literal_array
 
 SQL = queries("sql/delta")
+CURRENT_SNAPSHOT = "select pg_catalog.pg_current_snapshot()::text"
 
 WRAPAROUND = 2**32  # a row keeps only this much of its transaction's id
 MAX_ENDED = 1000  # the rows of further transactions are read again at the next look
@@ -154,8 +155,9 @@ class Delta:
         return f"({rows}) as {identifier(self.table.relation.name)}"
 
 
-def read_snapshot(tx: Tx) -> Snapshot:
-    return Snapshot.parse(scalar(tx, "select pg_catalog.pg_current_snapshot()::text"))
+def are_comparable(earlier_id: int, later_id: int) -> bool:
+    """False if the database has gone back in time, or so far ahead that the ids on its rows may have wrapped around."""
+    return 0 <= later_id - earlier_id < WRAPAROUND // 2
 
 
 def read_layout(tx: Tx, table: Table) -> Layout | None:
@@ -170,7 +172,7 @@ def read_delta(tx: Tx, table: Table, layout: Layout, before: Mark | None, row_fi
     DDL does not keep to a snapshot, so trust the answer only if the layout is the same once `tx` has ended.
     """
     horizon, next_id = _read_bounds(tx)
-    if before and (before.setting != layout.setting or not 0 <= next_id - before.horizon < WRAPAROUND // 2):
+    if before and (before.setting != layout.setting or not are_comparable(before.horizon, next_id)):
         before = None
     wanted = f"({row_filter or 'true'})"
     counted = dict(tx.execute(_count_parts_sql(table, layout, wanted), binary=True).fetchall())
@@ -186,7 +188,7 @@ def read_delta(tx: Tx, table: Table, layout: Layout, before: Mark | None, row_fi
 
 def _read_bounds(tx: Tx) -> tuple[int, int]:
     """The oldest running transaction, and the next one. A savepoint's id is later than its transaction's."""
-    horizon, next_id, _ = scalar(tx, "select pg_catalog.pg_current_snapshot()::text").split(":")
+    horizon, next_id, _ = scalar(tx, CURRENT_SNAPSHOT).split(":")
     return int(horizon), int(next_id)
 
 

@@ -17,12 +17,12 @@ from dqops.quality.monitors.periods import DAY, GRAINS, join_spans
 from dqops.quality.monitors.source import Source
 from dqops.settings.monitors import Overrides
 from dqops.sql import types
+from dqops.sql.delta import are_comparable
 from dqops.sql.names import Relation
 
 SETTINGS = {"transaction_isolation": "repeatable read", "work_mem": "64MB"}
 """For a look's transaction. Its counts and its measures must see the same rows."""
 STATIC_AFTER = 14  # a time column with nothing in so many of the last buckets does not follow the clock
-MAX_TRANSACTIONS = 10**9  # a row's age wraps around at twice this
 
 
 @dataclass(frozen=True)
@@ -142,13 +142,13 @@ class _Reader:
     def __init__(self, source: Source, monitor: Monitor, storage: str | None) -> None:
         self.source, self.plan, self.before = source, monitor.plan, monitor.mark
         self.mark = measure.read_mark(source, storage) if storage else None
-        self.written = measure.written_since(self.before) if self.before and self._follows(self.before) else "true"
+        self.written = self.before.snapshot.written_since if self.before and self._follows(self.before) else "true"
         self.broken_metrics: dict[str, Message] = {}
 
     def _follows(self, before: Mark) -> bool:
         if not self.mark or self.mark.storage.split("/")[0] != before.storage.split("/")[0]:
             return False  # it is another table. VACUUM FULL gives the same one a new file, and keeps its rows' ages
-        return 0 <= self.mark.next_transaction - before.next_transaction < MAX_TRANSACTIONS
+        return are_comparable(before.snapshot.next_id, self.mark.snapshot.next_id)
 
     def measure(self, bucket: str, where: str, share: float) -> dict[Any, Readings]:
         readings = measure.measure(self.source, self.plan, bucket, where, share)
@@ -221,7 +221,7 @@ def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
     if is_whole:
         readings[ROWS] = Reading(count.rows, count.rows, 1)
     elif reader.mark:
-        bucket.condition = f"{reader.written} and not ({measure.written_since(reader.mark)})"
+        bucket.condition = f"{reader.written} and not ({reader.mark.snapshot.written_since})"
         if daily := mending.count_daily_load(monitor, now, count.written, corrected):
             readings[WRITTEN] = Reading(daily, count.written, 1)
     verdicts.add_run(monitor, bucket, is_rewritten=reader.mark is not None)

@@ -16,7 +16,7 @@ from dqops.quality.monitors.source import Source
 from dqops.quality.monitors.syntax import Syntax
 from dqops.sql import types
 from dqops.sql.catalog import Column
-from dqops.sql.names import literal_array
+from dqops.sql.delta import CURRENT_SNAPSHOT, Snapshot
 
 Readings = dict[Metric, Reading]
 
@@ -71,16 +71,8 @@ def count_nulls(source: Source) -> tuple[int, dict[str, float]]:
 
 def read_mark(source: Source, storage: str) -> Mark:
     """Only PostgreSQL tells when a row was written."""
-    query = "select pg_snapshot_xmax(s)::text, array(select pg_snapshot_xip(s)::text) from pg_current_snapshot() as s"
-    [(following, running)] = source.fetch(query)
-    return Mark(storage, int(following), tuple(map(int, running)))
-
-
-def written_since(mark: Mark) -> str:
-    """Return the condition for the rows that the look which ended at `mark` could not see."""
-    running = literal_array([each % 2**32 for each in mark.running], "xid")
-    later = f"age(xmin) between 0 and age('{mark.next_transaction % 2**32}'::xid)"
-    return f"({later} or xmin = any({running}))" if mark.running else later
+    [(snapshot,)] = source.fetch(CURRENT_SNAPSHOT)
+    return Mark(storage, Snapshot.parse(snapshot))
 
 
 def count_buckets(source: Source, column: str, grain: Grain, where: str, written: str) -> dict[datetime, Count]:

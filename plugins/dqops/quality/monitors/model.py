@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from dqops.quality.monitors.syntax import Syntax
 from dqops.settings.monitors import GrainName
+from dqops.sql.delta import Snapshot
 
 Role = Literal["time", "amount", "category", "text", "identifier", "counter", "calendar", "moment", "other", "ignored"]
 """What a column is taken for. A `calendar` column only repeats the date, and a `moment` is another time column."""
@@ -122,8 +123,7 @@ class Mark(NamedTuple):
     """Where a look ended, to tell later which rows were written since."""
 
     storage: str
-    next_transaction: int
-    running: tuple[int, ...]
+    snapshot: Snapshot
 
 
 @dataclass

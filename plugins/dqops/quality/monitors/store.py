@@ -12,6 +12,7 @@ from dqops.messages import Message
 from dqops.quality.monitors.model import Arrival, Band, Bucket, Mark, Metric, Monitor, NewNormal, Oddity, Plan, Reading
 from dqops.quality.monitors.periods import GRAINS
 from dqops.quality.monitors.syntax import Syntax
+from dqops.sql.delta import Snapshot
 from dqops.sql.names import Relation
 
 SQL = queries("quality/monitors")
@@ -159,7 +160,10 @@ def _to_time(text: str) -> datetime:
 
 
 def _to_mark(stored: Any) -> Mark | None:
-    return Mark(stored[0], stored[1], tuple(stored[2])) if stored else None
+    if not stored:
+        return None
+    storage, (next_id, running) = stored
+    return Mark(storage, Snapshot(next_id, tuple(running)))
 
 
 def _to_findings(stored: Any) -> list[Finding]:

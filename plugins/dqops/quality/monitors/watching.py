@@ -26,7 +26,6 @@ from dqops.quality.monitors import servers, store, verdicts
 from dqops.quality.monitors.anomalies import list_anomalies
 from dqops.quality.monitors.explain import explain
 from dqops.quality.monitors.look import SETTINGS, Subject, look
-from dqops.quality.monitors.measure import written_since
 from dqops.quality.monitors.model import Monitor
 from dqops.quality.monitors.source import PostgresSource, Source
 from dqops.quality.monitors.store import LastLook, Stored
@@ -256,7 +255,8 @@ def _find_written(ctx: Context, targets: Sequence[Target], last_looks: Mapping[s
     for target in sorted(targets, key=lambda each: each.last_rows or 0):
         mark, rows = last_looks[target.resource_id].mark, rows + (target.last_rows or 0)
         if not target.version and target.last_rows is not None and rows <= ROWS_VERIFIED:
-            differs = f"count(*) <> {target.last_rows}" + (f" or bool_or({written_since(mark)})" if mark else "")
+            differs = f"count(*) <> {target.last_rows}"
+            differs += f" or bool_or({mark.snapshot.written_since})" if mark else ""
             probes[target.resource_id] = f"(select {differs} from {target.relation.sql})"
     if not probes:
         return set()
