@@ -8,7 +8,7 @@ stands, and needs no trigger, column or write counter.
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from dqops.core.database import Tx, scalar, set_local
 from dqops.core.queries import queries
@@ -21,6 +21,8 @@ CURRENT_SNAPSHOT = "select pg_catalog.pg_current_snapshot()::text"
 WRAPAROUND = 2**32  # a row keeps only this much of its transaction's id
 MAX_ENDED = 1000  # the rows of further transactions are read again at the next look
 MAX_LISTED = 100_000  # more new rows than this are found by a scan from the first one, not by their ctids
+# The planner prices each listed ctid as a page of its own, far from the last, and would rather scan the whole table.
+NEW_ROWS_SETTINGS = {"random_page_cost": "0.5"}
 
 Address = tuple[int, str]
 """Where a row is: the oid of its part, and its ctid."""
@@ -209,9 +211,7 @@ def _find_new(tx: Tx, source: str, unseen: str, wanted: str) -> dict[int, tuple[
         select tableoid, count(*), min(ctid)::text,
             (array_agg(ctid) filter (where (select count(*) from _dq_new) <= {MAX_LISTED}))::text
         from _dq_new group by tableoid"""
-    with tx.transaction(force_rollback=True):
-        set_local(tx, parallel_tuple_cost="0")  # the planner expects half of the rows to be new
-        found = tx.execute(query, binary=True).fetchall()
+    found = _fetch(tx, query, parallel_tuple_cost="0")  # the planner expects half of the rows to be new
     return {
         oid: (count, f"ctid = any({literal(listed)}::tid[])" if listed else f"ctid >= '{first}' and {unseen}")
         for oid, count, first, listed in found
@@ -221,9 +221,16 @@ def _find_new(tx: Tx, source: str, unseen: str, wanted: str) -> dict[int, tuple[
 def _find_ended(tx: Tx, delta: Delta, horizon: int, wanted: str) -> tuple[int, ...]:
     """Find the transactions past the horizon whose rows are visible, so that a long one elsewhere costs nothing."""
     recent = f"{delta.source(delta.unknown)} where {_written_from(horizon)} and {wanted}"
-    found = {int(row[0]) for row in tx.execute(f"select xmin::text from {recent} group by xmin limit {MAX_ENDED}")}
+    query = f"select xmin::text from {recent} group by xmin limit {MAX_ENDED}"
+    found = {int(row[0]) for row in _fetch(tx, query, **NEW_ROWS_SETTINGS)}
     earlier = {each for each in delta.before.ended if each >= horizon} if delta.before else set()
     return tuple(sorted(found | earlier)[:MAX_ENDED])
+
+
+def _fetch(tx: Tx, query: str, **settings: str) -> list[Any]:
+    with tx.transaction(force_rollback=True):
+        set_local(tx, **settings)
+        return tx.execute(query, binary=True).fetchall()
 
 
 def _written_from(first_id: int) -> str:

@@ -13,13 +13,12 @@ from dqops.quality.checks.carrying.statements import Tallier
 from dqops.quality.checks.executor import MAX_BATCH
 from dqops.quality.checks.postgres import KEY_SETTINGS, SCAN_SETTINGS
 from dqops.quality.checks.probes import Probe
-from dqops.sql.delta import Delta
+from dqops.sql.delta import NEW_ROWS_SETTINGS, Delta
 from dqops.sql.names import Relation
 
 MAX_NEW_KEYS = 0.15  # past this share of new rows, sorting all keys is faster than looking the new ones up
-# The planner prices each listed ctid as a page of its own, far from the last, and would rather scan the whole table.
-NEW_ROWS_SETTINGS = {"random_page_cost": "0.5"}
-LOOKUP_SETTINGS = NEW_ROWS_SETTINGS | {"enable_mergejoin": "off"}
+# The planner can only guess how many rows match. Few would mean a nested loop, and many a scan without workers.
+LOOKUP_SETTINGS = NEW_ROWS_SETTINGS | SCAN_SETTINGS | {"enable_mergejoin": "off", "enable_nestloop": "off"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,8 @@ class Planner:
     """What the last look found, by the probe's position."""
 
     def plan(self, probes: Sequence[Probe]) -> Iterator[Step]:
-        """Keys come first, because they take longest and no worker can help with them."""
+        """Queries and keys come first, because they take longest and workers seldom help with them."""
+        yield from (self._plan_query(probe) for probe in probes if probe.is_user_sql and probe.shape != "row")
         yield from (self._plan_key(probe) for probe in probes if probe.shape == "duplicates")
         yield from self._plan_row_checks([probe for probe in probes if probe.shape == "row"])
         for probe in probes:
@@ -50,8 +50,6 @@ class Planner:
                 yield self._read_rows([probe], self._find_stale_parts(probe))
             elif isinstance(probe.check.rule, rules.Age):
                 yield self._plan_newest(probe)
-            elif isinstance(probe.check.rule, rules.SqlRule) and probe.shape != "row":
-                yield self._plan_query(probe)
 
     @property
     def _all_parts(self) -> set[int]:
