@@ -131,7 +131,7 @@ def on_server(engine_name, options, folder, expected):
     from dqops.sql.engines.connect import import_adapter
 
     (home := folder / engine_name).mkdir()
-    with getattr(engine_servers, f"{engine_name}_server")(home, megabytes=3000) as address:
+    with getattr(engine_servers, f"{engine_name}_server")(home, megabytes=3000, java_options=()) as address:
         catalog = "hive" if engine_name == "trino" else "spark_catalog"
         with closing(import_adapter(engine_name.title())(address, catalog, "UTC")) as engine:
             engine.query("create schema w1", 600)

@@ -16,10 +16,11 @@ from dqops.core.context import Address
 from dqops.integrations.local.ports import free_port
 
 START_SECONDS = 300
+QUICK_START = ("-XX:TieredStopAtLevel=1",)  # on a few rows, Java's optimising compiler costs more than it saves
 
 
 @contextmanager
-def trino_server(folder, megabytes=1500):
+def trino_server(folder, megabytes=1500, java_options=QUICK_START):
     """`trino-server` must be on the path, with its Java beside it, as conda-forge's package installs them."""
     launcher = shutil.which("trino-server")
     assert launcher, "trino-server is not on the path"
@@ -34,6 +35,7 @@ def trino_server(folder, megabytes=1500):
             "-XX:+UseG1GC",
             "-Djdk.attach.allowAttachSelf=true",
             "-Dfile.encoding=UTF-8",
+            *java_options,
         ],
         "node.properties": ["node.environment=test", "node.internal-address=127.0.0.1", "node.bind-ip=127.0.0.1"],
         "config.properties": [
@@ -63,7 +65,7 @@ def trino_server(folder, megabytes=1500):
 
 
 @contextmanager
-def spark_server(folder, master="local[2]", megabytes=1500):
+def spark_server(folder, master="local[2]", megabytes=1500, java_options=QUICK_START):
     """It needs `java` on the path. The master `local-cluster[2,1,1024]` starts two executor processes."""
     import pyspark
 
@@ -71,6 +73,8 @@ def spark_server(folder, master="local[2]", megabytes=1500):
     settings = {
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
+        "spark.driver.extraJavaOptions": " ".join(java_options),
+        "spark.executor.extraJavaOptions": " ".join(java_options),
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": f"{megabytes}m",
         "spark.sql.shuffle.partitions": 2,

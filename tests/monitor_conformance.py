@@ -27,7 +27,7 @@ def open_source(lake, name):
         with engine.read(timezone=ZONE) as tx:
             yield PostgresSource(tx, relation)
     else:
-        yield OtherSource(engine, engine.describe([relation])[relation], 120, nullcontext())
+        yield OtherSource(engine, engine.describe([relation])[relation], 600, nullcontext())
 
 
 def measure_by_loop(rows):

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
@@ -15,8 +16,10 @@ import yaml
 
 from conformance import *  # noqa: F403
 from conformance import Lake
+from dqops.findings.triage import open_findings
 from dqops.integrations.local.ports import free_port
 from dqops.quality.checks.rules import Scalar, WrongItems, WrongKeys
+from dqops.quality.contracts.dispatch import dispatch
 from dqops.sql.engines.spark import Spark
 from dqops.sql.engines.trino import Trino
 from engine_servers import spark_server, trino_server
@@ -47,19 +50,24 @@ def lake(address):
         yield as_lake(engine)
 
 
+def write_contract(project, address, quality=(), **keys):
+    """Its host does not exist."""
+    server = {"server": "lake", "host": "nowhere.invalid", "schema": "default"}
+    trino = {"type": "trino", "port": 1, "catalog": "memory"}
+    server |= trino if address.kind == "trino" else {"type": "databricks", "catalog": "spark_catalog"}
+    properties = [{"name": "id", "logicalType": "integer", "unique": True}, {"name": "email", "tags": ["pii"]}]
+    head = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "shop", "version": "1", "status": "active"}
+    body = {"servers": [server], "schema": [{"name": "orders", "properties": properties, "quality": list(quality)}]}
+    project.write("contracts/shop.yaml", yaml.safe_dump(head | body | keys))
+    project.write("dqops.yaml", "contracts: {servers: {lake: my_lake}}")
+
+
 @pytest.fixture
 def start(project, address):
-    """Write a contract whose host does not exist, and start a command on it with the server's connection."""
+    """Write the contract, and start a command on it with the server's connection."""
 
     def start(*arguments, quality=(), address=address):
-        server = {"server": "lake", "host": "nowhere.invalid", "schema": "default"}
-        trino = {"type": "trino", "port": 1, "catalog": "memory"}
-        server |= trino if address.kind == "trino" else {"type": "databricks", "catalog": "spark_catalog"}
-        properties = [{"name": "id", "logicalType": "integer", "unique": True}, {"name": "email", "tags": ["pii"]}]
-        head = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "shop", "version": "1", "status": "active"}
-        body = {"servers": [server], "schema": [{"name": "orders", "properties": properties, "quality": list(quality)}]}
-        project.write("contracts/shop.yaml", yaml.safe_dump(head | body))
-        project.write("dqops.yaml", "contracts: {servers: {lake: my_lake}}")
+        write_contract(project, address, quality)
         connection = {"conn_type": address.kind, "host": address.host, "port": address.port, "login": "tester"}
         environment = os.environ | {"AIRFLOW_CONN_MY_LAKE": json.dumps(connection), "DQOPS_DSN": project.dsn}
         command = [sys.executable, "-m", "dqops", *arguments, "--json"]
@@ -85,6 +93,18 @@ def test_a_contract_runs_through_its_connection(lake, start, db, address):
     for where, status in ((address, "ok"), (replace(address, port=free_port()), "fail")):
         document, _ = finish(start("doctor", address=where))
         assert [each["status"] for each in document["checks"] if each["subject"] == "engine"] == [status]
+
+
+def test_a_schedule_waits_for_its_server_and_a_good_run_closes_the_review(lake, address, project):
+    write_contract(project, address, customProperties=[{"property": "schedule", "value": "@daily"}])
+    lake.load("orders", {"id": "int", "email": "text"}, [(1, "a"), (1, "b")])
+    project.clients.databases["my_lake"] = replace(address, port=free_port())
+    assert dispatch(project.context())["not_run"] == 1
+    project.clients.databases["my_lake"] = address
+    assert [dispatch(project.context())["with_review"] for _ in range(2)] == [["shop"], []]
+    lake.load("orders", {"id": "int", "email": "text"}, [(1, "a")])
+    assert dispatch(project.context(), datetime.now(UTC) + timedelta(days=1))["runs"] == 1
+    assert project.json("review", "list")["reviews"] == open_findings(project.context()) == []
 
 
 def test_the_monitors_watch_a_schema(lake, address, ctx, project):
