@@ -67,6 +67,7 @@ def test_text_is_read_as_a_contract_says(write, ctx, project):
     write(name="orders.csv", columns="* replace (if(order_id < 1200, 'n/a', amount::text) as amount)")
     [finding] = run_stage(ctx)[1]
     assert "2026-03-18" in finding.message and "amount" in finding.message
+    assert len(duckdb.connect().execute(query_of(finding)).fetchall()) == 240
 
 
 @pytest.mark.parametrize("is_late", [False, True])

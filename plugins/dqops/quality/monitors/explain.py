@@ -42,7 +42,8 @@ def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relatio
     if worst.sampled < 1:
         clauses.append(message("monitors.sampled", share=worst.sampled))
     alike = [each for each in anomaly.buckets if any(odd.metric == lead.metric for odd in anomaly.oddities_in(each))]
-    rows = f"from {monitor.syntax.quote(relation.schema, relation.name)} where {_select_rows(monitor, alike)}"
+    table = monitor.syntax.rows or monitor.syntax.quote(relation.schema, relation.name)
+    rows = f"from {table} where {_select_rows(monitor, alike)}"
     query = monitor.syntax.set_up + _write_query(monitor, rows, lead)
     facts = {"table": name_of(resource), "when": grain.label(worst.start), "clauses": clauses, "query": query}
     return message("monitors.anomaly", resource=resource, version=anomaly.version, is_gross=anomaly.is_gross, **facts)

@@ -20,7 +20,9 @@ class OtherSource(Source):
         self.engine, self.table, self.timeout_seconds, self.turn = engine, table, timeout_seconds, turn
         bases = {name: column.base for name, column in table.columns.items()}
         set_up = engine.make_standalone(table.sql).removesuffix(table.sql)
-        self.syntax = Syntax(engine.dialect, list_templates(engine, POSTGRES), bases, set_up)
+        self.syntax = Syntax(
+            engine.dialect, list_templates(engine, POSTGRES), bases, set_up, _read_leniently(engine, table)
+        )
 
     def fetch(self, query: str) -> Rows:
         try:
@@ -31,10 +33,10 @@ class OtherSource(Source):
                 raise failure("core.timed_out") from None
             raise failure("checks.database_error", reason=error.without_data) from None
 
-    @property
-    def rows(self) -> str:
-        """In a file of text, a value that does not fit its type is NULL."""
-        if self.table.source == self.table.sql:
-            return self.table.sql
-        columns = (f"{column.sql} as {self.engine.quote(name)}" for name, column in self.table.columns.items())
-        return f"(select {', '.join(columns)} from {self.table.source}) as _dq_rows"
+
+def _read_leniently(engine: Adapter, table: Table) -> str:
+    """In a file of text, a value that does not fit its type is NULL."""
+    if table.source == table.sql:
+        return ""
+    columns = (f"{column.sql} as {engine.quote(name)}" for name, column in table.columns.items())
+    return f"(select {', '.join(columns)} from {table.source}) as _dq_rows"

@@ -37,7 +37,7 @@ class Source(ABC):
     @property
     def rows(self) -> str:
         """What to select from. Each column is there under its own name."""
-        return self.table.sql
+        return self.syntax.rows or self.table.sql
 
     @property
     def chance(self) -> str:

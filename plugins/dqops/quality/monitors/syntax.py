@@ -40,6 +40,8 @@ class Syntax:
     """The base type of each column."""
     set_up: str = ""
     """What a person must run before a query, such as the view that makes files a table."""
+    rows: str = ""
+    """What to select from, where the relation's own name would fail on text that does not fit its type."""
 
     def quote(self, *parts: str) -> str:
         if self.dialect == "postgres":
