@@ -1,5 +1,6 @@
 """A decision on the board is about what the person saw, is safe to repeat, and can be taken back."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import board_example
@@ -102,3 +103,39 @@ def test_the_rule_that_is_accepted_is_the_one_on_the_page_and_can_be_exported(se
     assert ">Export<" not in editor.get("suggestions?status=exported").text
     project.json("contracts", "dispatch")
     assert db.execute("select value from dqops.check_results where origin = 'authored'").fetchall() == [(77,)]
+
+
+def test_an_accepted_change_is_undone_and_only_what_can_work_is_offered(session, project, db, mart):
+    db.execute(f"create table raw.permits_1 as {board_example.PERMITS} from generate_series(1, 300) as n")
+    board_example.register(project, "permits_1")
+    mart("permits", "select district from {{ live_table('city::permits') }} as p")
+    project.json("build")
+    project.json("run", "drift")
+    db.execute("create table raw.permits_2 as select permit, district as barrio, area from raw.permits_1")
+    board_example.register(project, "permits_2")
+    project.json("run", "drift", "repair")
+    editor, verdict = session("editor"), "drift/view?id=city::permits"
+
+    def offered():
+        return re.findall(r'action="/dqops/repairs/1/(\w+)"', editor.get("repairs/1").text)
+
+    assert all(each in editor.get(verdict).text for each in ("Nothing is repaired", "The repair is dropped"))
+    editor.form(verdict, "drift/accept")(resource="city::permits")
+    assert offered() == [] and "cannot be approved" in editor.get("repairs/1").text
+    editor.form(verdict, "drift/unaccept")(resource="city::permits")
+    assert offered() == ["approve", "reject"]
+    assert db.execute("select from dqops.open_findings where mode = 'drift'").rowcount == 1
+
+    double_click(editor.form("repairs/1", "repairs/1/approve"))
+    project.json("run", "retry", "mart_audit")
+    assert ">Clean<" in editor.get("marts").text
+    double_click(editor.form("repairs/1", "repairs/1/revert"))
+    for page in ("marts", "marts/view?id=mart::permits"):
+        assert "Built on a reverted repair" in editor.get(page).text and "Clean" not in editor.get(page).text
+    for page in ("ledger?job=repair", "ledger/record?job=repair&key=city::permits"):
+        assert "editor reverted repair 1" in editor.get(page).text and ">Succeeded</span>" not in editor.get(page).text
+
+    editor.form("repairs/1", "repairs/1/approve")()
+    db.execute("create table raw.permits_9 as select * from raw.permits_1")
+    board_example.register(project, "permits_9")
+    assert offered() == [] and "cannot be reverted" in editor.get("repairs/1").text
