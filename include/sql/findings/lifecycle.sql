@@ -8,6 +8,11 @@ with found as (
 ), outgrown_mutes as (
     delete from dqops.mutes as m using found
     where (m.mode, m.input_hash) = (%(mode)s, found.input_hash) and m.severity < found.severity
+), outgrown_folds as (
+    -- A cause stood for the faults that the finding had then. With another, the finding is due again.
+    delete from dqops.alert_outbox as o using dqops.ingestion_findings as f join found using (input_hash)
+    where o.finding_id = f.id and o.status = 'folded' and f.mode = %(mode)s and f.resolved_at is null
+        and not dqops.faults_named(f.params) @> dqops.faults_named(found.message -> 'params')
 )
 insert into dqops.ingestion_findings as stored (
     resource_id, mode, detector, finding_key, input_hash, episode, severity, code, params, cause, owner, alert

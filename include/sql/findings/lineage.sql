@@ -28,8 +28,9 @@ left join (
     select
         c.run, c.object_name, case when c.status = 'fail' then c.check_id else '' end as finding_key,
         min(c.schema_name || '.' || c.table_name) as relation,
-        jsonb_agg(jsonb_build_object('id', c.check_id, 'kind', c.kind, 'column', c.column_name, 'message', c.message))
-            as results
+        jsonb_agg(jsonb_build_object(
+            'id', c.check_id, 'kind', c.kind, 'column', c.column_name, 'message', c.message, 'failed_rows', c.failed_rows
+        )) as results
     from dqops.contract_objects as last
     join dqops.contract_runs as r on r.id = last.last_run
     join dqops.check_results as c on (c.run, c.object_name) = (last.last_run, last.object_name)

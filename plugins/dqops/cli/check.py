@@ -12,7 +12,7 @@ from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._reports import Reports, with_reports
 from dqops.cli._runs import report_runs, samples_option, whole_option
 from dqops.messages import message
-from dqops.messages.errors import DqopsError
+from dqops.messages.errors import DqopsError, failure
 from dqops.quality.contracts.files import find_contract
 from dqops.quality.contracts.other_schema import OWN_SCHEMA
 from dqops.quality.contracts.runs import evaluate
@@ -71,6 +71,8 @@ def command(
                 whole=whole,
             )
             runs.append(store(ctx, run, "manual"))
+            if schemas and run.summary["errors"] and not (run.summary["passed"] or run.summary["failed"]):
+                raise failure("ci.nothing_evaluated", contract=contract.id, schemas=run.schemas)
         except DqopsError as error:
             problems.append(str(error))
             click.echo(f"Error: {error}", err=True)

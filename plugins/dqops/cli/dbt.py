@@ -6,8 +6,8 @@ from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._reports import Reports, with_reports
 from dqops.cli._runs import report_runs, samples_option, whole_option
 from dqops.messages.errors import DqopsError
-from dqops.quality.contracts.store import store
 from dqops.quality.dbt.data_tests.runs import run_tests
+from dqops.quality.dbt.data_tests.store import store_tests
 from dqops.quality.dbt.state import read_artifacts, store_state
 
 command = click.Group("dbt")
@@ -39,7 +39,7 @@ def test(
     """Run the compiled tests, with dbt's verdicts and counts. Exits 1 when one fails or cannot run."""
     ctx = cli.context(needs_schema=cli.persist)
     run = run_tests(ctx, target=target_path, select=select, exclude=exclude, samples=samples, whole=whole)
-    report_runs(cli, reports, [store(ctx, run, "manual")], ctx.settings.language)
+    report_runs(cli, reports, [store_tests(ctx, run, "manual")], ctx.settings.language)
 
 
 @command.command("read")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class ChecksOperator(DqopsOperator):
-    """What the operators that run checks share: storing the run, logging it, and stopping the pipeline."""
+    """What the operators that run checks share: logging the stored run, and stopping the pipeline."""
 
     def __init__(self, *, samples: int | None = None, whole: bool = False, gate: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -33,9 +33,9 @@ class ChecksOperator(DqopsOperator):
 
     def conclude(self, ctx: "Context", context: TaskContext, run: "ContractRun") -> Summary:
         from dqops.findings.redaction import without_values
-        from dqops.quality.contracts import runs, store
+        from dqops.quality.contracts import runs
 
-        self._last_run = run = store.store(ctx, run, "operator")
+        self._last_run = run
         for note in filter(None, [*run.notes, run.carried]):
             self.log.info("%s", note.text(ctx.settings.language))
         for result in run.results:
@@ -87,7 +87,7 @@ class ContractOperator(ChecksOperator):
         self.objects = objects
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.quality.contracts import files, runs, schedules
+        from dqops.quality.contracts import files, runs, schedules, store
         from dqops.settings.yaml_file import FileError
 
         try:
@@ -103,7 +103,7 @@ class ContractOperator(ChecksOperator):
         run = runs.evaluate(
             ctx, contract, objects=objects, intervals=intervals, samples=self.samples, as_of=as_of, whole=self.whole
         )
-        return self.conclude(ctx, context, run)
+        return self.conclude(ctx, context, store.store(ctx, run, "operator"))
 
     def _last_window_of_dag(self, as_of: datetime) -> "Interval | None":
         """The period of the DAG's schedule that had ended at `as_of`. None unless it is a cron or a duration."""

@@ -44,9 +44,10 @@ class DbtTestOperator(ChecksOperator):
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
         from dqops.quality.dbt.data_tests.runs import run_tests
+        from dqops.quality.dbt.data_tests.store import store_tests
 
         select, exclude = as_list(self.select), as_list(self.exclude)
         run = run_tests(
             ctx, target=self.target_path, select=select, exclude=exclude, samples=self.samples, whole=self.whole
         )
-        return self.conclude(ctx, context, run)
+        return self.conclude(ctx, context, store_tests(ctx, run, "operator"))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dqops import findings
 from dqops.core.context import Context
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation
@@ -40,7 +39,7 @@ def _plan(ctx: Context, units: Sequence[str]) -> AuditPlan:
 
 
 def _apply(ctx: Context, plan: AuditPlan) -> Summary:
-    return merge(record_audit(ctx, plan.audit), findings.store(ctx, plan.dbt) if plan.dbt else {}) | plan.summary
+    return merge(record_audit(ctx, plan.audit), dbt.store(ctx, plan.dbt) if plan.dbt else {}) | plan.summary
 
 
 STAGE = Stage("mart_audit", following_dbt(_list_units), _plan, _apply)

@@ -54,4 +54,4 @@ def test_dbts_tests_run_by_dqops_join_the_incident(project, db, shop):
     shop.leave("build_with_failed_model", "run_results.json")
     assert project.cli("dbt", "test").exit_code
     text = night(project)
-    assert (text.count("🔴"), text.count("🟡")) == (1, 0) and "[contract_not_evaluated]" in text
+    assert (text.count("🔴"), text.count("🟡")) == (1, 0) and "[dbt_test_failed]" in text

@@ -149,6 +149,40 @@ def test_only_what_the_cause_explains_is_folded(ctx, db, shop, see):
         assert len(Incidents(ctx.warehouse).list_spread()) == is_folded, hours
 
 
+def failed_test(table, column, failures):
+    facts = {"name": "t", "file": "f", "reason": "", "test": "not_null", "column": column, "failures": failures}
+    return Finding(f"watch::shop.{table}", "dbt_test_failed", "critical", message("dbt.test_failed", **facts))
+
+
+def test_a_few_bad_rows_are_not_the_cause_of_many(ctx, shop, see):
+    for rows, is_folded in ((1, True), (2, True), (3322, False)):
+        clause = message("monitors.nulls", column="total", share=0.5, usual=0, faulty_rows=rows)
+        for effect in (failed_test("report", "total", rows), anomaly("report", clause)):
+            see(failed_test("orders", "amount", 1), effect)
+            assert len(Incidents(ctx.warehouse).list_spread()) == is_folded, effect
+
+
+def test_a_folded_finding_is_alerted_when_it_fails_for_another_reason(ctx, shop, see, inbox):
+    def fail_on(column):
+        error = f'column "{column}" does not exist'
+        told = message("dbt.failed", kind="model", name="amounts", file="f", error=error)
+        lost = Finding(
+            "watch::shop.orders", "lost", "critical", message("checks.no_column", column="amount", table="t")
+        )
+        see(lost, Finding("watch::shop.amounts", "dbt_model_failed", "critical", told))
+        return run_stage(STAGE, ctx)["sent"]
+
+    assert [fail_on(column) for column in ("amount", "amount", "nosuch", "nosuch")] == [2, 0, 1, 0]
+    assert titles(inbox[1]) == ["🔴 watch::shop.amounts"] and "nosuch" in inbox[1]
+
+
+def test_a_contracts_findings_are_an_item_for_each_owner(ctx, see, inbox):
+    facts = {"severity": "critical", "message": message("marts.locked"), "cause": "contract::c"}
+    see(*(Finding(f"contract::c::{owner}", "contract_check", owner=owner, **facts) for owner in ("fleet", None)))
+    run_stage(STAGE, ctx)
+    assert [line for line in inbox[0].splitlines() if "🔴" in line] == ["🔴 contract::c · for fleet", "🔴 contract::c"]
+
+
 def test_new_code_on_the_way_may_be_the_real_cause(project, ctx, db, shop, see, inbox):
     db.execute(
         """insert into dqops.dbt_nodes (unique_id, kind, name, schema_name, table_name, parents, file, changed_at)

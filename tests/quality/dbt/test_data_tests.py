@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import time
 from datetime import UTC, datetime, timedelta
@@ -14,16 +16,16 @@ from hypothesis import strategies as st
 
 import dbt_cases
 from dbt_shop import DATABASE, Shop
-from dqops import findings
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.contracts import runs
-from dqops.quality.dbt import sweep
 from dqops.quality.dbt.data_tests.shapes import recognise
 from dqops.quality.dbt.data_tests.shortcuts import Catalog, find_shortcut
 from dqops.sql import catalog
 from dqops.sql.names import Relation, literal
+from dqops.stages import load_stage
+from dqops.stages.runner import run_stage
 
 SECRET = """
     apiVersion: v3.1.0
@@ -52,7 +54,7 @@ def edit_test(shop, name, config=(), **fields):
 
 def open_findings(db):
     rows = db.execute("select resource_id, detector from dqops.ingestion_findings where resolved_at is null")
-    return sorted((row.resource_id.removeprefix("contract::dbt.shop"), row.detector) for row in rows)
+    return sorted((row.resource_id.removeprefix("watch::analytics."), row.detector) for row in rows)
 
 
 @pytest.mark.parametrize("samples", [0, 5])
@@ -127,9 +129,9 @@ def test_a_failure_is_a_finding_until_that_very_test_passes(shop, project, db):
     assert (failed["value"], failed["table"], failed["column"]) == (2, "orders", "amount")
     assert sorted(row["order_id"] for row in failed["samples"]) == ["1", "2"]
     assert len(db.execute(failed["query"]).fetchall()) == 2
-    expected = [("", "contract_review"), ("::orders", "contract_check")]
+    expected = [("orders", "dbt_test_failed")]
     assert open_findings(db) == expected
-    owner = db.execute("select owner from dqops.ingestion_findings where detector = 'contract_check'").fetchone()
+    owner = db.execute("select owner from dqops.ingestion_findings ").fetchone()
     assert owner == ("finance@example.com",)
 
     db.execute("update analytics.orders set amount = 1")
@@ -140,42 +142,111 @@ def test_a_failure_is_a_finding_until_that_very_test_passes(shop, project, db):
     assert [each["failed"] for each in project.json("contracts", "history", "dbt.shop")["runs"]] == [0, 0, 1, 0]
 
 
-def test_a_failure_that_dbt_saw_too_is_one_finding(shop, project, db):
-    def sweep_and_list():
-        ctx = project.context()
-        sweep.refresh(ctx)
-        findings.store(ctx, sweep.evaluate(ctx))
-        return list_reporters()
+def end_in_dbt(shop, status, failures=0, **more):
+    """Leave the results of a build in which the test of positive amounts ends so."""
+    results = shop.leave("build", "run_results.json")
+    [result] = [each for each in results["results"] if "positive_orders_amount" in each["unique_id"]]
+    result.update(status=status, failures=failures, **more)
+    shop.write("run_results.json", results)
 
-    def list_reporters():
-        query = "select detector from dqops.open_findings where finding_key like 'test.shop.positive_orders_amount.%'"
-        return [row.detector for row in db.execute(query)]
 
-    def fail_in_dbt():
-        results = shop.leave("build", "run_results.json")
-        [result] = [each for each in results["results"] if "positive_orders_amount" in each["unique_id"]]
-        result.update(status="fail", failures=1, timing=[])
-        shop.write("run_results.json", results)
+def night(project):
+    """Return the open findings of tests, and what was alerted."""
+    project.clients.inbox.messages.clear()
+    for stage in ("mart_audit", "alert"):
+        run_stage(load_stage(stage), project.context())
+    found = project.json("findings")["findings"]
+    tests = {each["id"]: each["message"] for each in found if each["check"].startswith(("dbt_test", "contract"))}
+    return tests, "\n".join(project.clients.inbox.messages)
 
-    db.execute("update analytics.orders set amount = -1 where order_id = 1")
-    fail_in_dbt()
-    assert sweep_and_list() == ["dbt_test_failed"]
+
+def test_a_test_has_one_finding_that_follows_the_newest_result(shop, project, db):
+    db.execute("update analytics.orders set amount = -1 where order_id in (1, 2)")
+    end_in_dbt(shop, "fail", 1)
+    found, alert = night(project)
+    [first] = found
+    assert "positive_orders_amount" in alert
     run(project, exit_code=1)
-    assert list_reporters() == sweep_and_list() == ["contract_check"]
-    fail_in_dbt()
-    assert sweep_and_list() == ["contract_check"]
+    found, alert = night(project)
+    assert (list(found), alert) == ([first], "") and "Failures: 2." in found[first]
+    end_in_dbt(shop, "fail", 3)
+    found, alert = night(project)
+    assert (list(found), alert) == ([first], "") and "Failures: 3." in found[first]
+    end_in_dbt(shop, "fail", 422)
+    assert "Failures: 422." in night(project)[1], "much worse is news"
+    run(project, exit_code=1)
+    end_in_dbt(shop, "pass")
+    assert night(project) == ({}, "") and project.json("review", "list")["reviews"] == []
+    end_in_dbt(shop, "fail", 2)
+    assert "Failures: 2." in night(project)[1]
     db.execute("update analytics.orders set amount = 1")
     run(project)
-    assert sweep_and_list() == []
-    fail_in_dbt()
-    assert sweep_and_list() == ["dbt_test_failed"]
+    assert night(project) == ({}, "")
+
+
+def test_an_error_in_both_is_one_finding_and_ends_when_the_test_is_removed(shop, project):
+    edit_test(shop, "positive_orders_amount", compiled_code="select 1 / 0")
+    end_in_dbt(shop, "error", message="division by zero")
+    found, _ = night(project)
+    run(project, exit_code=1)
+    again, alert = night(project)
+    assert (len(found), again.keys(), alert) == (1, found.keys(), "")
+    manifest = shop.read("manifest.json")
+    manifest["nodes"] = {name: node for name, node in manifest["nodes"].items() if "positive" not in name}
+    shop.write("manifest.json", manifest)
+    assert night(project) == ({}, "")
+
+
+def test_each_owner_gets_an_item_whose_remedy_works_without_the_setting(shop, project, db):
+    project.write("dqops.yaml", "{}")
+    db.execute("update analytics.orders set amount = -1 where order_id = 1; update analytics.revenue set amount = -1")
+    run(project, "--target-path", "shop/target", exit_code=1)
+    found, alert = night(project)
+    assert len(found) == 2
+    assert "orders · for finance@example.com\n" in alert and "revenue · for reporting@example.com\n" in alert
+    commands = re.findall(r"`dqops dbt test (.*?)`", alert)
+    checks = [check for each in commands for check in run(project, *shlex.split(each), exit_code=1).values()]
+    assert [bool(check["samples"]) for check in checks] == [True, True]
+
+
+def test_a_number_made_from_a_sensitive_column_is_masked_in_dbts_result_too(shop, project, db):
+    edit_test(shop, "positive_orders_amount", {"fail_calc": "max(amount)"})
+    end_in_dbt(shop, "fail", 98765)
+    assert "98,765" in night(project)[1]
+    project.write("contracts/secrets.odcs.yaml", SECRET)
+    end_in_dbt(shop, "fail", 87654)
+    [text] = night(project)[0].values()
+    assert "The value is ***" in text
+    stored = db.execute(
+        "select params::text from dqops.ingestion_findings union select measure::text from dqops.dbt_results"
+    )
+    assert not re.search("98765|87654", str(stored.fetchall()))
+
+
+def test_a_manifest_without_the_models_sql_masks_no_more_or_says_why(shop, project, db):
+    def look():
+        document = project.json("dbt", "test", "-s", "revenue_is_not_negative", exit_code=1)
+        [sample, *_] = document["checks"][0]["samples"]
+        return {name for name, value in sample.items() if value == "***"}, str(document["runs"][0]["notes"])
+
+    project.write("contracts/secrets.odcs.yaml", SECRET)
+    db.execute("update analytics.revenue set amount = -1")
+    edit_test(shop, "daily_revenue", compiled_code=None)
+    assert look()[0] == {"amount"}
+    edit_test(shop, "daily_revenue", raw_code="{{ some_macro() }}")
+    masked, notes = look()
+    assert masked == {"day", "amount"} and "daily_revenue. Run `dbt compile`" in notes
+    shop.leave("manifest", "manifest.json")
+    night(project)
+    edit_test(shop, "daily_revenue", compiled_code=None, raw_code="{{ some_macro() }}")
+    assert look()[0] == {"amount"}
 
 
 def test_a_test_that_cannot_run_stays_a_finding_while_it_is_left_out(shop, project, db):
     edit_test(shop, "unique_orders_order_id", {"severity": "warn"}, compiled_code=None)
     assert "Run `dbt compile`" in run(project, exit_code=1)["unique_orders_order_id"]["message"]
     run(project, "--exclude", "unique_orders_order_id")
-    assert open_findings(db) == [("", "contract_review"), ("::orders", "contract_not_evaluated")]
+    assert open_findings(db) == [("orders", "dbt_test_failed")]
     shop.leave("manifest", "manifest.json")
     run(project)
     assert open_findings(db) == []

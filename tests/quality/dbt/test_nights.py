@@ -185,7 +185,7 @@ def test_the_audit_reads_a_tables_sql_and_keeps_it_when_the_manifest_loses_it(ni
     shop.leave("run_one", "run_results.json")
     edit(shop, revenue, compiled_code=None)  # as `dbt source freshness` leaves it
     assert list(night()) == [check]
-    edit(shop, revenue, checksum={"name": "sha256", "checksum": "edited"})
+    edit(shop, revenue, checksum={"name": "sha256", "checksum": "edited"}, raw_code="{{ some_macro() }}")
     found = night()
     assert "no compiled SQL for daily_revenue" in found[PROJECT, "dbt_artifacts"]["message"]
     assert check in found
@@ -307,7 +307,7 @@ def test_a_column_that_dbt_marks_stays_sensitive_in_the_tables_built_from_it(nig
 
 def test_a_marked_model_is_sensitive_as_a_whole_and_so_is_what_unknown_code_makes_of_it(night, shop, project):
     edit(shop, "model.shop.orders", tags=["pii"])
-    edit(shop, "model.shop.daily_revenue", compiled_code=None)
+    edit(shop, "model.shop.daily_revenue", compiled_code=None, raw_code="{{ some_macro() }}")
     shop.leave("run_one", "run_results.json")
     night()
     found = sensitive_columns(project.context())

@@ -55,14 +55,3 @@ where mode = %(mode)s and detector = %(check)s and resource_id = any(%(resources
 select resource_id, finding_key from dqops.ingestion_findings
 where resource_id = any(%(resources)s::text[]) and detector = 'contract_check' and severity = 'critical'
     and resolved_at is null;
-
--- name: still_unevaluated
-select resource_id, jsonb_array_elements_text(params -> 'checks') from dqops.ingestion_findings
-where resource_id = any(%(resources)s::text[]) and detector = 'contract_not_evaluated' and resolved_at is null;
-
--- name: take_over_from_dbt
--- What dbt said of a test gives way to this run's verdict on it, so that one failing test is one finding.
-update dqops.ingestion_findings as f set resolved_at = now()
-from dqops.check_results as c
-where f.mode = 'dbt' and f.detector = 'dbt_test_failed' and f.resolved_at is null
-    and c.run = %(run)s and c.check_id = f.finding_key and (c.status in ('pass', 'fail') or f.code = 'dbt.test_error');

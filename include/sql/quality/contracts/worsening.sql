@@ -3,7 +3,7 @@ with outgrown as (
     select f.id
     from jsonb_to_recordset(%(sizes)s) as seen (resource_id text, key text, size double precision)
     join dqops.ingestion_findings as f
-        on (f.resource_id, f.detector, f.finding_key) = (seen.resource_id, 'contract_check', seen.key)
+        on (f.resource_id, f.detector, f.finding_key) = (seen.resource_id, %(check)s, seen.key)
     join dqops.contract_failures as known on known.finding_id = f.id
     where f.resolved_at is null and seen.size > known.least_size and seen.size / %(factor)s >= known.least_size
     union all
@@ -21,6 +21,6 @@ insert into dqops.contract_failures as known (finding_id, least_size)
 select f.id, seen.size
 from jsonb_to_recordset(%(sizes)s) as seen (resource_id text, key text, size double precision)
 join dqops.ingestion_findings as f
-    on (f.resource_id, f.detector, f.finding_key) = (seen.resource_id, 'contract_check', seen.key)
+    on (f.resource_id, f.detector, f.finding_key) = (seen.resource_id, %(check)s, seen.key)
 where f.resolved_at is null
 on conflict (finding_id) do update set least_size = excluded.least_size where excluded.least_size < known.least_size;

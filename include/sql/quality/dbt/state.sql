@@ -42,3 +42,9 @@ where not exists (
 
 -- name: dbt_is_connected
 select exists (select from pg_catalog.pg_stat_activity where application_name = 'dbt' and datname = current_database());
+
+-- name: open_findings
+select resource_id, detector, finding_key from dqops.ingestion_findings where mode = 'dbt' and resolved_at is null;
+
+-- name: is_installed
+select to_regclass('dqops.dbt_nodes') is not null;

@@ -35,12 +35,14 @@ union
 select edge.child, unnest(n.parents) from dbt_edges as edge
 join dqops.dbt_nodes as n on n.unique_id = edge.parent and n.table_name is null;
 
--- The last time that dbt ran each model, test and freshness check. Each dbt command overwrites its file of results.
+-- The newest result of each model, test and freshness check, from dbt or from `dqops dbt test`.
 create table dqops.dbt_results (
     unique_id text primary key,
     ran_at timestamptz, -- NULL if it has only been skipped
     outcome text check (outcome in ('pass', 'warn', 'fail', 'error')),
-    measure double precision, -- a test's failures, or a source's age in hours
+    measure double precision, -- a test's failures, unless they are sensitive, or a source's age in hours
     error text,
-    skipped_at timestamptz -- if it was skipped since
+    skipped_at timestamptz, -- if it was skipped since
+    target text, -- if dqops ran the test: the folder of the manifest
+    reason jsonb -- and the message of why it did not pass
 );

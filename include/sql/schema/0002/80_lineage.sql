@@ -55,3 +55,10 @@ alter table dqops.alert_outbox
     drop constraint alert_outbox_status_check,
     add constraint alert_outbox_status_check check (status in ('queued', 'held', 'sent', 'counted', 'folded')),
     add column cause_id bigint;
+
+-- The errors and columns that a message's parameters name, at any depth. Counts and times are left out.
+create function dqops.faults_named(params jsonb) returns jsonb language sql immutable
+return jsonb_path_query_array(params, '$.**.error ? (@.type() == "string")')
+    || jsonb_path_query_array(params, '$.**.reason ? (@.type() == "string")')
+    || jsonb_path_query_array(params, '$.**.column ? (@.type() == "string")')
+    || jsonb_path_query_array(params, '$.**.columns[*]');

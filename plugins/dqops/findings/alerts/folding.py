@@ -84,10 +84,10 @@ class Folding:
     show_cause: Callable[[Any], str]
     """Writes a cause that this alert does not report, with as much as the channel may see."""
 
-    def name_item(self, finding: OpenFinding) -> tuple[str, int | None]:
+    def name_item(self, finding: OpenFinding) -> tuple[str, int | str | None]:
         """Return the title of the finding's item, and what sets it apart from other items of that title."""
         if not (incident := self.causes.incident_of(finding.id)):
-            return finding.cause, None
+            return finding.cause, finding.owner if kind_of(finding.cause) == "contract" else None
         root = incident.root.row
         return (root.cause, None) if kind_of(root.cause) == "portal" else (incident.name, root.id)
 

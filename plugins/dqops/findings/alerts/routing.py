@@ -94,7 +94,7 @@ def _compose_mail(ctx: Context, route: _Route, causes: Causes, urgent_only: bool
     pending = [_render(row, route, language) for row in told.values()]
     outlived = {each for each, row in told.items() if route.name in row.outlived and not causes.cause_of(each)}
     note = message("incidents.outlived").text(language)
-    pending = [replace(each, message=f"{each.message} {note}") if each.id in outlived else each for each in pending]
+    pending = [replace(each, message=f"{each.message}\n  {note}") if each.id in outlived else each for each in pending]
     old = {row.id for row in route.rows if row.deliveries.get(route.name) == "held"}
     link = ctx.clients.link("findings") if pending else None
     folding = Folding(causes, lambda row: _show_cause(row, route, language))

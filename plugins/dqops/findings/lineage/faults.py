@@ -41,6 +41,8 @@ class Fault:
     column: str | None = None
     days: tuple[str, str] | None = None
     """The first and last day of the rows concerned, if it is about only some."""
+    count: int | None = None
+    """How many rows or repeated values are wrong, if that is known."""
 
 
 def _by_name(**names: str) -> dict[str, Any]:
@@ -74,7 +76,8 @@ KIND_OF_CHECK: Mapping[str, Kind] = _by_name(
 )
 # The messages that only wrap others, and the parameter that holds those.
 WRAPPERS: Mapping[str, str] = _by_name(
-    reason="drift.changed drift.changed_unattributably drift.regressed dbt.model_drifted holds.contract_broken",
+    reason="""drift.changed drift.changed_unattributably drift.regressed dbt.model_drifted dbt.own_test_error
+        holds.contract_broken""",
     changes="drift.verdict",
     reasons="holds.mart_held",
     loss="marts.source_changed",
@@ -83,6 +86,7 @@ WRAPPERS: Mapping[str, str] = _by_name(
 )
 REMARKS = frozenset(
     {"drift.added", "drift.reordered", "drift.widened", "monitors.lasts", "monitors.sampled", "monitors.stops"}
+    | {"monitors.written_only"}
 )
 # The messages that quote PostgreSQL, and the parameter that does.
 ERRORS: Mapping[str, str] = _by_name(
@@ -106,15 +110,21 @@ def read_faults(stored: Stored, place: str) -> Iterator[Fault]:
         yield _read_error(str(params[ERRORS[code]]), place)
     elif code in ("monitors.rows", "monitors.written", "monitors.rows_changed"):
         is_fewer = params["rows"] < params.get("was", params.get("high"))
-        yield Fault("more" if not is_fewer else "fewer" if params["rows"] or "was" in params else "stale", place)
-    elif code == "dbt.test_failed":
-        yield from _for_columns(KIND_OF_CHECK.get(params.get("test"), "invalid"), place, params.get("column"))
+        if is_fewer:
+            yield Fault("fewer" if params["rows"] or "was" in params else "stale", place)
+        else:
+            yield Fault("more", place, count=params["rows"] - params.get("was", params.get("high")))
+    elif code in ("dbt.test_failed", "dbt.own_test_failed"):
+        kind = KIND_OF_CHECK.get(params.get("test"), "invalid")
+        count = None if kind == "labels" else params.get("failures")  # `accepted_values` counts values, not rows
+        yield from _for_columns(kind, place, params.get("column"), count)
     elif code in ("marts.upstream_not_built", "blocks.behind_view"):
         yield Fault("unbuilt", resource_id("mart", params["upstream"]))
     elif code == "inputs.contract_failed":
         yield from (Fault("check", place, check.lower()) for check in params["checks"])
     elif code not in REMARKS:
-        yield from _for_columns(KIND_OF_MESSAGE.get(code, "other"), place, params.get("columns", params.get("column")))
+        columns = params.get("columns", params.get("column"))
+        yield from _for_columns(KIND_OF_MESSAGE.get(code, "other"), place, columns, params.get("faulty_rows"))
 
 
 def read_result(result: Mapping[str, Any], place: str) -> Iterator[Fault]:
@@ -124,7 +134,7 @@ def read_result(result: Mapping[str, Any], place: str) -> Iterator[Fault]:
         yield from faults
     else:
         columns = result["column"] and result["column"].split(", ")
-        yield from _for_columns(KIND_OF_CHECK.get(result["kind"], "invalid"), place, columns)
+        yield from _for_columns(KIND_OF_CHECK.get(result["kind"], "invalid"), place, columns, result["failed_rows"])
 
 
 def _read_wrapped(inner: Any, place: str, days: tuple[str, str] | None) -> Iterator[Fault]:
@@ -150,9 +160,9 @@ def _read_error(text: str, place: str) -> Fault:
     return Fault("wrong_type" if WRONG_TYPE.search(text) else "other", place)
 
 
-def _for_columns(kind: Kind, place: str, columns: Any) -> list[Fault]:
+def _for_columns(kind: Kind, place: str, columns: Any, count: int | None) -> list[Fault]:
     """One fault for each column. Without its column, a fault of a column's kind could be anything."""
     names = [columns] if columns and isinstance(columns, str) else columns if isinstance(columns, list) else []
     if names and kind in (*OF_A_COLUMN, "repeats", "invalid"):
-        return [Fault(kind, place, name.lower()) for name in names]
-    return [Fault("other" if kind in OF_A_COLUMN else kind, place)]
+        return [Fault(kind, place, name.lower(), count=count) for name in names]
+    return [Fault("other" if kind in OF_A_COLUMN else kind, place, count=count)]

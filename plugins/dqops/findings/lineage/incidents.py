@@ -1,6 +1,6 @@
 """Gather the open findings into incidents: a finding, and those downstream that it explains.
 
-A finding is folded into an incident only if the incident explains each of its faults: by kind, by column and in time.
+A finding is folded into an incident only if the incident explains each of its faults: by kind, column, size and time.
 """
 
 from collections import defaultdict
@@ -17,6 +17,7 @@ from dqops.findings.lineage.graph import LIMITS, SQL, Lineage
 
 EFFECT_WITHIN = timedelta(days=3)  # after its cause, so that it covers a weekend
 NOTICED_WITHIN = timedelta(hours=26)  # a contract may see the effect before the nightly chain sees the cause
+MAX_GROWTH = 2  # of a count on its way downstream: one check counts a repeated key, and another its two rows
 LONGEST_INCIDENT = 3 * EFFECT_WITHIN
 
 EXPLAINS: Mapping[Kind, Sequence[Kind]] = {
@@ -165,6 +166,8 @@ class Incidents:
         if effect.kind not in EXPLAINS[cause.kind]:
             return False
         if cause.days and effect.days and (cause.days[0] > effect.days[1] or effect.days[0] > cause.days[1]):
+            return False
+        if cause.count and effect.count and effect.count > MAX_GROWTH * cause.count:
             return False
         if effect.kind not in CERTAIN and self._has_new_code_between(cause.place, effect.place, member):
             return False

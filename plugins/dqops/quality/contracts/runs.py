@@ -88,8 +88,6 @@ class ContractRun:
     id: int | None = None
     review_id: int | None = None
     empty_objects: tuple[str, ...] = ()
-    left_out: tuple[tuple[str, str], ...] = ()
-    """The object and the id of each check that was not asked for, although others of its object were."""
     remarks: tuple[Message, ...] = ()
 
     @cached_property

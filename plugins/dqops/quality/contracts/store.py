@@ -1,7 +1,7 @@
 """Store a run in one transaction: its results, samples, scores, findings and review."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dqops import findings
@@ -38,18 +38,30 @@ def store(ctx: Context, run: ContractRun, trigger: str) -> ContractRun:
 
 def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     contract, summary = run.contract, run.summary
-    facts = {"version": contract.version, "started": run.started_at, "objects": [table.name for table in run.objects]}
-    origin = {"run_id": ctx.run_id, "trigger": trigger, "dimensions": jsonb(summary["dimensions"])}
-    run_number = scalar(tx, SQL["add_run"], summary | facts | origin | {"notes": jsonb(run.notes)})
-    _record_results(tx, run_number, run, ctx.settings.contracts.keep_samples_days)
+    run_number = _add_run(ctx, tx, run, trigger)
     review = scalar(tx, SQL["add_review"], {"run": run_number, "owner": contract.owner}) if run.needs_review else None
     stored = replace(run, id=run_number, review_id=review)
     alerted = _record_findings(tx, stored, ctx.settings.contracts)
-    if any(result.check.origin == "dbt" for result in run.results):
-        tx.execute(SQL["take_over_from_dbt"], {"run": run_number})
     if review:
         reviews.take_over_triage(tx, review, alerted)
     reviews.close_passed(tx, contract.id)
+    forget_old(ctx, tx)
+    return stored
+
+
+def record_history(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
+    """Store the results, samples and scores of a run whose findings are kept elsewhere. It opens no review."""
+    stored = replace(run, id=_add_run(ctx, tx, run, trigger))
+    params = {
+        "contract": run.contract.id,
+        "run": stored.id,
+        "checked": [table.name for table in run.objects],
+        "in_review": [],
+        "declared": [table.name for table in run.contract.objects],
+    }
+    lock(tx, run.contract.resource_id)
+    tx.execute(SQL["note_objects"], params)
+    tx.execute(SQL["remove_objects"], params)
     forget_old(ctx, tx)
     return stored
 
@@ -77,6 +89,15 @@ def forget_old(ctx: Context, tx: Tx) -> None:
     tx.execute(SQL["forget_results"], {"days": ctx.settings.contracts.keep_results_days})
 
 
+def _add_run(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> int:
+    summary, objects = run.summary, [table.name for table in run.objects]
+    facts = {"version": run.contract.version, "started": run.started_at, "objects": objects}
+    origin = {"run_id": ctx.run_id, "trigger": trigger, "dimensions": jsonb(summary["dimensions"])}
+    run_number: int = scalar(tx, SQL["add_run"], summary | facts | origin | {"notes": jsonb(run.notes)})
+    _record_results(tx, run_number, run, ctx.settings.contracts.keep_samples_days)
+    return run_number
+
+
 def _record_results(tx: Tx, run_number: int, run: ContractRun, keep_days: int) -> None:
     with tx.cursor().copy(SQL["copy_results"]) as copy:
         for position, outcome in enumerate(run.outcomes):
@@ -100,8 +121,6 @@ def _record_findings(tx: Tx, run: ContractRun, settings: Contracts) -> list[Find
     found = [replace(each, alert="now") if alert_warnings or each.severity == "critical" else each for each in found]
     gaps = [item for item in items if isinstance(item, Unevaluated)]
     lock(tx, contract.resource_id)
-    for name in _find_left_in_error(tx, run):
-        gaps.append(Unevaluated(resource_id("contract", contract.id, name), "skipped", NOT_EVALUATED))
     removed, others_in_review = _record_objects(tx, run, settings)
     names = [*removed, *(table.name for table in run.objects)]
     resources = [resource_id("contract", contract.id, name) for name in names]
@@ -114,9 +133,9 @@ def _record_findings(tx: Tx, run: ContractRun, settings: Contracts) -> list[Find
         for resource, key, outcome in _identify_outcomes(run)
         if outcome.result.status == "fail" and not worsening.is_masked(outcome.result)
     }
-    worsening.end_outgrown_episodes(tx, sizes, [each for each in found if each.check == NOT_EVALUATED])
+    worsening.end_outgrown_episodes(tx, FAILED, sizes, [each for each in found if each.check == NOT_EVALUATED])
     findings.record(tx, Evaluation(MODE, resources, found, gaps))
-    worsening.keep_least_sizes(tx, sizes)
+    worsening.keep_least_sizes(tx, FAILED, sizes)
     return [each for each in found if each.alert != "never"]
 
 
@@ -137,29 +156,15 @@ def _record_objects(tx: Tx, run: ContractRun, settings: Contracts) -> tuple[list
 
 
 def _find_unproven_objects(tx: Tx, run: ContractRun) -> set[str]:
-    """Find the objects with a failing check that this run left out or had no rows for. They stay as they were."""
+    """Find the objects with a failing check that this run had no rows for. They stay as they were."""
     skipped = {
         (resource, key): outcome.object.name
         for resource, key, outcome in _identify_outcomes(run)
         if outcome.object and outcome.result.status == "skipped"
         if not isinstance(outcome.result.check.rule, rules.Unsupported)
     }
-    return _find_open(tx, "still_failing", skipped | _identify_left_out(run)) | _find_left_in_error(tx, run)
-
-
-def _find_left_in_error(tx: Tx, run: ContractRun) -> set[str]:
-    """Find the objects with a check that could not be evaluated before, and that this run left out."""
-    return _find_open(tx, "still_unevaluated", _identify_left_out(run)) if run.left_out else set()
-
-
-def _find_open(tx: Tx, statement: str, objects: Mapping[tuple[str, str], str]) -> set[str]:
-    """Of these objects, given by the resource and key of a check, find those that have a finding on that check."""
-    found = tx.execute(SQL[statement], {"resources": list({resource for resource, _ in objects})})
-    return {objects[tuple(row)] for row in found if tuple(row) in objects}
-
-
-def _identify_left_out(run: ContractRun) -> dict[tuple[str, str], str]:
-    return {(resource_id("contract", run.contract.id, name), check_id): name for name, check_id in run.left_out}
+    found = tx.execute(SQL["still_failing"], {"resources": list({resource for resource, _ in skipped})})
+    return {skipped[tuple(row)] for row in found if tuple(row) in skipped}
 
 
 def _identify_outcomes(run: ContractRun) -> Iterator[tuple[str, str, ObjectResult]]:
@@ -186,7 +191,6 @@ def _list_findings(run: ContractRun) -> Iterator[Finding | Unevaluated]:
             yield Unevaluated(resource, result.status, FAILED, key)
         if result.status == "error":
             unevaluated.setdefault(resource, []).append(outcome)
-    yield from (Unevaluated(resource, "skipped", FAILED, key) for resource, key in _identify_left_out(run))
     for resource, outcomes in unevaluated.items():
         ids, reason = [outcome.result.check.id for outcome in outcomes], outcomes[0].result.message
         text = message("contracts.not_evaluated", checks=ids, contract=run.contract.id, reason=reason)

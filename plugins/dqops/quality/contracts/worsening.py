@@ -32,16 +32,17 @@ def failure_size(result: Result) -> float:
     return min(max(value / bound, bound / value) for bound in bounds)
 
 
-def end_outgrown_episodes(tx: Tx, sizes: Sizes, unevaluated: Sequence[Finding]) -> None:
+def end_outgrown_episodes(tx: Tx, check: str, sizes: Sizes, unevaluated: Sequence[Finding] = ()) -> None:
     """Resolve the findings that got much worse, and end their mutes, so that recording them opens new episodes.
 
     A finding of checks that could not be evaluated is worse when it has a check that it did not have.
     """
-    tx.execute(SQL["end_outgrown"], {"sizes": _as_json(sizes), "factor": MUCH_WORSE, "unevaluated": jsonb(unevaluated)})
+    params = {"check": check, "sizes": _as_json(sizes), "factor": MUCH_WORSE, "unevaluated": jsonb(unevaluated)}
+    tx.execute(SQL["end_outgrown"], params)
 
 
-def keep_least_sizes(tx: Tx, sizes: Sizes) -> None:
-    tx.execute(SQL["keep_least"], {"sizes": _as_json(sizes)})
+def keep_least_sizes(tx: Tx, check: str, sizes: Sizes) -> None:
+    tx.execute(SQL["keep_least"], {"check": check, "sizes": _as_json(sizes)})
 
 
 def _as_json(sizes: Sizes) -> object:

@@ -12,6 +12,7 @@ from dqops.core.resources import resource_id
 from dqops.quality.contracts.classification import Classification
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.dbt.manifest import STORED_KINDS, Column, Manifest, Node
+from dqops.quality.dbt.plain_sql import compile_plain
 from dqops.sql.names import Relation
 
 SQL = queries("quality/dbt/state")
@@ -97,7 +98,7 @@ def merge_nodes(
             time_column=node.config.get("event_time") or node.loaded_at_field,
             checksum=checksum,
             changed_at=same.changed_at if same else manifest.generated_at if last else None,
-            compiled_sql=compiled or None,
+            compiled_sql=compiled or compile_plain(manifest, node) or None,
         )
     return merged
 

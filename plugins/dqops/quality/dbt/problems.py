@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 
 from dqops.core.resources import resource_id
-from dqops.findings import Finding, Severity, Unevaluated
-from dqops.messages import message
+from dqops.findings import Finding, Severity, Unevaluated, Urgency
+from dqops.messages import Message, message
+from dqops.quality.checks.samples import MASK
 from dqops.quality.dbt.artifacts import RUN_RESULTS, SOURCES
+from dqops.quality.dbt.data_tests.verdicts import Criteria
 from dqops.quality.dbt.manifest import Manifest, Node, find_tested_node
 from dqops.quality.dbt.results import Result
 from dqops.quality.dbt.state import Artifacts, State
@@ -14,6 +16,7 @@ from dqops.quality.dbt.state import Artifacts, State
 PROJECT = resource_id("dbt", "artifacts")
 ARTIFACTS = "dbt_artifacts"
 MISSING = "dbt_missing"
+TEST_FAILED = "dbt_test_failed"
 BUILT_KINDS = ("model", "snapshot", "seed")
 TEST_KINDS = ("test", "unit_test")
 
@@ -57,7 +60,7 @@ def check_results(manifest: Manifest, state: State) -> Iterator[Finding | Uneval
         node = manifest.nodes[result.unique_id]
         resource = _find_resource(manifest, node, state)
         if result.outcome not in (None, "pass"):
-            yield _report_failure(node, result, resource)
+            yield _report_failure(manifest, node, result, resource)
         if result.skipped_at and node.kind in (*BUILT_KINDS, *TEST_KINDS):
             reason = message("dbt.skipped", kind=node.kind, name=node.name)
             yield Unevaluated(resource, reason, _name_check(node), node.unique_id, is_announced=has_failure)
@@ -83,30 +86,50 @@ def check_absent(state: State, absent: Collection[str], *, dbt_is_running: bool)
             yield Finding(resource, MISSING, "critical" if result else "warn", message("dbt.missing", **names))
 
 
-def _report_failure(node: Node, result: Result, resource: str) -> Finding:
+def _report_failure(manifest: Manifest, node: Node, result: Result, resource: str) -> Finding:
     names = {"kind": node.kind, "name": node.name, "file": node.file}
+    owner = node.owner
     if node.kind == "source" and result.outcome == "error":
         reason = message("dbt.freshness_error", error=result.error, **names)
     elif node.kind == "source":
         reason = message("dbt.source_stale", hours=round(result.measure or 0, 1), at=_write_time(result.at), **names)
     elif node.kind not in TEST_KINDS:
         reason = message("dbt.failed" if node.kind in BUILT_KINDS else "dbt.hook_failed", error=result.error, **names)
-    elif result.outcome == "error":
-        reason = message("dbt.test_error", error=result.error, **names)
-    elif node.kind == "unit_test":
-        reason = message("dbt.unit_test_failed", **names)
     else:
-        generic, column = node.test_metadata or {}, node.column_name and node.column_name.strip('"')
-        test = ".".join(filter(None, (generic.get("namespace"), generic.get("name"))))  # incidents read these two
-        reason = message("dbt.test_failed", failures=int(result.measure or 0), test=test, column=column, **names)
+        reason, owner = _explain_test(node, result), owner or find_tested_node(manifest, node).owner
     severity: Severity = "warn" if result.outcome == "warn" else "critical"
-    return Finding(resource, _name_check(node), severity, reason, node.unique_id, owner=node.owner)
+    alert: Urgency = "now" if result.target and severity == "critical" else "chain"
+    return Finding(resource, _name_check(node), severity, reason, node.unique_id, owner=owner, alert=alert)
+
+
+def _explain_test(test: Node, result: Result) -> Message:
+    names = {"name": test.name, "file": test.file}
+    if result.outcome == "error" and result.reason:
+        return message("dbt.own_test_error", reason=result.reason, target=result.target, **names)
+    if result.outcome == "error":
+        return message("dbt.test_error", error=result.error, **names)
+    if test.kind == "unit_test":
+        return message("dbt.unit_test_failed", **names)
+    generic, criteria = test.test_metadata or {}, Criteria.of(test)
+    facts: dict[str, object] = {  # incidents read these
+        "test": ".".join(filter(None, (generic.get("namespace"), generic.get("name")))),
+        "column": test.column_name and test.column_name.strip('"'),
+    }
+    if criteria.counts_results and result.measure is not None:
+        facts["failures"] = int(result.measure)
+        reason = message("dbt.failures", failures=int(result.measure))
+    else:  # a `fail_calc` may give a cell, so it is told as a contract's value is
+        value = MASK if result.measure is None else f"{result.measure:.0f}"
+        threshold = criteria.threshold("warn" if result.outcome == "warn" else "fail")
+        reason = message("checks.value_failed", value=value, threshold=str(threshold))
+    code = "dbt.own_test_failed" if result.target else "dbt.test_failed"
+    return message(code, reason=reason, target=result.target, **facts, **names)
 
 
 def _name_check(node: Node) -> str:
     if node.kind == "source":
         return "dbt_source_stale"
-    return "dbt_test_failed" if node.kind in TEST_KINDS else "dbt_model_failed"
+    return TEST_FAILED if node.kind in TEST_KINDS else "dbt_model_failed"
 
 
 def _find_resource(manifest: Manifest, node: Node, state: State) -> str:

@@ -37,6 +37,10 @@ class Result:
     measure: float | None = None
     error: str | None = None
     skipped_at: datetime | None = None
+    target: str | None = None
+    """Set if `dqops dbt test` ran the test: the folder of its manifest."""
+    reason: Json | None = None
+    """Why it did not pass there, as a stored message."""
 
     @property
     def at(self) -> datetime | None:

@@ -1,13 +1,14 @@
 """Bring what dqops knows of the dbt project up to date with its artifacts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, jsonb, lock, scalar
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.dbt.artifacts import MANIFEST, RUN_RESULTS, SOURCES, Artifact, Json, open_target, read_artifact
+from dqops.quality.dbt.data_tests.sensitive import find_sensitive_counts
 from dqops.quality.dbt.data_tests.staleness import find_changed_files
 from dqops.quality.dbt.manifest import Manifest, Node, read_manifest
 from dqops.quality.dbt.nodes import SQL, StoredNode, merge_nodes, read_nodes
@@ -22,6 +23,8 @@ class Artifacts:
     runs: Mapping[Artifact, Run] = field(default_factory=dict)
     problems: Mapping[Artifact, Message] = field(default_factory=dict)
     """Why a file could not be used."""
+    sensitive_counts: frozenset[str] = frozenset()
+    """The tests whose `failures` are made from sensitive values."""
 
     @property
     def changed_files(self) -> Sequence[str]:
@@ -50,7 +53,8 @@ def read_artifacts(ctx: Context) -> Artifacts:
                 runs[artifact] = run
         except DqopsError as error:
             problems[artifact] = error.message
-    return Artifacts(manifest, runs, problems)
+    compiled_code = runs.get(RUN_RESULTS, Run()).compiled_code
+    return Artifacts(manifest, runs, problems, find_sensitive_counts(ctx, manifest, compiled_code))
 
 
 def read_state(tx: Tx) -> State:
@@ -65,6 +69,8 @@ def merge_state(tx: Tx, stored: State, artifacts: Artifacts) -> State:
     if last_run.results:  # every run runs the hooks, and dbt before 1.9 names only those that fail
         earlier = {name: result for name, result in earlier.items() if not name.startswith("operation.")}
     results = merge_results(earlier, (result for run in artifacts.runs.values() for result in run.results))
+    for name in artifacts.sensitive_counts & results.keys():
+        results[name] = replace(results[name], measure=None)
     return State(
         merge_nodes(stored.nodes, manifest, _name_database(tx), last_run.compiled_code),
         {name: result for name, result in results.items() if _is_still_run(manifest.nodes.get(name))},
@@ -72,13 +78,18 @@ def merge_state(tx: Tx, stored: State, artifacts: Artifacts) -> State:
 
 
 def store_state(ctx: Context, artifacts: Artifacts) -> None:
-    """Store what the artifacts add. Without `dbt:` in dqops.yaml, the project is forgotten."""
+    """Store what the artifacts add. Without `dbt:` in dqops.yaml, only dqops's own results are kept."""
     with ctx.warehouse.write(lock_timeout="60s") as tx:
         lock(tx, "dbt")
         stored = read_state(tx)
-        state = merge_state(tx, stored, artifacts) if ctx.settings.dbt else State({}, {})
-        _replace_rows(tx, "nodes", stored.nodes, state.nodes)
-        _replace_rows(tx, "results", stored.results, state.results)
+        state = merge_state(tx, stored, artifacts) if ctx.settings.dbt else State({}, pick_own(stored.results))
+        replace_rows(tx, "nodes", stored.nodes, state.nodes)
+        replace_rows(tx, "results", stored.results, state.results)
+
+
+def pick_own(results: Mapping[str, Result]) -> dict[str, Result]:
+    """Pick the results of `dqops dbt test`, which can run without `dbt:` in dqops.yaml."""
+    return {name: result for name, result in results.items() if result.target}
 
 
 def is_in_use(ctx: Context) -> bool:
@@ -99,7 +110,7 @@ def _is_still_run(node: Node | None) -> bool:
     return node is not None and node.materialized != "ephemeral" and (node.kind != "source" or node.has_freshness)
 
 
-def _replace_rows(tx: Tx, table: str, old: Mapping[str, object], new: Mapping[str, object]) -> None:
+def replace_rows(tx: Tx, table: str, old: Mapping[str, object], new: Mapping[str, object]) -> None:
     tx.execute(SQL[f"drop_{table}"], {"ids": [name for name, row in old.items() if new.get(name) != row]})
     tx.execute(SQL[f"store_{table}"], {"rows": jsonb([row for name, row in new.items() if old.get(name) != row])})
 

@@ -10,7 +10,7 @@ from dqops.messages import Message, message
 from dqops.quality.monitors.anomalies import Anomaly
 from dqops.quality.monitors.arrivals import stops_early
 from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES
-from dqops.quality.monitors.model import Bucket, Monitor, Oddity, Plan
+from dqops.quality.monitors.model import Bucket, Metric, Monitor, Oddity, Plan
 from dqops.quality.monitors.periods import GRAINS, join_spans
 from dqops.sql.names import Relation, literal
 
@@ -31,7 +31,7 @@ def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relatio
     told = _pick_causes(worst, anomaly.oddities_in(worst))
     lead = told[0]
     newest = max((each.last_row_at for each in monitor.buckets if each.last_row_at), default=None)
-    clauses = [_describe(plan, oddity) for oddity in told]
+    clauses = [_add_count(_describe(plan, oddity), oddity.metric, anomaly) for oddity in told]
     if plan.time_column and newest and newest < first.start and not lead.is_change:
         clauses = [message("monitors.stale", since=f"{newest:%Y-%m-%d %H:%M}", **_count_band(lead))]
     elif lead.metric.kind in ("rows", "hours") and stops_early(monitor, worst):
@@ -39,6 +39,8 @@ def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relatio
     if worst is not first or worst is not last:
         span = {"first": grain.label(first.start), "last": grain.label(last.start)}
         clauses.append(message("monitors.lasts", count=len(anomaly.buckets), **span))
+    if worst.condition != "true" and any(odd.metric.kind not in ("rows", "written", "silence") for odd in told):
+        clauses.append(message("monitors.written_only", rows=worst.rows))
     if worst.sampled < 1:
         clauses.append(message("monitors.sampled", share=worst.sampled))
     alike = [each for each in anomaly.buckets if any(odd.metric == lead.metric for odd in anomaly.oddities_in(each))]
@@ -141,6 +143,18 @@ def _describe(plan: Plan, oddity: Oddity) -> Message:
             low, _, high = (f"{each:.6g}" for each in oddity.band)  # as text, which viewers are not shown
             return message("monitors.custom", column=column, value=f"{oddity.value:.6g}", low=low, high=high)
     return message(f"monitors.{kind}", **shares)
+
+
+def _add_count(clause: Message, metric: Metric, anomaly: Anomaly) -> Message:
+    """Add how many rows are wrong, by which incidents tell whether a cause is large enough for its effect."""
+    if metric.kind not in (*CONDITIONS, "repeats"):
+        return clause
+    odd = [
+        (bucket, each) for bucket in anomaly.buckets for each in anomaly.oddities_in(bucket) if each.metric == metric
+    ]
+    return message(
+        clause.code, **clause.params, faulty_rows=round(sum(each.value * bucket.rows for bucket, each in odd))
+    )
 
 
 def _select_rows(monitor: Monitor, buckets: Sequence[Bucket]) -> str:

@@ -87,23 +87,15 @@ class Measurer:
         check = replace(check, severity="error" if verdict.status == "fail" else "warning")
         value: Decimal | None = Decimal(verdict.failures)
         threshold = str(check.threshold)
-        if verdict.failures == failed_rows:
+        is_sensitive = plan.criteria.reveals(plan.sql, self.sensitive)
+        if verdict.failures == failed_rows and not is_sensitive:
             reason = message("checks.rows_failed", rows=failed_rows, threshold=threshold)
         elif plan.criteria.counts_results and failed_rows:
             reason = message("dbt_tests.failed", failures=verdict.failures, rows=failed_rows, threshold=threshold)
         else:
-            value, failed_rows = None if self._reveals_sensitive(plan) else value, None
+            value, failed_rows = None if is_sensitive else value, None
             reason = message("checks.value_failed", value=MASK if value is None else f"{value}", threshold=threshold)
         return Result(check, "fail", value, failed_rows, reason, rows.samples if rows else (), query)
-
-    def _reveals_sensitive(self, plan: Plan) -> bool:
-        """Whether the test's `fail_calc` is made from sensitive values, as `max(salary)` is."""
-        if not self.sensitive or plan.criteria.counts_results:
-            return False
-        from dqops.sql.column_flow import ANY, trace_columns  # the SQL parser is slow to import
-
-        flow = trace_columns(f"select {plan.criteria.fail_calc}\nas _dq_value from ({plan.sql}\n) as _dq_rows")
-        return flow.reveals("_dq_value", {ANY: self.sensitive})
 
 
 def _note_share_read(result: Result, plan: Plan, answers: Answers) -> Result:

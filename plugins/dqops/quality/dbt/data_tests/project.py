@@ -1,4 +1,4 @@
-"""Present a dbt project's data tests as a contract, so that they have a contract's history, findings and reviews."""
+"""Present a dbt project's data tests as a contract, so that they have a contract's history and scores."""
 
 import re
 from collections import defaultdict

@@ -1,8 +1,8 @@
-"""Run a dbt project's data tests. This stores nothing: the run goes to the contracts' `store`."""
+"""Run a dbt project's data tests. This stores nothing: the run goes to `store_tests`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -33,6 +33,16 @@ KEYWORDS = "select word from pg_catalog.pg_get_keywords() where catcode in ('R',
 MAX_NAMED = 5
 
 
+@dataclass(frozen=True)
+class DbtRun:
+    run: ContractRun
+    manifest: Manifest
+    target: str
+    """The manifest's folder, as `--target-path` takes it."""
+    left_to_dbt: frozenset[str]
+    """The tests that only dbt can run, and that were excluded."""
+
+
 def run_tests(
     ctx: Context,
     *,
@@ -41,7 +51,7 @@ def run_tests(
     exclude: Sequence[str] = (),
     samples: int | None = None,
     whole: bool = False,
-) -> ContractRun:
+) -> DbtRun:
     """Run the selected tests, or all. `target` is where the manifest is, if not where `dqops.yaml` says."""
     started = datetime.now(UTC)
     if target:
@@ -50,23 +60,22 @@ def run_tests(
     selected = select_tests(manifest, select, exclude)
     remarks = _check_manifest(ctx, manifest, [manifest.nodes[each] for each in sorted(selected)])
     contract = build_contract(manifest)
-    settled = {check.id for table in contract.objects for check in table.checks if exclude and is_for_dbt_alone(check)}
-    wanted = selected | settled
-    chosen = tuple(table for table in contract.objects if any(check.id in wanted for check in table.checks))
-    all_checks = [(table, check) for table in chosen for check in table.checks]
-    checks = [(table, check) for table, check in all_checks if check.id in selected]
+    checks = [(table, check) for table in contract.objects for check in table.checks if check.id in selected]
+    chosen = tuple(table for table in contract.objects if any(check.id in selected for check in table.checks))
     with open_executor(ctx, samples=samples) as plain:
         executor = carry_over(ctx, replace(plain, read=partial(_read_as_dbt, plain.read)), whole=whole)
         with executor.read() as tx:
             known = _read_catalog(tx, manifest)
         database = executor.engine.locate()
         plans = [_plan(manifest, known, *each) for each in checks if isinstance(each[1].rule, rules.FailingRows)]
-        sensitive = find_sensitive_names(ctx, contract, manifest, [plan.check for plan in plans], known.tables)
+        sensitive, unread = find_sensitive_names(ctx, contract, manifest, [plan.check for plan in plans], known.tables)
         tested = [table.relation for table in chosen if table.relation in known.tables]
         results, empty = Measurer(executor.run, sensitive, executor.samples > 0).measure(plans, tested)
+    if unread and any(result.samples for result in results):
+        remarks += (message("dbt_tests.masked_for_want_of_sql", models=unread),)
     by_id = {result.check.id: result for result in results}
     outcomes = tuple(ObjectResult(table, by_id.get(check.id) or unevaluated_result(check)) for table, check in checks)
-    return ContractRun(
+    run = ContractRun(
         contract,
         chosen,
         outcomes,
@@ -74,9 +83,11 @@ def run_tests(
         started,
         needs_review=any(scores.blocks(outcome.result) for outcome in outcomes),
         empty_objects=tuple(table.name for table in chosen if table.relation in empty),
-        left_out=tuple((table.name, check.id) for table, check in all_checks if check.id not in wanted),
         remarks=remarks,
     )
+    dbt_alone = {check.id for table in contract.objects for check in table.checks if is_for_dbt_alone(check)}
+    folder = manifest.path.rpartition("/")[0]
+    return DbtRun(run, manifest, folder, frozenset(dbt_alone - selected if exclude else ()))
 
 
 def _check_manifest(ctx: Context, manifest: Manifest, tests: Sequence[Node]) -> tuple[Message, ...]:

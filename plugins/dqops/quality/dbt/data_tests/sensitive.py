@@ -5,19 +5,39 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from dqops.core.context import Context
+from dqops.core.database import scalar
+from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.sensitive import names_to_mask
+from dqops.quality.dbt.data_tests.project import build_contract
+from dqops.quality.dbt.data_tests.verdicts import Criteria
 from dqops.quality.dbt.manifest import Manifest, Node
-from dqops.quality.dbt.nodes import classify_columns
-from dqops.sql.catalog import Table
+from dqops.quality.dbt.nodes import SQL, classify_columns, merge_nodes, read_nodes
+from dqops.sql.catalog import Table, describe
 from dqops.sql.names import Relation
+
+
+def find_sensitive_counts(ctx: Context, manifest: Manifest, compiled_code: Mapping[str, str]) -> frozenset[str]:
+    """Find the tests whose `fail_calc` makes a number from sensitive values."""
+    tests = [test for test in manifest.of_kind("test") if not Criteria.of(test).counts_results]
+    if not tests:
+        return frozenset()
+    with ctx.warehouse.read() as tx:
+        tables = describe(tx, {node.relation for node in manifest.nodes.values() if node.relation})
+    queries = {test: test.compiled_code or compiled_code.get(test.unique_id) for test in tests}
+    checks = [Check("", "", rules.FailingRows(sql)) for sql in queries.values() if sql]
+    names, _ = find_sensitive_names(ctx, build_contract(manifest), manifest, checks, tables)
+    return frozenset(test.unique_id for test, sql in queries.items() if Criteria.of(test).reveals(sql, names))
 
 
 def find_sensitive_names(
     ctx: Context, contract: Contract, manifest: Manifest, checks: Sequence[Check], tables: Mapping[Relation, Table]
-) -> frozenset[str]:
-    """The names are masked in every test, because keys and tests' queries cross tables."""
+) -> tuple[frozenset[str], list[str]]:
+    """Return the names, and the models that are masked whole for want of their SQL.
+
+    The names are masked in every test, because keys and tests' queries cross tables.
+    """
     everything = tuple(ContractObject(relation.name, relation, ()) for relation in tables)
     objects = (*everything, replace(contract.objects[0], checks=tuple(checks)))
     classified = names_to_mask(ctx, replace(contract, objects=objects), ctx.warehouse.read)
@@ -25,30 +45,40 @@ def find_sensitive_names(
         for node in (each for each in manifest.nodes.values() if each.relation and each.relation in tables):
             classified |= classify_columns(node).among(_name_columns(node, tables))
     if not classified:
-        return classified
+        return classified, []
+    queries, unread = _find_queries(ctx, manifest), []
     found: dict[str, set[str]] = {}
     parents = {node.unique_id: node.parents for node in manifest.of_kind("source", "seed", "model", "snapshot")}
     for node in filter(None, map(manifest.nodes.get, TopologicalSorter(parents).static_order())):
         inherited = {name for parent in node.parents for name in found.get(parent, ())}
         if node.relation in tables:
             columns = set(_name_columns(node, tables))
-            found[node.unique_id] = (columns & classified) | _find_made_from(node, columns, inherited)
+            query = queries[node.unique_id]
+            found[node.unique_id] = (columns & classified) | _find_made_from(query, columns, inherited)
+            unread += [node.name] if inherited and query is None else []
         else:  # an ephemeral model's SQL is a part of its children's
             found[node.unique_id] = inherited
-    return classified.union(*found.values())
+    return classified.union(*found.values()), unread
+
+
+def _find_queries(ctx: Context, manifest: Manifest) -> dict[str, str | None]:
+    """Find each model's SQL. `dbt test` leaves a manifest without it, but dqops may have stored it."""
+    with ctx.warehouse.read() as tx:
+        stored = read_nodes(tx) if scalar(tx, SQL["is_installed"]) else {}
+        return {name: node.compiled_sql for name, node in merge_nodes(stored, manifest, tx.info.dbname, {}).items()}
 
 
 def _name_columns(node: Node, tables: Mapping[Relation, Table]) -> frozenset[str]:
     return frozenset(name.lower() for name in tables[node.relation].columns) if node.relation else frozenset()
 
 
-def _find_made_from(model: Node, columns: set[str], sensitive: set[str]) -> set[str]:
+def _find_made_from(query: str | None, columns: set[str], sensitive: set[str]) -> set[str]:
     """The model's columns that are made from sensitive ones. Without its SQL, any may be."""
     if not sensitive:
         return set()
-    if model.compiled_code is None:
+    if query is None:
         return columns
     from dqops.sql.column_flow import ANY, trace_columns  # the SQL parser is slow to import
 
-    flow = trace_columns(model.compiled_code)
+    flow = trace_columns(query)
     return {name for name in columns if flow.reveals(name, {ANY: sensitive})}

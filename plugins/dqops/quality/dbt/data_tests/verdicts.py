@@ -62,6 +62,17 @@ class Criteria:
         """Whether `judge` can do without the database."""
         return all(map(_COMPARISON.fullmatch, (self.warn_if, self.error_if))) and (self.limit or 0) >= 0
 
+    def reveals(self, compiled: str | None, sensitive: frozenset[str]) -> bool:
+        """Whether the failures are made from sensitive values, as `max(salary)` is. Without the SQL, they may be."""
+        if not sensitive or self.counts_results:
+            return False
+        if compiled is None:
+            return True
+        from dqops.sql.column_flow import ANY, trace_columns  # the SQL parser is slow to import
+
+        flow = trace_columns(f"select {self.fail_calc}\nas _dq_value from ({compiled}\n) as _dq_rows")
+        return flow.reveals("_dq_value", {ANY: sensitive})
+
     def threshold(self, status: Status) -> Threshold:
         """What the failures must be to avoid this verdict, or to pass."""
         return _read_threshold(self.error_if if status == "fail" else self.warn_if)
