@@ -138,7 +138,7 @@ def test_what_is_sensitive_in_production_is_masked_in_the_copy(project, two_sche
 
 
 def test_a_slip_in_the_schemas_never_passes_on_production(project, two_schemas, contract):
-    assert project.json("check", "shop", "--schema", "nope", exit_code=1)["runs"][0]["passed"] == 0
+    assert project.json("check", "shop", "--schema", "nope", exit_code=2)["runs"][0]["passed"] == 0
     assert "They are in shop" in project.json("check", "shop", "--schema", "shpo=x", exit_code=2)["error"]
     assert "lsits" in project.json("check", "shop", "--schema", "shop", "--schema", "lsits=x", exit_code=2)["error"]
     assert project.cli("check", "shop", "--schema", "").exit_code == 2

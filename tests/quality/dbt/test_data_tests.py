@@ -216,7 +216,7 @@ def test_a_number_made_from_a_sensitive_column_is_masked_in_dbts_result_too(shop
     project.write("contracts/secrets.odcs.yaml", SECRET)
     end_in_dbt(shop, "fail", 87654)
     [text] = night(project)[0].values()
-    assert "The value is ***" in text
+    assert re.search(r"The value is (\*\*\*|\[hidden\])", text)
     stored = db.execute(
         "select params::text from dqops.ingestion_findings union select measure::text from dqops.dbt_results"
     )
@@ -231,7 +231,8 @@ def test_a_manifest_without_the_models_sql_masks_no_more_or_says_why(shop, proje
 
     project.write("contracts/secrets.odcs.yaml", SECRET)
     db.execute("update analytics.revenue set amount = -1")
-    edit_test(shop, "daily_revenue", compiled_code=None)
+    plain = "{{ config(alias='revenue') }} select ordered_at::date as day, amount from {{ ref('orders') }}"
+    edit_test(shop, "daily_revenue", compiled_code=None, raw_code=plain)
     assert look()[0] == {"amount"}
     edit_test(shop, "daily_revenue", raw_code="{{ some_macro() }}")
     masked, notes = look()

@@ -219,6 +219,7 @@ def test_a_table_without_a_time_column_is_judged_on_the_rows_that_each_run_finds
     assert shop.look() == shop.night(columns) == []
     [finding] = shop.night("order_id, country, amount, null")
     assert "email is NULL in 100% of the rows" in finding.message
+    assert "That is of the 200 rows written since the look before" in finding.message
     assert len(shop.rows_of(finding)) == 200
     assert [each.id for each in shop.night(columns)] == [finding.id]
     shop.change("update shop.orders set email = 'u' || order_id * 9999 || '@example.com' where email is null")

@@ -37,7 +37,7 @@ def store(ctx: Context, run: ContractRun, trigger: str) -> ContractRun:
 
 
 def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
-    contract, summary = run.contract, run.summary
+    contract = run.contract
     run_number = _add_run(ctx, tx, run, trigger)
     review = scalar(tx, SQL["add_review"], {"run": run_number, "owner": contract.owner}) if run.needs_review else None
     stored = replace(run, id=run_number, review_id=review)

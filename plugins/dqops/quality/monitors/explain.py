@@ -147,7 +147,7 @@ def _describe(plan: Plan, oddity: Oddity) -> Message:
 
 def _add_count(clause: Message, metric: Metric, anomaly: Anomaly) -> Message:
     """Add how many rows are wrong, by which incidents tell whether a cause is large enough for its effect."""
-    if metric.kind not in (*CONDITIONS, "repeats"):
+    if metric.kind not in ("nulls", "blanks", "zeros", "negatives", "repeats"):
         return clause
     odd = [
         (bucket, each) for bucket in anomaly.buckets for each in anomaly.oddities_in(bucket) if each.metric == metric
