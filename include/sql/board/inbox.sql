@@ -10,12 +10,12 @@ select kind, count(*) from dqops.inbox group by kind;
 -- name: list
 -- The worst first. Then decisions before other problems, and then the most used.
 with page as (
-    select i.*, coalesce(a.hits_30d, 0) as hits_30d, i.kind = 'problem' as is_problem
+    select
+        i.*, coalesce(a.hits_30d, 0) as hits_30d,
+        case severity when 'critical' then 0 when 'warn' then 2 else 4 end + (i.kind = 'problem')::integer as rank
     from dqops.inbox as i left join dqops.audited_resources as a using (resource_id)
     where %(kind)s::text = '' or i.kind = %(kind)s
-    -- Integers sort faster than an enum.
-    order by case severity when 'critical' then 0 when 'warn' then 1 else 2 end, is_problem, hits_30d desc, id desc, kind
-    limit %(limit)s offset %(offset)s
+    order by rank, hits_30d desc, id desc, kind limit %(limit)s offset %(offset)s
 )
 select
     page.*, coalesce(f.owner, v.assignee) as owner, f.acknowledged_by, r.failed, r.errors,
@@ -28,7 +28,7 @@ select
 from page left join dqops.ingestion_findings as f on f.id = page.finding_id
 left join dqops.contract_runs as r on page.kind = 'review' and r.id = page.id
 left join dqops.contract_reviews as v on v.run = r.id
-order by page.severity desc, is_problem, hits_30d desc, page.id desc, kind;
+order by rank, hits_30d desc, page.id desc, kind;
 
 -- name: last_run
 select max((select max(finished_at) from dqops.stage_runs as r where r.stage = chain.stage)) as finished_at
