@@ -140,6 +140,10 @@ def test_long_names_that_differ_late_stay_distinct(read):
         ("\n,,\n", {}, "empty", "empty"),
         ("\n<!DOCTYPE html><html>Sign in</html>", {}, "html", "HTML"),
         (b"%PDF-1.4", {}, "other_format", "PDF"),
+        *[
+            (remark + b'\n{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', {}, "json_under_remarks", "below a comment")
+            for remark in (b"```json", b"// exported\n\n# by us", b"/* two\nlines */")
+        ],
         (b"\xd0\xcf\x11\xe0 cut short", {}, "bad_workbook", "workbook"),
         ('a,b\n1,2\n3,"open\n4,5\n', {}, "open_quote", "Row 3"),
         ('a,b\n1,"open\n2,"x"\n', {}, "open_quote", "Row 2"),

@@ -26,7 +26,9 @@ _BOM = "\ufeff"
 _SAMPLE_CHARS = 2**18
 _PLAIN_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
 _MAX_LINE_CHARS = 16 * 2**20
-_OTHER_FORMATS = {"JSON": r'\s*(?:\{\s*"|\[\s*[\[{\]])', "XML": r"\s*<\?xml"}
+_JSON = r'\s*(?:\{\s*"|\[\s*[\[{\]])'
+_OTHER_FORMATS = {"JSON": _JSON, "XML": r"\s*<\?xml"}
+_REMARKS = r"(?:\s*(?:(?://|#|```).*\n|/\*(?s:.*?)\*/))++"  # comments, or Markdown's fence
 
 # The limit is global to the process. Cells have a limit of their own, which names the row.
 csv.field_size_limit(max(csv.field_size_limit(), _MAX_LINE_CHARS))
@@ -170,3 +172,5 @@ def _refuse_other_formats(sample: str) -> None:
     for name, pattern in _OTHER_FORMATS.items():
         if re.match(pattern, sample):
             raise refusal("reader.other_format", format=name)
+    if re.match(_REMARKS + _JSON, sample):
+        raise refusal("reader.json_under_remarks")
