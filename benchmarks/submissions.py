@@ -133,7 +133,7 @@ def saved(bench, rows=10**6):
         copy = partial(peer, bench, "bare_copy", path, {}, form.copy_options)
         rounds = [(copy(), submit(bench, path, planted(rows))) for _ in range(REPEATS)]
         bare, ours = (statistics.median(each.seconds for each in side) for side in zip(*rounds, strict=True))
-        print(f"1M rows, {label}: dqops submit {ours:.2f} s; bare COPY {bare:.2f} s ({ours / bare:.2f}x as long)")
+        print(f"{rows:,} rows, {label}: dqops submit {ours:.2f} s; bare COPY {bare:.2f} s ({ours / bare:.2f}x as long)")
 
 
 def failing(bench, rows=10**6):

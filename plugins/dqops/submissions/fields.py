@@ -59,7 +59,8 @@ class RowParser:
                 plain = self._typed.are_plain(stretch)
                 self.rows += int(plain.sum())
                 self.staged_rows += int(plain.sum())
-                yield stretch.where(plain)
+                if plain.any():  # an empty stretch would make COPY start again, and the parsing wait for it
+                    yield stretch.where(plain)
                 if plain.all():
                     continue
                 stretch = self._table.split(stretch.where(~plain))
@@ -117,7 +118,7 @@ class RowParser:
     def _check_types(self, rows: pl.DataFrame) -> pl.DataFrame:
         in_workbook = self._table.layout["format"] == "workbook"
         dates = {
-            key: to_iso(pl.col(key), field.format, in_workbook=in_workbook)
+            key: _map_distinct(rows[key], to_iso(pl.col(key), field.format, in_workbook=in_workbook))
             for field, key in self._columns.fields.items()
             if field.format
         }
@@ -142,6 +143,12 @@ class RowParser:
                 reports.add(count := Count("type", "error", field.name, reason), findings)
                 self._note_unstaged(count, mistyped)
         return typed.rows.filter(~pl.col(ROW).is_in(typed.errors[ROW].implode()))
+
+
+def _map_distinct(column: pl.Series, rewrite: pl.Expr) -> pl.Series:
+    """Rewrite each distinct value once: a column of dates has few."""
+    distinct = column.unique()
+    return column.replace_strict(distinct, distinct.to_frame().select(rewrite).to_series(), return_dtype=pl.String)
 
 
 def _is_rewritten(field: Field) -> bool:

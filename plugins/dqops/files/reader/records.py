@@ -1,5 +1,6 @@
 """The raw records of a file, before the header has been found among them."""
 
+import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,10 +25,7 @@ class Regular:
     @cached_property
     def frame(self) -> pl.DataFrame:
         """A text column for each field, null where it is empty."""
-        names = field_keys(self.width)
-        # A line of our own comes first, or the start of a field could pass for a BOM or a compressed file.
-        data = f"{self.separator.join(names)}\n{self.text}".encode()
-        return pl.read_csv(data, separator=self.separator, schema=dict.fromkeys(names, pl.String), null_values="")
+        return split_fields(pl.Series([self.text]), self.separator, self.width, ending="")
 
     @cached_property
     def lines(self) -> pl.Series:
@@ -60,6 +58,15 @@ class Records(Protocol):
 def field_keys(width: int) -> list[str]:
     """The frame's column names: `c0`, `c1` and so on. Polars would read some real names as patterns."""
     return [f"c{position}" for position in range(width)]
+
+
+def split_fields(texts: pl.Series, separator: str, width: int, *, ending: str) -> pl.DataFrame:
+    """Split regular records into a text column for each field. `ending` is what each text lacks of its line's end."""
+    names, data = field_keys(width), io.BytesIO()
+    # A line of our own comes first, or the start of a field could pass for a BOM or a compressed file.
+    data.write(f"{separator.join(names)}\n".encode())
+    texts.to_frame().write_csv(data, include_header=False, quote_style="never", line_terminator=ending)
+    return pl.read_csv(data.getvalue(), separator=separator, schema=dict.fromkeys(names, pl.String), null_values="")
 
 
 def in_blocks(rows: Iterable[Row], width: int) -> Iterator[Block]:

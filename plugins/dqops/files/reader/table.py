@@ -20,7 +20,7 @@ from dqops.files.reader.formats import open_records
 from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too, no_header
 from dqops.files.reader.names import ROW, column_names
 from dqops.files.reader.options import Limits, Options
-from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Records, Regular, field_keys
+from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Records, Regular, field_keys, split_fields
 from dqops.files.reader.structured import StructuredRecords
 from dqops.files.reader.totals import MENTION, TotalFinder, Totals
 from dqops.messages.errors import Refusal, refusal
@@ -177,8 +177,7 @@ class FileTable:
 
     def split(self, lines: Lines) -> Batch:
         """Split lines into their fields."""
-        text = lines.rows["line"].str.join("\n").item() + "\n"
-        fields = Regular(text, lines.separator, len(self.keys), tidy=True).frame
+        fields = split_fields(lines.rows["line"], lines.separator, len(self.keys), ending="\n")
         counts = pl.lit(len(self.keys), pl.Int64).alias(FIELDS)
         return Batch(fields.select(lines.rows[ROW], counts, pl.all()), tidy=True)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
@@ -62,13 +63,16 @@ class TypedColumns:
         """The spelling of each column that has needed one so far."""
         self._take_stored_numbers()
         self._of_one_unit: set[str] = set()
+        self._shortcut = cache(self._build_shortcut)
 
     def read(self, rows: pl.DataFrame) -> Typed:
         """Convert the rows. Raises a `Refusal` if a column can be read in two ways and no value says which."""
-        self._choose_spellings(rows)
         plain = rows.select(self._is_plain(key).alias(key) for key in self._types)
         to_convert = [key for key in self._types if not plain[key].all()]
-        done = rows.with_columns(self._take_shortcut(key, plain[key]) for key in to_convert)
+        self._choose_spellings(rows, to_convert)
+        done = rows.with_columns(
+            pl.when(plain[key]).then(key).otherwise(self._shortcut(key, self._spelling(key))) for key in to_convert
+        )
         unusual = [key for key in to_convert if done[key].null_count() > rows[key].null_count()]
         self._refuse_mixed_units(rows, [key for key in unusual if self._is_numeric(key)])
         errors = [pl.DataFrame(schema=_ERRORS)]
@@ -92,11 +96,10 @@ class TypedColumns:
         fields = mark.join(self._plain_field(key, mark) for key in keys)
         return lines.rows["line"].str.contains(f"^{fields}(?:{mark}|$)")
 
-    def _take_shortcut(self, key: str, is_plain: pl.Series) -> pl.Expr:
-        """The values that are plain or have their spelling's commonest form. The others become null."""
-        shortcut = SHORTCUTS.get((self._types[key], self._spelling(key)))
-        read = shortcut(self._in_one_spelling(key)) if shortcut else None
-        return pl.when(is_plain).then(pl.col(key)).otherwise(read)
+    def _build_shortcut(self, key: str, spelling: str) -> pl.Expr | None:
+        """Reads the values that have the spelling's commonest form. The others become null."""
+        shortcut = SHORTCUTS.get((self._types[key], spelling))
+        return shortcut(self._in_one_spelling(key)) if shortcut else None
 
     def _plain_field(self, key: str, mark: str) -> str:
         if key not in self._types:
@@ -148,6 +151,7 @@ class TypedColumns:
         return pl.col(key).str.contains(f"^(?:{self._plain_pattern(key)})$") | pl.col(key).is_null()
 
     def _plain_pattern(self, key: str) -> str:
+        """Until a column has its spelling, only whole numbers are plain: 1.234 reads in two ways."""
         whole_only = self._types[key] == "number" and self.spellings.get(key) != "."
         return _PLAIN["integer" if whole_only else self._types[key]]
 
@@ -157,9 +161,9 @@ class TypedColumns:
         read = distinct.with_columns(read=spell(text), missing=text.str.to_lowercase().is_in(self._missing))
         return read.collect(engine="in-memory")  # it starts sooner than the streaming engine
 
-    def _choose_spellings(self, rows: pl.DataFrame) -> None:
+    def _choose_spellings(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
         """Choose a spelling for each column that now needs one, reading ahead in the file only as far as it takes."""
-        undecided = [key for key in self._types if key not in self.spellings and len(self._deciding_values(key, rows))]
+        undecided = [key for key in keys if key not in self.spellings and len(self._deciding_values(key, rows))]
         doubts: dict[str, tuple[int, str]] = {}
         for batch in self._table.batches() if undecided else ():
             for key in undecided:

@@ -115,12 +115,12 @@ class Normalizer:
 
     def _tally(self, step: str, keys: Sequence[str], before: pl.DataFrame, after: pl.DataFrame) -> None:
         for key in keys:
-            changed = before[key].ne_missing(after[key]).arg_true()
-            if changed.is_empty():
+            changed = before[key].ne_missing(after[key])
+            if not (count := int(changed.sum())):
                 continue
-            self._counts[key, step] += len(changed)
+            self._counts[key, step] += count
             examples = self._examples[key, step]
-            for index in changed.head(EXAMPLES - len(examples)):
+            for index in changed.arg_true().head(EXAMPLES - len(examples)) if len(examples) < EXAMPLES else ():
                 old, new = (frame[key][index] for frame in (before, after))
                 examples.append({"row": before[ROW][index], "before": _short(old), "after": _short(new)})
 
