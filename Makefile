@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-system lint pins
+.PHONY: demo test test-system lint reference pins
 
 demo: .venv/demo.installed
 	$(BIN)/dqops demo $(ARGS)
@@ -18,6 +18,10 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Run it after changing a setting or a command.
+reference: .venv/dev.installed
+	$(BIN)/python tests/reference_pages.py
 
 # Run it after changing the dependencies in pyproject.toml.
 pins: | $(BIN)/python

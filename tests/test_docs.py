@@ -16,7 +16,6 @@ from psycopg.conninfo import make_conninfo
 
 from dqops.cli import main
 from dqops.core.paths import DAGS, SHIPPED
-from dqops.settings import Settings
 
 PAGES = [SHIPPED / "README.md", *sorted((SHIPPED / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -102,12 +101,11 @@ def test_example_operators_make_tasks(page):
             assert made >= set(re.findall(r'task_id="(\w+)"', block))
 
 
-def test_every_operator_and_setting_is_listed():
+def test_every_operator_is_listed():
     from dqops import operators
 
     docs = SHIPPED / "docs"
     assert sorted(re.findall(r"\[`(\w+Operator)`]", (docs / "operators.md").read_text())) == operators.__all__
-    assert set(Settings.model_fields) <= set(re.findall(r"`(\w+)[`.]", (docs / "configuration.md").read_text()))
 
 
 def test_the_bundles_of_the_install_page_exist():

@@ -49,18 +49,26 @@ class Expectations(Strict):
 
 class Definition(Strict):
     id: str
+    """The mart's name, which is also its file's."""
     sql: str
+    """One query, which may use macros such as `{{ live_table('portal::id') }}`."""
     version: str | int | float | None = None
     description: str | None = None
     domain: str | None = None
     sources: list[Any] | dict[str, Any] | None = None
     canonical_columns: tuple[CanonicalColumn, ...] = ()
+    """The columns that it must serve. The audit compares them."""
     sample_queries: tuple[str | dict[str, str], ...] = ()
     refresh: Refresh = Refresh.model_construct()
+    """When it is rebuilt, and its unique index."""
     serving: Serving = Serving.model_construct()
+    """Blocks it, with a reason."""
     reader_roles: bool = True
+    """`false` keeps it from the project's `reader_roles`."""
     expectations: Expectations = Expectations.model_construct()
+    """Rules that each build must pass."""
     quarantine: QuarantineKey = None
+    """Sets bad rows aside, instead of holding the build."""
 
     @field_validator("id")
     @classmethod

@@ -74,30 +74,52 @@ class Settings(Strict):
     """The whole file. Defaults use `model_construct`, which skips building a validator, to keep start-up fast."""
 
     language: Language = "en"
+    """The language of findings, alerts, the board and most command errors."""
     watch: tuple[str, ...] = ()
+    """Schemas that other tools build. They are audited, monitored and watched for drift."""
     watch_servers: dict[str, WatchedServer] = Field(default_factory=dict)
+    """Files, and schemas of DuckDB, Trino and Spark, that the monitors watch, each under a name."""
     reader_roles: tuple[str, ...] = ()
+    """The roles that may read the marts."""
     traffic_sql: str | None = None
+    """A query on your own query log, which gives a mart id or `schema.relation`, and a count."""
     data_age_notice_days: PositiveInt = 90
+    """The age of a mart's data from which the guard adds a notice."""
     build_timeout_minutes: PositiveInt = 60
+    """The time limit of one mart's query."""
     schema_checks: Literal["enforce", "suggest"] = "enforce"
+    """With `suggest`, a contract's flags and options are offered as suggestions, and not run."""
     keep_runs_days: PositiveInt = 400
+    """How long stage runs, sent messages, recorded traffic and old builds are kept on record."""
     keep_raw_versions: PositiveInt | None = None
     """How many of each resource's latest versions keep their table. Unset, all do."""
 
     schedule: Schedule = Schedule.model_construct()
+    """What starts the chain."""
     scale: Scale = Scale.model_construct()
+    """How sweeps fan out over tasks."""
     alerts: Alerts = Alerts.model_construct()
+    """Where alerts go, and how many."""
     contracts: Contracts = Contracts.model_construct()
+    """How contracts run, and what is kept of their results."""
     intake: Intake = Intake.model_construct()
+    """How files are fetched and kept, and the limits on a file."""
     drift: Drift = Drift.model_construct()
+    """How tables are sampled, and how long snapshots are kept."""
     repair: RepairSettings = RepairSettings.model_construct()
+    """When a recurring break points at the parser, and whether a model may propose repairs."""
     model: LLMSettings = LLMSettings.model_construct()
+    """The caps on the language model."""
     submissions: Submissions = Submissions.model_construct()
+    """Where submissions arrive, and how long they are kept."""
     suggest: Suggest = Suggest.model_construct()
+    """How rules are suggested."""
     monitors: dict[str, Overrides] = Field(default_factory=dict)
+    """Overrides for a `schema.relation`, a pattern, or a dbt `tag:name`. `false` turns its monitors off."""
     dbt: Dbt | None = None
+    """The dbt project to follow."""
     checks: Checks = Checks.model_construct()
+    """The built-in checks, by the name that their findings show. Each takes `false`, or its thresholds."""
 
     @model_validator(mode="after")
     def _require_known_servers(self) -> Self:

@@ -18,12 +18,19 @@ class Destination(Strict):
     """A channel, and the findings that go to it. Without a `notifier` it is the connection `dqops_telegram`."""
 
     notifier: str | None = Field(None, pattern=r"^[\w.]+\.\w+$")
+    """The import path of an Airflow notifier's class. Only the channel `telegram` needs none."""
     arguments: Mapping[str, Any] = {}
+    """The notifier's arguments."""
     text_argument: str | None = None
+    """The notifier's argument that takes the message, if it has an unusual name."""
     max_length: int | None = Field(None, ge=100)
+    """The longest message. Unset, 2,000 characters for Discord and 4,096 for others."""
     min_severity: Literal["warn", "critical"] = "warn"
+    """The mildest severity that it takes."""
     owners: tuple[str, ...] = ()
+    """Only the findings of these owners."""
     resources: tuple[str, ...] = ()
+    """Only the findings on resources that match these patterns. With `owners` too, either will do."""
 
     @property
     def is_general(self) -> bool:
@@ -44,7 +51,9 @@ class Destination(Strict):
 
 class Alerts(Strict):
     max_per_run: PositiveInt = 5
+    """How many items one run spells out."""
     channels: Mapping[str, Destination] = {}
+    """The channels, each under a name."""
 
     @field_validator("channels")
     @classmethod

@@ -31,15 +31,20 @@ Zone = Annotated[str, AfterValidator(_validate_zone)]
 
 class Schedule(Strict):
     cron: Cron = "0 6 * * *"
+    """When the chain starts."""
     timezone: Zone = "UTC"
+    """The zone of `cron`, and of marts, rules and files."""
     assets: tuple[str, ...] = ()
-    """When given, an update of any of these Airflow assets starts the chain, and the clock does not."""
+    """Airflow assets, by name or URI. An update of any of them starts the chain, and the clock does not."""
 
 
 class Silence(Switch):
     grace_hours: PositiveFloat = 4
+    """How late the chain may be."""
 
 
 class Scale(Strict):
     units_per_task: PositiveInt = 250
+    """How many sources or relations make a task worth starting."""
     max_tasks: PositiveInt = 16
+    """The most tasks that one sweep is split into."""

@@ -11,7 +11,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class Coverage(Switch):
     warn_below: Share = 0.6
+    """The share of its candidate tables that a macro must keep."""
     critical_below: Share = 0.25
+    """The share below which the finding is critical."""
 
 
 class SourcesChanged(Switch):

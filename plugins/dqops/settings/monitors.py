@@ -15,11 +15,15 @@ GrainName = Literal["hour", "day", "week", "month"]
 
 class Overrides(Switch):
     time_column: str | Literal[False] | None = None
-    """`false` follows the relation run by run."""
+    """The column that dates a row. Unset, it is found. `false` follows the relation run by run."""
     grain: GrainName | None = None
+    """The size of a time bucket. Unset, it is found."""
     segments: tuple[str, ...] | None = None
+    """The columns to break amounts down by. Unset, they are found."""
     ignore: tuple[str, ...] = ()
+    """Columns that are not measured."""
     sensitivity: Literal["low", "normal", "high"] = "normal"
+    """`low` makes the bands wider, and `high` narrower."""
     country: str | None = None
     """Whose public holidays apply: `US`, or `DE-BY` with a subdivision."""
     metrics: dict[str, str] = Field(default_factory=dict)
@@ -42,10 +46,15 @@ class WatchedServer(Strict):
     """Data `files`, a DuckDB `database`, or with neither, the connection that `contracts.servers` gives its name."""
 
     files: str | None = None
+    """The path of the data files, with `{model}` where each table's name goes."""
     format: str | None = None
+    """The files' format, if their names do not tell."""
     database: str | None = None
+    """The path of a DuckDB database."""
     catalog: str | None = None
+    """The catalog in Trino or Spark."""
     schemas: tuple[str, ...] = Field(("main",), min_length=1)
+    """The schemas to watch."""
 
     @model_validator(mode="after")
     def _require_one_place(self) -> Self:

@@ -16,5 +16,5 @@ def _expand_switch(value: object) -> object:
     return ({} if value else None) if isinstance(value, bool) else value
 
 
-QuarantineKey = Annotated[QuarantineSettings | None, BeforeValidator(_expand_switch)]
+QuarantineKey = Annotated[QuarantineSettings | None, BeforeValidator(_expand_switch, QuarantineSettings | bool | None)]
 """`true`, `false`, or the settings."""

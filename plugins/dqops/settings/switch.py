@@ -11,6 +11,7 @@ class Switch(Strict):
     """A check that can be turned off. Subclasses add its thresholds."""
 
     enabled: bool = True
+    """`false` turns it off."""
 
     @model_validator(mode="before")
     @classmethod

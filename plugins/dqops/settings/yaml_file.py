@@ -24,7 +24,9 @@ MAX_PROBLEMS = 50
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
-Columns = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Columns = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value, str | list[str])
+]
 """A list of column names, or one name alone."""
 
 

@@ -61,26 +61,38 @@ class ParseSettings(Strict):
     """What a source declares about reading its file. Each version records it."""
 
     encoding: str | None = None
+    """Such as `cp1252`. Unset, it is found."""
     http_charset: str | None = None
     """Set by ingest, so that the file reads the same from its evidence."""
     separator: Annotated[str, AfterValidator(_valid_separator)] | None = None
+    """One character, or `tab`. Unset, it is found."""
     quotes: Quotes | None = None
     sheet: str | None = Field(None, coerce_numbers_to_str=True)
+    """The workbook's sheet to read."""
     members: str | None = Field(None, coerce_numbers_to_str=True)
+    """A pattern of the archive's members to read."""
     records: str | None = Field(None, coerce_numbers_to_str=True)
+    """The keys that lead to a JSON file's records, joined by dots."""
     bundle: Literal["resources", "table"] | None = None
+    """Loads the members or sheets as a resource each, or as one table."""
     header_row: PositiveInt | None = None
+    """The header's first row, counted from 1. Unset, it is found."""
     header_rows: NonNegativeInt = 1
+    """How many rows the header spans. With 0 there is none."""
     footnotes: Literal["drop", "keep"] = "drop"
     totals: Literal["keep", "drop"] | None = None
     long_rows: Literal["reject", "drop"] = "reject"
     aliases: Annotated[Mapping[str | int, Sequence[str | int]], AfterValidator(_valid_aliases)] = {}
     """For a column's name, the other names that a file may give it."""
     types: Mapping[str | int, TypeName] = {}
+    """The type of each column that is not to be text."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark of numbers that are written as text."""
     date_order: Literal["dmy", "mdy"] | None = None
+    """Whether the day or the month comes first."""
     timezone: Zone = "UTC"
     quarantine: QuarantineKey = None
+    """Sets bad rows aside, instead of refusing the file."""
 
     @model_validator(mode="after")
     def _header_rows_need_a_start(self) -> Self:

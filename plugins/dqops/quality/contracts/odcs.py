@@ -62,12 +62,18 @@ def is_custom(entry: Element, name: str) -> bool:
 
 @cache
 def _load_validator(version: str) -> jsonschema_rs.Validator:
-    schema = json.loads((Path(__file__).with_name("schemas") / f"odcs-json-schema-{version}.json").read_bytes())
+    return jsonschema_rs.validator_for(read_schema(version), validate_formats=False)
+
+
+def read_schema(version: str) -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads(
+        (Path(__file__).with_name("schemas") / f"odcs-json-schema-{version}.json").read_bytes()
+    )
     for case in schema["$defs"]["SchemaBaseProperty"]["allOf"]:
         # logicalType is optional, but as published 3.2 takes a property without one for a map, and demands its keys.
         if "map" in case.get("then", {}).get("required", ()):
             case["if"]["required"] = ["logicalType"]
-    return jsonschema_rs.validator_for(schema, validate_formats=False)
+    return schema
 
 
 def _list_problems(version: str, document: Element) -> Iterator[tuple[Place, str]]:

@@ -33,7 +33,7 @@ def _as_texts(value: object) -> object:
 
 
 Address = Annotated[str, AfterValidator(_valid_address)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts, str | int | list[str | int])]
 
 
 class Listed(NamedTuple):
