@@ -13,6 +13,9 @@ select
     exists (
         select from dqops.mart_sources as s join dqops.mart_definitions as upstream on upstream.mart_id = s.upstream_mart
         where s.mart_id = m.mart_id and upstream.last_refreshed_at > attempt.built_at
+    ) or exists ( -- a mart that was never built has no recorded sources
+        select from dqops.mart_definitions as upstream
+        where upstream.mart_id = attempt.error #>> '{params,upstream}' and upstream.last_refreshed_at > attempt.built_at
     ) or case when attempt.error is not null then attempt.sources_digest is distinct from dqops.sources_digest(m.mart_id) end
         is true as moved_since_failure,
     case when attempt.error ->> 'code' = 'blocks.behind_view' then coalesce(

@@ -32,8 +32,8 @@ class Wording:
     def message_html(self, stored: Mapping[str, Any] | Message | None) -> Markup:
         return _mark_up_code(self._for_reader(stored).text(self.language)) if stored else Markup()
 
-    def remedy(self, stored: Mapping[str, Any] | Message | None) -> Markup:
-        return _mark_up_code(self._for_reader(stored).remedy(self.language)) if stored else Markup()
+    def remedy(self, stored: Mapping[str, Any] | Message | None, resource: str = "RESOURCE") -> Markup:
+        return _mark_up_code(self._for_reader(stored).remedy(self.language, resource)) if stored else Markup()
 
     def number(self, value: float | None, decimals: int = 0) -> str:
         if value is None:

@@ -41,7 +41,7 @@ class OpenFinding:
     def from_row(cls, row: Any, language: Language, *, with_values: bool = True) -> Self:
         """Render a row of `dqops.open_findings`."""
         stored = Message(row.code, row.params) if with_values else without_values(Message(row.code, row.params))
-        rendered = {"message": stored.text(language), "remediation": stored.remedy(language)}
+        rendered = {"message": stored.text(language), "remediation": stored.remedy(language, row.resource_id)}
         values = row._asdict() | rendered | {"check": row.detector, "key": row.finding_key}
         return cls(**{name: values[name] for name in cls.__dataclass_fields__})
 

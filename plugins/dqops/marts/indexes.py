@@ -8,6 +8,7 @@ import psycopg
 
 from dqops.core.database import Tx
 from dqops.core.queries import queries
+from dqops.messages.errors import describe, refusal
 from dqops.sql.names import Relation, identifier, identifiers
 
 SQL = queries("marts/indexes")
@@ -34,6 +35,10 @@ def copy_added_indexes(tx: Tx, served: Relation, new: Relation) -> list[str]:
             suppress(psycopg.ProgrammingError),
             tx.transaction(),
         ):  # its column is gone, or has a type that it can't take
-            tx.execute(create)
+            try:
+                tx.execute(create)
+            except psycopg.IntegrityError as error:  # it names the copy, which nobody could drop
+                cause = describe(error).replace(copy, index.name)
+                raise refusal("marts.added_index_broken", mart=served.name, error=cause) from None
             statements.append(f"alter index {Relation(new.schema, copy).sql} rename to {name}")
     return statements

@@ -5,7 +5,7 @@ released code keeps its name and its parameters, wherever the module that uses i
 
 Templates are `str.format` strings, in which `{rows:n}` groups digits, a list is joined with commas (or spaces,
 as `{reasons:sentences}`), and a nested message is rendered in place (or its remedy, as `{reason:remedy}`).
-A value inside a command in backticks is quoted for the shell.
+A value inside a command in backticks is quoted for the shell. In a remedy, RESOURCE stands for the finding's resource.
 """
 
 import re
@@ -43,9 +43,9 @@ class Message:
     def text(self, language: Language = "en") -> str:
         return _Renderer(language).vformat(_entry(self.code)[language], (), self.params)
 
-    def remedy(self, language: Language = "en") -> str:
-        template = _entry(self.code).get("remedy", {}).get(language, "")
-        return _Renderer(language).vformat(template, (), self.params)
+    def remedy(self, language: Language = "en", resource: str = "RESOURCE") -> str:
+        template = _entry(self.code).get("remedy", {}).get(language, "").replace("RESOURCE", "{this}")
+        return _Renderer(language, resource).vformat(template, (), {**self.params, "this": resource})
 
 
 def message(code: str, /, **params: object) -> Message:
@@ -64,8 +64,9 @@ def _entry(code: str) -> dict[str, Any]:
 
 
 class _Renderer(Formatter):
-    def __init__(self, language: Language) -> None:
+    def __init__(self, language: Language, resource: str = "RESOURCE") -> None:
         self.language: Language = language
+        self.resource = resource
 
     def parse(self, format_string: str) -> Iterable[tuple[str, str | None, str | None, str | None]]:
         return super().parse(_COMMAND.sub(lambda command: command[0].replace("}", ":shell}"), format_string))
@@ -74,8 +75,10 @@ class _Renderer(Formatter):
         if format_spec == "shell":
             return shlex.quote(str(value))
         match value:
+            case Message() if format_spec == "remedy":
+                return value.remedy(self.language, self.resource)
             case Message():
-                return value.remedy(self.language) if format_spec == "remedy" else value.text(self.language)
+                return value.text(self.language)
             case {"code": str(code), "params": dict(params)}:  # a nested message, read back from JSON
                 return self.format_field(Message(code, params), format_spec)
             case list() | tuple():

@@ -158,7 +158,7 @@ def _find_in_mart(file: YamlFile, finding: Any) -> int:
     names = [str(params[key]) for key in ("left", "right", "column", "argument", "upstream") if key in params]
     if finding.code == "audit.amount_filter":
         lines = [(n, line) for n, line in lines if re.search(r"[<>=]|\bbetween\b", line, re.IGNORECASE)]
-    if finding.code == "audit.coverage":  # its key is `macro 2`
+    if finding.detector == "mart_source_coverage":
         names, lines = [], [(n, line) for n, line in lines if "live_tables" in line]
     patterns = [re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE) for name in names]
     mentions = {n: sum(bool(pattern.search(line)) for pattern in patterns) for n, line in lines}

@@ -1,4 +1,4 @@
-"""The pages that list findings, and acknowledge or mute one, or take that back."""
+"""The pages that list findings, and check one again, acknowledge or mute it, or take that back."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
@@ -9,11 +9,14 @@ from pydantic import BaseModel
 from dqops.board.pages.holds import has_left_project
 from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, Id, PageNumber, ViewerRequest
+from dqops.core.resources import resource_id
 from dqops.findings import triage
+from dqops.stages.places import Places
 
 router = APIRouter(prefix="/findings")
 
 MAX_RELATED = 12
+RECHECK_DAG = "dqops_recheck"
 
 
 class Filters(BaseModel):
@@ -37,14 +40,27 @@ def findings(request: ViewerRequest, filters: Annotated[Filters, Query()]) -> Re
 
 @router.get("/{finding_id}")
 def finding(request: ViewerRequest, finding_id: Id) -> Response:
+    recheck = request.last_run(resource_id("finding", finding_id), RECHECK_DAG)
     row = request.one("findings.one", id=finding_id)
+    places = Places(request.ctx, [finding_id])
     return request.render(
         "finding",
         finding=row,
+        place=places.find(finding_id),
+        listing=places.find_sql(finding_id) if request.visitor.is_editor else None,  # SQL may quote values
+        recheck=recheck,
+        refresh=bool(recheck and recheck.is_active),
         history=request.rows("findings.history", id=finding_id),
         upstream=request.rows("findings.upstream", id=finding_id, resource=row.resource_id, limit=MAX_RELATED),
         marts=request.paged("findings.marts_affected", 1, MAX_RELATED, resource=row.resource_id),
     )
+
+
+@router.post("/{finding_id}/check")
+def check_again(request: EditorRequest, finding_id: Id) -> Response:
+    request.one("findings.one", id=finding_id)
+    request.start_dag(RECHECK_DAG, resource_id("finding", finding_id), {"finding": finding_id})
+    return request.redirect("recheck", url(f"findings/{finding_id}"))
 
 
 @router.post("/{finding_id}/acknowledge")

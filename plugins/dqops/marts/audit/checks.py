@@ -26,7 +26,7 @@ class Problem:
 
 def missing(mart: MartFacts, _: Switch) -> Iterator[Problem]:
     if mart.watched and not mart.built:
-        yield Problem("warn", message("audit.unpopulated", name=mart.name))
+        yield Problem("warn", message("audit.unpopulated", name=mart.quoted_name))
     elif not mart.built and mart.has_file and mart.last_status != "held":
         yield Problem("warn", message("audit.never_built", mart=mart.name))
     elif mart.built and not mart.exists:

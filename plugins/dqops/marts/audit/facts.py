@@ -38,6 +38,8 @@ class MartFacts:
 
     resource_id: str
     name: str
+    quoted_name: str = ""
+    """Of a relation, as SQL names it."""
     watched: bool = False
     is_raw: bool = False
     """A dbt source, which its staging model is there to cast."""
@@ -139,6 +141,7 @@ def _read_relations(tx: Tx, watch: Sequence[str]) -> dict[Relation, MartFacts]:
         Relation(row.schema_name, row.name): MartFacts(
             resource_id("watch", f"{row.schema_name}.{row.name}"),
             f"{row.schema_name}.{row.name}",
+            quoted_name=Relation(row.schema_name, row.name).sql,
             watched=row.watched,
             is_raw=row.is_raw,
             exists=True,
