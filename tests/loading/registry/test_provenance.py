@@ -1,8 +1,10 @@
+import ast
 import hashlib
 
 import pytest
 
-from dqops.loading.registry.fingerprint import fingerprint
+from dqops.core.paths import PACKAGE
+from dqops.loading.registry.fingerprint import _imports, _own_imports, fingerprint
 
 CODE = 'def parse(path, n=None):\n    return [f"{path!r:>{n}} é", 1_000, b"x", ...]\n'
 
@@ -48,3 +50,8 @@ def test_register_goes_through_the_gate(project, db):
     assert (result["version"], result["status"], "title" in result["rejection"]) == (2, "rejected", True)
     assert db.execute("select table_name from dqops.live_tables").fetchall() == [("good",)]
     assert db.execute("select detector from dqops.ingestion_findings").fetchall() == [("load_rejected",)]
+
+
+def test_the_quick_look_at_our_own_imports_misses_none():
+    for path in [*(PACKAGE / "files").rglob("*.py"), *(PACKAGE / "loading").rglob("*.py")]:
+        assert set(_own_imports(path)) == set(_imports(ast.parse(path.read_bytes()))), path

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from dqops.messages.errors import failure
 
 DIGITS = 16
 _IGNORED_FIELDS = frozenset({"ctx", "kind", "type_comment", "type_ignores"})
+_IMPORT = re.compile(r"^ *(from [\w.]+ import (?:\([^)]*\)|.+)|import [\w.]+(?: as \w+)?(?= *#|$))", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def fingerprint(paths: Iterable[Path]) -> str:
 
 def describe_user_code(paths: Iterable[Path]) -> Code:
     paths = list(paths)
-    return Code(fingerprint(paths), _installed_versions(module for path in paths for module in _imports(path)))
+    return Code(fingerprint(paths), _installed_versions(module for path in paths for module in _imports(_parse(path))))
 
 
 def describe_own_code(start: str, skip: tuple[str, ...]) -> Code:
@@ -50,7 +52,7 @@ def describe_own_code(start: str, skip: tuple[str, ...]) -> Code:
         path = PACKAGE.parent.joinpath(*waiting.pop().split(".")).with_suffix(".py")
         if path.is_file():
             files.add(path)
-            new = {module for module in _imports(path) if not module.startswith(skip)} - modules
+            new = {module for module in _own_imports(path) if not module.startswith(skip)} - modules
             modules |= new
             waiting += new
     source = b"".join(path.read_bytes() for path in sorted(files))
@@ -64,9 +66,14 @@ def _parse(path: Path) -> ast.Module:
         raise failure("registry.not_python", path=str(path), reason=str(error)) from None
 
 
-def _imports(path: Path) -> Iterator[str]:
+def _own_imports(path: Path) -> Iterator[str]:
+    """Parse only the imports of a file of dqops, whose layout is known. Whole files would slow every ingest."""
+    return _imports(ast.parse("\n".join(_IMPORT.findall(path.read_text(encoding="utf-8")))))
+
+
+def _imports(tree: ast.Module) -> Iterator[str]:
     """Yield the dotted names that a file imports, at its top or inside a function. `from a import b` gives both."""
-    statements: list[ast.AST] = [_parse(path)]
+    statements: list[ast.AST] = [tree]
     for node in statements:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
