@@ -17,6 +17,7 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 
 import duckdb
 import yaml
@@ -123,7 +124,9 @@ def contenders(options, *soda_arguments):
 def on_duckdb(options, folder, expected):
     write_contract(folder, {"type": "local", "path": "./{model}/data.parquet", "format": "parquet"})
     peer = {"datacontract-cli": [options.venvs / "dc-duckdb/bin/python", "-c", DATACONTRACT]}
-    race("duckdb", contenders(options, "duckdb", "0") | peer, folder, options.rounds, expected)
+    timings = race("duckdb", contenders(options, "duckdb", "0") | peer, folder, options.rounds, expected)
+    for program, runs in timings.items():  # the engine is inside each process, so this holds on a busy machine too
+        print(f"duckdb   {program:18} {median(run.cpu_seconds for run in runs):6.2f} s of CPU", flush=True)
 
 
 def on_server(engine_name, options, folder, expected):

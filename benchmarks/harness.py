@@ -21,6 +21,7 @@ class Timing:
     megabytes: float
     output: str
     exit_code: int
+    cpu_seconds: float = 0
 
 
 def timed(command, folder=None):
@@ -34,7 +35,7 @@ def timed(command, folder=None):
         if exit_code:
             log.seek(0)
             sys.stderr.buffer.write(log.read())
-    return Timing(seconds, usage.ru_maxrss / 1024, output, exit_code)
+    return Timing(seconds, usage.ru_maxrss / 1024, output, exit_code, usage.ru_utime + usage.ru_stime)
 
 
 def median_seconds(work, repeats=3):

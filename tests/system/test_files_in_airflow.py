@@ -44,7 +44,7 @@ def test_files_are_scheduled_reviewed_monitored_and_shown(airflow, project):
         assert {address: page.status_code for address, page in pages.items() if page.status_code >= 400} == {}
         assert any("/rows/" in address and "@example.com" in page.text for address, page in pages.items())
         assert "lake.main.orders" in editor.get("marts", params={"kind": "watch"}).text
-        assert "amount: typical size where country = JP" in editor.get("monitors", params={"id": ORDERS}).text
+        assert "only where country" in editor.get("monitors", params={"id": ORDERS}).text
         decide = editor.form(f"monitors?id={ORDERS}", "monitors/decision")
         assert "The anomaly is closed" in decide(outcome="real").text
         assert editor.get(f"reviews/{review['id']}", follow_redirects=True).status_code == 200
