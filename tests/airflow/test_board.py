@@ -245,6 +245,24 @@ def test_editors_see_the_rows_that_a_hold_would_change(session, project):
     assert "has ended" in editor.get("holds/1/diff").text
 
 
+def test_a_finding_names_its_line_and_is_checked_again_from_its_page(session, airflow, project):
+    text = "id: years\nsql: |\n  select '<b>' as tag,\n    '2024'{} as year\n"
+    project.write("marts/years.yaml", text.format(""))
+    project.json("run", "retry", "mart_audit")
+    [finding] = project.json("findings")["findings"]
+    editor, viewer, page = session("editor"), session("viewer"), f"findings/{finding['id']}"
+    shown, hidden = editor.get(page).text, viewer.get(page).text
+    assert "<code>marts/years.yaml:4</code>" in shown and "<mark>  &#39;2024&#39; as year</mark>" in shown
+    assert "&lt;b&gt;" in shown
+    assert "marts/years.yaml:4" in hidden and "as year" not in hidden and "Check again" not in hidden
+
+    for cast, outcome in (("", "still open after"), ("::integer", ">Resolved<")):
+        project.write("marts/years.yaml", text.format(cast))
+        assert "A new check was requested" in editor.submit(f"{page}/check").text
+        airflow.wait("the check", lambda: "data-refresh" not in editor.get(page).text)
+        assert outcome in editor.get(page).text
+
+
 def test_a_held_mart_says_so_and_a_late_refusal_is_shown(session, airflow, project, ctx, db):
     for rows, exit_code in ((90, 0), (100, 0), (20, 1)):
         board_example.build_stock(project, db, rows, exit_code)

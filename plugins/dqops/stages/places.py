@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +47,12 @@ class Listing:
 
 
 class Places:
-    """The places of some findings. Each folder of the project is read once, and only if it is needed."""
+    """The places of some findings. Each file of the project is read once, and only if it is needed."""
 
     def __init__(self, ctx: Context, finding_ids: Sequence[int]) -> None:
         self._ctx = ctx
-        self._folders: dict[str, list[YamlFile]] = {}
+        self._paths: dict[str, list[Path]] = {}
+        self._files: dict[tuple[str, str | None], list[YamlFile]] = {}
         with ctx.warehouse.read() as tx:
             self._findings = {row.id: row for row in tx.execute(SQL["findings"], {"ids": list(finding_ids)})}
 
@@ -72,7 +74,7 @@ class Places:
         kind, name = kind_of(finding.resource_id), name_of(finding.resource_id)
         if kind in ("mart", "migration"):
             key = "sql" if kind == "mart" else "source"
-            for file in self._read_named(f"{kind}s", name):
+            for file in self._read(f"{kind}s", name):
                 return Listing(str(file.data.get(key, "")).splitlines(), file.first_line_of_text([key]))
         if kind in ("watch", "contract"):
             about = {"resource": finding.resource_id, "check": finding.params.get("check")}
@@ -85,9 +87,9 @@ class Places:
         name = name_of(finding.resource_id)
         match kind_of(finding.resource_id):
             case "mart":
-                yield from ((file, _find_in_mart(file, finding)) for file in self._read_named("marts", name))
+                yield from ((file, _find_in_mart(file, finding)) for file in self._read("marts", name))
             case "migration":
-                yield from ((file, file.line(["transform"])) for file in self._read_named("migrations", name))
+                yield from ((file, file.line(["transform"])) for file in self._read("migrations", name))
             case "contract":
                 contract, _, table = name.partition(SEPARATOR)
                 for file in self._read("contracts"):
@@ -103,22 +105,26 @@ class Places:
 
     def _find_source(self, resource: str) -> Iterator[tuple[YamlFile, int]]:
         """Yield the entries that declare a source, or the catalogue or bundle that it comes from. Closest first."""
-        entries = [
-            (str(entry.get("id")), file, file.line(["resources", index]))
-            for file in self._read("sources")
-            for index, entry in _list_mappings(file.data, "resources")
-        ]
-        for pattern, file, line in sorted(entries, key=lambda entry: (entry[0] != resource, -len(entry[0]))):
-            if matches(pattern, resource) or matches(f"{pattern}/*", resource):
-                yield file, line
+        candidates = [resource] if resource in self._entries else self._entries
+        fitting = [each for each in candidates if matches(each, resource) or matches(f"{each}/*", resource)]
+        for pattern in sorted(fitting, key=len, reverse=True):
+            file, index = self._entries[pattern]
+            yield file, file.line(["resources", index])
 
-    def _read_named(self, folder: str, name: str) -> list[YamlFile]:
-        return _read_valid([path for path in yaml_files(self._ctx.root / folder) if path.stem == name])
+    @cached_property
+    def _entries(self) -> dict[str, tuple[YamlFile, int]]:
+        files = self._read("sources")
+        return {
+            str(entry.get("id")): (file, n) for file in files for n, entry in _list_mappings(file.data, "resources")
+        }
 
-    def _read(self, folder: str) -> list[YamlFile]:
-        if folder not in self._folders:
-            self._folders[folder] = _read_valid(yaml_files(self._ctx.root / folder))
-        return self._folders[folder]
+    def _read(self, folder: str, name: str | None = None) -> list[YamlFile]:
+        """Read a folder's valid files, or only those of this name."""
+        if folder not in self._paths:
+            self._paths[folder] = yaml_files(self._ctx.root / folder)
+        if (folder, name) not in self._files:
+            self._files[folder, name] = _read_valid([path for path in self._paths[folder] if name in (None, path.stem)])
+        return self._files[folder, name]
 
 
 def find_places(ctx: Context, finding_ids: Sequence[int]) -> dict[int, EditPlace | None]:
