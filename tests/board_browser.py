@@ -53,7 +53,7 @@ def logged_in(browser, url, user, password, viewport=DESK):
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith((origin, "data:", "blob:")) or faults.append(sent.url))
         yield page
-    assert faults == []
+    assert faults == [], faults
 
 
 def follow(frame, name):

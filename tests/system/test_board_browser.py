@@ -125,7 +125,8 @@ def test_ask_for_suggestions_then_edit_accept_and_undo_one(board, project, db):
     accepted = "select rule ->> 'mustBeLessThan', accepted_by from dqops.accepted_rules"
     assert db.execute(accepted).fetchall() == [("5", USER)]
 
-    frame.get_by_role("link", name="Accepted 1").click()
+    follow(frame, "Suggestions")
+    follow(frame, "Accepted 1")
     press(frame, "Undo")
     expect(frame.get_by_role("status")).to_contain_text("back in the queue")
     assert db.execute(accepted).fetchall() == []

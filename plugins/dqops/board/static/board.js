@@ -54,7 +54,7 @@ function sendSearch(event) {
 
 function arriveInFrame() {
   const [going, left] = ["dqops_going_to", `dqops_left ${location.href}`].map(takeStored);
-  const wasRedirected = performance.getEntriesByType("navigation")[0].redirectCount > 0;
+  const wasRedirected = performance.getEntriesByType("navigation")[0]?.redirectCount > 0;
   if (going === location.href || (going && wasRedirected)) parent.history.pushState(parent.history.state, "");
   else if (left) scrollTo(0, left);
 }
