@@ -122,3 +122,26 @@ def test_only_what_dbts_schemas_require_is_needed_and_every_status_is_known(dbt,
     statuses = {status for each in enums if "error" in each for status in each}
     assert "fail" in statuses
     assert statuses <= {*BUILD_OUTCOMES, *CHECK_OUTCOMES, "skipped", "no-op"}
+
+
+def test_real_dbt_takes_the_commands_that_remedies_quote(dbt, project, db):
+    def follow(check, fix):
+        project.json("run", "mart_audit")
+        finding = next(each for each in project.json("findings")["findings"] if each["check"] == check)
+        db.execute(fix)
+        dbt(re.search("`dbt ([^`]+)`", finding["remediation"])[1])
+        assert project.json("finding", "check", finding["id"])["is_resolved"]
+
+    dbt("build")
+    project.json("init")
+    db.execute("update shop.orders set synced_at = synced_at - interval '3 days'")
+    dbt("source freshness", exit_code=1)
+    follow("dbt_source_stale", "update shop.orders set synced_at = now()")
+    db.execute("update shop.orders set status = 'lost' where id = 4")
+    dbt("test")
+    follow("dbt_test_failed", "update shop.orders set status = 'paid' where id = 4")
+    db.execute("drop view analytics.stg_orders")
+    follow("dbt_missing", "select")
+    db.execute("alter table shop.orders rename amount to total")
+    dbt("build", exit_code=1)
+    follow("dbt_model_failed", "alter table shop.orders rename total to amount")
