@@ -210,6 +210,7 @@ def test_back_and_forward_retrace_every_step_even_after_leaving_the_board(page, 
     search = frame.get_by_role("navigation").get_by_role("searchbox")
     search.fill("sales")
     search.press("Enter")
+    expect(frame.get_by_role("heading", level=1)).to_have_text("Tables 2")
     follow(frame, "shop::sales")
     follow(frame, "Last night")
     frame.get_by_role("link", name="Drift", exact=True).click()

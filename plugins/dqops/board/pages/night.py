@@ -12,7 +12,7 @@ from dqops.board.access import FIRST_DAG
 from dqops.board.charts import chart
 from dqops.board.formatting import WORDS
 from dqops.board.rendering import url
-from dqops.board.request import BoardRequest, EditorRequest, PageNumber, ViewerRequest
+from dqops.board.request import BoardRequest, EditorRequest, PageNumber, ViewerRequest, redirect_with_notice
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.stages import CHAIN
@@ -107,7 +107,9 @@ def night(
 @router.post("/chain")
 def run_chain(request: EditorRequest, persist: Annotated[bool, Form()]) -> Response:
     request.start_dag(FIRST_DAG, resource_id("stage", "chain"), {"persist": persist})
-    return request.redirect("chain", url("night")) if persist else request.redirect("dry_run", url("dry-run"))
+    if not persist:  # `request.redirect` stores that the form was sent, and a dry run leaves no row
+        return redirect_with_notice("dry_run", url("dry-run"))
+    return request.redirect("chain", url("night"))
 
 
 def _steps(request: BoardRequest, until: datetime, running: Mapping[str, str], paused: set[str]) -> list[Step]:
