@@ -16,7 +16,7 @@ SQL = queries("findings/gaps")
 # The number of runs in a row that make a gap a finding. Most causes, such as a lock or a timeout, may pass.
 USUAL_RUNS = 3
 RUNS_BY_REASON = {
-    "checks.database_error": 1,  # the next run would meet the same error
+    **dict.fromkeys(["checks.database_error", "checks.no_column", "monitors.not_a_time"], 1),  # these do not pass
     "core.budget_spent": 14,  # a large warehouse takes several nights to sample
 }
 

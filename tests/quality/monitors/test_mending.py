@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from dqops.findings.triage import open_findings
+
 ITEMS = """
     select n as id, (array['Ideal', 'Ideal', 'Good', 'Fair', 'Premium'])[1 + abs(hashtext('c' || n)) % 5] as cut,
         (100 + abs(hashtext('p' || n)) % 900)::numeric as price
@@ -122,3 +124,77 @@ def test_the_query_of_an_anomaly_covers_all_its_days(births):
     births.db.execute(f"update shop.births set births = births * 10 where day >= '{births.day(2)}'")
     [finding] = births.look()
     assert len(births.rows_of(finding)) == 2 * 51
+
+
+def anomalies(findings):
+    return [each.id for each in findings if each.check == "anomaly"]
+
+
+@pytest.mark.parametrize("kept", [0, 2])
+def test_losing_most_of_the_history_is_no_purge(shop, kept):
+    shop.create()
+    assert shop.look() == []
+    shop.db.execute(f"create temp table lost as select * from shop.orders where ordered_at < '{shop.day(kept)}'")
+    shop.db.execute(f"delete from shop.orders where ordered_at < '{shop.day(kept)}'")
+    assert {each.severity for each in shop.look()} == {each.severity for each in shop.night()} == {"critical"}
+    shop.db.execute("insert into shop.orders table lost")
+    assert anomalies(shop.night()) == []
+
+
+def test_an_anomaly_leaves_a_rolling_window_with_its_rows(shop):
+    shop.create(days=14)
+    shop.change("update shop.orders set amount = amount * 100 where {day}")
+    [finding] = shop.look()
+    for kept in 8, 4, 2:
+        assert anomalies(shop.night()) == [finding.id]
+        shop.db.execute(f"delete from shop.orders where ordered_at < '{shop.day(kept + 2)}'")
+    shop.db.execute(f"delete from shop.orders where ordered_at < '{shop.day(3)}'")
+    assert anomalies(shop.night()) == []
+
+
+@pytest.mark.parametrize("copy", ["min", "max"])
+def test_a_load_that_repeats_an_earlier_one_is_told_until_either_is_deleted(shop, copy):
+    shop.db.execute(f"create table shop.items as {ITEMS.format(first=1, last=1000)}")
+    assert shop.look() == []
+    shop.db.execute("insert into shop.items table shop.items")
+    shop.now += timedelta(1)
+    [finding] = shop.look()
+    assert finding.severity == "critical"
+    shop.db.execute(f"delete from shop.items where ctid in (select {copy}(ctid) from shop.items group by id)")
+    assert shop.look() == []
+
+
+def test_a_table_without_a_time_column_that_is_emptied_after_one_look(shop):
+    shop.db.execute(f"create table shop.items as {ITEMS.format(first=1, last=1000)}")
+    assert shop.look() == []
+    shop.db.execute("truncate shop.items")
+    assert [(each.check, each.severity) for each in shop.look()] == [("volume", "critical")]
+
+
+def test_a_segment_of_an_aggregate(shop):
+    shop.db.execute(f"""
+        create table shop.daily as select ordered_at::date as day, country, sum(amount) as total
+        from ({shop.orders(50, 1)}) as o group by 1, 2""")
+    shop.db.execute(f"update shop.daily set total = total * 20 where country = 'JP' and day = '{shop.day(2)}'")
+    [finding] = shop.look()
+    assert "only where country = 'JP'" in finding.message
+
+
+def test_a_day_that_is_restated_soon_after_the_first_look(shop):
+    shop.create()
+    assert shop.look() == []
+    shop.change("update shop.orders set amount = amount * 1.3 where {day}", ago=5)
+    assert "1.3 times" in shop.look()[0].message
+
+
+def test_a_new_unit_is_told_before_the_zeros_that_it_makes(shop):
+    shop.create("ordered_at, (amount * 5 - 90)::int as cents")
+    shop.change("update shop.orders set cents = cents / 100 where {day}")
+    assert "times its usual size" in shop.look()[0].message
+
+
+def test_a_misspelt_setting_is_told_at_once(shop, ctx):
+    shop.create()
+    shop.configure("monitors: {shop.orders: {time_column: sold_on}}")
+    shop.look()
+    assert ["sold_on" in each.message for each in open_findings(ctx)] == [True]

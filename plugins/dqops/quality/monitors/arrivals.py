@@ -133,7 +133,7 @@ def judge_change(
         else:  # a few more rows move a small bucket's level, and a column that is filled in later loses its NULLs
             reach += abs(current[ROWS] - bucket.settled[ROWS]) / max(current[ROWS], 1)
             is_excused = current[ROWS] < FEW_ROWS or (KINDS[metric.kind].only_up and value < was)
-            is_excused |= is_learning and moved < KINDS[metric.kind].matters
+            is_excused |= is_learning and moved < min(KINDS[metric.kind].matters, TIMES_USUAL_CHANGE * reach)
         if moved > reach and not is_excused:
             band = Band(scale.back(scale.to(was) - reach), was, scale.back(scale.to(was) + reach))
             oddities.append(Oddity(metric, value, band, moved / reach, is_change=True))

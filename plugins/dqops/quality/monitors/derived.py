@@ -26,6 +26,8 @@ class Observation:
 
 def check_volume(current: Observation, earlier: Sequence[Count], limits: Volume) -> Iterator[Finding]:
     usual = usual_rows(earlier, current.at)
+    if usual is None and not current.rows and (most := max((rows for _, rows in earlier), default=0)) >= MIN_ROWS:
+        usual = most  # it takes no history to see that all rows are gone
     if not usual or (current.rows and abs(current.rows - usual) < MIN_ROWS):
         return
     facts = {"rows": current.rows, "usual": round(usual), "ratio": current.rows / usual}

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from dqops.core.resources import name_of
 from dqops.messages import Message, message
-from dqops.quality.monitors.anomalies import Anomaly
+from dqops.quality.monitors.anomalies import Anomaly, is_gross
 from dqops.quality.monitors.arrivals import stops_early
 from dqops.quality.monitors.measure import HOURS_PER_PART, SHAPES
 from dqops.quality.monitors.model import Bucket, Metric, Monitor, Oddity, Plan
@@ -39,7 +39,8 @@ def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relatio
     if worst is not first or worst is not last:
         span = {"first": grain.label(first.start), "last": grain.label(last.start)}
         clauses.append(message("monitors.lasts", count=len(anomaly.buckets), **span))
-    if worst.condition != "true" and any(odd.metric.kind not in ("rows", "written", "silence") for odd in told):
+    is_part = not plan.time_column and worst.condition != "true"
+    if is_part and any(odd.metric.kind not in ("rows", "written", "silence") for odd in told):
         clauses.append(message("monitors.written_only", rows=worst.rows))
     if worst.sampled < 1:
         clauses.append(message("monitors.sampled", share=worst.sampled))
@@ -66,7 +67,7 @@ def is_about(told: Message, clause: str, column: str | None = None) -> bool:
 def _pick_causes(bucket: Bucket, oddities: Sequence[Oddity]) -> list[Oddity]:
     """Pick the oddity that best explains each column, and of those the first few."""
     by_column = defaultdict(list)
-    for oddity in sorted(oddities, key=_rank):
+    for oddity in sorted(oddities, key=lambda odd: (bool(odd.metric.column) and not is_gross(odd), _rank(odd))):
         by_column[oddity.metric.column].append(oddity)
     causes = [
         _narrow_to_segment(bucket, each) if each[0].metric.kind == "level" else each[0] for each in by_column.values()

@@ -61,6 +61,7 @@ USUAL_METRICS = 100  # with more metrics than this, each must be further out, so
 SENSITIVITY = {"low": 1.6, "normal": 1.0, "high": 0.6}
 PAST_EXTREMES = 1.5  # a band reaches this many times as far as the metric has been more than once
 ENOUGH_HISTORY = 7
+ENOUGH_ALIKE = 4  # buckets of the same weekday or hour
 GROSS = 2.5  # with less history, only a change this many times as large is told
 IN_SEGMENT = 2  # times as wide: segments are many, and each has its own events
 FEW_ROWS = 10  # a difference of fewer rows means nothing
@@ -92,9 +93,8 @@ def judge(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> Judgement:
     bands, oddities = {}, []
     for metric, reading, points in series:
         kind = KINDS[metric.kind]
-        if not points or (
-            len(points) < ENOUGH_HISTORY and (kind.follows_people or metric.segment or metric.kind == "largest")
-        ):
+        needs_history = kind.follows_people or metric.kind == "largest" or (metric.segment and reading.rows < FEW_ROWS)
+        if not points or (needs_history and len(points) < ENOUGH_HISTORY):
             continue
         if kind.follows_people and history.is_first_of_season:
             continue
@@ -124,8 +124,10 @@ def _place(
     chance = max(reading.deviation, history.usual_deviation(metric)) / math.sqrt(max(rows, 1))
     if can_last(metric) and len(points) >= ENOUGH_HISTORY and (metric.kind == "rows" or history.is_usual_size):
         chance = min(chance, STEADIER * expected.sigma)  # a row for each shop or state, every day, is no sample
-    sigma = max(expected.sigma, chance)
     matters = kind.matters * (abs(usual) if metric.kind == "custom" else 1)
+    if history.is_always_few(metric):  # as in an aggregate: its history tells how it moves, and only a break counts
+        chance, matters = 0, math.log(9) / IN_SEGMENT
+    sigma = max(expected.sigma, chance)
     if len(points) < ENOUGH_HISTORY:
         matters *= GROSS
     elif kind.if_steady and not metric.segment:
@@ -143,6 +145,8 @@ def _place(
         below = min(below, 0.9 * usual)  # losing a value that is always there matters at any share
     if metric == ROWS and history.is_roll_call(points):
         below = usual - kind.scale.to(rows - 0.5)
+    elif metric == ROWS and history.is_never_empty(points):
+        below = min(below, usual - kind.scale.to(0.5))
     band = Band(*map(kind.scale.back, (usual - below, usual, usual + above)))
     return band, (value - usual) / above if value > usual else (usual - value) / below
 
@@ -221,6 +225,17 @@ class _History:
         counts = {point.value for point in points}
         is_constant = len(points) >= 2 * ENOUGH_HISTORY and len(counts) == 1 and COUNT.back(*counts) >= FEW_ROWS
         return is_constant and bool(self.monitor.plan.time_column)
+
+    def is_never_empty(self, points: Sequence[Point]) -> bool:
+        alike = [COUNT.back(point.value) for point in points if point.season == self.season]
+        return len(alike) >= ENOUGH_ALIKE and min(alike) >= 2 * LOST_ROWS
+
+    def is_always_few(self, metric: Metric) -> bool:
+        """Whether a segment's level has been of the same few rows in each recent bucket."""
+        if not metric.segment or (rows := self.bucket.readings[metric].rows) >= FEW_ROWS:
+            return False
+        recent = [each.readings[metric].rows for each in self.buckets[-2 * ENOUGH_HISTORY :] if metric in each.readings]
+        return len(recent) >= ENOUGH_HISTORY and recent.count(rows) >= 0.7 * len(recent)
 
     def list_new_values(self, column: str) -> tuple[str, ...]:
         known = {value for index in self.learnt_from(column) for value in self.mixes[index][column]}

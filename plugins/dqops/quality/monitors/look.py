@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from statistics import median
+from statistics import median, median_low
 from typing import Any
 
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.monitors import measure, mending, verdicts
 from dqops.quality.monitors.choose import choose_plan
+from dqops.quality.monitors.judge import RARE
 from dqops.quality.monitors.measure import Count, Readings
 from dqops.quality.monitors.model import ROWS, WRITTEN, Bucket, Mark, Metric, Monitor, Plan, Reading, Role
 from dqops.quality.monitors.periods import DAY, GRAINS, join_spans
@@ -66,7 +67,7 @@ def _prepare(source: Source, subject: Subject, known: Monitor | None, now: datet
     digest = hashlib.sha256(
         repr((columns, chosen, sorted(subject.sensitive), subject.declared_time)).encode()
     ).hexdigest()
-    if known and known.planned_for == digest and not known.plan.is_provisional:
+    if known and known.planned_for == digest and not (known.plan.is_provisional and measure.has_rows(source, "true")):
         return known
     wanted = subject.chosen.time_column
     if wanted and table.column(wanted).base not in types.MOMENT:
@@ -169,18 +170,17 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
     start = min([grain.shift(current if monitor.buckets else monitor.judged_from, -grain.window), *unfinished])
     window = monitor.syntax.between(column, start, grain.end(current))
     counts = measure.count_buckets(reader.source, column, grain, window, reader.written)
-    if not counts:
+    if not counts and not monitor.buckets:
         return
-    # What lies before the oldest row has been purged, or never was. The oldest bucket may be cut short.
-    oldest = min([min(counts), *(each for each in unfinished if each > start)])
-    buckets = verdicts.extend(monitor, oldest, now)
+    rows = {at: count.rows for at, count in counts.items()}
+    buckets, cut_short = verdicts.leave_out_purged(monitor, rows, start, now)
     stale = [
         bucket
         for bucket in buckets
         if (count := counts.get(bucket.start, Count())).written or count.rows != bucket.rows or not bucket.readings
     ]
     ended = [bucket.start for bucket in stale if bucket.start < current and bucket.start in counts]
-    share = measure.share_to_sample(monitor.plan, median(count.rows for count in counts.values()))
+    share = measure.share_to_sample(monitor.plan, median(rows.values()) if rows else 0)
     where = " or ".join(
         monitor.syntax.between(column, *span) for span in join_spans((at, grain.end(at)) for at in ended)
     )
@@ -189,7 +189,7 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
         count = counts.get(bucket.start, Count())
         found = {ROWS: Reading(count.rows, count.rows, 1)} | readings.get(bucket.start, {})
         found |= count.readings if grain.name == "day" else {}
-        is_purged = bucket.start == min(counts) and count.rows < bucket.rows and not bucket.open_oddities
+        is_purged = bucket.start == cut_short and count.rows < bucket.rows and not bucket.open_oddities
         bucket.rows, bucket.last_row_at = count.rows, count.last_row_at
         if not is_purged:
             verdicts.update(monitor, bucket, found if bucket.start < current else {}, share, now)
@@ -202,12 +202,18 @@ def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
 
     def read(where: str, rows: int) -> tuple[Readings, float]:
         share = measure.share_to_sample(monitor.plan, rows)
-        return reader.measure("cast(0 as integer)", where, share).get(0, {}), share
+        readings = reader.measure("cast(0 as integer)", where, share).get(0, {})
+        for metric in _list_unique(monitor) if rows < count.rows else ():  # a load may repeat an earlier one
+            columns = [metric.column] if metric.column else monitor.plan.compared
+            if among_all := measure.measure_repeats_among_all(reader.source, columns, where):
+                readings[metric] = among_all
+        return readings, share
 
     corrected = 0
     for bucket in (each for each in monitor.buckets if each.open_oddities and not is_whole):
         left = measure.count_rows(reader.source, bucket.condition).written
-        if left < bucket.rows and bucket.condition != "true":  # someone has corrected or deleted some of its rows
+        may_be_fixed = left < bucket.rows or any(odd.metric.kind == "repeats" for odd in bucket.open_oddities)
+        if may_be_fixed and bucket.condition != "true":  # its rows, or their twins, were corrected or deleted
             bucket.readings, bucket.sampled = read(bucket.condition, left)
             corrected += bucket.rows - left
             bucket.rows, bucket.is_judged = left, False
@@ -225,3 +231,12 @@ def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:
         if daily := mending.count_daily_load(monitor, now, count.written, corrected):
             readings[WRITTEN] = Reading(daily, count.written, 1)
     verdicts.add_run(monitor, bucket, is_rewritten=reader.mark is not None)
+
+
+def _list_unique(monitor: Monitor) -> list[Metric]:
+    """List the repeats of the keys, and of whole rows, that most runs found next to none of."""
+    earlier = {
+        metric: [each.readings[metric].value for each in monitor.buckets if metric in each.readings]
+        for metric in (Metric("repeats", name) for name in ("", *monitor.plan.keys))
+    }
+    return [metric for metric, shares in earlier.items() if shares and median_low(shares) < RARE]

@@ -26,7 +26,7 @@ FEWEST_SAMPLED = 2000
 MAX_VALUES = 60  # of one category in one bucket; the commonest are kept
 MAX_CHARACTERS = 100
 MAX_SEGMENT_AMOUNTS = 12
-SEGMENT_ROWS = 5  # the fewest whose level is worth keeping
+SEGMENT_ROWS = 5  # the fewest whose level is worth keeping, unless the other segments are as small
 HOURS_PER_PART = 4
 # Text is told apart by its first character, which costs a fraction of a pattern.
 SHAPES = {"digit": "between 48 and 57", "upper": "between 65 and 90", "lower": "between 97 and 122"}
@@ -92,6 +92,16 @@ def count_buckets(source: Source, column: str, grain: Grain, where: str, written
 
 def count_rows(source: Source, written: str) -> Count:
     return Count(*source.fetch(f"select count(*), count(*) filter (where {written}) from {source.rows}")[0])
+
+
+def measure_repeats_among_all(source: Source, columns: Sequence[str], where: str) -> Reading | None:
+    """Measure the share of the rows `where` that repeat one another, or any other row, in these columns."""
+    names = ", ".join(map(source.syntax.quote, columns))
+    filled = f"select {names} from {source.rows} where {f'{names} is not null' if len(columns) == 1 else 'true'}"
+    [(rows, fresh)] = source.fetch(f"""
+        select (select count(*) from ({filled} and ({where})) as chosen),
+            (select count(*) from ({filled} and ({where}) except {filled} and not ({where})) as fresh)""")
+    return Reading(1 - fresh / rows, rows) if rows else None
 
 
 def share_to_sample(plan: Plan, bucket_rows: float) -> float:
@@ -209,7 +219,7 @@ class _Query:
             yield Metric("share", name, value=value), Reading(rows / filled, filled)
             for position, amount in enumerate(self.segment_amounts if levels else ()):
                 sized, level, spread = levels[3 * position : 3 * position + 3]
-                if sized >= SEGMENT_ROWS:
+                if sized >= min(SEGMENT_ROWS, filled / len(found) / 2):
                     yield Metric("level", amount, name, value), Reading(math.exp(level), int(sized), spread)
 
     def _part(self, part: int, aggregates: Sequence[str], by: str | None = None) -> str:

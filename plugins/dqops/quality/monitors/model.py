@@ -147,3 +147,5 @@ class Monitor:
     zone: str = "UTC"
     """The time zone of its times."""
     syntax: Syntax = field(default_factory=Syntax)
+    kept_from: datetime | None = None
+    """The oldest bucket that had rows at the last look. Those before it have been purged."""

@@ -78,6 +78,7 @@ def load(tx: Tx, resource: str, *, everything: bool = False) -> Stored | None:
         [_to_bucket(each) for each in rows],
         state.get("zone", "UTC"),
         Syntax(**state.get("syntax", {})),
+        state.get("kept_from") and _to_time(state["kept_from"]),
     )
     as_read = {bucket.start: _hash(bucket) for bucket in monitor.buckets}
     relation, found = Relation(row.schema_name, row.table_name), _to_findings(row.findings)

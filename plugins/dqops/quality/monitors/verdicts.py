@@ -40,6 +40,22 @@ def extend(monitor: Monitor, oldest: datetime, now: datetime) -> list[Bucket]:
     return [bucket for bucket in monitor.buckets if oldest <= bucket.start <= now]
 
 
+def leave_out_purged(
+    monitor: Monitor, rows: Mapping[datetime, int], start: datetime, now: datetime
+) -> tuple[list[Bucket], datetime | None]:
+    """Return the buckets from `start` that should have rows, and the oldest one if a purge may have cut it short.
+
+    What lies before the oldest row has been purged, or never was, unless most of the rows went at once.
+    """
+    kept = [each for each in monitor.buckets if each.start >= max(start, monitor.kept_from or start)]
+    oldest = monitor.kept_from = min(rows, default=GRAINS[monitor.plan.grain].floor(now))
+    if 2 * sum(rows.values()) < sum(each.rows for each in kept):
+        return extend(monitor, min(oldest, kept[0].start), now), None
+    for purged in (each for each in kept if each.start < oldest and each.rows):
+        purged.oddities = list(map(mending.close, purged.oddities))
+    return extend(monitor, oldest, now), oldest
+
+
 def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading], sampled: float, now: datetime) -> None:
     """Take in a bucket's new readings. One that was in order must not have changed much; any other is judged anew."""
     current, changes = arrivals.pick_settled(readings, sampled), dict[str, float]()
