@@ -1,6 +1,5 @@
 -- name: sendings
--- Each time that files were sent for one of these submissions, the latest first.
-select dqops.name_of('submission', subject)::bigint as id, decided_by as user, decided_at as at, detail -> 'files' as files
-from dqops.decisions
-where subject in (select 'submission::' || unnest(%(ids)s::bigint[])) and action = 'submit' and detail -> 'files' <> '{}'
-order by decisions.id desc;
+-- Each time that files were sent for a submission, the latest first.
+select decided_by as user, decided_at as at, detail -> 'files' as files from dqops.decisions
+where subject = 'submission::' || %(id)s::bigint and action = 'submit' and detail -> 'files' <> '{}'
+order by id desc;

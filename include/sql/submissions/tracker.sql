@@ -22,6 +22,10 @@ update dqops.submissions set contract = %(contract)s where id = %(id)s;
 -- name: submissions
 select
     s.id, s.contract_id, s.submitted_by, s.created_at, s.updated_at,
+    (
+        select decided_by from dqops.decisions
+        where subject = 'submission::' || s.id and action = 'submit' and detail -> 'files' <> '{}' order by id desc limit 1
+    ) as last_sent_by,
     (select coalesce(jsonb_agg(j order by j.id), '[]') from dqops.submission_jobs as j where j.submission_id = s.id) as jobs
 from dqops.submissions as s
 where (%(id)s::bigint is null or s.id = %(id)s)

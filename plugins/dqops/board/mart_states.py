@@ -21,6 +21,8 @@ class MartState:
     findings: int
     is_audited: bool
     file_problems: Sequence[str]
+    can_build: bool
+    """Whether it is a mart with a valid file."""
     rebuild: StartedRun | None
     """The latest rebuild that the board started."""
     attempted_at: datetime | None
@@ -34,9 +36,9 @@ def read_mart_states(request: BoardRequest, resources: Sequence[str]) -> dict[st
     # The runs are read first, or one that ends meanwhile would leave the page stale.
     started = request.rows("runs.latest", subjects=list(resources), dag=BUILD_DAG)
     rebuilds = {row.subject: read_run(*row[1:]) for row in started}
-    problems = read_mart_files(request).problems
+    files = read_mart_files(request)
     return {
-        row.resource_id: _describe(row, problems.get(row.mart_id, []), rebuilds.get(row.resource_id))
+        row.resource_id: _describe(row, files, rebuilds.get(row.resource_id))
         for row in request.rows("marts.facts", resources=list(resources))
     }
 
@@ -45,7 +47,8 @@ def read_mart_files(request: BoardRequest) -> MartFiles:
     return read_cached(request.ctx, "marts", lambda ctx: load_marts(ctx.root))
 
 
-def _describe(facts: Any, file_problems: Sequence[str], rebuild: StartedRun | None) -> MartState:
+def _describe(facts: Any, files: MartFiles, rebuild: StartedRun | None) -> MartState:
+    file_problems, can_build = files.problems.get(facts.mart_id, []), facts.mart_id in files.marts
     holding = {
         "blocked": facts.blocked,
         "held": facts.held,
@@ -58,5 +61,5 @@ def _describe(facts: Any, file_problems: Sequence[str], rebuild: StartedRun | No
     }
     states = [name for name, holds in holding.items() if holds] or ["clean" if facts.is_audited else "unaudited"]
     return MartState(
-        states, facts.severity, facts.findings, facts.is_audited, file_problems, rebuild, facts.attempted_at
+        states, facts.severity, facts.findings, facts.is_audited, file_problems, can_build, rebuild, facts.attempted_at
     )

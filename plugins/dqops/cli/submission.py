@@ -61,7 +61,7 @@ def _row(submission: Submission) -> tuple[object, ...]:
     return (
         submission.id,
         submission.contract_id,
-        submission.submitted_by,
+        submission.last_sent_by or submission.submitted_by,
         f"{submission.updated_at:%F %R}",
         submission.status,
         *counts,

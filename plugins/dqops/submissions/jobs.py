@@ -92,6 +92,8 @@ class Submission:
     created_at: datetime
     updated_at: datetime
     jobs: Jobs = ()
+    last_sent_by: str | None = None
+    """Who sent its latest files, which may be a correction."""
 
     @property
     def folder(self) -> str:

@@ -39,9 +39,6 @@ def submissions(request: ViewerRequest, before: Annotated[int | None, Query(ge=1
     return request.render(
         "submissions",
         submissions=listed[:PAGE_SIZE],
-        senders={
-            row.id: row.user for row in request.rows("submissions.sendings", ids=[each.id for each in listed])[::-1]
-        },
         before=before,
         older=listed[PAGE_SIZE - 1].id if len(listed) > PAGE_SIZE else None,
         kinds=list(kinds.values()),
@@ -63,7 +60,7 @@ def submission(request: ViewerRequest, submission_id: Id) -> Response:
         "submission",
         submission=stored,
         reports=reports,
-        sendings=request.rows("submissions.sendings", ids=[stored.id]),
+        sendings=request.rows("submissions.sendings", id=stored.id),
         file_name=lambda location: PurePosixPath(location).name,
         is_idle=is_pending and not has_run,
         refresh=is_pending,
