@@ -271,6 +271,13 @@ TABLES = [
         then=loads(2),
     ),
     Case(
+        "intake.second_header",
+        source("Who,,Where\nfirst,last,town\nAna,Gil,Lugo\nBo,Paz,Vigo\n"),
+        "`header_rows`",
+        [declare(header_row=1, header_rows=2)],
+        then=loads(2),
+    ),
+    Case(
         "intake.parser_failed",
         [write("bad_$.py", "def parse(path):\n    return 1 / 0\n"), *source(GOOD, parser="bad_$:parse")],
         "Correct the parser",

@@ -33,7 +33,7 @@ order by version;
 
 -- name: served_names
 -- The column names of the served versions, and of the files that they are repairs of, the latest first.
-select r.column_names from dqops.raw_table_versions as v
+select r.column_names, v.source_file_hash, v.parse_settings from dqops.raw_table_versions as v
 join {{relations}} as r on (r.schema_name, r.table_name) = (v.schema_name::name, v.table_name::name)
 where v.resource_identity = %(identity)s and v.version < %(before)s and v.version in (
     select unnest(array[version, (layout ->> 'repair_of')::integer]) from dqops.raw_table_versions where id = any(%(ids)s)

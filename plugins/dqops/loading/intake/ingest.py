@@ -226,7 +226,7 @@ def _load_new_version(
         table = Relation(temporary_schema(tx), DRY_RUN_TABLE)
         candidate = Candidate(source.id, new.version, table, rows=loaded.rows, null_shares=loaded.null_shares)
         candidate = replace(candidate, first_row=outline.first_row, faults=faults, contract=source.contract)
-        candidate = replace(candidate, ending=outline.ending, quarantine=quarantine)
+        candidate = replace(candidate, ending=outline.ending, quarantine=quarantine, provenance=file.provenance)
         return result if loaded.rejection else _with_reasons(result, find_reasons_to_hold(ctx, tx, candidate)), ()
     origin = {"source_location": hide_secrets(source.location), "evidence_address": archived.result()}
     contents = {"layout": loaded.layout, "row_count": loaded.rows, "rejection": loaded.rejection, "doubts": doubts}

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 import psycopg
@@ -20,6 +20,7 @@ from dqops.loading.registry.history import (
     read_sibling_files,
     with_measures,
 )
+from dqops.loading.registry.provenance import Provenance
 from dqops.loading.registry.versions import Version, lock_resource, make_live
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
@@ -58,6 +59,7 @@ class Candidate:
     """The table that it is a repair of, if it has just those rows."""
     quarantine: Quarantine | None = None
     ending: str | None = None
+    provenance: Provenance = field(default_factory=Provenance)
 
 
 def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
@@ -123,6 +125,7 @@ def as_candidate(tx: Tx, version: Version) -> Candidate:
         loaded.relation if repair_of and loaded.row_count in (None, version.row_count) else None,
         Quarantine.of(version.quarantine),
         (loaded.outline or {}).get("ending"),
+        Provenance.of_version(version),
     )
 
 
@@ -168,8 +171,11 @@ def _check_header(tx: Tx, candidate: Candidate, published: Sequence[Published]) 
     if table is None:
         return []
     params = {"identity": candidate.identity, "before": candidate.version, "ids": [each.id for each in published]}
-    earlier = [row.column_names for row in tx.execute(SQL["served_names"], params)]
-    return [message("holds.no_header")] if may_lack_header(tx, table, earlier) else []
+    earlier, now = tx.execute(SQL["served_names"], params).fetchall(), candidate.provenance
+    is_same_file = earlier and now.source_file_hash and earlier[0].source_file_hash == now.source_file_hash
+    if is_same_file and not candidate.repair_of and earlier[0].parse_settings != now.parse_settings:
+        return []  # a person has said how to read it
+    return [message("holds.no_header")] if may_lack_header(tx, table, [row.column_names for row in earlier]) else []
 
 
 def _check_added_rows(ctx: Context, tx: Tx, table: Relation, rows: int, last: Published) -> list[Message]:
