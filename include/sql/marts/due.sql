@@ -16,6 +16,7 @@ select
     ) or exists ( -- a mart that was never built has no recorded sources
         select from dqops.mart_definitions as upstream
         where upstream.mart_id = attempt.error #>> '{params,upstream}' and upstream.last_refreshed_at > attempt.built_at
+            and upstream.mart_id not in (select mart_id from dqops.blocked_marts)
     ) or case when attempt.error is not null then attempt.sources_digest is distinct from dqops.sources_digest(m.mart_id) end
         is true as moved_since_failure,
     case when attempt.error ->> 'code' = 'blocks.behind_view' then coalesce(

@@ -161,7 +161,7 @@ def test_numbers_are_written_as_people_write_them(project, db, contract, value, 
     contract(f"schema: [{{name: t, quality: [{{type: sql, query: select {value}, {rule}}}]}}]")
     assert english in project.cli("check", "shop").output
     project.write("dqops.yaml", "language: es")
-    assert spanish in project.cli("findings").output
+    assert spanish in " ".join(project.cli("findings").output.split())
 
 
 def test_run_fails_on_a_severity_and_findings_are_filtered(project, db, contract):

@@ -98,7 +98,8 @@ def judge(monitor: Monitor, bucket: Bucket, chosen: Overrides) -> Judgement:
             continue
         if kind.follows_people and history.is_first_of_season:
             continue
-        if metric.kind in ("level", "spread", "largest") and not metric.segment and reading.rows < history.fewest_rows:
+        in_all_segments = bucket.rows if metric.segment else reading.rows
+        if metric.kind in ("level", "spread", "largest") and in_all_segments < history.fewest_rows:
             continue  # a column that is nearly always 0 or NULL, or a run that found a few corrected rows
         band, score = _place(metric, reading, points, history, sigmas, width)
         bands[metric] = band
