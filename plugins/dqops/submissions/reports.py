@@ -14,7 +14,7 @@ from dqops.submissions.definition import Field
 from dqops.submissions.error_text import explain
 from dqops.submissions.invalid_rows import InvalidRows
 from dqops.submissions.jobs import Count
-from dqops.submissions.spreadsheet import csv_bytes, write_csv
+from dqops.submissions.spreadsheet import write_csv
 
 COLUMNS = {
     "key": "Unique ID",
@@ -28,7 +28,7 @@ COLUMNS = {
     "label": "Rule Label",
 }
 FILES: dict[RuleSeverity, str] = {"error": "errors.csv", "warning": "warnings.csv"}
-HEADER = csv_bytes([list(COLUMNS.values())])
+HEADER = f"{','.join(COLUMNS.values())}\n".encode()
 
 
 def join_cells(cells: Sequence[tuple[str, pl.Expr]]) -> pl.Expr:
