@@ -157,3 +157,13 @@ def test_a_repair_does_not_bring_a_retired_resource_back(send, project, db):
     project.json("resource", "retire", "p::2021")
     assert "is retired" in str(project.json("repair", "approve", repair["id"], exit_code=2))
     assert db.execute("select count(*) from dqops.live_tables").fetchone() == (0,)
+
+
+def test_the_canary_forgets_the_header_of_a_held_file_that_was_taken_back(project):
+    publisher = Publisher(Random(1))
+    good, cut = publisher.make_good(2021), publisher.make_bad(2021, ("value", 0), "error_tail")
+    project.write("sources/p.yaml", "resources: [{id: 'p::2021', location: file.csv}]")
+    for file in (good, cut, good):
+        project.write("file.csv", file.text())
+        project.json("run", "ingest")
+        assert project.json("run", "canary")["stages"]["canary"]["verdicts"] == {"ok": 1}

@@ -1,7 +1,9 @@
 -- name: last_headers
+-- A held or rejected file counts only until the source goes back to an earlier one.
 select distinct on (resource_identity) resource_identity, layout
-from dqops.raw_table_versions
+from dqops.raw_table_versions as v left join dqops.source_states as state using (resource_identity)
 where resource_identity = any(%(identities)s) and layout ? 'labels'
+    and (v.status not in ('held', 'rejected') or state.outcome in ('held', 'rejected'))
 order by resource_identity, version desc;
 
 -- name: deliveries
