@@ -56,6 +56,8 @@ class Table:
     primary_key: tuple[str, ...]
     unique_keys: tuple[frozenset[str], ...]
     """Those that an index already proves."""
+    patchy: frozenset[str] = frozenset()
+    """In a table of files, the columns that some of them lack, in lower case."""
 
     @cached_property
     def sql(self) -> str:

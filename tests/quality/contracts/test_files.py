@@ -274,7 +274,7 @@ def test_the_number_of_scans_does_not_grow_with_the_row_checks(project, contract
         statements.clear()
         contract("orders.parquet", *(AMOUNT | {"name": f"c{number}"} for number in range(width)))
         assert sum(len(result.samples) for result in check().values()) == width
-        assert len([sql for sql in statements if not sql.endswith("where false")]) == 2
+        assert len([sql for sql in statements if not sql.endswith("where false") and "parquet_schema" not in sql]) == 2
 
 
 def test_s3_is_read_through_the_projects_connection(project, contract, check):
@@ -347,3 +347,82 @@ def test_a_table_is_reconciled_with_the_file_that_it_was_loaded_from(project, co
     }.items():
         project.write("in/orders.csv", f"amount\n{lines}")
         assert not_passed(check()) == expected
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv", "json"])
+def test_a_sensitive_column_that_a_new_file_renames_stays_masked(project, contract, check, kind):
+    (project.root / "data").mkdir()
+    for name in ("email", "e_mail"):
+        duckdb.sql(f"copy (select 1 as id, 'secret@example.com' as {name}) to '{project.root}/data/{name}.{kind}'")
+    contract(f"data/*.{kind}", ID, {"name": "email", "classification": "restricted"})
+    shown = next(result.samples for result in check().values() if result.samples)
+    assert len(shown) == 2 and "secret" not in str(shown)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_refused"),
+    [
+        ("1::decimal(38, 2)", "-0.004::decimal(38, 18)", True),
+        ("now()", "now()::timestamp", True),
+        ("'02134'", "2134", True),
+        ("1", "true", True),
+        ("1", "1.5::double", False),
+        ("1::decimal(10, 2)", "1.004::decimal(20, 5)", False),
+        ("{'v': 'a'}", "null", False),
+    ],
+)
+def test_parquet_files_are_joined_only_if_no_value_changes(project, contract, check, old, new, is_refused):
+    write_parquet(project, "data/1.parquet", f"select [{{'v': [true]}}] as nested, 1 as id, {old} as v")
+    write_parquet(project, "data/2.parquet", f"select 2 as id, {new} as v")
+    contract("data/*.parquet")
+    assert set(not_passed(check()).values()) == ({"engines.types_differ"} if is_refused else set())
+
+
+def test_dates_in_a_format_are_dates_in_sql_too(project, contract, check):
+    project.write("orders.csv", "ordered,shipped\n01/02/2026,15/01/2026\n30/01/2026,02/02/2026\n")
+    dates = [
+        {"name": name, "logicalType": "date", "logicalTypeOptions": {"format": "dd/MM/yyyy"}}
+        for name in ("ordered", "shipped")
+    ]
+    contract("orders.csv", *dates, quality=[custom("in_order", expect="shipped >= ordered")])
+    results = check()
+    assert not_passed(results) == {"in_order": 1}
+    assert results["in_order"].samples[0]["ordered"] == "01/02/2026"
+    project.write("orders.csv", "ordered,shipped\n31/04/2026,15/05/2026\n")
+    assert not_passed(check())["ordered.format"] == 1
+
+
+@pytest.mark.parametrize(
+    ("log", "path"),
+    [("_delta_log/0.json", "t/**/*.parquet"), (".hoodie/a", "t/*/*.parquet"), ("metadata/v1.metadata.json", "t/data")],
+)
+def test_a_table_format_is_refused_however_its_files_are_named(project, contract, check, log, path):
+    write_parquet(project, "t/data/1.parquet", "select 1 as id")
+    project.write(f"t/{log}", "{}")
+    contract("", server={"type": "local", "path": path, "format": "parquet"})
+    assert set(not_passed(check()).values()) == {"engines.other_format"}
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv", "json"])
+def test_a_folders_name_does_not_hide_the_files_own_column(project, contract, check, kind):
+    (folder := project.root / "data/amount=5/shop=a%20b").mkdir(parents=True)
+    duckdb.sql(f"copy (select -1 as amount) to '{folder}/1.{kind}'")
+    contract(f"data/**/*.{kind}", AMOUNT, {"name": "shop", "enum": [{"value": "a b"}], "required": True})
+    assert not_passed(check()) == {"amount.range": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "code"),
+    [
+        ("orders.csv", b"id,amount,note\n1,2,a\n2,1,5,\n", "engines.unreadable"),
+        ("orders.csv", b"id,note\n" + b"1,a\n" * 3 + b"2,caf\xe9\n", "engines.unreadable"),
+        ("orders.csv", b"1,secret@example.com\n2,other\n", "engines.bad_header"),
+        ("orders.json", b'[\n{"id": 1},\n', "engines.open_array"),
+        ("orders.json.gz", gzip.compress(b'[\n{"id": 1},\n'), "engines.open_array"),
+    ],
+    ids=["extra empty cell", "not UTF-8", "no header", "cut array", "cut array in gzip"],
+)
+def test_a_file_that_duckdb_would_let_pass_is_an_error(project, contract, check, name, data, code):
+    (project.root / name).write_bytes(data)
+    contract(name)
+    assert set(not_passed(check()).values()) == {code}

@@ -121,3 +121,15 @@ def test_a_table_without_a_time_column_is_held_to_its_earlier_runs(write, ctx):
 def test_a_wrong_server_is_refused(project, text, words):
     [problem] = project.json("lint", project.write("dqops.yaml", text), exit_code=1)["problems"]
     assert words in str(problem)
+
+
+def test_a_file_that_is_gone_is_a_finding_until_it_is_given_up(write, ctx, project):
+    write("level")
+    shutil.copy(project.root / "data/orders.parquet", project.root / "data/other.parquet")
+    [anomaly] = [each.id for each in run_stage(ctx)[1] if each.resource_id == ORDERS]
+    (project.root / "data/orders.parquet").unlink()
+    found = {each.check: each for each in run_stage(ctx)[1] if each.resource_id == ORDERS}
+    assert found["anomaly"].id == anomaly and "`lake.main.orders: false`" in found["not_evaluated"].message
+    with (project.root / "dqops.yaml").open("a") as settings:
+        settings.write("monitors: {lake.main.orders: false}")
+    assert ORDERS not in [each.resource_id for each in run_stage(ctx)[1]]

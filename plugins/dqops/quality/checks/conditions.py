@@ -64,6 +64,8 @@ def _out_of_range(rule: rules.OutOfRange, column: Column, writer: Writer) -> Ite
 
 
 def _wrong_date_format(rule: rules.WrongDateFormat, column: Column, writer: Writer) -> str:
+    if column.unreadable and column.base in types.MOMENT | types.CLOCK:  # a file's text was read in this format
+        return column.unreadable
     if not text_dates.is_written_out(column):
         raise refusal("checks.not_text", column=column.name, type=column.declared)
     return f"{column.sql} is not null and {writer.parse_dates(column, rule.format).sql} is null"

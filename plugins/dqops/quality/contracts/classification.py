@@ -35,9 +35,9 @@ class Classification:
         known = frozenset(flags.column_name(prop).lower() for prop in element.get("properties", ()))
         return cls(frozenset(name.lower() for name in classified_columns(element)), known)
 
-    def among(self, columns: frozenset[str]) -> frozenset[str]:
-        """Pick a table's sensitive columns. While one is missing, any unknown column may be it under a new name."""
-        if self.sensitive <= columns:
+    def among(self, columns: frozenset[str], patchy: frozenset[str] = frozenset()) -> frozenset[str]:
+        """Pick a table's sensitive columns. While one is missing or patchy, any unknown column may be it renamed."""
+        if self.sensitive <= columns - patchy:
             return self.sensitive
         return (self.sensitive - {UNDECLARED}) | (columns - self.known - {ROW})
 

@@ -20,7 +20,7 @@ from dqops.sql.engines.file_views import FORMATS, FileSet
 _WILDCARD = re.compile(r"[*?\[]")
 _FORMAT_OF = {"parquet": "parquet", "csv": "csv", "tsv": "csv", "json": "json", "jsonl": "json", "ndjson": "json"}
 # The files of these formats include deleted and replaced rows, and only their log says which.
-_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
+_TABLE_LOGS = {"Delta": ("_delta_log", ""), "Hudi": (".hoodie", ""), "Iceberg": ("metadata", ".metadata.json")}
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class DataFiles:
         address = fill_name(address, name)
         folder, pattern = _split_at_wildcard(address)
         keys, is_file = self._list_allowed(address, folder, pattern)
+        if not is_file:
+            self._refuse_table_formats(address, f"{folder.rstrip('/')}/{keys[0]}")
         file_format = _choose_format(address, written, keys)
         paths = self._fetch(address, folder, keys, is_file=is_file)
         is_partitioned = any("=" in part for key in keys for part in PurePosixPath(key).parts[:-1])
@@ -59,26 +61,31 @@ class DataFiles:
         if not pattern and self._is_file(folder):
             return [PurePosixPath(folder).name], True
         found = [PurePosixPath(key).parts for key in self._list(folder, pattern)]
-        for parts in found:
-            kind = "Iceberg" if parts[-1].endswith(".metadata.json") else _TABLE_LOGS.get(parts[0])
-            if kind and not pattern:
-                raise refusal("engines.other_format", files=address, format=kind, formats=list(FORMATS))
         # As Spark and Hive do, leave out `_SUCCESS`, `_temporary/` and checksums.
         visible = [parts for parts in found if not any(part[0] in "._" and "=" not in part for part in parts)]
         if keys := sorted("/".join(parts) for parts in visible if _matches(parts, pattern or ["**"])):
             return keys, False
         raise refusal("engines.no_files", files=address)
 
+    def _refuse_table_formats(self, address: str, file: str) -> None:
+        """Look for a table's log beside each folder that the file lies in."""
+        steps, shortest = file.split("/"), 3 if file.startswith("s3://") else 1
+        for folder in filter(self._is_allowed, ("/".join(steps[:end]) for end in range(shortest, len(steps)))):
+            for kind, (log, ending) in _TABLE_LOGS.items():
+                if any(name.endswith(ending) for name in self._list(f"{folder}/{log}", ())):
+                    raise refusal("engines.other_format", files=address, format=kind, formats=list(FORMATS))
+
     def _require_allowed(self, address: str, place: str) -> None:
+        if not self._is_allowed(place):
+            raise refusal("engines.not_allowed", files=address)
+
+    def _is_allowed(self, place: str) -> bool:
         allowed = self.ctx.settings.contracts.files
         if place.startswith("s3://"):
             prefixes = tuple(f"{each.rstrip('/')}/" for each in allowed)
-            is_allowed = ".." not in place.split("/") and f"{place}/".startswith(prefixes)
-        else:  # symbolic links are followed first
-            roots = [(self.ctx.root / each).resolve() for each in (".", *allowed) if "://" not in each]
-            is_allowed = "://" not in place and any(map((self.ctx.root / place).resolve().is_relative_to, roots))
-        if not is_allowed:
-            raise refusal("engines.not_allowed", files=address)
+            return ".." not in place.split("/") and f"{place}/".startswith(prefixes)
+        roots = [(self.ctx.root / each).resolve() for each in (".", *allowed) if "://" not in each]
+        return "://" not in place and any(map((self.ctx.root / place).resolve().is_relative_to, roots))  # past links
 
     def _is_file(self, place: str) -> bool:
         if not place.startswith("s3://"):
@@ -98,7 +105,7 @@ class DataFiles:
         for parent, folders, names in os.walk(root, onerror=_raise_unreadable, followlinks=True):
             self._require_allowed(folder, parent)
             found += [Path(parent, name).relative_to(root).as_posix() for name in names]
-            folders[:] = [name for name in folders if name in _TABLE_LOGS or not name.startswith(".")]
+            folders[:] = [name for name in folders if not name.startswith(".")]
             if Path(parent) == root and pattern:
                 folders[:] = [name for name in folders if fnmatchcase(name, pattern[0])]
         return found

@@ -1,7 +1,9 @@
 """Open the engine of a contract whose server is not PostgreSQL."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
@@ -9,7 +11,9 @@ from dqops.core.context import Context
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, Refusal
 from dqops.quality.checks import rules
+from dqops.quality.checks.date_formats import parse_format
 from dqops.quality.checks.model import Families
+from dqops.quality.checks.portable_writer import PortableWriter
 from dqops.quality.contracts.data_files import DataFiles
 from dqops.quality.contracts.files import contract_files
 from dqops.quality.contracts.model import Contract, ContractObject
@@ -17,11 +21,14 @@ from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.servers import fill_name
 from dqops.sql import types
 from dqops.sql.engines import Database
-from dqops.sql.engines.adapter import Adapter
+from dqops.sql.engines.adapter import Adapter, QuotedColumn
 from dqops.sql.engines.connect import connect, import_adapter
 from dqops.sql.engines.file_views import FileSet
 from dqops.sql.engines.type_names import base_name
 from dqops.sql.names import Relation
+
+FORMAT = "format "
+"""Begins the family of dates that are written in a format, as in `format dd/MM/yyyy`."""
 
 
 @contextmanager
@@ -92,7 +99,9 @@ def _find_source(
     found, problems = {}, {}
     for relation, families in tables.items():
         try:
-            found[relation] = files.find(server["files"], relation.name, server.get("format"), families)
+            file_set = files.find(server["files"], relation.name, server.get("format"), families)
+            readers = {name: partial(_read_dates, each[0]) for name, each in families.items() if _is_format(each)}
+            found[relation] = replace(file_set, date_readers=readers)
         except Refusal as refused:
             problems[relation] = refused.message
     return found, problems
@@ -107,7 +116,19 @@ def _list_families(table: ContractObject) -> dict[str, tuple[str, ...]]:
         elif isinstance(rule, rules.WrongType):
             physical = types.families(base_name(rule.physical or "", "duckdb"), "")
             families[rule.column] = rule.families or tuple(sorted(physical))
+        elif isinstance(rule, rules.WrongDateFormat) and len(families.get(rule.column, ())) > 1:  # not just a string
+            families[rule.column] = (FORMAT + rule.format.written,)
     return families
+
+
+def _is_format(families: Sequence[str]) -> bool:
+    return any(each.startswith(FORMAT) for each in families)
+
+
+def _read_dates(family: str, engine: Adapter, text: str) -> tuple[str, str]:
+    column = QuotedColumn("", "varchar", "text", bytewise=True, sql=text)
+    parsed = PortableWriter(engine).parse_dates(column, parse_format(family.removeprefix(FORMAT)))
+    return parsed.base, parsed.sql
 
 
 def _borrow_families(contract: Contract, other: Relation) -> Families:

@@ -8,12 +8,13 @@ from threading import Lock
 from typing import NamedTuple
 
 from dqops.core.context import Context
-from dqops.core.resources import resource_id
-from dqops.messages import Message
+from dqops.core.resources import name_of, resource_id
+from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.monitors.source import Source
 from dqops.settings import Settings
+from dqops.settings.monitors import overrides_for
 from dqops.sql.engines import QueryFailed
 from dqops.sql.names import Relation
 
@@ -91,9 +92,19 @@ def open_sources(ctx: Context, resources: Collection[str]) -> Iterator[Opened]:
             try:
                 relations = [each for each in list_relations(ctx, schema) if schema.id_of(each) in wanted]
                 _open_relations(ctx, schema, relations, engines, opened)
+                opened.problems.update(_explain_lost_files(ctx, schema, wanted - set(map(schema.id_of, relations))))
             except DqopsError as error:
                 opened.problems.update(dict.fromkeys(wanted, error.message))
         yield opened
+
+
+def _explain_lost_files(ctx: Context, schema: WatchedSchema, resources: set[str]) -> dict[str, Message]:
+    """A table is dropped on purpose, but a file that is gone is mostly an export that failed."""
+    if not ctx.settings.watch_servers[schema.server].files:
+        return {}
+    names = {resource: name_of(resource) for resource in resources - {schema.resource_id}}
+    watched = {resource: name for resource, name in names.items() if overrides_for(ctx.settings.monitors, name).enabled}
+    return {resource: message("engines.files_gone", table=name) for resource, name in watched.items()}
 
 
 def _open_relations(

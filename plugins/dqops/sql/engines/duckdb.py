@@ -33,12 +33,14 @@ ERRORS_WITHOUT_DATA = (
     duckdb.PermissionException,
 )
 _REASONS_WITHOUT_DATA = re.compile(
-    r"Invalid Input Error: (CSV Error on Line|Malformed JSON|No magic bytes|File '|a record is not a JSON object$)"
+    r"Invalid Input Error: (CSV Error on Line|Malformed JSON|No magic bytes|File '|a record is not a JSON object$"
+    r"|The CSV Parser state machine)"
 )
 # A CSV's error goes on to quote the line, and then says this.
 _CSV_DETAILS = re.compile(
     r"^(Expected Number of Columns: \d+ Found: \d+|Value with unterminated quote found|Invalid unicode)", re.MULTILINE
 )
+_FOLDER_VALUE = re.compile(r"=(?![\d-]+/)[^/\s]*/")  # it may be sensitive. A date says where to look.
 
 
 class DuckDB(Adapter):
@@ -98,7 +100,7 @@ class DuckDB(Adapter):
         return Query(fetch, cursor.interrupt)
 
     def explain(self, error: Exception) -> Exception:
-        reason = Cause(". ".join([describe(error), *_CSV_DETAILS.findall(str(error))]))
+        reason = Cause(". ".join([_FOLDER_VALUE.sub("=***/", describe(error)), *_CSV_DETAILS.findall(str(error))]))
         is_safe = isinstance(error, ERRORS_WITHOUT_DATA) or _REASONS_WITHOUT_DATA.match(reason)
         return QueryFailed("refused", reason, reason if is_safe else type(error).__name__)
 

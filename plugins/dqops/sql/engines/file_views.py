@@ -5,23 +5,21 @@ each value both as written and as read, which is NULL where it does not fit: che
 only the declared type, and fails on such a value rather than take it for NULL.
 """
 
-import csv
-import gzip
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dqops.core.name_matching import find_name
-from dqops.messages.errors import describe, refusal
+from dqops.messages.errors import refusal
 from dqops.sql.engines.adapter import CATALOG_SECONDS, Adapter, QuotedColumn, QuotedTable
+from dqops.sql.engines.file_layouts import MAX_DIGITS, read_header, read_parquet_columns, require_whole_json
 from dqops.sql.names import Relation
 
 FORMATS = ("parquet", "csv", "json")
 WRITTEN_SCHEMA = "_dq_written"
-DELIMITERS = ",;\t|"
-MAX_DIGITS = 38
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"([01]\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?"
@@ -34,6 +32,8 @@ class Reading(NamedTuple):
     sql_type: str
     pattern: str
     json_types: tuple[str, ...] = ("VARCHAR",)
+    own_sql: str = ""
+    """Stands in for the pattern and the cast."""
 
 
 _JSON_NUMBERS = ("BIGINT", "UBIGINT", "DOUBLE")
@@ -61,6 +61,8 @@ class FileSet:
     is_partitioned: bool = False
     address: str = ""
     """A pattern by which a person finds the same files."""
+    date_readers: Mapping[str, Callable[[Adapter, str], tuple[str, str]]] = field(default_factory=dict)
+    """For each column of dates in a format, what turns the SQL for its text into a type and the SQL for its value."""
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,11 @@ class View:
     standalone: str
     source: str = ""
     texts: Mapping[str, int | None] = field(default_factory=dict)
+    patchy: frozenset[str] = frozenset()
 
     def adjust(self, table: QuotedTable) -> QuotedTable:
         """Point the columns that hold text at their two forms. One that stays text has only the one."""
+        table = replace(table, patchy=self.patchy)
         columns, shown = dict(table.columns), {name: column.sql for name, column in table.columns.items()}
         for name, number in self.texts.items():
             own = vars(columns[name])
@@ -100,7 +104,7 @@ class ViewWriter:
 
     def write(self) -> View:
         """Raises `QueryFailed`, or a `Refusal`, if the files cannot be read."""
-        scan, standalone_scan = self._write_scans()
+        scan, standalone_scan = self._scans
         typed, texts = self._list_columns(scan)
         readings = self._choose_readings(scan, texts)
         quote, name = self.engine.quote, self.engine.quote(self.relation.schema, self.relation.name)
@@ -124,30 +128,80 @@ class ViewWriter:
             created += [f"create view {view} as select {', '.join(kept)} from {rows}" for view, kept in views.items()]
             return ";\n".join(created)
 
-        return View(define(scan), define(standalone_scan), source, {column: numbers.get(column) for column in texts})
+        layouts = [{name.lower() for name in names} for names in self._layouts] or [set()]
+        patchy = frozenset(set.union(*layouts) - set.intersection(*layouts))
+        numbered = {column: numbers.get(column) for column in texts}
+        return View(define(scan), define(standalone_scan), source, numbered, patchy)
 
-    def _write_scans(self) -> tuple[str, str]:
+    @cached_property
+    def _headers(self) -> dict[Path, tuple[str, list[str]]]:
+        declared = self.files.families.keys() - self._folder_names
+        return {path: read_header(path, declared) for path in self.files.paths}
+
+    @cached_property
+    def _layouts(self) -> Sequence[Collection[str]]:
+        """The columns of each file or, in JSON, the keys of each kind of record."""
+        if self.files.format == "parquet":
+            return read_parquet_columns(self.engine, self.files.paths)
+        if self.files.format == "csv":
+            return [names for _, names in self._headers.values()]
+        for path in self.files.paths:
+            require_whole_json(path)
+        not_object = "error('a record is not a JSON object')"
+        keys = f"select distinct case when json_type(json) = 'OBJECT' then json_keys(json) else {not_object} end"
+        return [record for (record,) in self._fetch(f"{keys} from {self._scans[0]}")]
+
+    @cached_property
+    def _folder_names(self) -> list[str]:
+        """The columns that folders such as `day=2026-01-01` give."""
+        steps = self.files.paths[0].parent.parts if self.files.is_partitioned else ()
+        return [step.partition("=")[0] for step in steps if "=" in step]
+
+    @cached_property
+    def _scans(self) -> tuple[str, str]:
         """Read exactly the files that were allowed; and, for a person, those that the address finds."""
-        partitions = "true, hive_types_autocast = false" if self.files.is_partitioned else "false"
+        exact = self._write_scan(self._groups)
+        if not self.files.address or len(self._groups) > 1:
+            return exact, exact
+        return exact, self._write_scan({options: [self.files.address] for options in self._groups})
+
+    @cached_property
+    def _groups(self) -> dict[str, list[Path]]:
+        """The files that are read with the same options."""
         groups: dict[str, list[Path]] = defaultdict(list)
         for path in self.files.paths:
             groups[self._write_options(path)].append(path)
+        return groups
+
+    @cached_property
+    def _from_folders(self) -> list[str]:
+        """A folder gives a column only if no file has one of that name."""
+        own = set() if self.files.format == "json" else {name.lower() for names in self._layouts for name in names}
+        return [name for name in self._folder_names if name.lower() not in own]
+
+    def _write_scan(self, groups: Mapping[str, Sequence[object]], more: str = "") -> str:
         function = {"json": "read_json_objects"}.get(self.files.format, f"read_{self.files.format}")
+        shown, partitions = ["*"], "hive_partitioning = false"
+        if self._from_folders == self._folder_names != []:
+            partitions = "hive_partitioning = true, hive_types_autocast = false"
+        elif self._from_folders:  # DuckDB's own reading would hide the files' columns
+            shown, partitions = ["* exclude _dq_file"], f"{partitions}, filename = '_dq_file'"
+            for name in self._from_folders:
+                value = f"url_decode(split_part(split_part(_dq_file, {self.engine.literal(f'/{name}=')}, 2), '/', 1))"
+                shown += [f"nullif(nullif({value}, 'NULL'), '__HIVE_DEFAULT_PARTITION__') as {self.engine.quote(name)}"]
 
-        def scan(paths: Sequence[object], options: str) -> str:
+        def scan(options: str, paths: Sequence[object]) -> str:
             names = ", ".join(self.engine.literal(str(path)) for path in paths)
-            return f"from {function}([{names}], {options}, hive_partitioning = {partitions})"
+            return f"select {', '.join(shown)} from {function}([{names}], {options}, {partitions}{more})"
 
-        exact = f"({' union all by name '.join(scan(paths, options) for options, paths in groups.items())})"
-        by_address = self.files.address and len(groups) == 1
-        return exact, f"({scan([self.files.address], *groups)})" if by_address else exact
+        return f"({' union all by name '.join(scan(*group) for group in groups.items())})"
 
     def _write_options(self, path: Path) -> str:
         if self.files.format == "parquet":  # by position, the first file's types would be forced on the others
             return "union_by_name = true, can_have_nan = true"
         if self.files.format == "json":
             return "format = 'auto'"
-        delimiter, header = _read_header(path)
+        delimiter, header = self._headers[path]
         columns = ", ".join(f"{self.engine.literal(name)}: 'varchar'" for name in header)
         return (  # left to guess, DuckDB takes rows for comments or for a preamble
             f"auto_detect = false, header = true, delim = {self.engine.literal(delimiter)}, quote = '\"',"
@@ -159,13 +213,10 @@ class ViewWriter:
         names = [column.name for column in self.engine.query(f"from {scan} where false", CATALOG_SECONDS).columns]
         texts = {name: Text(self.engine.quote(name)) for name in names}
         if self.files.format == "parquet":
-            folders = {part.partition("=")[0] for part in self.files.paths[0].parent.parts if "=" in part}
-            return names, {name: texts[name] for name in names if self.files.is_partitioned and name in folders}
+            return names, {name: texts[name] for name in names if name in self._from_folders}
         if self.files.format == "csv":
             return names, texts
-        not_object = "error('a record is not a JSON object')"
-        keys = f"select distinct case when json_type(json) = 'OBJECT' then json_keys(json) else {not_object} end"
-        found = sorted({key for (record,) in self._fetch(f"{keys} from {scan}") for key in record})
+        found = sorted({key for record in self._layouts for key in record})
         found = list(dict.fromkeys([*(key for key in self.files.families if key in found or not found), *found]))
         if len({key.lower() for key in found}) < len(found):
             raise refusal("engines.keys_alike", table=self.relation.name)
@@ -183,12 +234,23 @@ class ViewWriter:
         }
         surveys = {name: sql for name, families in allowed.items() if (sql := _write_survey(texts[name].sql, families))}
         answers: Sequence[Any] = ()
-        if surveys or self.files.format == "csv":  # a malformed line is found here once, and not by each check
-            [(_, *answers)] = self._fetch(f"select {', '.join(['count(*)', *surveys.values()])} from {scan}")
-        surveyed = dict(zip(surveys, answers, strict=True))
-        return {column: _choose_reading(families, surveyed.get(column)) for column, families in allowed.items()}
+        if self.files.format == "csv":
+            # A malformed line or value is found here once, and not by each check. DuckDB lets extra NULL cells pass.
+            strict = self._write_scan(self._groups, ", nullstr = chr(1)")
+            answers = self._fetch(f"select {', '.join([*surveys.values(), 'count(columns(*))'])} from {strict}")[0]
+        elif surveys:
+            [answers] = self._fetch(f"select {', '.join(surveys.values())} from {scan}")
+        surveyed = dict(zip(surveys, answers, strict=False))
+        readings = {column: _choose_reading(families, surveyed.get(column)) for column, families in allowed.items()}
+        for name, read_dates in self.files.date_readers.items():
+            if column := find_name(name, texts):
+                sql_type, sql = read_dates(self.engine, texts[column].sql)
+                readings[column] = Reading(sql_type, "", own_sql=sql)
+        return readings
 
     def _read_sql(self, text: Text, reading: Reading) -> str:
+        if reading.own_sql:
+            return reading.own_sql
         fits = [f"regexp_full_match({text.sql}, {self.engine.literal(reading.pattern)})"] if reading.pattern else []
         if text.json_type:
             fits.append(f"{text.json_type} in ({', '.join(map(self.engine.literal, reading.json_types))})")
@@ -221,20 +283,3 @@ def _choose_reading(families: Sequence[str], survey: Sequence[int] | None) -> Re
         return reading if whole <= 18 else reading._replace(sql_type="hugeint")
     is_exact = not has_exponent and whole + scale <= MAX_DIGITS  # as doubles, 0.1 + 0.2 would not be 0.3
     return reading._replace(sql_type=f"decimal({MAX_DIGITS}, {scale})") if is_exact else reading
-
-
-def _read_header(path: Path) -> tuple[str, list[str]]:
-    """Return the delimiter that splits the first record most, and the names in it."""
-
-    def split(delimiter: str) -> tuple[str, list[str]]:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-            return delimiter, next(csv.reader((line.decode("utf-8-sig") for line in file), delimiter=delimiter), [])
-
-    try:
-        delimiter, names = max(map(split, DELIMITERS), key=lambda each: len(each[1]))
-    except (OSError, EOFError, UnicodeError, csv.Error) as error:
-        raise refusal("engines.unreadable", table=path.name, reason=describe(error)) from None
-    names = [name or f"column{number}" for number, name in enumerate(names)]
-    if not names or len({name.lower() for name in names}) < len(names):
-        raise refusal("engines.bad_header", file=path.name)
-    return delimiter, names
