@@ -43,11 +43,12 @@ def test(
 
 
 @command.command("read")
+@click.option("--moved", is_flag=True, help="Accept that all models are now in other schemas.")
 @with_invocation
-def read(cli: Invocation) -> None:
+def read(cli: Invocation, moved: bool) -> None:
     """Keep the results of dbt's last command, before another overwrites them. The next audit reports them."""
     ctx = cli.context()
-    artifacts = read_artifacts(ctx)
+    artifacts = read_artifacts(ctx, has_moved=moved)
     if cli.persist and artifacts.manifest:
         store_state(ctx, artifacts)
     for problem in artifacts.problems.values():

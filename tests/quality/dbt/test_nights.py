@@ -10,6 +10,7 @@ from dqops.findings.redaction import without_values
 from dqops.messages import message
 from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.dbt import artifacts
+from dqops.quality.dbt.manifest import find_tested_node, read_manifest
 from dqops.quality.dbt.results import Result, merge_results, summarise_error
 from dqops.sql.names import Relation
 from dqops.stages import load_stage
@@ -313,3 +314,22 @@ def test_a_marked_model_is_sensitive_as_a_whole_and_so_is_what_unknown_code_make
     found = sensitive_columns(project.context())
     assert found[Relation("analytics", "orders")] >= {"order_id", "country", "ordered_at"}
     assert found[Relation("analytics", "revenue")] == {"day", "amount"}
+
+
+def test_another_targets_build_in_the_same_database_is_refused_until_it_is_meant(project, shop, night):
+    assert night() == {}
+    for name, node in shop.read("manifest.json")["nodes"].items():
+        if name.startswith("model."):
+            edit(shop, name, schema="pr_1", relation_name=node["relation_name"] and f'"pr_1"."{node["alias"]}"')
+    assert "`dqops dbt read --moved`" in night()[PROJECT, "dbt_artifacts"]["message"]
+    project.json("dbt", "read", "--moved")
+    found = night()
+    assert (PROJECT, "dbt_artifacts") not in found and ("watch::pr_1.orders", "dbt_missing") in found
+
+
+def test_a_test_of_several_relations_belongs_to_the_most_downstream(project, shop):
+    test = "test.shop.revenue_is_not_negative"
+    parents = ["source.shop.webshop.orders", "model.shop.daily_revenue", "model.shop.orders"]
+    edit(shop, test, depends_on={"nodes": parents})
+    manifest = read_manifest(project.context())
+    assert find_tested_node(manifest, manifest.nodes[test]).name == "daily_revenue"

@@ -91,11 +91,22 @@ class Manifest:
 
 
 def find_tested_node(manifest: Manifest, test: Node) -> Node:
-    """The node that a test is declared on, or else the first that it reads. One that reads none stands for itself."""
+    """The node that a test is declared on, or else the most downstream one that it reads, or else the test itself."""
     declared = str((test.test_metadata or {}).get("kwargs", {}).get("model"))
     source = ".".join(re.findall(r"""['"](.*?)['"]""", declared.partition("source(")[2]))
     parents = [manifest.nodes[each] for each in (test.attached_node or "", *test.parents) if each in manifest.nodes]
+    if not test.attached_node and len(parents) > 1 and not source:
+        return max(parents, key=lambda each: len(_list_upstream(manifest, each)))
     return next((each for each in parents if (each.kind, each.name) == ("source", source)), (*parents, test)[0])
+
+
+def _list_upstream(manifest: Manifest, node: Node) -> set[str]:
+    found, pending = set[str](), set(node.parents)
+    while pending:
+        found |= pending
+        known = [manifest.nodes[each] for each in pending if each in manifest.nodes]
+        pending = {parent for each in known for parent in each.parents} - found
+    return found
 
 
 def read_manifest(ctx: Context) -> Manifest:

@@ -38,12 +38,14 @@ class State:
     results: Mapping[str, Result]
 
 
-def read_artifacts(ctx: Context) -> Artifacts:
+def read_artifacts(ctx: Context, *, has_moved: bool = False) -> Artifacts:
     """Read the three files. The results of a manifest that cannot be used may be another warehouse's, and are left."""
     try:
         manifest = read_manifest(ctx)
         with ctx.warehouse.read() as tx:
             _require_database(manifest, _name_database(tx))
+            if not has_moved:
+                _require_schemas(tx, manifest)
     except DqopsError as error:
         return Artifacts(problems={MANIFEST: error.message})
     target, runs, problems = open_target(ctx), {}, {}
@@ -124,3 +126,15 @@ def _require_database(manifest: Manifest, database: str) -> None:
     built_in = {node.database for node in manifest.of_kind("model", "snapshot", "seed") if node.database}
     if built_in and database not in built_in:
         raise failure("dbt.other_database", path=manifest.path, theirs=sorted(built_in), ours=database)
+
+
+def _require_schemas(tx: Tx, manifest: Manifest) -> None:
+    """Refuse another target in the same database: every model is elsewhere, and the known ones are still there."""
+    stored = read_nodes(tx) if scalar(tx, "select to_regclass('dqops.dbt_nodes')") else {}
+    known = [(stored[node.unique_id], node.relation) for node in manifest.of_kind("model") if node.unique_id in stored]
+    places = [(old, new.schema) for old, new in known if new and old.schema_name]
+    if not places or any(old.schema_name == schema for old, schema in places):
+        return
+    if {old.resource_id for old, _ in places}.difference(list_absent(tx)):
+        theirs, ours = sorted({schema for _, schema in places}), sorted({str(old.schema_name) for old, _ in places})
+        raise failure("dbt.other_schemas", path=manifest.path, theirs=theirs, ours=ours)
