@@ -198,3 +198,15 @@ def test_a_misspelt_setting_is_told_at_once(shop, ctx):
     shop.configure("monitors: {shop.orders: {time_column: sold_on}}")
     shop.look()
     assert ["sold_on" in each.message for each in open_findings(ctx)] == [True]
+
+
+def test_a_fan_out_in_the_first_days_is_not_learnt_as_usual(shop):
+    shop.create()
+    assert shop.look() == []
+    shop.db.execute("create table public.sound as table shop.orders")
+    shop.db.execute("insert into shop.orders select * from public.sound as t where abs(hashtext(t::text)) % 5 = 0")
+    assert shop.look()
+    shop.db.execute("truncate shop.orders; insert into shop.orders table public.sound")
+    assert shop.look() == []
+    shop.db.execute("delete from shop.orders as t where abs(hashtext(t::text)) % 5 = 1")
+    assert "It had" in shop.look()[0].message

@@ -19,7 +19,7 @@ STALLED = 26.0  # the same for a bucket that has begun: the next daily load shou
 STRAGGLERS = 12.0  # hours that a bucket whose rows reach its end is given for the rest of them
 EARLY = 2 * HOUR  # rows that stop this much earlier than in most recent buckets have stopped early
 PART_MATTERS = {"share": 0.15, "level": 0.8}  # the change in one value's share, or in one segment's level
-CHANGE_MATTERS = {"rows": 0.05, "level": 0.05, "nulls": 0.25, "zeros": 0.25}  # on each kind's scale
+CHANGE_MATTERS = {"rows": 0.05, "level": 0.05, "nulls": 0.25, "zeros": 0.25, "repeats": 0.1}  # on each kind's scale
 TIMES_USUAL_CHANGE = 3
 ROUNDING = 1e-6  # a mean differs by less when its rows are added up in another order
 ENOUGH_RUNS = 6
@@ -131,7 +131,8 @@ def judge_change(
             is_few = metric.kind == "share" and abs(value - was) * current[ROWS] < FEW_ROWS
             is_excused = moved <= reach or is_few or _is_like_others(monitor, bucket, metric, value)
         else:  # a few more rows move a small bucket's level, and a column that is filled in later loses its NULLs
-            reach += abs(current[ROWS] - bucket.settled[ROWS]) / max(current[ROWS], 1)
+            if metric.kind != "repeats":  # rows that come late do not repeat the earlier ones
+                reach += abs(current[ROWS] - bucket.settled[ROWS]) / max(current[ROWS], 1)
             is_excused = current[ROWS] < FEW_ROWS or (KINDS[metric.kind].only_up and value < was)
             is_excused |= is_learning and moved < min(KINDS[metric.kind].matters, TIMES_USUAL_CHANGE * reach)
         if moved > reach and not is_excused:
