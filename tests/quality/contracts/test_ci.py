@@ -219,3 +219,10 @@ def test_a_whole_schema_gets_one_contract_that_runs(project, db, contract):
     failed = [each for each in project.json("check", "shop", exit_code=1)["checks"] if each["status"] == "fail"]
     assert [(each["table"], each["column"], each["failed_rows"]) for each in failed] == [("orders", "customer_id", 3)]
     assert "no schema nope" in project.json("suggest", "nope", exit_code=2)["error"]
+
+
+def test_a_column_that_the_copy_adds_may_be_a_sensitive_one(project, db, two_schemas, contract):
+    contract("schema: [{name: shop.orders, properties: [{name: email, classification: restricted}]}]", "privacy")
+    db.execute('alter table "PR 7".orders add contact text; update "PR 7".orders set contact = lower(email)')
+    shown = project.cli("check", "shop", "--schema", "PR 7").output
+    assert "CONTACT" in shown and "ann@" not in shown

@@ -138,7 +138,6 @@ def test_a_healthy_object_that_ran_last_hides_no_failure(project, ctx, db):
 def test_a_deleted_contract_without_a_schedule_leaves_nothing_open(ctx, contract):
     path = contract("schema: [{name: orders, properties: [{name: email, required: true}]}]")
     run_now(ctx, ["shop"])
-    dispatch(ctx, NOON)
     assert states(ctx) == [("pending", None)]
     path.unlink()
     dispatch(ctx, NOON)

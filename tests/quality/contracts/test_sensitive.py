@@ -268,3 +268,30 @@ def test_classifying_a_column_does_not_alert_its_failure_again(project, ctx, db,
     assert len(project.clients.inbox.messages) == 1
     assert db.execute("select state from dqops.contract_reviews").fetchall() == [("acknowledged",)] * 2
     assert (stored(db), db.execute("table dqops.contract_failures").fetchall()) == (set(), [])
+
+
+def test_a_row_filter_hides_no_number_that_is_not_sensitive(project, contract):
+    quality = """\
+      customProperties: [{property: rowFilter, value: id <= 10}]
+      quality:
+      - {id: some, type: sql, query: 'select count(*) from {object} where id > 7', mustBe: 0}
+      - {id: all, type: sql, query: 'select count(*) from public.people where id > 7', mustBe: 0}
+      - {id: last, type: sql, query: 'select max(id) from {object}', mustBe: 0}
+      - {id: highest, type: sql, query: 'select max(salary) from {object}', mustBe: 0}
+"""
+    contract(CLASSIFIED + quality)
+    checks = {each["id"]: each for each in project.json("check", "shop", exit_code=1)["checks"]}
+    assert [checks[name]["value"] for name in ("some", "all", "last", "highest")] == [3, 293, 10, None]
+    assert len(checks["some"]["samples"]) == 3
+
+
+def test_the_age_of_a_sensitive_date_is_judged_and_never_kept(project, db, contract):
+    db.execute("alter table people add born timestamptz default '1987-06-05'")
+    fresh = "{id: fresh, type: custom, engine: dqops, implementation: {maxAgeDays: 1}}"
+    for classification in ("public", "restricted"):
+        born = f"{{name: born, classification: {classification}, quality: [{fresh}]}}"
+        contract(f"schema: [{{name: people, properties: [{born}]}}]")
+        assert ("hours old" in project.cli("check", "shop").output) == (classification == "public")
+    kept = "select status, value, message -> 'params' from dqops.check_results where check_id = 'fresh'"
+    assert db.execute(kept).fetchall() == [("fail", None, {})] * 2
+    assert "hours old" not in project.cli("findings").output

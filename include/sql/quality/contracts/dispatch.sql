@@ -6,12 +6,6 @@ update dqops.contract_objects as stored set ran_until = due.until
 from unnest(%(objects)s::text[], %(ends)s::timestamptz[]) as due (object_name, until)
 where stored.contract_id = %(contract)s and stored.object_name = due.object_name;
 
--- name: note_in_project
-update dqops.contract_objects set in_project = true where (contract_id, object_name) in (
-    select contract_id, object_name from dqops.contract_objects
-    where contract_id = any(%(contracts)s::text[]) and not in_project for update skip locked
-);
-
 -- name: removed
 -- Any other contract may live outside the project, so its absence says nothing.
 select distinct o.contract_id from dqops.contract_objects as o join dqops.contract_runs as r on r.id = o.last_run

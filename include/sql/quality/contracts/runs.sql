@@ -25,6 +25,12 @@ insert into dqops.contract_objects (contract_id, object_name, last_run, in_revie
 select %(contract)s, name, %(run)s, name = any(%(in_review)s::text[]) from unnest(%(checked)s::text[]) as name
 on conflict (contract_id, object_name) do update set last_run = excluded.last_run, in_review = excluded.in_review;
 
+-- name: note_in_project
+update dqops.contract_objects set in_project = true where (contract_id, object_name) in (
+    select contract_id, object_name from dqops.contract_objects
+    where contract_id = any(%(contracts)s::text[]) and not in_project for update skip locked
+);
+
 -- name: remove_objects
 delete from dqops.contract_objects where contract_id = %(contract)s and object_name <> all(%(declared)s::text[])
 returning object_name;

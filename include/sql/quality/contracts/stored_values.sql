@@ -52,6 +52,13 @@ where failed_rows is null and (kind in ('sql', 'custom') or message ->> 'code' =
     on (lower(schema_name), lower(table_name)) = (t.schema, t.name)
 );
 
+-- name: ages
+update dqops.check_results as c
+set value = null, message = case when status = 'fail' then '{"code": "checks.too_old", "params": {}}' else message end
+from jsonb_to_recordset(%(tables)s) as t (schema text, name text, columns text[])
+where (lower(c.schema_name), lower(c.table_name)) = (t.schema, t.name) and lower(c.column_name) = any(t.columns)
+    and c.value is not null and (c.kind in ('freshness', 'latency') or c.message ->> 'code' = 'checks.age_failed');
+
 -- name: suggested_rules
 -- An accepted rule stays: a person chose it, and it is enforced.
 delete from dqops.suggestions as s using jsonb_to_recordset(%(tables)s) as t (schema text, name text, columns text[])

@@ -73,7 +73,7 @@ def _write_item(name: str, item: Item, language: Language, folding: Folding | No
     for finding in item[:MAX_SHOWN]:
         subject = "" if finding.resource_id == name else f"{finding.resource_id}: "
         lines.append(f"• {subject}{finding.message[:MAX_CHARACTERS]} [{finding.check}]")
-        lines.append(f"  → {finding.remediation[:MAX_CHARACTERS]}")
+        lines += [f"  → {finding.remediation[:MAX_CHARACTERS]}"] if finding.remediation else []
     if others := item[MAX_SHOWN:]:
         lines.append(message("alerts.same_cause", count=len(others)).text(language))
         lines += [f"  {_name(finding)}" for finding in others if finding.severity == "critical"]

@@ -64,7 +64,7 @@ KIND_OF_MESSAGE: Mapping[str, Kind] = _by_name(
     fewer="""expectations.collapse expectations.min_rows holds.collapsed holds.shrank inputs.collapsed inputs.shrank
         marts.would_empty marts.no_rows audit.empty audit.watched_empty""",
     more="expectations.explosion",
-    stale="monitors.stale monitors.silence checks.age_failed dbt.source_stale",
+    stale="monitors.stale monitors.silence checks.age_failed checks.too_old dbt.source_stale",
     unbuilt="audit.stale_build audit.never_built audit.superseded",
     absent="checks.no_table inputs.gone dbt.missing dbt.source_missing",
 )

@@ -180,7 +180,7 @@ def judge(scope: Scope, probe: Probe, measured: Measurement) -> Result:
     value, failed_rows, all_rows, shown, share_read = measured
     result = measured_result(probe.check, value, failed_rows, all_rows, shown, probe.query)
     result = replace(result, share_read=share_read)
-    return samples.mask_value(scope, probe.sql, result) if probe.shape == "scalar" else result
+    return samples.mask_value(scope, result)
 
 
 def _split_for_retry(batch: list[Probe], error: QueryFailed) -> list[list[Probe]]:

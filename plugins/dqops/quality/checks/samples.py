@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from dqops.messages import Message
+from dqops.messages import Message, message
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Result
 from dqops.quality.checks.scope import Scope
@@ -50,11 +50,18 @@ def _may_show_output(scope: Scope, query: str, name: str, is_number: bool) -> bo
     return is_number or name in scope.table.columns
 
 
-def mask_value(scope: Scope, query: str, result: Result) -> Result:
-    """Hide the number that a user's query returned if it is made from sensitive values, as `max(salary)` is."""
-    if isinstance(result.check.rule, rules.Scalar) and result.check.rule.as_written:
+def mask_value(scope: Scope, result: Result) -> Result:
+    """Hide a check's number if it is made from sensitive values, as `max(salary)` and the age of a birth date are."""
+    rule = result.check.rule
+    if isinstance(rule, rules.Age) and result.value is not None and is_sensitive(scope, rule.column):
+        return replace(result, value=None, message=result.message and message("checks.too_old"))
+    is_count = result.failed_rows is not None
+    if not scope.suite.sensitive or is_count or not isinstance(rule, rules.Scalar) or rule.as_written:
         return result
-    if not scope.suite.sensitive or not _is_made_from_sensitive(scope, f"select ({query}) as _dq_value", "_dq_value"):
+    from dqops.quality.checks import sql_rules  # the SQL parser is slow to import
+
+    query = sql_rules.compile_query(rule.query, replace(scope, row_filter=None), rule.column)
+    if not _is_made_from_sensitive(scope, f"select ({query}) as _dq_value", "_dq_value"):
         return result
     reason = result.message and Message(result.message.code, {**result.message.params, "value": MASK})
     return replace(result, value=None, message=reason)

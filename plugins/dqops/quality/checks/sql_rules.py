@@ -63,21 +63,19 @@ def compile_condition(text: str, scope: Scope, column: str | None = None) -> Con
 
 def compile_query(text: str, scope: Scope, column: str | None = None) -> str:
     """Prepare a whole query. Under a row filter, the object's name stands for the filtered rows."""
+    sql, _ = _prepare_query(text, scope, column)
     if scope.row_filter is None:
-        return _prepare(_fill_placeholders(text, scope, column, scope.table.sql), scope)[0]
-    name = scope.table.relation.name
-    quoted, hint = scope.writer.identifier(name), " not materialized" if scope.writer.dialect == "postgres" else ""
-    sql, _ = _prepare(_fill_placeholders(text, scope, column, quoted), scope, keep_bare=name)
+        return sql
+    quoted = scope.writer.identifier(scope.table.relation.name)
+    hint = " not materialized" if scope.writer.dialect == "postgres" else ""
     filtered = f"{quoted} as{hint} (select * from {scope.table.sql} where ({scope.row_filter}))"
     return f"with {filtered} select * from ({sql}) as _dq_query"
 
 
 def find_count_filter(text: str, scope: Scope, column: str | None) -> str | None:
     """Return the WHERE condition if the query only counts the object's rows, so that it can share the scan."""
-    sql, tree = _prepare(_fill_placeholders(text, scope, column, scope.table.sql), scope)
-    counted = re.fullmatch(_COUNT_FROM, sql, re.IGNORECASE | re.DOTALL)
-    # Under a row filter, the table's name may mean the filtered rows or, with its schema, all of them.
-    if not counted or scope.row_filter is not None:
+    sql, tree = _prepare_query(text, scope, column)
+    if not (counted := re.fullmatch(_COUNT_FROM, sql, re.IGNORECASE | re.DOTALL)):
         return None
     source = counted[1]
     if _list_clauses(tree) == {"expressions", "from_"} and (inner := re.fullmatch(_SUBQUERY, source, re.I | re.DOTALL)):
@@ -88,7 +86,8 @@ def find_count_filter(text: str, scope: Scope, column: str | None) -> str | None
     if not where or _list_clauses(tree) != {"expressions", "from_", "where"} or tree.args["where"].find(exp.Query):
         return None
     table = tree.args["from_"].this
-    own_names = scope.table.relation, Relation("", scope.table.relation.name)
+    # Under a row filter, the table's name with its schema means all of its rows, and the scan reads only some.
+    own_names = [Relation("", scope.table.relation.name), *([] if scope.row_filter else [scope.table.relation])]
     return where[1].strip() if Relation(table.db, table.name) in own_names and not table.catalog else None
 
 
@@ -143,6 +142,14 @@ def _fill_placeholders(text: str, scope: Scope, column: str | None, own_table: s
         return identifier(resolve_name(name))
 
     return _TOKEN.sub(fill_token, text).strip().rstrip("; \t\r\n")
+
+
+def _prepare_query(text: str, scope: Scope, column: str | None) -> tuple[str, exp.Query]:
+    """Under a row filter the object keeps its bare name, which then stands for the filtered rows."""
+    if scope.row_filter is None:
+        return _prepare(_fill_placeholders(text, scope, column, scope.table.sql), scope)
+    name = scope.table.relation.name
+    return _prepare(_fill_placeholders(text, scope, column, scope.writer.identifier(name)), scope, keep_bare=name)
 
 
 def _prepare(text: str, scope: Scope, keep_bare: str | None = None) -> tuple[str, exp.Query]:

@@ -114,7 +114,7 @@ def _forget_removed_contracts(tx: Tx, live: Sequence[Contract]) -> None:
     """Forget the project's contracts that were deleted or retired."""
     params = {"contracts": [contract.id for contract in live], "unwritten": UNWRITTEN}
     store.forget_contracts(tx, [row.contract_id for row in tx.execute(SQL["removed"], params)])
-    tx.execute(SQL["note_in_project"], params)
+    store.note_in_project(tx, live)
 
 
 def _summarize(runs: Sequence[ContractRun]) -> Summary:

@@ -23,7 +23,7 @@ from dqops.quality.contracts.flags import column_name
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.source_contracts import list_covered_tables
 from dqops.settings.yaml_file import yaml_files
-from dqops.sql.catalog import Table, read_view_query
+from dqops.sql.catalog import Table, column_names, read_view_query
 from dqops.sql.engines import Engine
 from dqops.sql.names import Relation
 
@@ -103,7 +103,18 @@ def names_to_mask(ctx: Context, contract: Contract, database: Read) -> frozenset
         names |= classified_names(ctx)  # the other side of a reconciliation is where views cannot be followed
     if contract.original:  # a copy in another schema holds the same kind of values
         names |= names_to_mask(ctx, contract.original, database)
+        names |= _list_added_columns(contract, contract.original, database) if sensitive else set()
     return frozenset(names)
+
+
+def _list_added_columns(copy: Contract, original: Contract, database: Read) -> set[str]:
+    """The columns that only the copy's tables have. Nothing says what they were made from."""
+    with database() as tx:
+        return {
+            name.lower()
+            for new, old in zip(copy.objects, original.objects, strict=True)
+            for name in set(column_names(tx, new.relation)) - set(column_names(tx, old.relation))
+        }
 
 
 def names_to_mask_elsewhere(
@@ -118,7 +129,7 @@ def names_to_mask_elsewhere(
     own = {relation for relation in relations if relation.folded in dict(declared)}
     for relation, table in engine.describe(own).items():
         columns = frozenset(name.lower() for name in table.columns)
-        names.update(*(each.among(columns) for named, each in declared if named == relation.folded))
+        names.update(*(each.among(columns, table.patchy) for named, each in declared if named == relation.folded))
     for rule in (check.rule for table in contract.objects for check in table.checks):
         if isinstance(rule, rules.Orphans):
             keys = zip(rule.columns, rule.parent_columns, strict=True)
@@ -132,7 +143,8 @@ def sensitive_elsewhere(ctx: Context, table: Table) -> frozenset[str]:
     declared = [(relation.name, each) for relation, each in _list_classifications(contracts)]
     declared += [guess for path in invalid for guess in guess_classifications(path)]
     columns = frozenset(name.lower() for name in table.columns)
-    found = (each.among(columns) if name == table.relation.folded.name else each.sensitive for name, each in declared)
+    own = table.relation.folded.name
+    found = (each.among(columns, table.patchy) if name == own else each.sensitive for name, each in declared)
     return columns & frozenset().union(*found)
 
 

@@ -13,6 +13,7 @@ from dqops.findings import Evaluation, Finding, Severity, Unevaluated
 from dqops.messages import Message, message
 from dqops.quality.checks import rules
 from dqops.quality.contracts import reviews, scores, worsening
+from dqops.quality.contracts.files import FOLDER
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
 from dqops.quality.contracts.stored_values import clear_newly_sensitive
@@ -42,6 +43,8 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     review = scalar(tx, SQL["add_review"], {"run": run_number, "owner": contract.owner}) if run.needs_review else None
     stored = replace(run, id=run_number, review_id=review)
     alerted = _record_findings(tx, stored, ctx.settings.contracts)
+    if contract.path.resolve().is_relative_to((ctx.root / FOLDER).resolve()):
+        note_in_project(tx, [contract])
     if review:
         reviews.take_over_triage(tx, review, alerted)
     reviews.close_passed(tx, contract.id)
@@ -71,6 +74,11 @@ def is_known_unevaluated(tx: Tx, run: ContractRun) -> bool:
     resources = [resource_id("contract", run.contract.id, table.name) for table in run.objects]
     params = {"mode": MODE, "check": NOT_EVALUATED, "resources": resources}
     return bool(scalar(tx, SQL["count_open"], params) == len(resources))
+
+
+def note_in_project(tx: Tx, contracts: Sequence[Contract]) -> None:
+    """Note that these are the project's own, so that they are forgotten when their files are deleted."""
+    tx.execute(SQL["note_in_project"], {"contracts": [contract.id for contract in contracts]})
 
 
 def forget_contracts(tx: Tx, contract_ids: Sequence[str]) -> None:

@@ -61,7 +61,7 @@ def _clear(tx: Tx, new: Sensitive, *, is_masking: bool) -> None:
     for name in ("decisions", "suggested_rules"):
         tx.execute(SQL[name], tables)
     if is_masking:
-        for name in ("samples", "results", "suggested_samples"):
+        for name in ("samples", "ages", "results", "suggested_samples"):
             tx.execute(SQL[name], tables)
     tx.cursor().executemany(SQL["set_profile"], list(_clean_profiles(tx, resources)))
     for table, key, column, resource in MESSAGES:
