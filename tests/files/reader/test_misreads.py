@@ -497,3 +497,8 @@ def test_a_second_table_that_has_some_of_the_names_in_other_places_is_refused(re
 def test_json_with_an_object_for_each_record(read):
     table = read(b'{"a": {"id": 1, "name": "x"}, "b": {"id": 2, "name": "y"}}', records=".")
     assert (list(table.names), table.rows) == (["_key", "id", "name"], [("a", "1", "x"), ("b", "2", "y")])
+
+
+def test_the_row_with_the_percentage_is_named(read):
+    with pytest.raises(Refusal, match="rows 2 and 4"):
+        read("a,b\nx,1\ny,$2\nz,5%\n", "number")

@@ -69,8 +69,8 @@ def test_under_exactly_the_documented_privileges(world):
             create role dqops login password 'pw';
             revoke all on database {admin.info.dbname} from public;
             grant connect, temporary on database {admin.info.dbname} to dqops;
-            grant usage on schema shop, legacy, modern to dqops;
-            grant select on all tables in schema shop, legacy to dqops;
+            grant usage on schema shop, checkout, legacy, modern to dqops;
+            grant select on all tables in schema shop, checkout, legacy to dqops;
             grant select, insert on modern.audits to dqops""")
         hand_over = """
             select format('alter schema %%I owner to dqops', nspname) from pg_namespace where nspname = any(%(ours)s)

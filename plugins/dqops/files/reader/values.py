@@ -123,8 +123,9 @@ class TypedColumns:
                 differing = [row for unit, row in seen.items() if unit or "%" in seen]
                 if len(differing) > 1:
                     code = "reader.mixed_percentages" if "%" in seen else "reader.mixed_currencies"
+                    row = max(seen.get("%", 0), differing[1])  # so that one of the two rows has the percentage
                     units_seen = [unit for unit in seen if unit]
-                    raise refusal(code, column=self._name(key), row=differing[1], first=differing[0], units=units_seen)
+                    raise refusal(code, column=self._name(key), row=row, first=differing[0], units=units_seen)
         self._of_one_unit.update(keys)
 
     def _name(self, key: str) -> str:
