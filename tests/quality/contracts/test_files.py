@@ -426,3 +426,20 @@ def test_a_file_that_duckdb_would_let_pass_is_an_error(project, contract, check,
     (project.root / name).write_bytes(data)
     contract(name)
     assert set(not_passed(check()).values()) == {code}
+
+
+def test_each_file_takes_from_its_folder_the_columns_that_it_lacks(project, contract, check):
+    write_parquet(project, "data/day=2026-01-01/1.parquet", "select 1 as amount, date '2026-01-01' as day")
+    write_parquet(project, "data/day=2026-01-02/1.parquet", "select -7 as amount")
+    write_parquet(project, "data/day=2026-01-03/1.parquet", "select 'of another type' as amount where false")
+    day = {"name": "day", "logicalType": "date", "required": True, "logicalTypeOptions": {"maximum": "2026-01-01"}}
+    contract("data/**/*.parquet", AMOUNT, day)
+    assert not_passed(check()) == {"amount.range": 1, "day.range": 1}
+
+
+def test_an_error_names_the_file_or_the_column(project, contract, check):
+    project.write("data/day=2026-01-02/1.csv", "id,amount\n1,2\n3\n")
+    contract("data/**/*.csv", ID, AMOUNT, quality=[custom("positive", expect="amount > 0")])
+    assert "day=2026-01-02/1.csv" in check()["positive"].message.text()
+    project.write("data/day=2026-01-02/1.csv", "id,amount\n1,n/a\n")
+    assert "amount holds a value" in check()["positive"].message.text()

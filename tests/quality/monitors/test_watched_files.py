@@ -133,3 +133,14 @@ def test_a_file_that_is_gone_is_a_finding_until_it_is_given_up(write, ctx, proje
     with (project.root / "dqops.yaml").open("a") as settings:
         settings.write("monitors: {lake.main.orders: false}")
     assert ORDERS not in [each.resource_id for each in run_stage(ctx)[1]]
+
+
+def test_an_anomaly_outlives_edits_to_the_contract_that_gives_the_types(write, ctx, project):
+    properties = "{name: ordered_at, logicalType: timestamp}, {name: amount, logicalType: number}"
+    text = CONTRACT.format(name="orders", properties=properties)
+    write("level", "orders.csv")
+    found = []
+    for edited in (text, f"{text}    descripton: x", text.replace("./data/{model}.csv", "data/*.csv")):
+        project.write("contracts/shop.yaml", edited)
+        found.append([each.id for each in run_stage(ctx)[1] if each.check == "anomaly"])
+    assert found == [[1]] * 3

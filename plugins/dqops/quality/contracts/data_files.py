@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from dqops.core.context import Context
 from dqops.files.storage import Bucket, split_s3
-from dqops.messages.errors import describe, refusal
+from dqops.messages.errors import Refusal, describe, refusal
 from dqops.quality.contracts.servers import fill_name
 from dqops.sql.engines.file_views import FORMATS, FileSet
 
@@ -41,6 +41,16 @@ class DataFiles:
         shown = address if is_file or pattern else f"{address.rstrip('/')}/**/*{PurePosixPath(keys[0]).suffix}"
         located = shown if address.startswith("s3://") else str(self.ctx.root.absolute() / shown)
         return FileSet(file_format, paths, families, is_partitioned or "=" in folder, located)
+
+    def list_places(self, address: str, name: str) -> set[str]:
+        """Say where a table's files are, however its address is spelt. None are if it cannot be read."""
+        folder, pattern = _split_at_wildcard(address := fill_name(address, name))
+        try:
+            keys, is_file = self._list_allowed(address, folder, pattern)
+        except Refusal:
+            return set()
+        places = [folder] if is_file else [f"{folder.rstrip('/')}/{key}" for key in keys]
+        return {place if place.startswith("s3://") else str((self.ctx.root / place).resolve()) for place in places}
 
     def list_tables(self, address: str) -> list[str]:
         """List the names for which `{model}` has files."""

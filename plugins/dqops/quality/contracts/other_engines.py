@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dqops.core.context import Context
@@ -15,7 +15,6 @@ from dqops.quality.checks.date_formats import parse_format
 from dqops.quality.checks.model import Families
 from dqops.quality.checks.portable_writer import PortableWriter
 from dqops.quality.contracts.data_files import DataFiles
-from dqops.quality.contracts.files import contract_files
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.contracts.servers import fill_name
@@ -77,14 +76,19 @@ def find_problems(ctx: Context, contract: Contract) -> list[Message]:
         return [error.message]
 
 
-def find_declared_families(ctx: Context, files: str) -> dict[str, Families]:
-    """How the project's contracts on these very files read their text, by table."""
-    return {
-        table.relation.name: _list_families(table)
-        for contract in contract_files(ctx)[0]
-        if PurePath((contract.other_engine or {}).get("files", "")) == PurePath(files)
+def find_declared_families(
+    ctx: Context, contracts: Sequence[Contract], address: str, names: Collection[str]
+) -> dict[str, Families]:
+    """How the contracts on any of a table's files read their text, by table."""
+    files = DataFiles(ctx, Path())
+    declared = [
+        (files.list_places(contract.other_engine["files"], table.relation.name), table)
+        for contract in contracts
+        if contract.other_engine and "files" in contract.other_engine
         for table in contract.objects
-    }
+    ]
+    own = {name: files.list_places(address, name) for name in names} if declared else {}
+    return {name: _list_families(table) for name in own for places, table in declared if places & own[name]}
 
 
 def _find_source(

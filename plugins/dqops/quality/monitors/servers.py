@@ -11,6 +11,7 @@ from dqops.core.context import Context
 from dqops.core.resources import name_of, resource_id
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
+from dqops.quality.contracts.files import contract_files
 from dqops.quality.contracts.odcs import Element
 from dqops.quality.monitors.source import Source
 from dqops.settings import Settings
@@ -114,11 +115,15 @@ def _open_relations(
     from dqops.quality.monitors.other_source import OtherSource
 
     server = _describe_server(ctx.settings, schema.server)
-    families = find_declared_families(ctx, server["files"]) if "files" in server else {}
+    contracts, invalid = contract_files(ctx) if "files" in server else ([], {})
+    families = find_declared_families(ctx, contracts, server.get("files", ""), [each.name for each in relations])
     engine = engines.enter_context(open_adapter(ctx, server, {each: families.get(each.name, {}) for each in relations}))
     tables, turn = engine.describe(relations), nullcontext() if engine.runs_side_by_side else Lock()
     for relation in relations:
-        if table := tables.get(relation):
+        table = tables.get(relation)
+        if table and invalid and relation.name not in families and any(each.written for each in table.columns.values()):
+            opened.problems[schema.id_of(relation)] = message("engines.types_unknown", file=min(invalid).name)
+        elif table:
             source = OtherSource(engine, table, ctx.settings.contracts.timeout_seconds, turn)
             opened.sources[schema.id_of(relation)] = source
         else:

@@ -13,6 +13,7 @@ from dqops.messages import message
 from dqops.messages.errors import Cause, describe, failure
 from dqops.sql.engines import Database, QueryFailed, regex
 from dqops.sql.engines.adapter import Adapter, Fetched, Query, QuotedTable
+from dqops.sql.engines.file_layouts import hide_folder_values
 from dqops.sql.engines.file_views import FileSet, View, ViewWriter
 from dqops.sql.names import Relation
 
@@ -34,13 +35,13 @@ ERRORS_WITHOUT_DATA = (
 )
 _REASONS_WITHOUT_DATA = re.compile(
     r"Invalid Input Error: (CSV Error on Line|Malformed JSON|No magic bytes|File '|a record is not a JSON object$"
-    r"|The CSV Parser state machine)"
+    r"|The CSV Parser state machine|.* holds a value that is not \w)"
 )
 # A CSV's error goes on to quote the line, and then says this.
 _CSV_DETAILS = re.compile(
-    r"^(Expected Number of Columns: \d+ Found: \d+|Value with unterminated quote found|Invalid unicode)", re.MULTILINE
+    r"^(Expected Number of Columns: \d+ Found: \d+|Value with unterminated quote found|Invalid unicode|  file = .*)",
+    re.MULTILINE,
 )
-_FOLDER_VALUE = re.compile(r"=(?![\d-]+/)[^/\s]*/")  # it may be sensitive. A date says where to look.
 
 
 class DuckDB(Adapter):
@@ -100,7 +101,7 @@ class DuckDB(Adapter):
         return Query(fetch, cursor.interrupt)
 
     def explain(self, error: Exception) -> Exception:
-        reason = Cause(". ".join([_FOLDER_VALUE.sub("=***/", describe(error)), *_CSV_DETAILS.findall(str(error))]))
+        reason = Cause(hide_folder_values(". ".join([describe(error), *_CSV_DETAILS.findall(str(error))])))
         is_safe = isinstance(error, ERRORS_WITHOUT_DATA) or _REASONS_WITHOUT_DATA.match(reason)
         return QueryFailed("refused", reason, reason if is_safe else type(error).__name__)
 

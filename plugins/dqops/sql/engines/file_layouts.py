@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -46,9 +47,13 @@ def require_whole_json(path: Path) -> None:
             raise refusal("engines.open_array", file=path.name)
 
 
-def read_parquet_columns(engine: Adapter, paths: Sequence[Path]) -> list[list[str]]:
-    """Return each file's columns. Raises a `Refusal` if one has types that cannot be joined without changing values."""
+def read_parquet_columns(engine: Adapter, paths: Sequence[Path]) -> dict[Path, list[str]]:
+    """Return the columns of each file with rows. Raises a `Refusal` if joining their types would change values."""
     listed = ", ".join(engine.literal(str(path)) for path in paths)
+    if len(paths) > 1:  # pandas gives the columns of an empty file any type
+        sizes = f"select file_name from parquet_file_metadata([{listed}]) where num_rows > 0"
+        filled = engine.query(sizes, CATALOG_SECONDS)
+        listed = ", ".join(engine.literal(name) for (name,) in filled.rows or [(str(paths[0]),)])
     schemas = f"select file_name, name, num_children, duckdb_type from parquet_schema([{listed}]) order by 1, column_id"
     columns: dict[str, list[str]] = {}
     example_files: dict[str, dict[str, str]] = defaultdict(dict)
@@ -62,12 +67,17 @@ def read_parquet_columns(engine: Adapter, paths: Sequence[Path]) -> list[list[st
             nested = children or 0
             columns[file].append(name)
             if declared != '"NULL"':
-                example_files[name.lower()].setdefault(declared, Path(file).name)
+                example_files[name.lower()].setdefault(declared, hide_folder_values(file))
     for name, found in example_files.items():
         if len(found) > 1 and not _can_join(found):
             each = [f"{declared} ({file})" for declared, file in found.items()]
             raise refusal("engines.types_differ", column=name, types=each)
-    return list(columns.values())
+    return {Path(file): names for file, names in columns.items()}
+
+
+def hide_folder_values(text: str) -> str:
+    """A folder such as `email=…` may be sensitive. One that is a date or a number stays, to say where to look."""
+    return re.sub(r"=(?![\d-]+/)[^/\s]*/", "=***/", text)
 
 
 def _can_join(declared: Mapping[str, str]) -> bool:

@@ -96,6 +96,14 @@ class Text(NamedTuple):
     json_type: str | None = None
 
 
+class Group(NamedTuple):
+    """How some files are read. Of their `folders`, such as `day=2026-01-01`, they take the columns that they lack."""
+
+    options: str
+    folders: tuple[str, ...]
+    from_folders: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class ViewWriter:
     engine: Adapter
@@ -104,7 +112,7 @@ class ViewWriter:
 
     def write(self) -> View:
         """Raises `QueryFailed`, or a `Refusal`, if the files cannot be read."""
-        scan, standalone_scan = self._scans
+        scan, standalone_scan = self._write_scans()
         typed, texts = self._list_columns(scan)
         readings = self._choose_readings(scan, texts)
         quote, name = self.engine.quote, self.engine.quote(self.relation.schema, self.relation.name)
@@ -135,66 +143,66 @@ class ViewWriter:
 
     @cached_property
     def _headers(self) -> dict[Path, tuple[str, list[str]]]:
-        declared = self.files.families.keys() - self._folder_names
+        declared = self.files.families.keys() - self._list_folder_names(self.files.paths[0])
         return {path: read_header(path, declared) for path in self.files.paths}
 
     @cached_property
-    def _layouts(self) -> Sequence[Collection[str]]:
-        """The columns of each file or, in JSON, the keys of each kind of record."""
+    def _columns_by_file(self) -> Mapping[Path, Sequence[str]]:
+        """JSON has none: its keys are found by reading it."""
         if self.files.format == "parquet":
             return read_parquet_columns(self.engine, self.files.paths)
         if self.files.format == "csv":
-            return [names for _, names in self._headers.values()]
+            return {path: names for path, (_, names) in self._headers.items()}
         for path in self.files.paths:
             require_whole_json(path)
+        return dict.fromkeys(self.files.paths, ())
+
+    @cached_property
+    def _layouts(self) -> Collection[Sequence[str]]:
+        """The columns of each file or, in JSON, the keys of each kind of record."""
+        if self.files.format != "json":
+            return self._columns_by_file.values()
         not_object = "error('a record is not a JSON object')"
         keys = f"select distinct case when json_type(json) = 'OBJECT' then json_keys(json) else {not_object} end"
-        return [record for (record,) in self._fetch(f"{keys} from {self._scans[0]}")]
+        return [record for (record,) in self._fetch(f"{keys} from {self._write_scan(self._groups)}")]
 
     @cached_property
-    def _folder_names(self) -> list[str]:
-        """The columns that folders such as `day=2026-01-01` give."""
-        steps = self.files.paths[0].parent.parts if self.files.is_partitioned else ()
-        return [step.partition("=")[0] for step in steps if "=" in step]
+    def _groups(self) -> dict[Group, list[Path]]:
+        groups: dict[Group, list[Path]] = defaultdict(list)
+        for path, columns in self._columns_by_file.items():
+            folders = self._list_folder_names(path)
+            needed = tuple(name for name in folders if name.lower() not in map(str.lower, columns))
+            groups[Group(self._write_options(path), folders, needed)].append(path)
+        return groups
 
-    @cached_property
-    def _scans(self) -> tuple[str, str]:
+    def _list_folder_names(self, path: Path) -> tuple[str, ...]:
+        steps = path.parent.parts if self.files.is_partitioned else ()
+        return tuple(step.partition("=")[0] for step in steps if "=" in step)
+
+    def _write_scans(self) -> tuple[str, str]:
         """Read exactly the files that were allowed; and, for a person, those that the address finds."""
         exact = self._write_scan(self._groups)
         if not self.files.address or len(self._groups) > 1:
             return exact, exact
-        return exact, self._write_scan({options: [self.files.address] for options in self._groups})
+        return exact, self._write_scan({group: [self.files.address] for group in self._groups})
 
-    @cached_property
-    def _groups(self) -> dict[str, list[Path]]:
-        """The files that are read with the same options."""
-        groups: dict[str, list[Path]] = defaultdict(list)
-        for path in self.files.paths:
-            groups[self._write_options(path)].append(path)
-        return groups
-
-    @cached_property
-    def _from_folders(self) -> list[str]:
-        """A folder gives a column only if no file has one of that name."""
-        own = set() if self.files.format == "json" else {name.lower() for names in self._layouts for name in names}
-        return [name for name in self._folder_names if name.lower() not in own]
-
-    def _write_scan(self, groups: Mapping[str, Sequence[object]], more: str = "") -> str:
+    def _write_scan(self, groups: Mapping[Group, Sequence[object]], more: str = "") -> str:
         function = {"json": "read_json_objects"}.get(self.files.format, f"read_{self.files.format}")
-        shown, partitions = ["*"], "hive_partitioning = false"
-        if self._from_folders == self._folder_names != []:
-            partitions = "hive_partitioning = true, hive_types_autocast = false"
-        elif self._from_folders:  # DuckDB's own reading would hide the files' columns
-            shown, partitions = ["* exclude _dq_file"], f"{partitions}, filename = '_dq_file'"
-            for name in self._from_folders:
-                value = f"url_decode(split_part(split_part(_dq_file, {self.engine.literal(f'/{name}=')}, 2), '/', 1))"
-                shown += [f"nullif(nullif({value}, 'NULL'), '__HIVE_DEFAULT_PARTITION__') as {self.engine.quote(name)}"]
-
-        def scan(options: str, paths: Sequence[object]) -> str:
+        scans = []
+        for group, paths in groups.items():
+            shown, partitions = "*", "hive_partitioning = false"
+            if group.from_folders and group.from_folders == group.folders:
+                partitions = "hive_partitioning = true, hive_types_autocast = false"
+            elif group.from_folders:  # DuckDB's own reading would hide the file's columns
+                shown = ", ".join(["* exclude _dq_file", *map(self._read_folder, group.from_folders)])
+                partitions += ", filename = '_dq_file'"
             names = ", ".join(self.engine.literal(str(path)) for path in paths)
-            return f"select {', '.join(shown)} from {function}([{names}], {options}, {partitions}{more})"
+            scans.append(f"select {shown} from {function}([{names}], {group.options}, {partitions}{more})")
+        return f"({' union all by name '.join(scans)})"
 
-        return f"({' union all by name '.join(scan(*group) for group in groups.items())})"
+    def _read_folder(self, name: str) -> str:
+        value = f"url_decode(split_part(split_part(_dq_file, {self.engine.literal(f'/{name}=')}, 2), '/', 1))"
+        return f"nullif(nullif({value}, 'NULL'), '__HIVE_DEFAULT_PARTITION__') as {self.engine.quote(name)}"
 
     def _write_options(self, path: Path) -> str:
         if self.files.format == "parquet":  # by position, the first file's types would be forced on the others
@@ -213,7 +221,8 @@ class ViewWriter:
         names = [column.name for column in self.engine.query(f"from {scan} where false", CATALOG_SECONDS).columns]
         texts = {name: Text(self.engine.quote(name)) for name in names}
         if self.files.format == "parquet":
-            return names, {name: texts[name] for name in names if name in self._from_folders}
+            from_folders = {name for group in self._groups for name in group.from_folders}
+            return names, {name: texts[name] for name in names if name in from_folders}
         if self.files.format == "csv":
             return names, texts
         found = sorted({key for record in self._layouts for key in record})
