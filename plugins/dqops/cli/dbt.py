@@ -43,7 +43,7 @@ def test(
 
 
 @command.command("read")
-@click.option("--moved", is_flag=True, help="Accept that all models are now in other schemas.")
+@click.option("--moved", is_flag=True, help="Accept that the models are now in other schemas.")
 @with_invocation
 def read(cli: Invocation, moved: bool) -> None:
     """Keep the results of dbt's last command, before another overwrites them. The next audit reports them."""

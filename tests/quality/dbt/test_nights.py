@@ -322,6 +322,8 @@ def test_another_targets_build_in_the_same_database_is_refused_until_it_is_meant
         if name.startswith("model."):
             edit(shop, name, schema="pr_1", relation_name=node["relation_name"] and f'"pr_1"."{node["alias"]}"')
     assert "`dqops dbt read --moved`" in night()[PROJECT, "dbt_artifacts"]["message"]
+    before = project.state()
+    assert "Nothing was stored" in project.cli("dbt", "test").output and project.state() == before
     project.json("dbt", "read", "--moved")
     found = night()
     assert (PROJECT, "dbt_artifacts") not in found and ("watch::pr_1.orders", "dbt_missing") in found

@@ -94,7 +94,10 @@ ERRORS: Mapping[str, str] = _by_name(
 )
 NO_COLUMN = re.compile(r'column (?:"([^"]+)"|[^\s.]+\.(\S+))(?: of relation "[^"]+")? does not exist')
 NO_RELATION = re.compile(r'relation "([^"]+\.[^"]+)" does not exist')
-WRONG_TYPE = re.compile(r"operator does not exist|function \S+\(.*\) does not exist|cannot be matched|cannot cast type")
+WRONG_TYPE = re.compile(
+    r"operator does not exist|function \S+\(.*\) does not exist|cannot be matched|cannot cast type"
+    r"|but expression is of type|must be type|invalid input syntax for type"
+)
 
 Stored = Mapping[str, Any]
 """A message, as JSON."""

@@ -44,8 +44,8 @@ def read_artifacts(ctx: Context, *, has_moved: bool = False) -> Artifacts:
         manifest = read_manifest(ctx)
         with ctx.warehouse.read() as tx:
             _require_database(manifest, _name_database(tx))
-            if not has_moved:
-                _require_schemas(tx, manifest)
+            if not has_moved and (schemas := find_other_target(tx, manifest)):
+                raise failure("dbt.other_schemas", path=manifest.path, **schemas)
     except DqopsError as error:
         return Artifacts(problems={MANIFEST: error.message})
     target, runs, problems = open_target(ctx), {}, {}
@@ -128,13 +128,13 @@ def _require_database(manifest: Manifest, database: str) -> None:
         raise failure("dbt.other_database", path=manifest.path, theirs=sorted(built_in), ours=database)
 
 
-def _require_schemas(tx: Tx, manifest: Manifest) -> None:
-    """Refuse another target in the same database: every model is elsewhere, and the known ones are still there."""
+def find_other_target(tx: Tx, manifest: Manifest) -> dict[str, list[str]] | None:
+    """Name their schemas and ours if most models are elsewhere in this database, and the known ones are still there."""
     stored = read_nodes(tx) if scalar(tx, "select to_regclass('dqops.dbt_nodes')") else {}
     known = [(stored[node.unique_id], node.relation) for node in manifest.of_kind("model") if node.unique_id in stored]
     places = [(old, new.schema) for old, new in known if new and old.schema_name]
-    if not places or any(old.schema_name == schema for old, schema in places):
-        return
-    if {old.resource_id for old, _ in places}.difference(list_absent(tx)):
-        theirs, ours = sorted({schema for _, schema in places}), sorted({str(old.schema_name) for old, _ in places})
-        raise failure("dbt.other_schemas", path=manifest.path, theirs=theirs, ours=ours)
+    moved = [(old, schema) for old, schema in places if old.schema_name != schema]
+    if 2 * len(moved) <= len(places) or not {old.resource_id for old, _ in moved}.difference(list_absent(tx)):
+        return None
+    theirs, ours = {schema for _, schema in moved}, {str(old.schema_name) for old, _ in moved}
+    return {"theirs": sorted(theirs), "ours": sorted(ours)}

@@ -1,11 +1,12 @@
 """Store a run of `dqops dbt test`. Its results join dbt's own, so a test has one finding, whoever ran it last."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from dqops.core.context import Context
 from dqops.core.database import Tx, lock
 from dqops.findings import Evaluation, Finding
+from dqops.messages import message
 from dqops.quality.checks import model, rules
 from dqops.quality.contracts.runs import ContractRun
 from dqops.quality.contracts.store import record_history
@@ -14,13 +15,16 @@ from dqops.quality.dbt import problems, sweep
 from dqops.quality.dbt.data_tests.runs import DbtRun
 from dqops.quality.dbt.nodes import merge_nodes
 from dqops.quality.dbt.results import Outcome, Result, merge_results
-from dqops.quality.dbt.state import State, pick_own, read_state, replace_rows
+from dqops.quality.dbt.state import State, find_other_target, pick_own, read_state, replace_rows
 
 
 def store_tests(ctx: Context, tested: DbtRun, trigger: str) -> ContractRun:
-    """Store the run and return it with its id. A dry run returns it unchanged."""
+    """Store the run and return it with its id. A dry run, or one of another target, is not stored."""
     if not ctx.persist:
         return tested.run
+    with ctx.warehouse.read() as tx:
+        if schemas := find_other_target(tx, tested.manifest):
+            return replace(tested.run, remarks=(*tested.run.remarks, message("dbt_tests.not_stored", **schemas)))
     clear_newly_sensitive(ctx, [tested.run.contract])
     with ctx.warehouse.write(lock_timeout="60s") as tx:
         lock(tx, "dbt")
