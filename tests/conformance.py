@@ -1,5 +1,6 @@
 """Every engine against a plain evaluation, row by row. A module that imports these tests gives them a `lake`."""
 
+import logging
 import math
 import re
 from collections import Counter
@@ -397,7 +398,9 @@ def test_users_sql_and_the_row_filter(lake):
     assert lake.run(Scalar("select n from t"))[0].status == "error"
 
 
-def test_sensitive_values_stay_in_the_engine(lake, caplog, capfd):
+def test_sensitive_values_stay_in_the_engine(lake, caplog, capfd, monkeypatch):
+    for name in ("SQLQueryContextLogger", "pyspark.sql.connect.logging"):  # as Airflow's logging set-up does
+        monkeypatch.setattr(logging.root.manager.loggerDict.get(name, logging.root), "disabled", False)
     lake.load("t", {"id": "int", "email": "text", "city": "text"}, [(1, "secret", "open"), (2, "secret", None)])
     rules = Missing("city"), Duplicates(("email",)), FailingRows("select * from t where id = 2")
     rules += FailingRows("select id, upper(email) as city from t"), Scalar("select max(length(email)) from t")

@@ -18,7 +18,7 @@ USUAL_RUNS = 3
 RUNS_BY_REASON = {
     **dict.fromkeys(["checks.database_error", "checks.no_column", "monitors.not_a_time"], 1),  # these do not pass
     **dict.fromkeys(["engines.unreadable", "engines.no_files", "engines.files_gone", "engines.bad_header"], 1),
-    **dict.fromkeys(["engines.open_array", "engines.types_differ"], 1),
+    **dict.fromkeys(["engines.open_array", "engines.types_differ", "engines.json_by_column"], 1),
     "core.budget_spent": 14,  # a large warehouse takes several nights to sample
 }
 

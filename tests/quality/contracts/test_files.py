@@ -5,9 +5,11 @@ import json
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime, time
 
 import boto3
 import duckdb
+import polars as pl
 import pytest
 import yaml
 
@@ -443,3 +445,26 @@ def test_an_error_names_the_file_or_the_column(project, contract, check):
     assert "day=2026-01-02/1.csv" in check()["positive"].message.text()
     project.write("data/day=2026-01-02/1.csv", "id,amount\n1,n/a\n")
     assert "amount holds a value" in check()["positive"].message.text()
+
+
+def test_times_in_nanoseconds_are_times(project, contract, check):
+    moments = pl.Series([datetime(2026, 1, day, tzinfo=UTC) for day in (1, 9)], dtype=pl.Datetime("ns", "UTC"))
+    pl.DataFrame({"at": moments, "opens": [time(7), time(9)], "__index_level_0__": [None, 1]}).write_parquet(
+        project.root / "orders.parquet"
+    )
+    at = {"name": "at", "logicalType": "timestamp", "logicalTypeOptions": {"minimum": "2026-01-02T00:00:00Z"}}
+    opens = {"name": "opens", "logicalType": "time", "logicalTypeOptions": {"minimum": "08:00:00"}}
+    contract("orders.parquet", at | {"quality": [custom("fresh", maxAgeDays=36500)]}, opens)
+    results = check()
+    assert not_passed(results) == {"at.range": 1, "opens.range": 1}
+    assert list(results["at.range"].samples[0]) == ["at", "opens"]
+
+
+def test_what_pandas_writes_by_default_is_exact_or_refused(project, contract, check):
+    project.write("orders.csv", "a,b,c\n0.1,0.2,0.3\n1e-05,1.5E+2,150.00001\n")
+    numbers = [{"name": name, "logicalType": "number"} for name in "abc"]
+    contract("orders.csv", *numbers, quality=[custom("adds_up", expect="c = a + b")])
+    assert not_passed(check()) == {}
+    project.write("orders.json", '{"id":{"0":1.0,"1":1.0,"2":null}}')
+    contract("orders.json", {"name": "id", "primaryKey": True})
+    assert set(not_passed(check()).values()) == {"engines.json_by_column"}

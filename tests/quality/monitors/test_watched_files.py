@@ -144,3 +144,10 @@ def test_an_anomaly_outlives_edits_to_the_contract_that_gives_the_types(write, c
         project.write("contracts/shop.yaml", edited)
         found.append([each.id for each in run_stage(ctx)[1] if each.check == "anomaly"])
     assert found == [[1]] * 3
+
+
+@pytest.mark.parametrize("kind", ["timestamp_ns", "timestamptz_ns"])
+def test_a_time_column_in_nanoseconds(write, ctx, kind):
+    write("level", columns=f"* replace (ordered_at::{kind} as ordered_at)")
+    [finding] = run_stage(ctx)[1]
+    assert finding.severity == "critical"

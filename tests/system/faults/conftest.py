@@ -43,7 +43,9 @@ OUTCOME = {
     "migrated": "select count(*) from modern.audits",
     "stray tables": """
         select schemaname, count(*) from pg_tables
-        where schemaname in ('raw', 'dqops_store', 'dqops_staging') group by 1""",
+        where schemaname in ('raw', 'dqops_store', 'dqops_staging')
+            and tablename not in (select table_name from dqops.mart_copies where role = 'previous')
+        group by 1""",
 }
 
 

@@ -170,7 +170,8 @@ class PortableWriter(Writer):
             case datetime():
                 return self._moment(column, value, zone)
             case time() if column.base == "time":
-                return spell(self.engine, "time", x=self.literal(value.replace(tzinfo=None).isoformat()))
+                clock = spell(self.engine, "time", x=self.literal(value.replace(tzinfo=None).isoformat()))
+                return f"cast({clock} as time_ns)" if column.declared == "TIME_NS" else clock
             case time():
                 raise values.refuse_type(column)
         return self.literal(str(value))

@@ -73,7 +73,7 @@ def _pick_causes(bucket: Bucket, oddities: Sequence[Oddity]) -> list[Oddity]:
         _narrow_to_segment(bucket, each) if each[0].metric.kind == "level" else each[0] for each in by_column.values()
     ]
     if causes[0].metric.kind == "repeats":
-        causes += [odd for odd in oddities if odd.metric.kind == "rows"]
+        causes += [odd for odd in oddities if odd.metric.kind == "rows" and odd not in causes]
     return sorted(causes, key=_rank)[:MAX_CLAUSES]
 
 

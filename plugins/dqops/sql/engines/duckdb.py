@@ -56,6 +56,7 @@ class DuckDB(Adapter):
         "keys": "json_keys(to_json({x}))",
         "json_text": "json({x})::text",
         "exact_text": '{x}::text collate "binary"',
+        "is_in_history": "year({x}) // 100 between 1 and 89",  # on nanoseconds, a plain range of years matches nothing
         "bytes": "strlen({x})",
         "row_key": "hash({x})",
         "materialized": "materialized ({x})",

@@ -37,10 +37,12 @@ def read_header(path: Path, declared: Collection[str]) -> tuple[str, list[str]]:
 
 
 def require_whole_json(path: Path) -> None:
-    """DuckDB reads an array that stops after a comma as if it had ended."""
+    """DuckDB reads an array that stops after a comma as if it had ended, and pandas' default layout as one record."""
     with _open(path) as file:
-        end = file.read(EDGE_BYTES)
-        if not end.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
+        start = file.read(EDGE_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+        if re.match(rb'\{\s*"[^"]*":\s*\{\s*"\d+":', start) and b"}\n{" not in start:
+            raise refusal("engines.json_by_column", file=path.name)
+        if not start.startswith(b"["):
             return
         file.seek(max(file.seek(0, 2) - EDGE_BYTES, 0))
         if not file.read().rstrip().endswith(b"]"):

@@ -20,6 +20,8 @@ from dqops.sql.names import Relation
 
 FORMATS = ("parquet", "csv", "json")
 WRITTEN_SCHEMA = "_dq_written"
+PANDAS_INDEX = "__index_level_"  # pandas writes such a column into some files and not others, and never shows it
+FLOAT_SCALE = 12  # with an exponent and more decimals than this, numbers were floats
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"([01]\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?"
@@ -219,6 +221,7 @@ class ViewWriter:
     def _list_columns(self, scan: str) -> tuple[list[str], dict[str, Text]]:
         """Return every column that the scan gives, and those of the table that hold text."""
         names = [column.name for column in self.engine.query(f"from {scan} where false", CATALOG_SECONDS).columns]
+        names = [name for name in names if not name.startswith(PANDAS_INDEX) or name in self.files.families]
         texts = {name: Text(self.engine.quote(name)) for name in names}
         if self.files.format == "parquet":
             from_folders = {name for group in self._groups for name in group.from_folders}
@@ -272,8 +275,11 @@ class ViewWriter:
 def _write_survey(text: str, families: Sequence[str]) -> str | None:
     """For a number, the most digits before and after the point, and any exponent. Else the fits of each family."""
     if families[0] in ("integer", "number"):
-        longest = (r"^[+-]?(\d*)(\.\d*)?$", r"^[+-]?\d*\.(\d*)$", r"^[+-]?[\d.]+([eE])[+-]?\d+$")
-        counts = [f"max(length(regexp_extract({text}, '{pattern}', 1)))" for pattern in longest]
+        end = r"([eE][+-]?\d+)?$"
+        patterns = (rf"^[+-]?(\d*)(\.\d*)?{end}", rf"^[+-]?\d*\.(\d*){end}", r"^[+-]?[\d.]+[eE]([+-]?\d+)$")
+        whole, scale, exponent = (f"regexp_extract({text}, '{pattern}', 1)" for pattern in patterns)
+        shift = f"coalesce(try_cast({exponent} as smallint)::int, 0)"
+        counts = [f"max(length({whole}) + {shift})", f"max(length({scale}) - {shift})", f"max(length({exponent}))"]
     elif len(families) > 1 and "json" not in families:
         counts = [f"count_if(regexp_full_match({text}, '{READINGS[family].pattern}'))" for family in families]
     else:
@@ -287,8 +293,9 @@ def _choose_reading(families: Sequence[str], survey: Sequence[int] | None) -> Re
         return reading
     if families[0] not in ("integer", "number"):
         return READINGS[families[survey.index(max(survey))]]
-    whole, scale, has_exponent = survey
+    whole, scale, has_exponent = (max(count, 0) for count in survey)
     if families[0] == "integer":
         return reading if whole <= 18 else reading._replace(sql_type="hugeint")
-    is_exact = not has_exponent and whole + scale <= MAX_DIGITS  # as doubles, 0.1 + 0.2 would not be 0.3
+    # As doubles, 0.1 + 0.2 would not be 0.3.
+    is_exact = whole + scale <= MAX_DIGITS and (not has_exponent or scale <= FLOAT_SCALE)
     return reading._replace(sql_type=f"decimal({MAX_DIGITS}, {scale})") if is_exact else reading

@@ -28,7 +28,9 @@ SETTINGS = {
     "spark.sql.variable.substitute": "false",  # `${env:NAME}` in a value would read the server's environment
 }
 
-PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True  # it logs each error with the value that caused it
+# These log each error with the value that caused it. Airflow's logging set-up would turn a disabled logger on again.
+for logger_name in ("SQLQueryContextLogger", "pyspark.sql.connect.logging"):
+    PySparkLogger.getLogger(logger_name).addFilter(lambda _: False)
 
 
 class Spark(Adapter):

@@ -32,7 +32,7 @@ _KINDS = {  # sqlglot's names
     "array": "ARRAY LIST",
 }
 _BASES = {kind: base for base, kinds in _KINDS.items() for kind in kinds.split()}
-_NESTED = {"struct": "record", "row": "record", "map": "record", "array": "array"}
+_BY_NAME = {"struct": "record", "row": "record", "map": "record", "array": "array", "timestamptz_ns": "timestamptz"}
 
 
 @cache
@@ -42,7 +42,7 @@ def base_name(declared: str, dialect: str) -> str:
         return "array"
     outer = declared.lower().replace("<", "(").partition("(")[0]  # the names of fields may not parse
     try:
-        return _NESTED.get(outer) or _BASES.get(exp.DataType.build(declared, dialect=dialect).this.name, "other")
+        return _BY_NAME.get(outer) or _BASES.get(exp.DataType.build(declared, dialect=dialect).this.name, "other")
     except (SqlglotError, ValueError):
         return "other"
 
