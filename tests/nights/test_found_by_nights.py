@@ -167,3 +167,18 @@ def test_the_canary_forgets_the_header_of_a_held_file_that_was_taken_back(projec
         project.write("file.csv", file.text())
         project.json("run", "ingest")
         assert project.json("run", "canary")["stages"]["canary"]["verdicts"] == {"ok": 1}
+
+
+def test_a_rename_that_is_accepted_after_its_repair_was_reverted_holds_no_later_file(send, mart, build, project):
+    send()
+    mart("m", f"select count(amount) + count(value) as n from {STACK} as t")
+    build()
+    send(column="value")
+    project.json("run")
+    project.json("repair", "approve", 1)
+    build()
+    project.json("repair", "revert", 1)
+    project.json("run", "drift")
+    project.json("drift", "accept", "p::2021", "--version", 2)
+    send(column="value")
+    assert build()["m"]["status"] == "built"

@@ -6,6 +6,7 @@ with source as (
     select
         m.last_refreshed_at as built_at, s.signature, s.version_id as used_id, used.version as used_version,
         live.version as live_version,
+        case when used.status = 'reverted' then (used.layout ->> 'repair_of')::integer end as reverted_to,
         coalesce(used.resource_identity, dqops.watch_resource(s.schema_name, s.table_name)) as resource_id,
         s.schema_name as used_schema, s.table_name as used_table, used.storage as used_storage,
         coalesce(live.schema_name, s.schema_name) as live_schema, coalesce(live.table_name, s.table_name) as live_table,
@@ -27,18 +28,19 @@ select
 from source
 left join lateral (
     select * from (
-        select version, revision, stamp, accepted_by is not null or case
+        select version, revision, stamp, accepted_by, accepted_by is not null or case
             when source.used_id is null then taken_at <= source.built_at or starts_with(stamp, source.signature)
             else version = source.used_version and (revision = 0 or taken_at <= source.built_at)
         end is true as stands
         from dqops.schema_snapshots as s
         where s.resource_id = source.resource_id and s.source <> 'gone'
             -- A reverted repair makes an earlier version live again.
-            and (s.version >= coalesce(source.used_version, 0) or s.version = source.live_version)
+            and (s.version >= coalesce(source.reverted_to, source.used_version, 0) or s.version = source.live_version)
     ) as candidate
     -- A mart that is older than the watch on its table goes by the first snapshot.
     where stands or source.used_id is null
     order by stands desc, (version = source.live_version) is true desc,
+        (source.reverted_to is not null and accepted_by is not null) desc,
         case when stands then array[-version, -revision] else array[version, revision] end
     limit 1
 ) as base on true

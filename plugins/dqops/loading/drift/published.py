@@ -24,9 +24,19 @@ def _was_shown(change: Change, hold: Hold) -> bool:
     shown = compare(hold.served, hold.candidate)
     if change.code in ("removed", "renamed", "ambiguous", "reshaped"):
         lost = [name for part in shown if part.key == "columns_lost" for name in part.params["columns"][:MAX_LISTED]]
-        return set(change.columns) <= set(lost)
+        return set(change.columns) <= set(lost) and not any(_may_hide_a_unit(name, hold) for name in change.columns)
     totals = [part.params["column"] for part in shown if part.key == "total"]
     if change.code != "rescaled" or change.columns[0] not in totals or hold.served is None:
         return False
     before, after = (float(side.columns[change.columns[0]].sum or 0) for side in (hold.served, hold.candidate))
     return bool(before) and 1 / _NEAR < after / before / float(change.params["factor"]) < _NEAR
+
+
+def _may_hide_a_unit(lost: str, hold: Hold) -> bool:
+    """Whether numbers of another size came as these went. Totals are compared by name, so that was not shown."""
+    served = hold.served.columns if hold.served else {}
+    gained = [column for name, column in hold.candidate.columns.items() if name not in served and column.sum]
+    if lost not in served or not (total := served[lost].sum) or not gained:
+        return False
+    ratios = (float((each.sum or 0) / each.filled / (total / served[lost].filled)) for each in gained)
+    return not any(1 / _NEAR < ratio < _NEAR for ratio in ratios)
