@@ -1,9 +1,13 @@
 -- name: last_headers
--- A held or rejected file counts only until the source goes back to an earlier one.
+-- A held or rejected file counts only until the source goes back to an earlier one, unless it is served repaired.
 select distinct on (resource_identity) resource_identity, layout
 from dqops.raw_table_versions as v left join dqops.source_states as state using (resource_identity)
 where resource_identity = any(%(identities)s) and layout ? 'labels'
-    and (v.status not in ('held', 'rejected') or state.outcome in ('held', 'rejected'))
+    and (v.status not in ('held', 'rejected') or state.outcome in ('held', 'rejected') or exists (
+        select from dqops.raw_table_versions as repair
+        where repair.resource_identity = v.resource_identity and repair.status = 'accepted'
+            and (repair.layout ->> 'repair_of')::integer = v.version
+    ))
 order by resource_identity, version desc;
 
 -- name: deliveries

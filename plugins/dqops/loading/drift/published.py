@@ -38,5 +38,5 @@ def _may_hide_a_unit(lost: str, hold: Hold) -> bool:
     gained = [column for name, column in hold.candidate.columns.items() if name not in served and column.sum]
     if lost not in served or not (total := served[lost].sum) or not gained:
         return False
-    ratios = (float((each.sum or 0) / each.filled / (total / served[lost].filled)) for each in gained)
+    ratios = (float(each.sum or 0) / each.filled / (float(total) / served[lost].filled) for each in gained)
     return not any(1 / _NEAR < ratio < _NEAR for ratio in ratios)
