@@ -36,7 +36,7 @@ class Game(Referee):
         super().__init__(project, db)
         self.random, self.years = Random(seed), count(2021)
         self.publisher = Publisher(self.random)
-        self.done, self.played = set(), Counter()
+        self.played = Counter()
 
     def play(self, steps):
         self._begin()

@@ -21,6 +21,8 @@ class Referee:
         self.log, self.findings = [], []
         self.seen = {}
         """Each decision that was ever on offer: its source or mart, and the data that was shown with it."""
+        self.done = set()
+        """The decisions that were made. Repeating one is allowed, and changes nothing."""
         self.is_ingested = self.is_judged = self.is_built = False
         """Whether ingest, drift and the builds have run since the last change."""
 
@@ -53,6 +55,7 @@ class Referee:
                 if repair["status"] == "applied":
                     assert source.awaits_remembered_rename(), f"nobody approved repair {repair['id']}"
                     source.repair()
+                    self.done.add(f"repair approve {repair['id']}")
 
     def check(self, chosen=None):
         """`chosen` has the rows that a person has just told a mart to serve."""
