@@ -1,14 +1,14 @@
 -- name: last_headers
--- A held or rejected file counts only until the source goes back to an earlier one, unless it is served repaired.
-select distinct on (resource_identity) resource_identity, layout
-from dqops.raw_table_versions as v left join dqops.source_states as state using (resource_identity)
-where resource_identity = any(%(identities)s) and layout ? 'labels'
-    and (v.status not in ('held', 'rejected') or state.outcome in ('held', 'rejected') or exists (
-        select from dqops.raw_table_versions as repair
-        where repair.resource_identity = v.resource_identity and repair.status = 'accepted'
-            and (repair.layout ->> 'repair_of')::integer = v.version
-    ))
-order by resource_identity, version desc;
+-- A repair stands for the load that it was made from. A held or rejected file counts only until the source goes back to
+-- an earlier one.
+select distinct on (v.resource_identity) v.resource_identity, loaded.layout
+from dqops.raw_table_versions as v
+left join dqops.source_states as state using (resource_identity)
+join dqops.raw_table_versions as loaded
+    on (loaded.resource_identity, loaded.version) = (v.resource_identity, coalesce((v.layout ->> 'repair_of')::integer, v.version))
+where v.resource_identity = any(%(identities)s) and loaded.layout ? 'labels'
+    and (v.status = 'accepted' or state.outcome in ('held', 'rejected'))
+order by v.resource_identity, loaded.version desc;
 
 -- name: deliveries
 -- When each source last gave new bytes that were admitted, even if held. Loading the same bytes again is no delivery.
