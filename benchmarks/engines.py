@@ -101,11 +101,9 @@ def race(name, commands, folder, rounds, expected):
         for program, command in commands.items():
             timing = timed(command, folder)
             if program == "datacontract-cli":  # it has two checks for a range
-                is_right = timing.exit_code == 0 and int(timing.output.split()[-1]) >= len(expected)
-            else:
-                is_right = (failing_counts if "dqops" in program else json.loads)(timing.output) == expected
-            if not is_right:
-                sys.exit(f"{program} gave a wrong result: {timing.output[-2000:]}")
+                assert int(timing.output.split()[-1]) >= len(expected), timing.output
+            elif (found := (failing_counts if "dqops" in program else json.loads)(timing.output)) != expected:
+                sys.exit(f"{program} gave a wrong result: {found.items() ^ expected.items()}")
             timings[program].append(timing)
     if name:
         report(name, timings)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from functools import partial
 
 kit, engine, port = sys.argv[1:]
 sys.path.append(kit)
@@ -17,9 +18,11 @@ SCHEMA = "lake/hive/w1" if engine == "trino" else "lake/w1"
 
 def connect():
     if engine == "trino":
+        import trino
+
+        trino.dbapi.connect = partial(trino.dbapi.connect, user="soda")  # without a password, Soda names no user
         where = {"host": "127.0.0.1", "port": int(port), "catalog": "hive", "http_scheme": "http"}
-        login = {"auth_type": "NoAuthentication", "http_headers": {"X-Trino-User": "soda"}}
-        source = json.dumps({"type": "trino", "name": "lake", "connection": where | login})
+        source = json.dumps({"type": "trino", "name": "lake", "connection": where | {"auth_type": "NoAuthentication"}})
         return {"data_source_yaml_sources": [DataSourceYamlSource.from_str(source)]}
     if engine == "spark":
         from pyspark.sql import SparkSession

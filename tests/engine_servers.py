@@ -10,8 +10,6 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
-
 from dqops.core.context import Address
 from dqops.integrations.local.ports import free_port
 
@@ -55,8 +53,14 @@ def trino_server(folder, megabytes=1500, java_options=QUICK_START):
         (folder / "etc" / name).write_text("\n".join(lines) + "\n")
 
     def is_ready():
-        with suppress(httpx.HTTPError, ValueError):
-            return not httpx.get(f"http://127.0.0.1:{port}/v1/info", trust_env=False).json()["starting"]
+        """It says that it has started some seconds before its one node takes work."""
+        import trino
+
+        cursor = trino.dbapi.connect("127.0.0.1", port, "tester", catalog="memory").cursor()
+        with suppress(trino.exceptions.Error, trino.exceptions.HttpError):
+            for sql in ("create schema if not exists ready", "create table if not exists ready.t as select 1 as n"):
+                cursor.execute(sql).fetchall()
+            return cursor.execute("select * from ready.t").fetchall()
 
     command = [sys.executable, prefix / "opt/trino-server/bin/launcher.py", "run"]
     command += ["--etc-dir", folder / "etc", "--data-dir", folder / "data"]

@@ -1,5 +1,6 @@
 """The conformance suite on PostgreSQL and DuckDB. `tests/system/test_engines.py` runs it on Trino and Spark."""
 
+from contextlib import closing
 from itertools import cycle
 
 import duckdb
@@ -8,7 +9,8 @@ import pytest
 from conformance import *  # noqa: F403
 from conformance import Lake
 from dqops.quality.checks.postgres import PostgresExecutor
-from dqops.sql.engines import Database
+from dqops.quality.checks.rules import Duplicates
+from dqops.sql.engines import Database, QueryFailed
 from dqops.sql.engines.duckdb import DuckDB
 from dqops.sql.engines.postgres import PostgresEngine
 from monitor_conformance import *  # noqa: F403
@@ -66,3 +68,15 @@ def test_the_monitors_watch_a_database_file(duck, ctx, project, tmp_path):
     server = f"{{database: {tmp_path}/lake.duckdb, schemas: [sales]}}"
     project.write("dqops.yaml", f"{{contracts: {{files: [{tmp_path}]}}, watch_servers: {{lake: {server}}}}}")
     assert_each_fault_is_found(duck, ctx, "sales")
+
+
+def test_keys_too_many_for_the_memory_are_counted_slice_by_slice(tmp_path):
+    with duckdb.connect(path := tmp_path / "large.duckdb") as writer:
+        key = "repeat(md5((range - (range % 10000 = 1)::int)::text), 4)"
+        writer.execute(f"create table t as select range as n, {key} as key from range(1000000)")
+    with closing(DuckDB(Database("file", str(path)), path, "UTC", 20)) as engine:
+        with pytest.raises(QueryFailed, match="Out of Memory"):
+            engine.query("select count(*) from (select 1 from t group by key having count(*) > 1)", 60)
+        [result] = Lake("duckdb", "main", None, lambda: engine, 0).run(Duplicates(("key",)), samples=30)
+    assert (result.value, result.failed_rows, len(result.samples)) == (100, 200, 30)
+    assert {int(sample["n"]) % 10000 for sample in result.samples} == {0, 1}

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
+from uuid import uuid4
 
 import psycopg
 import pytest
@@ -284,3 +285,18 @@ def test_a_wide_table_shows_the_key_and_the_failing_column(db, run):
     results = run(*rules, key=("c300",))
     assert values(results) == [0, 1, 0] * 600
     assert {"c300": "300", "c599": "599"}.items() <= results[-2].samples[0].items()
+
+
+def test_a_role_that_may_read_only_some_columns_gets_counts_for_those(db, ctx):
+    role = f"reader_{uuid4().hex}"
+    db.execute(f"""
+        create table t (n int, salary int); insert into t values (1, 1), (1, null), (null, 3);
+        create role {role}; grant select (n) on t to {role}""")
+    checks = tuple(Check("c", "test", rule) for rule in (Missing("n"), Duplicates(("n",)), Missing("salary")))
+    try:
+        [results] = PostgresExecutor(partial(ctx.warehouse.read, role=role)).run(
+            [Suite(Relation("public", "t"), checks)]
+        )
+    finally:
+        db.execute(f"drop owned by {role}; drop role {role}")
+    assert values(results) == [1, 1, "checks.database_error"]

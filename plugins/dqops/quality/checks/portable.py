@@ -4,9 +4,10 @@ Each key, relationship and query of a user's has statements of its own. Only cou
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from sqlglot import exp
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 # A check with many failing rows keeps them at random, at a rate that is all but certain to give enough.
 OVERSAMPLING = 2
 SPARE_SAMPLES = 60
+SPLIT = 5  # odd, or a slice's keys would crowd into a part of the engine's own hash table
+MAX_SLICES = SPLIT**4
 
 
 @dataclass(frozen=True)
@@ -104,13 +107,26 @@ class PortableExecutor(Executor):
         return "several values"  # which is not a number
 
     def _count_duplicates(self, scope: Scope, probe: Probe) -> tuple[int, int]:
-        repeated = self._find_repeated(scope, probe, "count(*)").subquery("_dq_keys")
-        [(keys, rows)] = self._fetch(_select(["count(*)", "sum(_dq_0)"], repeated))
-        return keys, int(rows or 0)
+        def write(source: str) -> exp.Select:
+            return _select(["count(*)", "sum(_dq_0)"], _find_repeated(probe, ["count(*)"], source).subquery("_dq_keys"))
 
-    def _find_repeated(self, scope: Scope, probe: Probe, *outputs: str) -> exp.Select:
-        present = scope.rows(probes.has_key(probe.columns, self.writer))
-        return _select(outputs, present).group_by(_sql(probe.sql)).having(_sql("count(*) > 1"))
+        counts = list(self._fetch_by_key(scope, probe, write))
+        return sum(keys for keys, _ in counts), sum(int(rows or 0) for _, rows in counts)
+
+    def _fetch_by_key(
+        self, scope: Scope, probe: Probe, write: Callable[[str], exp.Select], own: int = 0, slices: int = 1
+    ) -> Iterator[Sequence[Any]]:
+        """Run a query that groups rows by the key. If memory runs out, run it on one slice of the keys at a time."""
+        condition = probes.has_key(probe.columns, self.writer)
+        if slices > 1:
+            condition += f" and {spell(self.adapter, 'hash', x=probe.sql)} % {slices} = {own}"
+        try:
+            yield from self._fetch(write(scope.rows(condition)))
+        except QueryFailed as error:
+            if error.cause != "memory" or slices >= MAX_SLICES:
+                raise
+            for part in range(own, SPLIT * slices, slices):
+                yield from self._fetch_by_key(scope, probe, write, part, SPLIT * slices)
 
     def _sample(self, scope: Scope, failed: Mapping[Probe, int]) -> dict[int, tuple[Sample, ...]]:
         [probe, *_] = failed
@@ -119,14 +135,21 @@ class PortableExecutor(Executor):
         if probe.shape == "query":
             return {probe.position: self._sample_query(scope, probe)}
         columns = _list_shown(scope, probe)
-        rows = scope.rows(self._has_repeated_key(scope, probe) if probe.shape == "duplicates" else probe.sql)
-        found = self._fetch(_select(self._cells(scope, columns), rows).limit(self.samples))
-        return {probe.position: tuple(dict(zip((each.name for each in columns), row, strict=True)) for row in found)}
 
-    def _has_repeated_key(self, scope: Scope, probe: Probe) -> str:
-        """SQL that is true on the rows of the first few repeated keys."""
+        def write(condition: str) -> exp.Select:
+            return _select(self._cells(scope, columns), scope.rows(condition)).limit(self.samples)
+
+        if probe.shape == "duplicates":
+            rows = self._fetch_by_key(scope, probe, lambda source: write(self._has_repeated_key(probe, source)))
+        else:
+            rows = iter(self._fetch(write(probe.sql)))
+        names = [column.name for column in columns]
+        return {probe.position: tuple(dict(zip(names, row, strict=True)) for row in islice(rows, self.samples))}
+
+    def _has_repeated_key(self, probe: Probe, source: str) -> str:
+        """SQL that is true on the rows of the first few keys that are repeated in `source`."""
         keys = {self.writer.comparable(column): f"_dq_keys._dq_{n}" for n, column in enumerate(probe.columns)}
-        first = self._find_repeated(scope, probe, *map(self.writer.comparable, probe.columns)).limit(self.samples)
+        first = _find_repeated(probe, [*map(self.writer.comparable, probe.columns)], source).limit(self.samples)
         null_safe = len(keys) > 1 or probe.columns[0].base in types.FLOAT
         return self.writer.is_in(keys, self.adapter.render(first.subquery("_dq_keys")), null_safe=null_safe)
 
@@ -186,6 +209,10 @@ def _select(outputs: Sequence[str | exp.Expr], source: str | exp.Expr) -> exp.Se
     """Select the outputs as `_dq_0`, `_dq_1` and so on, or with none, every column."""
     named = [exp.Alias(this=_sql(output), alias=_sql(f"_dq_{number}")) for number, output in enumerate(outputs)]
     return exp.Select(expressions=named or [exp.Star()], from_=exp.From(this=_sql(source)))
+
+
+def _find_repeated(probe: Probe, outputs: Sequence[str], source: str) -> exp.Select:
+    return _select(outputs, source).group_by(_sql(probe.sql)).having(_sql("count(*) > 1"))
 
 
 def _list_shown(scope: Scope, probe: Probe) -> list[Column]:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
+from psycopg.errors import InsufficientPrivilege
+
 from dqops.core.database import Tx
 from dqops.quality.checks import samples
 from dqops.quality.checks.executor import Executor, Measurement
@@ -13,6 +15,7 @@ from dqops.quality.checks.probes import Probe
 from dqops.quality.checks.scope import Scope
 from dqops.quality.checks.statements import Compiler
 from dqops.sql.catalog import Table
+from dqops.sql.engines import QueryFailed
 from dqops.sql.engines.postgres import PostgresEngine, fetch_answer
 
 # Under 4 MB, planning and round trips cost more than reading, so all of a table's own checks make one statement.
@@ -67,8 +70,14 @@ class PostgresExecutor(Executor):
         return reconcile(Comparer(self.read, sensitive, self.samples, self.timeout_seconds), scope.suite, check)
 
     def measure(self, scope: Scope, batch: list[Probe]) -> dict[int, Measurement]:
+        """A role that may read only some of a table's columns gets the counts, without samples."""
         compiler, settings = Compiler(scope, self.samples), _choose_settings(batch)
-        return self.engine.transact(lambda tx: _measure(tx, compiler, batch), self.timeout_seconds, **settings)
+        try:
+            return self.engine.transact(lambda tx: _measure(tx, compiler, batch), self.timeout_seconds, **settings)
+        except QueryFailed as error:
+            if self.samples and isinstance(error.__cause__, InsufficientPrivilege):
+                return replace(self, samples=0).measure(scope, batch)
+            raise
 
 
 def _measure(tx: Tx, compiler: Compiler, batch: list[Probe]) -> dict[int, Measurement]:

@@ -41,7 +41,7 @@ class Answer(NamedTuple):
 class QueryFailed(Exception):
     """One query failed, and the engine can run others. `without_data` is a reason that cannot quote a value."""
 
-    def __init__(self, cause: Literal["busy", "timeout", "refused"], reason: str, without_data: str) -> None:
+    def __init__(self, cause: Literal["busy", "timeout", "memory", "refused"], reason: str, without_data: str) -> None:
         super().__init__(reason)
         self.cause, self.reason, self.without_data = cause, reason, without_data
 

@@ -59,6 +59,7 @@ class DuckDB(Adapter):
         "is_in_history": "year({x}) // 100 between 1 and 89",  # on nanoseconds, a plain range of years matches nothing
         "bytes": "strlen({x})",
         "row_key": "hash({x})",
+        "hash": "hash({x})",
         "materialized": "materialized ({x})",
     }
 
@@ -104,7 +105,9 @@ class DuckDB(Adapter):
     def explain(self, error: Exception) -> Exception:
         reason = Cause(hide_folder_values(". ".join([describe(error), *_CSV_DETAILS.findall(str(error))])))
         is_safe = isinstance(error, ERRORS_WITHOUT_DATA) or _REASONS_WITHOUT_DATA.match(reason)
-        return QueryFailed("refused", reason, reason if is_safe else type(error).__name__)
+        without_data = reason if is_safe else type(error).__name__
+        is_too_large = isinstance(error, duckdb.OutOfMemoryException)
+        return QueryFailed("memory" if is_too_large else "refused", reason, without_data)
 
     def close(self) -> None:
         self._connection.close()

@@ -54,6 +54,7 @@ PIECES: dict[str, exp.Expr | str | None] = {
     "items": None,  # a JSON array as an array, in which equal values are equal
     "keys": None,  # the keys of a JSON object, struct or map, as an array
     "json_text": None,  # JSON as text, without leading space
+    "hash": None,  # a whole number from 0 up, the same for equal lists of values. For keys too many for the memory
 }
 
 
