@@ -79,21 +79,27 @@ def write_settings():
 
 def write_option(option, context):
     names, text = option.get_help_record(context)
-    return f"- `{names}`" + (text and f": {' '.join(text.split())}")
+    return f"- `{names.replace('INTEGER RANGE', 'INTEGER')}`" + (text and f": {' '.join(text.split())}")
 
 
-def describe_command(command, context):
-    """Yield a paragraph for the command if it runs by itself, and for each of its subcommands."""
+def describe_command(command, context, listed):
+    """Yield a paragraph for the command if it runs by itself, and for each of its subcommands.
+
+    `listed` has each list of options so far, with the first command that took it.
+    """
     is_group = isinstance(command, click.Group)
     if not is_group or command.invoke_without_command:
         arguments = [word for each in command.params for word in each.get_usage_pieces(context)]
         options = [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
         text = " ".join((command.help or "").replace("\b", "").split())
         yield f"`{' '.join([context.command_path, *arguments])}`: {text}"
-        yield "\n".join(write_option(each, context) for each in options if each.name not in SHARED_OPTIONS)
+        lines = tuple(write_option(each, context) for each in options if each.name not in SHARED_OPTIONS)
+        first = listed.setdefault(lines, context.command_path)
+        is_repeat = len(lines) > 1 and first != context.command_path
+        yield f"It takes the options of `{first}`." if is_repeat else "\n".join(lines)
     for name in command.list_commands(context) if is_group else ():
         child = command.get_command(context, name)
-        yield from describe_command(child, click.Context(child, context, name))
+        yield from describe_command(child, click.Context(child, context, name), listed)
 
 
 def write_commands():
@@ -104,9 +110,10 @@ def write_commands():
         "[exit codes](configuration.md#the-command-line). These options go before its name:",
         "\n".join(write_option(option, root) for option in main.params),
     ]
+    listed = {}
     for name in main.list_commands(root):
         command = main.get_command(root, name)
-        parts += [f"## {name}", *describe_command(command, click.Context(command, root, name))]
+        parts += [f"## {name}", *describe_command(command, click.Context(command, root, name), listed)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
