@@ -263,6 +263,16 @@ def test_an_accepted_rule_joins_the_next_run(project, ctx, shop):
     project.json("check", "shop")
 
 
+def test_an_accepted_rule_does_not_replace_a_stricter_flag(project, ctx, db, contract):
+    db.execute("create table t as select 'b' as letter")
+    contract("schema: [{name: t, properties: [{name: letter, logicalType: string, logicalTypeOptions: {pattern: a}}]}]")
+    rule = {"id": "learnt", "metric": "invalidValues", "arguments": {"pattern": "[ab]"}, "mustBe": 0}
+    with ctx.warehouse.write() as tx:
+        accept_rule(tx, AcceptedRule(Relation("public", "t"), "letter", rule), "steward")
+    checks = project.json("check", "shop", exit_code=1)["checks"]
+    assert [check["id"] for check in checks if check["status"] == "fail"] == ["t.letter.pattern"]
+
+
 def test_a_server_can_be_mapped_to_another_connection(project, bare_dsn, contract):
     with psycopg.connect(bare_dsn) as other:
         other.execute("create table t as select 1 as n")

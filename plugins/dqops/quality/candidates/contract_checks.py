@@ -12,27 +12,23 @@ from dqops.core.database import Tx, set_local
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, Refusal, failure
 from dqops.quality.checks import rules
-from dqops.quality.checks.model import Check, Suite
+from dqops.quality.checks.model import Suite
 from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.contracts import coverage, scores
 from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.files import Files, find_project_contract, project_contracts
-from dqops.quality.contracts.flags import STRUCTURAL_KINDS
+from dqops.quality.contracts.flags import is_flag
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.other_servers import open_server
+from dqops.quality.contracts.redirect import Redirect
 from dqops.quality.contracts.schedules import render_filter
 from dqops.quality.contracts.sensitive import names_to_mask
 from dqops.quality.contracts.translate import translate
-from dqops.sql.names import Relation, identifier
+from dqops.sql.names import Relation
 
 Read = Callable[..., AbstractContextManager[Tx]]
 
 MART_SCHEMAS = ("mart", "dqops_store")
-# After a table's name, these words start the next clause. Any other word is its alias.
-_CLAUSES = (
-    "where|group|having|window|order|limit|offset|fetch|union|intersect|except|join|inner|left|right|full|cross"
-    "|natural|on|using"
-)
 
 
 @dataclass(frozen=True)
@@ -60,6 +56,8 @@ def check_named_contract(ctx: Context, tx: Tx, reference: str, table: Relation) 
 
 def bind_named_contract(ctx: Context, reference: str, table: Relation) -> Binding:
     contract, described = find_contract_object(ctx, reference)
+    if contract.problem and contract.problem.key.startswith("variable_"):  # which server it is for does not matter
+        raise Refusal(contract.problem)
     try:
         row_filter = described.row_filter and render_filter(described.row_filter, None)
     except Refusal:  # it picks an interval, and every row of a file is new
@@ -72,7 +70,7 @@ def find_contract_object(ctx: Context, reference: str) -> tuple[Contract, Contra
     name, _, wanted = reference.partition("#")
     contract = find_project_contract(ctx, name)
     if contract.other_engine:  # its server may be the very file, but what is checked is the table that was loaded
-        contract = translate(contract.document, contract.path)
+        contract = replace(translate(contract.document, contract.path), problem=contract.problem)
     contract = with_accepted_rules(ctx, contract)
     matches = [each for each in contract.objects if wanted in ("", each.name)]
     if len(matches) != 1:
@@ -154,41 +152,13 @@ def _bind(
     ctx: Context, contract: Contract, described: ContractObject, table: Relation, schemas: Sequence[str]
 ) -> Binding:
     """Leave out the checks that `schema_checks: suggest` turns off, and point the others at the candidate."""
-    checks = tuple(
-        _redirect(check, schemas, described.relation.name, table)
-        for check in described.checks
-        if ctx.settings.schema_checks == "enforce" or check.origin != "schema" or check.kind in STRUCTURAL_KINDS
-    )
-    return Binding(contract, replace(described, relation=table, checks=checks))
+
+    def find_target(named: Relation) -> Relation:
+        return table if _is_named(named, schemas, described.relation.name) else named
+
+    checks = tuple(each for each in described.checks if ctx.settings.schema_checks == "enforce" or not is_flag(each))
+    return Binding(contract, Redirect(find_target).apply(replace(described, checks=checks)))
 
 
 def _is_named(relation: Relation, schemas: Sequence[str], name: str) -> bool:
     return any(relation.folded == Relation(schema, name).folded for schema in schemas)
-
-
-def _redirect(check: Check, schemas: Sequence[str], name: str, candidate: Relation) -> Check:
-    """Where a rule names its own table, name the candidate, or the rule would look at the served rows."""
-    match rule := check.rule:
-        case rules.Orphans() if _is_named(rule.parent, schemas, name):
-            rule = replace(rule, parent=candidate)
-        case rules.Reconcile(server=None) if _is_named(rule.other, schemas, name):
-            rule = replace(rule, other=candidate)
-        case rules.Scalar() | rules.FailingRows():
-            rule = replace(rule, query=_replace_table(rule.query, schemas, name, candidate))
-        case rules.Expect():
-            rule = replace(rule, expression=_replace_table(rule.expression, schemas, name, candidate))
-    return replace(check, rule=rule)
-
-
-def _replace_table(sql: str, schemas: Sequence[str], table: str, candidate: Relation) -> str:
-    name = rf'(?:"{re.escape(table)}"|\b{re.escape(table)}\b)'
-    schema = rf'(?:"?\b(?:{"|".join(map(re.escape, schemas))})"?|\$?\{{schema\}})\s*\.\s*'
-    pattern = rf"""'(?:[^']|'')*' | (?P<table> (?P<before>\b(?:from|join)\s+){name} | {schema}{name} ) (?!\s*[.(])
-        (?P<alias> \s+ (?!(?:{_CLAUSES})\b) (?=[\w"]) )?"""
-
-    def substitute(found: re.Match[str]) -> str:
-        if not found["table"]:
-            return found[0]
-        return f"{found['before'] or ''}{candidate.sql} " + ("" if found["alias"] else f"as {identifier(table)}")
-
-    return re.sub(pattern, substitute, sql, flags=re.IGNORECASE | re.VERBOSE)

@@ -91,7 +91,7 @@ def with_accepted_rules(ctx: Context, contract: Contract) -> Contract:
         return contract
     environment = ctx.settings.contracts.environment
     translated = translate(contract.document, contract.path, environment=environment, accepted=accepted)
-    return replace(translated, all_servers=contract.all_servers)
+    return replace(contract, objects=translated.objects)
 
 
 def unwritten_contracts(ctx: Context, written: Sequence[Contract]) -> list[Contract]:

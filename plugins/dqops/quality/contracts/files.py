@@ -49,7 +49,7 @@ def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = Fals
             problem = refused.message
     contract = translate(document, path, environment=settings.environment, other_engine=other_engine)
     contract = replace(contract, other_servers=tuple(each["server"] for each in others), all_servers=all_servers)
-    return replace(contract, problem=problem or next(iter(variables.unfilled.values()), None))
+    return replace(contract, problem=next(iter(variables.unfilled.values()), problem))
 
 
 def project_contracts(ctx: Context, files: Files | None = None) -> Files:

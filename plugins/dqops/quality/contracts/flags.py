@@ -12,9 +12,6 @@ from dqops.quality.contracts import formats
 from dqops.quality.contracts.mistakes import cannot_run, refuse_misspelling
 from dqops.quality.contracts.odcs import Element
 
-STRUCTURAL_KINDS = ("present", "type", "relationship")
-"""The kinds that are enforced even when `schema_checks: suggest` turns the others into suggestions."""
-
 _FAMILIES = {
     "timestamp": ("timestamp", "timestamptz"),
     "time": ("time", "timetz"),
@@ -42,6 +39,11 @@ _OTHER_OPTIONS = {"pattern", "format", "timezone", "defaultTimezone"}
 
 def schema_check(kind: str, rule: rules.Rule, own_id: str = "") -> Check:
     return Check(own_id, kind, rule, dimension=_DIMENSIONS.get(kind, "conformity"), origin="schema")
+
+
+def is_flag(check: Check) -> bool:
+    """Whether `schema_checks: suggest` offers this check as a suggestion, and does not enforce it."""
+    return check.origin == "schema" and check.kind not in ("present", "type", "relationship")
 
 
 def column_name(element: Element) -> str:

@@ -22,7 +22,7 @@ from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.checks.results import as_percent, unevaluated_result
 from dqops.quality.contracts import coverage, scores
 from dqops.quality.contracts.accepted import with_accepted_rules
-from dqops.quality.contracts.flags import STRUCTURAL_KINDS
+from dqops.quality.contracts.flags import is_flag
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.other_schema import point_at
 from dqops.quality.contracts.other_servers import open_server
@@ -165,9 +165,7 @@ def evaluate(
 
     `schemas` points the contract, with its accepted rules, at other schemas. `whole` carries nothing over.
     """
-    contract = replace(
-        with_accepted_rules(ctx, contract), problem=contract.problem, other_servers=contract.other_servers
-    )
+    contract = with_accepted_rules(ctx, contract)
     contract = point_at(contract, schemas) if schemas else contract
     run = run_checks(ctx, contract, objects=objects, intervals=intervals, samples=samples, as_of=as_of, whole=whole)
     without_object = [unevaluated_result(check) for check in contract.unplaced]
@@ -284,8 +282,7 @@ def _render_row_filter(table: ContractObject, interval: Interval | None, now: da
 
 
 def _skip_if_flag(check: Check) -> Check:
-    """Skip a check that a flag or option implies, for `schema_checks: suggest`. Structural checks still run."""
-    if check.origin != "schema" or check.kind in STRUCTURAL_KINDS:
+    if not is_flag(check):
         return check
     column = ", ".join(rules.columns_of(check.rule))
     return replace(check, rule=rules.Unsupported(message("contracts.only_suggested"), column))

@@ -78,7 +78,10 @@ def _translate_object(
     implied = [check for prop in properties for check in flags.property_checks(prop, document["apiVersion"])]
     if key and all(check.rule != rules.Duplicates(key) for check in implied):
         implied.append(flags.schema_check("primaryKey", rules.Duplicates(key)))
-    replaced = {subject for check in authored for subject in _list_subjects(check.rule)}
+    # An accepted rule is not in the file, so it replaces only a flag that says the same.
+    stated = {(check.rule, check.threshold, check.severity) for check in implied}
+    overriding = [c for c in authored if c.origin == "authored" or (c.rule, c.threshold, c.severity) in stated]
+    replaced = {subject for check in overriding for subject in _list_subjects(check.rule)}
     kept = [check for check in implied if check.kind == "format" or replaced.isdisjoint(_list_subjects(check.rule))]
     row_filter = get_custom(element, "rowFilter")
     return ContractObject(

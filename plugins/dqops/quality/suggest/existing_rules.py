@@ -6,7 +6,6 @@ from sqlglot import TokenError, TokenType, tokenize
 
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
-from dqops.quality.contracts.flags import STRUCTURAL_KINDS
 from dqops.quality.suggest.model import Draft
 from dqops.quality.suggest.odcs_forms import rule_id
 from dqops.quality.suggest.survey import Survey
@@ -26,11 +25,6 @@ def kind_of(rule: rules.Rule) -> str | None:
     if isinstance(rule, rules.Invalid):
         return "pattern" if rule.values is None else "values"
     return _KINDS.get(type(rule))
-
-
-def is_flag(check: Check) -> bool:
-    """Whether `schema_checks: suggest` leaves this check to the queue."""
-    return check.origin == "schema" and check.kind not in STRUCTURAL_KINDS
 
 
 def find_covered(survey: Survey, checks: Sequence[Check], drafts: Sequence[Draft]) -> set[tuple[str, frozenset[str]]]:

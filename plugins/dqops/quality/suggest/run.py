@@ -15,6 +15,7 @@ from dqops.core.summary import Summary, merge
 from dqops.messages import Message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.checks import rules
+from dqops.quality.contracts.flags import is_flag
 from dqops.quality.dbt.nodes import is_dbt_relation
 from dqops.quality.suggest import existing_rules, framework, retrieval, store, templates, trial
 from dqops.quality.suggest.engines import FromTemplates, suggest_from_flags, suggest_from_profile
@@ -137,7 +138,7 @@ def _prepare_suggesters(ctx: Context, user: str) -> Callable[[Relation], Suggest
 
     def suggest(relation: Relation) -> SuggestResult[Suggestion]:
         with open_table(ctx, contracts, relation) as source:
-            flags = [check for check in source.checks if suggests_flags and existing_rules.is_flag(check)]
+            flags = [check for check in source.checks if suggests_flags and is_flag(check)]
             from_profile = partial(suggest_from_profile, source.engine, parents)
             suggesters = partial(suggest_from_flags, flags), FromTemplates(ctx, library, retriever), from_profile
             return framework.suggest(ctx, TableAdapter(ctx, source), suggesters, user)
