@@ -133,6 +133,33 @@ def test_a_value_that_the_parent_has_is_no_bug(rules_for, db):
     assert not any(rules.values())
 
 
+def test_a_schemas_keys_point_from_child_to_parent(project, db):
+    tables = {
+        "customers": ("i as customer_id, 1 + h % 4 as customer_type_id", 300),
+        "customer_profiles": ("i as customer_id", 300),
+        "dim_customers": ("i as customer_id", 300),
+        "old_customers": ("i as id", 900),
+        "orders": ("i as id, 1 + h % 300 as customer_id, 1 + h % 40 as store_id", 900),
+        "order_items": ("i as order_item_id, 1 + h % 900 as order_id, 1 + h % 5 as customer_type_id", 800),
+        "returns": ("1 + h % 600 as customer_id", 500),  # half of them are orphans
+        "store_visits": ("i as id", 700),
+    }
+    db.execute("create schema s")
+    for name, (columns, rows) in tables.items():
+        series = f"generate_series(1, {rows}) as i, lateral (select abs(hashint4(i)) as h) as hashed"
+        db.execute(f"create table s.{name} as select {columns} from {series}; analyze s.{name}")
+    found = {
+        (each["table"], each["column"], each["rule"]["implementation"]["references"]["table"].removeprefix("dim_"))
+        for each in project.json("suggest", "s", "--no-persist")["suggestions"]
+        if each["kind"] == "foreign_key"
+    }
+    assert found == {
+        ("customer_profiles", "customer_id", "customers"),
+        ("orders", "customer_id", "customers"),
+        ("order_items", "order_id", "orders"),
+    }
+
+
 def test_a_parent_is_found_among_many_tables(rules_for, db):
     for n in range(70):
         db.execute(f"create table other_{n} as select 'K-' || i as code from generate_series(1, 60) as i")

@@ -28,13 +28,17 @@ def is_quantity(name: str) -> bool:
     name_words = words(name)
     if not name_words or is_identifier(name):
         return False
-    is_plural = name_words[-1].endswith("s") and not name_words[-1].endswith(("ss", "us", "is"))
-    return is_plural or not QUANTITIES.isdisjoint(name_words)
+    return _is_plural(name_words[-1]) or not QUANTITIES.isdisjoint(name_words)
 
 
 def names_a_row(column: str, table: str) -> bool:
-    """Whether a column is named for a row of the table: true of `order_id` and `last_order`, not of `order_size`."""
-    return is_identifier(column) or column.lower().endswith("id") or mentions_table("".join(words(column)[-1:]), table)
+    """Whether a column is named for a row of the table.
+
+    `order_id` and `last_order` are for `orders`. `order_type_id` is not, and none of them is for `order_items`.
+    """
+    nouns = [word for word in words(column) if word not in IDENTIFIERS | {"number"} and not word.isdigit()]
+    plurals = list(filter(_is_plural, words(table)))
+    return bool(nouns) and mentions_table(nouns[-1], plurals[-1] if plurals else table)
 
 
 def mentions_whole_table(column: str, table: str) -> bool:
@@ -52,3 +56,7 @@ def mentions_table(column: str, table: str) -> bool:
     """Whether a column is named after a table, as `customer_id` is after `dim_customers`."""
     nouns = {*words(column), column.lower().removesuffix("id")} - IDENTIFIERS
     return any(word in (noun, f"{noun}s", f"{noun}es", f"{noun[:-1]}ies") for noun in nouns for word in words(table))
+
+
+def _is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith(("ss", "us", "is"))

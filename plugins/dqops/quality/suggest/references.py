@@ -99,6 +99,9 @@ def _find_candidates(keys: Sequence[ParentKey], survey: Survey) -> list[tuple[Pa
         if column.values and not column.is_cut and not is_quantity:
             comparable = (key for key in likely if key.family == FAMILIES.get(column.base))
             ranked = [(_match_names(survey, column, key), key, column) for key in comparable]
+            best = max((match for match, _, _ in ranked), default=NOTHING)
+            if column.base in types.INTEGER and best == ITS_WHOLE_TABLE:  # any larger table has its orphans' numbers
+                ranked = [pair for pair in ranked if pair[0] == best]
             possible = (pair for pair in sorted(ranked, key=itemgetter(0), reverse=True) if _may_refer(survey, *pair))
             pairs += islice(possible, KEYS_PER_COLUMN)
     children = defaultdict(list)
@@ -113,19 +116,26 @@ def _match_names(survey: Survey, column: SurveyedColumn, key: ParentKey) -> int:
         return ITS_TABLE if names_a_parent and names.is_identifier(key.column) else NOTHING
     is_same = words(column.name) == words(key.column) and words(key.column) != ("id",)
     table = key.relation.name
-    is_telling = key.family != "int8" or is_same or names.names_a_row(column.name, table)  # any small number is an id
-    if is_telling and (is_same or names.is_identifier(key.column)) and names.mentions_table(column.name, table):
-        return ITS_WHOLE_TABLE if names.mentions_whole_table(column.name, table) else ITS_TABLE
+    if is_same and names.mentions_whole_table(column.name, table):
+        return ITS_WHOLE_TABLE
+    if (is_same or names.is_identifier(key.column)) and (match := _match_table(column, table)):
+        return match
     return SAME_NAME if is_same and (key.family != "int8" or names.is_identifier(column.name)) else NOTHING
 
 
+def _match_table(column: SurveyedColumn, table: str) -> int:
+    if not names.names_a_row(column.name, table):
+        return NOTHING
+    return ITS_WHOLE_TABLE if names.mentions_whole_table(column.name, table) else ITS_TABLE
+
+
 def _may_refer(survey: Survey, name_match: int, key: ParentKey, column: SurveyedColumn) -> bool:
+    is_unique = len(column.values) - len(column.distinct) <= max_exceptions(len(column.values))
+    if is_unique:  # it is the table's own key, which its copies hold too, unless its name fits another table better
+        return name_match > max(SAME_NAME, _match_table(column, survey.table.relation.name))
     if name_match >= ITS_TABLE:
         return True
-    is_unique = len(column.values) - len(column.distinct) <= max_exceptions(len(column.values))
-    if is_unique or key.relation == survey.table.relation:
-        return False  # the table's own key, which its copies hold too
-    return name_match == SAME_NAME or _looks_alike(column, key)
+    return key.relation != survey.table.relation and (name_match == SAME_NAME or _looks_alike(column, key))
 
 
 def _looks_alike(column: SurveyedColumn, key: ParentKey) -> bool:
