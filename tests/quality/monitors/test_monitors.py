@@ -85,6 +85,23 @@ def test_old_rows_restated_in_one_segment_are_an_anomaly(shop, change, said):
     assert shop.look() == []
 
 
+@pytest.mark.parametrize("ending", ["fix", "real", "normal"])
+def test_a_whole_table_in_another_unit_is_one_finding(shop, ending):
+    in_cents = "order_id, ordered_at, country, amount * 100, email, day_name"
+    shop.create()
+    assert shop.look() == []
+    shop.change("update shop.orders set amount = amount * 100")
+    [first], [finding] = shop.night(in_cents), shop.night(in_cents)
+    assert (finding.id, finding.severity) == (first.id, "critical")
+    assert len(shop.rows_of(finding)) == shop.db.execute("select count(*) from shop.orders").fetchone()[0]
+    if ending == "fix":
+        shop.change("update shop.orders set amount = amount / 100")
+    else:
+        shop.follow(finding, ending)
+    assert shop.look() == []
+    assert len(shop.night(in_cents)) == (ending == "fix")
+
+
 def test_a_status_that_moves_on_is_no_restatement(shop):
     status = "case when ordered_at < '{}' then 'done' when ordered_at < '{}' then 'sent' else 'new' end"
     shop.create(f"ordered_at, amount, {status.format(shop.day(15), shop.day(14))} as status", days=60)

@@ -186,6 +186,6 @@ def _write_query(monitor: Monitor, rows: str, oddity: Oddity) -> str:
         "new": f"{text} in ({', '.join(map(syntax.literal, oddity.examples)) or 'null'})",
         "share": f"{text} = {syntax.literal(value)}",
         "level": segment and f"{syntax.on('text', segment)} = {syntax.literal(value)}",
-        "shape": f"{syntax.spell('first_code', text)} {SHAPES.get(value)}" if oddity.value > oddity.band.usual else "",
+        "shape": f"{syntax.spell('first_code', text)} {SHAPES.get(value)}" if oddity.is_above else "",
     }
     return " and ".join(filter(None, [f"select * {rows}", conditions.get(kind)]))

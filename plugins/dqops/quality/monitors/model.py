@@ -55,6 +55,10 @@ class Oddity(NamedTuple):
     anomaly: str = ""
     outcome: Outcome = ""
 
+    @property
+    def is_above(self) -> bool:
+        return self.value > self.band.usual
+
 
 class Arrival(NamedTuple):
     """A look that found a bucket changed."""

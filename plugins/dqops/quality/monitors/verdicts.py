@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from itertools import groupby
 
 from dqops.quality.monitors import arrivals, mending
 from dqops.quality.monitors.anomalies import CLEARLY, Anomaly, assign
@@ -201,6 +202,12 @@ def _may_be_missing_rows(oddity: Oddity) -> bool:
 
 def decide(monitor: Monitor, anomaly: Anomaly, outcome: Outcome) -> None:
     """Close an anomaly as a person decided. Its buckets join the history; a new normal also moves the baseline."""
+    for _, buckets in groupby(anomaly.buckets, key=lambda bucket: anomaly.oddities_in(bucket)[0].is_change):
+        _decide_alike(monitor, replace(anomaly, buckets=list(buckets)), outcome)
+
+
+def _decide_alike(monitor: Monitor, anomaly: Anomaly, outcome: Outcome) -> None:
+    """Close buckets that all changed after they were judged, or that were all odd when they came."""
     oddities, first = anomaly.oddities, anomaly.buckets[0]
     newest = max((bucket.last_row_at for bucket in monitor.buckets if bucket.last_row_at), default=first.start)
     is_silence = oddities[0].metric == SILENCE or (newest < first.start and not oddities[0].is_change)
