@@ -33,3 +33,18 @@ def test_the_anomaly_is_cleared_before_it_is_sent_and_stays_one_finding(shop, co
     run_stage(STAGE, shop.ctx)
     assert shop.project.clients.inbox.messages == [sent]
     assert ("s3cret" in stored(shop.db)) == (column == "amount")
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_metric_of_a_column_with_a_space_in_its_name_is_hidden(shop, is_late):
+    shop.configure("""monitors: {shop.orders: {metrics: {top: 'max("Net Pay")'}}}""")
+    shop.create('order_id, ordered_at, amount as "Net Pay"')
+    shop.change('update shop.orders set "Net Pay" = 198.76 where {day} and order_id % 1000 = 7')
+    if is_late:
+        shop.look()
+    shop.project.write("contracts/shop.yaml", CONTRACT % "Net Pay")
+    if not is_late:
+        shop.look()
+    run_stage(STAGE, shop.ctx)
+    [sent] = shop.project.clients.inbox.messages
+    assert "top is outside its usual range" in sent and "198.76" not in sent

@@ -1,7 +1,7 @@
 """Read which columns a contract classifies as sensitive, also from a file that is not valid."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +69,12 @@ def seems_named(path: Path, name: str) -> bool:
     with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
         return bool(re.search(rf"""\b(id|name)["']?\s*:\s*["']?{re.escape(name)}(?![\w.-])""", file.read(MAX_BYTES)))
     return False
+
+
+def pick_mentioned(names: Iterable[str], sql: str) -> set[str]:
+    """Pick the lower-case names that some SQL may refer to. A name such as `net pay` is several words."""
+    words = set(re.findall(r"\w+", sql.lower()))
+    return {name for name in names if words.issuperset(re.findall(r"\w+", name))}
 
 
 def _is_sensitive(prop: Element, inherited: bool) -> bool:

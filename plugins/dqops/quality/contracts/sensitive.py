@@ -4,7 +4,6 @@ A contract that a source names covers its tables. Values go into views, marts an
 columns that those copy, and recur in partitions and in the other versions of a source.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -18,7 +17,13 @@ from dqops.core.queries import queries
 from dqops.messages.errors import DqopsError
 from dqops.quality.checks import rules
 from dqops.quality.contracts import files
-from dqops.quality.contracts.classification import UNDECLARED, Classification, guess_classifications, seems_named
+from dqops.quality.contracts.classification import (
+    UNDECLARED,
+    Classification,
+    guess_classifications,
+    pick_mentioned,
+    seems_named,
+)
 from dqops.quality.contracts.flags import column_name
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.source_contracts import list_covered_tables
@@ -75,7 +80,7 @@ def sensitive_in(ctx: Context, *relations: Relation, query: str = "") -> frozens
     """The sensitive names of these relations, and of what a query would build from any relation."""
     found = sensitive_columns(ctx)
     names = {name for relation in relations for name in found.get(relation.folded, ())}
-    if read := _pick_mentioned(found, query):
+    if read := _list_read_by(found, query):
         from dqops.sql.column_flow import ANY, trace_columns  # the SQL parser is slow to import
 
         flow = trace_columns(query)
@@ -88,11 +93,11 @@ def names_to_mask(ctx: Context, contract: Contract, database: Read) -> frozenset
     sensitive = sensitive_columns(ctx, [contract], database) if ctx.settings.contracts.mask_sensitive else {}
     checks = [check for table in contract.objects for check in table.checks]
     written = [check.rule for check in checks if isinstance(check.rule, rules.SqlRule)]
-    names = _pick_mentioned(sensitive, " ".join(str(part) for rule in written for part in vars(rule).values()))
+    names = _list_read_by(sensitive, " ".join(str(part) for rule in written for part in vars(rule).values()))
     for table in contract.objects:
         names |= sensitive.get(table.relation.folded, frozenset())
         if table.relation.schema == "dqops_store":  # a build of a mart that is not served yet
-            names |= _pick_mentioned(sensitive, column_name(table.element))
+            names |= _list_read_by(sensitive, column_name(table.element))
     for rule in (check.rule for check in checks if isinstance(check.rule, rules.Orphans)):
         keys = zip(rule.columns, rule.parent_columns, strict=True)  # a foreign key holds its parent's values
         names |= {own.lower() for own, key in keys if key.lower() in sensitive.get(rule.parent.folded, ())}
@@ -154,11 +159,10 @@ def read_remembered(tx: Tx) -> Sensitive:
     return {Relation(row.schema_name, row.table_name): frozenset(row.columns) for row in rows}
 
 
-def _pick_mentioned(sensitive: Sensitive, sql: str) -> set[str]:
+def _list_read_by(sensitive: Sensitive, sql: str) -> set[str]:
     """The sensitive names of the tables that some SQL mentions."""
-    words = set(re.findall(r"\w+", sql.lower()))
-    mentioned = [table for table in sensitive if words.issuperset(re.findall(r"\w+", table.name))]
-    return {name for table in mentioned for name in sensitive[table]}
+    mentioned = pick_mentioned({table.name for table in sensitive}, sql)
+    return {name for table, names in sensitive.items() if table.name in mentioned for name in names}
 
 
 def _search(ctx: Context, read: Read, contracts: list[Contract], invalid: list[Path], *, guess: bool) -> Sensitive:

@@ -3,12 +3,12 @@
 The monitors build on this package, so their rows are edited as the JSON that `monitors.store` writes.
 """
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from dqops.core.database import Tx, jsonb, lock
 from dqops.core.queries import queries
+from dqops.quality.contracts.classification import pick_mentioned
 
 SQL = queries("quality/contracts/stored_values")
 
@@ -21,7 +21,7 @@ def clear_monitors(tx: Tx, resources: Mapping[str, set[str]]) -> dict[str, set[s
     hidden = dict(resources)
     for row in tx.execute(SQL["monitors"], {"resources": list(resources)}).fetchall():
         plan, names = row.state["plan"], resources[row.resource_id]
-        custom = [name for name, sql in plan["custom"].items() if names & {*re.findall(r"\w+", sql.lower())}]
+        custom = [name for name, sql in plan["custom"].items() if pick_mentioned(names, sql)]
         hidden[row.resource_id] = names = names | {name.lower() for name in custom}
         columns = [name for name, _ in plan["roles"] if name.lower() in names]
         if new := [name for name in (*columns, *custom) if name not in plan["sensitive"]]:

@@ -10,6 +10,7 @@ from statistics import median
 from typing import Any
 
 from dqops.core.name_matching import words
+from dqops.quality.contracts.classification import pick_mentioned
 from dqops.quality.monitors.model import Plan, Role
 from dqops.settings.monitors import GrainName, Overrides
 from dqops.sql import types
@@ -78,7 +79,7 @@ def choose_plan(
         segments = [column.name for column in map(table.column, chosen.segments) if column.name not in hidden]
         roles |= dict.fromkeys(segments, "category")
     keys = [name for name, role in roles.items() if role in ("identifier", "counter") and _is_unique(sample.get(name))]
-    hidden += [name for name, sql in chosen.metrics.items() if {*re.findall(r"\w+", sql.lower())} & {*sensitive}]
+    hidden += [name for name, sql in chosen.metrics.items() if pick_mentioned(sensitive, sql)]
     is_young = not time_column and any(column.base in types.MOMENT for column in table.columns.values())
     return Plan(
         roles,
