@@ -3,21 +3,19 @@
 Only the two ends of each table are read, so a large one costs no more than a small one.
 """
 
-import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-import psycopg
 from psycopg.rows import tuple_row
 
-from dqops.core.database import Tx, reason_of, set_local
+from dqops.core.database import Tx
 from dqops.core.own_columns import PART_ROW
 from dqops.files.reader.names import ROW
 from dqops.files.reader.notation import read_numbers
 from dqops.messages import Message, message
-from dqops.messages.errors import DqopsError
+from dqops.quality.candidates.bounded_reads import try_comparing
 from dqops.quality.candidates.history_checks import find_emptied_in_sample
 from dqops.quality.candidates.units import deciles_of, find_unit_change
 from dqops.quality.monitors.derived import MIN_ROWS
@@ -25,8 +23,6 @@ from dqops.quality.profile.model import MAX_CHARACTERS, ColumnProfile, Profile
 from dqops.quality.profile.sample import Row, profile_rows, read_layout
 from dqops.settings import Checks
 from dqops.sql.names import Relation, identifier
-
-log = logging.getLogger(__name__)
 
 END_ROWS = 500
 MATCHED_ROWS = 20  # at the end that stays, of which most must be the same in both versions
@@ -58,16 +54,14 @@ def check_added_rows(tx: Tx, last: Relation, last_rows: int, new: Relation, rows
     """Return the reasons to hold a version that has the last one's rows, and more of them below or above."""
     if last_rows < MIN_ROWS or rows - last_rows < MIN_ROWS:
         return []
-    try:
-        with tx.transaction(force_rollback=True):  # gives the tables' locks back
-            set_local(tx, statement_timeout="30s", lock_timeout="2s")
-            before, after = _Table(last, last_rows, *read_layout(tx, last)), _Table(new, rows, *read_layout(tx, new))
-            names = {column.name for column in before.columns} - {ROW, PART_ROW}
-            columns = [column for column in after.columns if column.name in names]
-            old, added = _read_old_and_added(tx, before, after, columns)
-    except (psycopg.Error, DqopsError) as error:
-        log.warning("%s was not compared: %s", new, reason_of(error) if isinstance(error, psycopg.Error) else error)
-        return []
+    return try_comparing(tx, last, lambda: _compare_ends(tx, last, last_rows, new, rows, checks)) or []
+
+
+def _compare_ends(tx: Tx, last: Relation, last_rows: int, new: Relation, rows: int, checks: Checks) -> list[Message]:
+    before, after = _Table(last, last_rows, *read_layout(tx, last)), _Table(new, rows, *read_layout(tx, new))
+    names = {column.name for column in before.columns} - {ROW, PART_ROW}
+    columns = [column for column in after.columns if column.name in names]
+    old, added = _read_old_and_added(tx, before, after, columns)
     if min(len(old), len(added)) < MIN_ROWS:
         return []
 

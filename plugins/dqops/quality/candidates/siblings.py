@@ -1,26 +1,22 @@
 """Check the first version of a resource against its siblings, such as a new year's file against the other years."""
 
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
-import psycopg
-
-from dqops.core.database import Tx, reason_of, set_local
+from dqops.core.database import Tx
 from dqops.core.name_matching import match_key
 from dqops.core.resources import name_of
 from dqops.files.reader.names import ROW
 from dqops.messages import Message, message
-from dqops.messages.errors import DqopsError
+from dqops.quality.candidates.bounded_reads import try_comparing
 from dqops.quality.candidates.history_checks import find_emptied_in_sample
 from dqops.quality.candidates.units import deciles_of, find_unit_change
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import profile_sample
 from dqops.settings import Checks
 from dqops.sql.names import Relation
-
-log = logging.getLogger(__name__)
 
 COMPARED = 3  # siblings; one that agrees is enough
 SAMPLE_ROWS = 500
@@ -47,18 +43,21 @@ class Sibling:
 
 def check_against_siblings(tx: Tx, new: Sibling, siblings: Sequence[Sibling], checks: Checks) -> list[Message]:
     """Return how a new resource differs from its closest siblings in its columns, unless it agrees with one of them."""
-    ours = _profile(tx, new.table) if siblings else None
-    differences = []
-    for sibling in siblings[:COMPARED]:
-        if ours is None or (theirs := _profile(tx, sibling.table)) is None:
-            continue
+    profile = cache(partial(_profile, tx))
+
+    def compare(sibling: Sibling) -> list[Message]:
+        theirs, ours = profile(sibling.table), profile(new.table)
         found = [*_compare_names(sibling, new), *_compare_units(sibling, new, theirs, ours)]
         if checks.null_share.enabled and (emptied := find_emptied_in_sample(ours, [theirs])):
             names = [new.names[key] for key in emptied]
             found.append(message("holds.sibling_emptied", resource=sibling.identity, columns=names))
-        if not found:
+        return found
+
+    differences = []
+    for sibling in siblings[:COMPARED]:
+        if (found := try_comparing(tx, sibling.table, partial(compare, sibling))) == []:
             return []
-        differences.append(found)
+        differences += [found] if found else []
     return min(differences, key=len, default=[])
 
 
@@ -102,15 +101,9 @@ def _compare_units(sibling: Sibling, new: Sibling, theirs: Profile, ours: Profil
             yield message("holds.sibling_rescaled", resource=sibling.identity, column=name, factor=factor)
 
 
-def _profile(tx: Tx, table: Relation) -> Profile | None:
+def _profile(tx: Tx, table: Relation) -> Profile:
     """Profile a table from a sample, with each column named by its key."""
-    try:
-        with tx.transaction(force_rollback=True):  # gives the table's lock back
-            set_local(tx, statement_timeout="30s", lock_timeout="2s")
-            profile = profile_sample(tx, table, size=SAMPLE_ROWS)
-    except (psycopg.Error, DqopsError) as error:
-        log.warning("%s was not compared: %s", table, reason_of(error) if isinstance(error, psycopg.Error) else error)
-        return None
+    profile = profile_sample(tx, table, size=SAMPLE_ROWS)
     columns = [replace(column, name=_column_key(column.name)) for column in profile.columns if column.name != ROW]
     return replace(profile, columns=tuple(columns))
 
