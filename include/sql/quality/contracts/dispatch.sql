@@ -1,5 +1,5 @@
 -- name: ran_until
-select object_name, ran_until from dqops.contract_objects where contract_id = %(contract)s;
+select contract_id, object_name, ran_until from dqops.contract_objects where contract_id = any(%(contracts)s::text[]);
 
 -- name: advance
 update dqops.contract_objects as stored set ran_until = due.until

@@ -4,6 +4,7 @@ They join the runs of whichever contract holds the table, and make a contract of
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -76,9 +77,9 @@ def accepted_rules(tx: Tx) -> list[StoredRule]:
 
 def rules_to_add(tx: Tx, contract: Contract) -> list[StoredRule]:
     """List the accepted rules of the contract's tables that its file has not taken over."""
-    tables = {each.relation.folded for each in contract.objects}
+    tables = _group_objects([contract])
     own = [each for each in accepted_rules(tx) if each.relation.folded in tables]
-    return [each for each in own if not _is_handed_over(each, [contract])]
+    return [each for each in own if not any(map(each.is_handed_to, tables[each.relation.folded]))]
 
 
 def with_accepted_rules(ctx: Context, contract: Contract) -> Contract:
@@ -96,26 +97,33 @@ def with_accepted_rules(ctx: Context, contract: Contract) -> Contract:
 
 def unwritten_contracts(ctx: Context, written: Sequence[Contract]) -> list[Contract]:
     """Build a daily contract for each table that has accepted rules and is in none of the files."""
-    held = {each.relation.folded for contract in written if not contract.other_engine for each in contract.objects}
-    ids = {contract.id for contract in written}
+    held, ids = _group_objects(written), {contract.id for contract in written}
+    by_table = defaultdict(list)
     with ctx.warehouse.read() as tx:
-        accepted = [each for each in accepted_rules(tx) if each.relation.folded not in held]
+        for each in accepted_rules(tx):
+            by_table[each.relation.folded].append(each)
     return [
         translate(_daily_contract(relation, ids), _export_path(ctx, relation), accepted=accepted)
+        for table, accepted in by_table.items()
+        if table not in held
         for relation in dict.fromkeys(each.relation for each in accepted)
     ]
 
 
 def hand_over(tx: Tx, deployed: Sequence[Contract]) -> None:
     """Forget the accepted rules that have reached the dispatcher's files. From then on only the file holds them."""
+    tables = _group_objects(deployed)
     for each in accepted_rules(tx):
-        if _is_handed_over(each, deployed):
+        if any(map(each.is_handed_to, tables.get(each.relation.folded, ()))):
             withdraw_rule(tx, each.relation, each.rule["id"])
 
 
-def _is_handed_over(rule: StoredRule, contracts: Sequence[Contract]) -> bool:
-    tables = (table for contract in contracts if not contract.other_engine for table in contract.objects)
-    return any(rule.is_handed_to(table) for table in tables if table.relation.folded == rule.relation.folded)
+def _group_objects(contracts: Sequence[Contract]) -> dict[Relation, list[ContractObject]]:
+    """The objects on PostgreSQL, by their table's name in lower case."""
+    tables = defaultdict(list)
+    for table in (table for contract in contracts if not contract.other_engine for table in contract.objects):
+        tables[table.relation.folded].append(table)
+    return tables
 
 
 def _unwritten_ids(relation: Relation) -> list[str]:

@@ -37,19 +37,22 @@ def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
     contracts, invalid = project_contracts(ctx)
     problems = {path: error.problems[0] for path, error in invalid.items()}
     live = _without_retired(contracts)
+    with ctx.warehouse.read() as tx:
+        is_due = list_due(tx, live, now)
+    waiting = [contract for contract in live if is_due[contract.id]]
     runs, claimed = [], []
-    for done, contract in enumerate(live, start=1):
+    for done, contract in enumerate(waiting, start=1):
         try:
             # The claim ends with the transaction that stores the run, so a killed dispatcher leaves the contract due.
             with ctx.warehouse.change(idle_in_transaction_session_timeout="0") as tx:
                 if ctx.persist and not try_lock(tx, f"dispatch:{contract.id}"):
                     claimed.append(contract.path)
-                elif due := due_intervals(tx, contract, now):
+                elif due := due_intervals(tx, contract, now):  # another dispatcher may just have run it
                     runs.append(_run_due_objects(ctx, tx, contract, due))
         except Exception as error:  # one contract must not stop the others
             log.info("Contract %s could not run", contract.id, exc_info=True)
             problems[contract.path] = describe(error)
-        progress("Contracts", done, len(live))
+        progress("Contracts", done, len(waiting))
     if ctx.persist:
         with ctx.warehouse.write() as tx:
             _record_problems(ctx, tx, problems, claimed)
@@ -68,11 +71,22 @@ def run_now(ctx: Context, names: Sequence[str]) -> Summary:
     return _summarize([store.store(ctx, evaluate(ctx, contract), "manual") for contract in contracts])
 
 
+def list_due(tx: Tx, contracts: Sequence[Contract], now: datetime) -> dict[str, dict[str, Interval]]:
+    """Return the interval of each object that is due, by its contract's id and its name."""
+    rows = tx.execute(SQL["ran_until"], {"contracts": [contract.id for contract in contracts]})
+    ran_until = {(row.contract_id, row.object_name): row.ran_until for row in rows}
+    return {
+        contract.id: {
+            table.name: interval
+            for table in contract.objects
+            if table.schedule and (interval := table.schedule.due(ran_until.get((contract.id, table.name)), now))
+        }
+        for contract in contracts
+    }
+
+
 def due_intervals(tx: Tx, contract: Contract, now: datetime) -> dict[str, Interval]:
-    ran_until = dict(tx.execute(SQL["ran_until"], {"contract": contract.id}).fetchall())
-    schedules = {table.name: table.schedule for table in contract.objects if table.schedule}
-    due = {name: schedule.due(ran_until.get(name), now) for name, schedule in schedules.items()}
-    return {name: interval for name, interval in due.items() if interval}
+    return list_due(tx, [contract], now)[contract.id]
 
 
 def count_dispatchers(ctx: Context, now: datetime | None = None) -> int:
@@ -81,7 +95,7 @@ def count_dispatchers(ctx: Context, now: datetime | None = None) -> int:
         return 1
     contracts = _without_retired(project_contracts(ctx)[0])
     with ctx.warehouse.read() as tx:
-        due = sum(bool(due_intervals(tx, contract, now or datetime.now(UTC))) for contract in contracts)
+        due = sum(map(bool, list_due(tx, contracts, now or datetime.now(UTC)).values()))
     return max(1, min(due, ctx.settings.scale.max_tasks))
 
 

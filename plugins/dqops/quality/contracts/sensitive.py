@@ -5,7 +5,7 @@ columns that those copy, and recur in partitions and in the other versions of a 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -131,7 +131,8 @@ def names_to_mask_elsewhere(
     contracts, invalid = _read_contracts(ctx, [contract])
     declared = _list_classifications(contracts)
     names = _list_classified_names(contracts, invalid) - {UNDECLARED}
-    own = {relation for relation in relations if relation.folded in dict(declared)}
+    classified = {relation for relation, _ in declared}
+    own = {relation for relation in relations if relation.folded in classified}
     for relation, table in engine.describe(own).items():
         columns = frozenset(name.lower() for name in table.columns)
         names.update(*(each.among(columns, table.patchy) for named, each in declared if named == relation.folded))
@@ -142,15 +143,18 @@ def names_to_mask_elsewhere(
     return frozenset(names)
 
 
-def sensitive_elsewhere(ctx: Context, table: Table) -> frozenset[str]:
-    """The sensitive columns of a table on another engine, whichever schema a contract has it in."""
+def sensitive_elsewhere(ctx: Context, tables: Mapping[str, Table]) -> dict[str, frozenset[str]]:
+    """The sensitive columns of each table on another engine, whichever schema a contract has it in."""
     contracts, invalid = _read_contracts(ctx, ())
     declared = [(relation.name, each) for relation, each in _list_classifications(contracts)]
     declared += [guess for path in invalid for guess in guess_classifications(path)]
-    columns = frozenset(name.lower() for name in table.columns)
-    own = table.relation.folded.name
-    found = (each.among(columns, table.patchy) if name == own else each.sensitive for name, each in declared)
-    return columns & frozenset().union(*found)
+
+    def pick(table: Table) -> frozenset[str]:
+        columns, own = frozenset(name.lower() for name in table.columns), table.relation.folded.name
+        found = (each.among(columns, table.patchy) if name == own else each.sensitive for name, each in declared)
+        return columns & frozenset().union(*found)
+
+    return {key: pick(table) for key, table in tables.items()}
 
 
 def read_remembered(tx: Tx) -> Sensitive:

@@ -1,6 +1,6 @@
 """Translate a valid ODCS document into a contract and its checks, without reading a file or a database."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -41,9 +41,11 @@ def translate(
     are_files = other_engine is not None and "files" in other_engine
     names = ContractNames(server.get("schema", "public"), document.get("schema", ()), are_files)
     levels = list(service_level_checks(document, names))
-    objects = []
+    objects, by_table = [], defaultdict(list)
+    for rule in accepted:
+        by_table[rule.relation.folded].append(rule)
     for element in names.objects:
-        own_accepted = [rule for rule in accepted if rule.relation.folded == names.relation(element).folded]
+        own_accepted = by_table[names.relation(element).folded]
         own_levels = [check for name, check in levels if name == element["name"]]
         objects.append(_translate_object(document, element, names, own_accepted, own_levels))
     unplaced = _assign_ids("sla", [check for name, check in levels if name is None])

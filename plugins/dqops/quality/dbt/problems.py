@@ -71,13 +71,13 @@ def check_results(manifest: Manifest, state: State) -> Iterator[Finding | Uneval
 def check_absent(state: State, absent: Collection[str], *, dbt_is_running: bool) -> Iterator[Finding | Unevaluated]:
     """Report the relations that the manifest has and the warehouse lacks, unless a failure or a skip explains it."""
     nodes = sorted(state.nodes.values(), key=lambda node: node.kind != "source")
+    parents = {parent for node in nodes for parent in node.parents}
     for resource, node in {each.resource_id: each for each in nodes if each.resource_id in absent}.items():
         result = state.results.get(node.unique_id)
         names = {"kind": node.kind, "name": node.name, "table": f"{node.schema_name}.{node.table_name}"}
         if node.kind == "source":
-            is_read = any(node.unique_id in each.parents for each in nodes)
             reason = message("dbt.source_missing", file=node.file, **names)
-            yield Finding(resource, MISSING, "critical" if is_read else "warn", reason)
+            yield Finding(resource, MISSING, "critical" if node.unique_id in parents else "warn", reason)
         elif result and (result.skipped_at or result.outcome != "pass"):
             yield Unevaluated(resource, message("dbt.missing", **names), MISSING, is_announced=True)
         elif dbt_is_running:  # it drops views with their parents, and makes them again later

@@ -94,14 +94,14 @@ def _make_subject_elsewhere(ctx: Context, resource: str, relation: Relation, sen
 
 def _make_subjects(ctx: Context, targets: Sequence[Target]) -> dict[str, Subject]:
     sensitive = sensitive_columns(ctx)
+    elsewhere = sensitive_elsewhere(ctx, {each.resource_id: each.source.table for each in targets if each.source})
     with ctx.warehouse.read() as tx:
         nodes = find_nodes(tx, [each.resource_id for each in targets])
     subjects = {}
     for target in targets:
         resource, relation = target.resource_id, target.relation
         if target.source:
-            hidden = sensitive_elsewhere(ctx, target.source.table)
-            subjects[resource] = _make_subject_elsewhere(ctx, resource, relation, hidden)
+            subjects[resource] = _make_subject_elsewhere(ctx, resource, relation, elsewhere[resource])
         else:
             subjects[resource] = make_subject(ctx, resource, relation, sensitive, nodes.get(resource))
     return subjects

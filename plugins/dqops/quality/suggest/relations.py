@@ -61,7 +61,7 @@ def suggest_relations(survey: Survey) -> Iterator[Draft]:
 
 def _suggest_orders(columns: Sequence[SurveyedColumn]) -> Iterator[Draft]:
     """Suggest `a <= b` for ordered pairs. `a <= c` is left out if it follows from a `b` that is never missing."""
-    ordered = [(early, late) for early, late in permutations(columns, 2) if _precedes(early, late)]
+    ordered = dict.fromkeys(pair for pair in permutations(columns, 2) if _precedes(*pair))
     for early, late in ordered:
         between = (each for each in columns if (early, each) in ordered and (each, late) in ordered)
         if not any(len(each.values) == len(each.cells) for each in between):
