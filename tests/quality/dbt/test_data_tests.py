@@ -85,6 +85,13 @@ def test_tests_are_carried_over_like_any_check(shop, project, monkeypatch):
     assert 0 in {check["share_read"] for check in second.values()}
 
 
+def test_a_pooler_may_know_the_database_by_another_name(shop, project, db, monkeypatch):
+    monkeypatch.setattr(type(db.info), "dbname", "alias")
+    db.execute("update analytics.orders set amount = -1 where order_id = 1")
+    run(project, exit_code=1)
+    assert open_findings(db) == [("orders", "dbt_test_failed")]
+
+
 def test_the_built_in_tests_of_a_table_share_statements(shop, project, monkeypatch):
     shop.db.execute("analyze")
     batches, measure = [], PostgresExecutor.measure

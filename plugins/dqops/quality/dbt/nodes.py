@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch
+from dqops.core.database import Tx, fetch, scalar
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.quality.contracts.classification import Classification
@@ -47,6 +47,11 @@ class StoredNode:
         if self.table_name is None:
             return resource_id("dbt", self.unique_id)
         return resource_id("watch", f"{self.schema_name}.{self.table_name}")
+
+
+def name_database(tx: Tx) -> str:
+    """The name that dbt's SQL must use. Behind a pooler, the connection may know the database by another."""
+    return str(scalar(tx, "select pg_catalog.current_database()"))
 
 
 def read_nodes(tx: Tx) -> dict[str, StoredNode]:

@@ -11,7 +11,7 @@ from dqops.quality.dbt.artifacts import MANIFEST, RUN_RESULTS, SOURCES, Artifact
 from dqops.quality.dbt.data_tests.sensitive import find_sensitive_counts
 from dqops.quality.dbt.data_tests.staleness import find_changed_files
 from dqops.quality.dbt.manifest import Manifest, Node, read_manifest
-from dqops.quality.dbt.nodes import SQL, StoredNode, merge_nodes, read_nodes
+from dqops.quality.dbt.nodes import SQL, StoredNode, merge_nodes, name_database, read_nodes
 from dqops.quality.dbt.results import Result, Run, merge_results, parse_run_results, parse_sources
 
 PARSERS: dict[Artifact, Callable[[Json], Run]] = {RUN_RESULTS: parse_run_results, SOURCES: parse_sources}
@@ -43,7 +43,7 @@ def read_artifacts(ctx: Context, *, has_moved: bool = False) -> Artifacts:
     try:
         manifest = read_manifest(ctx)
         with ctx.warehouse.read() as tx:
-            _require_database(manifest, _name_database(tx))
+            _require_database(manifest, name_database(tx))
             if not has_moved and (schemas := find_other_target(tx, manifest)):
                 raise failure("dbt.other_schemas", path=manifest.path, **schemas)
     except DqopsError as error:
@@ -74,7 +74,7 @@ def merge_state(tx: Tx, stored: State, artifacts: Artifacts) -> State:
     for name in artifacts.sensitive_counts & results.keys():
         results[name] = replace(results[name], measure=None)
     return State(
-        merge_nodes(stored.nodes, manifest, _name_database(tx), last_run.compiled_code),
+        merge_nodes(stored.nodes, manifest, name_database(tx), last_run.compiled_code),
         {name: result for name, result in results.items() if _is_still_run(manifest.nodes.get(name))},
     )
 
@@ -117,10 +117,6 @@ def replace_rows(tx: Tx, table: str, old: Mapping[str, object], new: Mapping[str
     tx.execute(SQL[f"store_{table}"], {"rows": jsonb([row for name, row in new.items() if old.get(name) != row])})
 
 
-def _name_database(tx: Tx) -> str:
-    return str(scalar(tx, "select pg_catalog.current_database()"))
-
-
 def _require_database(manifest: Manifest, database: str) -> None:
     """Refuse the manifest of another target, such as one that a developer's run left in the same folder."""
     built_in = {node.database for node in manifest.of_kind("model", "snapshot", "seed") if node.database}
@@ -130,7 +126,7 @@ def _require_database(manifest: Manifest, database: str) -> None:
 
 def find_other_target(tx: Tx, manifest: Manifest) -> dict[str, list[str]] | None:
     """Name their schemas and ours if most models are elsewhere in this database, and the known ones are still there."""
-    stored = read_nodes(tx) if scalar(tx, "select to_regclass('dqops.dbt_nodes')") else {}
+    stored = read_nodes(tx) if scalar(tx, SQL["is_installed"]) else {}
     known = [(stored[node.unique_id], node.relation) for node in manifest.of_kind("model") if node.unique_id in stored]
     places = [(old, new.schema) for old, new in known if new and old.schema_name]
     moved = [(old, schema) for old, schema in places if old.schema_name != schema]

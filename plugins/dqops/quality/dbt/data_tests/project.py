@@ -13,6 +13,7 @@ from dqops.quality.checks.model import Check
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.dbt.data_tests.verdicts import Criteria
 from dqops.quality.dbt.manifest import Manifest, Node, find_tested_node
+from dqops.quality.dbt.nodes import DBT_OWN_PACKAGES
 from dqops.sql.names import Relation
 
 ORIGIN = "dbt"
@@ -112,7 +113,7 @@ def _list_templates(manifest: Manifest, test: Node) -> Iterator[str]:
     yield from (test.raw_code, str(test.test_metadata))
     pending = list(test.macros)
     for name in pending:
-        if (macro := manifest.macros.get(name)) and macro.package not in ("dbt", "dbt_postgres"):
+        if (macro := manifest.macros.get(name)) and macro.package not in DBT_OWN_PACKAGES:
             yield macro.sql
             pending += set(macro.macros) - set(pending)
 

@@ -24,6 +24,7 @@ from dqops.quality.dbt.data_tests.shortcuts import Catalog, find_shortcut
 from dqops.quality.dbt.data_tests.staleness import find_changed_files
 from dqops.quality.dbt.data_tests.verdicts import Criteria
 from dqops.quality.dbt.manifest import Manifest, Node, read_manifest
+from dqops.quality.dbt.nodes import name_database
 from dqops.settings.dbt import Dbt
 from dqops.sql import catalog
 from dqops.sql.names import Relation
@@ -117,11 +118,11 @@ def _read_as_dbt(read: Callable[..., AbstractContextManager[Tx]], **settings: st
 
 def _read_catalog(tx: Tx, manifest: Manifest) -> Catalog:
     stored = [node for node in manifest.nodes.values() if node.relation]
-    databases = sorted({node.database for node in stored if node.database})
-    if databases and tx.info.dbname not in databases:
-        raise failure("dbt_tests.other_database", path=manifest.path, expected=databases, actual=tx.info.dbname)
+    actual, databases = name_database(tx), sorted({node.database for node in stored if node.database})
+    if databases and actual not in databases:
+        raise failure("dbt_tests.other_database", path=manifest.path, expected=databases, actual=actual)
     tables = catalog.describe(tx, {node.relation for node in stored if node.relation})
-    return Catalog(tx.info.dbname, tables, {row.word for row in tx.execute(KEYWORDS)})
+    return Catalog(actual, tables, {row.word for row in tx.execute(KEYWORDS)})
 
 
 def _plan(manifest: Manifest, known: Catalog, table: ContractObject, check: Check) -> Plan:

@@ -13,7 +13,7 @@ from dqops.quality.contracts.sensitive import names_to_mask
 from dqops.quality.dbt.data_tests.project import build_contract
 from dqops.quality.dbt.data_tests.verdicts import Criteria
 from dqops.quality.dbt.manifest import Manifest, Node
-from dqops.quality.dbt.nodes import SQL, classify_columns, merge_nodes, read_nodes
+from dqops.quality.dbt.nodes import SQL, classify_columns, merge_nodes, name_database, read_nodes
 from dqops.sql.catalog import Table, describe
 from dqops.sql.names import Relation
 
@@ -65,7 +65,7 @@ def _find_queries(ctx: Context, manifest: Manifest) -> dict[str, str | None]:
     """Find each model's SQL. `dbt test` leaves a manifest without it, but dqops may have stored it."""
     with ctx.warehouse.read() as tx:
         stored = read_nodes(tx) if scalar(tx, SQL["is_installed"]) else {}
-        return {name: node.compiled_sql for name, node in merge_nodes(stored, manifest, tx.info.dbname, {}).items()}
+        return {name: node.compiled_sql for name, node in merge_nodes(stored, manifest, name_database(tx), {}).items()}
 
 
 def _name_columns(node: Node, tables: Mapping[Relation, Table]) -> frozenset[str]:

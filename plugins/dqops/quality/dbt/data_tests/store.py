@@ -13,7 +13,7 @@ from dqops.quality.contracts.store import record_history
 from dqops.quality.contracts.stored_values import clear_newly_sensitive
 from dqops.quality.dbt import problems, sweep
 from dqops.quality.dbt.data_tests.runs import DbtRun
-from dqops.quality.dbt.nodes import merge_nodes
+from dqops.quality.dbt.nodes import merge_nodes, name_database
 from dqops.quality.dbt.results import Outcome, Result, merge_results
 from dqops.quality.dbt.state import State, find_other_target, pick_own, read_state, replace_rows
 
@@ -60,7 +60,7 @@ def _as_dbt_result(result: model.Result, tested: DbtRun) -> Result:
 
 def _evaluate(ctx: Context, tx: Tx, tested: DbtRun, results: Mapping[str, Result], changed: set[str]) -> Evaluation:
     """Find the problems of the tests whose result changed. Every other finding stays as it is."""
-    nodes = merge_nodes({}, tested.manifest, tx.info.dbname, {})
+    nodes = merge_nodes({}, tested.manifest, name_database(tx), {})
     state = State(nodes, {name: result for name, result in results.items() if name in changed})
     is_on = ctx.settings.checks.enabled(problems.TEST_FAILED)
     reported = problems.check_results(tested.manifest, state) if is_on else ()
