@@ -55,16 +55,8 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
 def record_history(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     """Store the results, samples and scores of a run whose findings are kept elsewhere. It opens no review."""
     stored = replace(run, id=_add_run(ctx, tx, run, trigger))
-    params = {
-        "contract": run.contract.id,
-        "run": stored.id,
-        "checked": [table.name for table in run.objects],
-        "in_review": [],
-        "declared": [table.name for table in run.contract.objects],
-    }
     lock(tx, run.contract.resource_id)
-    tx.execute(SQL["note_objects"], params)
-    tx.execute(SQL["remove_objects"], params)
+    _note_objects(tx, stored, [table.name for table in run.objects], in_review=[])
     forget_old(ctx, tx)
     return stored
 
@@ -151,16 +143,16 @@ def _record_objects(tx: Tx, run: ContractRun, settings: Contracts) -> tuple[list
     """Store which objects need review. Return the objects that left the contract, and whether any needs review."""
     blocked = {each.object.name for each in run.outcomes if each.object and scores.opens_review(each.result, settings)}
     names = [table.name for table in run.objects]
-    params = {
-        "contract": run.contract.id,
-        "run": run.id,
-        "checked": list(set(names) - (_find_unproven_objects(tx, run) - blocked)),
-        "in_review": (list(blocked) or names) if run.needs_review else [],
-        "declared": [table.name for table in run.contract.objects],
-    }
-    tx.execute(SQL["note_objects"], params)
-    removed = [row.object_name for row in tx.execute(SQL["remove_objects"], params)]
-    return removed, scalar(tx, SQL["any_in_review"], params)
+    checked = list(set(names) - (_find_unproven_objects(tx, run) - blocked))
+    removed = _note_objects(tx, run, checked, (list(blocked) or names) if run.needs_review else [])
+    return removed, scalar(tx, SQL["any_in_review"], {"contract": run.contract.id})
+
+
+def _note_objects(tx: Tx, run: ContractRun, checked: list[str], in_review: list[str]) -> list[str]:
+    """Make this the last run of the checked objects. Forget and return those that have left the contract."""
+    params = {"contract": run.contract.id, "declared": [table.name for table in run.contract.objects]}
+    tx.execute(SQL["note_objects"], params | {"run": run.id, "checked": checked, "in_review": in_review})
+    return [row.object_name for row in tx.execute(SQL["remove_objects"], params)]
 
 
 def _find_unproven_objects(tx: Tx, run: ContractRun) -> set[str]:

@@ -33,7 +33,7 @@ def age_of(monitor: Monitor, bucket: Bucket, now: datetime) -> float:
 def is_due(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:
     """Whether a bucket's rows should be there by now, so that too few of them are an anomaly."""
     age, grain = age_of(monitor, bucket, now), GRAINS[monitor.plan.grain]
-    newest = max(each.last_row_at for each in monitor.buckets if each.last_row_at)
+    newest = monitor.last_row_at or bucket.start
     is_overtaken = newest >= grain.end(bucket.start)
     if age < 0 or (not is_overtaken and age <= monitor.allowed_delay):
         return False

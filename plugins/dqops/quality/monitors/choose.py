@@ -19,7 +19,7 @@ from dqops.sql.catalog import Column, Table
 Sample = Mapping[str, Sequence[Any]]
 """Each column's cells, in the same order of rows."""
 
-NUMBERS = types.NUMBER - {"money"}
+NUMBERS = types.NUMBER
 TEXTS = types.CHARACTER | {"citext", "enum", "bool"}
 MAX_COLUMNS = 800  # each takes up to two of the 1,664 entries that a select list may have
 ENOUGH_ROWS = 200

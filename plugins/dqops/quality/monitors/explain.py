@@ -29,8 +29,7 @@ def explain(monitor: Monitor, anomaly: Anomaly, resource: str, relation: Relatio
     first, last = anomaly.buckets[0], anomaly.buckets[-1]
     worst = max(anomaly.buckets, key=lambda bucket: max(odd.score for odd in anomaly.oddities_in(bucket)))
     told = _pick_causes(worst, anomaly.oddities_in(worst))
-    lead = told[0]
-    newest = max((each.last_row_at for each in monitor.buckets if each.last_row_at), default=None)
+    lead, newest = told[0], monitor.last_row_at
     clauses = [_add_count(_describe(plan, oddity), oddity.metric, anomaly) for oddity in told]
     if plan.time_column and newest and newest < first.start and not lead.is_change:
         clauses = [message("monitors.stale", since=f"{newest:%Y-%m-%d %H:%M}", **_count_band(lead))]

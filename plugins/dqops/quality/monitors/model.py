@@ -153,3 +153,7 @@ class Monitor:
     syntax: Syntax = field(default_factory=Syntax)
     kept_from: datetime | None = None
     """The oldest bucket that had rows at the last look. Those before it have been purged."""
+
+    @property
+    def last_row_at(self) -> datetime | None:
+        return max((bucket.last_row_at for bucket in self.buckets if bucket.last_row_at), default=None)

@@ -127,7 +127,7 @@ def judge_due(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
 
 def _judge_buckets(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
     grain = GRAINS[monitor.plan.grain]
-    if not any(bucket.last_row_at for bucket in monitor.buckets):
+    if monitor.last_row_at is None:
         monitor.review_at = None
         return
     monitor.review_at = grain.end(grain.floor(now))
@@ -209,7 +209,7 @@ def decide(monitor: Monitor, anomaly: Anomaly, outcome: Outcome) -> None:
 def _decide_alike(monitor: Monitor, anomaly: Anomaly, outcome: Outcome) -> None:
     """Close buckets that all changed after they were judged, or that were all odd when they came."""
     oddities, first = anomaly.oddities, anomaly.buckets[0]
-    newest = max((bucket.last_row_at for bucket in monitor.buckets if bucket.last_row_at), default=first.start)
+    newest = monitor.last_row_at or first.start
     is_silence = oddities[0].metric == SILENCE or (newest < first.start and not oddities[0].is_change)
     if outcome == "normal" and is_silence:  # its rows may come later from now on, or never
         monitor.allowed_delay = (monitor.looked_at - newest + GRAINS[monitor.plan.grain].length / 2) / HOUR
