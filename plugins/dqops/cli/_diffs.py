@@ -57,7 +57,7 @@ def diff_text(diff: Diff, a: str = "A", b: str = "B") -> str:
             for row in diff.samples_changed
             for name in row.a
         ]
-        blocks.append("Changed:\n" + indent(table((*map(printable, diff.key), "column", a, b), rows), "  "))
+        blocks.append("Changed:\n" + indent(table((*diff.key, "column", a, b), rows), "  "))
     counts = f"{diff.only_in_a:,} only in {a}, {diff.only_in_b:,} only in {b}"
     counts += f", {diff.changed:,} changed" if diff.key else ""
     verdict = "The same" if diff.is_same else "Different" if diff.differing_rows else "The columns differ"
@@ -100,7 +100,7 @@ def _extra_rows_text(side: str, rows: Sequence[ExtraRow], names: Sequence[str]) 
     if not rows:
         return ""
     body = [[*(cell_text(row.values[name]) for name in names), f"×{row.times:,}" * (row.times > 1)] for row in rows]
-    return f"Only in {side}:\n" + indent(table([*map(printable, names), ""], body), "  ")
+    return f"Only in {side}:\n" + indent(table([*names, ""], body), "  ")
 
 
 def _contrast(a: str | None, b: str | None) -> tuple[str, str]:

@@ -16,6 +16,7 @@ import psycopg
 
 from dqops.cli._clients import CommandClients
 from dqops.cli._logging import log_to_terminal
+from dqops.cli._text import print_error
 from dqops.core.context import Context, open_context
 from dqops.core.database import Warehouse, to_json
 from dqops.core.stopping import stop_on
@@ -62,7 +63,11 @@ class Invocation:
 
     def confirm(self, text: str, **document: Any) -> None:
         """Report a decision, or that a dry run did not carry it out."""
-        self.report({"persist": self.persist, **document}, text if self.persist else f"Dry run, not done: {text}")
+        self.report({"persist": self.persist, **document}, self.mark_dry(text))
+
+    def mark_dry(self, text: str) -> str:
+        """Return the text that tells of a change, with a notice before it if this is a dry run."""
+        return text if self.persist else f"Dry run, not done: {text}"
 
 
 def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
@@ -91,7 +96,7 @@ def with_invocation(function: Callable[..., None]) -> Callable[..., None]:
             reason = error.message.text(language) if isinstance(error, DqopsError) else str(error)
             if as_json:
                 click.echo(to_json({"error": reason}))
-            click.echo(f"Error: {reason}", err=True)
+            print_error(reason)
             sys.exit(DATA_FAILED if isinstance(error, Refusal) else COULD_NOT_WORK)
 
     return command

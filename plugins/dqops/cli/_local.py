@@ -3,8 +3,7 @@
 import logging
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -25,15 +24,12 @@ def print_status(text: str) -> None:
     click.secho(text, err=True, dim=True)
 
 
-@contextmanager
-def until_interrupted() -> Iterator[None]:
-    """Leave the block cleanly on Ctrl-C, a kill or a closed terminal, so that everything it started is stopped."""
+def take_over_terminal() -> None:
+    """Treat a kill or a closed terminal as Ctrl-C, so that everything that was started is stopped. Log only errors."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     if not logging.getLogger("dqops").isEnabledFor(logging.INFO):
         logging.getLogger("dqops").setLevel(logging.ERROR)  # the findings are printed at the end
-    with suppress(KeyboardInterrupt):
-        yield
 
 
 def run_chain(airflow: LocalAirflow, *, persist: bool) -> dict[str, str]:
@@ -63,7 +59,8 @@ def report_and_wait(
     text = "\n".join(
         f"\n{click.style(f'── {title} '.ljust(80, '─'), bold=True)}\n{body}" for title, body in sections.items()
     )
-    cli.report(document, text, exit_code=COULD_NOT_WORK if once and "failed" in states.values() else 0)
-    while not once:
-        airflow.check_services()
-        time.sleep(1)
+    with suppress(KeyboardInterrupt):  # only from here on is Ctrl-C the way to end well
+        cli.report(document, text, exit_code=COULD_NOT_WORK if once and "failed" in states.values() else 0)
+        while not once:
+            airflow.check_services()
+            time.sleep(1)

@@ -20,7 +20,7 @@ def result_text(
         checked = [each for each in (column or "").split(", ") if each in columns]
         names = list(dict.fromkeys([columns[0], *checked, *columns]))[:SHOWN_COLUMNS]  # the first is usually the key
         rows = [[cell_text(sample[each]) for each in names] for sample in samples[:SHOWN_ROWS]]
-        lines.append(indent(table([printable(each) for each in names], rows), " " * 9))
+        lines.append(indent(table(names, rows), " " * 9))
     return "\n".join(lines)
 
 

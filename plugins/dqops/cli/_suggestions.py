@@ -1,5 +1,6 @@
 """Suggestions laid out for a terminal."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from textwrap import shorten
 
@@ -12,16 +13,18 @@ SHOWN_CHARACTERS = 64
 SHOWN_ROWS = 2
 
 
-def suggestions_text(suggestions: Sequence[Suggestion], *, statuses: bool = False) -> str:
-    """A block for each table: its rules, and then the rows that break some of them."""
-    blocks = []
-    for relation in dict.fromkeys(each.relation for each in suggestions):
-        own = [each for each in suggestions if each.relation == relation]
-        header = ["id", "column", "rule", "source", "fails today", *(["status"] if statuses else [])]
+def suggestions_text(suggestions: Sequence[Suggestion], status: str = "pending") -> str:
+    """A block for each table: its rules, and then the rows that break some of them. `status` is what was listed."""
+    by_table, blocks = defaultdict(list), []
+    for each in suggestions:
+        by_table[each.relation].append(each)
+    header = ["id", "column", "rule", "source", "fails today", *([] if status == "pending" else ["status"])]
+    for relation, own in by_table.items():
         rows = [_row(each)[: len(header)] for each in own]
         blocks.append(f"{printable(relation)}\n{table(header, rows)}")
         blocks += [evidence_text(each, SHOWN_ROWS) for each in own if each.samples]
-    return "\n\n".join(blocks) or "No suggestion is waiting."
+    listed = {"pending": "waiting", "all": "stored"}.get(status, status)
+    return "\n\n".join(blocks) or f"No suggestion is {listed}."
 
 
 def evidence_text(suggestion: Suggestion, rows: int | None = None) -> str:

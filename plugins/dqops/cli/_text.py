@@ -19,11 +19,19 @@ def printable(value: object) -> str:
     return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(value))
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.splitlines()))
+
+
+def print_error(text: str) -> None:
+    click.echo(f"Error: {printable_lines(text)}", err=True)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "Nothing to show.") -> str:
     body = [[printable(value) for value in row] for row in rows]
     if not body:
         return empty
-    lines = [[name.upper() for name in header], *body]
+    lines = [[printable(name).upper() for name in header], *body]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 

@@ -11,6 +11,7 @@ import click
 from dqops.cli._invocation import Invocation, with_invocation
 from dqops.cli._reports import Reports, with_reports
 from dqops.cli._runs import report_runs, samples_option, whole_option
+from dqops.cli._text import print_error
 from dqops.messages import message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.contracts.files import find_contract
@@ -57,7 +58,7 @@ def command(
         raise click.UsageError("The interval must start before it ends.")
     cli = replace(cli, persist=False) if schemas else cli
     ctx = cli.context(needs_schema=cli.persist)
-    runs, problems = [], []
+    runs, problems, language = [], [], ctx.settings.language
     for name in contracts:
         try:
             contract = find_contract(ctx, name)
@@ -74,13 +75,12 @@ def command(
             if schemas and run.summary["errors"] and not (run.summary["passed"] or run.summary["failed"]):
                 raise failure("ci.nothing_evaluated", contract=contract.id, schemas=run.schemas)
         except DqopsError as error:
-            problems.append(str(error))
-            click.echo(f"Error: {error}", err=True)
-    language = ctx.settings.language
+            problems.append(error.message.text(language))
     moved = {OWN_SCHEMA}.union(*(run.contract.moved_schemas for run in runs))
     if not problems and (unused := [name for name in schemas if name.lower() not in moved]):
         problems.append(message("ci.unused_schemas", schemas=unused).text(language))
-        click.echo(f"Error: {problems[-1]}", err=True)
+    for problem in problems:
+        print_error(problem)
     report_runs(cli, reports, runs, language, problems)
 
 

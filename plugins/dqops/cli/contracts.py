@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import click
 
 from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
-from dqops.cli._text import summary_line, table
+from dqops.cli._text import printable, summary_line, table
 from dqops.quality.contracts.dispatch import dispatch, due_intervals
 from dqops.quality.contracts.files import project_contracts
 from dqops.quality.contracts.reviews import list_runs
@@ -31,7 +31,7 @@ def list_objects(cli: Invocation) -> None:
             )
     problems = [problem for error in invalid.values() for problem in error.problems]
     document = {"objects": [dict(zip(header, row, strict=True)) for row in rows], "invalid": problems}
-    cli.report(document, "\n".join([table(header, rows, "The project has no contracts."), *problems]))
+    cli.report(document, "\n".join([table(header, rows, "The project has no contracts."), *map(printable, problems)]))
 
 
 @command.command("dispatch")
@@ -39,7 +39,7 @@ def list_objects(cli: Invocation) -> None:
 def run_due(cli: Invocation) -> None:
     """Run what is due, as the DAG dqops_contracts does."""
     summary = dispatch(cli.context())
-    cli.report(summary, summary_line(summary), exit_code=COULD_NOT_WORK if summary["not_run"] else 0)
+    cli.report(summary, cli.mark_dry(summary_line(summary)), exit_code=COULD_NOT_WORK if summary["not_run"] else 0)
 
 
 @command.command("history")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
-from dqops.cli._text import printable, table
+from dqops.cli._text import printable, printable_lines, table
 from dqops.loading.intake.parsers import load_parser
 from dqops.loading.repair import corpus, drafts
 
@@ -70,9 +70,4 @@ def list_(cli: Invocation) -> None:
 
 
 def _text(parser_draft: drafts.ParserDraft) -> str:
-    return "\n".join(
-        map(
-            printable,
-            [f"Draft {parser_draft.id}, for {parser_draft.signature}:", *parser_draft.diff.expandtabs().splitlines()],
-        )
-    )
+    return printable_lines(f"Draft {parser_draft.id}, for {parser_draft.signature}:\n{parser_draft.diff.expandtabs()}")

@@ -20,7 +20,8 @@ from dqops.integrations.local.postgres import embedded_postgres
 @_local.port
 @with_invocation
 def command(cli: Invocation, once: bool, port: int) -> None:
-    with _local.until_interrupted(), ExitStack() as stack:
+    _local.take_over_terminal()
+    with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dqops-demo-")))
         _local.print_status(
             "Starting PostgreSQL and Airflow, and filling an example warehouse. All of its data is generated."

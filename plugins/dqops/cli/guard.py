@@ -5,6 +5,7 @@ import sys
 import click
 
 from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
+from dqops.cli._text import printable
 from dqops.marts.guard import guard
 
 
@@ -15,6 +16,6 @@ from dqops.marts.guard import guard
 def command(cli: Invocation, sql: str, record: bool) -> None:
     ctx = cli.context()
     answer = guard(ctx.warehouse, sys.stdin.read() if sql == "-" else sql, ctx.settings, record=record)
-    notice = click.style(answer.notice or "", dim=True)
-    text = f"Allowed. {notice}" if answer.allowed else f"Refused. {answer.reason}"
+    notice = click.style(printable(answer.notice), dim=True)
+    text = f"Allowed. {notice}" if answer.allowed else f"Refused. {printable(answer.reason)}"
     cli.report(vars(answer), text, exit_code=0 if answer.allowed else DATA_FAILED)

@@ -20,7 +20,8 @@ from dqops.messages.errors import failure
 def command(cli: Invocation, finding_id: int | None, limit: int) -> None:
     """List the findings that share a cause, and what they affect. With FINDING, show the incident of that one."""
     ctx = cli.context()
-    incidents, language = Incidents(ctx.warehouse), ctx.settings.language
+    incidents = Incidents(ctx.warehouse, around=None if finding_id is None else [finding_id])
+    language = ctx.settings.language
     if finding_id is not None and finding_id not in incidents.by_finding:
         raise failure("incidents.unknown", id=finding_id)
     listed = incidents.list_spread() if finding_id is None else [incidents.by_finding[finding_id]]

@@ -12,6 +12,7 @@ from dqops.cli._invocation import COULD_NOT_WORK, DATA_FAILED, Invocation, with_
 from dqops.cli._text import printable
 from dqops.loading.ingestion import ingest_file
 from dqops.loading.intake.ingest import Ingested
+from dqops.messages import Language
 
 _SHOWN = ("resource", "status", "version", "table", "rows", "columns")
 
@@ -51,22 +52,24 @@ def command(cli: Invocation, location: str, identity: str, types: tuple[str, ...
     document |= {"hold": result.hold} if result.status == "held" else {}
     document["reason"] = result.reason and result.reason.text(language)
     document["remedy"] = result.reason and result.reason.remedy(language)
-    document["warnings"] = [f"{doubt.text(language)} {doubt.remedy(language)}" for doubt in result.doubts]
+    document["warnings"] = _list_warnings(result, language)
     if result.quarantine:
         document["set_aside"] = result.quarantine.rows
-        if result.quarantine.rows and not result.reason:
-            document["warnings"].append(result.quarantine.describe("quarantine.set_aside").text(language))
     if result.parts:
         document["parts"] = [{name: getattr(part, name) for name in _SHOWN} for part in result.parts]
-        document["warnings"] = [
-            f"{part.resource}: {doubt.text(language)}" for part in result.parts for doubt in part.doubts
-        ]
     lines = [_headline(part, persist=cli.persist) for part in result.parts or [result]]
     lines += [document["reason"], document["remedy"], *document["warnings"]]
     exit_code = {"held": DATA_FAILED, "rejected": DATA_FAILED, "failed": COULD_NOT_WORK}.get(result.status, 0)
     if exit_code and cli.as_json:
         click.echo(printable(f"{document['reason']} {document['remedy']}"), err=True)
     cli.report(document, "\n".join(printable(line) for line in lines if line), exit_code=exit_code)
+
+
+def _list_warnings(result: Ingested, language: Language) -> list[str]:
+    warnings = [f"{doubt.text(language)} {doubt.remedy(language)}" for doubt in result.doubts]
+    if result.quarantine and result.quarantine.rows and not result.reason:
+        warnings.append(result.quarantine.describe("quarantine.set_aside").text(language))
+    return warnings + [f"{part.resource}: {each}" for part in result.parts for each in _list_warnings(part, language)]
 
 
 def _headline(result: Ingested, *, persist: bool) -> str:

@@ -50,7 +50,7 @@ def show(cli: Invocation, name: str, metric: str | None, last: int) -> None:
     sections = [
         printable(f"{resource}: by {plan.grain}" + (f" of {plan.time_column}" if plan.time_column else "")),
         table(["column", "taken for", "also"], [(name, role, uses.get(name)) for name, role in plan.roles.items()]),
-        table(["bucket", printable(metric), "expected", "anomaly"], rows, "No history yet."),
+        table(["bucket", metric, "expected", "anomaly"], rows, "No history yet."),
         printable("Metrics: " + ", ".join(name for name in series if "=" not in name)),
     ]
     shown = [vars(point) | {"band": point.band and point.band._asdict()} for point in points]

@@ -44,7 +44,7 @@ def show(cli: Invocation, resource: str, version: int | None, reason: str | None
     counts = entry.quarantine.describe("quarantine.set_aside").text(ctx.settings.language)
     lines = [
         printable(f"Version {entry.version} of {entry.resource}: {entry.role}. {counts}"),
-        table(("row", "reasons", *map(printable, columns)), rows, "No row has that reason."),
+        table(("row", "reasons", *columns), rows, "No row has that reason."),
         *([f"{page.total - len(rows):,} more. Raise --limit to see them."] if page.total > len(rows) else []),
     ]
     cli.report(_document(entry) | {"rows": page.rows}, "\n".join(lines))

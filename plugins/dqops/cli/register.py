@@ -25,7 +25,7 @@ def command(cli: Invocation, table: str | None, identity: str | None, query: str
     if query and not (table or identity or any(provenance.values())):
         counts = register_query(cli.context(), query)
         text = "{tables:,} tables, {new_versions:,} new versions, {rejected:,} rejected".format(**counts)
-        cli.report(counts, f"{text}, {counts['held']:,} held." if counts["held"] else f"{text}.")
+        cli.report(counts, cli.mark_dry(f"{text}, {counts['held']:,} held." if counts["held"] else f"{text}."))
     elif table and identity and not query:
         ctx = cli.context()
         result = register_table(ctx, table, identity, **provenance)
@@ -34,7 +34,7 @@ def command(cli: Invocation, table: str | None, identity: str | None, query: str
         text += f", which is {result.status} and not live. {reason}" if reason else "."
         cli.report(
             vars(result) | {"rejection": reason},
-            printable(text if cli.persist else f"Dry run, not done: {text}"),
+            cli.mark_dry(printable(text)),
             exit_code=DATA_FAILED if result.status == "held" else 0,
         )
     else:

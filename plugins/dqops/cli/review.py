@@ -52,7 +52,7 @@ def show(cli: Invocation, review_id: int) -> None:
 def decide(cli: Invocation, review_id: int, state: Triage, note: str | None) -> None:
     """Record your assessment of a run. It changes no rule."""
     review = triage(cli.context(), review_id, state, cli.user, note)
-    cli.report({"review": review}, _headline(review))
+    cli.report({"review": review}, cli.mark_dry(_headline(review)))
 
 
 def _headline(review: Review) -> str:

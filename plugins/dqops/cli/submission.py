@@ -53,7 +53,7 @@ def run(cli: Invocation, job_id: int, out: str | None) -> None:
 def drain(cli: Invocation) -> None:
     """Work through the SQS queue until it is empty."""
     summary = queue.drain(cli.context())
-    cli.report(summary, summary_line(summary), exit_code=COULD_NOT_WORK if summary.get("error") else 0)
+    cli.report(summary, cli.mark_dry(summary_line(summary)), exit_code=COULD_NOT_WORK if summary.get("error") else 0)
 
 
 def _row(submission: Submission) -> tuple[object, ...]:

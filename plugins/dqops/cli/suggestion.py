@@ -7,7 +7,7 @@ import click
 
 from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._suggestions import evidence_text, suggestions_text
-from dqops.cli._text import printable, table
+from dqops.cli._text import printable, printable_lines, table
 from dqops.core.context import Context
 from dqops.quality.contracts.files import find_project_contract
 from dqops.quality.suggest import editing, export, framework, queue
@@ -32,7 +32,7 @@ def list_waiting(cli: Invocation, name: str | None, status: SuggestionStatus) ->
     wanted = status if status in get_args(SuggestionStatus) else None  # None for `all`
     suggestions = queue.list_suggestions(ctx, parse_table_name(name) if name else None, wanted)
     documents = [each.document(ctx.settings.language) for each in suggestions]
-    cli.report({"suggestions": documents}, suggestions_text(suggestions, statuses=status != "pending"))
+    cli.report({"suggestions": documents}, suggestions_text(suggestions, status))
 
 
 @command.command("show")
@@ -41,7 +41,7 @@ def list_waiting(cli: Invocation, name: str | None, status: SuggestionStatus) ->
 def show(cli: Invocation, suggestion_id: int) -> None:
     """A suggestion's rule, its reason, and the rows that break it."""
     ctx = cli.context()
-    _show(cli, ctx, queue.get_suggestion(ctx, suggestion_id))
+    cli.report(*_describe(ctx, queue.get_suggestion(ctx, suggestion_id)))
 
 
 @command.command("accept")
@@ -98,7 +98,8 @@ def edit(cli: Invocation, suggestion_id: int, file: TextIO | None, changes: tupl
         rule = editing.rule_from_yaml(click.edit(dump_yaml(rule), extension=".yaml") or dump_yaml(rule))
     for change in changes:
         rule = editing.apply_changes(rule, editing.rule_from_yaml(change))
-    _show(cli, ctx, editing.edit(ctx, suggestion_id, rule, cli.user))
+    document, text = _describe(ctx, editing.edit(ctx, suggestion_id, rule, cli.user))
+    cli.report(document, cli.mark_dry(text))
 
 
 @command.command("export")
@@ -109,10 +110,10 @@ def export_accepted(cli: Invocation, names: tuple[str, ...]) -> None:
     ctx = cli.context()
     contracts = [find_project_contract(ctx, name) for name in names] or valid_contracts(ctx)
     exports, problems = export.export_each(ctx, contracts, cli.user)
-    blocks = [f"Added {len(each.rules)} to {each.path}.\n{_printable_lines(each.diff)}" for each in exports]
+    blocks = [f"Added {len(each.rules)} to {each.path}.\n{printable_lines(each.diff)}" for each in exports]
     if error := "\n".join(each.text(ctx.settings.language) for each in problems):
         document = {"persist": cli.persist, "exports": exports, "error": error}
-        cli.report(document, "\n\n".join([*blocks, _printable_lines(error)]), exit_code=COULD_NOT_WORK)
+        cli.report(document, cli.mark_dry("\n\n".join([*blocks, printable_lines(error)])), exit_code=COULD_NOT_WORK)
     else:
         cli.confirm("\n\n".join(blocks) or "No accepted rule is waiting to be exported.", exports=exports)
 
@@ -132,19 +133,15 @@ def runs(cli: Invocation) -> None:
     cli.report({"runs": documents}, table(("id", "table", "started", "state", "suggested", "notes"), rows))
 
 
-def _show(cli: Invocation, ctx: Context, suggestion: Suggestion) -> None:
+def _describe(ctx: Context, suggestion: Suggestion) -> tuple[dict[str, object], str]:
     document = suggestion.document(ctx.settings.language)
     heading = f"Suggestion {suggestion.id} for {suggestion.relation}, from {suggestion.source}: {suggestion.status}."
-    rule = _printable_lines(dump_yaml(dict(suggestion.rule)))
+    rule = printable_lines(dump_yaml(dict(suggestion.rule)))
     paragraphs = [f"{printable(heading)}\n{printable(document['rationale'])}", rule, evidence_text(suggestion)]
-    cli.report({"suggestion": document}, "\n\n".join(paragraphs))
+    return {"suggestion": document}, "\n\n".join(paragraphs)
 
 
 def _confirm(cli: Invocation, ctx: Context, suggestions: Sequence[Suggestion], verb: str, more: str = "") -> None:
     ids = ", ".join(str(each.id) for each in suggestions) or "none"
     documents = [each.document(ctx.settings.language) for each in suggestions]
     cli.confirm(printable(f"{verb} {ids}.{more}"), suggestions=documents)
-
-
-def _printable_lines(text: str) -> str:
-    return "\n".join(map(printable, text.splitlines()))

@@ -31,7 +31,8 @@ def command(cli: Invocation, once: bool, port: int) -> None:
     connections = {name: value for name, value in os.environ.items() if name.startswith("AIRFLOW_CONN_")}
     environment = connections | warehouse_variable(cli.dsn) | {"DQOPS_PROJECT": str(ctx.root.resolve())}
     _local.print_status("Starting Airflow.")
-    with _local.until_interrupted(), local_airflow(ctx.root.resolve() / ".dqops/airflow", environment, port) as airflow:
+    _local.take_over_terminal()
+    with local_airflow(ctx.root.resolve() / ".dqops/airflow", environment, port) as airflow:
         airflow.longest_run_seconds = math.inf  # the tasks have timeouts of their own
         airflow.wait_until_ready()
         states = _local.run_chain(airflow, persist=True)
