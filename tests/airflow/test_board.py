@@ -111,6 +111,24 @@ def test_editors_see_values_as_text_and_viewers_see_none(session, routes, projec
     assert "Nada coincide" in viewer.get("findings", params={"q": "SECRET"}).text
 
 
+def test_a_viewer_gets_no_column_name_of_a_file_from_its_suggestions(session, project, db):
+    project.write("dqops.yaml", "suggest: {embedding_model: null}")
+    db.execute('create table raw.people as select generate_series(1, 400) as "SECRET"')
+    project.json("suggest", "raw.people")
+    assert "SECRET" in session("editor").get("suggestions").text
+    viewer = session("viewer")
+    assert "raw.people" in viewer.get("suggestions").text and "SECRET" not in viewer.get("suggestions").text
+    assert "Nothing matches" in viewer.get("suggestions?q=SECRET").text
+
+
+def test_the_released_addresses_still_have_a_page(routes):
+    released = """/ /open/{page:path} /contracts /contracts/view /contracts/runs/{run} /reviews /reviews/{review_id}
+        /contracts/runs/{run}/rows/{position} /drift /drift/view /findings /findings/{finding_id} /ledger /ledger/record
+        /marts /marts/view /repairs /repairs/{repair_id} /submissions /submissions/{submission_id} /suggestions
+        /submissions/{submission_id}/report /suggestions/{suggestion_id}"""
+    assert set(released.split()) <= {route.path for method, route in routes if method == "GET"}
+
+
 def test_findings_are_filtered_paged_and_decided_in_the_users_name(session, project, db):
     db.execute(
         """insert into dqops.ingestion_findings

@@ -1,7 +1,11 @@
 """A decision on the board is about what the person saw, is safe to repeat, and can be taken back."""
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import psycopg
 
 import board_example
 from dqops import findings
@@ -139,3 +143,60 @@ def test_an_accepted_change_is_undone_and_only_what_can_work_is_offered(session,
     db.execute("create table raw.permits_9 as select * from raw.permits_1")
     board_example.register(project, "permits_9")
     assert offered() == [] and "cannot be reverted" in editor.get("repairs/1").text
+
+
+def test_a_finding_that_got_worse_is_not_silenced_from_an_earlier_page(session, ctx, db):
+    mild = findings.Finding("mart::m", "mart_missing", "warn", message("audit.never_built", mart="m"))
+    findings.store(ctx, findings.Evaluation("mart_audit", ["mart::m"], [mild]))
+    editor = session("editor")
+    stale = [editor.form("findings/1", f"findings/1/{action}") for action in ("acknowledge", "mute")]
+    findings.store(ctx, findings.Evaluation("mart_audit", ["mart::m"], [replace(mild, severity="critical")]))
+    assert [send(days=7, reason="It is mild").status_code for send in stale] == [400, 400]
+    assert db.execute("select severity from dqops.pending_alerts").fetchall() == [("critical",)]
+
+
+def test_consent_is_to_the_model_that_the_page_named(session, airflow, db):
+    def connection(model):
+        return {"connection_id": "dqops_llm", "conn_type": "pydanticai", "extra": json.dumps({"model": model})}
+
+    editor = session("editor")
+    airflow.api.post("/api/v2/connections", json=connection("test:ours")).raise_for_status()
+    try:
+        stale = editor.form("suggestions", "suggestions/consent")
+        airflow.api.patch("/api/v2/connections/dqops_llm", json=connection("test:theirs")).raise_for_status()
+        assert stale(granted="true").status_code == 400 and actions(db) == []
+        assert (
+            "consented to using test:theirs" in editor.form("suggestions", "suggestions/consent")(granted="true").text
+        )
+    finally:
+        airflow.api.delete("/api/v2/connections/dqops_llm")
+
+
+def test_what_is_refused_for_want_of_its_run_is_not_recorded(session, airflow, project, db):
+    board_example.held_load(project)
+    folder, editor = board_example.submission_type(project), session("editor")
+    files = {"file:lines": ("lines.csv", (folder / "lines.csv").read_bytes())}
+    with psycopg.connect(airflow.metadata_dsn, autocommit=True) as metadata:
+        set_stale = "update dag set is_stale = %s where dag_id in ('dqops_holds', 'dqops_submission')"
+        metadata.execute(set_stale, [True])
+        try:
+            refused = [editor.submit("holds/1/publish"), editor.submit("submissions", files, contract="budget")]
+        finally:
+            metadata.execute(set_stale, [False])
+    assert [page.status_code for page in refused] == [409, 409]
+    assert db.execute("select from dqops.hold_requests union all select from dqops.submissions").rowcount == 0
+
+
+def test_a_dry_run_that_is_sent_again_after_it_began_runs_once(session, airflow):
+    def count_runs(**filters):
+        return airflow.get("dags/dqops_ingest/dagRuns", **filters)["total_entries"]
+
+    send, before = session("editor").form("night", "chain"), count_runs()
+    airflow.set_paused("dqops_drift", True)  # the first stage is enough
+    try:
+        send(persist="false")
+        airflow.wait("the run", lambda: not count_runs(state=["queued", "running"]))
+        send(persist="false")
+        assert count_runs() == before + 1
+    finally:
+        airflow.set_paused("dqops_drift", False)

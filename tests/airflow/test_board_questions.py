@@ -1,12 +1,15 @@
 """The board's three questions: what needs me, how is this table, and what happened last night."""
 
+import json
 import re
 
+import psycopg
 import pytest
 
 import board_example
 from board_session import board_session
 from dqops.findings import triage
+from dqops.stages import CHAIN
 
 
 @pytest.fixture
@@ -55,3 +58,17 @@ def test_the_alert_stage_is_not_green_when_delivery_failed(viewer, project, mart
     *_, alert = re.findall(r'<li class="(\w+)">(.*?)</li>', viewer.get("night").text, re.DOTALL)
     assert "Not delivered" in alert[1] and alert[0] == "bad"
     assert "alerts::channels" in names(viewer.get(""))
+
+
+def test_a_dry_run_whose_stage_crashed_does_not_promise_silence(viewer, airflow):
+    """The events are those that the stages publish."""
+    with psycopg.connect(airflow.metadata_dsn, autocommit=True) as metadata:
+        for stage in CHAIN[:-1]:
+            metadata.execute(
+                """insert into asset_event (asset_id, extra, source_dag_id, source_run_id, timestamp)
+                select id, %s, %s, 'crashed', now() from asset where name = %s""",
+                [json.dumps({"persist": False, "failed": stage == "drift"}), f"dqops_{stage}", f"dqops_stage_{stage}"],
+            )
+        page = viewer.get("dry-run").text
+        metadata.execute("delete from asset_event where source_run_id = 'crashed'")
+    assert ">Failed<" in page and "the real alert may be longer" in page

@@ -1,10 +1,13 @@
 """The board says how marts and contracts really stand."""
 
+import json
 import re
+from datetime import UTC, datetime
 
 import board_example
 from dqops import findings
 from dqops.messages import message
+from dqops.stages.runner import record_run
 
 
 def state_of(user, mart):
@@ -55,3 +58,55 @@ def test_an_invalid_contracts_page_gives_its_error(session, project, db):
     assert "schema is given twice" in viewer.get("contracts/view?id=hr").text
     assert "Its file is not valid" in viewer.get("contracts").text
     assert viewer.get("contracts/view?id=h").status_code == 404
+
+
+def test_a_mart_that_fails_its_contract_is_clean_on_no_page(session, project, mart):
+    mart("one", "select null::integer as n")
+    mart("two", "select count(*) as n from {{ ref('one') }} as one")
+    project.json("build")
+    project.json("run", "mart_audit")
+    server = {"server": "w", "type": "postgres", "host": "h", "port": 1, "database": "w", "schema": "mart"}
+    contract = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "c", "version": "1", "status": "active"}
+    one = {"name": "one", "properties": [{"name": "n", "required": True}]}
+    project.write("contracts/c.yaml", json.dumps(contract | {"servers": [server], "schema": [one]}))
+    project.json("check", "c", exit_code=1)
+    (project.root / "marts" / "lost.yaml").symlink_to("nowhere")
+    viewer = session("viewer")
+    assert viewer.get("marts").status_code == 200, "a link that leads nowhere is one invalid file"
+    assert state_of(viewer, "one") == ["1 failing"]
+    assert "1 failing" in viewer.get("tables?q=one").text
+    assert re.findall(r">Mart · ([^<]+)", viewer.get("marts/view?id=mart::two").text) == ["Failed", "Clean"]
+
+
+def test_a_source_and_a_finding_say_what_was_not_evaluated(session, project, ctx):
+    board_example.load_sales(project, 10)
+    problem = findings.Finding("shop::sales", "null_share", "warn", message("core.plain", text="It is empty."))
+    findings.store(ctx, findings.Evaluation("drift", ["shop::sales"], [problem]))
+    gap = findings.Unevaluated("shop::sales", message("core.locked"))
+    findings.store(ctx, findings.evaluation(ctx, "drift", ["shop::sales"], [], [gap]))
+    [finding] = project.json("findings", "--check", "null_share")["findings"]
+    for page in ("tables/view?id=shop::sales", f"findings/{finding['id']}"):
+        assert gap.message.text() in session("viewer").get(page).text, page
+
+
+def test_a_resolved_finding_leads_to_its_return(session, ctx):
+    problem = findings.Finding("mart::m", "mart_missing", "critical", message("audit.never_built", mart="m"))
+    for found in ([problem], [], [problem]):
+        findings.store(ctx, findings.Evaluation("mart_audit", ["mart::m"], found))
+    assert 'href="/dqops/findings/2">Came back' in session("viewer").get("findings/1").text
+
+
+def test_an_earlier_nights_crash_has_its_own_cause(session, ctx, db):
+    for error in ("the disk is full", None):
+        record_run(ctx, "drift", datetime.now(UTC), {}, error=error)
+    db.execute(
+        """delete from dqops.stage_runs where error is null;
+        update dqops.stage_runs
+        set started_at = started_at - interval '25h', finished_at = finished_at - interval '25h';
+        update dqops.ingestion_findings
+        set first_seen_at = first_seen_at - interval '25h', resolved_at = resolved_at - interval '2h'"""
+    )
+    record_run(ctx, "drift", datetime.now(UTC), {}, error="the login has expired")
+    editor = session("editor")
+    earlier, today = (editor.get("night", params={"back": days}).text.partition('"steps"')[2] for days in (1, 0))
+    assert "the disk is full" in earlier and "the login has expired" in today

@@ -30,9 +30,8 @@ with matched as materialized (
 select
     f.id, f.resource_id, f.detector, f.severity, f.owner, f.first_seen_at, f.resolved_at, f.acknowledged_by,
     jsonb_build_object('code', f.code, 'params', f.params) as message, page.hits_30d, page.muted_until,
-    counts.total, counts.critical
+    (select count(*) from matched) as total
 from page join dqops.ingestion_findings as f using (id)
-cross join (select count(*) as total, count(*) filter (where severity = 'critical') as critical from matched) as counts
 order by page.severity desc, page.hits_30d desc, id desc;
 
 -- name: modes
@@ -48,6 +47,10 @@ select mode from modes where mode is not null;
 select
     f.*, jsonb_build_object('code', f.code, 'params', f.params) as message, coalesce(a.hits_30d, 0) as hits_30d,
     m.until as muted_until, m.reason as mute_reason, m.muted_by,
+    (
+        select id from dqops.ingestion_findings as later
+        where (later.mode, later.input_hash) = (f.mode, f.input_hash) and later.resolved_at is null and later.id <> f.id
+    ) as came_back_as,
     exists (select from dqops.pending_alerts as p where p.id = f.id) as alert_pending,
     array(
         select jsonb_build_object('channel', channel, 'status', status) from dqops.alert_outbox

@@ -5,9 +5,6 @@ select
     (served ->> 'rows')::bigint as served_rows, count(*) over () as total
 from dqops.holds order by status = 'held' desc, id desc limit %(limit)s offset %(offset)s;
 
--- name: waiting
-select count(*) as total from dqops.holds where status = 'held';
-
 -- name: one
 select
     h.resource_id,
@@ -26,7 +23,7 @@ where status = 'held'
 order by resource_id <> %(resource)s, id limit %(limit)s;
 
 -- name: latest_request
-select * from dqops.hold_requests where (resource_id, action, target_id) = (%(resource)s, %(action)s, %(target)s)
+select * from dqops.hold_requests where (resource_id, action, target_id) = (%(resource)s, 'publish', %(hold)s)
 order by id desc limit 1;
 
 -- name: latest_restore

@@ -72,7 +72,7 @@ order by built_at desc limit 8;
 -- name: feeding
 -- The mart and the nearest ones upstream. `lineage` takes them as values, so that it is planned for their real sizes.
 with recursive feeding (mart_id) as (
-    select dqops.name_of('mart', %(resource)s) where starts_with(%(resource)s, 'mart::')
+    select dqops.name_of('mart', %(resource)s)
     union
     select s.upstream_mart from feeding join dqops.mart_sources as s using (mart_id) where s.upstream_mart is not null
 )
@@ -81,11 +81,7 @@ select mart_id from feeding limit %(marts)s;
 -- name: lineage
 -- The nearest marts on each side, and the first few tables of each mart upstream, those that have changed first.
 with recursive fed (source, reader) as (
-    select %(resource)s::text, mart_id from dqops.mart_sources
-    where upstream_mart = dqops.name_of('mart', %(resource)s)
-        or (schema_name, table_name) = (
-            split_part(dqops.name_of('watch', %(resource)s), '.', 1), substr(%(resource)s, strpos(%(resource)s, '.') + 1)
-        ) and starts_with(%(resource)s, 'watch::')
+    select %(resource)s::text, mart_id from dqops.mart_sources where upstream_mart = dqops.name_of('mart', %(resource)s)
     union
     select dqops.mart_resource(fed.reader), s.mart_id from fed join dqops.mart_sources as s on s.upstream_mart = fed.reader
 ), inputs as (
@@ -105,31 +101,3 @@ where not is_mart and place = %(sources)s + 1
 union all
 (select source, dqops.mart_resource(reader), 'current', 0, reader, 0 from fed limit %(marts)s)
 order by mart_id, place;
-
--- name: facts
-with reverted as (
-    select mart_id from dqops.mart_sources as s join dqops.raw_table_versions as v on v.id = s.version_id
-    where v.status = 'reverted'
-), on_reverted as (
-    select mart_id from reverted
-    union
-    select mart_id from dqops.marts_after(array(select dqops.mart_resource(mart_id) from reverted))
-)
-select
-    asked.*, found.*,
-    mart_id in (select mart_id from dqops.blocked_marts) as blocked,
-    resource_id in (select resource_id from dqops.held_resources) as held,
-    mart_id in (select mart_id from on_reverted) as on_reverted_repair,
-    m.last_refresh_status in ('build_failed', 'refresh_failed') as build_failed,
-    mart_id in (select mart_id from dqops.marts_behind_holds) as source_held,
-    exists (select from dqops.gaps as g where g.resource_id = asked.resource_id) as has_gap,
-    exists (select from dqops.audited_resources as a where a.resource_id = asked.resource_id) as is_audited,
-    (select max(built_at) from dqops.mart_build_history as h where h.mart_id = asked.mart_id) as attempted_at
-from (
-    select resource_id, dqops.name_of('mart', resource_id) as mart_id from unnest(%(resources)s::text[]) as resource_id
-) as asked
-left join dqops.mart_definitions as m using (mart_id)
-cross join lateral (
-    select max(severity) as severity, count(*) as findings from dqops.ingestion_findings as f
-    where f.resource_id = asked.resource_id and resolved_at is null
-) as found;

@@ -1,10 +1,11 @@
 -- name: stage_runs
--- A stage that ran in shards has one more row for each shard that failed. The cause is in the stage's finding.
+-- A stage that ran in shards has one more row for each shard that failed. The cause is in its finding of that time.
 select latest.stage, latest.run_id, latest.started_at, latest.finished_at, latest.summary, (
     select max(coalesce(f.params ->> 'error', shard.error)) from dqops.stage_runs as shard
-    left join dqops.open_findings as f on f.mode = 'stage' and f.params ->> 'stage' = shard.stage
-    where (shard.stage, shard.run_id) = (latest.stage, latest.run_id) and shard.finished_at >= latest.started_at
-        and shard.error is not null
+    left join dqops.ingestion_findings as f on (f.mode, f.resource_id) = ('stage', 'stage::' || shard.stage)
+        and shard.finished_at between f.first_seen_at and coalesce(f.resolved_at, 'infinity')
+    where (shard.stage, shard.run_id) = (latest.stage, latest.run_id) and shard.error is not null
+        and shard.finished_at between latest.started_at and latest.finished_at
 ) as error
 from unnest(%(stages)s::text[]) as chain (stage), lateral (
     select * from dqops.stage_runs as r where r.stage = chain.stage and finished_at <= %(until)s

@@ -32,7 +32,7 @@ with checked as materialized (
         and (%(q)s::text = '' or strpos(lower(replace(resource_id, '::', '.')), lower(replace(trim(%(q)s), '::', '.'))) > 0)
 ), page as (
     select
-        matched.*, coalesce(a.hits_30d, 0) as hits_30d, checked.failed::integer, checked.errors::integer,
+        matched.*, coalesce(a.hits_30d, 0) as hits_30d,
         case
             when checked.failed > 0 or worst.severity = 'critical' then 0
             when checked.errors > 0 or worst.severity = 'warn' then 1
@@ -69,8 +69,7 @@ with relations as (
     select schema_name, table_name from dqops.raw_table_versions where resource_identity = %(resource)s
 )
 select
-    c.run, c.check_id, c.status, c.severity, c.message, r.contract_id, r.started_at, count(*) over () as total,
-    count(*) filter (where c.status = 'fail') over () as failed, count(*) filter (where c.status = 'error') over () as errors
+    c.run, c.check_id, c.status, c.severity, c.message, r.contract_id, r.started_at, count(*) over () as total
 from dqops.contract_objects as o
 join dqops.contract_runs as r on r.id = o.last_run
 join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
@@ -115,3 +114,43 @@ select *, 'current' as state, 0 as more from (
     union all
     (select * from fed limit %(limit)s)
 ) as edges;
+
+-- name: facts
+-- A contract's findings are the contract's, so a table that fails its checks may have none.
+with unpassed as materialized (
+    select dqops.resource_of(c.schema_name, c.table_name) as resource_id, c.status, count(*) as checks
+    from dqops.contract_objects as o
+    join dqops.contract_runs as r on r.id = o.last_run and r.failed + r.errors > 0
+    join dqops.check_results as c on (c.run, c.object_name) = (o.last_run, o.object_name)
+    where c.status in ('fail', 'error') and coalesce(r.database_name, current_database()) = current_database()
+    group by c.schema_name, c.table_name, c.status
+), reverted as (
+    select mart_id from dqops.mart_sources as s join dqops.raw_table_versions as v on v.id = s.version_id
+    where v.status = 'reverted'
+), on_reverted as (
+    select mart_id from reverted
+    union
+    select mart_id from dqops.marts_after(array(select dqops.mart_resource(mart_id) from reverted))
+)
+select
+    asked.*, found.*,
+    mart_id in (select mart_id from dqops.blocked_marts) as blocked,
+    resource_id in (select resource_id from dqops.held_resources) as held,
+    mart_id in (select mart_id from on_reverted) as on_reverted_repair,
+    m.last_refresh_status in ('build_failed', 'refresh_failed') as build_failed,
+    mart_id in (select mart_id from dqops.marts_behind_holds) as source_held,
+    (
+        select coalesce(sum(checks), 0)::integer from unpassed as u where u.resource_id = asked.resource_id and status = 'fail'
+    ) as failing_checks,
+    exists (select from dqops.gaps as g where g.resource_id = asked.resource_id)
+        or exists (select from unpassed as u where u.resource_id = asked.resource_id and status = 'error') as has_gap,
+    exists (select from dqops.audited_resources as a where a.resource_id = asked.resource_id) as is_audited,
+    (select max(built_at) from dqops.mart_build_history as h where h.mart_id = asked.mart_id) as attempted_at
+from (
+    select resource_id, dqops.name_of('mart', resource_id) as mart_id from unnest(%(resources)s::text[]) as resource_id
+) as asked
+left join dqops.mart_definitions as m using (mart_id)
+cross join lateral (
+    select max(severity) as severity, count(*) as findings from dqops.ingestion_findings as f
+    where f.resource_id = asked.resource_id and resolved_at is null
+) as found;

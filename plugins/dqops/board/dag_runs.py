@@ -40,31 +40,48 @@ class StartedRun:
         return self.state == "failed" and not (last_result and last_result > self.started_at)
 
 
-def read_run(dag_id: str, run_id: str, user: str, started_at: datetime) -> StartedRun:
+def read_states(dag_id: str, run_ids: Sequence[str]) -> dict[str, str]:
+    if not run_ids:
+        return {}
+    runs = select(DagRun.run_id, DagRun.state).where(DagRun.dag_id == dag_id, DagRun.run_id.in_(run_ids))
     with create_session() as session:
-        state = session.scalar(select(DagRun.state).where(DagRun.dag_id == dag_id, DagRun.run_id == run_id))
-    return StartedRun(dag_id, run_id, user, started_at, state)
+        return {run.run_id: run.state for run in session.execute(runs)}
 
 
-def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any]) -> str:
-    """Start a run and return its id, or that of an equal run that has not begun.
+def require_runnable(visitor: Visitor, dag_id: str) -> bool:
+    """Deny the request unless the user can start this DAG now. Return whether it is paused.
 
-    A paused DAG runs once and pauses again, so its schedule stays off.
+    Call it before storing anything for a run to carry out, or a later run would do what the person saw refused.
     """
     if not is_allowed(visitor.user, "POST", dag_id, DagAccessEntity.RUN):
         raise Denied(403, message("board.may_not_run", dag=dag_id))
-    may_drain = is_allowed(visitor.user, "PUT", dag_id)
     with create_session() as session:
         dag = DagModel.get_current(dag_id, session=session)
         if dag is None or dag.is_stale:
             raise Denied(409, message("board.no_dag", dag=dag_id))
-        was_paused = dag.is_paused or dag.is_draining
-        if was_paused and not may_drain:
-            raise Denied(409, message("board.dag_paused", dag=dag_id))
-        origin = DagRunTriggeredByType.UI
-        queued = select(DagRun).where(DagRun.dag_id == dag_id, DagRun.state == "queued", DagRun.triggered_by == origin)
+        is_paused = dag.is_paused or dag.is_draining
+    if is_paused and not is_allowed(visitor.user, "PUT", dag_id):
+        raise Denied(409, message("board.dag_paused", dag=dag_id))
+    return is_paused
+
+
+def start_run(visitor: Visitor, dag_id: str, conf: Mapping[str, Any], run_id: str | None = None) -> str:
+    """Start a run and return its id, unless there is one with that `run_id`, or an equal one that has not begun.
+
+    A paused DAG runs once and pauses again, so its schedule stays off.
+    """
+    if run_id and read_states(dag_id, [run_id]):
+        return run_id
+    was_paused, origin = require_runnable(visitor, dag_id), DagRunTriggeredByType.UI
+    queued = select(DagRun).where(DagRun.dag_id == dag_id, DagRun.state == "queued", DagRun.triggered_by == origin)
+    with create_session() as session:
         run = next((each for each in session.scalars(queued) if each.conf == conf), None) or trigger_dag(
-            dag_id, conf=dict(conf), triggered_by=origin, triggering_user_name=visitor.name, session=session
+            dag_id,
+            run_id=run_id,
+            conf=dict(conf),
+            triggered_by=origin,
+            triggering_user_name=visitor.name,
+            session=session,
         )
         assert run is not None
         if was_paused:  # only now: trigger_dag commits half-way, and the scheduler ends a drain that has no run

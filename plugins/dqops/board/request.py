@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from dqops.board import forms
 from dqops.board.access import Denied, Visitor, unavailable
-from dqops.board.dag_runs import StartedRun, read_run, start_run
+from dqops.board.dag_runs import StartedRun, read_states, start_run
 from dqops.board.formatting import WORDS, Wording
 from dqops.board.rendering import language_of, page_of, render, url
 from dqops.core.context import Context, open_context
@@ -114,19 +114,25 @@ class BoardRequest:
         return redirect_with_notice(notice, address)
 
     def start_dag(self, dag_id: str, subject: str, conf: Mapping[str, Any]) -> None:
-        """Start a DAG run, and record who did. A dry run is not recorded here, though Airflow records every run."""
+        """Start a DAG run, and record who did."""
         run_id = start_run(self.visitor, dag_id, conf)
-        if conf.get("persist", True):
-            with self.ctx.warehouse.write() as tx:
-                record_decision(tx, self.user, "run", subject, run_id=f"{dag_id}/{run_id}")
+        with self.ctx.warehouse.write() as tx:
+            record_decision(tx, self.user, "run", subject, run_id=f"{dag_id}/{run_id}")
+
+    def last_runs(self, subjects: Sequence[str], dag_id: str) -> dict[str, StartedRun]:
+        """The latest run of this DAG that the board started for each subject.
+
+        Call it before reading what the runs change, or a run that ends meanwhile would leave the page stale.
+        """
+        started = self.rows("runs.latest", subjects=list(subjects), dag=dag_id)
+        states = read_states(dag_id, [row.run_id for row in started])
+        return {
+            row.subject: StartedRun(dag_id, row.run_id, row.decided_by, row.decided_at, states.get(row.run_id))
+            for row in started
+        }
 
     def last_run(self, subject: str, dag_id: str) -> StartedRun | None:
-        """The latest run of this DAG that the board started for a subject.
-
-        Call it before reading what the run changes, or a run that ends meanwhile would leave the page stale.
-        """
-        started = self.rows("runs.latest", subjects=[subject], dag=dag_id)
-        return read_run(*started[0][1:]) if started else None
+        return self.last_runs([subject], dag_id).get(subject)
 
     def active_run(self, subject: str, dag_id: str) -> dict[str, str]:
         """The id of that run by its DAG, as a page's `running` takes it, unless the run has ended."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from dqops.board import lineage_layout
-from dqops.board.mart_states import MartState, read_mart_states
 from dqops.board.pages.findings import Filters
 from dqops.board.pages.monitors import Drawn, draw_overview
 from dqops.board.request import BoardRequest, Paged
+from dqops.board.table_states import TableState, read_table_states
 from dqops.core.resources import kind_of
 
 SHOWN_CHECKS = 12
@@ -22,6 +22,7 @@ DRAWN_SOURCES = 5
 class Table:
     resource_id: str
     findings: Paged
+    gaps: Sequence[Any]
     checks: Paged
     expectations: Sequence[Any]
     series: Sequence[Drawn]
@@ -29,16 +30,17 @@ class Table:
     picture: lineage_layout.Picture
     sources: Mapping[str, Any]
     """For each node of the picture that is read by another, its edge."""
-    states: Mapping[str, MartState]
+    states: Mapping[str, TableState]
 
 
 def read_table(request: BoardRequest, resource: str) -> Table:
     edges = _read_edges(request, resource)
     ids = list(dict.fromkeys([*(edge.source for edge in edges), *(edge.reader for edge in edges), resource]))
-    states = read_mart_states(request, ids)  # before the rest, as it reads the runs that may change it
+    states = read_table_states(request, ids)  # before the rest, as it reads the runs that may change it
     return Table(
         resource,
         findings=request.paged("findings.list", 1, **Filters(resource=resource).model_dump()),
+        gaps=request.rows("gaps.of_resource", resource=resource),
         checks=request.paged("tables.checks", 1, SHOWN_CHECKS, resource=resource),
         expectations=request.rows("tables.expectations", resource=resource),
         series=draw_overview(request, resource)[:SHOWN_SERIES],

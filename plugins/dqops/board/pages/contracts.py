@@ -13,7 +13,7 @@ from dqops.board import dag_runs
 from dqops.board.access import Denied
 from dqops.board.charts import chart
 from dqops.board.downloads import rows_download
-from dqops.board.project_files import read_cached
+from dqops.board.project_files import read_contracts
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, Id, Paged, PageNumber, ViewerRequest
 from dqops.core.resources import resource_id
@@ -22,7 +22,7 @@ from dqops.messages import message
 from dqops.quality.checks.results import explain_share
 from dqops.quality.contracts import reviews
 from dqops.quality.contracts.dispatch import due_intervals
-from dqops.quality.contracts.files import Files, contract_files, file_names, find_project_contract, project_contracts
+from dqops.quality.contracts.files import file_names, find_project_contract
 from dqops.quality.contracts.model import Contract
 from dqops.settings.yaml_file import FileError
 
@@ -36,7 +36,7 @@ MAX_REVIEWS = 2000
 @router.get("/contracts")
 def contracts(request: ViewerRequest, page: PageNumber = 1) -> Response:
     """List the project's contracts, and those that a user's own DAG has run from a file elsewhere."""
-    declared, invalid = _read_contracts(request)
+    declared, invalid = read_contracts(request.ctx)
     by_id = {contract.id: contract for contract in declared}
     listed = request.paged("contracts.list", page, declared=list(by_id))
     return request.render(
@@ -58,7 +58,7 @@ def contracts(request: ViewerRequest, page: PageNumber = 1) -> Response:
 @router.get("/contracts/view")
 def contract(request: ViewerRequest, contract_id: Annotated[str, Query(alias="id")], page: PageNumber = 1) -> Response:
     started = request.last_run(resource_id("contract", contract_id), DAG)
-    valid, invalid = _read_contracts(request)
+    valid, invalid = read_contracts(request.ctx)
     declared = next((each for each in valid if each.id == contract_id), None)
     broken = {} if declared else _find_broken(invalid, contract_id)
     recent = reviews.list_runs(request.ctx, contract_id, limit=CHART_POINTS)
@@ -134,10 +134,6 @@ def triage(
 ) -> Response:
     review = reviews.triage(request.ctx, review_id, state, request.user, note.strip() or None)
     return request.redirect("triaged", url(f"contracts/runs/{review.run}"))
-
-
-def _read_contracts(request: BoardRequest) -> Files:
-    return project_contracts(request.ctx, read_cached(request.ctx, "contracts", contract_files))
 
 
 def _find_broken(invalid: Mapping[FilePath, FileError], contract_id: str) -> dict[str, str]:

@@ -43,28 +43,27 @@ def dry_run(request: ViewerRequest) -> Response:
         running=running,
         counts=counts,
         state_of=state_of,
-        alert=_preview_alert(request, [run.summary for run in ended.values()]) if before_alert else None,
+        alert=_preview_alert(request, list(ended.values())) if before_alert else None,
         alert_run_id=before_alert and before_alert.next_run_id,
         refresh=has_just_ended(ended_at),
     )
 
 
-def _preview_alert(request: BoardRequest, summaries: Sequence[Summary]) -> AlertPreview:
+def _preview_alert(request: BoardRequest, runs: Sequence[dag_runs.DryRun]) -> AlertPreview:
     """Write the alert of what waits to be told now, less what would be resolved, and with what would open."""
-    settings, changes = request.ctx.settings, [summary.get(WOULD, {}) for summary in summaries]
+    settings, changes = request.ctx.settings, [run.summary.get(WOULD, {}) for run in runs]
     resolved = [each["id"] for would in changes for each in would.get("resolve", ())]
     rows = request.rows("night.pending_alerts", resolved=resolved, limit=MAX_PENDING)
     pending = [OpenFinding.from_row(row, settings.language, with_values=request.visitor.is_editor) for row in rows]
     new = [_as_open_finding(each) for would in changes for each in would.get("open", ()) if each["is_alerted"]]
     pending += {(each.resource_id, each.check, each.message): each for each in new}.values()  # retry repeats ingest's
     blocks = digest(pending, settings.alerts.max_per_run, settings.language, request.ctx.clients.link("findings"))
-    unnamed = sum(summary.get("to_open", 0) for summary in summaries) - sum(
-        len(each.get("open", ())) for each in changes
-    )
+    named = sum(len(would.get("open", ())) for would in changes)
+    to_open = sum(run.summary.get("to_open", 0) + run.failed for run in runs)  # a real crash opens a finding
     return AlertPreview(
         "\n\n".join(block.text for block in blocks),
         len(pending),
-        is_partial=unnamed > 0 or len(rows) == MAX_PENDING,
+        is_partial=to_open > named or len(rows) == MAX_PENDING,
         has_setbacks=any(would.get(outcome) for would in changes for outcome in SETBACKS),
     )
 

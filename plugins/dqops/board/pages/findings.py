@@ -6,11 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Query, Response
 from pydantic import BaseModel
 
-from dqops.board.pages.holds import has_left_project
+from dqops.board.pages.retirement import has_left_project
 from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, Id, PageNumber, ViewerRequest
 from dqops.core.resources import resource_id
 from dqops.findings import triage
+from dqops.messages.errors import failure
 from dqops.stages.places import Places
 
 router = APIRouter(prefix="/findings")
@@ -50,6 +51,7 @@ def finding(request: ViewerRequest, finding_id: Id) -> Response:
         listing=places.find_sql(finding_id) if request.visitor.is_editor else None,  # SQL may quote values
         recheck=recheck,
         refresh=bool(recheck and recheck.is_active),
+        gaps=[gap for gap in request.rows("gaps.of_resource", resource=row.resource_id) if gap.mode == row.mode],
         history=request.rows("findings.history", id=finding_id),
         upstream=request.rows("findings.upstream", id=finding_id, resource=row.resource_id, limit=MAX_RELATED),
         marts=request.paged("findings.marts_affected", 1, MAX_RELATED, resource=row.resource_id),
@@ -64,7 +66,8 @@ def check_again(request: EditorRequest, finding_id: Id) -> Response:
 
 
 @router.post("/{finding_id}/acknowledge")
-def acknowledge(request: EditorRequest, finding_id: Id) -> Response:
+def acknowledge(request: EditorRequest, finding_id: Id, severity: Annotated[str, Form()] = "") -> Response:
+    _require_as_seen(request, finding_id, severity)
     triage.acknowledge(request.ctx, request.user, finding_id)
     return request.redirect("acknowledged", url(f"findings/{finding_id}"))
 
@@ -81,7 +84,9 @@ def mute(
     finding_id: Id,
     days: Annotated[int, Form(ge=1, le=3650)],
     reason: Annotated[str, Form()] = "",
+    severity: Annotated[str, Form()] = "",
 ) -> Response:
+    _require_as_seen(request, finding_id, severity)
     triage.mute(request.ctx, request.user, finding_id, reason, datetime.now(UTC) + timedelta(days=days))
     return request.redirect("muted", url(f"findings/{finding_id}"))
 
@@ -90,3 +95,9 @@ def mute(
 def unmute(request: EditorRequest, finding_id: Id) -> Response:
     triage.unmute(request.ctx, request.user, finding_id)
     return request.redirect("unmuted", url(f"findings/{finding_id}"))
+
+
+def _require_as_seen(request: EditorRequest, finding_id: int, severity: str) -> None:
+    """Refuse if the page showed another severity. Whoever put a warning aside has not put aside what it became."""
+    if severity and severity != request.one("findings.one", id=finding_id).severity:
+        raise failure("board.foreign_form")

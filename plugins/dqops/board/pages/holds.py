@@ -1,15 +1,15 @@
-"""The pages of held loads and builds, and the decisions on them: publish, restore a mart, retire a resource."""
+"""The pages of held loads and builds, and the decision to publish one."""
 
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Query, Response
 
+from dqops.board.dag_runs import require_runnable
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, Id, PageNumber, ViewerRequest
-from dqops.core.resources import kind_of, resource_id
-from dqops.loading import retirement
+from dqops.core.resources import kind_of
 from dqops.messages import Language
 from dqops.messages.errors import DqopsError
 from dqops.quality.candidates.holds import Hold
@@ -69,6 +69,7 @@ def diff_page(request: EditorRequest, hold_id: Id, key: Annotated[list[str] | No
 
 @router.post("/holds/{hold_id}/publish")
 def publish(request: EditorRequest, hold_id: Id) -> Response:
+    require_runnable(request.visitor, DAG)
     try:
         asked = hold_requests.request_publication(request.ctx, request.user, hold_id)
     except DqopsError:  # the hold has ended, and its page says how
@@ -78,32 +79,11 @@ def publish(request: EditorRequest, hold_id: Id) -> Response:
     return request.redirect("publishing" if asked else "published_before", url(f"holds/{hold_id}"))
 
 
-@router.post("/marts/restore")
-def restore(request: EditorRequest, mart: Annotated[str, Form()], build: Annotated[int, Form(lt=2**63)]) -> Response:
-    resource = request.one("marts.one", resource=resource_id("mart", mart), invalid=[]).resource_id
-    if asked := hold_requests.request_restore(request.ctx, request.user, mart, build):
-        request.start_dag(DAG, resource, {"request": asked})
-    return request.redirect("restoring" if asked else "restored_before", url("marts/view", id=resource))
-
-
-@router.post("/resources/retire")
-def retire(request: EditorRequest, resource: Annotated[str, Form()], mart: Annotated[str, Form()] = "") -> Response:
-    """Retire a resource. `mart` is the resource id of the mart that it holds back, if the person came from there."""
-    retirement.retire(request.ctx, request.user, resource)
-    address = url("marts/view", id=mart) if mart else url("findings", resource=resource, state="all")
-    return request.redirect("retired", address)
-
-
-def has_left_project(request: BoardRequest, resource: str) -> bool:
-    with request.ctx.warehouse.read() as tx:
-        return bool(retirement.find_departed(request.ctx, tx, [resource]))
-
-
 def _render_hold(request: BoardRequest, hold_id: int, *, refused: bool = False) -> Response:
     links = request.one("holds.one", id=hold_id)
     running = request.active_run(links.resource_id, DAG)
     hold, language = holds.get_hold(request.ctx, hold_id), request.wording.language
-    asked = request.rows("holds.latest_request", resource=hold.resource_id, action="publish", target=hold_id)
+    asked = request.rows("holds.latest_request", resource=hold.resource_id, hold=hold_id)
     return request.render(
         "hold",
         409 if refused else 200,

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from dqops.board.rendering import url
-from dqops.board.request import PAGE_SIZE, Id, Paged, PageNumber, ViewerRequest
+from dqops.board.request import Id, Paged, PageNumber, ViewerRequest
 from dqops.findings.lineage.impact import describe_change, find_impact
 from dqops.findings.lineage.incidents import Incidents
 
@@ -16,7 +16,7 @@ MAX_LISTED = 50  # of each list on an incident's page
 @router.get("")
 def incidents(request: ViewerRequest, page: PageNumber = 1) -> Response:
     found = Incidents(request.ctx.warehouse).list_spread()
-    return request.render("incidents", found=Paged(found[(page - 1) * PAGE_SIZE : page * PAGE_SIZE], page, len(found)))
+    return request.render("incidents", found=Paged.of(found, page))
 
 
 @router.get("/{finding_id}")

@@ -106,10 +106,13 @@ def night(
 
 @router.post("/chain")
 def run_chain(request: EditorRequest, persist: Annotated[bool, Form()]) -> Response:
-    request.start_dag(FIRST_DAG, resource_id("stage", "chain"), {"persist": persist})
-    if not persist:  # `request.redirect` stores that the form was sent, and a dry run leaves no row
-        return redirect_with_notice("dry_run", url("dry-run"))
-    return request.redirect("chain", url("night"))
+    if persist:
+        request.start_dag(FIRST_DAG, resource_id("stage", "chain"), {"persist": True})
+        return request.redirect("chain", url("night"))
+    # A dry run leaves no row, so only its run's id can tell that the form was sent before.
+    digest = request.form.digest
+    dag_runs.start_run(request.visitor, FIRST_DAG, {"persist": False}, digest and f"dry_run__{digest[:16]}")
+    return redirect_with_notice("dry_run", url("dry-run"))
 
 
 def _steps(request: BoardRequest, until: datetime, running: Mapping[str, str], paused: set[str]) -> list[Step]:

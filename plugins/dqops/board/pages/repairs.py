@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Response
 
+from dqops.board.dag_runs import require_runnable
 from dqops.board.pages.drift import gate_outcomes
 from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, Id, PageNumber, ViewerRequest
@@ -66,6 +67,7 @@ def approve(request: EditorRequest, repair_id: Id, seen: Annotated[str | None, F
     if _is_small(row.verification, row.new_columns):
         hold = decisions.approve(request.ctx, request.user, repair_id, seen=seen)
         return request.redirect("approved_but_held" if hold else "approved", address)
+    require_runnable(request.visitor, DAG)
     decisions.approve_later(request.ctx, request.user, repair_id, seen=seen)
     request.start_dag(DAG, resource_id("repair", repair_id), {})
     return request.redirect("approving", address)

@@ -77,6 +77,7 @@ def submit(
     if not files:
         raise Denied(400, message("board.no_file_chosen"))
     inbox.find_project_type(request.ctx, contract)  # before anything is stored
+    dag_runs.require_runnable(request.visitor, DAG)
     stored = {name: inbox.upload(request.ctx, file.filename or name, file.file) for name, file in files.items()}
     sent = desk.create_from_inbox(request.ctx, contract, stored, request.user, job_id=corrects)
     return validate(request, sent.id or 0)

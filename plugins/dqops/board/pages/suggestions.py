@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 
 from dqops.board.downloads import as_attachment
-from dqops.board.project_files import read_cached
+from dqops.board.project_files import read_contracts
 from dqops.board.rendering import url
 from dqops.board.request import BoardRequest, EditorRequest, Id, PageNumber, ViewerRequest
 from dqops.core.context import Context
 from dqops.llm import consent
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.contracts.accepted import rules_to_add
-from dqops.quality.contracts.files import contract_files, find_project_contract, project_contracts
+from dqops.quality.contracts.files import find_project_contract
 from dqops.quality.suggest import editing, export, framework, queue
 from dqops.quality.suggest.model import SuggestionStatus
 from dqops.quality.suggest.odcs_forms import describe_rule
@@ -37,7 +37,7 @@ def suggestions(
     started, runs = request.last_run(SUBJECT, DAG), framework.list_runs(request.ctx, LISTED_RUNS)
     return request.render(
         "suggestions",
-        suggestions=request.paged("suggestions.list", page, status=status, q=q),
+        suggestions=request.paged("suggestions.list", page, status=status, q=q, is_editor=request.visitor.is_editor),
         counts=dict(request.rows("suggestions.counts")),
         status=status,
         q=q,
@@ -65,7 +65,12 @@ def ask(request: EditorRequest, table: Annotated[str, Form()] = "") -> Response:
 
 
 @router.post("/consent")
-def set_consent(request: EditorRequest, granted: Annotated[bool, Form()]) -> Response:
+def set_consent(
+    request: EditorRequest, granted: Annotated[bool, Form()], model: Annotated[str, Form()] = ""
+) -> Response:
+    """`model` is the one that the page named. The connection may name another by now."""
+    if granted and (llm := request.ctx.clients.model()) and llm.name != model:
+        raise failure("board.foreign_form")
     (consent.grant if granted else consent.revoke)(request.ctx, request.user, "suggest")
     return request.redirect("consented" if granted else "revoked", url("suggestions"))
 
@@ -129,7 +134,7 @@ def _in_a_hurry(ctx: Context) -> Context:
 
 def _count_exportable(request: BoardRequest) -> dict[str, int]:
     """For each contract, the accepted rules that its file lacks."""
-    contracts, _ = project_contracts(request.ctx, read_cached(request.ctx, "contracts", contract_files))
+    contracts, _ = read_contracts(request.ctx)
     with request.ctx.warehouse.read() as tx:
         counts = {each.id: len(rules_to_add(tx, each)) for each in contracts if not each.other_engine}
     return {contract_id: count for contract_id, count in counts.items() if count}

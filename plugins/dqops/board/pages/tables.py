@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from dqops.board.access import Denied
-from dqops.board.mart_states import read_mart_files, read_mart_states
 from dqops.board.pages import marts
-from dqops.board.pages.holds import has_left_project
+from dqops.board.pages.retirement import has_left_project
+from dqops.board.project_files import read_mart_files
 from dqops.board.request import PageNumber, ViewerRequest
 from dqops.board.table_sections import read_table
+from dqops.board.table_states import read_table_states
 from dqops.core.resources import kind_of
 from dqops.messages import message
 
@@ -20,8 +21,8 @@ router = APIRouter(prefix="/tables")
 def tables(
     request: ViewerRequest, kind: Literal["", "mart", "source", "watch"] = "", q: str = "", page: PageNumber = 1
 ) -> Response:
-    listed = request.paged("tables.list", page, kind=kind, q=q, invalid=list(read_mart_files(request).problems))
-    states = read_mart_states(request, [row.resource_id for row in listed.rows])
+    listed = request.paged("tables.list", page, kind=kind, q=q, invalid=list(read_mart_files(request.ctx).problems))
+    states = read_table_states(request, [row.resource_id for row in listed.rows])
     return request.render("tables", tables=listed, states=states, kind=kind, q=q)
 
 
