@@ -1,5 +1,6 @@
 """Spark, through Spark Connect, in a session of its own."""
 
+import warnings
 from typing import ClassVar
 from urllib.parse import quote
 from uuid import uuid4
@@ -31,6 +32,7 @@ SETTINGS = {
 # These log each error with the value that caused it. Airflow's logging set-up would turn a disabled logger on again.
 for logger_name in ("SQLQueryContextLogger", "pyspark.sql.connect.logging"):
     PySparkLogger.getLogger(logger_name).addFilter(lambda _: False)
+warnings.filterwarnings("ignore", ".*escapedStringLiterals")  # it is deprecated, but a server may still turn it on
 
 
 class Spark(Adapter):
