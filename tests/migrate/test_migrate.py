@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from dqops.findings.redaction import describe_without_values
+from dqops.messages.errors import DqopsError
 from dqops.migrate.definition import read_migration
 from dqops.migrate.run import migrate
 
@@ -116,6 +118,9 @@ def test_rows_that_a_key_cannot_tell_apart_are_not_lost(define, project, db):
     assert project.json("migrate", "m")["failures_by_tag"] == {"duplicate_key": 2, "missing_key": 1}
     db.execute("insert into old values (1, 'late twin', 0)")
     assert "key 1 is already migrated" in project.json("migrate", "m", exit_code=2)["error"]
+    with pytest.raises(DqopsError) as stopped:
+        migrate(project.context(), "m", read_migration(project.root, "m"))
+    assert "key [hidden] is already migrated" in describe_without_values(stopped.value)
 
 
 def test_values_arrive_as_they_were(project, db):

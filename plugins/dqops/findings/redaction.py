@@ -97,7 +97,7 @@ def _redact(code: str, name: str, value: Any) -> Any:
             return without_values(Message(nested, params))
         case [Message() | {"code": _}, *_]:
             return [_redact(code, name, item) for item in value]
-        case _ if name == "value":
+        case _ if name == "value" or (code, name) == ("migrate.key_gained_twin", "key"):
             return value if code in COUNTS_AS_VALUE else WITHHELD
         case int() | float() | None | "":
             return value
