@@ -202,6 +202,21 @@ def test_a_write_that_commits_after_the_build_and_is_never_counted_makes_the_mar
     assert marts_to_retry(ctx) == ["m"]
 
 
+def test_a_correction_to_a_large_ingested_table_makes_its_mart_due(ctx, project, mart, db, monkeypatch):
+    monkeypatch.setattr("dqops.marts.looks.PAGES_READ", 40)
+    file = project.write("data/a.csv", "id,word\n" + "".join(f"r{n},word\n" for n in range(50_000)))
+    project.write("sources/p.yaml", f"resources: [{{id: 'p::a', location: data/{file.name}}}]")
+    project.json("run", "ingest")
+    mart("m", "select count(*) as n from {{ live_table('p::a') }} where word = 'word'")
+    build_marts(ctx)
+    assert marts_to_retry(ctx) == []
+    [(table,)] = db.execute("select table_name from dqops.live_tables")
+    db.execute(f"delete from raw.{table} where id = 'r25000'; select pg_stat_force_next_flush()")
+    assert marts_to_retry(ctx) == ["m"]
+    build_marts(ctx)
+    assert marts_to_retry(ctx) == []
+
+
 def test_a_mart_over_a_foreign_table_is_always_due(ctx, mart, db):
     db.execute("""
         create foreign data wrapper nowhere; create server far foreign data wrapper nowhere;
@@ -235,14 +250,22 @@ def test_data_age_follows_reloads_and_nothing_else(ctx, mart, source, db):
     assert build_and_date() == reloaded_at
 
 
-@pytest.mark.parametrize("change", ["insert into t values (2)", "create or replace view v as select n + 1 as n from t"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "insert into t values (2)",
+        "create or replace view v as select n + 1 as n from t",
+        "create or replace function fee() returns int language sql return 2",
+    ],
+)
 def test_a_stale_manual_mart_has_a_finding_until_it_is_built(project, mart, build, db, change):
     def audit():
         project.json("run", "mart_audit")
         return [each["check"] for each in project.json("findings")["findings"]]
 
     db.execute("create table t as select 1 as n; create view v as table t; select pg_stat_force_next_flush()")
-    mart("m", "select n from public.v", refresh={"policy": "manual"})
+    db.execute("create function fee() returns int language sql return 1")
+    mart("m", "select n + public.fee() as n from public.v", refresh={"policy": "manual"})
     build()
     assert audit() == []
     db.execute(f"{change}; select pg_stat_force_next_flush()")

@@ -230,3 +230,28 @@ def test_the_retry_stage_does_not_call_a_held_build_recovered(project, mart):
     mart("m", series(20), expectations={"min_rows": 300})
     summary = project.json("run", "retry")["stages"]["retry"]
     assert (summary["held"], summary["recovered"]) == (1, 0)
+
+
+def test_values_that_change_rows_make_other_data(project, mart, build, db):
+    mart("m", "select * from (values (1, 10), (2, 20)) as t (n, amount)")
+    build()
+    mart("m", "select * from (values (1, 20), (2, 10)) as t (n, amount)")
+    build()
+    project.json("mart", "restore", "m")
+    assert db.execute("table mart.m order by n").fetchall() == [(1, 10), (2, 20)]
+
+
+def test_dropping_a_held_mart_ends_its_hold(project, mart, build):
+    file = mart("m", series(20), expectations={"min_rows": 300})
+    build(exit_code=1)
+    file.unlink()
+    project.json("mart", "drop", "m")
+    assert project.json("hold", "list")["holds"] == []
+
+
+def test_a_failed_build_quotes_no_sensitive_value(project, mart, source, build):
+    write_contract(project, properties=[{"name": "pay", "classification": "confidential"}])
+    source("p::a", "a", "select '91000 gross' as pay")
+    mart("m", "select {{ to_numeric('pay') }} from {{ live_table('p::a') }}")
+    told = f"{build(exit_code=1)} {project.json('findings')}"
+    assert ("to_numeric cannot read" in told, "91000" in told) == (True, False)

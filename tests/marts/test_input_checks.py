@@ -109,6 +109,16 @@ def test_a_contract_on_a_source_holds_the_mart_until_it_passes(project, db, mart
     assert (held(), served(db)) == ("", (21,))
 
 
+def test_a_contract_sees_a_change_that_the_sample_of_a_large_source_misses(project, db, mart, build, monkeypatch):
+    monkeypatch.setattr("dqops.marts.looks.PAGES_READ", 40)
+    db.execute(f"create table t with (fillfactor = 50) as {ROWS.format(50_000)}")
+    project.write("contracts/orders.yaml", CONTRACT.format("true"))
+    mart("m", "select count(distinct id) as n from public.t")
+    build()
+    db.execute("update t set id = 1 where id = 2")
+    assert "contract orders" in build(exit_code=1)["m"]["error"]
+
+
 def test_a_source_that_is_gone_holds_the_mart_until_it_is_back_or_retired(project, db, mart, source, held):
     source("p::a", "a", ROWS.format(30))
     source("p::b", "b", ROWS.format(5))

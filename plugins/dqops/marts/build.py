@@ -18,6 +18,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding
+from dqops.findings.redaction import without_values
 from dqops.loading.drift.holds import judge_new_versions
 from dqops.marts import catalog, copies, overrule, staging, store
 from dqops.marts.build_checks import BuildCheck, check_build, explain_by_lost_columns, find_same_hold, hold_build
@@ -31,7 +32,7 @@ from dqops.messages.errors import Refusal, failure
 from dqops.quality.candidates.comparison import compare
 from dqops.quality.candidates.contract_checks import MartContracts
 from dqops.quality.candidates.holds import get_hold
-from dqops.quality.contracts.sensitive import classified_names
+from dqops.quality.contracts.sensitive import classified_names, sensitive_columns
 
 SQL = queries("marts/build")
 POSTPONEMENTS_BEFORE_FINDING = 3
@@ -130,6 +131,8 @@ def _try_build(
         return Build(mart.id, "planned", served_rows)
     except Refusal as refused:
         reason = refused.message
+        if "value" in reason.params and _has_sensitive_columns(ctx):
+            reason = without_values(reason)
     except LOCKED:
         reason = message("marts.locked")
     except psycopg.Error as error:
@@ -151,8 +154,13 @@ def _try_build(
 def _explain_error(ctx: Context, mart: Mart, error: psycopg.Error) -> Message:
     if isinstance(error, psycopg.errors.InsufficientPrivilege) and (blocked := BLOCKED.match(str(error))):
         return message("blocks.behind_view", upstream=blocked[1])
-    cause = reason_without_values(error) if classified_names(ctx) else reason_of(error)
+    cause = reason_without_values(error) if _has_sensitive_columns(ctx) else reason_of(error)
     return message("marts.sql_failed", error=f"{mart.file.path}: {cause}")
+
+
+def _has_sensitive_columns(ctx: Context) -> bool:
+    """An error does not say which table the value that it quotes is from, so any such column has it hidden."""
+    return bool(classified_names(ctx) or sensitive_columns(ctx))
 
 
 def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContracts, allow_empty: bool) -> Build:

@@ -15,6 +15,7 @@ from dqops.marts import store
 from dqops.marts.definition import Definition, MartFiles, mart_paths
 from dqops.messages import message
 from dqops.messages.errors import failure
+from dqops.quality.candidates.holds import clear_hold
 
 SQL = queries("marts/catalog")
 
@@ -81,6 +82,7 @@ def drop_mart(ctx: Context, user: str, mart_id: str) -> None:
         decision.lock(resource)
         decision.record("drop", resource)
         store.drop(decision.tx, mart_id)
+        clear_hold(decision.tx, resource)
         decision.tx.execute(SQL["forget"], {"mart": mart_id, "resource": resource})
 
 

@@ -1,20 +1,22 @@
 """Tell which marts' inputs have changed since their latest build. It takes a few statements for all of them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import psycopg
 
 from dqops.core.context import Context
 from dqops.core.database import reason_of
 from dqops.core.queries import queries
-from dqops.marts.input_functions import read_functions
+from dqops.marts.input_functions import list_replaced, read_functions
 from dqops.marts.inputs import Inputs, InputTable, Signature, read_signatures
 from dqops.marts.looks import TABLES_PER_STATEMENT, InputScan, count_rows
 
 log = logging.getLogger(__name__)
 SQL = queries("marts/due")
 MAX_RECOUNTED_ROWS = 2_000_000  # in all, smallest table first. A write to the others is seen once its counter moves.
+
+Recount = tuple[InputScan, int]  # how to read a table as it was measured, and the rows that it had
 
 
 def find_changed(ctx: Context, last_read: Mapping[str, Inputs], builds: Mapping[str, str | None]) -> set[str]:
@@ -30,7 +32,7 @@ def find_changed(ctx: Context, last_read: Mapping[str, Inputs], builds: Mapping[
         return (
             inputs.is_blind
             or any(builds.get(name) != build for name, build in inputs.upstream.items())
-            or any(name not in functions or functions[name].digest != old for name, old in inputs.functions.items())
+            or any(list_replaced(inputs.functions, functions))
             or any(definitions.get(source.relation) != definition for source, definition in inputs.unread)
             or any(
                 _has_moved(table, signatures.get(table.relation), inputs.counters_started != counters.started)
@@ -41,13 +43,14 @@ def find_changed(ctx: Context, last_read: Mapping[str, Inputs], builds: Mapping[
 
     changed = {name for name, inputs in last_read.items() if has_changed(inputs)}
     in_doubt = [
-        (name, table)
+        (name, table, (InputScan(table.relation, look.share_read, look.snapshot), look.rows))
         for name in last_read.keys() - changed
         for table in last_read[name].tables
-        if table.kind == "table"
-        and (table.signature != signatures[table.relation].signature if table.owned else counters.may_lag)
+        if table.kind == "table" and (look := table.look)
+        if (table.signature != signatures[table.relation].signature if table.owned else counters.may_lag)
     ]
-    return changed | _recount(ctx, in_doubt)
+    is_same = _recount(ctx, {recount for _, _, recount in in_doubt})
+    return changed | {name for name, table, recount in in_doubt if _has_other_rows(table, is_same.get(recount))}
 
 
 def _has_moved(table: InputTable, now: Signature | None, counters_were_reset: bool) -> bool:
@@ -57,19 +60,22 @@ def _has_moved(table: InputTable, now: Signature | None, counters_were_reset: bo
     return table.kind == "table" and not table.owned and (counters_were_reset or now.signature != table.signature)
 
 
-def _recount(ctx: Context, in_doubt: list[tuple[str, InputTable]]) -> set[str]:
-    """Return the marts with a table whose rows are not those that were measured."""
-    readers: dict[tuple[InputScan, int], set[str]] = {}
-    for name, table in in_doubt:
-        if look := table.look:
-            readers.setdefault((InputScan(table.relation, look.share_read, look.snapshot), look.rows), set()).add(name)
+def _has_other_rows(table: InputTable, is_same: bool | None) -> bool:
+    """Where the counters of a table that dqops loaded have moved, only a recount of all its rows clears it."""
+    if table.owned and table.signature and table.look:
+        return not (is_same and table.look.share_read == 1)
+    return is_same is False
+
+
+def _recount(ctx: Context, wanted: Collection[Recount]) -> dict[Recount, bool]:
+    """Tell whether each table has the rows that were measured. One that could not be counted is left out."""
     chosen, rows_read = [], 0.0
-    for scan, rows in sorted(readers, key=lambda key: key[1]):
+    for scan, rows in sorted(wanted, key=lambda recount: recount[1]):
         rows_read += rows * (scan.share or 1)
         if rows_read <= MAX_RECOUNTED_ROWS:
             chosen.append((scan, rows))
 
-    changed: set[str] = set()
+    is_same = {}
     for start in range(0, len(chosen), TABLES_PER_STATEMENT):
         batch = chosen[start : start + TABLES_PER_STATEMENT]
         try:
@@ -79,6 +85,5 @@ def _recount(ctx: Context, in_doubt: list[tuple[str, InputTable]]) -> set[str]:
             log.info("Some sources could not be recounted: %s", reason_of(error))
             continue
         for (scan, rows), count in zip(batch, counts, strict=True):
-            if (count.rows, count.new_rows) != (rows, 0):
-                changed |= readers[scan, rows]
-    return changed
+            is_same[scan, rows] = (count.rows, count.new_rows) == (rows, 0)
+    return is_same

@@ -43,8 +43,11 @@ def check_inputs(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> InputFault
     )
     changed = [table for table in inputs.tables if table.look and table.look.at != last_served.get(table.resource_id)]
     same_rules = rules_digest == scalar(tx, SQL["passed_under"], {"mart": mart.id})
-    others = [table for table in inputs.tables if table.kind != "mart" and (not table.look or not same_rules)]
-    contract_faults, finished = check_contracts(ctx, [*changed, *others])
+    # A sample may miss the one row that breaks a contract, so only a table that was read whole is known to be the same.
+    passed = {table.relation for table in inputs.tables if same_rules and table.look and table.look.share_read == 1}
+    passed -= {table.relation for table in changed}
+    unchecked = [table for table in inputs.tables if table.kind != "mart" and table.relation not in passed]
+    contract_faults, finished = check_contracts(ctx, unchecked)
     lost = list(_find_lost_columns(ctx, mart, inputs))
     faults = [
         *((resource, message("inputs.departed", resource=resource)) for resource in departed),

@@ -44,6 +44,11 @@ def find_called(
     return called, bool(names & OUTSIDE_READERS) or any(functions[name].is_opaque for name in called)
 
 
+def list_replaced(called: Mapping[str, str], functions: Mapping[str, Function]) -> list[str]:
+    """List those of the functions that `find_called` gave which have been replaced or dropped since."""
+    return sorted(name for name, digest in called.items() if name not in functions or functions[name].digest != digest)
+
+
 def _find_names(sql: str) -> set[str]:
     return {
         *re.findall(r"[\w$]+", sql.lower()),

@@ -73,7 +73,8 @@ def scan(tx: Tx, table: Relation, *, with_times: bool = True) -> Scan:
     query = partial(SQL["scan"].format, table=table.sql, counts=counts)
     try:
         with tx.transaction():
-            [(rows, total, filled)] = tx.execute(query(hash=f"hash_record_extended({row}, 0)"))
+            # A record's hash is a weighted sum of its fields', so summed as it is, it misses values that change rows.
+            [(rows, total, filled)] = tx.execute(query(hash=f"hashint8extended(hash_record_extended({row}, 0), 0)"))
     except psycopg.errors.UndefinedFunction:  # json and some other types have no hash function
         [(rows, total, filled)] = tx.execute(query(hash=f"hashtextextended({row}::text, 0)"))
     digest = hashlib.sha256(repr((shape, rows, total)).encode()).hexdigest()[:32]

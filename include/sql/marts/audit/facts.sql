@@ -19,6 +19,10 @@ select
         select coalesce(json_agg(json_build_array(c.name, c.type, dqops.type_named(c.type)::bigint, false, c.description)), '[]')
         from jsonb_to_recordset(m.canonical_columns) as c (name text, type text, description text)
     ) as canonical_columns,
+    ( -- nothing rebuilds a manual mart when one of these is replaced
+        select c.inputs -> 'functions' from dqops.mart_copies as c
+        where (c.mart_id, c.role, m.refresh_policy) = (m.mart_id, 'served', 'manual')
+    ) as functions,
     coalesce(s.sources, 0) as sources, s.source_rows, s.lost, s.superseded
 from dqops.mart_definitions as m
 left join sources as s using (mart_id);

@@ -11,6 +11,7 @@ from dqops.core.database import Tx, reason_of
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.marts.definition import mart_paths
+from dqops.marts.input_functions import list_replaced, read_functions
 from dqops.marts.numbers.expressions import shorten
 from dqops.marts.resolve import AUTHORED, CLOSING
 from dqops.marts.sources import STORE
@@ -99,7 +100,9 @@ def count_traffic(ctx: Context) -> tuple[Counter[str], str | None]:
 
 
 def _read_marts(tx: Tx, relations: Mapping[Relation, MartFacts], files: Collection[str]) -> Iterator[MartFacts]:
+    functions = read_functions(tx)
     for row in tx.execute(SQL["marts"], {"authored": AUTHORED}):
+        replaced = [f"{name}()" for name in list_replaced(row.functions or {}, functions)]
         view, table = relations.get(Relation("mart", row.mart_id)), relations.get(Relation(STORE, row.mart_id))
         declared = [MartColumn(*column) for column in row.canonical_columns]
         yield MartFacts(
@@ -117,9 +120,9 @@ def _read_marts(tx: Tx, relations: Mapping[Relation, MartFacts], files: Collecti
             has_file=row.mart_id in files,
             canonical_columns=declared,
             coverage=[(kept, candidates) for kept, candidates in row.coverage],
-            sources=row.sources,
+            sources=row.sources + len(replaced),
             source_rows=row.source_rows,
-            changed_sources={"lost": row.lost or (), "superseded": row.superseded or ()},
+            changed_sources={"lost": row.lost or (), "superseded": [*(row.superseded or ()), *replaced]},
         )
 
 
