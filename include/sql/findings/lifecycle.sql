@@ -35,17 +35,7 @@ set severity = excluded.severity, code = excluded.code, params = excluded.params
 returning stored.xmax = 0 as opened;
 
 -- name: resolve
-update dqops.ingestion_findings as f set resolved_at = now()
-where mode = %(mode)s and resolved_at is null and resource_id = any(%(resources)s::text[])
-    and (resource_id, detector, finding_key) not in (
-        select * from jsonb_to_recordset(%(found)s) as seen (resource_id text, "check" text, key text)
-    )
-    and not exists (
-        select from jsonb_to_recordset(%(unevaluated)s) as gap (resource_id text, "check" text, key text)
-        where gap.resource_id = f.resource_id
-            and coalesce(gap."check", f.detector) = f.detector
-            and coalesce(gap.key, f.finding_key) = f.finding_key
-    );
+update dqops.ingestion_findings set resolved_at = now() where id = any(%(ids)s) and resolved_at is null;
 
 -- name: resources_with_findings
 select resource_id from dqops.ingestion_findings where mode = %(mode)s and resolved_at is null
@@ -69,8 +59,8 @@ where not exists (
 )
 order by f.severity desc, f.position;
 
--- name: would_resolve
--- The findings that `resolve` would.
+-- name: gone
+-- The open findings whose check was evaluated, and did not find them.
 select id, resource_id, detector from dqops.ingestion_findings as f
 where mode = %(mode)s and resolved_at is null and resource_id = any(%(resources)s::text[])
     and (resource_id, detector, finding_key) not in (

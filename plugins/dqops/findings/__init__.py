@@ -86,11 +86,16 @@ def evaluation(
 def record(tx: Tx, result: Evaluation) -> Summary:
     """Store the findings, and resolve those of this mode that the evaluated resources no longer have."""
     lock(tx, f"findings:{result.mode}")
-    params = {"mode": result.mode, "found": jsonb(result.findings)}
-    opened = sum(row.opened for row in tx.execute(SQL["upsert"], params))
-    scope = {"resources": list(result.resources), "unevaluated": jsonb(result.unevaluated)}
-    changes = {"opened": opened, "resolved": tx.execute(SQL["resolve"], params | scope).rowcount}
-    return merge(changes, _record_gaps(tx, result))
+    params = to_params(result)
+    opened = sum(row.opened for row in tx.execute(SQL["upsert"], params)) if result.findings else 0
+    gone = [row.id for row in tx.execute(SQL["gone"], params)]
+    resolved = tx.execute(SQL["resolve"], {"ids": gone}).rowcount if gone else 0
+    return merge({"opened": opened, "resolved": resolved}, _record_gaps(tx, result))
+
+
+def to_params(result: Evaluation) -> dict[str, object]:
+    found, unevaluated = jsonb(result.findings), jsonb(result.unevaluated)
+    return {"mode": result.mode, "resources": list(result.resources), "found": found, "unevaluated": unevaluated}
 
 
 def _record_gaps(tx: Tx, result: Evaluation) -> Summary:

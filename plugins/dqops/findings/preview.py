@@ -1,9 +1,8 @@
 """Say what recording an evaluation would change, for a dry run."""
 
 from dqops.core.context import Context
-from dqops.core.database import jsonb
 from dqops.core.summary import MAX_LISTED, WOULD, Summary
-from dqops.findings import SQL, Evaluation, Finding
+from dqops.findings import SQL, Evaluation, Finding, to_params
 from dqops.findings.redaction import without_values
 
 MAX_CHARACTERS = 400  # of a message or a remedy, so that the summary stays small enough for an asset event
@@ -11,15 +10,10 @@ MAX_CHARACTERS = 400  # of a message or a remedy, so that the summary stays smal
 
 def preview_findings(ctx: Context, result: Evaluation) -> Summary:
     """Count the findings that would open, get worse or be resolved, and name the worst of them."""
-    params = {
-        "mode": result.mode,
-        "found": jsonb(result.findings),
-        "resources": list(result.resources),
-        "unevaluated": jsonb(result.unevaluated),
-    }
+    params = to_params(result)
     with ctx.warehouse.read() as tx:
         opened = tx.execute(SQL["would_open"], params).fetchall()
-        resolved = tx.execute(SQL["would_resolve"], params).fetchall()
+        resolved = tx.execute(SQL["gone"], params).fetchall()
     named = {
         "open": [_describe(ctx, result.findings[row.position], row.is_muted) for row in opened[:MAX_LISTED]],
         "resolve": [
