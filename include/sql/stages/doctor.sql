@@ -48,10 +48,6 @@ select
     ) as grant_later
 from owners order by 1, 2;
 
--- name: unknown_schemas
-select name from unnest(%(schemas)s::text[]) as name
-where not exists (select from pg_catalog.pg_namespace where nspname = name);
-
 -- name: live_tables
 select schema_name, table_name from dqops.live_tables where schema_name <> 'raw';
 

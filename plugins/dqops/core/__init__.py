@@ -1,1 +1,1 @@
-"""What every job stands on: the database, findings, messages, settings and the stage runner."""
+"""What every job stands on: transactions, the context, static SQL, resource ids and summaries."""

@@ -53,12 +53,9 @@ def list_consents(ctx: Context) -> list[Consent]:
         stored = {row.purpose: row.model for row in tx.execute(SQL["consents"])}
         for purpose in PURPOSES:
             name = llm.name if llm else stored.get(purpose)
-            if row := name and find_consent(tx, purpose, name):
-                consents.append(
-                    Consent(purpose, describe_what_is_sent(purpose), name, True, row.granted_by, row.granted_at)
-                )
-            else:
-                consents.append(Consent(purpose, describe_what_is_sent(purpose), name))
+            row = find_consent(tx, purpose, name) if name else None
+            granted = (True, row.granted_by, row.granted_at) if row else ()
+            consents.append(Consent(purpose, describe_what_is_sent(purpose), name, *granted))
     return consents
 
 

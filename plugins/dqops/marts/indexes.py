@@ -31,10 +31,8 @@ def copy_added_indexes(tx: Tx, served: Relation, new: Relation) -> list[str]:
         else:
             create = f"create {'unique' if index.is_unique else ''} index {copy} on {new.sql} {index.definition}"
             statements.append(f"drop index {Relation(served.schema, index.name).sql}")
-        with (
-            suppress(psycopg.ProgrammingError),
-            tx.transaction(),
-        ):  # its column is gone, or has a type that it can't take
+        # Its column may be gone, or have a type that it cannot take.
+        with suppress(psycopg.ProgrammingError), tx.transaction():
             try:
                 tx.execute(create)
             except psycopg.IntegrityError as error:  # it names the copy, which nobody could drop

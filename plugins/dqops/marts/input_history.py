@@ -98,7 +98,7 @@ def _find_collapse(
     empty = {name: share for name, share in table.look.null_shares.items() if share > FILLED_BELOW}
     used = {name: share for name, share in empty.items() if is_used(mart, inputs, table, name)}
     now = Delivery(table.look.at, table.look.rows, used)
-    if table.look.is_partial and published:  # it may have as many rows as ever
+    if table.look.is_partial:  # it may have as many rows as ever
         now = replace(now, rows=max(each.rows for each in (now, *published)))
     return check_against_history(now, published, ctx.settings.checks)
 

@@ -10,7 +10,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, scalar
 from dqops.core.decisions import Decision, deciding
 from dqops.core.queries import queries
-from dqops.core.resources import SEPARATOR, resource_id
+from dqops.core.resources import name_of, resource_id
 from dqops.marts import copies, store
 from dqops.marts.build_checks import BuildCheck, hold_build, is_withdrawal
 from dqops.messages import message
@@ -23,7 +23,7 @@ SQL = queries("marts/overrule")
 def publish_held_build(ctx: Context, user: str, hold_id: int) -> str:
     """Serve the very rows that this hold kept back. Return the mart's id."""
     with ctx.warehouse.read() as tx:
-        mart_id = get_hold(tx, hold_id).resource_id.partition(SEPARATOR)[2]
+        mart_id = name_of(get_hold(tx, hold_id).resource_id)
     with _deciding_on(ctx, user, mart_id) as decision:
         kept = copies.read_copies(decision.tx, mart_id)
         if (hold := get_hold(decision.tx, hold_id)).status == "held":

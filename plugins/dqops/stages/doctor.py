@@ -168,7 +168,7 @@ def _check_read_access(tx: Tx, whole_schemas: list[str], relations: list[Relatio
 
 def _check_configured_names(tx: Tx, ctx: Context) -> Iterator[Diagnosis]:
     """Report the schemas and roles that dqops.yaml names but the warehouse lacks."""
-    for (name,) in tx.execute(SQL["unknown_schemas"], {"schemas": list(ctx.settings.watch)}):
+    for (name,) in tx.execute(queries("marts/audit/facts")["missing_schemas"], {"watch": list(ctx.settings.watch)}):
         yield Diagnosis("watch", "warn", f"The watched schema {name} does not exist.", "Create it, or correct watch.")
     for role in scalar(tx, queries("marts/catalog")["unknown_roles"], {"roles": list(ctx.settings.reader_roles)}):
         fix = "Create it, or correct reader_roles."

@@ -90,7 +90,7 @@ cross join lateral (
 ) as rule (aggregates);
 
 -- name: missing_schemas
-select unnest(%(watch)s::text[]) as name except select nspname from pg_catalog.pg_namespace;
+select unnest(%(watch)s::text[]) as name except select nspname from pg_catalog.pg_namespace order by 1;
 
 -- name: traffic
 select relation, count(*) from dqops.query_analytics where queried_at > now() - interval '30 days' group by relation;

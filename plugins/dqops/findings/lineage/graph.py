@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from dqops.sql.column_reach import ColumnUse
 
 SQL = queries("findings/lineage")
-LIMITS = {"jit": "off", "statement_timeout": "30s"}  # an alert waits for this
+LIMITS = {"statement_timeout": "30s"}  # an alert waits for this
 # About a second of parsing each. A query past either counts as one that cannot be read.
 MAX_PARSED_QUERIES = 500
 MAX_PARSED_CHARACTERS = 1_000_000

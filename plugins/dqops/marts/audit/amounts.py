@@ -46,14 +46,10 @@ def classify_column(column: MartColumn, extra: AmountNames) -> Literal["amount",
 def _classify_description(description: str, extra: AmountNames) -> Literal["amount", "other"] | None:
     clause = [word for word in words(re.split("[,.;:(]", description)[0]) if word not in ARTICLES]
     opening = " ".join(clause[:OPENING_WORDS])
-    if classify_name(opening, extra) == "amount" and NOT_AMOUNTS.isdisjoint(clause[:OPENING_WORDS]):
-        return "amount"
-    if (
-        names_a_label(opening, extra)
-        or classify_name(opening, extra)
-        or not NOT_AMOUNTS.isdisjoint(clause[:OPENING_WORDS])
-    ):
+    if names_a_label(opening, extra) or not NOT_AMOUNTS.isdisjoint(clause[:OPENING_WORDS]):
         return "other"
+    if kind := classify_name(opening, extra):
+        return "amount" if kind == "amount" else "other"
     return "amount" if _IN_MONEY.search(" ".join(words(description))) else None
 
 
