@@ -78,7 +78,7 @@ delete from dqops.mart_sources where mart_id = %(mart)s;
 
 -- name: record_sources
 with used as (
-    select * from jsonb_to_recordset(%(tables)s) as t (
+    select * from jsonb_to_recordset(%(inputs)s::jsonb -> 'tables') as t (
         schema_name text, table_name text, upstream_mart text, version_id bigint, owned boolean, signature text,
         definition text, storage text, look jsonb, data_at timestamptz
     )
@@ -96,20 +96,20 @@ where mart_id = %(mart)s;
 -- name: record_looks
 insert into dqops.mart_input_history (mart_id, resource_id, schema_name, table_name, look, overruled)
 select %(mart)s, resource_id, schema_name, table_name, look, %(overruled)s
-from jsonb_to_recordset(%(tables)s) as t (resource_id text, schema_name text, table_name text, look jsonb)
+from jsonb_to_recordset(%(inputs)s::jsonb -> 'tables') as t (resource_id text, schema_name text, table_name text, look jsonb)
 where look is not null and look is distinct from (
     select h.look from dqops.mart_input_history as h
     where (h.mart_id, h.resource_id) = (%(mart)s, t.resource_id) order by h.id desc limit 1
 );
 
 -- name: forget_old_looks
-delete from dqops.mart_input_history where id in (
+delete from dqops.mart_input_history where id = any(array(
     select id from (
         select id, row_number() over (partition by resource_id order by id desc) as recency
         from dqops.mart_input_history where mart_id = %(mart)s
     ) as looks
     where recency > %(keep)s
-);
+));
 
 -- name: loaded_at
 select id, loaded_at from dqops.raw_table_versions where id = any(%(versions)s::bigint[]);

@@ -1,11 +1,7 @@
 -- name: layouts
 -- What it takes to measure each table, and the latest look that any published build had at it.
 select
-    t.schema_name, t.table_name, r.column_names, r.has_children, clock_timestamp() as now,
-    array(select name::text from {{columns}} as a where a.relation = r.oid and category in ('N', 'S')) as zero_columns,
-    array(
-        select name::text from {{columns}} as a where a.relation = r.oid and category in ('N', 'S') and v.id is null
-    ) as scaled_columns, -- drift looks after the units of a registered table
+    t.schema_name, t.table_name, r.oid, r.has_children, clock_timestamp() as now,
     'dqops.mart_input_history'::regclass::oid::bigint as installation,
     has_schema_privilege(r.schema_oid, 'usage') and has_table_privilege(r.oid, 'select') and not row_security_active(r.oid)
         as is_readable,
@@ -21,3 +17,9 @@ select
 from jsonb_to_recordset(%(tables)s) as t (schema_name text, table_name text, version_id bigint)
 join {{relations}} as r on (r.schema_name, r.table_name) = (t.schema_name::name, t.table_name::name)
 left join dqops.raw_table_versions as v on v.id = t.version_id;
+
+-- name: columns
+select
+    oid, column_names as names,
+    array(select name::text from {{columns}} as a where a.relation = r.oid and category in ('N', 'S')) as zero_columns
+from {{relations}} as r where oid = any(%(tables)s::oid[]);

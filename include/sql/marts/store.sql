@@ -1,8 +1,6 @@
 -- name: shape
-select a.name::text, concat_ws('/', a.type_oid, a.type_modifier, a.collation_oid)
-from {{relations}} as r join {{columns}} as a on a.relation = r.oid
-where (r.schema_name, r.table_name) = (%(schema)s::name, %(name)s::name)
-order by a.position;
+select name::text, concat_ws('/', type_oid, type_modifier, collation_oid) from {{columns}} as a
+where relation = pg_catalog.to_regclass(%(relation)s) order by position;
 
 -- name: state
 select

@@ -24,13 +24,13 @@ from dqops.marts import catalog, copies, overrule, staging, store
 from dqops.marts.build_checks import BuildCheck, check_build, explain_by_lost_columns, find_same_hold, hold_build
 from dqops.marts.copies import MartCopy, Role
 from dqops.marts.definition import Mart, load_marts
+from dqops.marts.input_contracts import BuildContracts
 from dqops.marts.inputs import record_attempt
 from dqops.marts.order import order_marts
 from dqops.marts.sources import LiveTables
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, failure
 from dqops.quality.candidates.comparison import compare
-from dqops.quality.candidates.contract_checks import MartContracts
 from dqops.quality.candidates.holds import get_hold
 from dqops.quality.contracts.sensitive import classified_names, sensitive_columns
 
@@ -78,7 +78,7 @@ def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: 
     ]
     sources = (source for name in wanted & files.marts.keys() for source in live.list_sources(files.marts[name]))
     judge_new_versions(ctx, {source.version_id for source in sources if source.version_id})
-    contracts = MartContracts(ctx)
+    contracts = BuildContracts(ctx)
     for name in order:
         if name in wanted:
             builds.append(_try_build(ctx, files.marts[name], live, contracts, served.get(name), allow_empty))
@@ -121,7 +121,7 @@ def _build_downstream(ctx: Context, mart_id: str) -> list[Build]:
 
 
 def _try_build(
-    ctx: Context, mart: Mart, live: LiveTables, contracts: MartContracts, served_rows: int | None, allow_empty: bool
+    ctx: Context, mart: Mart, live: LiveTables, contracts: BuildContracts, served_rows: int | None, allow_empty: bool
 ) -> Build:
     """Build one mart, or in a dry run only EXPLAIN it. A failure is returned, so that it stops no other mart."""
     try:
@@ -163,7 +163,7 @@ def _has_sensitive_columns(ctx: Context) -> bool:
     return bool(classified_names(ctx) or sensitive_columns(ctx))
 
 
-def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: MartContracts, allow_empty: bool) -> Build:
+def _build_mart(ctx: Context, mart: Mart, live: LiveTables, contracts: BuildContracts, allow_empty: bool) -> Build:
     """Stage the build in a transaction of its own. This one holds the lock on the mart, and publishes or holds it."""
     timeout = f"{ctx.settings.build_timeout_minutes}min"
     with ctx.warehouse.write(statement_timeout=timeout, lock_timeout=timeout) as tx:

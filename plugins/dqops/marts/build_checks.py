@@ -17,12 +17,12 @@ from dqops.marts.definition import Mart
 from dqops.marts.expectations import declared
 from dqops.marts.gross_breaks import find_gross_breaks
 from dqops.marts.input_checks import check_inputs, explain_loss
+from dqops.marts.input_contracts import BuildContracts
 from dqops.marts.input_history import name_subject
 from dqops.marts.numbers.expressions import shorten
 from dqops.marts.resolve import AUTHORED
 from dqops.marts.sources import LiveTables
 from dqops.messages import Message, message
-from dqops.quality.candidates.contract_checks import MartContracts
 from dqops.quality.candidates.history_checks import FILLED_BELOW, HISTORY, Delivery, check_against_history
 from dqops.quality.candidates.holds import Hold, hold_candidate, list_holds
 from dqops.quality.candidates.quarantine import check_share
@@ -51,10 +51,10 @@ def check_build(
     mart: Mart,
     staged: MartCopy,
     kept: dict[Role, MartCopy],
-    contracts: MartContracts,
+    contracts: BuildContracts,
     allow_empty: bool,
 ) -> BuildCheck:
-    served, faults = kept.get("served"), check_inputs(ctx, tx, mart, staged.inputs)
+    served, faults = kept.get("served"), check_inputs(ctx, tx, mart, staged.inputs, contracts)
     if served and served.overruled and have_same_data(tx, staged, served):  # a person has seen just this
         return BuildCheck([], overruled=True)
     too_many = check_share(staged.quarantine, resource_id("mart", mart.id))

@@ -16,6 +16,7 @@ from dqops.loading.retirement import find_departed
 from dqops.marts.definition import Mart, load_marts
 from dqops.marts.input_changes import find_changed
 from dqops.marts.input_checks import digest_rules
+from dqops.marts.input_contracts import BuildContracts
 from dqops.marts.inputs import Inputs, record_first_looks
 from dqops.marts.order import order_marts
 from dqops.marts.refresh import RefreshState, is_scheduled, needs_retry, reads_clock
@@ -83,7 +84,7 @@ def _list_due(ctx: Context, is_due: Callable[[RefreshState, datetime], bool], no
 
 def _find_moved(ctx: Context, marts: Mapping[str, Mart], stored: Mapping[str, _Stored]) -> set[str]:
     """Find the marts for which a build could now end differently from their latest attempt."""
-    moved, last_read = set(), {}
+    moved, last_read, contracts = set(), {}, BuildContracts(ctx)
     not_blocked = {name for name, mart in marts.items() if not mart.definition.serving.blocked}
     with ctx.warehouse.read() as tx:
         live, departed = LiveTables(tx), find_departed(ctx, tx)
@@ -99,7 +100,7 @@ def _find_moved(ctx: Context, marts: Mapping[str, Mart], stored: Mapping[str, _S
                 not inputs
                 or inputs.hash != live.hash_inputs(mart)
                 or departed & inputs.resources != set(row.departed or ())
-                or (row.held and row.rules_digest != digest_rules(ctx, tx, mart, inputs))
+                or (row.held and row.rules_digest != digest_rules(ctx, tx, mart, inputs, contracts))
             ):
                 moved.add(name)
             else:

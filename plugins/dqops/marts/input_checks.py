@@ -14,7 +14,7 @@ from dqops.core.queries import queries
 from dqops.loading.drift.holds import Loss, find_losses
 from dqops.loading.retirement import find_departed
 from dqops.marts.definition import Mart
-from dqops.marts.input_contracts import check_contracts, digest_contracts
+from dqops.marts.input_contracts import BuildContracts, Fault
 from dqops.marts.input_history import check_history, is_used
 from dqops.marts.inputs import Inputs
 from dqops.marts.sources import SourceIndex, SourceTable, read_columns
@@ -23,8 +23,6 @@ from dqops.sql.names import identifier
 
 SQL = queries("marts/input_checks")
 MAX_REASONS = 20  # a mart may stack thousands of sources
-
-Fault = tuple[str, Message]  # a resource, and what is wrong with it
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,10 @@ class InputFaults:
     """The resource that the first reason is about."""
 
 
-def check_inputs(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> InputFaults:
+def check_inputs(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs, contracts: BuildContracts) -> InputFaults:
     """Check a staged build's inputs in the transaction that serves or holds it, and record the rules that applied."""
-    rules_digest, departed = digest_rules(ctx, tx, mart, inputs), sorted(find_departed(ctx, tx, inputs.resources))
+    rules_digest = digest_rules(ctx, tx, mart, inputs, contracts)
+    departed = sorted(find_departed(ctx, tx, inputs.resources))
     last_served = dict(
         tx.execute(SQL["last_served"], {"mart": mart.id, "resources": list(inputs.resources)}).fetchall()
     )
@@ -47,7 +46,7 @@ def check_inputs(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> InputFault
     passed = {table.relation for table in inputs.tables if same_rules and table.look and table.look.share_read == 1}
     passed -= {table.relation for table in changed}
     unchecked = [table for table in inputs.tables if table.kind != "mart" and table.relation not in passed]
-    contract_faults, finished = check_contracts(ctx, unchecked)
+    contract_faults, finished = contracts.check_inputs(unchecked)
     lost = list(_find_lost_columns(ctx, mart, inputs))
     faults = [
         *((resource, message("inputs.departed", resource=resource)) for resource in departed),
@@ -65,10 +64,10 @@ def check_inputs(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> InputFault
     return InputFaults(reasons, faults[0][0] if faults else None)
 
 
-def digest_rules(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs) -> str:
+def digest_rules(ctx: Context, tx: Tx, mart: Mart, inputs: Inputs, contracts: BuildContracts) -> str:
     """Digest all but the data that decides whether a build is held: its file, settings, contracts and decisions."""
     decisions = scalar(tx, SQL["decisions"], {"resources": sorted(inputs.resources)})
-    rules = (mart.definition.model_dump_json(), ctx.settings.checks.model_dump_json(), digest_contracts(ctx), decisions)
+    rules = (mart.definition.model_dump_json(), ctx.settings.checks.model_dump_json(), contracts.digest, decisions)
     return hashlib.sha256(repr(rules).encode()).hexdigest()
 
 

@@ -5,12 +5,11 @@ another table. Then come `input_checks.check_inputs` and `record_attempt`, wheth
 follows when the build is published or restored, which may be days later.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from psycopg.types.json import Jsonb
 from pydantic import TypeAdapter
 
 from dqops.core.context import Context
@@ -85,8 +84,10 @@ class Inputs:
     def from_json(stored: Any) -> "Inputs":
         return _INPUTS.validate_python(stored)
 
-    def to_json(self) -> Jsonb:
-        return Jsonb(self, dumps=_INPUTS.dump_json)
+    def to_json(self, *, with_shares: bool = True) -> str:
+        """The shares and scales of the looks are most of its size."""
+        left_out = {"tables": {"__all__": {"look": {"null_shares", "zero_shares", "scales"}}}}
+        return _INPUTS.dump_json(self, exclude=None if with_shares else left_out).decode()
 
     @property
     def is_unmeasured(self) -> bool:
@@ -109,7 +110,6 @@ class Inputs:
 
 
 _INPUTS = TypeAdapter(Inputs)
-_TABLES = TypeAdapter(list[InputTable])
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def start_inputs(tx: Tx, mart: Mart, live: LiveTables) -> Start:
     return Start(mart, live, read_functions(tx), *row)
 
 
-def capture_inputs(ctx: Context, tx: Tx, start: Start, staged: str) -> Inputs:
+def capture_inputs(tx: Tx, start: Start, staged: str, sensitive: Collection[str]) -> Inputs:
     """Return what the query read. `staged` is the name of the table that it filled."""
     template = start.mart.template
     tables = fetch(tx, InputTable, SQL["read_tables"], {"staged": staged})
@@ -139,14 +139,13 @@ def capture_inputs(ctx: Context, tx: Tx, start: Start, staged: str) -> Inputs:
     matches = [start.live.find_sources(macro) for macro in template.macros if macro.name != "ref"]
     unread = [source for sources in matches for source in sources if source.relation not in read]
     signatures = read_signatures(tx, [*tables, *unread])
+    tables = [replace(table, **vars(signatures[table.relation])) for table in tables]
     views = [table.relation for table in tables if table.kind == "view"]
     functions, reads_outside = find_called(tx, start.functions, template.text, views)
     has_foreign = any(table.kind == "foreign" for table in tables)
     return Inputs(
         hash=start.live.hash_inputs(start.mart),
-        tables=_measure(
-            ctx, tx, [replace(table, **vars(signatures[table.relation])) for table in tables], start.snapshot
-        ),
+        tables=_measure(tx, tables, start.snapshot, sensitive),
         stacks=[
             [each.version_id for each in sources if each.version_id and each.relation in read] for sources in matches
         ],
@@ -170,12 +169,7 @@ def read_signatures(tx: Tx, tables: Iterable[InputTable | SourceTable]) -> dict[
 
 def record_attempt(tx: Tx, mart_id: str, inputs: Inputs) -> None:
     """Record the inputs of the mart's latest build, whether it is served or held."""
-    # Every night reads these for every mart, and needs no shares or scales.
-    tables = [
-        replace(table, look=table.look and replace(table.look, null_shares={}, zero_shares={}, scales={}))
-        for table in inputs.tables
-    ]
-    tx.execute(SQL["record_attempt"], {"mart": mart_id, "inputs": replace(inputs, tables=tables).to_json()})
+    tx.execute(SQL["record_attempt"], {"mart": mart_id, "inputs": inputs.to_json(with_shares=False)})
 
 
 def record_served(tx: Tx, mart_id: str, inputs: Inputs, *, overruled: bool = False) -> None:
@@ -183,9 +177,11 @@ def record_served(tx: Tx, mart_id: str, inputs: Inputs, *, overruled: bool = Fal
 
     `overruled` says that the build was held, and a person published it.
     """
-    params = {"mart": mart_id, "hash": inputs.hash, "tables": _tables_to_json(inputs.tables), "overruled": overruled}
-    for statement in ("forget_sources", "record_sources", "record_looks", "forget_old_looks"):
-        tx.execute(SQL[statement], params | {"keep": HISTORY})
+    params = {"mart": mart_id, "hash": inputs.hash, "overruled": overruled, "keep": HISTORY}
+    tx.execute(SQL["forget_sources"], params)
+    tx.execute(SQL["record_sources"], params | {"inputs": inputs.to_json(with_shares=False)})
+    tx.execute(SQL["record_looks"], params | {"inputs": inputs.to_json()})
+    tx.execute(SQL["forget_old_looks"], params)
 
 
 def record_first_looks(ctx: Context, tx: Tx, mart_id: str, inputs: Inputs) -> None:
@@ -193,27 +189,24 @@ def record_first_looks(ctx: Context, tx: Tx, mart_id: str, inputs: Inputs) -> No
     [start] = tx.execute(SQL["start"])
     loaded = dict(tx.execute(SQL["loaded_at"], {"versions": [each.version_id for each in inputs.tables]}).fetchall())
     dated = [replace(table, data_at=loaded.get(table.version_id), storage="") for table in inputs.tables]
-    tables = _measure(ctx, tx, dated, start.snapshot)
+    tables = _measure(tx, dated, start.snapshot, classified_names(ctx))
     tx.execute("select pg_catalog.pg_stat_clear_snapshot()")
     theirs = [table for table in tables if table.kind == "table" and not table.owned]
     now = {relation: each.signature for relation, each in read_signatures(tx, theirs).items()}
     if all(now.get(table.relation) == table.signature for table in theirs):
-        tx.execute(SQL["record_looks"], {"mart": mart_id, "tables": _tables_to_json(tables), "overruled": False})
-        record_attempt(tx, mart_id, replace(inputs, tables=tables))
+        measured = replace(inputs, tables=tables)
+        tx.execute(SQL["record_looks"], {"mart": mart_id, "inputs": measured.to_json(), "overruled": False})
+        record_attempt(tx, mart_id, measured)
 
 
-def _tables_to_json(tables: list[InputTable]) -> Jsonb:
-    return Jsonb(tables, dumps=_TABLES.dump_json)
-
-
-def _measure(ctx: Context, tx: Tx, tables: list[InputTable], snapshot: str) -> list[InputTable]:
+def _measure(tx: Tx, tables: list[InputTable], snapshot: str, sensitive: Collection[str]) -> list[InputTable]:
     """Add a look to each table. Another mart needs none: its own build was checked."""
     targets = [
         InputToMeasure(table.relation, table.kind, table.version_id, table.data_at, table.definition)
         for table in tables
         if table.kind != "mart"
     ]
-    looks = take_looks(tx, targets, snapshot, classified_names(ctx))
+    looks = take_looks(tx, targets, snapshot, sensitive)
     return [
         replace(table, look=look, data_at=look.data_at) if (look := looks.get(table.relation)) else table
         for table in tables

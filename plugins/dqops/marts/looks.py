@@ -37,7 +37,6 @@ class Look:
 
     at: datetime
     rows: int
-    null_shares: dict[str, float]
     share_read: float
     version_id: int | None
     data_at: datetime | None
@@ -45,6 +44,7 @@ class Look:
     snapshot: str
     installation: int
     """Changes when the warehouse is restored from a dump, which gives every row a new transaction id."""
+    null_shares: dict[str, float] = field(default_factory=dict)
     scales: dict[str, Scale] = field(default_factory=dict)
     is_partial: bool = False
     """It is a view that has more rows than could be counted in time."""
@@ -76,6 +76,7 @@ class InputScan:
     """The snapshot after which a row counts as new."""
     columns: Sequence[str] = ()
     zero_columns: Sequence[str] = ()
+    """Those of numbers or text."""
 
 
 class InputCount(NamedTuple):
@@ -88,9 +89,7 @@ class InputCount(NamedTuple):
 class _Layout(NamedTuple):
     schema_name: str
     table_name: str
-    column_names: list[str]
-    zero_columns: list[str]
-    scaled_columns: list[str]
+    oid: int
     now: datetime
     installation: int
     is_readable: bool
@@ -112,7 +111,6 @@ def take_looks(
         for each in targets
     ]
     rows = fetch(tx, _Layout, SQL["layouts"], {"tables": jsonb(wanted)}) if targets else []
-    rows = [row._replace(scaled_columns=[c for c in row.scaled_columns if c.lower() not in sensitive]) for row in rows]
     layouts = {Relation(row.schema_name, row.table_name): row for row in rows if row.is_readable}
     chosen = {each.relation: each for each in targets if _is_measured(each, layouts.get(each.relation))}
     previous = {name: LOOK.validate_python(layouts[name].previous) for name in chosen if layouts[name].previous}
@@ -120,43 +118,48 @@ def take_looks(
 
     counts = _count_by_table(tx, [scan for scan in scans.values() if scan.since])
     looks = {name: previous[name] for name in counts if _is_unchanged(chosen[name], previous[name], counts[name])}
-    changed = [
-        replace(scan, columns=layouts[name].column_names, zero_columns=layouts[name].zero_columns)
-        for name, scan in scans.items()
-        if name not in looks
-    ]
-    counts = _count_by_table(tx, [scan for scan in changed if chosen[scan.relation].kind != "view"])
-    for scan in changed:
-        if chosen[scan.relation].kind == "view":
-            with within_limit(tx, scan.relation, VIEW_TIMEOUT):
-                counts |= _count_by_table(tx, [scan])
-    sparse = [
-        scan
-        for scan in changed
-        if scan.share and scan.share < 1 and counts[scan.relation].rows * scan.share < MIN_SAMPLED_ROWS
-    ]
-    whole = {scan.relation: replace(scan, share=1) for scan in sparse}
-    counts |= _count_by_table(tx, list(whole.values()))
-    scans |= whole
-    for name, count in counts.items():
+    changed = {layouts[name].oid: scan for name, scan in scans.items() if name not in looks}
+    columns = tx.execute(SQL["columns"], {"tables": list(changed)}).fetchall() if changed else []
+    in_full = [replace(changed[row.oid], columns=row.names, zero_columns=row.zero_columns) for row in columns]
+    for scan, count in _count_changed(tx, in_full, {name for name in chosen if chosen[name].kind == "view"}):
+        name = scan.relation
         target, layout = chosen[name], layouts[name]
         looks[name] = Look(
             at=layout.now,
             rows=count.rows,
             null_shares=count.null_shares,
             zero_shares=count.zero_shares,
-            share_read=scans[name].share or 0,
+            share_read=scan.share or 0,
             version_id=target.version_id,
             data_at=_date_data(target, layout, previous.get(name), count),
             definition=target.definition,
             snapshot=snapshot,
             installation=layout.installation,
         )
+        # Drift looks after the units of a registered table.
+        scaled = [] if target.version_id else [each for each in scan.zero_columns if each.lower() not in sensitive]
         if target.kind == "view":
-            looks[name] = _finish_view(tx, scans[name], layout, looks[name])
-        elif target.kind == "table":
-            looks[name] = _add_scales(tx, scans[name], layout, looks[name])
+            looks[name] = _finish_view(tx, scan, scaled, looks[name])
+        elif target.kind == "table" and scaled:
+            looks[name] = _add_scales(tx, scan, scaled, looks[name])
     return looks
+
+
+def _count_changed(
+    tx: Tx, scans: Sequence[InputScan], views: Collection[Relation]
+) -> list[tuple[InputScan, InputCount]]:
+    """Return each count with the scan that gave it. A view may have none, and a sparse table is read whole."""
+    counts = _count_by_table(tx, [scan for scan in scans if scan.relation not in views])
+    for scan in (scan for scan in scans if scan.relation in views):
+        with within_limit(tx, scan.relation, VIEW_TIMEOUT):
+            counts |= _count_by_table(tx, [scan])
+    whole = {
+        scan.relation: replace(scan, share=1)
+        for scan in scans
+        if scan.share and scan.share < 1 and counts[scan.relation].rows * scan.share < MIN_SAMPLED_ROWS
+    }
+    counts |= _count_by_table(tx, list(whole.values()))
+    return [(whole.get(scan.relation, scan), counts[scan.relation]) for scan in scans if scan.relation in counts]
 
 
 def count_rows(tx: Tx, scans: Sequence[InputScan]) -> list[InputCount]:
@@ -189,10 +192,10 @@ def within_limit(tx: Tx, relation: Relation, timeout: str) -> Iterator[None]:
         log.warning("%s could not be measured in full: %s", relation, type(error).__name__)
 
 
-def _finish_view(tx: Tx, scan: InputScan, layout: _Layout, look: Look) -> Look:
+def _finish_view(tx: Tx, scan: InputScan, scaled: Sequence[str], look: Look) -> Look:
     """Add what there is time for to the look at a view's first rows: its scales, and the count of all its rows."""
     with within_limit(tx, scan.relation, VIEW_TIMEOUT):
-        look = _add_scales(tx, scan, layout, look)
+        look = _add_scales(tx, scan, scaled, look)
     if look.rows == MAX_UNSAMPLED_ROWS:
         look = replace(look, is_partial=True)
         with within_limit(tx, scan.relation, VIEW_TIMEOUT):
@@ -200,9 +203,9 @@ def _finish_view(tx: Tx, scan: InputScan, layout: _Layout, look: Look) -> Look:
     return look
 
 
-def _add_scales(tx: Tx, scan: InputScan, layout: _Layout, look: Look) -> Look:
+def _add_scales(tx: Tx, scan: InputScan, scaled: Sequence[str], look: Look) -> Look:
     rows_read = look.rows * (scan.share or 1)
-    return replace(look, scales=measure_scales(tx, _write_source(scan), layout.scaled_columns, rows_read, look.rows))
+    return replace(look, scales=measure_scales(tx, _write_source(scan), scaled, rows_read, look.rows))
 
 
 def _is_measured(target: InputToMeasure, layout: _Layout | None) -> bool:

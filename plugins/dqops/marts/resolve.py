@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from dqops.core.database import Tx
 from dqops.core.name_matching import find_name
 from dqops.marts.sources import LiveTables, SourceColumns, SourceTable, read_columns
 from dqops.marts.template import Macro, MartTemplate
 from dqops.messages.errors import refusal
-from dqops.sql.names import Relation, identifier, literal
+from dqops.sql.names import identifier, literal
 
 AUTHORED = "\n/* the mart's own SQL */ "
 """In a resolved query, the author's own SQL stands between this marker and `CLOSING`."""
@@ -24,7 +25,7 @@ class Stack:
 
     macro: Macro
     tables: SourceColumns
-    names: Sequence[str]
+    names: tuple[str, ...]
     candidates: int
 
     @property
@@ -32,14 +33,19 @@ class Stack:
         """A single table keeps its types. Stacked tables may disagree on them, so their columns are cast to text."""
         return self.macro.name not in ("live_table", "ref") or bool(self.macro.expected_columns)
 
-    def find_column(self, table: SourceTable, name: str) -> str | None:
-        """The table's own name for a column of the stack, which may differ in case. None if it lacks the column."""
-        own = find_name(name, self.tables[table])
-        return own if own == name or own not in self.names else None
+    def find_columns(self, table: SourceTable) -> Mapping[str, str]:
+        """The table's own name for each column of the stack that it has. The two may differ in case."""
+        return _match_names(self.names, frozenset(self.tables[table]))
 
 
-Rewrites = Mapping[tuple[str, SourceTable, str], str]
-"""SQL to select in place of a column, by the macro's relation, the table and its own name for the column."""
+Rewrites = Mapping[tuple[str, SourceTable], Mapping[str, str]]
+"""SQL to select in place of a column: by the macro's relation and the table, and then by its own name for it."""
+
+
+@lru_cache(maxsize=1024)  # most tables of a stack have the same columns
+def _match_names(wanted: tuple[str, ...], names: frozenset[str]) -> Mapping[str, str]:
+    found = {name: find_name(name, names) for name in wanted}
+    return {name: own for name, own in found.items() if own and (own == name or own not in found)}
 
 
 def find_stacks(tx: Tx, template: MartTemplate, live: LiveTables) -> list[Stack]:
@@ -63,10 +69,11 @@ def _make_stack(
     existing = [source for source in matches if source in columns]
     if not existing and macro.name == "ref":
         raise refusal("marts.upstream_not_built", upstream=macro.argument)
+    required = macro.required
     kept = {
-        source: columns[source]
+        source: names
         for source in existing
-        if all(find_name(name, columns[source]) for name in macro.required)
+        if (names := columns[source]).keys() >= required or all(find_name(name, names) for name in required)
     }
     if not kept and not macro.expected_columns:
         if existing:
@@ -105,14 +112,15 @@ def _stack_sql(stack: Stack, rewrites: Rewrites) -> str:
 
 def _select_from(source: SourceTable, stack: Stack, rewrites: Rewrites) -> str:
     macro, cast = stack.macro, "::text" if stack.is_text else ""
+    own_names, rewritten = stack.find_columns(source), rewrites.get((macro.relation, source), {})
     items = []
     for name in stack.names:
-        own = stack.find_column(source, name)
-        value = rewrites.get((macro.relation, source, own), identifier(own) + cast) if own else "null::text"
-        items.append(value if value == identifier(name) + cast else f"{value} as {identifier(name)}")
+        own = own_names.get(name)
+        value = (rewritten.get(own) or identifier(own) + cast) if own else "null::text"
+        items.append(value if own == name and own not in rewritten else f"{value} as {identifier(name)}")
     if macro.source_marker:
         items.append(f"{literal(source.table_name)}::text as {identifier(macro.source_marker)}")
-    return f"select {', '.join(items)} from {Relation(source.schema_name, source.table_name).sql}"
+    return f"select {', '.join(items)} from {source.relation.sql}"
 
 
 def _union_all(selects: Sequence[str]) -> str:

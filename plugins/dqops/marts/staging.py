@@ -11,32 +11,29 @@ from dqops.marts import locks, store
 from dqops.marts.bad_rows import set_aside_in_build
 from dqops.marts.copies import MartCopy
 from dqops.marts.definition import Mart
+from dqops.marts.input_contracts import BuildContracts
 from dqops.marts.inputs import capture_inputs, start_inputs
 from dqops.marts.numbers.expressions import explain_error
 from dqops.marts.numbers.marks import expand_numbers
 from dqops.marts.resolve import AUTHORED, find_stacks, resolve_sql
 from dqops.marts.sources import LiveTables
 from dqops.messages.errors import refusal
-from dqops.quality.candidates.contract_checks import MartContracts
 
 
-def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables, contracts: MartContracts) -> MartCopy:
+def stage(ctx: Context, watcher: Tx, mart: Mart, live: LiveTables, contracts: BuildContracts) -> MartCopy:
     """Fill and commit the table, which frees the sources, and then index and scan it.
 
     `watcher` is an idle transaction. It looks out for anyone who waits for the sources, and later does the scan.
     """
     table, unique_index = store.name_table(mart.id), list(mart.definition.refresh.unique_index)
     timeout = f"{ctx.settings.build_timeout_minutes}min"
-    with ctx.warehouse.write(
-        statement_timeout=timeout,
-        lock_timeout="400ms",  # shorter than PostgreSQL's deadlock_timeout
-        stats_fetch_consistency="cache",
-    ) as tx:
+    # The wait for a lock is shorter than PostgreSQL's deadlock_timeout.
+    with ctx.warehouse.write(statement_timeout=timeout, lock_timeout="400ms") as tx:
         with locks.cancelled_if_in_the_way(tx, watcher):
             start = start_inputs(tx, mart, live)
             query = give_way(tx, lambda: _resolve_query(tx, mart, live, scan=True))
             rows = give_way(tx, lambda: _run_query(tx, mart, f"create table {table.sql} as", query))
-            inputs = capture_inputs(ctx, tx, start, table.name)
+            inputs = capture_inputs(tx, start, table.name, contracts.classified_names)
         store.count_filling(tx, mart.id)
     quarantine = set_aside_in_build(ctx, mart, table, rows, contracts)
     rows -= quarantine.rows if quarantine else 0

@@ -139,10 +139,10 @@ def drop_unused_tables(ctx: Context, mart_id: str) -> None:
     if not ctx.persist:
         return
     with ctx.warehouse.write(lock_timeout=SWAP_LOCK_TIMEOUT) as tx:
-        is_idle = try_lock(tx, resource_id("mart", mart_id))  # otherwise one of them is being built
-        if is_idle:
-            quarantine.forget_unused_rows(tx, resource_id("mart", mart_id))
-        for table in _list_unused_tables(tx, mart_id) if is_idle else ():
+        if not try_lock(tx, resource_id("mart", mart_id)):
+            return  # one of them is being built
+        quarantine.forget_unused_rows(tx, resource_id("mart", mart_id))
+        for table in _list_unused_tables(tx, mart_id):
             with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DependentObjectsStillExist), tx.transaction():
                 tx.execute(f"drop table {table.sql}")
 
@@ -220,4 +220,4 @@ def _list_grants_and_comments(tx: Tx, relation: Relation, shape: Shape) -> list[
 
 
 def _read_shape(tx: Tx, relation: Relation) -> Shape:
-    return [tuple(row) for row in tx.execute(SQL["shape"], {"schema": relation.schema, "name": relation.name})]
+    return [tuple(row) for row in tx.execute(SQL["shape"], {"relation": relation.sql})]

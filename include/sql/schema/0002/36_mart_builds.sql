@@ -21,7 +21,7 @@ create table dqops.mart_copies (
     overruled boolean not null default false,
     sql_definition text not null,
     unique_index text[] not null,
-    inputs jsonb not null,
+    inputs json not null, -- large, and read back whole; jsonb is slower to store
     primary key (mart_id, role)
 );
 

@@ -42,7 +42,7 @@ def expand_numbers(tx: Tx, template: MartTemplate, stacks: Sequence[Stack], *, s
     Without `scan` no table is read, which is enough to EXPLAIN the query.
     """
     text = template.text
-    rewrites: dict[tuple[str, SourceTable, str], str] = {}
+    rewrites: dict[tuple[str, SourceTable], dict[str, str]] = defaultdict(dict)
     all_origins = find_origins(tx, template, stacks) if scan and template.numbers else {}
     for number in template.numbers:
         origins = all_origins.get(number.function, [None])
@@ -61,7 +61,8 @@ def expand_numbers(tx: Tx, template: MartTemplate, stacks: Sequence[Stack], *, s
                 respelt[stack.macro.relation, table, column][each.mark].append(each.part)
             else:
                 left.add(each.mark)
-        rewrites |= {key: _respell_parts_sql(identifier(key[-1]), parts) for key, parts in respelt.items()}
+        for (relation, table, column), parts in respelt.items():
+            rewrites[relation, table][column] = _respell_parts_sql(identifier(column), parts)
         # Nothing is known of computed values. So one that contradicts `decimal` fails, as others may be misread.
         sql = number_sql(number.argument, left.pop() if len(left) == 1 else None, only_this_mark=None in origins)
         text = text.replace(number.placeholder, sql)

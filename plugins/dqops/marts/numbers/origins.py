@@ -82,7 +82,7 @@ def _follow(value: exp.Expr, scope: Scope, stacks: dict[str, Stack], seen: set[i
             yield None
         case exp.Table() as table if stack := stacks.get(table.name):
             yield from (
-                Origin(each, own, stack) for each in stack.tables if (own := stack.find_column(each, value.name))
+                Origin(each, own, stack) for each in stack.tables if (own := stack.find_columns(each).get(value.name))
             )
         case exp.Table() as table:
             yield Origin(SourceTable("", table.db, table.name), value.name, None)
