@@ -1,4 +1,4 @@
-# The example project, which `dqops demo` runs on generated data. docs/configuration.md lists every key.
+# The example project, which `dqops demo` runs on generated data. docs/settings.md lists every key.
 language: en
 
 schedule:

@@ -1,5 +1,6 @@
 import re
 import shlex
+from collections import Counter
 from string import Formatter
 
 import pytest
@@ -19,6 +20,11 @@ def test_both_languages_take_the_same_parameters(job):
     for key, entry in catalog(job).items():
         for texts in (entry, entry.get("remedy", entry)):
             assert parameters(texts["en"]) == parameters(texts["es"]), f"{job}.{key}"
+
+
+def test_no_two_of_the_boards_catalogs_define_one_word():
+    words = Counter(key for job in JOBS if job.startswith("board") for key in catalog(job))
+    assert [word for word, count in words.items() if count > 1] == []
 
 
 def test_every_code_in_the_source_has_its_text():

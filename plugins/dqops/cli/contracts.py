@@ -6,7 +6,7 @@ import click
 
 from dqops.cli._invocation import COULD_NOT_WORK, Invocation, with_invocation
 from dqops.cli._text import printable, summary_line, table
-from dqops.quality.contracts.dispatch import dispatch, due_intervals
+from dqops.quality.contracts.dispatch import dispatch, list_due
 from dqops.quality.contracts.files import project_contracts
 from dqops.quality.contracts.reviews import list_runs
 
@@ -20,7 +20,7 @@ def list_objects(cli: Invocation) -> None:
     ctx = cli.context()
     contracts, invalid = project_contracts(ctx)
     with ctx.warehouse.read() as tx:
-        due = {contract.id: due_intervals(tx, contract, datetime.now(UTC)) for contract in contracts}
+        due = list_due(tx, contracts, datetime.now(UTC))
     header = ("contract", "object", "table", "checks", "schedule", "due", "owner")
     rows = []
     for contract in contracts:

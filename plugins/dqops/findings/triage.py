@@ -67,22 +67,22 @@ def read_finding(tx: Tx, finding_id: int) -> Any:
     raise failure("core.no_finding", id=finding_id)
 
 
-def mute(ctx: Context, user: str, finding_id: int, reason: str, until: datetime) -> None:
+def mute(ctx: Context, user: str, finding_id: int, reason: str, until: datetime, *, seen: str = "") -> None:
     """Keep a problem out of lists and alerts until a given time, even if it goes and comes back."""
     if not reason.strip():
         raise failure("core.mute_without_reason")
     if until <= datetime.now(UTC):
         raise failure("core.mute_in_the_past")
-    _decide(ctx, user, "mute", finding_id, reason=reason, until=until)
+    _decide(ctx, user, "mute", finding_id, seen, reason=reason, until=until)
 
 
 def unmute(ctx: Context, user: str, finding_id: int) -> None:
     _decide(ctx, user, "unmute", finding_id)
 
 
-def acknowledge(ctx: Context, user: str, finding_id: int) -> None:
+def acknowledge(ctx: Context, user: str, finding_id: int, *, seen: str = "") -> None:
     """Record that someone is working on a finding. It stays open, and is alerted only if it gets worse."""
-    _decide(ctx, user, "acknowledge", finding_id)
+    _decide(ctx, user, "acknowledge", finding_id, seen)
 
 
 def unacknowledge(ctx: Context, user: str, finding_id: int) -> None:
@@ -90,11 +90,12 @@ def unacknowledge(ctx: Context, user: str, finding_id: int) -> None:
     _decide(ctx, user, "unacknowledge", finding_id)
 
 
-def _decide(ctx: Context, user: str, action: str, finding_id: int, **detail: object) -> None:
+def _decide(ctx: Context, user: str, action: str, finding_id: int, seen: str = "", **detail: object) -> None:
+    """`seen` is the severity that a page showed. Whoever puts a warning aside has not put aside what it became."""
     with deciding(ctx, user) as decision:
+        if seen not in ("", read_finding(decision.tx, finding_id).severity):
+            raise failure("core.severity_changed", id=finding_id)
         ids = [row.id for row in decision.tx.execute(SQL["covered"], {"id": finding_id})]
-        if not ids:
-            raise failure("core.no_finding", id=finding_id)
         decision.require_seen([resource_id("finding", each) for each in ids])
         decision.record(action, resource_id("finding", finding_id), **detail)
         decision.tx.execute(SQL[action], {"ids": ids, "user": user, **detail})

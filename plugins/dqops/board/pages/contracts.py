@@ -21,7 +21,7 @@ from dqops.marts.blocks import read_text
 from dqops.messages import message
 from dqops.quality.checks.results import explain_share
 from dqops.quality.contracts import reviews
-from dqops.quality.contracts.dispatch import due_intervals
+from dqops.quality.contracts.dispatch import list_due
 from dqops.quality.contracts.files import file_names, find_project_contract
 from dqops.quality.contracts.model import Contract
 from dqops.settings.yaml_file import FileError
@@ -149,10 +149,10 @@ def _find_broken(invalid: Mapping[FilePath, FileError], contract_id: str) -> dic
 def _next_due(request: BoardRequest, declared: Sequence[Contract]) -> dict[str, datetime | None]:
     """When each scheduled contract next comes due, or None if one of its objects is due already."""
     now = datetime.now(UTC)
-    due = {}
     with request.ctx.warehouse.read() as tx:
-        for contract in declared:
-            if schedules := {each.schedule for each in contract.objects if each.schedule}:
-                is_due = due_intervals(tx, contract, now)
-                due[contract.id] = None if is_due else min(schedule.next_end(now) for schedule in schedules)
-    return due
+        is_due = list_due(tx, declared, now)
+    return {
+        contract.id: None if is_due[contract.id] else min(schedule.next_end(now) for schedule in schedules)
+        for contract in declared
+        if (schedules := {each.schedule for each in contract.objects if each.schedule})
+    }

@@ -11,7 +11,6 @@ from dqops.board.rendering import url
 from dqops.board.request import EditorRequest, Id, PageNumber, ViewerRequest
 from dqops.core.resources import resource_id
 from dqops.findings import triage
-from dqops.messages.errors import failure
 from dqops.stages.places import Places
 
 router = APIRouter(prefix="/findings")
@@ -67,8 +66,7 @@ def check_again(request: EditorRequest, finding_id: Id) -> Response:
 
 @router.post("/{finding_id}/acknowledge")
 def acknowledge(request: EditorRequest, finding_id: Id, severity: Annotated[str, Form()] = "") -> Response:
-    _require_as_seen(request, finding_id, severity)
-    triage.acknowledge(request.ctx, request.user, finding_id)
+    triage.acknowledge(request.ctx, request.user, finding_id, seen=severity)
     return request.redirect("acknowledged", url(f"findings/{finding_id}"))
 
 
@@ -86,8 +84,7 @@ def mute(
     reason: Annotated[str, Form()] = "",
     severity: Annotated[str, Form()] = "",
 ) -> Response:
-    _require_as_seen(request, finding_id, severity)
-    triage.mute(request.ctx, request.user, finding_id, reason, datetime.now(UTC) + timedelta(days=days))
+    triage.mute(request.ctx, request.user, finding_id, reason, datetime.now(UTC) + timedelta(days=days), seen=severity)
     return request.redirect("muted", url(f"findings/{finding_id}"))
 
 
@@ -95,9 +92,3 @@ def mute(
 def unmute(request: EditorRequest, finding_id: Id) -> Response:
     triage.unmute(request.ctx, request.user, finding_id)
     return request.redirect("unmuted", url(f"findings/{finding_id}"))
-
-
-def _require_as_seen(request: EditorRequest, finding_id: int, severity: str) -> None:
-    """Refuse if the page showed another severity. Whoever put a warning aside has not put aside what it became."""
-    if severity and severity != request.one("findings.one", id=finding_id).severity:
-        raise failure("board.foreign_form")

@@ -70,7 +70,7 @@ def set_consent(
 ) -> Response:
     """`model` is the one that the page named. The connection may name another by now."""
     if granted and (llm := request.ctx.clients.model()) and llm.name != model:
-        raise failure("board.foreign_form")
+        raise failure("board.model_changed")
     (consent.grant if granted else consent.revoke)(request.ctx, request.user, "suggest")
     return request.redirect("consented" if granted else "revoked", url("suggestions"))
 

@@ -47,7 +47,7 @@ def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
             with ctx.warehouse.change(idle_in_transaction_session_timeout="0") as tx:
                 if ctx.persist and not try_lock(tx, f"dispatch:{contract.id}"):
                     claimed.append(contract.path)
-                elif due := due_intervals(tx, contract, now):  # another dispatcher may just have run it
+                elif due := list_due(tx, [contract], now)[contract.id]:  # another dispatcher may just have run it
                     runs.append(_run_due_objects(ctx, tx, contract, due))
         except Exception as error:  # one contract must not stop the others
             log.info("Contract %s could not run", contract.id, exc_info=True)
@@ -83,10 +83,6 @@ def list_due(tx: Tx, contracts: Sequence[Contract], now: datetime) -> dict[str, 
         }
         for contract in contracts
     }
-
-
-def due_intervals(tx: Tx, contract: Contract, now: datetime) -> dict[str, Interval]:
-    return list_due(tx, [contract], now)[contract.id]
 
 
 def count_dispatchers(ctx: Context, now: datetime | None = None) -> int:

@@ -94,7 +94,7 @@ class StoredResult:
 
 
 def list_reviews(
-    ctx: Context, *, assignee: str | None = None, everything: bool = False, limit: int = 200
+    ctx: Context, *, assignee: str | None = None, everything: bool = False, limit: int | None = None
 ) -> list[Review]:
     """List reviews, newest first. By default, only those that wait for a person and are of an object's latest run."""
     return _fetch(ctx, Review, "reviews", id=None, assignee=assignee, everything=everything, limit=limit)
