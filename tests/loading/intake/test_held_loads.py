@@ -4,6 +4,7 @@ import random
 import pytest
 
 from dqops.loading.intake.sweep import ingest_file
+from dqops.loading.registry import history
 
 
 def sales(rows, seed=0, header="id,region,amount", times=1):
@@ -175,6 +176,20 @@ def test_a_small_new_member_flows_if_its_siblings_set_no_size(month, earlier):
     for number, rows in earlier:
         month(number, rows)
     month(4, 10)
+
+
+def test_the_siblings_of_a_new_member_are_found_without_reading_its_whole_portal(db):
+    db.execute("""
+        with added as (
+            insert into dqops.raw_table_versions (resource_identity, version, schema_name, table_name)
+            select 'city::' || n, 1, 'dqops', 'live_versions' from generate_series(1000, 1999) as n
+            returning resource_identity, id
+        )
+        insert into dqops.live_versions table added""")
+    query = f"explain (analyze, buffers, format json) {history.SQL['neighbours']}"
+    [([explained],)] = db.execute(query, {"identity": "city::1500", "limit": 20})
+    assert explained["Plan"]["Actual Rows"] == 40
+    assert explained["Plan"]["Shared Hit Blocks"] < 1000
 
 
 def test_files_that_come_in_one_run_set_no_size_for_each_other(ctx, project):

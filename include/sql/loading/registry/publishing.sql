@@ -46,21 +46,25 @@ select schema_name, table_name from dqops.live_tables where resource_identity = 
 -- name: neighbours
 -- The live resources of the same portal whose ids sort nearest to this one, so that a large portal costs no more.
 -- Each stands with its latest right version: a change that nobody has accepted sets no norm.
-select v.resource_identity, v.schema_name, v.table_name, r.column_names
+-- `offset 0` makes the planner start from the few ids. It would else go through the whole portal for each new file.
+select near.resource_identity, stands.*
 from (
     (select * from dqops.live_versions where resource_identity < %(identity)s order by 1 desc limit %(limit)s)
     union all
     (select * from dqops.live_versions where resource_identity > %(identity)s order by 1 limit %(limit)s)
 ) as near
-left join lateral (
-    select version_id from dqops.judged_snapshots
-    where resource_id = near.resource_identity and is_right and version_id <= near.version_id
-    order by version desc limit 1
-) as latest_right on true
-join dqops.raw_table_versions as v on v.id = coalesce(latest_right.version_id, near.version_id)
-join {{relations}} as r on (r.schema_name, r.table_name) = (v.schema_name::name, v.table_name::name)
-where split_part(v.resource_identity, '::', 1) = split_part(%(identity)s, '::', 1)
-order by v.resource_identity desc;
+cross join lateral (
+    select v.schema_name, v.table_name, r.column_names from dqops.raw_table_versions as v
+    join {{relations}} as r on (r.schema_name, r.table_name) = (v.schema_name::name, v.table_name::name)
+    where v.id = coalesce((
+        select version_id from dqops.judged_snapshots
+        where resource_id = near.resource_identity and is_right and version_id <= near.version_id
+        order by version desc limit 1
+    ), near.version_id)
+    offset 0
+) as stands
+where split_part(near.resource_identity, '::', 1) = split_part(%(identity)s, '::', 1)
+order by near.resource_identity desc;
 
 -- name: sibling_files
 -- The live version of each resource, oldest first, with how the resource began. A repair ends as its file did.
@@ -75,6 +79,7 @@ select
         select from dqops.ledger_attempts as a
         where a.job in ('ingest', 'register') and a.record_key = v.resource_identity collate "C"
             and a.run_id = %(run_id)s and a.status = 'succeeded' and a.target_id = earliest.version::text
+        offset 0 -- or a ledger that has no statistics yet is read whole
     ) as is_new
 from dqops.live_versions as live
 join dqops.raw_table_versions as v on v.id = live.version_id
