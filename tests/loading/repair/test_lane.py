@@ -11,6 +11,7 @@ import board_example
 from dqops.core.context import Context
 from dqops.core.database import Warehouse, jsonb
 from dqops.demo import repair as scene
+from dqops.loading.registry.history import read_published
 from dqops.loading.repair import decisions
 from dqops.loading.repair.autonomy import Autonomy, wilson_lower_bound
 from dqops.loading.repair.recipe import Recipe
@@ -162,6 +163,16 @@ def test_a_revert_rebuilds_lowers_and_is_not_undone_by_itself(portal, project, m
     portal.titled(count=230)
     portal.night()
     assert statuses(portal) == ["applied", "reverted"]
+
+
+def test_a_file_counts_once_in_the_history_after_its_repair_is_reverted_and_approved_again(portal, project, ctx):
+    portal.healthy()
+    renamed(portal)
+    portal.night()
+    for action in ("approve", "revert", "approve"):
+        project.json("repair", action, 1)
+    with ctx.warehouse.read() as tx:
+        assert [each.version for each in read_published(tx, "p::gastos", before=5)] == [1, 4]
 
 
 def test_a_revert_refuses_once_a_newer_version_has_arrived(portal, project):

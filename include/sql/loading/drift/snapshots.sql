@@ -31,10 +31,3 @@ from (
 ) as version
 where is_latest or (not has_snapshot and passed is not true) or lacks_values
 order by resource_identity, version;
-
--- name: loaded_version
--- The version as its parser made it: itself, or the one that it is a repair of.
-select loaded.* from dqops.raw_table_versions as v
-join dqops.raw_table_versions as loaded
-    on (loaded.resource_identity, loaded.version) = (v.resource_identity, coalesce((v.layout ->> 'repair_of')::integer, v.version))
-where v.id = %(id)s;

@@ -4,8 +4,7 @@
 select distinct on (v.resource_identity) v.resource_identity, loaded.layout
 from dqops.raw_table_versions as v
 left join dqops.source_states as state using (resource_identity)
-join dqops.raw_table_versions as loaded
-    on (loaded.resource_identity, loaded.version) = (v.resource_identity, coalesce((v.layout ->> 'repair_of')::integer, v.version))
+cross join dqops.load_of(v) as loaded
 where v.resource_identity = any(%(identities)s) and loaded.layout ? 'labels'
     and (v.status = 'accepted' or state.outcome in ('held', 'rejected'))
 order by v.resource_identity, loaded.version desc;

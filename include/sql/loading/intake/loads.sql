@@ -4,8 +4,7 @@
 select loaded.*
 from dqops.raw_table_versions as v
 left join dqops.live_tables as live using (resource_identity)
-join dqops.raw_table_versions as loaded
-    on (loaded.resource_identity, loaded.version) = (v.resource_identity, coalesce((v.layout ->> 'repair_of')::integer, v.version))
+cross join dqops.load_of(v) as loaded
 where v.resource_identity = %(identity)s
     and v.version in (live.version, (
         select max(version) from dqops.raw_table_versions

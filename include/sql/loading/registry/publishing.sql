@@ -1,30 +1,21 @@
--- name: version
-select * from dqops.raw_table_versions where id = %(id)s;
-
--- name: loaded_version
--- The version as its loader made it: itself, or the one that it is a repair of.
-select * from dqops.raw_table_versions where resource_identity = %(identity)s and version = %(version)s;
-
 -- name: published
 -- The resource's latest versions that were served, oldest first. One that was repaired counts once, as its repair.
 select * from (
     select
-        v.id, v.version, v.schema_name, v.table_name, v.storage, v.loaded_at, v.row_count, v.null_shares,
-        coalesce(v.outline, loaded.outline) as outline,
+        v.id, v.version, v.schema_name, v.table_name, v.storage, v.loaded_at, v.row_count, v.null_shares, loaded.outline,
         exists (
             select from dqops.holds as h
             where h.resource_id = v.resource_identity and h.candidate_id = v.id and h.status = 'published'
         ) as overruled,
         exists (select from dqops.live_versions where version_id = v.id) as is_live
     from dqops.raw_table_versions as v
-    left join dqops.raw_table_versions as loaded
-        on (loaded.resource_identity, loaded.version) = (v.resource_identity, (v.layout ->> 'repair_of')::integer)
+    cross join dqops.load_of(v) as loaded
     where v.resource_identity = %(identity)s and v.status = 'accepted' and v.version < %(before)s
         and v.version is distinct from %(repair_of)s
         and not exists (
             select from dqops.raw_table_versions as repair
-            where repair.resource_identity = v.resource_identity and repair.version = v.version + 1
-                and repair.status = 'accepted' and repair.layout ? 'repair_of'
+            where repair.resource_identity = v.resource_identity and repair.version > v.version
+                and repair.status = 'accepted' and (repair.layout ->> 'repair_of')::integer = v.version
         )
     order by v.version desc
     limit %(limit)s
@@ -69,7 +60,7 @@ order by near.resource_identity desc;
 -- name: sibling_files
 -- The live version of each resource, oldest first, with how the resource began. A repair ends as its file did.
 select
-    v.loaded_at, v.row_count, coalesce(v.outline, loaded.outline) ->> 'ending' as ending,
+    v.loaded_at, v.row_count, loaded.outline ->> 'ending' as ending,
     exists (
         select from dqops.holds as h
         where h.resource_id = v.resource_identity and h.candidate_id in (v.id, loaded.id) and h.status = 'published'
@@ -83,8 +74,7 @@ select
     ) as is_new
 from dqops.live_versions as live
 join dqops.raw_table_versions as v on v.id = live.version_id
-left join dqops.raw_table_versions as loaded
-    on (loaded.resource_identity, loaded.version) = (v.resource_identity, (v.layout ->> 'repair_of')::integer)
+cross join dqops.load_of(v) as loaded
 cross join lateral (
     select version, row_count from dqops.raw_table_versions
     where resource_identity = v.resource_identity and status = 'accepted'

@@ -1,3 +1,9 @@
+-- name: version
+select * from dqops.raw_table_versions where id = %(id)s;
+
+-- name: load
+select loaded.* from dqops.raw_table_versions as v, dqops.load_of(v) as loaded where v.id = %(id)s;
+
 -- name: next_number
 select coalesce(max(version), 0) + 1 from dqops.raw_table_versions where resource_identity = %(identity)s;
 

@@ -5,26 +5,23 @@ import logging
 import psycopg
 
 from dqops.core.context import Context
-from dqops.core.database import fetch, reason_of
-from dqops.core.queries import queries
+from dqops.core.database import reason_of
 from dqops.loading.drift.changes import changes_between
 from dqops.loading.drift.history import snapshot_of
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import Evidence
-from dqops.loading.registry.versions import Version
+from dqops.loading.registry.versions import Version, get_load
 from dqops.messages.errors import DqopsError
 from dqops.quality.profile.sample import profile_sample
 
 log = logging.getLogger(__name__)
 
-SQL = queries("loading/drift/snapshots")
-
 
 def read_earlier_file(ctx: Context, before: Snapshot, after: Snapshot) -> Evidence:
-    if before.provenance.parse_settings is None or after.provenance.parse_settings is None:
+    if not before.version_id or before.provenance.parse_settings is None or after.provenance.parse_settings is None:
         return "explains_it"  # the user's own loader, which dqops cannot run
     with ctx.warehouse.read() as tx:
-        [earlier] = fetch(tx, Version, SQL["loaded_version"], {"id": before.version_id})
+        earlier = get_load(tx, before.version_id)
         # A repaired reference differs from its own file, whatever code reads that.
         as_loaded = before if earlier.id == before.version_id else snapshot_of(tx, before.resource_id, earlier.version)
     if earlier.is_read_alike_by(after.provenance):

@@ -153,7 +153,7 @@ def _ingest_download(ctx: Context, tx: Tx, file: _Download, evidence: Store) -> 
         if bad_rows.has_other_bad_rows(ctx, tx, version, file.path, file.source, file.parser):
             continue
         differences = compare_with_todays_code(ctx, tx, version, file.path, file.parser)
-        if not differences and held and version.version in (held.version, (held.layout or {}).get("repair_of")):
+        if not differences and held and version.version in (held.version, held.repair_of):
             return _recheck_held(ctx, tx, held, file.source), ()
         if not differences and (result := _repeat_result(ctx, tx, version)):
             if held and ctx.persist:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import psycopg
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch, reason_of, set_local
+from dqops.core.database import Tx, reason_of, set_local
 from dqops.core.decisions import deciding
 from dqops.ledger.attempts import Attempt, record_attempts
 from dqops.loading.registry.admission import may_lack_header
@@ -21,7 +21,7 @@ from dqops.loading.registry.history import (
     with_measures,
 )
 from dqops.loading.registry.provenance import Provenance
-from dqops.loading.registry.versions import Version, lock_resource, make_live
+from dqops.loading.registry.versions import Version, get_load, get_version, lock_resource, make_live
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.candidates import holds, quarantine, siblings
@@ -67,7 +67,7 @@ def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
 
     A version that is held already is checked again: it keeps its hold, or goes live if it now passes.
     """
-    [version] = fetch(tx, Version, SQL["version"], {"id": version_id})
+    version = get_version(tx, version_id)
     identity = version.resource_identity
     reasons = find_reasons_to_hold(ctx, tx, as_candidate(tx, version))
     if not reasons:
@@ -106,10 +106,8 @@ def find_reasons_to_hold(ctx: Context, tx: Tx, candidate: Candidate) -> list[Mes
 
 def as_candidate(tx: Tx, version: Version) -> Candidate:
     """Describe a stored version. A repair takes over the faults and the contract of the file that it was made from."""
-    loaded, repair_of = version, (version.layout or {}).get("repair_of")
-    if repair_of:
-        params = {"identity": version.resource_identity, "version": repair_of}
-        [loaded] = fetch(tx, Version, SQL["loaded_version"], params)
+    loaded = get_load(tx, version.id) if version.repair_of else version
+    outline, has_same_rows = loaded.outline or {}, loaded.row_count in (None, version.row_count)
     return Candidate(
         version.resource_identity,
         version.version,
@@ -118,14 +116,14 @@ def as_candidate(tx: Tx, version: Version) -> Candidate:
         version.loaded_at,
         version.row_count,
         version.null_shares,
-        (loaded.outline or {}).get("first_row"),
-        [Message(**fault) for fault in loaded.faults],
-        version.contract or loaded.contract,
-        repair_of,
-        loaded.relation if repair_of and loaded.row_count in (None, version.row_count) else None,
-        Quarantine.of(version.quarantine),
-        (loaded.outline or {}).get("ending"),
-        Provenance.of_version(version),
+        first_row=outline.get("first_row"),
+        faults=[Message(**fault) for fault in loaded.faults],
+        contract=version.contract or loaded.contract,
+        repair_of=version.repair_of,
+        repaired_table=loaded.relation if version.repair_of and has_same_rows else None,
+        quarantine=Quarantine.of(version.quarantine),
+        ending=outline.get("ending"),
+        provenance=version.provenance,
     )
 
 
@@ -138,7 +136,7 @@ def publish_held(ctx: Context, user: str, hold_id: int) -> None:
             lock_resource(tx, identity)
         decision.lock("registry")
         hold = holds.get_hold(tx, hold_id)
-        [version] = fetch(tx, Version, SQL["version"], {"id": hold.candidate_id})
+        version = get_version(tx, hold.candidate_id)
         table = locate(tx, [version.relation]).get(version.relation)
         if hold.status == "held" and (table is None or table.storage != version.storage):
             raise failure("holds.table_changed", id=hold_id, table=str(version.relation))

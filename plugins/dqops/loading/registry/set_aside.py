@@ -4,10 +4,9 @@ import hashlib
 from dataclasses import replace
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch, scalar
+from dqops.core.database import Tx, scalar
 from dqops.core.queries import queries
-from dqops.loading.registry import history
-from dqops.loading.registry.versions import Version
+from dqops.loading.registry.versions import Version, get_version
 from dqops.messages.errors import DqopsError
 from dqops.quality.candidates import quarantine
 from dqops.quality.candidates.bad_rows import list_row_checks, move_bad_rows
@@ -38,7 +37,7 @@ def keep_rows(
 
 def set_aside_in_repair(ctx: Context, tx: Tx, broken_id: int, table: Relation, rows: int) -> Quarantine | None:
     """Check a repair's rows, if its file was loaded under quarantine. What was set aside from that stays aside."""
-    [broken] = fetch(tx, Version, history.SQL["version"], {"id": broken_id})
+    broken = get_version(tx, broken_id)
     if (earlier := Quarantine.of(broken.quarantine)) is None:
         return None
     aside = move_rows(ctx, tx, table, broken.contract, RowFaults())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from dqops.core.database import Tx, jsonb, lock, scalar
+from dqops.core.database import Tx, fetch, jsonb, lock, scalar
 from dqops.core.name_matching import without_accents
 from dqops.core.queries import queries
 from dqops.loading.registry.provenance import Provenance
@@ -66,6 +66,11 @@ class Version:
         return replace(self.provenance, **self.confirmed_by or {})
 
     @property
+    def repair_of(self) -> int | None:
+        """The number of the version that it was made from, if it is a repair."""
+        return (self.layout or {}).get("repair_of")
+
+    @property
     def rejection_message(self) -> Message | None:
         return Message(**self.rejection) if self.rejection else None
 
@@ -83,6 +88,15 @@ class NewVersion:
     @property
     def relation(self) -> Relation:
         return Relation(RAW, self.table_name)
+
+
+def get_version(tx: Tx, version_id: int) -> Version:
+    return fetch(tx, Version, SQL["version"], {"id": version_id})[0]
+
+
+def get_load(tx: Tx, version_id: int) -> Version:
+    """Return the version as its loader made it: itself, or the one that it is a repair of."""
+    return fetch(tx, Version, SQL["load"], {"id": version_id})[0]
 
 
 def lock_resource(tx: Tx, identity: str) -> None:
