@@ -1,5 +1,7 @@
 """Each class, from a file through a naive parser to a live table that is exactly what the file meant."""
 
+import json
+
 import pytest
 
 
@@ -179,3 +181,20 @@ def test_one_late_value_that_does_not_fit_widens_the_type_or_stops_the_repair(po
     assert [each["status"] for each in portal.repairs()] == [status]
     if status == "applied":
         assert sorted(portal.live()[1:]) == sorted(rows)
+
+
+def test_numbers_that_a_file_stores_keep_their_point_through_a_repair(portal, project, mart, db):
+    def publish(name):
+        records = [{"id": n, "provincia": "abcd"[n % 4], name: n + 0.125} for n in range(1, 101)]
+        project.write("gastos.json", json.dumps(records))
+        portal.night()
+
+    project.write("sources/p.yaml", "resources: [{id: 'p::gastos', location: gastos.json, decimal: ','}]")
+    mart("total", "select sum({{ to_numeric('monto') }}) as monto from {{ live_table('p::gastos') }}")
+    publish("monto")
+    publish("importe")
+    project.json("repair", "approve", 1)
+    portal.night()
+    assert db.execute("select resource_identity, version from dqops.live_tables").fetchall() == [("p::gastos", 3)]
+    assert db.execute("select monto::float from mart.total").fetchone().monto == 5062.5
+    assert portal.findings() == set()

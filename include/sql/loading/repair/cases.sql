@@ -49,7 +49,7 @@ where v.id = %(id)s and earlier.source_file_hash = v.source_file_hash;
 -- What a repaired version takes over from the version that it was made from.
 select
     loaded_at, source_file_hash, parser_version, normalization_version, parse_settings, source_location, evidence_address,
-    row_count, doubts
+    layout, row_count, doubts
 from dqops.raw_table_versions where id = %(id)s;
 
 -- name: live_id

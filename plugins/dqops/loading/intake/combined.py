@@ -20,10 +20,10 @@ from dqops.files.reader.options import Limits
 from dqops.files.reader.parts import Part, split_parts
 from dqops.ledger.attempts import ChangeRecord
 from dqops.loading.intake.completeness import find_faults, outline_file
-from dqops.loading.intake.load import Loaded, PartOutline, Target, left_out_records
+from dqops.loading.intake.load import Loaded, PartOutline, Target, left_out_records, load
 from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
-from dqops.loading.intake.stored_numbers import STORED_NUMBERS, load_noting_numbers
+from dqops.loading.intake.stored_numbers import rename_stored_numbers
 from dqops.loading.registry.fingerprint import file_hash
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, refusal
@@ -37,7 +37,7 @@ _STAGING = "dqops_part"
 def load_file(path: Path, source: Source, parser: Parser, limits: Limits, target: Target) -> Loaded:
     """Read the file into the target: its only table, or with `bundle: table` all its parts."""
     if source.bundle != "table":
-        return load_noting_numbers(path, source, parser, limits, target)
+        return load(path, source, parser, limits, target)
     try:
         with TemporaryDirectory(prefix="dqops-") as folder, target.tx.transaction():
             unpacker = Unpacker(Path(folder), limits, source.members)
@@ -66,7 +66,7 @@ class _CombinedTable:
 
     def add(self, part: Part, source: Source, parser: Parser, limits: Limits) -> None:
         tx = self._target.tx
-        loaded = load_noting_numbers(part.path, source, parser, limits, Target(tx, Relation("pg_temp", _STAGING)))
+        loaded = load(part.path, source, parser, limits, Target(tx, Relation("pg_temp", _STAGING)))
         if loaded.rejection:
             raise Refusal(in_part(part.name, loaded.rejection))
         staged = Relation(temporary_schema(tx), _STAGING)
@@ -80,8 +80,7 @@ class _CombinedTable:
         renamed = dict(zip(loaded.names, names, strict=True))
         self._take_mistyped(loaded.mistyped, renamed)
         layout = dict(loaded.layout or {})
-        if STORED_NUMBERS in layout:
-            layout[STORED_NUMBERS] = {renamed[own]: kind for own, kind in layout[STORED_NUMBERS].items()}
+        layout |= rename_stored_numbers(layout, renamed)
         self._last_row += scalar(tx, f"select max({ROW}) from {staged.sql}")
         rows_digest = f"select md5(string_agg(md5(sheet.*::text), '' order by {ROW})) from {staged.sql} as sheet"
         digest = scalar(tx, rows_digest) if part.sheet else file_hash(part.path)  # a sheet has no bytes of its own

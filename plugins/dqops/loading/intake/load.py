@@ -25,6 +25,7 @@ from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.normalize import EXAMPLE_CHARS, Normalizer, declared_types, resolve_aliases
 from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
+from dqops.loading.intake.stored_numbers import note_stored_numbers
 from dqops.loading.registry.admission import rejection_of
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, describe, refusal
@@ -151,11 +152,12 @@ def _fill(table: FileTable, source: Source, fault: Message | None, target: Targe
         faults.append(message("reader.doubtful_total", row=totals[0], rows=len(totals)))
     if table.unsure_of_header and typed_columns(table.sample[1:]):
         faults.append(message("reader.doubtful_header", row=table.header.stop, below=table.header.stop + 1))
+    layout = note_stored_numbers(target.tx, table, target.table)
     return Loaded(
         fault or (None if tally.rows else message("registry.no_rows")),
         table.names,
         tally.rows,
-        table.layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
+        layout | ({"spellings": normalize.spellings} if normalize.spellings else {}),
         [*left_out_records(table.left_out), *tally.changes(), *renames, *normalize.changes(source.id)],
         [*tally.doubts(), *unsure],
         nulls.shares(tally.rows),

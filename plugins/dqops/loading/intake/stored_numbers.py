@@ -3,49 +3,38 @@
 Their point is surely decimal. Once they are loaded as text, nothing else tells `to_numeric` so.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Any
 
-from dqops.core.database import scalar
+from dqops.core.database import Tx, scalar
 from dqops.files.reader.names import ROW
-from dqops.files.reader.options import Limits
 from dqops.files.reader.table import FileTable
-from dqops.loading.intake.load import Loaded, Target, load
-from dqops.loading.intake.parsers import Parser
-from dqops.loading.intake.sources import ParseSettings, Source
-from dqops.sql.names import identifier, literal
+from dqops.sql.names import Relation, identifier, literal
 
 STORED_NUMBERS = "stored_numbers"
 """The layout's key. It maps a column to `only`, or to `mixed` if text with a point or a comma stands beside them."""
 
 
-@dataclass(frozen=True)
-class _KeepingParser(Parser):
-    """Keeps the table that it opens, so that the file is not parsed twice."""
-
-    opened: list[FileTable] = field(default_factory=list)
-
-    def open(self, path: Path, settings: ParseSettings, limits: Limits) -> FileTable:
-        self.opened.append(super().open(path, settings, limits))
-        return self.opened[-1]
-
-
-def load_noting_numbers(path: Path, source: Source, parser: Parser, limits: Limits, target: Target) -> Loaded:
-    keeping = _KeepingParser(**vars(parser))
-    loaded = load(path, source, keeping, limits, target)
-    if loaded.rejection or not loaded.layout or loaded.layout.get("format") not in ("json", "json lines", "workbook"):
-        return loaded
-    stored = {name: "mixed" if is_mixed else "only" for name, is_mixed in _find_numbers(keeping.opened[-1], target)}
-    return replace(loaded, layout={**loaded.layout, STORED_NUMBERS: stored})
-
-
-def _find_numbers(table: FileTable, target: Target) -> Iterator[tuple[str, bool]]:
-    """Yield each column that has stored numbers, and whether it also has text with a mark."""
+def note_stored_numbers(tx: Tx, table: FileTable, loaded: Relation) -> dict[str, Any]:
+    """Return the layout of a file that has just been loaded, with its stored numbers if its format has any."""
+    if table.layout["format"] not in ("json", "json lines", "workbook"):
+        return table.layout
+    is_mixed = {}
     for position, (key, name) in enumerate(zip(table.keys, table.names, strict=True)):
         if table.structure and position in table.structure.numbers:
-            yield name, position in table.structure.mixed
+            is_mixed[name] = position in table.structure.mixed
         elif rows := table.stored_fractions.get(key):
-            marked = f"select {ROW} from {target.table.sql} where {identifier(name)}::text ~ '[0-9][.,][0-9]'"
+            marked = f"select {ROW} from {loaded.sql} where {identifier(name)}::text ~ '[0-9][.,][0-9]'"
             stored = f"select unnest({literal('{' + ','.join(map(str, rows)) + '}')}::bigint[])"
-            yield name, scalar(target.tx, f"select exists ({marked} except {stored})")
+            is_mixed[name] = scalar(tx, f"select exists ({marked} except {stored})")
+    return table.layout | {STORED_NUMBERS: {name: "mixed" if is_mixed[name] else "only" for name in is_mixed}}
+
+
+def rename_stored_numbers(layout: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    """Return what a layout says of stored numbers, for a table in which its columns have these names."""
+    said = {key: layout[key] for key in ("format", STORED_NUMBERS, "parts") if key in layout}
+    if STORED_NUMBERS in said:
+        said[STORED_NUMBERS] = {names[own]: kind for own, kind in said[STORED_NUMBERS].items() if own in names}
+    if "parts" in said:
+        said["parts"] = {part: rename_stored_numbers(own, names) for part, own in said["parts"].items()}
+    return said

@@ -12,10 +12,11 @@ from dqops.loading.drift.changes import CLASSES, RepairClass, class_of, fault_si
 from dqops.loading.drift.history import Classified
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.loading.drift.verdict import classify
+from dqops.loading.intake.stored_numbers import rename_stored_numbers
 from dqops.loading.registry.publishing import publish_or_hold
 from dqops.loading.registry.set_aside import set_aside_in_repair
 from dqops.loading.registry.versions import NewVersion, add_version
-from dqops.loading.repair.recipe import BrokenTable, read_broken
+from dqops.loading.repair.recipe import BrokenTable, Recipe, read_broken
 from dqops.loading.repair.rewrite import ReferenceSpellings
 from dqops.messages.errors import refusal
 from dqops.quality.profile.model import Profile
@@ -105,13 +106,16 @@ def require_open(tx: Tx, case: Case) -> None:
         raise refusal("repair.superseded")
 
 
-def publish(ctx: Context, tx: Tx, case: Case, new: NewVersion, profile: Profile, rows: int) -> tuple[int, int | None]:
+def publish(
+    ctx: Context, tx: Tx, case: Case, recipe: Recipe, new: NewVersion, profile: Profile, rows: int
+) -> tuple[int, int | None]:
     """Register the repaired table, and make it live or hold it. Return its id, and the id that was live before."""
     lock(tx, "registry")  # taken only now, because it stops every registration
     require_open(tx, case)
     previous = scalar(tx, SQL["live_id"], {"resource": case.resource})
     [original] = tx.execute(SQL["inherited"], {"id": case.version.id})
-    layout = {"repair_of": case.version.version, "spellings": case.reading.spellings}
+    layout = rename_stored_numbers(original.layout or {}, {column.source: column.name for column in recipe.columns})
+    layout |= {"repair_of": case.version.version, "spellings": case.reading.spellings}
     # A title or a note is a short row, so a doubt about short rows ends when rows are dropped.
     dropped = rows < (original.row_count or 0)
     doubts = [doubt for doubt in original.doubts if not (dropped and doubt["code"] == "intake.short_rows")]

@@ -151,7 +151,7 @@ def verify_and_apply(
             outcome = replace(proposal, status=status, verification=verification, reason=reason)
             if not (applies and ctx.persist):
                 raise psycopg.Rollback(savepoint)
-            result, previous = publish(ctx, tx, case, new, profile, verification.rows)
+            result, previous = publish(ctx, tx, case, recipe, new, profile, verification.rows)
             outcome = replace(outcome, result_version_id=result, previous_live_id=previous)
     except Refusal as refused:
         return replace(proposal, status="refused", reason=refused.message)
