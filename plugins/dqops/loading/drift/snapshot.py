@@ -1,6 +1,7 @@
 """A snapshot: a table's profile and provenance at one time."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from dqops.files.reader.names import ROW
@@ -57,6 +58,19 @@ class Snapshot:
 
 def data_columns(profile: Profile) -> dict[str, ColumnProfile]:
     return {column.name: column for column in profile.columns if column.name != ROW}
+
+
+def withhold_sensitive(
+    snapshot: Snapshot, reference: Snapshot | None, sensitive: Mapping[Relation, Collection[str]]
+) -> Snapshot:
+    """Drop the values of sensitive columns, and of any new column that may be one under another name."""
+    tables = [each.relation.folded for each in (snapshot, reference) if each]
+    names = {name.lower() for table in tables for name in sensitive.get(table, ())}
+    if not names:
+        return snapshot
+    if reference and any(name.lower() in names for name in reference.columns.keys() - snapshot.columns.keys()):
+        names |= snapshot.columns.keys() - reference.columns.keys()
+    return replace(snapshot, profile=snapshot.profile.without_values(names))
 
 
 def version_name(version: int, revision: int) -> str:

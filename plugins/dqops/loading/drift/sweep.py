@@ -21,7 +21,7 @@ from dqops.loading.drift.history import Classified, RecentVerdict
 from dqops.loading.drift.pending import SQL, Pending, find_pending
 from dqops.loading.drift.published import accept_what_holds_showed
 from dqops.loading.drift.semantic import has_moved
-from dqops.loading.drift.snapshot import Snapshot
+from dqops.loading.drift.snapshot import Snapshot, withhold_sensitive
 from dqops.loading.drift.verdict import Verdict, classify
 from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.dbt.nodes import find_nodes
@@ -97,7 +97,7 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
                 snapshot = replace(snapshot, stamp=None)  # so that the next sweep reads it again
                 gaps.append(Unevaluated(resource, captured.gap, "semantic_drift"))
         reference = _choose_reference(references[resource], snapshot)
-        snapshot = _withhold_sensitive(snapshot, reference, sensitive)
+        snapshot = withhold_sensitive(snapshot, reference, sensitive)
         if node := dbt_nodes.get(resource):
             snapshot = dbt_code.with_code(node, last, reference, snapshot)
         if last:
@@ -176,19 +176,6 @@ def _choose_reference(references: Sequence[Snapshot], snapshot: Snapshot) -> Sna
     if snapshot.version_id is not None:
         references = [each for each in references if each.version_id and each.version < snapshot.version]
     return max(references, key=lambda each: each.place, default=None)
-
-
-def _withhold_sensitive(
-    snapshot: Snapshot, reference: Snapshot | None, sensitive: Mapping[Relation, Collection[str]]
-) -> Snapshot:
-    """Drop the values of sensitive columns, and of any new column that may be one under another name."""
-    tables = [each.relation.folded for each in (snapshot, reference) if each]
-    names = {name.lower() for table in tables for name in sensitive.get(table, ())}
-    if not names:
-        return snapshot
-    if reference and any(name.lower() in names for name in reference.columns.keys() - snapshot.columns.keys()):
-        names |= snapshot.columns.keys() - reference.columns.keys()
-    return replace(snapshot, profile=snapshot.profile.without_values(names))
 
 
 def _adds_nothing(last: Snapshot, now: Snapshot) -> bool:

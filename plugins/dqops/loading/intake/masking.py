@@ -12,7 +12,12 @@ from dqops.quality.contracts.classification import UNDECLARED
 from dqops.quality.contracts.sensitive import classified_names
 
 MASK = "***"
-_QUOTE_ANY_CELL = ("intake.not_storable", "intake.parser_failed")  # in their `reason`
+# The messages that may quote a cell of any column, and in which parameter.
+_QUOTE_ANY_CELL = {
+    "intake.not_storable": "reason",
+    "intake.parser_failed": "reason",
+    "registry.header_as_data": "names",
+}
 
 
 def mask_sensitive(ctx: Context, source: Source, loaded: Loaded) -> Loaded:
@@ -28,8 +33,8 @@ def mask_sensitive(ctx: Context, source: Source, loaded: Loaded) -> Loaded:
     def mask_message(text: Message) -> Message:
         if text.code == "formats.in_part":
             return Message(text.code, {**text.params, "reason": mask_message(text.params["reason"])})
-        if text.code in _QUOTE_ANY_CELL:
-            return Message(text.code, {**text.params, "reason": MASK})
+        if quoting := _QUOTE_ANY_CELL.get(text.code):
+            return Message(text.code, {**text.params, quoting: MASK})
         if not is_sensitive(text.params.get("column")):
             return text
         return Message(text.code, {name: MASK if name.startswith("value") else v for name, v in text.params.items()})

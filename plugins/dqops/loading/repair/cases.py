@@ -1,6 +1,7 @@
 """Find the versions that may be repaired, read their tables, and publish a repair as a new version."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from dqops.core.queries import queries
 from dqops.loading.drift import drift_findings, history
 from dqops.loading.drift.changes import CLASSES, RepairClass, class_of, fault_signature
 from dqops.loading.drift.history import Classified
-from dqops.loading.drift.snapshot import Snapshot
+from dqops.loading.drift.snapshot import Snapshot, withhold_sensitive
 from dqops.loading.drift.verdict import classify
 from dqops.loading.intake.stored_numbers import rename_stored_numbers
 from dqops.loading.registry.publishing import publish_or_hold
@@ -19,6 +20,7 @@ from dqops.loading.registry.versions import NewVersion, add_version
 from dqops.loading.repair.recipe import BrokenTable, Recipe, read_broken
 from dqops.loading.repair.rewrite import ReferenceSpellings
 from dqops.messages.errors import refusal
+from dqops.quality.contracts.sensitive import sensitive_columns
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import profile_sample
 from dqops.sql.catalog import locate
@@ -131,10 +133,11 @@ def publish(
     provenance = replace(case.snapshot.provenance, source_file_hash=None)
     snapshot = Snapshot(case.resource, profile, provenance, version=new.version, version_id=version_id)
     snapshot = replace(snapshot, storage=relation.storage, stamp=relation.stamp)
+    sensitive = sensitive_columns(ctx, database=lambda: nullcontext(tx))  # only `tx` sees the new table
+    snapshot = withhold_sensitive(snapshot, case.reference, sensitive)
     verdicts = []
     if reference := case.reference:
-        withheld = [name for name, column in reference.columns.items() if column.values and not column.values.quantiles]
-        snapshot = replace(snapshot, profile=profile.without_values(withheld), notes=reference.notes)
+        snapshot = replace(snapshot, notes=reference.notes)
         # The case is the source's change, so whatever the repair leaves of it is the source's too.
         verdicts = [Classified(reference, snapshot, classify(reference, snapshot, lambda: "reads_the_same"))]
     lock(tx, f"findings:{drift_findings.MODE}")
