@@ -5,6 +5,7 @@ from collections import Counter
 import psycopg
 import pytest
 
+from dqops.files.fetch import fetcher
 from dqops.loading.intake import parsers
 from dqops.loading.registry.fingerprint import Code
 from dqops.loading.repair.retention import prune_versions
@@ -173,6 +174,16 @@ def test_the_same_file_makes_a_new_version_only_if_other_rows_are_bad(project, d
     assert load(rows)["status"] == "unchanged"
     write_contract(project, minimum=-1)
     assert [load(rows)[key] for key in ("version", "rows", "set_aside")] == [2, 21, 2]
+
+
+def test_an_edited_rule_brings_rows_back_though_the_source_says_that_nothing_changed(project, db, load, monkeypatch):
+    monkeypatch.setattr(fetcher, "_CLOCK_TICK_SECONDS", -1)
+    project.write("file.csv", as_file([*good(20), (21, -1, "name1")]))
+    stage = load_stage("ingest")
+    assert [run_stage(stage, project.context())["unchanged"] for _ in range(2)] == [0, 1]
+    write_contract(project, minimum=-1)
+    run_stage(stage, project.context())
+    assert (len(live(db)), aside(db)) == (21, [])
 
 
 def test_a_repair_is_checked_too_and_keeps_what_was_set_aside(project, db, load):

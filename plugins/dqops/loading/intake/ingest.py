@@ -177,11 +177,21 @@ def _repeat_result(ctx: Context, tx: Tx, same: Version) -> Ingested | None:
     return replace(_describe(tx, same), status="rejected", reason=reason)
 
 
+def describe_unchanged(stored: Version, columns: Sequence[str]) -> Ingested:
+    return Ingested(
+        stored.resource_identity,
+        "unchanged",
+        stored.version,
+        stored.relation.sql,
+        stored.row_count,
+        columns,
+        doubts=[Message(**doubt) for doubt in stored.doubts],
+        quarantine=Quarantine.of(stored.quarantine),
+    )
+
+
 def _describe(tx: Tx, stored: Version) -> Ingested:
-    table, doubts = stored.relation, [Message(**doubt) for doubt in stored.doubts]
-    identity, columns = stored.resource_identity, column_names(tx, table)
-    result = Ingested(identity, "unchanged", stored.version, table.sql, stored.row_count, columns, doubts=doubts)
-    return replace(result, quarantine=Quarantine.of(stored.quarantine))
+    return describe_unchanged(stored, column_names(tx, stored.relation))
 
 
 def _recheck_held(ctx: Context, tx: Tx, held: Version, source: Source) -> Ingested:

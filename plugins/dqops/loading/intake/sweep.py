@@ -27,7 +27,7 @@ from dqops.loading.intake.downloads import (
     request_for,
 )
 from dqops.loading.intake.evidence import evidence_store, temporary_file
-from dqops.loading.intake.ingest import JOB, SQL, Ingested, record_result
+from dqops.loading.intake.ingest import JOB, SQL, Ingested, describe_unchanged, record_result
 from dqops.loading.intake.load_findings import SourceState, read_states, report
 from dqops.loading.intake.parsers import Parser, load_parser
 from dqops.loading.intake.sources import Source
@@ -164,16 +164,14 @@ def load_parsers(ctx: Context, sources: Iterable[Source]) -> dict[str | None, Pa
 
 
 def _describe_if_current(served: Served | None, source: Source, parser: Parser) -> Ingested | None:
-    """Describe an unchanged file whose table is live, unless today's code or settings may read it differently."""
+    """Describe an unchanged file whose table is live, unless today's code, settings or rules may give another."""
     if served is None:
         return None
     live = served.version
     charset = (live.parse_settings or {}).get("http_charset")  # it came with these very bytes
     if not live.is_read_alike_by(parser.provenance(source.model_copy(update={"http_charset": charset}))):
         return None
-    doubts = [Message(**doubt) for doubt in live.doubts]
-    stored = (live.version, live.relation.sql, live.row_count, served.columns)
-    return Ingested(live.resource_identity, "unchanged", *stored, doubts=doubts)
+    return None if live.quarantine and live.quarantine["rows"] else describe_unchanged(live, served.columns)
 
 
 def _record_unchanged(ctx: Context, unchanged: Sequence[tuple[Ingested, str]]) -> None:
