@@ -52,3 +52,11 @@ def test_without_a_header_the_columns_come_in_the_contract_s_order(contract, sub
 def test_ordinary_workbooks_pass_the_example_contract(budget, submit, file, name, rows):
     sent = submit(contract="budget", **{file: CASES / name})
     assert (sent.job(file)["state"], sent.job(file)["rows"], sent.found(f"{file}_errors")) == ("finished", rows, [])
+
+
+def test_a_long_row_is_reported_also_beside_a_column_with_no_name_and_no_value(contract, submit, db):
+    contract(data=fields(id="integer", name="string"))
+    sent = submit(data="id,,name\n1,,Ana\n2,,Luis,extra\n3,,Eva\n")
+    assert (sent.job("data")["staged_rows"], sent.found("data_errors")) == (2, [(3, "row_format")])
+    invalid = db.execute("select cells from dqops.invalid_rows(%s, 'data')", [sent["job_id"]])
+    assert invalid.fetchall() == [({"id": "2", "name": "Luis"},)]

@@ -91,7 +91,7 @@ class RowParser:
         too_long = []
         for skipped in batch.aside:
             if skipped.reason == "too_many_fields":
-                too_long.append((skipped.row, len(skipped.cells), *skipped.cells[:width]))
+                too_long.append((skipped.row, len(skipped.cells), *(skipped.cells[at] for at in self._table.positions)))
             else:
                 self._skipped_rows[skipped.reason] += 1
                 self._first_skipped_row.setdefault(skipped.reason, skipped.row)

@@ -54,6 +54,8 @@ class FileTable:
         if guessing and len(positions) == 2 and body and cell_at(body[0], positions[0]).endswith(":"):
             raise refusal("reader.key_value", row=self.header.stop + 1)
 
+        self.positions = positions
+        """Where each column stands in the file. Those with no name and no value are left out."""
         self.labels = tuple(self.header.labels[position] for position in positions)
         """The header's text for each column, empty and repeated ones included."""
         self.names = column_names(self.labels)
