@@ -7,7 +7,6 @@ processor time is theirs alone, without PostgreSQL's.
 """
 
 import gzip
-import resource
 import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -56,12 +55,8 @@ FORMATS = {
 
 def measure(bench, path, rows, repeats, typed=False):
     """The best seconds, processor seconds and megabytes. Other work on the machine only ever adds to them."""
-    runs = []
-    for _ in range(repeats):
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        timing = ingest(bench, path, rows, typed)
-        runs.append((timing.seconds, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, timing.megabytes))
-    return [min(each) for each in zip(*runs, strict=True)]
+    runs = [ingest(bench, path, rows, typed) for _ in range(repeats)]
+    return [min(getattr(run, figure) for run in runs) for figure in ("seconds", "cpu_seconds", "megabytes")]
 
 
 def show(label, figures, csv):

@@ -1,4 +1,4 @@
-"""A night over the unchanged resources of a local CKAN portal.
+"""The first night over a local CKAN portal, and two more on which nothing has changed.
 
     python benchmarks/portal.py DSN [RESOURCES]
 
@@ -7,7 +7,6 @@ portal runs in this process, on the same cores.
 """
 
 import json
-import resource
 import sys
 
 from dqops.demo.ckan import serve_ckan
@@ -22,12 +21,10 @@ def table(number):
 
 def night(bench, portal, label, status, count):
     portal.served.clear()
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     timing = bench.dqops("run", "ingest", "--json")
-    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
     assert f'"{status}": {count}' in json.dumps(json.loads(timing.output)), timing.output
     print(
-        f"{count:,} resources, {label}: {timing.seconds:.1f} s ({cpu:.1f} s of CPU in dqops), "
+        f"{count:,} resources, {label}: {timing.seconds:.1f} s ({timing.cpu_seconds:.1f} s of CPU in dqops), "
         f"{timing.megabytes:.0f} MB, {portal.served['files']:,} files downloaded",
         flush=True,
     )

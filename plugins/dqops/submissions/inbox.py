@@ -37,7 +37,7 @@ def find_project_type(ctx: Context, name: str) -> SubmissionType:
 
 
 def find_type(ctx: Context, name: str) -> SubmissionType:
-    """Like `declared_type`, but `name` may also be the path of any file, so never pass it run conf."""
+    """Like `find_project_type`, but `name` may also be the path of any file, so never pass it run conf."""
     return as_type(find_contract(ctx, name, FOLDER), ctx.settings.contracts.environment)
 
 

@@ -21,10 +21,7 @@ where v.source_file_hash = last.digest and v.status = 'accepted' and v.layout ->
 
 -- name: columns
 -- A table that is gone has none.
-select v.id, array(
-    select attname::text from pg_catalog.pg_attribute
-    where attrelid = pg_catalog.to_regclass(quote_ident(v.schema_name) || '.' || quote_ident(v.table_name))
-        and attnum > 0 and not attisdropped
-    order by attnum
+select v.id, (
+    select column_names from {{relations}} as r where (r.schema_name, r.table_name) = (v.schema_name::name, v.table_name::name)
 )
 from dqops.raw_table_versions as v where v.id = any(%(ids)s);

@@ -17,14 +17,13 @@ from dqops.files.reader.dialect import detect_dialect
 from dqops.files.reader.encoding import choose_encoding, find_stray_symbol
 from dqops.files.reader.health import is_html
 from dqops.files.reader.options import Options
-from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Regular
+from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, TIDY_LETTERS, Block, Regular
 from dqops.messages.errors import refusal
 
 BLOCK_CHARS = 2 * 2**20
 SMALL_BLOCK_CHARS = 32 * 2**10
 _BOM = "\ufeff"
 _SAMPLE_CHARS = 2**18
-_PLAIN_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
 _MAX_LINE_CHARS = 16 * 2**20
 _JSON = r'\s*(?:\{\s*"|\[\s*[\[{\]])'
 _OTHER_FORMATS = {"JSON": _JSON, "XML": r"\s*<\?xml"}
@@ -151,7 +150,7 @@ def _regular_pattern(separator: str, width: int, *, tidy: bool) -> str:
     mark = f"\\x{ord(separator):02x}"
     field = f'[^"{mark}\\n]*|"(?:[^"]|"")*"'
     if tidy:
-        bare, quoted = f'[{_PLAIN_LETTERS}--["{mark}]]', f'(?:[{_PLAIN_LETTERS}--"]|"")'
+        bare, quoted = f'[{TIDY_LETTERS}--["{mark}]]', f'(?:[{TIDY_LETTERS}--"]|"")'
         spaces = "" if separator == " " else " *"
         field = f'(?:{bare}(?:{spaces}{bare})*)?|"(?:{quoted}(?: *{quoted})*)?"'
     return rf"\A(?:(?:{field})(?:{mark}(?:{field})){{{width - 1}}}\n|\n)*\z"

@@ -48,7 +48,7 @@ def find_header(rows: Sequence[Row], expected: Collection[str] = ()) -> Header |
     """The rows that best serve as the header, or None if all rows are blank.
 
     `expected` are names that the caller hopes to see; a row that has most of them wins over any guess. The best
-    header may still be a bad one, which `health.judge` tells.
+    header may still be a bad one, which `health.find_header_fault` tells.
     """
     rows = rows[:SEARCHED_ROWS]
     if (known := row_with_names(rows, expected)) is not None:

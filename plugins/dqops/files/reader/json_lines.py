@@ -14,11 +14,12 @@ from typing import Self
 
 import polars as pl
 
-from dqops.files.reader.structured import LETTERS, SEPARATOR
+from dqops.files.reader.records import TIDY_LETTERS
+from dqops.files.reader.structured import SEPARATOR
 
 _MAX_VALUES = 200  # a longer pattern is too large to compile
 _SAMPLE_CHARS = 2**15  # how far to look for the kind of a value that is null in the first line
-_LETTER = rf'[{LETTERS}--["\\]]'
+_LETTER = rf'[{TIDY_LETTERS}--["\\]]'
 _NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _TEXT = f'"(?:{_LETTER}(?: *{_LETTER})*)?"'
 _ANY_VALUE = re.compile(rf'(?:(?<=":)|(?<=": ))(true|false|null|{_NUMBER}|"[^"\\]*")')

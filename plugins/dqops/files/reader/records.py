@@ -38,6 +38,7 @@ class Regular:
 
 Block = Sequence[Row] | Regular  # consecutive records
 
+TIDY_LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
 HEAD_ROWS = 200  # the header is looked for among these
 REGULAR_FIELDS = 1600  # wider records are read one by one, since their pattern would be too large to compile
 _BLOCK_CELLS = 400_000  # bounds the memory that a block of Python rows takes

@@ -7,11 +7,10 @@ from itertools import islice
 import polars as pl
 
 from dqops.files.reader.cells import Row
-from dqops.files.reader.records import HEAD_ROWS, Block, Regular
+from dqops.files.reader.records import HEAD_ROWS, TIDY_LETTERS, Block, Regular
 
 SEPARATOR = "\t"
-LETTERS = r"!-~\xa1-\u02ff"  # visible, and below the combining accents
-_TIDY = f"^(?:[{LETTERS}](?:[ {LETTERS}]*[{LETTERS}])?)?$"
+_TIDY = f"^(?:[{TIDY_LETTERS}](?:[ {TIDY_LETTERS}]*[{TIDY_LETTERS}])?)?$"
 
 
 class StructuredRecords(ABC):

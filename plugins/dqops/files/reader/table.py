@@ -66,7 +66,7 @@ class FileTable:
         self.keys = tuple(every_key[position] for position in positions)
         """What the columns are called in a batch."""
         self.sample = [[cell_at(row, position) for position in positions] for row in body if not is_blank(row)]
-        """The first rows, for `health.judge`."""
+        """The first rows, for `health.find_header_fault`."""
         self.unsure_of_header = guessing and may_be_header_too(self.header, body)
         """Whether the first row of data may belong to the header."""
         # A spreadsheet may save all of its 16,384 columns, nearly all of them empty.

@@ -341,7 +341,7 @@ class _Arithmetic:
             agreeing = {n: value for n, value in filled.items() if value and adds_up(value, sums[n], parts)}
             if parts < 2 or len({self._keys[n] for n in agreeing}) * 2 < columns:
                 continue
-            if not any(abs(v) > run.largest[n] for n, v in agreeing.items() for run in self._runs[start:stop][-1:]):
+            if not any(abs(value) > self._runs[stop - 1].largest[n] for n, value in agreeing.items()):
                 continue  # it only repeats a value among zeros
             is_telling = any(abs(value) >= _NO_COINCIDENCE * _unit(value) for value in agreeing.values())
             is_exact = any(value == sums[n] for n, value in agreeing.items())

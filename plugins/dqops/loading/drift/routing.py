@@ -10,7 +10,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, jsonb, lock
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
-from dqops.core.summary import MAX_LISTED, Summary, merge
+from dqops.core.summary import MAX_LISTED, Summary
 from dqops.findings import Finding
 from dqops.findings.preview import preview_findings
 from dqops.loading.drift.changes import CLASSES, fault_signature
@@ -37,13 +37,11 @@ class Routing:
 
     @property
     def summary(self) -> Summary:
-        return merge(
-            {
-                "signatures": len(self.signatures),
-                "code_lane": sum(each.lane == "code" for each in self.signatures),
-                "recurrence": {each.signature: len(each.resources) for each in self.signatures[:MAX_LISTED]},
-            }
-        )
+        return {
+            "signatures": len(self.signatures),
+            "code_lane": sum(each.lane == "code" for each in self.signatures),
+            "recurrence": {each.signature: len(each.resources) for each in self.signatures[:MAX_LISTED]},
+        }
 
 
 def recurrence(ctx: Context) -> list[Recurrence]:

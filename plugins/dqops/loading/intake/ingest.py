@@ -143,11 +143,7 @@ def _ingest_download(ctx: Context, tx: Tx, file: _Download, evidence: Store) -> 
     comparable = [version for version in known if version.parse_settings == file.provenance.parse_settings]
     same_bytes = [version for version in comparable if version.source_file_hash == file.digest]
     same_bytes.sort(key=lambda version: not version.is_read_alike_by(file.provenance))  # those need no re-read
-    # A second known version may be held, or have a repair that is. An unchanged source has only one.
-    may_be_held = len(known) > 1 or any(version.status != "accepted" for version in known)
-    held = (
-        next(iter(fetch(tx, Version, SQL["held_version"], {"identity": file.source.id})), None) if may_be_held else None
-    )
+    held = _find_version(tx, "held_version", file.source.id)
     notices = []
     for version in same_bytes:
         if bad_rows.has_other_bad_rows(ctx, tx, version, file.path, file.source, file.parser):
@@ -165,9 +161,13 @@ def _ingest_download(ctx: Context, tx: Tx, file: _Download, evidence: Store) -> 
     return _load_new_version(ctx, tx, file, evidence, notices[:1], known)
 
 
+def _find_version(tx: Tx, query: str, identity: str) -> Version | None:
+    return next(iter(fetch(tx, Version, SQL[query], {"identity": identity})), None)
+
+
 def _repeat_result(ctx: Context, tx: Tx, same: Version) -> Ingested | None:
     """Describe a file that was ingested before. None if it was rejected for a limit that has since been changed."""
-    live = next(iter(fetch(tx, Version, SQL["live_version"], {"identity": same.resource_identity})), None)
+    live = _find_version(tx, "live_version", same.resource_identity)
     reason = same.rejection_message
     if reason is None or (live and same.version <= live.version):
         return _describe(tx, live or same)  # the live one may be a repair of these bytes

@@ -28,6 +28,17 @@ from dqops.settings import Settings
 ParseFunction = Callable[[Path], Iterable[Any]]
 """Yields rows: first the names and then the values, or a mapping of names to values for each row."""
 
+_READER_OPTIONS = {
+    "encoding",
+    "separator",
+    "quotes",
+    "sheet",
+    "members",
+    "records",
+    "header_row",
+    "header_rows",
+    "totals",
+}
 # What the loading code imports that cannot change the table that a file gives.
 _NOT_READING = (
     "dqops.core.context",
@@ -65,13 +76,10 @@ class Parser:
     def open(self, path: Path, settings: ParseSettings, limits: Limits) -> FileTable:
         records: Records
         options = Options(
-            settings.encoding, settings.separator, settings.sheet, settings.header_row, settings.header_rows
+            **settings.model_dump(include=_READER_OPTIONS),
+            footnotes=settings.footnotes == "drop",
+            encoding_hint=settings.http_charset,
         )
-        options = replace(
-            options, footnotes=settings.footnotes == "drop", totals=settings.totals, quotes=settings.quotes
-        )
-        options = replace(options, encoding_hint=settings.http_charset)
-        options = replace(options, members=settings.members, records=settings.records)
         if self.function:  # its rows are taken as they come
             options = replace(options, header_row=settings.header_row or 1, footnotes=False)
             records = _ParsedRecords(self.function, path)

@@ -24,10 +24,11 @@ from dqops.loading.repair.fault_injection import FAULTS, NEAR_MISSES, Grid, Inje
 from dqops.loading.repair.proposers import propose_repair
 from dqops.loading.repair.recipe import read_broken
 from dqops.loading.repair.rewrite import ReferenceSpellings
-from dqops.loading.repair.verifier import temporary_table, write_and_verify
+from dqops.loading.repair.verifier import write_and_verify
 from dqops.messages.errors import DqopsError, Refusal, failure
 from dqops.quality.profile.model import ColumnProfile, Profile
 from dqops.quality.profile.sample import profile_rows, sample_rows
+from dqops.sql.catalog import temporary_schema
 from dqops.sql.names import Relation, identifier
 
 PLANTED, EXTRA_PLANTED, MAX_PLANTED = 100, 20, 300  # faults planted at first, in each further round, and at most
@@ -128,7 +129,7 @@ def _run_trial(tx: Tx, repair_class: RepairClass, sample: _SampleTable, injectio
     _store_grid(tx, planted)
     rejection = rejection_of(planted.names, planted.rows)
     fault = rejection.key if rejection else None
-    broken = read_broken(tx, temporary_table(tx, "planted"), fault, reference)
+    broken = read_broken(tx, Relation(temporary_schema(tx), "planted"), fault, reference)
     after = Snapshot("calibration", profile_rows(broken.table, broken.sample), fault=fault, notes=len(broken.notes))
     # The copy is all text, as a broken load is. That alone is no part of the fault.
     changes = [change for change in changes_between(reference, after) if change.kind != "type_change"]

@@ -15,7 +15,7 @@ from dqops.core.summary import Summary, merge, name_outcomes
 from dqops.llm.port import NoAnswer
 from dqops.loading.drift import sweep
 from dqops.loading.drift.changes import RepairClass
-from dqops.loading.registry.versions import RAW, lock_resource, next_version
+from dqops.loading.registry.versions import lock_resource, next_version
 from dqops.loading.repair import records, remembered
 from dqops.loading.repair.autonomy import Autonomy, read_autonomy
 from dqops.loading.repair.cases import SQL, Case, CaseRow, list_open_cases, load_case, publish, read_table, require_open
@@ -26,7 +26,6 @@ from dqops.loading.repair.records import WAITING, RepairAttempt, RepairStatus
 from dqops.loading.repair.verifier import write_and_verify
 from dqops.messages import message
 from dqops.messages.errors import Refusal, refusal
-from dqops.sql.names import Relation
 
 log = logging.getLogger(__name__)
 TIMEOUTS = {"lock_timeout": "30s", "statement_timeout": "6h"}
@@ -135,7 +134,7 @@ def verify_and_apply(
     try:
         with tx.transaction() as savepoint:
             require_open(tx, case)
-            target = Relation(RAW, new.table_name) if may_apply and ctx.persist else None
+            target = new.relation if may_apply and ctx.persist else None
             verification, profile = give_way(
                 tx, lambda: write_and_verify(tx, read_table(tx, case), recipe, case.reading, target)
             )

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import psycopg
 
-from dqops.core.database import Tx, scalar
+from dqops.core.database import Tx
 from dqops.core.name_matching import match_key
 from dqops.files.reader.cells import Row, filled_positions
 from dqops.loading.drift import edge_rows
@@ -25,6 +25,7 @@ from dqops.messages import Message, message
 from dqops.messages.errors import describe, refusal
 from dqops.quality.profile.model import MAX_CHARACTERS, Profile
 from dqops.quality.profile.sample import profile_rows, sample_rows
+from dqops.sql.catalog import temporary_schema
 from dqops.sql.names import Relation
 
 PREVIEW_ROWS = 5
@@ -53,14 +54,9 @@ def write_and_verify(
     try:
         with tx.transaction():
             rows = rewrite(tx, broken, recipe, reading, table)
-            return _verify(tx, broken, recipe, target or temporary_table(tx, table.name), rows)
+            return _verify(tx, broken, recipe, target or Relation(temporary_schema(tx), table.name), rows)
     except psycopg.DataError as error:  # such as the 31st of February
         raise refusal("repair.not_storable", reason=describe(error).partition(":")[0]) from None
-
-
-def temporary_table(tx: Tx, name: str) -> Relation:
-    """Name a temporary table by its real schema, because the catalog does not know the alias `pg_temp`."""
-    return Relation(scalar(tx, "select nspname from pg_catalog.pg_namespace where oid = pg_my_temp_schema()"), name)
 
 
 def _require_sound(broken: BrokenTable, recipe: Recipe) -> None:
