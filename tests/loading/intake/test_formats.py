@@ -262,3 +262,11 @@ def test_a_copy_in_another_format_holds_its_stack_and_one_that_only_begins_alike
         run("ingest")
         built = build(exit_code=exit_code)["m"]
     assert "counts the same file more than once" in str(built)
+
+
+def test_a_number_in_a_json_row_keeps_its_point_whatever_is_declared(project, db, live):
+    path = project.write("rows.json", '{"columns": ["kg", "price"], "data": [[1.125, "1.250"], [2.375, "3.500"]]}')
+    project.json("ingest", path, "--as", "a::a", "--decimal", ",", "--type", "kg=number", "--type", "price=number")
+    assert [row[1:] for row in live("a::a")] == [(1.125, 1250), (2.375, 3500)]
+    [(layout,)] = db.execute("select layout from dqops.raw_table_versions")
+    assert layout["stored_numbers"] == {"kg": "only"}

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -151,6 +152,18 @@ class JsonArrays:
     def found(self) -> Mapping[str, str | None]:
         return {"format": "json", "records": self._where}
 
+    @cached_property
+    def stored_numbers(self) -> Mapping[int, bool]:
+        """As `StructuredRecords` has them. Only fractions count, because a whole number may be part of the header."""
+        marked = {
+            (at, type(cell))
+            for row in self._file.items(self._where)
+            if isinstance(row, list)
+            for at, cell in enumerate(row)
+            if isinstance(cell, str) and _HAS_MARK(cell)
+        }
+        return {at: (at, str) in marked for at, kind in marked if kind is Number}
+
     def head(self) -> list[Row]:
         return list(islice(self._rows(), HEAD_ROWS))
 
@@ -195,8 +208,9 @@ class JsonObjects(StructuredRecords):
         if not self._keys:
             raise refusal("formats.no_records", records=where)
         self.labels = [".".join(keys).encode(errors="replace").decode() for keys in self._keys]
-        self.numbers = {at for at, keys in enumerate(self._keys) if keys in self._with_numbers}
-        self.mixed = {at for at in self.numbers if self._keys[at] in self._with_marks}
+        self.stored_numbers = {
+            at: keys in self._with_marks for at, keys in enumerate(self._keys) if keys in self._with_numbers
+        }
 
     @property
     def found(self) -> Mapping[str, str | None]:

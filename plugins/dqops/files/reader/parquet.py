@@ -56,7 +56,7 @@ class Parquet(StructuredRecords):
                 raise refusal("reader.empty")
             self.labels = [column.label for column in self._columns]
             self.sql_types = {at: kind for at, column in enumerate(self._columns) if (kind := self._sql_type(column))}
-            self.numbers = {at for at, column in enumerate(self._columns) if column.dtype.is_numeric()}
+            self.stored_numbers = {at: False for at, column in enumerate(self._columns) if column.dtype.is_numeric()}
 
     def data(self) -> Iterator[Regular]:
         size = max(HEAD_ROWS, _BLOCK_CELLS // len(self._columns))

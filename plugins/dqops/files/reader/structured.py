@@ -1,7 +1,7 @@
 """What JSON and Parquet share: columns that the file itself names, so that no header or note is looked for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 import polars as pl
@@ -20,10 +20,8 @@ class StructuredRecords(ABC):
     labels: Sequence[str]
     sql_types: Mapping[int, str] = {}
     """By position, the PostgreSQL type of each column whose type the file states."""
-    numbers: Collection[int] = ()
-    """The positions of the columns that hold numbers as such, so that a point is surely decimal."""
-    mixed: Collection[int] = ()
-    """Those of `numbers` that also hold text with digits."""
+    stored_numbers: Mapping[int, bool]
+    """By position, the columns that hold numbers as such, and whether text like `1,5` stands beside them."""
 
     @property
     def found(self) -> Mapping[str, str | None]:

@@ -18,6 +18,7 @@ from dqops.files.reader.delimited import DelimitedText
 from dqops.files.reader.footer import stated_count
 from dqops.files.reader.formats import open_records
 from dqops.files.reader.header import Header, find_header, header_at, is_units_row, may_be_header_too, no_header
+from dqops.files.reader.json_records import JsonArrays
 from dqops.files.reader.names import ROW, column_names
 from dqops.files.reader.options import Limits, Options
 from dqops.files.reader.records import HEAD_ROWS, REGULAR_FIELDS, Block, Records, Regular, field_keys, split_fields
@@ -101,6 +102,12 @@ class FileTable:
     def stray_symbol(self) -> str | None:
         """A character that suggests that the text was read in the wrong encoding."""
         return self._records.find_stray_symbol() if isinstance(self._records, DelimitedText) else None
+
+    @property
+    def stored_numbers(self) -> dict[str, bool]:
+        """By key, the columns in which JSON or Parquet holds numbers, and whether text like `1,5` stands beside."""
+        stored = self._records.stored_numbers if isinstance(self._records, StructuredRecords | JsonArrays) else {}
+        return {key: stored[at] for key, at in zip(self.keys, self.positions, strict=True) if at in stored}
 
     @cached_property
     def stored_fractions(self) -> dict[str, list[int]]:

@@ -133,11 +133,10 @@ class TypedColumns:
 
     def _take_stored_numbers(self) -> None:
         """A number in JSON or Parquet has a decimal point, whatever is declared for the file's text."""
-        structure = self._table.structure
-        for position, (key, name) in enumerate(zip(self._table.keys, self._table.names, strict=True)):
-            if structure and position in structure.numbers and key in self._types and self._is_numeric(key):
-                if position in structure.mixed and self.spellings.get(key) == ",":
-                    raise refusal("formats.mixed_decimals", column=name)
+        for key, is_mixed in self._table.stored_numbers.items():
+            if key in self._types and self._is_numeric(key):
+                if is_mixed and self.spellings.get(key) == ",":
+                    raise refusal("formats.mixed_decimals", column=self._name(key))
                 self.spellings[key] = "."
 
     def _in_one_spelling(self, key: str) -> pl.Expr:

@@ -19,15 +19,13 @@ def note_stored_numbers(tx: Tx, table: FileTable, loaded: Relation) -> dict[str,
     """Return the layout of a file that has just been loaded, with its stored numbers if its format has any."""
     if table.layout["format"] not in ("json", "json lines", "workbook"):
         return table.layout
-    is_mixed = {}
-    for position, (key, name) in enumerate(zip(table.keys, table.names, strict=True)):
-        if table.structure and position in table.structure.numbers:
-            is_mixed[name] = position in table.structure.mixed
-        elif rows := table.stored_fractions.get(key):
+    names, is_mixed = dict(zip(table.keys, table.names, strict=True)), table.stored_numbers
+    for key, name in names.items():
+        if rows := table.stored_fractions.get(key):
             marked = f"select {ROW} from {loaded.sql} where {identifier(name)}::text ~ '[0-9][.,][0-9]'"
             stored = f"select unnest({literal('{' + ','.join(map(str, rows)) + '}')}::bigint[])"
-            is_mixed[name] = scalar(tx, f"select exists ({marked} except {stored})")
-    return table.layout | {STORED_NUMBERS: {name: "mixed" if is_mixed[name] else "only" for name in is_mixed}}
+            is_mixed[key] = scalar(tx, f"select exists ({marked} except {stored})")
+    return table.layout | {STORED_NUMBERS: {names[key]: "mixed" if is_mixed[key] else "only" for key in is_mixed}}
 
 
 def rename_stored_numbers(layout: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
