@@ -2,11 +2,12 @@
 
     python benchmarks/all.py DSN [--kit KIT --venvs VENVS] [--data DATA]
 
-It needs pandas and vega_datasets. KIT and VENVS are those of checks.py and engines.py, and DATA is that of
-suggest_tables.py. A benchmark whose inputs are not given is named as not run.
+It needs pandas and vega_datasets. KIT and VENVS are those of checks.py and engines.py, and DATA holds the data packages
+that suggest_tables.py and monitors.py name. A benchmark whose inputs are not given is named as not run.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -59,9 +60,15 @@ def main(dsn, kit, venvs, data):
     codes += [run(script, dsn, *options) for script, *options in map(str.split, TIMED)]
     codes += [run("repair.py", dsn), run("repair.py", dsn, "4", "calibrate")]
     if data:
-        codes += [run("suggest.py", dsn, data), run("monitors_replay.py", dsn, data)]
+        codes += [run("suggest.py", dsn, data), run("holds.py", data)]
+        codes += [run("monitors_replay.py", dsn, data, *start) for start in ((), ("--start", "2013-09-01"))]
     else:
-        print("\nNot run without --data: suggest.py, monitors_replay.py")
+        print("\nNot run without --data: suggest.py, holds.py, monitors_replay.py")
+    if kit and data:
+        os.environ["PYTHONPATH"] = str(data)
+        codes.append(run("monitors.py", dsn, "trials", kit / "incidents", "flights,grocery,stops,cdnow,pets", "2"))
+    else:
+        print("\nNot run without --kit and --data: the trials of monitors.py")
     return any(codes)
 
 
