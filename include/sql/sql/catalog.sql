@@ -1,7 +1,7 @@
 -- name: describe
--- For each wanted name, the relations that match it but for case: their columns, size and unique indexes.
+-- The relations of exactly these names, found by the catalog's index: their columns, size and unique indexes.
 select
-    wanted.schema_name as wanted_schema, wanted.table_name as wanted_name, r.schema_name, r.table_name,
+    r.schema_name, r.table_name,
     (
         select coalesce(json_agg(json_build_array(
             name, declared, base, collation_oid not in (select oid from pg_catalog.pg_collation where not collisdeterministic),
@@ -40,9 +40,21 @@ select
         where i.indrelid = r.oid and i.indisunique and i.indisvalid and i.indpred is null and i.indexprs is null
     ) as indexes
 from unnest(%(schemas)s::text[], %(names)s::text[]) as wanted (schema_name, table_name)
+cross join lateral (
+    select oid, schema_name, table_name, kind, has_children, reltuples, relpages from {{relations}} as r
+    where r.table_name = wanted.table_name::name
+        and r.schema_oid = (select oid from pg_catalog.pg_namespace where nspname = wanted.schema_name::name)
+    limit 1
+) as r;
+
+-- name: alike
+-- For each name, the only relation that differs from it by case. This reads the whole catalog.
+select wanted.*, min(r.schema_name::text) as found_schema, min(r.table_name::text) as found_name
+from unnest(%(schemas)s::text[], %(names)s::text[]) as wanted (schema_name, table_name)
 join {{relations}} as r
     on lower(r.schema_name::text) = lower(wanted.schema_name collate "C")
-    and lower(r.table_name::text) = lower(wanted.table_name collate "C");
+    and lower(r.table_name::text) = lower(wanted.table_name collate "C")
+group by 1, 2 having count(*) = 1;
 
 -- name: locate
 -- A stamp changes when the table is replaced, altered, written to or analysed. Nothing tells that of a view.

@@ -1,6 +1,5 @@
 """Read relations from PostgreSQL's catalog. Only reading a view's query takes a lock on them."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -121,12 +120,21 @@ def temporary_schema(tx: Tx) -> str:
 
 
 def describe(tx: Tx, relations: Collection[Relation]) -> dict[Relation, Table]:
-    """Describe the relations that exist, each under the name it was asked by, which may differ in case."""
-    candidates: dict[Relation, list[Table]] = defaultdict(list)
-    for schema, name, *facts in tx.execute(SQL["describe"], _as_params(relations)):
-        candidates[Relation(schema, name)].append(_table(*facts))
-    found = {relation: _choose(relation, tables) for relation, tables in candidates.items()}
-    return {relation: table for relation, table in found.items() if table}
+    """Describe the relations that exist, each under the name it was asked by.
+
+    An exact name wins; failing that, the only one that differs by case.
+    """
+    names, tables = {each: each for each in relations}, _describe_exactly(tx, relations)
+    if missing := names.keys() - tables.keys():
+        alike = {Relation(*row[:2]): Relation(*row[2:]) for row in tx.execute(SQL["alike"], _as_params(missing))}
+        names |= alike
+        tables |= _describe_exactly(tx, alike.values())
+    return {asked: tables[name] for asked, name in names.items() if name in tables}
+
+
+def _describe_exactly(tx: Tx, relations: Collection[Relation]) -> dict[Relation, Table]:
+    tables = (_table(*row) for row in tx.execute(SQL["describe"], _as_params(relations)))
+    return {table.relation: table for table in tables}
 
 
 def _as_params(relations: Collection[Relation]) -> dict[str, list[str]]:
@@ -149,9 +157,3 @@ def _table(
         primary_key=next((tuple(key) for key, is_primary, _ in indexes if is_primary), ()),
         unique_keys=tuple(frozenset(key) for key, _, is_proof in indexes if is_proof),
     )
-
-
-def _choose(relation: Relation, tables: list[Table]) -> Table | None:
-    """An exact name wins; failing that, the only one that differs by case."""
-    exact = next((table for table in tables if table.relation == relation), None)
-    return exact or (tables[0] if len(tables) == 1 else None)
