@@ -53,7 +53,8 @@ where a.attnum > 0 and not a.attisdropped
 
 -- name: watched
 -- The relations of the schemas in the parameter `watch` and those of dbt, less partitions and what dqops itself keeps.
-select dqops.watch_resource(r.schema_name, r.table_name) as resource_id, r.*
+-- Text that is made from a catalog's name has the collation "C", under which no index of ours could find it.
+select dqops.watch_resource(r.schema_name, r.table_name) collate "default" as resource_id, r.*
 from {{relations}} as r
 where not r.is_partition and (
         r.schema_name = any(%(watch)s::name[])

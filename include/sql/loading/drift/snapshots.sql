@@ -2,7 +2,7 @@
 -- A watched table that is registered too is followed under its registered identity.
 select resource_identity as resource_id from dqops.raw_table_versions
 union
-select resource_id collate "default" from {{watched}} as w
+select resource_id from {{watched}} as w
 where not exists (
     select from dqops.raw_table_versions as v
     where v.schema_name = w.schema_name::text collate "default" and v.table_name = w.table_name::text collate "default"

@@ -7,7 +7,8 @@ from dqops.mart_definitions as m, lateral (
     order by h.built_at desc limit 1
 ) as build
 union all
-select resource_id, schema_name::text, table_name::text, null, null, null, null from {{watched}} as w
+select resource_id, schema_name::text, table_name::text collate "default", null, null, null, null from {{watched}} as w
+where %(names)s::name[] is null or table_name = any(%(names)s::name[]) -- or each batch would read the whole catalog
 
 -- name: seen
 select resource_id from dqops.audited_resources;

@@ -60,7 +60,7 @@ select
         when m.refresh_policy <> 'manual' then 'current'
         when s.signature is not null
             and dqops.write_signature(live_table.oid) not in (s.signature, coalesce(s.loaded_signature, '')) then 'superseded'
-        when s.definition <> dqops.definition_digest(live_table.oid) then 'superseded'
+        when s.definition is not null and s.definition <> dqops.definition_digest(live_table.oid) then 'superseded'
         else 'current'
     end as state,
     live_table.oid as live_oid

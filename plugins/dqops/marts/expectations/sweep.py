@@ -186,8 +186,10 @@ def _add_monitors(whole: Sequence[Outcome], monitored: watching.Outcome) -> Iter
     yield from (each for each in monitored.findings if not any(is_about(each.message, *news) for news in told))
 
 
-def _scope(ctx: Context) -> dict[str, object]:
-    return {"watch": list(ctx.settings.watch), "store": STORE}
+def _scope(ctx: Context, units: Sequence[str] | None = None) -> dict[str, object]:
+    """A schema's name may hold dots too, so a table's name is whatever follows any dot of its resource id."""
+    names = units and [unit[at + 1 :] for unit in units for at, letter in enumerate(unit) if letter == "."]
+    return {"watch": list(ctx.settings.watch), "store": STORE, "names": names}
 
 
 def _read_subjects(
@@ -195,7 +197,7 @@ def _read_subjects(
 ) -> Iterator[ObservedRelation]:
     elsewhere = [{"resource_id": name, **vars(source.table.relation)} for name, source in sources.items()]
     query = SQL["subjects"].format(relations=SQL["relations"])
-    for row in tx.execute(query, _scope(ctx) | {"units": list(units), "elsewhere": jsonb(elsewhere)}):
+    for row in tx.execute(query, _scope(ctx, units) | {"units": list(units), "elsewhere": jsonb(elsewhere)}):
         build = row.build_id and Observation(row.resource_id, row.built_at, row.rows, row.build_id, row.shares or {})
         counts = list(zip(row.earlier_moments or (), row.earlier_rows or (), strict=True))
         relation = Relation(row.schema_name, row.table_name)
