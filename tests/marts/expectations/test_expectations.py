@@ -140,3 +140,11 @@ def test_a_dry_run_leaves_no_trace(project, watched):
     summary = project.json("run", "expectations", "--no-persist")["stages"]["expectations"]
     assert (summary["findings"], summary["not_evaluated"]) == (1, 1)
     assert project.state() == before
+
+
+def test_a_watched_relation_may_have_dots_in_its_names(project, db):
+    project.write("dqops.yaml", "watch: [a.b]")
+    db.execute('create schema "a.b"; create table "a.b"."c.d" as select generate_series(1, 7) as n')
+    project.json("run", "expectations")
+    counted = db.execute("select resource_id, row_count from dqops.metrics where bucket is null").fetchall()
+    assert counted == [("watch::a.b.c.d", 7)]

@@ -300,3 +300,10 @@ def test_a_role_that_may_read_only_some_columns_gets_counts_for_those(db, ctx):
     finally:
         db.execute(f"drop owned by {role}; drop role {role}")
     assert values(results) == [1, 1, "checks.database_error"]
+
+
+def test_a_table_is_found_by_its_exact_name_or_as_the_only_one_that_differs_by_case(db, run):
+    for name, rows in {"Only": 1, "Twin": 2, "TWIN": 3}.items():
+        db.execute(f'create table "{name}" as select generate_series(1, {rows})')
+    counted = {name: values(run(RowCount(), table=name)) for name in ("only", "Twin", "TWIN", "twin")}
+    assert counted == {"only": [1], "Twin": [2], "TWIN": [3], "twin": ["checks.no_table"]}
