@@ -5,7 +5,7 @@ select
     (
         select coalesce(json_agg(json_build_array(
             name, declared, base, collation_oid not in (select oid from pg_catalog.pg_collation where not collisdeterministic),
-            case when type_oid in (select oid from pg_catalog.pg_type where typtype = 'd') then (
+            case when (select typtype = 'd' from pg_catalog.pg_type where oid = type_oid) then (
                 with recursive beneath (oid, modifier, depth) as (
                     select a.type_oid, a.type_modifier, 0
                     union all
