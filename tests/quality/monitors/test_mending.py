@@ -210,3 +210,36 @@ def test_a_fan_out_in_the_first_days_is_not_learnt_as_usual(shop):
     assert shop.look() == []
     shop.db.execute("delete from shop.orders as t where abs(hashtext(t::text)) % 5 = 1")
     assert "It had" in shop.look()[0].message
+
+
+def test_yesterdays_rows_that_were_counted_and_are_gone_are_not_late(shop):
+    shop.create()
+    assert shop.look() == []
+    shop.change("delete from shop.orders where {day}")
+    [finding] = shop.look()
+    assert finding.severity == "critical"
+    shop.db.execute(f"insert into shop.orders {shop.orders(1, 1)}")
+    assert shop.look() == []
+
+
+@pytest.mark.parametrize("is_seen_apart", [False, True])
+def test_accepting_one_change_to_a_past_day_leaves_another_open(shop, is_seen_apart):
+    shop.create()
+    assert shop.look() == []
+    shop.change("delete from shop.orders where {day} and order_id % 3 = 0", ago=3)
+    assert not is_seen_apart or len(shop.look()) == 1
+    shop.change("update shop.orders set country = null where {day}", ago=6)
+    emptied, shortened = sorted(shop.look(), key=lambda finding: "country" not in finding.message)
+    shop.follow(shortened, "real")
+    assert [each.id for each in shop.look()] == [emptied.id]
+
+
+@pytest.mark.parametrize(("off", "said"), [("true", "one of 'DE', 'JP', 'US'"), ("country <> 'US'", "of 'DE', 'JP'.")])
+def test_an_anomaly_names_every_segment_that_moved(shop, off, said):
+    totals = "select ordered_at::date as ordered_at, country, sum(amount) as amount"
+    shop.db.execute(f"create table shop.orders as {totals} from ({shop.orders(60, 1)}) as o group by 1, 2")
+    assert shop.look() == []
+    shop.change(f"update shop.orders set amount = amount * 100 where {{day}} and {off}", ago=3)
+    [finding] = shop.look()
+    assert said in finding.message
+    assert len(shop.rows_of(finding)) == said.count("'") // 2

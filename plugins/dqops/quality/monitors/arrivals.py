@@ -35,6 +35,8 @@ def is_due(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:
     age, grain = age_of(monitor, bucket, now), GRAINS[monitor.plan.grain]
     newest = monitor.last_row_at or bucket.start
     is_overtaken = newest >= grain.end(bucket.start)
+    if age >= 0 and _has_lost_rows(bucket):  # what had come and is gone is not late
+        return True
     if age < 0 or (not is_overtaken and age <= monitor.allowed_delay):
         return False
     share = _usual_share_by(monitor, bucket, age + min(MAX_JITTER, (now - monitor.looked_at) / HOUR / 2))
@@ -45,6 +47,11 @@ def is_due(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:
     if is_overtaken or (age > STRAGGLERS and seems_whole(monitor, bucket, now)):
         return True
     return (now - max(newest, bucket.start)) / HOUR > (STALLED if newest > bucket.start else PATIENCE)
+
+
+def _has_lost_rows(bucket: Bucket) -> bool:
+    most = max((arrival.rows for arrival in bucket.arrivals), default=0)
+    return bucket.rows < WHOLE * most and (not bucket.rows or most - bucket.rows >= FEW_ROWS)
 
 
 def seems_whole(monitor: Monitor, bucket: Bucket, now: datetime) -> bool:

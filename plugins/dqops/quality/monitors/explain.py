@@ -69,7 +69,8 @@ def _pick_causes(bucket: Bucket, oddities: Sequence[Oddity]) -> list[Oddity]:
     for oddity in sorted(oddities, key=lambda odd: (bool(odd.metric.column) and not is_gross(odd), _rank(odd))):
         by_column[oddity.metric.column].append(oddity)
     causes = [
-        _narrow_to_segment(bucket, each) if each[0].metric.kind == "level" else each[0] for each in by_column.values()
+        _add_siblings(_narrow_to_segment(bucket, each), each) if each[0].metric.kind == "level" else each[0]
+        for each in by_column.values()
     ]
     if causes[0].metric.kind == "repeats":
         causes += [odd for odd in oddities if odd.metric.kind == "rows" and odd not in causes]
@@ -95,6 +96,12 @@ def _narrow_to_segment(bucket: Bucket, oddities: Sequence[Oddity]) -> Oddity:
         if _size(oddity) >= (_size(whole) if whole else 1) and max(moved, default=_size(oddity)) ** 2 < _size(oddity):
             alone.append(oddity)
     return max(alone, key=_size) if alone else whole or levels[0]
+
+
+def _add_siblings(level: Oddity, oddities: Sequence[Oddity]) -> Oddity:
+    """Give a segment's level the values of all the segments that moved with it, as its examples."""
+    moved = [odd for odd in oddities if odd.metric[:3] == level.metric[:3] and _size(odd) ** 2 >= _size(level)]
+    return level._replace(examples=tuple(sorted(odd.metric.value for odd in moved)))
 
 
 def _size(oddity: Oddity) -> float:
@@ -125,7 +132,8 @@ def _describe(plan: Plan, oddity: Oddity) -> Message:
             if kind == "largest":
                 return message("monitors.largest", **facts)
             if segment:
-                return message("monitors.segment_level", segment=segment, value=literal(value), **facts)
+                code = "monitors.segment_level" if len(oddity.examples) == 1 else "monitors.segments_level"
+                return message(code, segment=segment, value=", ".join(map(literal, oddity.examples)), **facts)
             return message("monitors.level_changed" if oddity.is_change else "monitors.level", **facts)
         case "share":
             return message("monitors.share" if oddity.value else "monitors.lost", value=literal(value), **shares)
@@ -177,14 +185,15 @@ def _write_query(monitor: Monitor, rows: str, oddity: Oddity) -> str:
         return f"select * {rows} order by abs({column}) desc nulls last limit 20"
     if kind == "share" and not oddity.value:
         return f"select {column}, count(*) {rows} group by 1"
+    examples = ", ".join(map(syntax.literal, oddity.examples)) or "null"
     conditions = {
         "nulls": f"{column} is null",
         "zeros": f"{column} = 0",
         "negatives": f"{column} < 0",
         "blanks": syntax.spell("matches", text, pattern=syntax.literal(BLANK)),
-        "new": f"{text} in ({', '.join(map(syntax.literal, oddity.examples)) or 'null'})",
+        "new": f"{text} in ({examples})",
         "share": f"{text} = {syntax.literal(value)}",
-        "level": segment and f"{syntax.on('text', segment)} = {syntax.literal(value)}",
+        "level": segment and f"{syntax.on('text', segment)} in ({examples})",
         "shape": f"{syntax.spell('first_code', text)} {SHAPES.get(value)}" if oddity.is_above else "",
     }
     return " and ".join(filter(None, [f"select * {rows}", conditions.get(kind)]))

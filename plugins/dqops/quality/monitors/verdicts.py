@@ -68,7 +68,8 @@ def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading],
             arrivals.forget_delay(monitor, bucket)
         if is_mended or (oddities and is_history and _is_repair(monitor, bucket, readings)):
             oddities, changes, bucket.readings = [], {}, {}
-        changed = assign(monitor, bucket, oddities, f"changed {GRAINS[monitor.plan.grain].label(now)}")
+        label = GRAINS[monitor.plan.grain].label
+        changed = assign(monitor, bucket, oddities, f"changed {label(bucket.start)} on {label(now)}")
         bucket.oddities = [odd for odd in bucket.oddities if odd.outcome] + changed
         measured = {metric.column for metric in bucket.readings}
         bucket.readings |= {metric: each for metric, each in readings.items() if metric.column not in measured}
