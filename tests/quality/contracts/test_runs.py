@@ -13,6 +13,7 @@ from dqops.quality.contracts.dispatch import count_dispatchers, dispatch, run_no
 from dqops.quality.contracts.schedules import ContractSchedule
 from dqops.quality.contracts.translate import AcceptedRule
 from dqops.sql.names import Relation
+from dqops.stages.recheck import check_again
 
 NOON = datetime(2026, 3, 10, 12, 10, tzinfo=UTC)
 HOUR = timedelta(hours=1)
@@ -247,6 +248,18 @@ def test_a_row_filter_covers_every_missed_window(project, ctx, db, contract):
     assert rows(db, "select value from dqops.check_results order by run") == [(1,), (3,), (5,)]
     [check] = project.json("check", contract(FILTERED.replace("SCHEDULE", "manual")), exit_code=1)["checks"]
     assert "needs a data interval" in check["message"]
+
+
+def test_a_run_by_hand_repeats_the_interval_that_failed(project, ctx, db, contract):
+    db.execute("create table events as select now() - n * interval '10 minutes' as at from generate_series(1, 50) as n")
+    path = contract(FILTERED.replace("SCHEDULE", "0 * * * *"))
+    project.json("check", path, "--interval", "2026-03-10", "2026-03-10T05:00", exit_code=1)
+    [(finding,)] = rows(db, "select id from dqops.open_findings where detector = 'contract_check'")
+    assert not check_again(ctx, finding).is_resolved
+    assert "from 2026-03-10T00:00:00+00:00 to 2026-03-10T05" in project.cli("check", str(path)).output
+    db.execute("insert into events values ('2026-03-10 01:00Z')")
+    assert check_again(ctx, finding).is_resolved
+    assert [check["value"] for check in project.json("check", path)["checks"]] == [6]
 
 
 def test_an_accepted_rule_joins_the_next_run(project, ctx, shop):

@@ -14,6 +14,8 @@ create table dqops.contract_failures (
 
 -- The dispatcher has seen the contract in the project, so its absence there means that it was removed.
 alter table dqops.contract_objects add column in_project boolean not null default false;
+-- The interval in which the object's last run found a fault, as two texts: a row filter needs the times' offsets.
+alter table dqops.contract_objects add column failed_interval jsonb;
 
 -- The exports that copied the rule. A contract that names one of them has taken the rule over.
 alter table dqops.accepted_rules add column exports text[] not null default '{}';

@@ -56,8 +56,8 @@ KIND_OF_MESSAGE: Mapping[str, Kind] = _by_name(
     empty="""monitors.nulls monitors.blanks monitors.zeros expectations.not_null expectations.null_jump holds.emptied
         holds.added_rows_emptied inputs.emptied inputs.zeroed""",
     amounts="""drift.rescaled monitors.level monitors.largest monitors.level_changed monitors.segment_level
-    monitors.segments_level
-        monitors.spread monitors.negatives holds.added_rows_rescaled inputs.rescaled inputs.added_rows_rescaled""",
+        monitors.segments_level monitors.spread monitors.negatives holds.added_rows_rescaled inputs.rescaled
+        inputs.added_rows_rescaled""",
     labels="""drift.reformatted monitors.new monitors.lost monitors.share monitors.length monitors.starts_digit
         monitors.starts_upper monitors.starts_lower""",
     repeats="""monitors.repeated_rows monitors.repeated_keys expectations.business_key expectations.duplicate_rows

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property, partial
 from typing import Any
 
 from dqops.core.context import Context
+from dqops.core.queries import queries
 from dqops.core.summary import MAX_LISTED, Summary
 from dqops.messages import Language, Message, message
 from dqops.messages.errors import DqopsError, Refusal, failure
@@ -29,6 +30,8 @@ from dqops.quality.contracts.other_servers import open_server
 from dqops.quality.contracts.schedules import Interval, render_filter
 from dqops.quality.contracts.sensitive import names_to_mask, names_to_mask_elsewhere
 from dqops.sql.engines import Database
+
+SQL = queries("quality/contracts/runs")
 
 BUSY = "checks.busy"
 TRANSIENT = {BUSY, "checks.timed_out"}
@@ -76,7 +79,7 @@ class ObjectResult:
 class ContractRun:
     """The results of one run of a contract. `id` and `review_id` are set once the run is stored.
 
-    `empty_objects` names those whose table, or row filter, gave no rows.
+    `empty_objects` names those whose table, or row filter, gave no rows. `intervals` has those that a filter used.
     """
 
     contract: Contract
@@ -89,6 +92,7 @@ class ContractRun:
     review_id: int | None = None
     empty_objects: tuple[str, ...] = ()
     remarks: tuple[Message, ...] = ()
+    intervals: Mapping[str, Interval] = field(default_factory=dict)
 
     @cached_property
     def results(self) -> list[Result]:
@@ -167,13 +171,29 @@ def evaluate(
     """
     contract = with_accepted_rules(ctx, contract)
     contract = point_at(contract, schemas) if schemas else contract
+    repeated = _recall_failed_intervals(ctx, contract) if not (intervals or as_of or schemas) else {}
+    intervals = intervals or repeated
     run = run_checks(ctx, contract, objects=objects, intervals=intervals, samples=samples, as_of=as_of, whole=whole)
     without_object = [unevaluated_result(check) for check in contract.unplaced]
     if error := coverage.nothing_ran(run.results + without_object, contract.problem):
         without_object.append(error)
     outcomes = (*run.outcomes, *(ObjectResult(None, result) for result in without_object))
     opens_review = any(scores.opens_review(result, ctx.settings.contracts) for result in without_object)
-    return replace(run, outcomes=outcomes, needs_review=run.needs_review or opens_review)
+    remarks = tuple(
+        message("contracts.same_interval", table=name, start=each.written[0], end=each.written[1])
+        for name, each in run.intervals.items()
+        if name in repeated
+    )
+    return replace(run, outcomes=outcomes, needs_review=run.needs_review or opens_review, remarks=remarks)
+
+
+def _recall_failed_intervals(ctx: Context, contract: Contract) -> dict[str, Interval]:
+    """A run that is asked for by hand repeats these, or it would resolve a finding by looking at other rows."""
+    if not ctx.persist or not any(table.row_filter for table in contract.objects):
+        return {}
+    with ctx.warehouse.read() as tx:
+        rows = tx.execute(SQL["failed_intervals"], {"contract": contract.id})
+        return {name: Interval(*map(datetime.fromisoformat, written)) for name, written in rows}
 
 
 def run_checks(
@@ -193,6 +213,7 @@ def run_checks(
     chosen = tuple(table for table in contract.objects if not objects or table.name in objects)
     suites: dict[str, Suite] = {}
     results: dict[str, list[Result]] = {}
+    used: dict[str, Interval] = {}
     relations = {table.name: table.relation for table in contract.objects}
     for table in chosen:
         checks = table.checks if ctx.settings.schema_checks == "enforce" else tuple(map(_skip_if_flag, table.checks))
@@ -200,12 +221,15 @@ def run_checks(
         try:
             if contract.problem:
                 raise Refusal(contract.problem)
-            row_filter = _render_row_filter(table, (intervals or {}).get(table.name), as_of or started)
+            interval = (intervals or {}).get(table.name) or _find_last_window(table, as_of or started)
+            row_filter = table.row_filter and render_filter(table.row_filter, interval)
         except Refusal as refused:
             results[table.name] = [unevaluated_result(check, refused.message) for check in checks]
             continue
         suite = Suite(table.relation, checks, table.key, row_filter=row_filter, objects=relations)
         suites[table.name] = replace(suite, is_window=row_filter != table.row_filter)
+        if interval and suites[table.name].is_window:
+            used[table.name] = interval
     database, opener = None, partial(open_server, ctx, contract)
     if not contract.problem:
         with _open_for(ctx, contract, suites.values(), samples, whole) as (executor, sensitive):
@@ -216,7 +240,8 @@ def run_checks(
     outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
     needs_review = scores.needs_review([outcome.result for outcome in outcomes], ctx.settings.contracts)
     empty = tuple(name for name, each in covered.items() if each.is_empty)
-    return ContractRun(contract, chosen, tuple(outcomes), database, started, needs_review, empty_objects=empty)
+    run = ContractRun(contract, chosen, tuple(outcomes), database, started, needs_review)
+    return replace(run, empty_objects=empty, intervals=used)
 
 
 def build_failure_error(run: ContractRun) -> DqopsError:
@@ -275,10 +300,8 @@ def _json_number(value: Decimal | None) -> int | float | None:
     return int(value) if value == int(value) else float(value)
 
 
-def _render_row_filter(table: ContractObject, interval: Interval | None, now: datetime) -> str | None:
-    if table.row_filter is None:
-        return None
-    return render_filter(table.row_filter, interval or (table.schedule.last_window(now) if table.schedule else None))
+def _find_last_window(table: ContractObject, now: datetime) -> Interval | None:
+    return table.schedule.last_window(now) if table.schedule and table.row_filter else None
 
 
 def _skip_if_flag(check: Check) -> Check:

@@ -17,6 +17,10 @@ class Interval:
     start: datetime
     end: datetime
 
+    @property
+    def written(self) -> tuple[str, str]:
+        return self.start.isoformat(), self.end.isoformat()
+
 
 EXAMPLE_INTERVAL = Interval(datetime(2000, 1, 1, tzinfo=UTC), datetime(2000, 1, 2, tzinfo=UTC))
 

@@ -151,7 +151,10 @@ def _record_objects(tx: Tx, run: ContractRun, settings: Contracts) -> tuple[list
 def _note_objects(tx: Tx, run: ContractRun, checked: list[str], in_review: list[str]) -> list[str]:
     """Make this the last run of the checked objects. Forget and return those that have left the contract."""
     params = {"contract": run.contract.id, "declared": [table.name for table in run.contract.objects]}
-    tx.execute(SQL["note_objects"], params | {"run": run.id, "checked": checked, "in_review": in_review})
+    failed = {each.object.name for each in run.outcomes if each.object and each.result.status in ("fail", "error")}
+    intervals = {name: run.intervals[name].written for name in failed & run.intervals.keys()}
+    noted = {"run": run.id, "checked": checked, "in_review": in_review, "failed_intervals": jsonb(intervals)}
+    tx.execute(SQL["note_objects"], params | noted)
     return [row.object_name for row in tx.execute(SQL["remove_objects"], params)]
 
 
