@@ -60,10 +60,17 @@ where (lower(c.schema_name), lower(c.table_name)) = (t.schema, t.name) and lower
     and c.value is not null and (c.kind in ('freshness', 'latency') or c.message ->> 'code' = 'checks.age_failed');
 
 -- name: suggested_rules
--- An accepted rule stays: a person chose it, and it is enforced.
-delete from dqops.suggestions as s using jsonb_to_recordset(%(tables)s) as t (schema text, name text, columns text[])
-where (lower(schema_name), lower(table_name)) = (t.schema, t.name) and lower(s.columns::text)::text[] && t.columns
-    and status in ('pending', 'rejected') and source = 'profile' and kind in ('values', 'range', 'pattern', 'length');
+-- An accepted rule stays, because a person chose it and it is enforced. Its reason goes.
+with quoting as (
+    select id, status in ('accepted', 'exported') as is_kept
+    from dqops.suggestions as s, jsonb_to_recordset(%(tables)s) as t (schema text, name text, columns text[])
+    where (lower(schema_name), lower(table_name)) = (t.schema, t.name) and lower(s.columns::text)::text[] && t.columns
+        and source = 'profile' and kind in ('values', 'range', 'pattern', 'length')
+), deleted as (
+    delete from dqops.suggestions where id in (select id from quoting where not is_kept)
+)
+update dqops.suggestions set rationale = '{"code": "core.withheld", "params": {}}'
+where id in (select id from quoting where is_kept);
 
 -- name: suggested_samples
 update dqops.suggestions set samples = '[]' from jsonb_to_recordset(%(tables)s) as t (schema text, name text, columns text[])
