@@ -10,6 +10,7 @@ import sqlglot
 from sqlglot import exp
 
 ANY = "*"
+CALLS = "()"  # the table of an origin that is a function's result. Its column is the function's name, then `()`
 UNNAMED = ""  # the result of an expression without an alias, which PostgreSQL names
 
 
@@ -56,6 +57,10 @@ class ColumnFlow:
             if names and (origin.table == table or ANY in (origin.table, table))
         )
 
+    def calls(self, name: str, functions: Collection[str]) -> bool:
+        """Whether a column of the result is made by any of these functions."""
+        return self.reveals(name, {CALLS: {function + CALLS for function in functions}})
+
 
 @lru_cache(maxsize=4096)
 def trace_columns(query: str, dialect: str = "postgres") -> ColumnFlow:
@@ -89,6 +94,11 @@ def trace_columns(query: str, dialect: str = "postgres") -> ColumnFlow:
             made_from[UNNAMED].update(inputs)
         for renamed in names:
             made_from[renamed.name.lower()].update(inputs)
+    for source in tree.find_all(exp.Table, exp.Lateral):
+        if not isinstance(source.this, exp.Identifier | exp.Query) and not source.alias_column_names:
+            calls = {origin for origin in _list_inputs(source, tables) if origin.table == CALLS}
+            for name in (*made_from, UNNAMED) if calls else ():  # a function's columns may have any names
+                made_from[name].update(calls)
     has_star = any(_is_star(output) for select in tree.find_all(exp.Select) for output in select.expressions)
     return ColumnFlow(dict(made_from), has_star)
 
@@ -127,6 +137,9 @@ def _list_inputs(output: exp.Expr, tables: Mapping[str, str]) -> Iterator[Origin
             yield from (Origin(ANY, part.name.lower()) for part in node.parts[:-1] if part.name.lower() not in tables)
         elif isinstance(node, exp.Star):
             yield UNKNOWN
+        elif isinstance(node, exp.Func):
+            names = [node.name] if isinstance(node, exp.Anonymous) else node.sql_names()
+            yield from (Origin(CALLS, name.lower() + CALLS) for name in names)
 
 
 def _gives_columns(select: exp.Select) -> bool:

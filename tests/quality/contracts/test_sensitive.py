@@ -3,7 +3,7 @@
 import pytest
 
 from dqops.quality.contracts.classification import classified_columns
-from dqops.quality.contracts.sensitive import sensitive_columns
+from dqops.quality.contracts.sensitive import sensitive_columns, sensitive_in
 from dqops.sql.column_flow import ANY, trace_columns
 from dqops.sql.names import Relation
 from dqops.stages.alert import STAGE
@@ -295,3 +295,59 @@ def test_the_age_of_a_sensitive_date_is_judged_and_never_kept(project, db, contr
     kept = "select status, value, message -> 'params' from dqops.check_results where check_id = 'fresh'"
     assert db.execute(kept).fetchall() == [("fail", None, {})] * 2
     assert "hours old" not in project.cli("findings").output
+
+
+FUNCTIONS = """
+    create function email_of(int) returns text language sql as 'select email from public.people where id = $1';
+    create function "Label"(int) returns text language plpgsql as 'begin return upper(public.email_of($1)); end';
+    create function pay_of(int) returns int return (select salary from people where id = $1);
+    create function everyone(out a int, out b text, out c text, out d int) returns setof record
+        language sql as 'select * from public.people';
+    create function city_of(int) returns text language sql as 'select city from public.people where id = $1'"""
+
+
+@pytest.mark.parametrize(
+    ("query", "masked"),
+    [
+        ("select id, city, public.email_of(id) as code, public.city_of(id) as town from public.people", {"code"}),
+        ('select 1 as id, null as city, public."Label"(1) as code, public.pay_of(1) as pay', {"code", "pay"}),
+        ("select 1 as id, null as city, code from public.email_of(1) as code", {"code"}),
+        ("select id, city from public.people where public.pay_of(id) > 0", set()),
+    ],
+)
+def test_values_are_followed_through_functions(project, ctx, db, contract, mart, build, query, masked):
+    db.execute(f"{FUNCTIONS}; create view badges as {query}; create view copies as table badges")
+    mart("badges", query)
+    build()
+    contract(CLASSIFIED, "privacy")
+    contract(FAILING % "badges", "other")
+    check(project, "other")
+    found = sensitive_columns(ctx)
+    assert found.get(Relation("public", "copies"), set()) == masked
+    assert masked <= found.get(Relation("mart", "badges"), set()) <= masked | {"id", "city"}
+    assert masked <= sensitive_in(ctx, query=query)
+    assert stored(db) == set()
+
+
+def test_a_function_may_return_a_whole_table(ctx, db, contract, mart, build):
+    query = "select c as code from public.everyone()"
+    db.execute(f"{FUNCTIONS}; create view badges as {query}")
+    mart("badges", query)
+    build()
+    contract(CLASSIFIED, "privacy")
+    found = sensitive_columns(ctx)
+    assert found[Relation("public", "badges")] == found[Relation("mart", "badges")] == {"code"}
+
+
+def test_an_accepted_suggestion_keeps_its_rule_and_loses_its_reason(project, db, contract):
+    project.write("dqops.yaml", "suggest: {embedding_model: null}")
+    db.execute("update people set salary = 771000 + id * 7")
+    suggestions = project.json("suggest", "public.people")["suggestions"]
+    [bounds] = [each for each in suggestions if (each["column"], each["kind"]) == ("salary", "range")]
+    project.json("suggestion", "accept", bounds["id"])
+    assert "771007" in project.cli("suggestion", "show", bounds["id"]).output
+    contract(CLASSIFIED, "privacy")
+    project.json("maintain", "sensitive_values")
+    assert "771007" not in project.cli("suggestion", "show", bounds["id"]).output + str(project.state())
+    assert db.execute("select rule from dqops.suggestions where status = 'accepted'").fetchall() == [(bounds["rule"],)]
+    assert [each["origin"] for each in project.json("check", "privacy")["checks"]].count("suggestion") == 1

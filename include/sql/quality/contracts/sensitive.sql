@@ -79,6 +79,31 @@ with wanted as materialized (
 )
 select * from links where source in (table wanted) or reader in (table wanted);
 
+-- name: functions
+-- Users' functions. Of one whose body is stored parsed, the columns and functions that it uses stand for its text.
+select lower(p.proname) as name, concat_ws(' ', p.prosrc, (
+    select string_agg((pg_catalog.pg_identify_object(refclassid, refobjid, refobjsubid)).identity, ' ')
+    from pg_catalog.pg_depend
+    where (classid, objid) = (p.tableoid, p.oid) and refclassid in (p.tableoid, 'pg_catalog.pg_class'::regclass)
+)) as definition
+from pg_catalog.pg_proc as p join pg_catalog.pg_namespace as n on n.oid = p.pronamespace
+where n.nspname not in ('pg_catalog', 'information_schema', 'dqops')
+    and not exists (select from pg_catalog.pg_depend where (classid, objid, deptype) = (p.tableoid, p.oid, 'e'));
+
+-- name: calling_views
+select distinct lower(r.schema_name) as schema, lower(r.table_name) as name, r.oid as view
+from pg_catalog.pg_proc as p
+join pg_catalog.pg_depend as d on (d.refclassid, d.refobjid) = (p.tableoid, p.oid)
+join pg_catalog.pg_rewrite as w on (w.tableoid, w.oid) = (d.classid, d.objid) and w.ev_type = '1'
+join {{relations}} as r on r.oid = w.ev_class
+where lower(p.proname) = any(%(functions)s::text[]);
+
+-- name: built_by_queries
+select 'mart' as schema, lower(mart_id) as name, sql_definition as query from dqops.mart_definitions
+union all
+select lower(schema_name), lower(table_name), compiled_sql from dqops.dbt_nodes
+where table_name is not null and compiled_sql is not null;
+
 -- name: versions
 select
     array[lower(own.schema_name), lower(own.table_name)] as source,

@@ -1,9 +1,10 @@
 """Find the sensitive columns of every table: those that a contract or dbt classifies, and wherever their values go.
 
 A contract that a source names covers its tables. Values go into views, marts and dbt's tables, come from the
-columns that those copy, and recur in partitions and in the other versions of a source.
+columns that those copy, pass through users' functions, and recur in partitions and in the other versions of a source.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -33,7 +34,7 @@ from dqops.sql.engines import Engine
 from dqops.sql.names import Relation
 
 SQL = queries("quality/contracts/sensitive")
-
+ALL_COLUMNS = re.compile(r"(?i)(select|[.,])\s*\*")
 
 Sensitive = dict[Relation, frozenset[str]]
 """The sensitive columns of each relation that has any. All names are in lower case."""
@@ -80,11 +81,16 @@ def sensitive_in(ctx: Context, *relations: Relation, query: str = "") -> frozens
     """The sensitive names of these relations, and of what a query would build from any relation."""
     found = sensitive_columns(ctx)
     names = {name for relation in relations for name in found.get(relation.folded, ())}
-    if read := _list_read_by(found, query):
+    read, functions = _list_read_by(found, query), set[str]()
+    if found and query:
+        with ctx.warehouse.read() as tx:
+            functions = pick_mentioned(_find_revealing_functions(tx, found), query)
+    if read or functions:
         from dqops.sql.column_flow import ANY, trace_columns  # the SQL parser is slow to import
 
         flow = trace_columns(query)
         names |= read | {name for name in flow.made_from or () if flow.reveals(name, {ANY: read})}
+        names |= {name for name in flow.made_from or () if flow.calls(name, functions)}
     return frozenset(names)
 
 
@@ -167,6 +173,16 @@ def _list_read_by(sensitive: Sensitive, sql: str) -> set[str]:
     """The sensitive names of the tables that some SQL mentions."""
     mentioned = pick_mentioned({table.name for table in sensitive}, sql)
     return {name for table, names in sensitive.items() if table.name in mentioned for name in names}
+
+
+def _find_revealing_functions(tx: Tx, sensitive: Sensitive) -> set[str]:
+    """The users' functions that mention a sensitive column, select `*` from its table, or call one that does."""
+    definitions = tx.execute(SQL["functions"]).fetchall()
+    found = {name for name, text in definitions if ALL_COLUMNS.search(text) and _list_read_by(sensitive, text)}
+    wanted = found.union(*sensitive.values())
+    while wanted := {name for name, text in definitions if pick_mentioned(wanted, text)} - found:
+        found |= wanted
+    return found
 
 
 def _search(ctx: Context, read: Read, contracts: list[Contract], invalid: list[Path], *, guess: bool) -> Sensitive:
@@ -270,7 +286,25 @@ class _Search:
             learnt = self._add([pair for link in links if link.query or link.view for pair in self._follow(link)])
             copies = self._add([pair for link in links if not (link.query or link.view) for pair in self._follow(link)])
             changed, versions = learnt | copies, copies - learnt
+            changed = changed or self._add(list(self._follow_calls(has_state=has_state)))
         return self.found
+
+    def _follow_calls(self, *, has_state: bool) -> Iterator[tuple[Relation, Collection[str]]]:
+        """Yield the columns that functions make from sensitive ones. The catalog does not say what a function reads."""
+        if not (functions := _find_revealing_functions(self.tx, self.found)):
+            return
+        from dqops.sql.column_flow import trace_columns
+
+        views = self.tx.execute(SQL["calling_views"], {"functions": list(functions)}).fetchall()
+        callers = [(Relation(schema, name), self._read_view(view)) for schema, name, view in views]
+        built = self.tx.execute(SQL["built_by_queries"]) if has_state else ()
+        callers += [(Relation(*table), query) for *table, query in built if pick_mentioned(functions, query)]
+        self._describe([caller for caller, _ in callers])
+        for caller, query in callers:
+            if query:
+                yield caller, [name for name in self.columns[caller] if trace_columns(query).calls(name, functions)]
+            elif self.guess:
+                yield caller, self.columns[caller]
 
     def _follow(self, link: Link) -> Iterator[tuple[Relation, Collection[str]]]:
         source, reader = Relation(*link.source), Relation(*link.reader)
