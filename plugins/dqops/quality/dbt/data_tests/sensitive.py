@@ -1,19 +1,20 @@
-"""Find the names to mask in the failing rows of tests. A sensitive column stays so in the models built from it."""
+"""Find the names to mask in dbt's tests and models. A sensitive column stays so in the models built from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from dqops.core.context import Context
 from dqops.core.database import scalar
+from dqops.messages.errors import DqopsError
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Check
 from dqops.quality.contracts.model import Contract, ContractObject
-from dqops.quality.contracts.sensitive import names_to_mask
+from dqops.quality.contracts.sensitive import SQL, names_to_mask, sensitive_columns
 from dqops.quality.dbt.data_tests.project import build_contract
 from dqops.quality.dbt.data_tests.verdicts import Criteria
-from dqops.quality.dbt.manifest import Manifest, Node
-from dqops.quality.dbt.nodes import SQL, classify_columns, merge_nodes, name_database, read_nodes
+from dqops.quality.dbt.manifest import Manifest, Node, read_manifest
+from dqops.quality.dbt.nodes import classify_columns, merge_nodes, name_database, read_nodes
 from dqops.sql.catalog import Table, describe
 from dqops.sql.names import Relation
 
@@ -46,6 +47,43 @@ def find_sensitive_names(
             classified |= classify_columns(node).among(_name_columns(node, tables))
     if not classified:
         return classified, []
+    found, unread = _follow_models(ctx, manifest, tables, lambda node: classified & _name_columns(node, tables))
+    return classified.union(*found.values()), unread
+
+
+def find_sensitive_in_models(ctx: Context, is_wanted: Callable[[Relation], bool]) -> frozenset[str]:
+    """The sensitive names of some relations, by the manifest as it is now: a pull request's is never stored.
+
+    `is_wanted` is asked with names in lower case. Without a manifest that can be read, there are none.
+    """
+    if not (ctx.settings.dbt and ctx.settings.contracts.mask_sensitive):
+        return frozenset()
+    try:
+        manifest = read_manifest(ctx)
+    except (DqopsError, OSError):
+        return frozenset()
+    relations = {node.unique_id: node.relation for node in manifest.nodes.values() if node.relation}
+    if not (wanted := [unique_id for unique_id, relation in relations.items() if is_wanted(relation.folded)]):
+        return frozenset()
+    with ctx.warehouse.read() as tx:
+        tables = describe(tx, set(relations.values()))
+    known = sensitive_columns(ctx)
+
+    def mark(node: Node) -> frozenset[str]:
+        """A model is as sensitive as its namesake in production's schema."""
+        namesakes = (
+            names for table, names in known.items() if node.relation and table.name == node.relation.name.lower()
+        )
+        return classify_columns(node).among(_name_columns(node, tables)).union(*namesakes)
+
+    found, _ = _follow_models(ctx, manifest, tables, mark)
+    return frozenset(name for unique_id in wanted for name in found[unique_id])
+
+
+def _follow_models(
+    ctx: Context, manifest: Manifest, tables: Mapping[Relation, Table], mark: Callable[[Node], frozenset[str]]
+) -> tuple[dict[str, set[str]], list[str]]:
+    """Follow the marked columns downstream. Return each node's sensitive names, and the models without SQL."""
     queries, unread = _find_queries(ctx, manifest), []
     found: dict[str, set[str]] = {}
     parents = {node.unique_id: node.parents for node in manifest.of_kind("source", "seed", "model", "snapshot")}
@@ -54,22 +92,23 @@ def find_sensitive_names(
         if node.relation in tables:
             columns = set(_name_columns(node, tables))
             query = queries[node.unique_id]
-            found[node.unique_id] = (columns & classified) | _find_made_from(query, columns, inherited)
+            found[node.unique_id] = _find_made_from(query, columns, inherited) | mark(node)
             unread += [node.name] if inherited and query is None else []
-        else:  # an ephemeral model's SQL is a part of its children's
-            found[node.unique_id] = inherited
-    return classified.union(*found.values()), unread
+        else:  # an ephemeral model's SQL is a part of its children's, and one that is not built is read from production
+            found[node.unique_id] = inherited | mark(node)
+    return found, unread
 
 
 def _find_queries(ctx: Context, manifest: Manifest) -> dict[str, str | None]:
     """Find each model's SQL. `dbt test` leaves a manifest without it, but dqops may have stored it."""
     with ctx.warehouse.read() as tx:
-        stored = read_nodes(tx) if scalar(tx, SQL["is_installed"]) else {}
+        stored = read_nodes(tx) if scalar(tx, SQL["has_state"]) else {}
         return {name: node.compiled_sql for name, node in merge_nodes(stored, manifest, name_database(tx), {}).items()}
 
 
 def _name_columns(node: Node, tables: Mapping[Relation, Table]) -> frozenset[str]:
-    return frozenset(name.lower() for name in tables[node.relation].columns) if node.relation else frozenset()
+    table = tables.get(node.relation) if node.relation else None
+    return frozenset(name.lower() for name in table.columns) if table else frozenset()
 
 
 def _find_made_from(query: str | None, columns: set[str], sensitive: set[str]) -> set[str]:
