@@ -59,6 +59,11 @@ def command(
     cli = replace(cli, persist=False) if schemas else cli
     ctx = cli.context(needs_schema=cli.persist)
     runs, problems, language = [], [], ctx.settings.language
+    in_models: frozenset[str] = frozenset()
+    if targets := {schema.lower() for schema in schemas.values()}:
+        from dqops.quality.dbt.data_tests.sensitive import find_sensitive_in_models  # most checks need none of dbt
+
+        in_models = find_sensitive_in_models(ctx, lambda relation: relation.schema in targets)
     for name in contracts:
         try:
             contract = find_contract(ctx, name)
@@ -70,6 +75,7 @@ def command(
                 samples=samples,
                 schemas=schemas,
                 whole=whole,
+                also_sensitive=in_models,
             )
             runs.append(store(ctx, run, "manual"))
             if schemas and run.summary["errors"] and not (run.summary["passed"] or run.summary["failed"]):

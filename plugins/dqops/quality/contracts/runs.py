@@ -164,6 +164,7 @@ def evaluate(
     as_of: datetime | None = None,
     schemas: Mapping[str, str] | None = None,
     whole: bool = False,
+    also_sensitive: frozenset[str] = frozenset(),
 ) -> ContractRun:
     """Check the named objects, or all. One without an interval gets its schedule's last window at `as_of`, or now.
 
@@ -173,7 +174,16 @@ def evaluate(
     contract = point_at(contract, schemas) if schemas else contract
     repeated = _recall_failed_intervals(ctx, contract) if not (intervals or as_of or schemas) else {}
     intervals = intervals or repeated
-    run = run_checks(ctx, contract, objects=objects, intervals=intervals, samples=samples, as_of=as_of, whole=whole)
+    run = run_checks(
+        ctx,
+        contract,
+        objects=objects,
+        intervals=intervals,
+        samples=samples,
+        as_of=as_of,
+        whole=whole,
+        also_sensitive=also_sensitive,
+    )
     without_object = [unevaluated_result(check) for check in contract.unplaced]
     if error := coverage.nothing_ran(run.results + without_object, contract.problem):
         without_object.append(error)
@@ -205,6 +215,7 @@ def run_checks(
     samples: int | None = None,
     as_of: datetime | None = None,
     whole: bool = False,
+    also_sensitive: frozenset[str] = frozenset(),
 ) -> ContractRun:
     """Run just the objects' checks. Unlike `evaluate`, this adds no accepted rules or contract-wide errors."""
     started = datetime.now(UTC)
@@ -234,7 +245,9 @@ def run_checks(
     if not contract.problem:
         with _open_for(ctx, contract, suites.values(), samples, whole) as (executor, sensitive):
             database = executor.engine.locate()
-            masked = [replace(suite, sensitive=sensitive, open_server=opener) for suite in suites.values()]
+            masked = [
+                replace(suite, sensitive=sensitive | also_sensitive, open_server=opener) for suite in suites.values()
+            ]
             results.update(zip(suites, executor.run(masked), strict=True))
     covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
     outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
