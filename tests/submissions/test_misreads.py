@@ -38,6 +38,14 @@ def test_a_total_is_set_aside_if_it_adds_up_and_is_an_error_if_not(contract, sub
     assert submit(data=doubtful).exit_code == 0
 
 
+def test_a_payee_called_total_is_checked_like_any_record(contract, submit):
+    contract(data=fields(id="integer", day="date", payee="string", code="integer", amount="number"))
+    rows = [f"{n},2026-12-01,Shell,7,{n * 7 % 90 + 11}" for n in range(1, 201)]
+    rows[2] = "3,2026-12-03,Total,BAD,31"
+    sent = submit(data="\n".join(["id,day,payee,code,amount", *rows]))
+    assert (sent.job("data")["rows"], sent.found("data_errors")) == (200, [(4, "type")])
+
+
 def test_without_a_header_the_columns_come_in_the_contract_s_order(contract, submit):
     custom = [{"property": "headerRows", "value": 0}]
     contract(data={"properties": fields(wave="number", level="number"), "customProperties": custom})

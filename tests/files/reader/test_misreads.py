@@ -184,6 +184,43 @@ def test_totals(read, content, totals, doubtful):
     assert (len(kept.rows), list(kept.doubtful_totals)) == (len(table.rows) + len(totals), [])
 
 
+PAID = "id,day,payee,code,n\n"
+FUEL = "day,payee,code,n\n2026-12-01,Shell,A,120\n"
+FOUR = "who,day,n\nA,2026-12-01,101\nB,2026-12-02,57\nC,2026-12-03,230\nD,2026-12-04,12\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "totals", "doubtful"),
+    [
+        (
+            PAID + "1,2026-12-01,Shell,A,40\n2,2026-12-02,BP,A,25\n3,2026-12-03,Total,X,31\n4,2026-12-04,Q8,B,7\n",
+            [],
+            [],
+        ),
+        (PAID + "1,2026-12-01,Shell,A,40\n2,2026-12-02,BP,A,25\n3,2026-12-03,,X,31\n", [], []),
+        ("id,payee\n1,Shell\n2,BP\n3,Total\n", [], []),
+        ("payee,id,n\nShell,1,40\nBP,2,25\nTotal Energies,3,31\nQ8,4,7\n", [], []),
+        (PAID + "7,2026-12-01,Shell,A,20\n8,2026-12-01,BP,A,30\n9,2026-12-01,Total,A,50\n", [], [4]),
+        (PAID + "7,2026-12-01,Shell,A,120\n8,2026-12-02,BP,A,30\n9,2026-12-03,Q8,A,5\n10,,,X,155\n", [], [5]),
+        ("id,payee,n\n10,Shell,40\n20,BP,25\n30,Total,31\n45,Q8,7\n", [], [4]),
+        (FUEL + "2026-12-02,BP,A,30\n2026-12-03,Total,,150\n", [], [4]),
+        (FUEL + "2026-12-02,BP,A,30\n2026-12-02,Total,A,150\n", [], [4]),
+        (FUEL + "2026-12-01,BP,B,30\n2026-12-01,Total Energies,B,150\n", [], [4]),
+        (FOUR + "E,2026-12-05,400\n", [], [6]),
+        (FOUR.replace("n\n", "n\nE,2026-11-30,400\n"), [], [2]),
+        (FUEL + "2026-12-01,BP,A,30\n2026-12-01,Total,A,150\n", [4], []),
+        (FUEL + "2026-12-01,BP,B,30\n2026-12-01,Total,All codes,150\n", [4], []),
+        (PAID + "1,2026-12-01,Shell,A,40\n2,2026-12-02,BP,A,25\n3,,Total,,65\n", [4], []),
+        ("qty,item,n\n5,Nut,10\n7,Bolt,20\n12,Total,30\n", [4], []),
+        ("line,tax,a,b,c,d\n1,A,5,9,2,8\n2,B,7,1,6,3\n3,C,2,4,9,9\n4,D,8,3,1,5\n5,Total,22,17,18,25\n", [6], []),
+    ],
+    ids=range(17),
+)
+def test_a_row_with_values_of_its_own_is_never_proved_a_total(read, content, totals, doubtful):
+    table = read(content)
+    assert (table.totals, list(table.doubtful_totals)) == (totals, doubtful)
+
+
 def test_a_subtotal_is_found_among_lines_that_are_not_split(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARS", 4000)
     monkeypatch.setattr(delimited, "SMALL_BLOCK_CHARS", 0)

@@ -84,7 +84,7 @@ class FileTable:
 
     @property
     def doubtful_totals(self) -> Sequence[int]:
-        """The rows that read as totals, or counts, and do not add up. Known once the table has been streamed."""
+        """The rows that read as totals, or counts, and are not proved. Known once the table has been streamed."""
         return [*(self._totals.doubtful if self._totals else ()), *self._wrong_counts]
 
     @property

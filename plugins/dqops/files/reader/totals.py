@@ -2,12 +2,13 @@
 
 A row is a candidate if a cell says so, if it lacks a label that other rows have, or if it begins or ends the table.
 It is proved if its numbers are the sums of the rows above or below it, or if it and the rows labelled like it together
-add up to all the others. One that reads as a total and does not add up is doubtful.
+add up to all the others. One that reads as a total and does not add up is doubtful. So is one that adds up, but is
+filled in like a record.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -18,6 +19,7 @@ from dqops.files.reader.batches import Batch
 from dqops.files.reader.cells import Row, look, typed_columns
 from dqops.files.reader.footer import TOTAL_WORD
 from dqops.files.reader.names import ROW
+from dqops.files.reader.own_values import Identities, Identity
 from dqops.files.reader.spellings import read_number
 
 _STEMS = ("tota", "gesamt", "summe", "razem", "celkem", "toplam", "итого", "всего")
@@ -39,6 +41,7 @@ _LAST_ROWS = 100
 _MAX_LABELS = 4  # the columns that group rows come first
 _SCALE = 10_000  # amounts are added as whole ten-thousandths, so that sums are exact
 _MAX_MEASURES = 12
+_MAX_IDENTIFYING = 12
 _MAX_CANDIDATES = 20_000  # bounds memory
 _ROUNDING_SHARE = 1000  # a total of rounded parts may be off by one part in so many
 _NEAR_SHARE = 10
@@ -56,11 +59,12 @@ class Totals:
 
 @dataclass
 class _Run:
-    """Consecutive rows of data: how many, and each measure's sum and largest size."""
+    """Consecutive rows of data: how many, each measure's sum and largest size, and the sum of each label's digests."""
 
     rows: int
     sums: list[int]
     largest: list[int]
+    digests: Counter[str] = field(default_factory=Counter)
 
     @staticmethod
     def empty(measures: int) -> "_Run":
@@ -70,6 +74,7 @@ class _Run:
         self.rows += other.rows
         self.sums = [a + b for a, b in zip(self.sums, other.sums, strict=True)]
         self.largest = list(map(max, self.largest, other.largest))
+        self.digests = self.digests + other.digests
 
 
 @dataclass(frozen=True)
@@ -81,12 +86,15 @@ class _Candidate:
     other labels missing. `nameless`: it only lacks its label. `gap`: it lacks another label, or its year or date.
     `last`: it is a full row that ends the table. `statistic`: it is among the last, and says Average or the like."""
     values: list[int | None]
+    identity: Identity
     has_gap: bool = False
     worded_columns: tuple[bool, ...] = ()
     """For each column, whether it mentions a total."""
 
     def as_run(self) -> _Run:
-        return _Run(1, [value or 0 for value in self.values], [abs(value or 0) for value in self.values])
+        values = [value or 0 for value in self.values]
+        digests = Counter({label.key: label.digest for label in self.identity.labels})
+        return _Run(1, values, list(map(abs, values)), digests)
 
 
 class TotalFinder:
@@ -105,6 +113,9 @@ class TotalFinder:
         self._mostly_labelled = [key for key in keys[:2] if key in labels and shares[key] >= 0.5]
         self._grouping = [key for key in keys if typed.get(key) != "number" and shares[key] >= 0.5][:_MAX_LABELS]
         self._periods = [key for key in self._grouping if typed.get(key) in ("year", "date")]
+        numbers = [key for key in numeric if typed[key] == "number"]
+        identifying = [key for key in keys if (key not in numbers or key == keys[0]) and shares[key] >= 0.5]
+        self._identities = Identities(frame, identifying[:_MAX_IDENTIFYING], numbers)
 
     @property
     def has_numbers(self) -> bool:
@@ -169,10 +180,16 @@ class TotalFinder:
         first, rest = None, _Run.empty(len(measures))
         for batch in (batch for batch in batches if batch.rows.height):
             amounts = pl.DataFrame({ROW: batch.rows[ROW], **_read_measures(batch.rows, measures)})
-            first = first or _Candidate(amounts[ROW][0], "last", list(amounts.row(0)[1:]))
-            data = amounts.filter(~pl.col(ROW).is_in([first.row, *totals])).drop(ROW)
+            if first is None:
+                [identity] = self._identify(batch.rows, amounts[ROW] == amounts[ROW][0])
+                first = _Candidate(amounts[ROW][0], "last", list(amounts.row(0)[1:]), identity)
+            is_data = ~amounts[ROW].is_in([first.row, *totals])
+            data = amounts.filter(is_data).drop(ROW)
+            digests = {
+                key: int(each.filter(is_data).sum()) for key, each in self._identities.digest(batch.rows).items()
+            }
             largest = data.select(pl.all().abs().max().fill_null(0))
-            rest.extend(_Run(data.height, list(data.sum().row(0)), list(largest.row(0))))
+            rest.extend(_Run(data.height, list(data.sum().row(0)), list(largest.row(0)), Counter(digests)))
         runs, keys = [rest, _Run.empty(len(measures))], [key for key, _ in measures]
         return {first.row: _Arithmetic([first], runs, keys).judge(0)} if first else {}
 
@@ -193,7 +210,11 @@ class TotalFinder:
         values = {each.row: each.values for each in candidates}
         proved = [row for row, parts, *of_parts in groups.iter_rows() if _is_sum(values[row], of_parts, parts)]
         is_usual = len(proved) * 2 >= len(candidates)  # among many, a few add up by chance
+        proved = sorted({*proved} - {each.row for each in candidates if each.identity.serials})
         return dict.fromkeys(own_rows, "doubtful") | dict.fromkeys(proved, "proved") if is_usual else {}
+
+    def _identify(self, rows: pl.DataFrame, marked: pl.Series) -> list[Identity]:
+        return self._identities.read(rows, marked, _WITH_THE_WORD, self._always_labelled)
 
     def _kinds(self, rows: pl.DataFrame) -> pl.Series:
         """Each row's kind of candidate, or null."""
@@ -279,14 +300,18 @@ class TotalFinder:
             frame = pl.DataFrame({ROW: rows[ROW], "kind": kinds, "gap": gaps, **amounts})
             frame = frame.with_columns(run=kinds.is_not_null().cum_sum() + len(candidates))
             worded = rows.filter(kinds.is_not_null()).select(pl.col(self._keys).str.contains(MENTION).fill_null(False))
-            marked = zip(frame.drop_nulls("kind").iter_rows(), worded.iter_rows(), strict=True)
-            for (row, kind, has_gap, *values, _), columns in marked:
-                candidates.append(_Candidate(row, kind, values, has_gap, columns))
+            identities = self._identify(rows, kinds.is_not_null())
+            marked = zip(frame.drop_nulls("kind").iter_rows(), worded.iter_rows(), identities, strict=True)
+            for (row, kind, has_gap, *values, _), columns, identity in marked:
+                candidates.append(_Candidate(row, kind, values, identity, has_gap, columns))
                 runs.append(_Run.empty(len(measures)))
             each = pl.col(list(amounts))
             figures = pl.len(), each.sum(), each.abs().max().fill_null(0).name.prefix("largest ")
-            for run, count, *found in frame.filter(kinds.is_null()).group_by("run").agg(*figures).iter_rows():
-                runs[run].extend(_Run(count, found[: len(measures)], found[len(measures) :]))
+            digests, width = self._identities.digest(rows), len(measures)
+            data = frame.with_columns(**digests).filter(kinds.is_null()).group_by("run")
+            for run, count, *found in data.agg(*figures, *(pl.col(key).sum() for key in digests)).iter_rows():
+                of_labels = Counter(dict(zip(digests, found[2 * width :], strict=True)))
+                runs[run].extend(_Run(count, found[:width], found[width : 2 * width], of_labels))
         return candidates, runs
 
 
@@ -297,11 +322,13 @@ class _Arithmetic:
         self._candidates, self._runs, self._keys = candidates, runs, keys
         self._rows_before = list(accumulate((run.rows for run in runs), initial=0))
         self._sums_before = [list(accumulate((run.sums[n] for run in runs), initial=0)) for n in range(len(keys))]
+        self._digests_before = list(accumulate((run.digests for run in runs), initial=Counter[str]()))
         self._place_of_sum = [{total: place for place, total in enumerate(sums)} for sums in self._sums_before]
 
     def judge(self, index: int) -> str:
         candidate, place = self._candidates[index], index + 1
-        filled = {n: value for n, value in enumerate(candidate.values) if value is not None}
+        serials = candidate.identity.serials  # that rows 1 and 2 add up to row 3 is no evidence
+        filled = {n: v for n, v in enumerate(candidate.values) if v is not None and self._keys[n] not in serials}
         if not filled:
             return "data"
         if not self._rows_before[-1]:  # its parts may be in other sheets
@@ -317,13 +344,23 @@ class _Arithmetic:
             telling = [value for value in agreeing.values() if value]
             is_whole = len(agreeing) == columns
             is_most = bool(telling) and (len(agreeing) * 2 >= columns or len(set(telling)) > 2)
-            if parts and ((is_labelled and (telling or is_whole)) or (candidate.kind == "sparse" and is_most)):
-                return "proved"
-            if parts > 1 and is_most:
-                if len(telling) > 1 or abs(telling[0]) >= _NO_COINCIDENCE * _unit(telling[0]):
-                    return "proved"
+            is_sum = parts and ((is_labelled and (telling or is_whole)) or (candidate.kind == "sparse" and is_most))
+            if not is_sum and parts > 1 and is_most:
+                is_sum = len(telling) > 1 or abs(telling[0]) >= _NO_COINCIDENCE * _unit(telling[0])
                 verdict = "doubtful" if is_whole else verdict
+            if is_sum:
+                explained = {*agreeing} if is_whole or len(agreeing) > 1 else set()
+                if parts >= _FEW and len(telling) >= _FEW:  # so many sums are no chance: the report numbers every line
+                    explained.update(serials)
+                verdict = self._judge_sum(index, start, stop, explained)
+                if verdict == "proved":
+                    return verdict
         return "doubtful" if self._reads_as_total(index, filled) else verdict
+
+    def _judge_sum(self, index: int, start: int, stop: int, explained: Collection[str]) -> str:
+        """A candidate that adds up to these runs is proved, unless it is filled in like a record."""
+        digests = self._digests_before[stop] - self._digests_before[start]
+        return "doubtful" if self._candidates[index].identity.is_record(digests, explained) else "proved"
 
     def _judge_unworded(self, index: int, filled: Mapping[int, int]) -> str:
         """Judge by arithmetic alone, which then must leave less to chance. `chance` is settled with the other gaps."""
@@ -332,7 +369,7 @@ class _Arithmetic:
         in_footer = self._rows_before[place] == self._rows_before[-1]
         if candidate.kind == "statistic":
             if in_footer and self._is_mean_or_count(filled) and (candidate.has_gap or self._rows_before[-1] >= _FEW):
-                return "proved"
+                return self._judge_sum(index, 0, place, {self._keys[n] for n in filled})
             return "doubtful" if in_footer and (candidate.has_gap or self._follows_a_total(index)) else "data"
         verdict = "doubtful" if in_footer and candidate.has_gap and self._follows_a_total(index) else "data"
         for start, stop in self._spans(place, filled) if candidate.kind == "gap" else [(0, place)]:
@@ -345,10 +382,11 @@ class _Arithmetic:
                 continue  # it only repeats a value among zeros
             is_telling = any(abs(value) >= _NO_COINCIDENCE * _unit(value) for value in agreeing.values())
             is_exact = any(value == sums[n] for n, value in agreeing.items())
+            as_sum = self._judge_sum(index, start, stop, {self._keys[n] for n in agreeing})
             if candidate.has_gap and parts > 2:
-                return "proved" if is_telling else "doubtful"
+                return as_sum if is_telling else "doubtful"
             if is_telling and parts >= _FEW:
-                return "proved" if is_exact else "doubtful"
+                return as_sum if is_exact else "doubtful"
             if candidate.kind == "gap" and verdict == "data":
                 verdict = "chance"
         return verdict
