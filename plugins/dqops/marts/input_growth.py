@@ -10,7 +10,7 @@ from dqops.core.queries import queries
 from dqops.files.reader.names import ROW
 from dqops.marts.looks import Look, within_limit
 from dqops.messages import Message, message
-from dqops.quality.candidates.added_rows import END_ROWS, check_added_rows
+from dqops.quality.candidates.added_rows import END_ROWS, Baseline, check_added_rows
 from dqops.quality.monitors.derived import MIN_ROWS
 from dqops.settings import Checks
 from dqops.sql.names import Relation, identifiers
@@ -76,7 +76,7 @@ def find_added_units(
             tx.execute(f"create temporary table {name} as {source} limit {count}")
         schema = scalar(tx, "select pg_my_temp_schema()::regnamespace::text")
         last, new = Relation(schema, "dqops_before"), Relation(schema, "dqops_after")
-        reasons = check_added_rows(tx, last, old_rows, new, rows, checks)
+        reasons = check_added_rows(tx, Baseline(last, old_rows), new, rows, checks)
     return [reason for reason in reasons if reason.code == "holds.added_rows_rescaled"]
 
 

@@ -22,6 +22,26 @@ select * from (
 ) as latest
 order by version;
 
+-- name: since_right
+-- The latest of these versions that drift found right, and those after it, held ones too.
+with reference as (
+    select max(version) as version from dqops.judged_snapshots
+    where resource_id = %(identity)s and version_id = any(%(ids)s) and is_right
+)
+select
+    v.id, v.version, v.row_count, (v.version = reference.version) is true as is_reference,
+    array(
+        select jsonb_array_elements_text(change -> 'columns')
+        from dqops.judged_snapshots as j, jsonb_array_elements(j.changes) as change
+        where (j.resource_id, j.version_id) = (v.resource_identity, v.id) and j.needs_accept and not j.is_right
+            and change ->> 'kind' = 'semantic'
+    ) as wrong_columns
+from dqops.raw_table_versions as v, reference
+where v.resource_identity = %(identity)s and v.version >= coalesce(reference.version, 0) and v.version < %(before)s
+    and v.status in ('accepted', 'held')
+order by (v.version = reference.version) is true desc, v.version desc
+limit %(limit)s;
+
 -- name: served_names
 -- The column names of the served versions, and of the files that they are repairs of, the latest first.
 select r.column_names, v.source_file_hash, v.parse_settings from dqops.raw_table_versions as v

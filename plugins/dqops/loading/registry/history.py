@@ -11,6 +11,7 @@ import psycopg
 from dqops.core.database import Tx, fetch, jsonb, reason_of, scalar, set_local
 from dqops.core.queries import queries
 from dqops.messages.errors import DqopsError
+from dqops.quality.candidates.added_rows import Baseline
 from dqops.quality.candidates.history_checks import HISTORY, Delivery
 from dqops.quality.candidates.sibling_sizes import SiblingFile
 from dqops.quality.profile.measure import measure
@@ -55,6 +56,27 @@ def read_published(tx: Tx, identity: str, before: int, repair_of: int | None = N
     """List the served versions below a number, oldest first. A repair is not checked against what it repairs."""
     params = {"identity": identity, "before": before, "repair_of": repair_of, "limit": HISTORY}
     return fetch(tx, Published, SQL["published"], params)
+
+
+def read_baselines(tx: Tx, identity: str, before: int, published: Sequence[Published]) -> list[Baseline]:
+    """List what added rows are compared with: the last served version, and the latest that drift found right.
+
+    The last may be wrong, or not yet judged. It still counts, because it alone may have a column as it is now.
+    """
+    params = {"identity": identity, "before": before, "ids": [each.id for each in published], "limit": HISTORY}
+    since_right = tx.execute(SQL["since_right"], params).fetchall()
+    wrong_columns = {row.id: row.wrong_columns for row in since_right}
+    wanted = {published[-1].id, *(row.id for row in since_right if row.is_reference)}
+    return [
+        Baseline(
+            each.relation,
+            each.row_count or 0,
+            [row.row_count for row in since_right if row.version > each.version and row.row_count],
+            wrong_columns.get(each.id, ()),
+        )
+        for each in reversed(published)
+        if each.id in wanted
+    ]
 
 
 def read_sibling_files(tx: Tx, identities: Sequence[str], run_id: str) -> list[SiblingFile]:

@@ -16,16 +16,18 @@ from dqops.loading.registry.history import (
     SQL,
     Published,
     count_rows_and_nulls,
+    read_baselines,
     read_published,
     read_sibling_files,
     with_measures,
 )
 from dqops.loading.registry.provenance import Provenance
+from dqops.loading.registry.renames import read_renames
 from dqops.loading.registry.versions import Version, get_load, get_version, lock_resource, make_live
 from dqops.messages import Message, message
 from dqops.messages.errors import DqopsError, failure
 from dqops.quality.candidates import holds, quarantine, siblings
-from dqops.quality.candidates.added_rows import check_added_rows
+from dqops.quality.candidates.added_rows import check_added_rows, match_names
 from dqops.quality.candidates.comparison import measure_with_totals
 from dqops.quality.candidates.history_checks import Delivery, check_against_history, check_line_end
 from dqops.quality.candidates.quarantine import Quarantine
@@ -90,10 +92,8 @@ def find_reasons_to_hold(ctx: Context, tx: Tx, candidate: Candidate) -> list[Mes
     published = read_published(tx, candidate.identity, candidate.version, candidate.repair_of)
     if published:
         published[-1] = with_measures(tx, published[-1], persist=ctx.persist)
-        earlier = [delivery for each in published if (delivery := each.delivery)]
         if delivery := _as_delivery(ctx, tx, candidate):
-            reasons += check_against_history(delivery, earlier, ctx.settings.checks)
-            reasons += _check_added_rows(ctx, tx, candidate.table, delivery.rows, published[-1])
+            reasons += _check_against_earlier(ctx, tx, candidate, delivery, published)
         reasons += _check_header(tx, candidate, published)
     else:
         reasons += _check_against_siblings(ctx, tx, candidate)
@@ -176,10 +176,21 @@ def _check_header(tx: Tx, candidate: Candidate, published: Sequence[Published]) 
     return [message("holds.no_header")] if may_lack_header(tx, table, [row.column_names for row in earlier]) else []
 
 
-def _check_added_rows(ctx: Context, tx: Tx, table: Relation, rows: int, last: Published) -> list[Message]:
-    if last.relation == table:  # its loader has replaced the old rows
-        return []
-    return check_added_rows(tx, last.relation, last.row_count or 0, table, rows, ctx.settings.checks)
+def _check_against_earlier(
+    ctx: Context, tx: Tx, candidate: Candidate, delivery: Delivery, published: Sequence[Published]
+) -> list[Message]:
+    """Check the whole, and then the added rows. A column whose rename was approved is checked as it will be served."""
+    checks, renames = ctx.settings.checks, read_renames(tx, candidate.identity)
+    names = match_names(delivery.null_shares, published[-1].null_shares or {}, renames)
+    delivery = replace(delivery, null_shares={names[name]: share for name, share in delivery.null_shares.items()})
+    reasons = check_against_history(delivery, [earlier for each in published if (earlier := each.delivery)], checks)
+    for baseline in read_baselines(tx, candidate.identity, candidate.version, published):
+        is_replaced = baseline.relation == candidate.table  # by its loader, so the old rows are gone
+        if not is_replaced and (
+            added := check_added_rows(tx, baseline, candidate.table, delivery.rows, checks, renames)
+        ):
+            return reasons + added
+    return reasons
 
 
 def _check_against_siblings(ctx: Context, tx: Tx, candidate: Candidate) -> list[Message]:

@@ -15,6 +15,7 @@ from dqops.core.summary import Summary, merge, name_outcomes
 from dqops.llm.port import NoAnswer
 from dqops.loading.drift import sweep
 from dqops.loading.drift.changes import RepairClass
+from dqops.loading.registry.renames import Renames, read_remembered, read_renames
 from dqops.loading.registry.versions import lock_resource, next_version
 from dqops.loading.repair import records, remembered
 from dqops.loading.repair.autonomy import Autonomy, read_autonomy
@@ -79,7 +80,7 @@ def apply_remembered_renames(ctx: Context, resources: Sequence[str]) -> list[str
     if not (ctx.persist and resources):
         return []
     with ctx.warehouse.read() as tx:
-        known = list(remembered.read_remembered(tx, resources))
+        known = list(read_remembered(tx, resources))
     repaired = []
     for resource in known:
         try:
@@ -97,7 +98,7 @@ def _attempt_repair(ctx: Context, row: CaseRow, *, only_remembered: bool = False
     """Propose and verify a repair, and store the outcome. None if there is no proposal, or another run took it."""
     with ctx.warehouse.read() as tx:
         case = load_case(tx, row)
-        renames = _read_renames(tx, case)
+        renames = _find_renames(tx, case)
     if only_remembered and not renames:
         return None
     proposal = stored_proposal(row) if row.repair_status else _make_proposal(ctx, case, renames)
@@ -128,7 +129,7 @@ def verify_and_apply(
     assert recipe
     autonomy = read_autonomy(tx)[proposal.repair_class]
     overruled = not approved and tx.execute(SQL["overruled"], {"id": case.version.id}).rowcount > 0
-    is_remembered = remembered.is_remembered(recipe, _read_renames(tx, case))
+    is_remembered = remembered.is_remembered(recipe, _find_renames(tx, case))
     may_apply = approved or ((is_remembered or autonomy.applies(proposal.tier)) and not overruled)
     new = next_version(tx, case.resource)
     try:
@@ -162,12 +163,11 @@ def stored_proposal(row: CaseRow) -> RepairAttempt:
     return RepairAttempt(row.repair_class, row.tier, "reported", Recipe.from_json(row.recipe) if row.recipe else None)
 
 
-def _read_renames(tx: Tx, case: Case) -> remembered.Renames:
-    known = remembered.read_remembered(tx, [case.resource]).get(case.resource, {})
-    return remembered.find_applicable(known, case.snapshot, case.reference)
+def _find_renames(tx: Tx, case: Case) -> Renames:
+    return remembered.find_applicable(read_renames(tx, case.resource), case.snapshot, case.reference)
 
 
-def _propose(kind: RepairClass, broken: BrokenTable, renames: remembered.Renames) -> Recipe | None:
+def _propose(kind: RepairClass, broken: BrokenTable, renames: Renames) -> Recipe | None:
     """Prefer the remembered renames, unless the values show others as well, or instead. Those need a person."""
     recipe = propose_repair(kind, broken)
     if renames and (recipe is None or remembered.is_remembered(recipe, renames)):
@@ -175,7 +175,7 @@ def _propose(kind: RepairClass, broken: BrokenTable, renames: remembered.Renames
     return recipe
 
 
-def _make_proposal(ctx: Context, case: Case, renames: remembered.Renames) -> RepairAttempt | None:
+def _make_proposal(ctx: Context, case: Case, renames: Renames) -> RepairAttempt | None:
     """Try the built-in proposers, then the LLM. A table that a proposer recognises and refuses skips the LLM."""
     known = case.known_class
     if renames or (known is None and lost_typed_columns(case.reference, list(case.snapshot.columns))):

@@ -1,11 +1,13 @@
-"""Check the rows that a version adds to the last one. Among all the old rows, their faults would not show.
+"""Check the rows that a version adds to an earlier one. Among all the old rows, their faults would not show.
 
 Only the two ends of each table are read, so a large one costs no more than a small one.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from statistics import median
 
 from psycopg.rows import tuple_row
@@ -26,9 +28,21 @@ from dqops.sql.names import Relation, identifier
 
 END_ROWS = 500
 MATCHED_ROWS = 20  # at the end that stays, of which most must be the same in both versions
+MAX_SKIPPED = 200_000  # rows from the end; to reach a delivery that lies deeper would take too long
 SPARE_PAGES = 100  # a bulk load leaves some empty pages at the end
 # In powers of ten. They are wider than between siblings, as the rows may be few and there must also be a jump.
 TENFOLD_TOLERANCE, LARGER_TOLERANCE = 0.1, 0.5
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """An earlier table, whose rows the candidate may have added to."""
+
+    relation: Relation
+    rows: int
+    later_rows: Collection[int] = ()
+    """The sizes of the deliveries since. What each added is checked apart, or good rows would hide the bad ones."""
+    wrong_columns: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -38,57 +52,89 @@ class _Table:
     columns: Sequence[ColumnProfile]
     pages: int | None
 
-    def read_end(self, tx: Tx, columns: Sequence[ColumnProfile], count: int, *, bottom: bool) -> list[Row]:
+    def read_end(self, tx: Tx, names: Iterable[str], count: int, *, bottom: bool, skip: int = 0) -> list[Row]:
         """Read the rows at the top or the bottom as text, the outermost first."""
         pages = self.pages or 0
-        span = 2 * count * pages // self.rows + SPARE_PAGES
+        span = 2 * (skip + count) * pages // self.rows + SPARE_PAGES
         near = f"stored.ctid >= '({max(pages - span, 0)},0)'" if bottom else f"stored.ctid < '({span},0)'"
         order = ROW if any(column.name == ROW for column in self.columns) else "ctid"
         order = f"stored.{order} {'desc' if bottom else 'asc'}"
-        cells = ", ".join(f"left(stored.{identifier(column.name)}::text, {MAX_CHARACTERS})" for column in columns)
-        query = f"select {cells} from {self.relation.sql} as stored where {near} order by {order} limit {count}"
-        return tx.cursor(row_factory=tuple_row).execute(query).fetchall()
+        cells = ", ".join(f"left(stored.{identifier(name)}::text, {MAX_CHARACTERS})" for name in names)
+        query = f"select {cells} from {self.relation.sql} as stored where {near} order by {order}"
+        return tx.cursor(row_factory=tuple_row).execute(f"{query} offset {skip} limit {count}").fetchall()
 
 
-def check_added_rows(tx: Tx, last: Relation, last_rows: int, new: Relation, rows: int, checks: Checks) -> list[Message]:
-    """Return the reasons to hold a version that has the last one's rows, and more of them below or above."""
-    if last_rows < MIN_ROWS or rows - last_rows < MIN_ROWS:
+def check_added_rows(
+    tx: Tx, baseline: Baseline, new: Relation, rows: int, checks: Checks, renames: Mapping[str, str] | None = None
+) -> list[Message]:
+    """Return the reasons to hold a version that has the baseline's rows, and more of them below or above."""
+    if baseline.rows < MIN_ROWS or rows - baseline.rows < MIN_ROWS:
         return []
-    return try_comparing(tx, last, lambda: _compare_ends(tx, last, last_rows, new, rows, checks)) or []
+    compare = partial(_compare_ends, tx, baseline, new, rows, checks, renames or {})
+    return try_comparing(tx, baseline.relation, compare) or []
 
 
-def _compare_ends(tx: Tx, last: Relation, last_rows: int, new: Relation, rows: int, checks: Checks) -> list[Message]:
-    before, after = _Table(last, last_rows, *read_layout(tx, last)), _Table(new, rows, *read_layout(tx, new))
-    names = {column.name for column in before.columns} - {ROW, PART_ROW}
-    columns = [column for column in after.columns if column.name in names]
-    old, added = _read_old_and_added(tx, before, after, columns)
-    if min(len(old), len(added)) < MIN_ROWS:
+def match_names(names: Collection[str], earlier: Collection[str], renames: Mapping[str, str]) -> dict[str, str]:
+    """Give each name the one that its column had earlier: its own, unless a rename leads to a name that is missing."""
+    missing = set(earlier) - set(names)
+    return {name: renames[name] if name not in earlier and renames.get(name) in missing else name for name in names}
+
+
+def _compare_ends(
+    tx: Tx, baseline: Baseline, new: Relation, rows: int, checks: Checks, renames: Mapping[str, str]
+) -> list[Message]:
+    before = _Table(baseline.relation, baseline.rows, *read_layout(tx, baseline.relation))
+    after = _Table(new, rows, *read_layout(tx, new))
+    earlier = {column.name for column in before.columns}
+    matched = match_names([column.name for column in after.columns], earlier, renames)
+    usable = earlier - {ROW, PART_ROW, *baseline.wrong_columns}
+    names = {name: was for name, was in matched.items() if was in usable}
+    columns = tuple(replace(column, name=names[column.name]) for column in after.columns if column.name in names)
+    old, stretches = _read_old_and_added(tx, before, after, names, baseline.later_rows)
+    if len(old) < MIN_ROWS:
         return []
 
     def profile(sample: Sequence[Row]) -> Profile:
-        return profile_rows(Profile(new.schema, new.name, tuple(columns), "none", len(sample)), sample)
+        return profile_rows(Profile(new.schema, new.name, columns, "none", len(sample)), sample)
 
-    usual, now = profile(old), profile(added)
-    reasons = list(_compare_units(usual, now, old, added))
-    # A column that is filled in later, such as a delivery date, was empty in the last version's newest rows too.
-    if checks.null_share.enabled and (emptied := find_emptied_in_sample(now, [usual, profile(old[:MIN_ROWS])])):
-        reasons.append(message("holds.added_rows_emptied", columns=emptied))
-    return reasons
+    usual = profile(old)
+    for added in stretches:
+        now = profile(added)
+        reasons = list(_compare_units(usual, now, old, added))
+        # A column that is filled in later, such as a delivery date, was empty in the baseline's newest rows too.
+        if checks.null_share.enabled and (emptied := find_emptied_in_sample(now, [usual, profile(old[:MIN_ROWS])])):
+            reasons.append(message("holds.added_rows_emptied", columns=emptied))
+        if reasons:
+            return reasons
+    return []
 
 
 def _read_old_and_added(
-    tx: Tx, before: _Table, after: _Table, columns: Sequence[ColumnProfile]
-) -> tuple[list[Row], list[Row]]:
-    """Return the newest old rows and the added ones, each newest first; or nothing, unless rows came at one end."""
-    if columns and before.pages and after.pages:
+    tx: Tx, before: _Table, after: _Table, names: Mapping[str, str], later_rows: Collection[int]
+) -> tuple[list[Row], list[list[Row]]]:
+    """Return the newest old rows and each stretch of added ones, newest first; or nothing, unless rows came at one end.
+
+    `names` has the earlier name of each column to read.
+    """
+    if names and before.pages and after.pages:
         for bottom in (True, False):
-            kept = [table.read_end(tx, columns, MATCHED_ROWS, bottom=not bottom) for table in (before, after)]
-            if _are_mostly_among(*kept):
-                old = before.read_end(tx, columns, END_ROWS, bottom=bottom)
-                added = after.read_end(tx, columns, min(after.rows - before.rows, END_ROWS), bottom=bottom)
-                if not _are_mostly_among(added, old):  # as when the file is sorted by amount
-                    return old, added
+            kept = before.read_end(tx, names.values(), MATCHED_ROWS, bottom=not bottom)
+            if _are_mostly_among(kept, after.read_end(tx, names, MATCHED_ROWS, bottom=not bottom)):
+                old = before.read_end(tx, names.values(), END_ROWS, bottom=bottom)
+                stretches = [
+                    after.read_end(tx, names, min(end - start, END_ROWS), bottom=bottom, skip=after.rows - end)
+                    for start, end in _list_stretches(before.rows, later_rows, after.rows)
+                ]
+                if not _are_mostly_among(stretches[0], old):  # as when the file is sorted by amount
+                    return old, [added for added in stretches if len(added) >= MIN_ROWS]
     return [], []
+
+
+def _list_stretches(first: int, later: Collection[int], last: int) -> list[tuple[int, int]]:
+    """List the sizes between which rows were added: all of them together, and then those of each delivery."""
+    sizes = sorted({first, last, *(size for size in later if first < size < last)})
+    each = [(start, end) for start, end in pairwise(sizes) if last - end <= MAX_SKIPPED]
+    return list(dict.fromkeys([(first, last), *each]))
 
 
 def _are_mostly_among(rows: Sequence[Row], others: Sequence[Row]) -> bool:
