@@ -112,3 +112,40 @@ def test_an_approved_rename_hides_no_emptied_column(shop, portal):
     shop.approve_rename()
     shop.send(1200, blank(1, 1200), "net")
     assert HELD in portal.findings() and shop.live_rows() == 1100
+
+
+def test_a_renamed_column_keeps_its_type_and_its_quarantine(shop, portal, db):
+    shop.declare("quarantine: true")
+    shop.approve_rename()
+    shop.send(1200, {7: "pending"}, "net")
+    assert portal.findings() == {("shop::s", "rows_set_aside")} and shop.serves(1200, without=[7])
+    served = db.execute("select reasons, cells ->> 'net' from dqops.quarantined_rows where role = 'served'")
+    assert served.fetchall() == [(["type:net"], "pending")]
+
+
+def test_a_renamed_column_of_the_wrong_type_rejects_its_file(shop, project):
+    shop.approve_rename()
+    shop.write(1200, {7: "pending"}, "net")
+    project.json("run", "ingest")
+    assert "pending" in str(project.json("findings")) and shop.live_rows() == 1100
+
+
+def test_a_renamed_column_stays_sensitive_when_its_type_is_read(shop, project, monkeypatch):
+    monkeypatch.setattr("dqops.loading.intake.masking.classified_names", lambda ctx: {"amount"})
+    shop.approve_rename()
+    shop.write(1200, {7: "pending"}, "net")
+    project.json("run", "ingest")
+    findings = str(project.json("findings"))
+    assert "***" in findings and "pending" not in findings
+
+
+@pytest.mark.parametrize("later_nights", [0, 1])
+def test_a_file_is_read_again_with_the_renames_that_it_was_loaded_with(shop, portal, project, db, later_nights):
+    shop.approve_rename()
+    for _ in range(later_nights):
+        shop.send(1200, name="net")
+    db.execute("update dqops.raw_table_versions set normalization_version = 'earlier'")
+    versions = db.execute("select from dqops.raw_table_versions").rowcount
+    portal.night()
+    assert db.execute("select from dqops.raw_table_versions where confirmed_by is not null").rowcount == 1
+    assert (db.execute("select from dqops.raw_table_versions").rowcount, portal.findings()) == (versions, set())

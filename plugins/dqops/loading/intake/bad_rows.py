@@ -53,7 +53,8 @@ def has_other_bad_rows(ctx: Context, tx: Tx, version: Version, file: Path, sourc
     if (rules := set_aside.hash_rules(ctx, source.contract)) in (None, stored.rules):
         return False
     with tx.transaction(force_rollback=True):
-        loaded = load_file(file, source, parser, limits_of(ctx.settings), Target(tx, Relation("pg_temp", TRIAL_TABLE)))
+        target = Target(tx, Relation("pg_temp", TRIAL_TABLE), version.renames)
+        loaded = load_file(file, source, parser, limits_of(ctx.settings), target)
         table = Relation(temporary_schema(tx), TRIAL_TABLE)
         aside = set_aside.move_rows(ctx, tx, table, source.contract, loaded.mistyped)
         is_same = set_aside.has_same_rows(tx, version, aside)

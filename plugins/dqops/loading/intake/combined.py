@@ -66,7 +66,7 @@ class _CombinedTable:
 
     def add(self, part: Part, source: Source, parser: Parser, limits: Limits) -> None:
         tx = self._target.tx
-        loaded = load(part.path, source, parser, limits, Target(tx, Relation("pg_temp", _STAGING)))
+        loaded = load(part.path, source, parser, limits, replace(self._target, table=Relation("pg_temp", _STAGING)))
         if loaded.rejection:
             raise Refusal(in_part(part.name, loaded.rejection))
         staged = Relation(temporary_schema(tx), _STAGING)

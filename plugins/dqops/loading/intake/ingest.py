@@ -29,6 +29,7 @@ from dqops.loading.registry.fingerprint import file_hash
 from dqops.loading.registry.history import read_published
 from dqops.loading.registry.provenance import Provenance
 from dqops.loading.registry.publishing import Candidate, as_candidate, find_reasons_to_hold, publish_or_hold
+from dqops.loading.registry.renames import read_renames
 from dqops.loading.registry.versions import Version, add_version, lock_resource, next_version
 from dqops.messages import Message, message
 from dqops.quality.candidates.holds import Hold, clear_hold, describe_hold
@@ -210,17 +211,17 @@ def _load_new_version(
     ctx: Context, tx: Tx, file: _Download, evidence: Store, notices: Sequence[Message], known: Sequence[Version]
 ) -> tuple[Ingested, Sequence[ChangeRecord]]:
     source, limits = file.source, limits_of(ctx.settings)
-    new = next_version(tx, source.id)
+    new, renames = next_version(tx, source.id), read_renames(tx, source.id)
     with ThreadPoolExecutor(1) as background:
         if ctx.persist:
             archived = background.submit(archive, evidence, file.path, file.digest, final=not source.parser)
             if source.parser:
                 archived.result()  # a user's parser could alter the file
-        target = Target(tx, new.relation if ctx.persist else Relation("pg_temp", DRY_RUN_TABLE))
+        target = Target(tx, new.relation if ctx.persist else Relation("pg_temp", DRY_RUN_TABLE), renames)
         loaded = load_file(file.path, source, file.parser, limits, target)
     file.require_finished()
     loaded, quarantine = bad_rows.set_aside_in_load(ctx, target, source, loaded)
-    loaded = mask_sensitive(ctx, source, loaded)
+    loaded = mask_sensitive(ctx, source, loaded, renames)
     published = read_published(tx, source.id, new.version)
     outline = outline_file(file.path, loaded)
     faults = find_faults(loaded, outline, published)
@@ -239,7 +240,8 @@ def _load_new_version(
         candidate = replace(candidate, ending=outline.ending, quarantine=quarantine, provenance=file.provenance)
         return result if loaded.rejection else _with_reasons(result, find_reasons_to_hold(ctx, tx, candidate)), ()
     origin = {"source_location": hide_secrets(source.location), "evidence_address": archived.result()}
-    contents = {"layout": loaded.layout, "row_count": loaded.rows, "rejection": loaded.rejection, "doubts": doubts}
+    layout = {**(loaded.layout or {}), "renames": renames} if renames else loaded.layout
+    contents = {"layout": layout, "row_count": loaded.rows, "rejection": loaded.rejection, "doubts": doubts}
     checked = {"null_shares": loaded.null_shares, "outline": outline, "faults": faults, "contract": source.contract}
     version_id = add_version(tx, new, vars(file.provenance) | origin | contents | checked | {"quarantine": quarantine})
     if not published:  # or two new siblings that are loaded side by side would not see each other

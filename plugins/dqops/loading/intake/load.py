@@ -27,6 +27,7 @@ from dqops.loading.intake.parsers import Parser
 from dqops.loading.intake.sources import Source
 from dqops.loading.intake.stored_numbers import note_stored_numbers
 from dqops.loading.registry.admission import rejection_of
+from dqops.loading.registry.renames import Renames
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, describe, refusal
 from dqops.quality.candidates.row_faults import RowFaults
@@ -75,6 +76,8 @@ class Loaded:
 class Target:
     tx: Tx
     table: Relation
+    renames: Renames = field(default_factory=dict)
+    """The names that a repair will give its columns, whose declared types they have already."""
 
     def create(self, types: Mapping[str, str]) -> None:
         columns = ", ".join(f"{identifier(name)} {kind}" for name, kind in types.items())
@@ -113,7 +116,7 @@ def _came_before(tx: Tx, source: Source, column: str) -> bool:
 
 
 def _fill(table: FileTable, source: Source, fault: Message | None, target: Target) -> Loaded:
-    types = {} if fault else declared_types(table, source, partial(_came_before, target.tx, source))
+    types = {} if fault else declared_types(table, source, target.renames, partial(_came_before, target.tx, source))
     normalize = Normalizer(table, types, quarantine=source.quarantine is not None)
     tally, nulls = _RowTally(table.width), _NullTally(table)
 

@@ -7,6 +7,7 @@ from dqops.core.name_matching import match_key
 from dqops.ledger.attempts import ChangeRecord
 from dqops.loading.intake.load import Loaded
 from dqops.loading.intake.sources import Source
+from dqops.loading.registry.renames import Renames
 from dqops.messages import Message
 from dqops.quality.contracts.classification import UNDECLARED
 from dqops.quality.contracts.sensitive import classified_names
@@ -20,12 +21,13 @@ _QUOTE_ANY_CELL = {
 }
 
 
-def mask_sensitive(ctx: Context, source: Source, loaded: Loaded) -> Loaded:
+def mask_sensitive(ctx: Context, source: Source, loaded: Loaded, renames: Renames) -> Loaded:
     """Each version's table has a name of its own, so a column is sensitive if any contract says so of its name."""
     names = classified_names(ctx)
     if not names:
         return loaded
     keys, is_all = set(map(match_key, names)), bool(source.contract) and UNDECLARED in names
+    keys |= {match_key(old) for old, new in renames.items() if match_key(new) in keys}
 
     def is_sensitive(column: object) -> bool:
         return is_all or match_key(str(column)) in keys

@@ -13,6 +13,7 @@ from dqops.files.reader.table import FileTable
 from dqops.files.reader.values import ColumnType, TypedColumns
 from dqops.ledger.attempts import ChangeRecord, SourceValue
 from dqops.loading.intake.sources import ParseSettings
+from dqops.loading.registry.renames import Renames
 from dqops.messages.errors import refusal
 from dqops.quality.candidates.row_faults import RowFaults, as_json
 
@@ -39,10 +40,19 @@ def resolve_aliases(names: Sequence[str], settings: ParseSettings) -> tuple[str,
     return tuple(resolved)
 
 
-def declared_types(table: FileTable, settings: ParseSettings, may_lack: Callable[[str], bool]) -> dict[str, ColumnType]:
-    """Return the declared types, by the table's keys. A declared name matches whatever its case or spacing."""
-    by_key = {match_key(name): key for name, key in zip(table.names, table.keys, strict=True)}
+def declared_types(
+    table: FileTable, settings: ParseSettings, renames: Renames, may_lack: Callable[[str], bool]
+) -> dict[str, ColumnType]:
+    """Return the declared types, by the table's keys.
+
+    A declared name matches whatever its case or spacing, or else the column that will be renamed to it.
+    """
     exact = dict(zip(table.names, table.keys, strict=True))
+    declared = {match_key(str(name)) for name in settings.types}
+    by_key = {
+        match_key(new): exact[old] for old, new in renames.items() if old in exact and match_key(old) not in declared
+    }
+    by_key |= {match_key(name): key for name, key in exact.items()}
     types = {}
     for name, kind in settings.types.items():
         if (key := exact.get(str(name)) or by_key.get(match_key(str(name)))) is None:

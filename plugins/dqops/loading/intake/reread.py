@@ -42,8 +42,9 @@ def source_of(identity: str, provenance: Provenance) -> Source:
 def reread(ctx: Context, tx: Tx, version: Version, file: Path, source: Source, parser: Parser) -> Iterator[Reread]:
     """`file` holds the version's bytes. `tx` must be able to make temporary tables, and is left as it was."""
     with tx.transaction(force_rollback=True):
-        loaded = load_file(file, source, parser, limits_of(ctx.settings), Target(tx, Relation("pg_temp", TABLE)))
-        loaded = mask_sensitive(ctx, source, loaded)
+        target = Target(tx, Relation("pg_temp", TABLE), version.renames)
+        loaded = load_file(file, source, parser, limits_of(ctx.settings), target)
+        loaded = mask_sensitive(ctx, source, loaded, version.renames)
         table = Relation(temporary_schema(tx), TABLE)
         if not source.quarantine or loaded.rejection:
             yield Reread(loaded, table, list(_differences(tx, version, loaded, table)))

@@ -71,6 +71,11 @@ class Version:
         return (self.layout or {}).get("repair_of")
 
     @property
+    def renames(self) -> Mapping[str, str]:
+        """The renames that were remembered when its file was read."""
+        return dict((self.layout or {}).get("renames", {}))
+
+    @property
     def rejection_message(self) -> Message | None:
         return Message(**self.rejection) if self.rejection else None
 
