@@ -83,6 +83,9 @@ def _make_mask(ctx: Context, entry: QuarantineEntry) -> Callable[[Cells], Cells]
     """
     names = {name for columns in sensitive_columns(ctx).values() for name in columns}
     always = set(map(match_key, names | (sensitive_in(ctx, query=entry.query) if entry.query else set())))
+    with ctx.warehouse.read() as tx:  # the rows have their file's names, and not those that they would be served under
+        renames = tx.execute(SQL["renames"], {"resource": entry.resource})
+        always |= {match_key(old) for old, new in renames if match_key(new) in always}
     stated = _read_classifications(ctx, entry)
 
     def mask(cells: Cells) -> Cells:

@@ -123,6 +123,15 @@ def test_a_renamed_column_keeps_its_type_and_its_quarantine(shop, portal, db):
     assert served.fetchall() == [(["type:net"], "pending")]
 
 
+def test_a_renamed_column_stays_sensitive_in_the_quarantine(shop, project, monkeypatch):
+    monkeypatch.setattr("dqops.stages.quarantine.sensitive_columns", lambda ctx: {"any table": {"amount"}})
+    shop.declare("quarantine: true")
+    shop.approve_rename()
+    shop.send(1200, {7: "secret"}, "net")
+    shown = str(project.json("quarantine", "show", "shop::s"))
+    assert "***" in shown and "secret" not in shown
+
+
 def test_a_renamed_column_of_the_wrong_type_rejects_its_file(shop, project):
     shop.approve_rename()
     shop.write(1200, {7: "pending"}, "net")

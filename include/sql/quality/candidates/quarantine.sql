@@ -38,3 +38,7 @@ select row_number, reasons, cells, count(*) over () as total from dqops.quaranti
 where resource_id = %(resource)s and batch = %(batch)s and (%(reason)s::text is null or %(reason)s = any(reasons))
 order by row_number, cells::text
 limit %(limit)s offset %(offset)s;
+
+-- name: renames
+select distinct renamed.key, renamed.value
+from dqops.raw_table_versions, jsonb_each_text(layout -> 'renames') as renamed where resource_identity = %(resource)s;
