@@ -53,7 +53,7 @@ def command(
     interval: tuple[datetime, datetime] | None,
     schemas: dict[str, str],
 ) -> None:
-    window = Interval(*map(_utc_by_default, interval)) if interval else None
+    window = Interval(_utc_by_default(interval[0]), _utc_by_default(interval[1])) if interval else None
     if window and window.start >= window.end:
         raise click.UsageError("The interval must start before it ends.")
     cli = replace(cli, persist=False) if schemas else cli

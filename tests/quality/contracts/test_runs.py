@@ -262,6 +262,55 @@ def test_a_run_by_hand_repeats_the_interval_that_failed(project, ctx, db, contra
     assert [check["value"] for check in project.json("check", path)["checks"]] == [6]
 
 
+HOURLY = """
+    slaProperties: [{property: freshness, value: 99, unit: years, element: events.at}]
+    schema:
+      - name: events
+        customProperties:
+          - {property: rowFilter, value: "at >= {{ data_interval_start }} and at < {{ data_interval_end }}"}
+          - {property: schedule, value: 0 * * * *}
+        properties: [{name: at}, {name: n, required: true}]
+"""
+
+
+@pytest.fixture
+def two_bad_hours(ctx, db, contract):
+    """The hours that end at noon and at one each have a bad row, and the next one has none."""
+    hours = [NOON - HOUR / 2, NOON + 9 * HOUR]
+    db.execute("create table events as select generate_series(%s, %s, '1h') as at, 1 as n", hours)
+    db.execute("update events set n = null where at < %s", [NOON + HOUR])
+    contract(HOURLY)
+    for later in range(3):
+        dispatch(ctx, NOON + later * HOUR)
+
+
+OPEN = "select detector from dqops.open_findings order by 1"
+
+
+def test_a_failed_interval_stays_open_until_its_own_rows_pass(project, ctx, db, two_bad_hours):
+    assert rows(db, OPEN) == [("contract_check",), ("contract_review",)]
+    assert [review.id for review in reviews.list_reviews(ctx)] == [2]
+    db.execute("update events set n = 1 where at > %s", [NOON])
+    dispatch(ctx, NOON + 3 * HOUR)
+    assert rows(db, OPEN) == [("contract_check",), ("contract_review",)]
+    checks = project.json("check", "shop", exit_code=1)["checks"]
+    [failing] = [check for check in checks if check["status"] == "fail"]
+    assert [row.at for row in db.execute(failing["query"])] == [NOON - HOUR / 2]
+    assert [check["kind"] for check in checks if check["status"] == "skipped"] == ["freshness"]
+    db.execute("update events set n = 1")
+    dispatch(ctx, NOON + 4 * HOUR)
+    assert (rows(db, OPEN), reviews.list_reviews(ctx)) == ([], [])
+
+
+def test_an_approved_interval_is_resolved_by_the_next(ctx, db, two_bad_hours):
+    reviews.triage(ctx, 2, "acknowledged", "steward")
+    dispatch(ctx, NOON + 3 * HOUR)
+    assert rows(db, OPEN) == [("contract_check",), ("contract_review",)]
+    reviews.triage(ctx, 2, "approved", "steward")
+    dispatch(ctx, NOON + 4 * HOUR)
+    assert rows(db, OPEN) == []
+
+
 def test_an_accepted_rule_joins_the_next_run(project, ctx, shop):
     cold = Relation("public", "cold")
     rule = {"id": "big", "type": "custom", "engine": "dqops", "implementation": {"expect": "{column} > 5"}}

@@ -21,15 +21,9 @@ select %(run)s, key::integer, value, now() + make_interval(days => %(days)s) fro
 insert into dqops.contract_reviews (run, assignee) values (%(run)s, %(owner)s) returning id;
 
 -- name: note_objects
-insert into dqops.contract_objects (contract_id, object_name, last_run, in_review, failed_interval)
-select %(contract)s, name, %(run)s, name = any(%(in_review)s::text[]), %(failed_intervals)s::jsonb -> name
-from unnest(%(checked)s::text[]) as name
-on conflict (contract_id, object_name) do update
-set last_run = excluded.last_run, in_review = excluded.in_review, failed_interval = excluded.failed_interval;
-
--- name: failed_intervals
-select object_name, failed_interval from dqops.contract_objects
-where contract_id = %(contract)s and failed_interval is not null;
+insert into dqops.contract_objects (contract_id, object_name, last_run, in_review)
+select %(contract)s, name, %(run)s, name = any(%(in_review)s::text[]) from unnest(%(checked)s::text[]) as name
+on conflict (contract_id, object_name) do update set last_run = excluded.last_run, in_review = excluded.in_review;
 
 -- name: note_in_project
 update dqops.contract_objects set in_project = true where (contract_id, object_name) in (

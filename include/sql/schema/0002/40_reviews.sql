@@ -14,8 +14,17 @@ create table dqops.contract_failures (
 
 -- The dispatcher has seen the contract in the project, so its absence there means that it was removed.
 alter table dqops.contract_objects add column in_project boolean not null default false;
--- The interval in which the object's last run found a fault, as two texts: a row filter needs the times' offsets.
-alter table dqops.contract_objects add column failed_interval jsonb;
+
+-- The intervals in which an object has failed, and not passed since.
+create table dqops.contract_failed_intervals (
+    contract_id text not null,
+    object_name text not null,
+    written text[] not null,  -- the start and the end, as texts: a row filter needs the times' offsets
+    is_past boolean not null,  -- a later interval has been checked
+    keeps_open jsonb not null,  -- the check and key of each finding that only this interval can resolve
+    primary key (contract_id, object_name, written),
+    foreign key (contract_id, object_name) references dqops.contract_objects on delete cascade initially deferred
+);
 
 -- The exports that copied the rule. A contract that names one of them has taken the rule over.
 alter table dqops.accepted_rules add column exports text[] not null default '{}';

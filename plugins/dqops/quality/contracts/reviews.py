@@ -14,6 +14,7 @@ from dqops.core.resources import resource_id
 from dqops.findings import Finding
 from dqops.messages import Language, Message
 from dqops.messages.errors import failure
+from dqops.quality.contracts import failed_intervals
 
 SQL = queries("quality/contracts/reviews")
 
@@ -117,6 +118,7 @@ def triage(ctx: Context, review_id: int, state: Triage, user: str, note: str | N
         decision.require_seen(_list_related(decision.tx, review_id))
         decision.record("triage", resource_id("review", review_id), state=state, note=note)
         decision.tx.execute(SQL["triage"], {"id": review_id, "state": state, "user": user, "note": note or None})
+        failed_intervals.forget_approved(decision.tx, before.contract_id)
     return get_review(ctx, review_id) if ctx.persist else preview
 
 

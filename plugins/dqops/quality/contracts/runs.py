@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import Any
 
 from dqops.core.context import Context
-from dqops.core.queries import queries
 from dqops.core.summary import MAX_LISTED, Summary
 from dqops.messages import Language, Message, message
 from dqops.messages.errors import DqopsError, Refusal, failure
@@ -21,17 +21,15 @@ from dqops.quality.checks.executor import Executor, list_relations
 from dqops.quality.checks.model import Check, Result, Suite
 from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.checks.results import as_percent, unevaluated_result
-from dqops.quality.contracts import coverage, scores
+from dqops.quality.contracts import coverage, failed_intervals, scores
 from dqops.quality.contracts.accepted import with_accepted_rules
 from dqops.quality.contracts.flags import is_flag
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.other_schema import point_at
 from dqops.quality.contracts.other_servers import open_server
-from dqops.quality.contracts.schedules import Interval, render_filter
+from dqops.quality.contracts.schedules import Interval, needs_interval, render_filter
 from dqops.quality.contracts.sensitive import names_to_mask, names_to_mask_elsewhere
 from dqops.sql.engines import Database
-
-SQL = queries("quality/contracts/runs")
 
 BUSY = "checks.busy"
 TRANSIENT = {BUSY, "checks.timed_out"}
@@ -79,7 +77,8 @@ class ObjectResult:
 class ContractRun:
     """The results of one run of a contract. `id` and `review_id` are set once the run is stored.
 
-    `empty_objects` names those whose table, or row filter, gave no rows. `intervals` has those that a filter used.
+    `empty_objects` names those whose table, or row filter, gave no rows. `intervals` has those that a filter used,
+    and `passed_intervals` others that had failed, and were seen to pass on the way.
     """
 
     contract: Contract
@@ -93,6 +92,7 @@ class ContractRun:
     empty_objects: tuple[str, ...] = ()
     remarks: tuple[Message, ...] = ()
     intervals: Mapping[str, Interval] = field(default_factory=dict)
+    passed_intervals: Mapping[str, list[Interval]] = field(default_factory=dict)
 
     @cached_property
     def results(self) -> list[Result]:
@@ -172,7 +172,10 @@ def evaluate(
     """
     contract = with_accepted_rules(ctx, contract)
     contract = point_at(contract, schemas) if schemas else contract
-    repeated = _recall_failed_intervals(ctx, contract) if not (intervals or as_of or schemas) else {}
+    failed = recall_failed_intervals(ctx, contract) if not (intervals or as_of or schemas) else {}
+    failed = {name: each for name, each in failed.items() if not objects or name in objects}
+    passed = {name: list(takewhile(partial(_passes, ctx, contract, name), each[:-1])) for name, each in failed.items()}
+    repeated = {name: each[len(passed[name])] for name, each in failed.items()}
     intervals = intervals or repeated
     run = run_checks(
         ctx,
@@ -194,16 +197,21 @@ def evaluate(
         for name, each in run.intervals.items()
         if name in repeated
     )
-    return replace(run, outcomes=outcomes, needs_review=run.needs_review or opens_review, remarks=remarks)
+    needs_review = run.needs_review or opens_review
+    return replace(run, outcomes=outcomes, needs_review=needs_review, remarks=remarks, passed_intervals=passed)
 
 
-def _recall_failed_intervals(ctx: Context, contract: Contract) -> dict[str, Interval]:
-    """A run that is asked for by hand repeats these, or it would resolve a finding by looking at other rows."""
-    if not ctx.persist or not any(table.row_filter for table in contract.objects):
+def recall_failed_intervals(ctx: Context, contract: Contract) -> dict[str, list[Interval]]:
+    """A run that is given no interval repeats these, up to the first that still fails."""
+    names = {table.name for table in contract.objects if needs_interval(table.row_filter)}
+    if not ctx.persist or not names:
         return {}
     with ctx.warehouse.read() as tx:
-        rows = tx.execute(SQL["failed_intervals"], {"contract": contract.id})
-        return {name: Interval(*map(datetime.fromisoformat, written)) for name, written in rows}
+        return {name: each for name, each in failed_intervals.recall(tx, contract.id).items() if name in names}
+
+
+def _passes(ctx: Context, contract: Contract, name: str, interval: Interval) -> bool:
+    return not run_checks(ctx, contract, objects=[name], intervals={name: interval}, samples=0).needs_review
 
 
 def run_checks(
@@ -238,7 +246,7 @@ def run_checks(
             results[table.name] = [unevaluated_result(check, refused.message) for check in checks]
             continue
         suite = Suite(table.relation, checks, table.key, row_filter=row_filter, objects=relations)
-        suites[table.name] = replace(suite, is_window=row_filter != table.row_filter)
+        suites[table.name] = replace(suite, is_window=needs_interval(table.row_filter))
         if interval and suites[table.name].is_window:
             used[table.name] = interval
     database, opener = None, partial(open_server, ctx, contract)
@@ -249,6 +257,7 @@ def run_checks(
                 replace(suite, sensitive=sensitive | also_sensitive, open_server=opener) for suite in suites.values()
             ]
             results.update(zip(suites, executor.run(masked), strict=True))
+    results |= {name: list(map(_skip_if_age, results[name])) for name, interval in used.items() if interval.is_past}
     covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
     outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
     needs_review = scores.needs_review([outcome.result for outcome in outcomes], ctx.settings.contracts)
@@ -301,6 +310,12 @@ def _open_for(
         connections = settings.connections if engine.runs_side_by_side else 1
         limits = settings.samples if samples is None else samples, connections, settings.timeout_seconds
         yield PortableExecutor(engine, *limits), names_to_mask_elsewhere(ctx, contract, engine, relations)
+
+
+def _skip_if_age(result: Result) -> Result:
+    if isinstance(result.check.rule, rules.Age):
+        return Result(result.check, "skipped", message=message("contracts.past_interval"))
+    return result
 
 
 def _is_busy(result: Result) -> bool:

@@ -16,6 +16,8 @@ _VARIABLES = ("data_interval_start", "data_interval_end", "ds")
 class Interval:
     start: datetime
     end: datetime
+    is_past: bool = False
+    """Whether it is looked at again after a later one. Its rows then say nothing of how fresh the table is."""
 
     @property
     def written(self) -> tuple[str, str]:
@@ -86,6 +88,10 @@ def find_schedule_problem(schedule: ContractSchedule) -> str | None:
 def find_filter_problem(template: str) -> str | None:
     unknown = [match["name"] for match in _TEMPLATE.finditer(template) if match["name"] not in _VARIABLES]
     return f"{{{{ {unknown[0]} }}}} is not one of {', '.join(_VARIABLES)}" if unknown else None
+
+
+def needs_interval(template: str | None) -> bool:
+    return bool(_TEMPLATE.search(template or ""))
 
 
 def render_filter(template: str, interval: Interval | None) -> str:

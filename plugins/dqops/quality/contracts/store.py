@@ -1,8 +1,9 @@
 """Store a run in one transaction: its results, samples, scores, findings and review."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
+from itertools import chain
 
 from dqops import findings
 from dqops.core.context import Context
@@ -12,10 +13,11 @@ from dqops.core.resources import resource_id
 from dqops.findings import Evaluation, Finding, Severity, Unevaluated
 from dqops.messages import Message, message
 from dqops.quality.checks import rules
-from dqops.quality.contracts import reviews, scores, worsening
+from dqops.quality.contracts import failed_intervals, reviews, scores, worsening
 from dqops.quality.contracts.files import FOLDER
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
+from dqops.quality.contracts.schedules import Interval, needs_interval
 from dqops.quality.contracts.stored_values import clear_newly_sensitive
 from dqops.settings.contracts import Contracts
 
@@ -47,6 +49,7 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
         note_in_project(tx, [contract])
     if review:
         reviews.take_over_triage(tx, review, alerted)
+        failed_intervals.forget_approved(tx, contract.id)
     reviews.close_passed(tx, contract.id)
     forget_old(ctx, tx)
     return stored
@@ -121,7 +124,9 @@ def _record_findings(tx: Tx, run: ContractRun, settings: Contracts) -> list[Find
     found = [replace(each, alert="now") if alert_warnings or each.severity == "critical" else each for each in found]
     gaps = [item for item in items if isinstance(item, Unevaluated)]
     lock(tx, contract.resource_id)
-    removed, others_in_review = _record_objects(tx, run, settings)
+    kept_open = _record_intervals(tx, run, settings)
+    gaps += chain.from_iterable(kept_open.values())
+    removed, others_in_review = _record_objects(tx, run, settings, kept_open.keys())
     names = [*removed, *(table.name for table in run.objects)]
     resources = [resource_id("contract", contract.id, name) for name in names]
     if run.needs_review:
@@ -139,11 +144,26 @@ def _record_findings(tx: Tx, run: ContractRun, settings: Contracts) -> list[Find
     return [each for each in found if each.alert != "never"]
 
 
-def _record_objects(tx: Tx, run: ContractRun, settings: Contracts) -> tuple[list[str], bool]:
+def _record_intervals(tx: Tx, run: ContractRun, settings: Contracts) -> dict[str, list[Unevaluated]]:
+    """Store the intervals that failed. Return the findings of each object that such intervals keep open."""
+    failed: dict[str, tuple[Interval, set[failed_intervals.Identity]]] = {}
+    for _, key, outcome in _identify_outcomes(run):
+        result, name = outcome.result, outcome.object.name if outcome.object else ""
+        if name in run.intervals and result.status in ("fail", "error"):
+            _, kept = failed.setdefault(name, (run.intervals[name], set()))
+            if scores.opens_review(result, settings) and not isinstance(result.check.rule, rules.Age):
+                kept.add((FAILED, key) if result.status == "fail" else (NOT_EVALUATED, ""))
+    looked_at = {name: [interval, *run.passed_intervals.get(name, ())] for name, interval in run.intervals.items()}
+    looked_at |= {table.name: [] for table in run.objects if not needs_interval(table.row_filter)}
+    failed_intervals.note(tx, run.contract.id, looked_at, failed)
+    return failed_intervals.list_kept_open(tx, run.contract.id, [table.name for table in run.objects])
+
+
+def _record_objects(tx: Tx, run: ContractRun, settings: Contracts, kept: Set[str]) -> tuple[list[str], bool]:
     """Store which objects need review. Return the objects that left the contract, and whether any needs review."""
     blocked = {each.object.name for each in run.outcomes if each.object and scores.opens_review(each.result, settings)}
     names = [table.name for table in run.objects]
-    checked = list(set(names) - (_find_unproven_objects(tx, run) - blocked))
+    checked = list(set(names) - ((_find_unproven_objects(tx, run) | kept) - blocked))
     removed = _note_objects(tx, run, checked, (list(blocked) or names) if run.needs_review else [])
     return removed, scalar(tx, SQL["any_in_review"], {"contract": run.contract.id})
 
@@ -151,10 +171,7 @@ def _record_objects(tx: Tx, run: ContractRun, settings: Contracts) -> tuple[list
 def _note_objects(tx: Tx, run: ContractRun, checked: list[str], in_review: list[str]) -> list[str]:
     """Make this the last run of the checked objects. Forget and return those that have left the contract."""
     params = {"contract": run.contract.id, "declared": [table.name for table in run.contract.objects]}
-    failed = {each.object.name for each in run.outcomes if each.object and each.result.status in ("fail", "error")}
-    intervals = {name: run.intervals[name].written for name in failed & run.intervals.keys()}
-    noted = {"run": run.id, "checked": checked, "in_review": in_review, "failed_intervals": jsonb(intervals)}
-    tx.execute(SQL["note_objects"], params | noted)
+    tx.execute(SQL["note_objects"], params | {"run": run.id, "checked": checked, "in_review": in_review})
     return [row.object_name for row in tx.execute(SQL["remove_objects"], params)]
 
 
