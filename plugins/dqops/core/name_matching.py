@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
 
+IDENTIFIERS = frozenset({"id", "key", "uuid", "guid", "pk", "fk", "ref", "code", "codigo", "cod", "clave", "nro", "no"})
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 # These signs stay in a key, because `price ($)` is not `price (€)`, and `share %` is not `share #`.
 _PUNCTUATION = re.compile(r"[^\w%$€£¥#<>+]|_")
@@ -40,6 +41,13 @@ def words(name: str) -> tuple[str, ...]:
     """Split a name into lower-case words: `fechaEnvío`, `FECHA_ENVIO` and `Fecha envío` all give `fecha`, `envio`."""
     spaced = _CAMEL_CASE_BREAK.sub(" ", without_accents(name))
     return tuple(re.findall(r"[^\W\d_]+|\d+|%", spaced.lower()))
+
+
+@lru_cache(maxsize=8192)
+def is_identifier(name: str) -> bool:
+    """Whether the name is of an id or a code, in English or Spanish."""
+    name_words = words(name)
+    return bool(name_words) and (name_words[-1] in IDENTIFIERS | {"number"} or name_words[0] in IDENTIFIERS - {"no"})
 
 
 def without_accents(text: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from dqops.core.database import Tx
+from dqops.core.name_matching import is_identifier
 from dqops.core.own_columns import PART, PART_ROW
 from dqops.files.reader.names import ROW
 from dqops.messages import Message, message
@@ -49,7 +50,7 @@ def compare(served: Measures | None, candidate: Measures) -> list[Message]:
     totals = [
         (name, before, after)
         for name, column in served.columns.items()
-        if name in candidate.columns and name not in _NOT_DATA
+        if name in candidate.columns and name not in _NOT_DATA and not is_identifier(name)
         if (before := column.sum) is not None and (after := candidate.columns[name].sum) is not None and before != after
     ]
     totals.sort(key=lambda total: _relative_change(*total[1:]), reverse=True)

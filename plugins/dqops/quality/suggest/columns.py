@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 
+from dqops.core.name_matching import is_identifier
 from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.checks.model import Threshold
@@ -75,7 +76,7 @@ def _is_required(survey: Survey, column: SurveyedColumn) -> bool:
 
 
 def _is_measurement(column: SurveyedColumn) -> bool:
-    return column.base in types.NUMBER and not names.is_identifier(column.name) and not names.is_calendar(column.name)
+    return column.base in types.NUMBER and not is_identifier(column.name) and not names.is_calendar(column.name)
 
 
 def _has_gaps(survey: Survey, column: SurveyedColumn) -> bool:
@@ -102,7 +103,7 @@ def _suggest_for_numbers(survey: Survey, column: SurveyedColumn) -> Iterator[Dra
     headroom = bounds.HEADROOM_OF_TREND if trends.has_trend(survey, column) else bounds.LEAST_HEADROOM
     low, high = _find_bounds(column, headroom)
     floor, ceiling = low.bound, high.bound
-    if column.base in types.INTEGER and (names.is_identifier(column.name) or is_counter(column)):
+    if column.base in types.INTEGER and (is_identifier(column.name) or is_counter(column)):
         floor, ceiling = (0 if low.edge >= 0 else None), None  # identifiers only grow
     if low.edge >= 0:
         starts_at_one = low.edge == 1 and column.base in types.INTEGER and column.distinct["1"] >= MIN_ROWS_FOR_BOUNDS

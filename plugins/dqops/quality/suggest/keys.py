@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from dqops.core.name_matching import is_identifier
 from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.suggest import names
@@ -55,16 +56,16 @@ def _judge_uniqueness(survey: Survey, column: SurveyedColumn) -> Exceptions | No
         return "none" if is_series and column.filled == survey.rows else None
     # A number that points into a much larger table seldom repeats either, and its repeats are no bugs.
     is_own = column is survey.columns[0] or names.mentions_table(column.name, survey.table.relation.name)
-    is_identifier = names.is_identifier(column.name)
-    if column.base == "uuid" or is_counter(column) or (is_identifier and (is_own or column.is_text)):
+    has_id_name = is_identifier(column.name)
+    if column.base == "uuid" or is_counter(column) or (has_id_name and (is_own or column.is_text)):
         return "few"
-    may_be_key = column.is_text or is_identifier or column.name.lower().endswith("id")
+    may_be_key = column.is_text or has_id_name or column.name.lower().endswith("id")
     return "none" if may_be_key and len(column.values) >= MIN_ROWS_WITHOUT_HINT else None
 
 
 def _suggest_composite(survey: Survey, repeating: Sequence[SurveyedColumn]) -> Iterator[Draft]:
     """Suggest the key with the fewest columns, and of those the one least likely to be luck."""
-    likeliest = sorted(repeating, key=lambda each: not (names.is_identifier(each.name) or each.base in types.MOMENT))
+    likeliest = sorted(repeating, key=lambda each: not (is_identifier(each.name) or each.base in types.MOMENT))
     candidates = [column for column in repeating if column in likeliest[:MAX_CANDIDATES]]
     chance = {column: _chance_of_equal(column) for column in candidates}
     pairs = math.comb(survey.sampled_rows, 2)

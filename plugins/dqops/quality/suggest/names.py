@@ -1,10 +1,7 @@
 """Read what a column holds from its name, in English or Spanish."""
 
-from functools import lru_cache
+from dqops.core.name_matching import IDENTIFIERS, is_identifier, words
 
-from dqops.core.name_matching import words
-
-IDENTIFIERS = frozenset({"id", "key", "uuid", "guid", "pk", "fk", "ref", "code", "codigo", "cod", "clave", "nro", "no"})
 # What these hold moves with the calendar, so the values seen so far say little about the next.
 CALENDAR = frozenset(
     {"year", "yr", "month", "week", "quarter", "day", "period", "date"}
@@ -15,12 +12,6 @@ QUANTITIES = frozenset(
     | {"cantidad", "cant", "conteo", "numero", "monto", "suma"}
 )
 TABLE_PREFIXES = frozenset({"dim", "d", "ref", "tbl", "lookup"})
-
-
-@lru_cache(maxsize=8192)
-def is_identifier(name: str) -> bool:
-    name_words = words(name)
-    return bool(name_words) and (name_words[-1] in IDENTIFIERS | {"number"} or name_words[0] in IDENTIFIERS - {"no"})
 
 
 def is_quantity(name: str) -> bool:

@@ -10,7 +10,7 @@ from operator import itemgetter
 import psycopg
 
 from dqops.core.database import reason_of
-from dqops.core.name_matching import words
+from dqops.core.name_matching import is_identifier, words
 from dqops.core.queries import queries
 from dqops.messages import Message, message
 from dqops.quality.checks import rules
@@ -113,14 +113,14 @@ def _find_candidates(keys: Sequence[ParentKey], survey: Survey) -> list[tuple[Pa
 def _match_names(survey: Survey, column: SurveyedColumn, key: ParentKey) -> int:
     if key.relation == survey.table.relation:
         names_a_parent = not PARENT_WORDS.isdisjoint(words(column.name)) and column.name != key.column
-        return ITS_TABLE if names_a_parent and names.is_identifier(key.column) else NOTHING
+        return ITS_TABLE if names_a_parent and is_identifier(key.column) else NOTHING
     is_same = words(column.name) == words(key.column) and words(key.column) != ("id",)
     table = key.relation.name
     if is_same and names.mentions_whole_table(column.name, table):
         return ITS_WHOLE_TABLE
-    if (is_same or names.is_identifier(key.column)) and (match := _match_table(column, table)):
+    if (is_same or is_identifier(key.column)) and (match := _match_table(column, table)):
         return match
-    return SAME_NAME if is_same and (key.family != "int8" or names.is_identifier(column.name)) else NOTHING
+    return SAME_NAME if is_same and (key.family != "int8" or is_identifier(column.name)) else NOTHING
 
 
 def _match_table(column: SurveyedColumn, table: str) -> int:

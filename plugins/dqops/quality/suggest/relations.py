@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import combinations, permutations
 
+from dqops.core.name_matching import is_identifier
 from dqops.messages import message
 from dqops.quality.checks import rules
-from dqops.quality.suggest import names, trends
+from dqops.quality.suggest import trends
 from dqops.quality.suggest.model import Draft, max_exceptions
 from dqops.quality.suggest.survey import Survey, SurveyedColumn
 from dqops.sql import types
@@ -47,7 +48,7 @@ def suggest_relations(survey: Survey) -> Iterator[Draft]:
         column
         for column in survey.columns
         if column.base in types.NUMBER and len(column.distinct) > 2 and len(column.ordered) >= MIN_ROWS
-        if not names.is_identifier(column.name)
+        if not is_identifier(column.name)
     ][: MAX_COLUMNS[2]]
     computed = list(_suggest_formulas(measures))
     yield from computed

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from dqops.core.name_matching import is_identifier
 from dqops.messages import message
 from dqops.quality.checks import rules
 from dqops.quality.suggest import names, trends
@@ -46,7 +47,7 @@ def _are_labels(column: SurveyedColumn, usual: dict[str, int]) -> bool:
 
 def _are_codes(column: SurveyedColumn, usual: dict[str, int]) -> bool:
     """Whether the integers are a few frequent codes, unlike counts, which thin out, and identifiers."""
-    if column.filled < MIN_ROWS_OF_NUMERIC_CODES or names.is_identifier(column.name):
+    if column.filled < MIN_ROWS_OF_NUMERIC_CODES or is_identifier(column.name):
         return False
     return 1 < len(usual) <= MAX_NUMERIC_CODES and min(usual.values()) >= column.filled // RAREST_CODE
 
