@@ -49,7 +49,7 @@ class CommandClients:
         return self._airflow.address(conn_id)
 
     def channel(self, destination: Destination) -> Channel | None:
-        return self._airflow.channel(destination) if airflow_is_set_up() else None
+        return self._airflow.channel(destination) if destination.notifier or airflow_is_set_up() else None
 
     def aws(self, service: str) -> Any:
         return self._airflow.aws(service)

@@ -58,7 +58,9 @@ def _text(run: ContractRun, language: Language) -> str:
         totals += f" Score {summary['score']:g} ({dimensions})."
     lines.append(printable(f"{run.contract.name}: {totals}"))
     lines += [printable(note.text(language)) for note in filter(None, [*run.notes, run.carried])]
-    if run.review_id:
+    if run.review_id and run.triage:
+        lines.append(f"Review {run.review_id} has no new failure, so it stays {run.triage}.")
+    elif run.review_id:
         owner = run.contract.owner or "anyone: there is no owner"
         lines.append(printable(f"Review {run.review_id} is open for {owner}."))
     return "\n".join(lines)

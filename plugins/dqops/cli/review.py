@@ -19,7 +19,8 @@ def list_waiting(cli: Invocation, assignee: str | None, everything: bool) -> Non
     reviews = list_reviews(cli.context(), assignee=assignee, everything=everything)
     header = ("id", "contract", "opened", "score", "failed", "errors", "assignee", "state")
     rows = [
-        (r.id, r.contract_id, f"{r.opened_at:%F %R}", r.score, r.failed, r.errors, r.assignee, r.state) for r in reviews
+        (r.id, r.contract_id, f"{r.opened_at:%F %R}", r.score, r.failed, r.errors, r.assignee, _describe_state(r))
+        for r in reviews
     ]
     cli.report({"reviews": reviews}, table(header, rows, "No review is waiting."))
 
@@ -58,4 +59,8 @@ def decide(cli: Invocation, review_id: int, state: Triage, note: str | None) -> 
 def _headline(review: Review) -> str:
     decided = f" by {review.decided_by}" if review.decided_by else ""
     score = "" if review.score is None else f", score {review.score:g}"
-    return printable(f"Review {review.id} of {review.contract_id}{score}: {review.state}{decided}.")
+    return printable(f"Review {review.id} of {review.contract_id}{score}: {_describe_state(review)}{decided}.")
+
+
+def _describe_state(review: Review) -> str:
+    return "superseded" if review.superseded and review.state == "pending" else review.state

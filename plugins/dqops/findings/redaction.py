@@ -17,6 +17,7 @@ from dqops.settings.yaml_file import FileError
 WITHOUT_VALUES = (
     *(
         "audit.",
+        "carrying.",
         "expectations.",
         "incidents.new_",
         "maintenance.",
@@ -25,6 +26,7 @@ WITHOUT_VALUES = (
         "dbt_tests.",
         "contracts.not_found",
         "contracts.no_object",
+        "contracts.same_interval",
         "contracts.checked_in",
         "contracts.other_database",
         "contracts.other_servers",

@@ -10,11 +10,13 @@ from aiosmtpd.controller import Controller
 from airflow.sdk import BaseNotifier
 
 from dqops import findings
+from dqops.cli import _clients
 from dqops.findings import Finding
 from dqops.findings.alerts.outage import announce_outage
 from dqops.findings.triage import open_findings
 from dqops.integrations.local.ports import free_port
 from dqops.messages import message
+from dqops.settings.alerts import Destination
 from dqops.stages.alert import STAGE, TIMER
 from dqops.stages.runner import run_stage
 
@@ -183,3 +185,9 @@ def test_a_long_alert_reaches_a_channel_that_takes_short_messages(project, monke
     accepted = [text for text in ShortNotifier.tried if len(text) <= 2000]
     assert ("".join(accepted).count("¤"), accepted == ShortNotifier.tried) == (5000, is_limit_known)
     assert ("@everyone" in "".join(accepted)) == (notifier != "DiscordNotifier")
+
+
+def test_the_command_line_uses_a_notifier_although_airflow_is_not_set_up(monkeypatch):
+    monkeypatch.setattr(_clients, "airflow_is_set_up", lambda: False)
+    assert _clients.CommandClients().channel(Destination(notifier=f"{__name__}.ShortNotifier"))
+    assert _clients.CommandClients().channel(Destination()) is None

@@ -302,6 +302,20 @@ def test_a_failed_interval_stays_open_until_its_own_rows_pass(project, ctx, db, 
     assert (rows(db, OPEN), reviews.list_reviews(ctx)) == ([], [])
 
 
+def test_a_triaged_review_leaves_the_inbox_and_is_not_called_open(project, ctx, db, two_bad_hours):
+    assert rows(db, "select kind from dqops.inbox") == [("review",)]
+    reviews.triage(ctx, 2, "acknowledged", "steward")
+    assert "Review 3 has no new failure, so it stays acknowledged" in project.cli("check", "shop").output
+    assert rows(db, "select kind from dqops.inbox") == []
+    assert "superseded" in project.cli("review", "list", "--all").output
+
+
+def test_the_owner_hears_that_a_contract_is_invalid(ctx, db, contract):
+    contract("team: {name: sales}\nschema: [{name: t, qualty: []}]")
+    dispatch(ctx, NOON)
+    assert rows(db, "select detector, owner from dqops.open_findings") == [("contract_not_run", "sales")]
+
+
 def test_an_approved_interval_is_resolved_by_the_next(ctx, db, two_bad_hours):
     reviews.triage(ctx, 2, "acknowledged", "steward")
     dispatch(ctx, NOON + 3 * HOUR)

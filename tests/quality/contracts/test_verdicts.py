@@ -133,6 +133,35 @@ def test_no_rows_is_no_pass_and_resolves_nothing(project, db, contract, check, a
     assert statuses(check(may_be_empty, 0)) == {"t.n.required": "skipped", "t.rowCount": "pass"}
 
 
+@pytest.mark.parametrize(
+    ("rule", "exit_code"),
+    [
+        ("mustBeLessThan: 1000", 1),
+        ("mustBeGreaterThan: 99, severity: warn", 1),
+        ("mustBeGreaterThan: 0, severity: warn", 0),
+    ],
+)
+def test_only_a_rule_about_no_rows_allows_an_empty_table(db, check, rule, exit_code):
+    db.execute("create table t (n int)")
+    checks = check(REQUIRED[:-2] + f", quality: [{{metric: rowCount, {rule}}}]}}]", exit_code)
+    assert checks["t.n.required"]["status"] == ("error" if exit_code else "skipped")
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_standard"),
+    [
+        ("implementation: {expect: n > 2, mustBeLessThan: 5}", True),
+        ("implementation: {expect: n > 2}, mustBeLessThan: 5", False),
+    ],
+)
+def test_a_custom_rule_takes_a_comparator(db, check, contract, rule, is_standard):
+    db.execute("create table t as select generate_series(1, 50) as n")
+    body = f"schema: [{{name: t, quality: [{{id: r, type: custom, engine: dqops, unit: percent, {rule}}}]}}]"
+    result = check(body, 0)["r"]
+    assert (result["value"], result["threshold"]) == (4, "< 5")
+    assert bool(lint(contract(body))) != is_standard
+
+
 def test_a_filter_that_matches_nothing(two_schemas, check):
     body = REQUIRED[:-2] + ", customProperties: [{property: rowFilter, value: n > 1}]}]"
     assert "matches no rows" in check(body, 1)["t.n.required"]["message"]

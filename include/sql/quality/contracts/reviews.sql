@@ -59,7 +59,7 @@ update dqops.contract_reviews as v
 set note = %(note)s, state = coalesce(source.state, v.state),
     decided_by = source.decided_by, decided_at = source.decided_at
 from (select) as always left join dqops.contract_reviews as source on source.id = %(source)s
-where v.id = %(id)s;
+where v.id = %(id)s returning v.state;
 
 -- name: close_passed
 update dqops.contract_reviews as v set state = 'closed'

@@ -7,9 +7,9 @@ with repairs as (
     left join dqops.open_findings as f on (f.resource_id, f.mode, f.params ->> 'id') = (r.resource_id, 'repair', r.id::text)
     where r.status in ('reported', 'proposed') and f.muted_until is null
 ), reviews as (
-    select v.run, v.findings, 'contract::' || r.contract_id as resource_id, r.finished_at
+    select v.run, v.findings, 'contract::' || r.contract_id as resource_id, r.finished_at, v.state
     from dqops.contract_reviews as v join dqops.contract_runs as r on r.id = v.run
-    where v.state in ('pending', 'needs_review') and v.run in (select last_run from dqops.contract_objects where in_review)
+    where v.run in (select last_run from dqops.contract_objects where in_review)
 )
 select 'hold' as kind, h.id, f.id as finding_id, h.resource_id, 'critical'::dqops.severity as severity, h.held_at as since
 from dqops.holds as h
@@ -23,11 +23,11 @@ select 'repair', id, finding_id, resource_id, greatest(severity, 'info', (
 )), changed_at
 from repairs
 union all
--- A review stands for its failing checks.
+-- A review stands for its failing checks, also once it is triaged.
 select 'review', run, null, resource_id, greatest('warn', (
     select max(f.severity) from dqops.ingestion_findings as f where f.id = any(reviews.findings)
 )), finished_at
-from reviews
+from reviews where state in ('pending', 'needs_review')
 union all
 select 'suggestions', min(id), null, dqops.watch_resource(schema_name, table_name), 'info', null
 from dqops.suggestions where status = 'pending' group by schema_name, table_name

@@ -34,8 +34,7 @@ def apply_coverage(table: ContractObject, measured: Sequence[Result]) -> Covered
     if no_rows.status != "pass":
         empty = "contracts.filter_matches_nothing" if table.row_filter else "contracts.table_is_empty"
         reason = message(empty, table=str(table.relation)) if is_empty else no_rows.message
-        # An author who wrote a rule on the number of rows has said what an empty table means.
-        is_judged = is_empty and any(isinstance(result.check.rule, rules.RowCount) for result in results)
+        is_judged = is_empty and any(map(_judges_no_rows, results))
         results = [
             Result(result.check, "skipped" if is_judged else "error", message=reason) if _needs_rows(result) else result
             for result in results
@@ -52,6 +51,13 @@ def nothing_ran(results: Sequence[Result], reason: Message | None) -> Result | N
     reason = reason or message("contracts.nothing_ran")
     check = Check("contract.evaluated", "evaluated", rules.Unsupported(reason), dimension="coverage", origin="schema")
     return Result(check, "error", message=reason)
+
+
+def _judges_no_rows(result: Result) -> bool:
+    """Whether a rule says what an empty table means: it fails the run, or its bound is 0 or 1. A ceiling does not."""
+    threshold = result.check.threshold
+    bounds = [*threshold.bounds, *(threshold.also.bounds if threshold.also else ())]
+    return isinstance(result.check.rule, rules.RowCount) and (scores.blocks(result) or min(bounds) <= 1)
 
 
 def _needs_rows(result: Result) -> bool:

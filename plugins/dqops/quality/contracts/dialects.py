@@ -45,8 +45,9 @@ def _rename_flags(element: dict[str, Any]) -> dict[str, Any]:
 
 
 def _keep_one_comparator(element: dict[str, Any]) -> dict[str, Any]:
-    """Drop a rule's further comparators. Reading the rule finds those that are misspelt or not numbers."""
-    further = [key for key in element if str(key).startswith(("mustBe", "mustNotBe"))][1:]
+    """Drop the comparators that the standard has no room for. Reading the rule finds mistakes in them."""
+    allowed = 0 if element.get("type") == "custom" else 1
+    further = [key for key in element if str(key).startswith(("mustBe", "mustNotBe"))][allowed:]
     return {key: value for key, value in element.items() if key not in further}
 
 

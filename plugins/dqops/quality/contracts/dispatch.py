@@ -17,7 +17,7 @@ from dqops.messages import message
 from dqops.messages.errors import describe
 from dqops.quality.contracts import scores, store
 from dqops.quality.contracts.accepted import UNWRITTEN, hand_over
-from dqops.quality.contracts.files import find_project_contract, project_contracts
+from dqops.quality.contracts.files import find_project_contract, project_contracts, read_owner
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, evaluate, recall_failed_intervals
 from dqops.quality.contracts.schedules import Interval
@@ -127,7 +127,8 @@ def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str], claimed
     for path, problem in problems.items():
         file = path.relative_to(ctx.root)
         reason = message("contracts.not_run", file=str(file), problem=problem.removeprefix(f"{ctx.root}/"))
-        not_run.append(Finding(resource_id("file", file), "contract_not_run", "critical", reason, alert="now"))
+        resource, owner = resource_id("file", file), read_owner(path)
+        not_run.append(Finding(resource, "contract_not_run", "critical", reason, owner=owner, alert="now"))
     gaps = [Unevaluated(resource_id("file", path.relative_to(ctx.root)), "claimed") for path in claimed]
     findings.record(tx, Evaluation(MODE, findings.resources_with_findings(tx, MODE), not_run, gaps))
 

@@ -14,7 +14,7 @@ from dqops.quality.contracts.mistakes import find_misspelt_properties
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.schedules import find_filter_problem, find_schedule_problem
 from dqops.quality.contracts.servers import describe_other_engine, find_our_servers, is_postgres
-from dqops.quality.contracts.translate import read_schedule, translate
+from dqops.quality.contracts.translate import find_owner, read_schedule, translate
 from dqops.quality.contracts.variables import Variables
 from dqops.settings.contracts import Contracts
 from dqops.settings.yaml_file import FileError, YamlFile, yaml_files
@@ -50,6 +50,14 @@ def read_contract(path: Path, ctx: Context | None = None, *, strict: bool = Fals
     contract = translate(document, path, environment=settings.environment, other_engine=other_engine)
     contract = replace(contract, other_servers=tuple(each["server"] for each in others), all_servers=all_servers)
     return replace(contract, problem=next(iter(variables.unfilled.values()), problem))
+
+
+def read_owner(path: Path) -> str | None:
+    """Read who owns a contract that may be invalid, if that much of it can be read."""
+    try:
+        return find_owner(YamlFile.read(path).data)
+    except (FileError, AttributeError, TypeError):
+        return None
 
 
 def project_contracts(ctx: Context, files: Files | None = None) -> Files:

@@ -68,6 +68,7 @@ def read_rule(
     rule: Element, column: str | None, columns: Mapping[str, str], origin: str = "authored", schema: str = "public"
 ) -> Check:
     """Read a quality rule written under `column` of a table in `schema`. `columns` maps properties to columns."""
+    rule = _lift_comparators(rule)
     kind = _read_kind(rule)
     try:
         if unknown := sorted(set(rule) - _KEYS):
@@ -89,6 +90,14 @@ def read_rule(
         origin=origin,
         description=rule.get("description"),
     )
+
+
+def _lift_comparators(rule: Element) -> Element:
+    """The standard gives a custom rule no comparator, so a valid one has it inside its `implementation`."""
+    if not isinstance(inside := rule.get("implementation"), dict):
+        return rule
+    comparators = {key: inside[key] for key in COMPARATORS if key in inside}
+    return {**rule, **comparators, "implementation": {key: inside[key] for key in inside if key not in comparators}}
 
 
 def _read_kind(rule: Element) -> str:
@@ -178,7 +187,7 @@ def _is_percent(rule: Element) -> bool:
 
 def _read_threshold(rule: Element, measure: rules.Rule) -> Threshold:
     comparators = [key for key in COMPARATORS if key in rule]
-    if isinstance(measure, rules.Age):  # the standard gives a custom rule no comparator, so the limit is inside it
+    if isinstance(measure, rules.Age):
         if comparators:
             raise refusal("contracts.unknown_keys", keys=comparators)
         return Threshold("<=", (read_number(rule["implementation"]["maxAgeDays"]),))

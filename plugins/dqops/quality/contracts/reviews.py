@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, Literal, TypeVar, get_args
 
 from dqops.core.context import Context
-from dqops.core.database import Tx, fetch, jsonb
+from dqops.core.database import Tx, fetch, jsonb, scalar
 from dqops.core.decisions import deciding
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
@@ -132,15 +132,16 @@ def _list_related(tx: Tx, review_id: int) -> list[str]:
     return [resource_id("review", row.id) for row in tx.execute(SQL["related"], {"id": review_id})]
 
 
-def take_over_triage(tx: Tx, review_id: int, found: Sequence[Finding]) -> None:
-    """Give a new review the notes on its findings and, if all of them were triaged, that triage."""
+def take_over_triage(tx: Tx, review_id: int, found: Sequence[Finding]) -> str | None:
+    """Give a new review the notes on its findings and, if all were triaged, that triage. Return it, if it decides."""
     tx.execute(SQL["link_findings"], {"id": review_id, "found": jsonb(found)})
     earlier = tx.execute(SQL["earlier"], {"id": review_id}).fetchall()
     notes = dict.fromkeys(line for row in earlier if row.note for line in row.note.splitlines())
     source = None
     if earlier and all(row.state in TRIAGE_STATES for row in earlier):
         source = max(earlier, key=lambda row: (row.state == "needs_review", row.id)).id
-    tx.execute(SQL["take_over"], {"id": review_id, "source": source, "note": "\n".join(notes) or None})
+    state: str = scalar(tx, SQL["take_over"], {"id": review_id, "source": source, "note": "\n".join(notes) or None})
+    return None if state in ("pending", "needs_review") else state
 
 
 def close_passed(tx: Tx, contract_id: str) -> None:

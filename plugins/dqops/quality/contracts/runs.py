@@ -89,6 +89,8 @@ class ContractRun:
     needs_review: bool
     id: int | None = None
     review_id: int | None = None
+    triage: str | None = None
+    """The state that its review took over from an earlier one, unless it waits for a person."""
     empty_objects: tuple[str, ...] = ()
     remarks: tuple[Message, ...] = ()
     intervals: Mapping[str, Interval] = field(default_factory=dict)

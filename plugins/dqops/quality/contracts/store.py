@@ -48,7 +48,7 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
     if contract.path.resolve().is_relative_to((ctx.root / FOLDER).resolve()):
         note_in_project(tx, [contract])
     if review:
-        reviews.take_over_triage(tx, review, alerted)
+        stored = replace(stored, triage=reviews.take_over_triage(tx, review, alerted))
         failed_intervals.forget_approved(tx, contract.id)
     reviews.close_passed(tx, contract.id)
     forget_old(ctx, tx)

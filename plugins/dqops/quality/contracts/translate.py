@@ -49,7 +49,7 @@ def translate(
         own_levels = [check for name, check in levels if name == element["name"]]
         objects.append(_translate_object(document, element, names, own_accepted, own_levels))
     unplaced = _assign_ids("sla", [check for name, check in levels if name is None])
-    identity = document["id"], path, document["version"], _find_owner(document)
+    identity = document["id"], path, document["version"], find_owner(document)
     database = None if other_engine else server.get("database")
     return Contract(
         *identity, server.get("server"), tuple(objects), unplaced, document, database, other_engine=other_engine
@@ -144,7 +144,7 @@ def _assign_ids(object_name: str, checks: Iterable[Check]) -> tuple[Check, ...]:
     return tuple(named)
 
 
-def _find_owner(document: Element) -> str | None:
+def find_owner(document: Element) -> str | None:
     team = document.get("team", {})
     members = team if isinstance(team, list) else team.get("members", ())
     current = [member for member in members if "dateOut" not in member]
