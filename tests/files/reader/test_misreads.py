@@ -539,3 +539,11 @@ def test_json_with_an_object_for_each_record(read):
 def test_the_row_with_the_percentage_is_named(read):
     with pytest.raises(Refusal, match="rows 2 and 4"):
         read("a,b\nx,1\ny,$2\nz,5%\n", "number")
+
+
+@pytest.mark.parametrize("label", [",,{}", "{},,"])
+@pytest.mark.parametrize("footer", [{"Subtotal": 550, "VAT 21%": 115.5, "Total": 665.5}, {"Total": 550, "Max": 100}])
+def test_a_row_without_labels_below_a_total_is_doubted(read, label, footer):
+    lines = ["shop,day,place,fee", *(f"s{n},2026-01-{n:02},p{n % 3},{10 * n}" for n in range(1, 11))]
+    lines += [f"{label.format(name)},{amount}" for name, amount in footer.items()]
+    assert 13 in read("\n".join(lines) + "\n").doubtful_totals

@@ -261,6 +261,10 @@ class TotalFinder:
             footer = rows.tail(min(_FOOTER_ROWS, rows.height - 1)).select(pl.coalesce(self._keys)).to_series()
             if look(footer[-1]) == "label" or gaps[-1]:
                 kinds[rows.height - 1] = "gap" if gaps[-1] and kinds[-1] else "last"
+            worded = rows.tail(len(footer)).select(pl.any_horizontal(pl.col(self._keys).str.contains(_ONLY_THE_WORD)))
+            is_below_total = worded.to_series().fill_null(False).cum_sum() > 0
+            for at in (is_below_total & gaps.tail(len(footer))).arg_true():  # such as a line of tax
+                kinds[rows.height - len(footer) + at] = "gap"
             for at in footer.str.contains(_STATISTIC).arg_true():
                 kinds[rows.height - len(footer) + at] = "statistic"
         return kinds
@@ -426,6 +430,9 @@ class _Arithmetic:
         is_largest = sum(abs(value) >= above.largest[n] for n, value in filled.items()) * 2 > len(filled)
         if kind in ("named", "sparse"):
             return kind == "named" or is_largest
+        is_in_footer = self._rows_before[index + 1] == self._rows_before[-1]
+        if is_in_footer and self._candidates[index].has_gap and self._follows_a_total(index):
+            return True
         if not ends_table and (above.rows < _FEW or kind == "nameless"):
             return False
         is_near = any(
