@@ -188,3 +188,15 @@ def test_a_renamed_file_does_not_insert_its_records_again(define, project, db):
     renamed.write_text(renamed.read_text().replace("{", "{ledger_name: m, ", 1))
     assert project.json("migrate", "better")["attempted"] == 0
     assert migrated(db) == list(range(1, 21))
+
+
+def test_a_failure_ends_when_its_record_leaves_the_source_and_is_attempted_if_it_returns(define, project, db):
+    define(COPY)
+    db.execute("update old set id = nullif(id, 1), name = case id when 2 then repeat('x', 30) else name end")
+    assert project.json("migrate", "m")["failed"] == 2
+    db.execute("update old set id = 1 where id is null; delete from old where id = 2")
+    project.json("migrate", "m")
+    assert "No failures" in project.cli("ledger", "failures", "migration:m").output
+    db.execute("insert into old values (2, 'back')")
+    project.json("migrate", "m")
+    assert migrated(db) == list(range(1, 21))

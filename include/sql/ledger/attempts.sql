@@ -10,6 +10,12 @@ copy dqops.ledger_errors (attempt_id, tag, exception_class, detail) from stdin
 -- name: copy_changes
 copy dqops.ledger_changes (attempt_id, target_id, field, value, sources, functions, count, examples) from stdin
 
+-- name: failed_keys
+select record_key from dqops.ledger_attempts as a
+where job = %(job)s and status = 'failed' and not exists (
+    select from dqops.ledger_attempts as later where later.job = a.job and later.record_key = a.record_key and later.id > a.id
+);
+
 -- name: latest
 -- One index probe for each key, whatever the statistics say of a table that a migration is filling fast.
 -- `order by id desc` would let the planner walk the primary key backwards instead.

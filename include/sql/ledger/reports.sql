@@ -18,7 +18,7 @@ select
     (array_agg(a.record_key order by a.id))[1] as example_key, (array_agg(e.detail order by a.id))[1] as example_detail
 from dqops.ledger_errors as e
 join dqops.ledger_attempts as a on a.id = e.attempt_id
-where a.job = coalesce(%(job)s, a.job) and a.run_id = coalesce(%(run_id)s, a.run_id)
+where a.job = coalesce(%(job)s, a.job) and a.run_id = coalesce(%(run_id)s, a.run_id) and a.status = 'failed'
     and (%(run_id)s::text is not null or not exists (
         select from dqops.ledger_attempts as later
         where later.job = a.job and later.record_key = a.record_key and later.id > a.id

@@ -85,6 +85,11 @@ def latest_attempts(tx: Tx, job: str, keys: Iterable[str]) -> dict[str, tuple[At
     return {key: (status, tags) for key, status, tags in tx.execute(SQL["latest"], {"job": job, "keys": list(keys)})}
 
 
+def list_failed_keys(tx: Tx, job: str) -> list[str]:
+    """List the records whose latest attempt failed."""
+    return [row.record_key for row in tx.execute(SQL["failed_keys"], {"job": job})]
+
+
 def _change_row(change: ChangeRecord) -> tuple[object, ...]:
     sources = [{"table": table, "column": column, "value": _to_text(value)} for table, column, value in change.sources]
     examples = jsonb(change.examples) if change.examples else None

@@ -15,7 +15,7 @@ from dqops.core.queries import queries
 from dqops.core.resources import resource_id
 from dqops.core.summary import Summary
 from dqops.findings import Finding
-from dqops.ledger.attempts import Attempt, Failure, latest_attempts, record_attempts
+from dqops.ledger.attempts import Attempt, Failure, latest_attempts, list_failed_keys, record_attempts
 from dqops.ledger.reports import failures_by_tag
 from dqops.loading.intake.user_code import load_function
 from dqops.messages import message
@@ -29,6 +29,7 @@ from dqops.migrate.target import Rows, Target, Written
 SQL = queries("migrate/renames")
 
 NO_KEY = "(no key)"
+LEFT = "left_source"
 LISTED_TAGS = 20
 
 
@@ -46,6 +47,7 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
             _refuse_if_renamed(ctx, tx, name, target.table.name)
     counts: Counter[str] = Counter(records=0, attempted=0, succeeded=0, failed=0, skipped=0)
     tags: Counter[str] = Counter()
+    failed_keys: set[str] = set()
     with ExitStack() as stack:
         database = ctx.warehouse
         if migration.connection:
@@ -59,6 +61,9 @@ def migrate(ctx: Context, name: str, migration: Migration, *, tag: str | None = 
             counts.update(records=len(rows), attempted=len(attempts))
             progress("records", counts["records"], source.total)
             tags.update(failed.tag for attempt in attempts for failed in attempt.failures)
+            failed_keys.update(attempt.record_key for attempt in attempts if attempt.failures)
+    if ctx.persist and not tag:
+        _skip_those_that_left(ctx, run.job, failed_keys)
     if ctx.persist:
         _report_failures(ctx, name, whole_run_failed=None if tag else counts["failed"])
     commonest_tags = dict(tags.most_common(LISTED_TAGS))
@@ -73,6 +78,15 @@ def _refuse_if_renamed(ctx: Context, tx: Tx, name: str, table: str) -> None:
         for (earlier,) in tx.execute(SQL["earlier_writers"], {"name": name, "table": table}):
             if earlier not in files:
                 raise failure("migrate.maybe_renamed", name=name, earlier=earlier, table=table)
+
+
+def _skip_those_that_left(ctx: Context, job: str, failed_keys: set[str]) -> None:
+    """End the earlier failures that a whole run did not meet again: their records were deleted, or got another key."""
+    reason = Failure(LEFT, RecordError.__name__, "The source no longer has this record.")
+    with ctx.warehouse.write(lock_timeout="10min") as tx:
+        lock(tx, job)
+        left = [Attempt(key, "skipped", [reason]) for key in list_failed_keys(tx, job) if key not in failed_keys]
+        record_attempts(tx, job, ctx.run_id, left)
 
 
 def _report_failures(ctx: Context, name: str, whole_run_failed: int | None) -> None:
@@ -113,6 +127,7 @@ class _Run:
         pending = []
         for row in rows:
             status, tags = latest.get(_key(row), ("failed", []))  # a new record is treated like a failed one
+            status = "failed" if LEFT in tags else status
             # A migrated key that now has a duplicate stops the run. Skipping it would hide the new row, and failing
             # it in the ledger would migrate the first row again once the duplicate is gone.
             if row.sharing_key > 1 and status != "failed":
