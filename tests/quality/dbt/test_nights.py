@@ -1,5 +1,6 @@
 """A dbt project over several nights, from the artifacts that real dbt left."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -58,7 +59,7 @@ def test_a_clean_project_is_watched_without_watch_and_has_no_findings(night, sho
         watched = {row.resource_id for row in db.execute(f"select resource_id from dqops.{table}")}
         assert watched == {f"watch::{name}" for name in relations}, table
     times = dict(db.execute("select resource_id, state #>> '{plan,time_column}' from dqops.monitors").fetchall())
-    assert (times[SOURCE], times[ORDERS]) == ("synced_at", "ordered_at")
+    assert (times[SOURCE], times[ORDERS]) == ("ordered_at", "ordered_at")  # and not the source's `synced_at`
 
 
 def test_a_replaced_model_is_judged_by_its_history_and_its_owner_is_told(night, project, shop, db):
@@ -275,6 +276,8 @@ def test_a_dry_run_leaves_no_trace_and_without_the_setting_all_is_forgotten(nigh
         ("invalid value 'Ana' for MM", "invalid value ***"),
         ('null value in column "a" of relation "b" violates not-null constraint\n  DETAIL: Failing row (Ana)', None),
         ("column o.amount does not exist", None),
+        ('syntax error at or near "from"', None),
+        ('syntax error at or near "Ana"', "syntax error at or near ***"),
     ],
 )
 def test_an_error_is_cut_where_it_may_quote_the_data(error, kept):
@@ -314,6 +317,27 @@ def test_a_marked_model_is_sensitive_as_a_whole_and_so_is_what_unknown_code_make
     found = sensitive_columns(project.context())
     assert found[Relation("analytics", "orders")] >= {"order_id", "country", "ordered_at"}
     assert found[Relation("analytics", "revenue")] == {"day", "amount"}
+
+
+def test_a_typo_that_fails_the_build_makes_no_more_columns_sensitive(night, shop, project):
+    edit(shop, "source.shop.webshop.orders", columns={"amount": {"name": "amount", "tags": ["pii"]}})
+    night()
+    edit(shop, "model.shop.orders", compiled_code="select round(amount, order_id from analytics.stg_orders")
+    shop.leave("run_one", "run_results.json")
+    results = shop.read("run_results.json")
+    results["results"] = [results["results"][0] | {"unique_id": "model.shop.orders", "status": "error"}]
+    shop.write("run_results.json", results)
+    assert ("watch::analytics.orders", "dbt_model_failed") in night()
+    assert sensitive_columns(project.context())[Relation("analytics", "orders")] == {"amount"}
+
+
+def test_a_pull_requests_tests_are_not_stored_before_the_first_night(project, shop, db):
+    manifest = shop.read("manifest.json")
+    for name in (name for name in manifest["nodes"] if name.startswith("model.")):
+        manifest["nodes"][name]["schema"] = "pr_1"
+    project.write("shop/pr/manifest.json", json.dumps(manifest))
+    assert "Nothing was stored" in project.cli("dbt", "test", "--target-path", str(project.root / "shop/pr")).output
+    assert db.execute("select from dqops.contract_runs").fetchall() == []
 
 
 def test_another_targets_build_in_the_same_database_is_refused_until_it_is_meant(project, shop, night):

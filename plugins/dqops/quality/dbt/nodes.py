@@ -73,15 +73,24 @@ def is_dbt_relation(ctx: Context, relation: Relation) -> bool:
 
 
 def merge_nodes(
-    stored: Mapping[str, StoredNode], manifest: Manifest, database: str, compiled_code: Mapping[str, str]
+    stored: Mapping[str, StoredNode],
+    manifest: Manifest,
+    database: str,
+    compiled_code: Mapping[str, str],
+    failed: Collection[str] = (),
 ) -> dict[str, StoredNode]:
-    """Return the manifest's nodes. Each keeps its last compiled SQL for as long as its code is the same."""
+    """Return the manifest's nodes. Each keeps its last compiled SQL for as long as its code is the same.
+
+    So does one that `failed` on SQL that cannot be read: its table is still what the last SQL built.
+    """
     merged = {}
     for node in manifest.of_kind(*STORED_KINDS, "exposure"):
         last, checksum = stored.get(node.unique_id), _checksum_code(manifest, node)
         same = last if last and last.checksum == checksum else None
         relation = node.relation if node.database == database else None
         compiled = node.compiled_code or compiled_code.get(node.unique_id) or (same and same.compiled_sql)
+        if last and compiled and node.unique_id in failed and not _can_be_read(compiled):
+            compiled = last.compiled_sql
         marked = classify_columns(node)
         merged[node.unique_id] = StoredNode(
             unique_id=node.unique_id,
@@ -106,6 +115,12 @@ def merge_nodes(
             compiled_sql=compiled or compile_plain(manifest, node) or None,
         )
     return merged
+
+
+def _can_be_read(sql: str) -> bool:
+    from dqops.sql.column_flow import trace_columns  # the SQL parser is slow to import
+
+    return trace_columns(sql).made_from is not None
 
 
 def classify_columns(node: Node) -> Classification:

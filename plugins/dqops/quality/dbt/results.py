@@ -23,7 +23,9 @@ CHECK_OUTCOMES: dict[str, Outcome] = {
 }
 # The start of an error, for as long as it quotes only names.
 NAMES_ONLY = re.compile(
-    r"""(?:\b(?:column|relation|table|view|schema|constraint|function|role|reference) "[^"]*"|[^"':(]|:(?! ))*"""
+    r"""(?:\b(?:column|relation|table|view|schema|constraint|function|role|reference) "[^"]*"|"""
+    r"""^syntax error at or near "(?i:[^\w\s"']+|select|from|where|join|on|as|and|or|group|order|union|end)"|"""
+    r"""[^"':(]|:(?! ))*"""
 )
 
 

@@ -73,8 +73,9 @@ def merge_state(tx: Tx, stored: State, artifacts: Artifacts) -> State:
     results = merge_results(earlier, (result for run in artifacts.runs.values() for result in run.results))
     for name in artifacts.sensitive_counts & results.keys():
         results[name] = replace(results[name], measure=None)
+    failed = {name for name, result in results.items() if result.outcome == "error"}
     return State(
-        merge_nodes(stored.nodes, manifest, name_database(tx), last_run.compiled_code),
+        merge_nodes(stored.nodes, manifest, name_database(tx), last_run.compiled_code, failed),
         {name: result for name, result in results.items() if _is_still_run(manifest.nodes.get(name))},
     )
 

@@ -15,13 +15,25 @@ from dqops.quality.dbt import problems, sweep
 from dqops.quality.dbt.data_tests.runs import DbtRun
 from dqops.quality.dbt.nodes import merge_nodes, name_database
 from dqops.quality.dbt.results import Outcome, Result, merge_results
-from dqops.quality.dbt.state import State, find_other_target, pick_own, read_state, replace_rows
+from dqops.quality.dbt.state import (
+    State,
+    find_other_target,
+    pick_own,
+    read_artifacts,
+    read_state,
+    replace_rows,
+    store_state,
+)
 
 
 def store_tests(ctx: Context, tested: DbtRun, trigger: str) -> ContractRun:
     """Store the run and return it with its id. A dry run, or one of another target, is not stored."""
     if not ctx.persist:
         return tested.run
+    with ctx.warehouse.read() as tx:
+        is_known = bool(read_state(tx).nodes)
+    if ctx.settings.dbt and not is_known:  # learn where production's models are
+        store_state(ctx, read_artifacts(ctx))
     with ctx.warehouse.read() as tx:
         if schemas := find_other_target(tx, tested.manifest):
             return replace(tested.run, remarks=(*tested.run.remarks, message("dbt_tests.not_stored", **schemas)))
