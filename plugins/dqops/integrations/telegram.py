@@ -48,6 +48,8 @@ class TelegramChannel(TelegramHook):
             cause = f"{type(error).__name__}: {error.message}".replace(self.token, "***")
             make_error = refusal if isinstance(error, BadRequest) else failure
             raise make_error("alerts.telegram_refused", error=cause) from None
+        except (KeyError, TypeError) as error:  # an answer that is not Telegram's, as from a proxy
+            raise failure("alerts.telegram_refused", error=type(error).__name__) from None
 
     def _wait(self, asked: int | timedelta) -> None:
         """Wait as long as Telegram asks. If that is too long, raise: the outbox keeps the alerts until then."""

@@ -68,7 +68,7 @@ def _send_parts(mail: Mail, parts: Sequence[MessagePart]) -> Iterator[MessagePar
             if mail.channel:
                 mail.channel.send(part.text)
             else:
-                log.warning("No channel takes this alert:\n%s", Redacted(part.text))
+                log.warning("No channel takes this alert. A log hides its values:\n%s", Redacted(part.text))
         except Refusal:
             if not (pieces := part.break_up()):
                 raise  # the fault is not in the text
