@@ -16,7 +16,7 @@ from dqops.marts.copies import MartCopy
 from dqops.messages import Message, message
 from dqops.quality.contracts.sensitive import sensitive_in
 from dqops.quality.monitors import measure, store
-from dqops.quality.monitors.anomalies import Anomaly, is_gross
+from dqops.quality.monitors.anomalies import Anomaly, is_early_break, is_gross
 from dqops.quality.monitors.choose import NUMBERS, TEXTS
 from dqops.quality.monitors.explain import explain
 from dqops.quality.monitors.judge import ENOUGH_HISTORY, FEW_ROWS, judge
@@ -42,12 +42,16 @@ def find_gross_breaks(ctx: Context, tx: Tx, staged: MartCopy, served: MartCopy) 
     if not stored or not stored.monitor.plan.time_column:
         return []
     monitor = stored.monitor
-    for bucket in _measure_newest(tx, monitor, staged, to_local(ctx, datetime.now(UTC))):
-        if not (breaks := _list_breaks(monitor, bucket, chosen)):
+    now = to_local(ctx, datetime.now(UTC))
+    for bucket in _measure_newest(tx, monitor, staged, now):
+        has_ended = GRAINS[monitor.plan.grain].end(bucket.start) <= now
+        breaks = [each for each in _list_breaks(monitor, bucket, chosen) if has_ended or is_early_break(each)]
+        if not breaks:
             continue
         built_at = scalar(tx, SQL["built_at"], {"build": served.build_id}) or datetime.now(UTC)
         let_through = _measure_newest(tx, monitor, served, to_local(ctx, built_at))
-        alike = [*let_through[-1:], *(each for each in let_through if each.start == bucket.start)]
+        ended = [each for each in let_through if GRAINS[monitor.plan.grain].end(each.start) <= to_local(ctx, built_at)]
+        alike = [*ended[-1:], *(each for each in let_through if each.start == bucket.start)]
         if breaks := [each for each in breaks if not _is_served(each, alike)]:
             hidden = sensitive_in(ctx, name, query=staged.sql_definition)
             bucket.oddities = [
@@ -59,7 +63,7 @@ def find_gross_breaks(ctx: Context, tx: Tx, staged: MartCopy, served: MartCopy) 
 
 
 def _measure_newest(tx: Tx, monitor: Monitor, copy: MartCopy, until: datetime) -> list[Bucket]:
-    """Measure, in one scan, the buckets from the newest that the monitor knows to the last that had ended by then.
+    """Measure, in one scan, the buckets from the newest that the monitor knows to the one that had begun by then.
 
     The monitor sees only served builds, so a held break stays among them however many good days follow it.
     """
@@ -73,7 +77,7 @@ def _measure_newest(tx: Tx, monitor: Monitor, copy: MartCopy, until: datetime) -
     end = grain.floor(until)
     first = max((each.start for each in known if each.start < end), default=end)
     share = measure.share_to_sample(plan, median(each.rows for each in known))
-    where = source.syntax.between(plan.time_column, first, end)
+    where = source.syntax.between(plan.time_column, first, grain.end(end))
     found = measure.measure(source, plan, source.syntax.bucket_of(plan.time_column, grain.name), where, share)
     return [
         Bucket(start, round(max(each.rows for each in readings.values()) / share), readings=readings, sampled=share)

@@ -470,3 +470,35 @@ def test_a_few_corrected_rows_are_no_baseline_for_a_reload(shop):
     for few in 2, 3:
         assert look_after(f"update shop.orders set amount = amount where id <= {few}") == []
     assert look_after(f"truncate shop.orders; insert into shop.orders {rows}") == []
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_news"),
+    [
+        ("update shop.orders set amount = amount * 100 where {day}", True),
+        ("insert into shop.orders select * from shop.orders where {day}", True),
+        ("update shop.orders set amount = amount / 20, email = null where {day}", False),
+    ],
+)
+def test_today_is_judged_on_what_its_later_hours_cannot_put_right(shop, statement, is_news):
+    shop.create()
+    shop.look()
+    shop.db.execute(f"insert into shop.orders {shop.orders(0, 0, where='n < 45')}")
+    shop.change(statement, ago=0)
+    found = shop.look()
+    assert [(each.severity, each.message[:23]) for each in found] == [("critical", "shop.orders, 2026-03-19")] * is_news
+    shop.now += timedelta(1)
+    assert {each.id for each in shop.look()} >= {each.id for each in found}
+    shop.change("delete from shop.orders where {day}")
+    shop.db.execute(f"insert into shop.orders {shop.orders(1, 1)}")
+    assert shop.look() == []
+
+
+def test_a_decision_on_the_cause_closes_its_copies_downstream(shop):
+    shop.create()
+    shop.db.execute("create view shop.report as select ordered_at, country, amount from shop.orders")
+    shop.change(JP_IN_YEN, ago=2)
+    cause, effect = sorted(shop.look(), key=lambda each: each.resource_id)
+    assert effect.resource_id == "watch::shop.report"
+    shop.follow(cause, "real")
+    assert shop.look() == []

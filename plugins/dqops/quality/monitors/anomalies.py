@@ -69,6 +69,11 @@ def assign(monitor: Monitor, bucket: Bucket, oddities: Sequence[Oddity], new_key
     return [odd._replace(anomaly=running.get(odd.metric.column, key)) for odd in oddities]
 
 
+def is_early_break(oddity: Oddity) -> bool:
+    """Whether it is gross in a bucket that has not ended, whose sums are still low and whose columns fill later."""
+    return oddity.metric.kind in ("level", "repeats") and oddity.is_above and is_gross(oddity)
+
+
 def is_gross(oddity: Oddity) -> bool:
     value, usual = oddity.value, oddity.band.usual
     match oddity.metric.kind:

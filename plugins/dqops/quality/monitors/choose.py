@@ -107,7 +107,7 @@ def _choose_time_column(
         past = [at for at in sample[name] if at and at <= now]
         if len(past) >= 0.9 * len(sample[name]) and len({at.date() for at in past}) >= ENOUGH_DAYS:
             said = words(name)
-            ranks[name] = column is preferred, LOAD_WORDS.isdisjoint(said), not EVENT_WORDS.isdisjoint(said)
+            ranks[name] = LOAD_WORDS.isdisjoint(said), column is preferred, not EVENT_WORDS.isdisjoint(said)
     return max(ranks, key=ranks.__getitem__, default=None)
 
 

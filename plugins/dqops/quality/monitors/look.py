@@ -50,12 +50,15 @@ def look(source: Source, subject: Subject, known: Monitor | None, now: datetime,
     monitor = _prepare(source, subject, known, now, since)
     monitor.syntax = source.syntax
     reader = _Reader(source, monitor, subject.storage)
+    present: Readings | None = None
     if monitor.plan.time_column:
-        _read_buckets(reader, monitor, monitor.plan.time_column, now)
+        present = _read_buckets(reader, monitor, monitor.plan.time_column, now)
     else:
         _read_run(reader, monitor, now)
     monitor.mark, monitor.zone = reader.mark, subject.zone
     verdicts.judge_due(monitor, subject.chosen, now)
+    if present:
+        verdicts.judge_present(monitor, present, subject.chosen, now)
     return Look(monitor, reader.broken_metrics)
 
 
@@ -88,7 +91,8 @@ def _prepare(source: Source, subject: Subject, known: Monitor | None, now: datet
         return known
     grain = GRAINS[plan.grain]
     judged_from = grain.floor(since) if since else grain.shift(grain.floor(now), -grain.first_judged)
-    return Monitor(plan, now, now, judged_from, digest)
+    still_open = [grain.floor(each.start) for each in known.buckets if each.open_oddities] if known else []
+    return Monitor(plan, now, now, min([judged_from, *still_open]), digest)
 
 
 def _has_recent_rows(source: Source, plan: Plan, now: datetime) -> bool:
@@ -162,8 +166,8 @@ class _Reader:
         return readings
 
 
-def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime) -> None:
-    """Count every bucket of the window, and measure those that have ended and are new or changed."""
+def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime) -> Readings | None:
+    """Count every bucket of the window, and measure the new or changed. Return the present one's readings."""
     grain = GRAINS[monitor.plan.grain]
     current = grain.floor(now)
     unfinished = [each.start for each in monitor.buckets if each.open_oddities]
@@ -171,7 +175,7 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
     window = monitor.syntax.between(column, start, grain.end(current))
     counts = measure.count_buckets(reader.source, column, grain, window, reader.written)
     if not counts and not monitor.buckets:
-        return
+        return None
     rows = {at: count.rows for at, count in counts.items()}
     buckets, cut_short = verdicts.leave_out_purged(monitor, rows, start, now)
     stale = [
@@ -179,12 +183,12 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
         for bucket in buckets
         if (count := counts.get(bucket.start, Count())).written or count.rows != bucket.rows or not bucket.readings
     ]
-    ended = [bucket.start for bucket in stale if bucket.start < current and bucket.start in counts]
+    filled = [bucket.start for bucket in stale if bucket.start in counts]
     share = measure.share_to_sample(monitor.plan, median(rows.values()) if rows else 0)
     where = " or ".join(
-        monitor.syntax.between(column, *span) for span in join_spans((at, grain.end(at)) for at in ended)
+        monitor.syntax.between(column, *span) for span in join_spans((at, grain.end(at)) for at in filled)
     )
-    readings = reader.measure(monitor.syntax.bucket_of(column, grain.name), where, share) if ended else {}
+    readings = reader.measure(monitor.syntax.bucket_of(column, grain.name), where, share) if filled else {}
     for bucket in stale:
         count = counts.get(bucket.start, Count())
         found = {ROWS: Reading(count.rows, count.rows, 1)} | readings.get(bucket.start, {})
@@ -193,6 +197,8 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
         bucket.rows, bucket.last_row_at = count.rows, count.last_row_at
         if not is_purged:
             verdicts.update(monitor, bucket, found if bucket.start < current else {}, share, now)
+    present = counts.get(current, Count()).rows
+    return {ROWS: Reading(present, present, 1)} | readings.get(current, {})
 
 
 def _read_run(reader: _Reader, monitor: Monitor, now: datetime) -> None:

@@ -7,8 +7,8 @@ from datetime import datetime
 from itertools import groupby
 
 from dqops.quality.monitors import arrivals, mending
-from dqops.quality.monitors.anomalies import CLEARLY, Anomaly, assign
-from dqops.quality.monitors.judge import LASTING, can_last, judge
+from dqops.quality.monitors.anomalies import CLEARLY, Anomaly, assign, is_early_break
+from dqops.quality.monitors.judge import FEW_ROWS, LASTING, can_last, judge
 from dqops.quality.monitors.model import (
     ROWS,
     Arrival,
@@ -145,6 +145,18 @@ def _judge_buckets(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
             _pass_verdict(
                 monitor, bucket, chosen, is_filling=True, seems_whole=arrivals.seems_whole(monitor, bucket, now)
             )
+
+
+def judge_present(monitor: Monitor, readings: Mapping[Metric, Reading], chosen: Overrides, now: datetime) -> None:
+    """Judge the bucket that has not ended, only on gross breaks that no hour of the day explains.
+
+    Its readings are not kept, because they are no whole bucket's.
+    """
+    [bucket] = extend(monitor, GRAINS[monitor.plan.grain].floor(now), now)
+    found = judge(monitor, replace(bucket, readings=dict(readings)), chosen).oddities if bucket.rows >= FEW_ROWS else []
+    decided = [odd for odd in bucket.oddities if odd.outcome]
+    breaks = [odd for odd in found if is_early_break(odd) and odd.metric not in {each.metric for each in decided}]
+    bucket.oddities = decided + assign(monitor, bucket, breaks, GRAINS[monitor.plan.grain].label(bucket.start))
 
 
 def _judge_runs(monitor: Monitor, chosen: Overrides, now: datetime) -> None:
