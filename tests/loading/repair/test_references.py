@@ -201,3 +201,41 @@ def test_text_that_lost_its_header_is_held_and_so_is_its_rename(portal, project)
     portal.publish([rows[93], *rows[:92]])
     portal.night()
     assert (portal.live(), portal.findings()) == ([["nombre", "clave"], *rows[:92]], set())
+
+
+BROKEN = {
+    "zeros": lambda n, amount: "0.00",
+    "emptied": lambda n, amount: "",
+    "constant": lambda n, amount: "7.50",
+    "words": lambda n, amount: "pendiente",
+    "mostly zeros": lambda n, amount: amount if n % 5 < 2 else "0.00",
+    "negated": lambda n, amount: f"-{amount}",
+    "partly rescaled": lambda n, amount: amount if n % 3 else f"{float(amount) * 100:.2f}",
+}
+
+
+@pytest.mark.parametrize("faults", [*([name] for name in BROKEN), ["partly rescaled", "zeros", "zeros", "negated"]])
+def test_a_broken_column_is_not_what_the_next_version_is_judged_by(portal, project, mart, db, faults):
+    mart("totals", TOTALS.replace("monto::numeric", "{{ to_numeric('monto') }}"))
+    portal.healthy()
+    for count, fault in enumerate(faults, 201):
+        rows = [[*row[:-1], BROKEN[fault](n, row[-1])] for n, row in enumerate(portal.rows(count))]
+        portal.publish([portal.names, *rows])
+        portal.night()
+        for hold in db.execute("select id from dqops.holds where status = 'held' and resource_id = 'p::gastos'"):
+            project.json("hold", "publish", hold.id)
+    send(portal, 210, 10)
+    assert {DRIFT, ("p::gastos", "load_held")} & portal.findings()
+    assert db.execute("select n from mart.totals").fetchone().n < 210
+    assert portal.verdict()["signature"] == "semantic:unit"
+    send(portal, 220)
+    assert (db.execute("select n from mart.totals").fetchone().n, portal.findings()) == (220, set())
+
+
+def test_a_unit_that_was_accepted_outlasts_a_broken_version(portal, project, served):
+    send(portal, 205, 0)
+    send(portal, 210, 100)
+    project.json("drift", "accept", "p::gastos")
+    send(portal, 215, 0)
+    send(portal, 220, 100)
+    assert (served(), portal.findings()) == (220, set())

@@ -7,8 +7,9 @@ from typing import Any, Literal, get_args
 
 from dqops.files.reader.health import collapsed_separator
 from dqops.files.reader.names import is_placeholder
+from dqops.loading.drift.baselines import find_new_format, find_new_unit, latest_filled
 from dqops.loading.drift.renames import find_renames, is_another_period
-from dqops.loading.drift.semantic import find_format_change, find_scale_change, find_scale_of_copy
+from dqops.loading.drift.semantic import find_scale_of_copy
 from dqops.loading.drift.similarity import WORDS, form_of, traits
 from dqops.loading.drift.snapshot import Snapshot
 from dqops.messages import Message
@@ -153,7 +154,7 @@ def _compare_names(before: Snapshot, after: Snapshot, lost: list[str], added: li
         return
     if removed:
         yield Change("removal", removed, "removed")
-    if empty := [name for name in added if is_placeholder(name) and is_empty(new[name])]:
+    if empty := [name for name in added if is_placeholder(name) and new[name].is_empty]:
         yield Change("additive", empty, "empty_columns")
     if named := [name for name in added if name not in empty]:
         yield Change("additive", named, "added")
@@ -162,18 +163,15 @@ def _compare_names(before: Snapshot, after: Snapshot, lost: list[str], added: li
             yield Change("semantic", [was], "moved_and_rescaled", {"now": now, "factor": f"{factor:g}"}, "unit")
 
 
-def is_empty(column: ColumnProfile) -> bool:
-    return column.values is not None and not any(shape.strip() for shape, _ in column.values.shapes)
-
-
 def _compare_column(old: ColumnProfile, new: ColumnProfile) -> Iterator[Change]:
-    if old.type != new.type:
+    typed = old if new.is_empty else latest_filled(old)
+    if typed.type != new.type:
         # Loaders guess types: one NULL turns integers into floats, and an empty column can be anything.
-        harmless = old.category == new.category or is_empty(old) or is_empty(new)
-        types = {"was": old.type, "now": new.type}
+        harmless = typed.category == new.category or typed.is_empty or new.is_empty
+        types = {"was": typed.type, "now": new.type}
         code = "widened" if harmless else "retyped"
-        yield Change("type_change", [old.name], code, types, f"{old.category}>{new.category}")
-    if formats := find_format_change(old, new):
+        yield Change("type_change", [old.name], code, types, f"{typed.category}>{new.category}")
+    if formats := find_new_format(old, new):
         yield Change("semantic", [old.name], "reformatted", {"was": formats[0], "now": formats[1]}, "format")
-    elif factor := find_scale_change(old, new):
+    elif factor := find_new_unit(old, new):
         yield Change("semantic", [old.name], "rescaled", {"factor": f"{factor:g}"}, "unit")

@@ -1,6 +1,5 @@
 """Score how alike the values of two columns are, from 0 to 1. Names, types and null shares play no part."""
 
-import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -62,23 +61,11 @@ def traits(column: ColumnProfile, rows: int | None) -> Traits | None:
         forms[_form(value_shape)] += share / covered
     not_null = (rows or 0) * (1 - values.null_share)
     recurring = values.distinct * 3 <= not_null and sum(share for _, share in values.common) >= 0.5
-    return Traits(values, forms, numbers_of(column), recurring, unique=values.distinct >= _UNIQUE_SHARE * not_null)
+    return Traits(values, forms, column.numbers, recurring, unique=values.distinct >= _UNIQUE_SHARE * not_null)
 
 
 def traits_of(profile: Profile) -> dict[str, Traits | None]:
     return {column.name: traits(column, profile.rows) for column in profile.columns if column.name != ROW}
-
-
-def numbers_of(column: ColumnProfile) -> Sequence[float]:
-    """The deciles of a column of numbers, whether they are stored as numbers or as text."""
-    if column.values is None:
-        return ()
-    if column.category != "N":
-        return column.values.numbers
-    try:
-        return [number for number in map(float, column.values.quantiles) if math.isfinite(number)]
-    except ValueError:
-        return ()
 
 
 def form_of(text: str) -> str:

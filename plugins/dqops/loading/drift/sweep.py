@@ -15,6 +15,7 @@ from dqops.files.reader.health import find_header_fault
 from dqops.findings import Unevaluated
 from dqops.loading.drift import dbt_code, drift_findings, history
 from dqops.loading.drift.attribution import read_earlier_file
+from dqops.loading.drift.baselines import carry_forward
 from dqops.loading.drift.capture import Capture, capture
 from dqops.loading.drift.changes import changes_between
 from dqops.loading.drift.history import Classified, RecentVerdict
@@ -97,7 +98,7 @@ def plan(ctx: Context, ids: Sequence[str]) -> Sweep:
                 snapshot = replace(snapshot, stamp=None)  # so that the next sweep reads it again
                 gaps.append(Unevaluated(resource, captured.gap, "semantic_drift"))
         reference = _choose_reference(references[resource], snapshot)
-        snapshot = withhold_sensitive(snapshot, reference, sensitive)
+        snapshot = withhold_sensitive(carry_forward(snapshot, reference), reference, sensitive)
         if node := dbt_nodes.get(resource):
             snapshot = dbt_code.with_code(node, last, reference, snapshot)
         if last:

@@ -9,6 +9,7 @@ from dqops.core.context import Context
 from dqops.core.database import Tx, fetch, lock, scalar
 from dqops.core.queries import queries
 from dqops.loading.drift import drift_findings, history
+from dqops.loading.drift.baselines import carry_forward
 from dqops.loading.drift.changes import CLASSES, RepairClass, class_of, fault_signature
 from dqops.loading.drift.history import Classified
 from dqops.loading.drift.snapshot import Snapshot, withhold_sensitive
@@ -134,7 +135,7 @@ def publish(
     snapshot = Snapshot(case.resource, profile, provenance, version=new.version, version_id=version_id)
     snapshot = replace(snapshot, storage=relation.storage, stamp=relation.stamp)
     sensitive = sensitive_columns(ctx, database=lambda: nullcontext(tx))  # only `tx` sees the new table
-    snapshot = withhold_sensitive(snapshot, case.reference, sensitive)
+    snapshot = withhold_sensitive(carry_forward(snapshot, case.reference), case.reference, sensitive)
     verdicts = []
     if reference := case.reference:
         snapshot = replace(snapshot, notes=reference.notes)

@@ -11,7 +11,7 @@ from dqops.files.reader.cells import is_blank, look
 from dqops.files.reader.header import Header, find_header, header_at
 from dqops.files.reader.health import collapsed_separator
 from dqops.files.reader.names import column_names, is_placeholder
-from dqops.loading.drift.changes import RepairClass, is_empty, is_numbered
+from dqops.loading.drift.changes import RepairClass, is_numbered
 from dqops.loading.drift.renames import find_renames, is_another_period
 from dqops.loading.drift.similarity import COMPATIBLE, similarity, traits_of
 from dqops.loading.drift.snapshot import Snapshot, data_columns
@@ -38,7 +38,7 @@ def drop_debris(broken: BrokenTable, recipe: Recipe) -> Recipe:
     kept = [
         position
         for position, column in enumerate(recipe.columns)
-        if column.name in broken.expected or not is_placeholder(column.name) or not is_empty(sampled[column.source])
+        if column.name in broken.expected or not is_placeholder(column.name) or not sampled[column.source].is_empty
     ]
     return replace(
         recipe,

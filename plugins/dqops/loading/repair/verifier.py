@@ -11,7 +11,6 @@ from dqops.core.database import Tx
 from dqops.core.name_matching import match_key
 from dqops.files.reader.cells import Row, filled_positions
 from dqops.loading.drift import edge_rows
-from dqops.loading.drift.changes import is_empty
 from dqops.loading.drift.similarity import traits_of
 from dqops.loading.drift.snapshot import Snapshot, data_columns
 from dqops.loading.registry.admission import rejection_of_table
@@ -119,7 +118,7 @@ def _require_types(reference: Snapshot, recipe: Recipe, repaired: Profile) -> No
     expected, now = reference.columns, data_columns(repaired)
     for column in recipe.columns:
         was = expected.get(column.name)
-        if was and column.name != column.source and was.category != now[column.name].category and not is_empty(was):
+        if was and column.name != column.source and was.category != now[column.name].category and not was.is_empty:
             raise refusal("repair.wrong_type", column=column.name, type=was.type)
 
 

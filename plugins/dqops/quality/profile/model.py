@@ -1,6 +1,7 @@
 """The profile of a table, and how a column's values are summarised in it. Profiles are stored as JSON."""
 
 import json
+import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -12,7 +13,8 @@ from itertools import accumulate
 from string import ascii_letters, digits
 from typing import Any, Literal, Self
 
-from dqops.files.reader.notation import is_number_shape, read_numbers
+from dqops.files.reader.notation import date_order, is_number_shape, read_numbers
+from dqops.quality.profile.magnitude import Magnitude, measure_magnitude
 from dqops.sql.names import Relation
 
 # These limits keep a profile small, since one is stored for every version of every table.
@@ -61,6 +63,46 @@ class ColumnProfile:
     type: str
     category: str
     values: Values | None = None
+    earlier: tuple["ColumnProfile", ...] = ()
+    """In a snapshot, its profiles from earlier versions that show what this one does not. The latest is first."""
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        values = stored["values"] and Values.from_json(stored["values"])
+        earlier = tuple(map(cls.from_json, stored.get("earlier", ())))
+        return cls(stored["name"], stored["type"], stored["category"], values, earlier)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.values is not None and not any(shape.strip() for shape, _ in self.values.shapes)
+
+    @property
+    def numbers(self) -> Sequence[float]:
+        """The quantiles of a column of numbers, whether they are stored as numbers or as text."""
+        if self.values is None:
+            return ()
+        if self.category != "N":
+            return self.values.numbers
+        try:
+            return [number for number in map(float, self.values.quantiles) if math.isfinite(number)]
+        except ValueError:
+            return ()
+
+    @property
+    def magnitude(self) -> Magnitude | None:
+        return measure_magnitude(self.numbers)
+
+    @property
+    def date_order(self) -> str | None:
+        """The order of day, month and year, if the values prove exactly one."""
+        if self.values is None or not any(shape.count("9") >= 3 for shape, _ in self.values.shapes):
+            return None
+        orders = set(map(date_order, [*self.values.quantiles, *dict(self.values.common)])) - {None}
+        return orders.pop() if len(orders) == 1 else None
+
+    def without_values(self) -> Self:
+        values = self.values and replace(self.values, common=(), quantiles=(), numbers=())
+        return replace(self, values=values, earlier=tuple(each.without_values() for each in self.earlier))
 
 
 @dataclass(frozen=True)
@@ -84,11 +126,7 @@ class Profile:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        columns = tuple(
-            ColumnProfile(**{**column, "values": column["values"] and Values.from_json(column["values"])})
-            for column in stored["columns"]
-        )
-        return cls(**{**stored, "columns": columns})
+        return cls(**{**stored, "columns": tuple(map(ColumnProfile.from_json, stored["columns"]))})
 
     def to_json(self) -> str:
         """Return the JSON that `core.database.jsonb` would store, several times faster."""
@@ -97,12 +135,7 @@ class Profile:
     def without_values(self, sensitive: Collection[str]) -> Self:
         """Return the profile without any value of the named columns. Their NULL shares and shapes remain."""
         names = {name.lower() for name in sensitive}
-        columns = tuple(
-            replace(column, values=replace(column.values, common=(), quantiles=(), numbers=()))
-            if column.values and column.name.lower() in names
-            else column
-            for column in self.columns
-        )
+        columns = tuple(column.without_values() if column.name.lower() in names else column for column in self.columns)
         return replace(self, columns=columns)
 
 
