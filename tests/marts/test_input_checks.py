@@ -272,6 +272,23 @@ def test_a_new_unit_in_a_plain_table_is_held_and_growth_is_not(ctx, db, mart, he
     assert (load(10_200, 100), served(db).max) == ("", 10_200)
 
 
+def test_a_sensitive_column_of_a_plain_table_keeps_its_unit_check(project, db, mart, held):
+    project.write("contracts/orders.yaml", CONTRACT.format("false}\n          - {name: amount, tags: [pii]"))
+
+    def load(rows, unit):
+        db.execute(
+            f"drop table if exists t; create table t as select n as id, (1085 + n % 40) * {unit} as amount "
+            f"from generate_series(1, {rows}) as n"
+        )
+        return held()
+
+    mart("m", "select sum(amount) as total from t")
+    assert load(100, 1) == load(300, 1) == ""
+    [deciles] = db.execute("select look #> '{scales,amount,deciles}' from dqops.mart_input_history").fetchone()
+    assert not any(1085 <= each < 1125 for each in deciles)
+    assert "amount are about 100 times" in load(310, 100)
+
+
 @pytest.mark.parametrize("known_by", ["a quiet run", "drift", "the registry"])
 def test_a_mart_built_before_inputs_were_measured_is_held_too(ctx, project, db, mart, source, held, known_by):
     if known_by == "the registry":

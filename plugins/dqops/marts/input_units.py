@@ -1,10 +1,11 @@
 """Measure how large a table's numbers are, and find the columns whose unit has changed between two measures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from dqops.core.database import Tx
-from dqops.loading.drift.semantic import MIN_DISTINCT, find_scale_change
+from dqops.loading.drift.semantic import find_scale_change
+from dqops.quality.profile.magnitude import MIN_DISTINCT, Magnitude, blur, measure_magnitude
 from dqops.quality.profile.model import MIN_NUMERIC_SHARE, ColumnProfile, Values
 from dqops.sql.names import identifier, literal
 
@@ -19,6 +20,8 @@ class Scale:
 
     deciles: tuple[float, ...]
     rows: int
+    magnitude: Magnitude | None = None
+    """Set for a sensitive column, whose deciles are only bands."""
 
 
 def measure_scales(tx: Tx, source: str, columns: Sequence[str], rows_read: float, rows: int) -> dict[str, Scale]:
@@ -40,6 +43,14 @@ def measure_scales(tx: Tx, source: str, columns: Sequence[str], rows_read: float
     return {columns[n]: Scale(tuple(float(f"{each:.3g}") for each in deciles), rows) for n, deciles in found}
 
 
+def blur_sensitive(scales: Mapping[str, Scale], sensitive: Collection[str]) -> dict[str, Scale]:
+    def blurred(scale: Scale) -> Scale:
+        exact = measure_magnitude(scale.deciles)
+        return Scale(tuple(map(blur, scale.deciles)), scale.rows, exact and exact.blurred())
+
+    return {name: blurred(scale) if name.lower() in sensitive else scale for name, scale in scales.items()}
+
+
 def find_rescaled(before: Mapping[str, Scale], now: Mapping[str, Scale]) -> Iterator[tuple[str, float]]:
     """Find each column whose numbers were all multiplied, with the factor. Drift's rule tells that from growth."""
     for name in sorted(before.keys() & now.keys()):
@@ -49,4 +60,4 @@ def find_rescaled(before: Mapping[str, Scale], now: Mapping[str, Scale]) -> Iter
 
 def _to_profile(name: str, scale: Scale) -> ColumnProfile:
     """The rows stand for the distinct values, which a sample cannot count: ids spread as their table grows."""
-    return ColumnProfile(name, "text", "S", Values(0, scale.rows, numbers=scale.deciles))
+    return ColumnProfile(name, "text", "S", Values(0, scale.rows, numbers=scale.deciles, magnitude=scale.magnitude))

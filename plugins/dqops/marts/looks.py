@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from dqops.core.database import Tx, fetch, is_lost_connection, jsonb, scalar, set_local
 from dqops.core.queries import queries
-from dqops.marts.input_units import Scale, measure_scales
+from dqops.marts.input_units import Scale, blur_sensitive, measure_scales
 from dqops.sql.delta import Snapshot
 from dqops.sql.names import Relation, identifier
 
@@ -104,7 +104,7 @@ def take_looks(
 ) -> dict[Relation, Look]:
     """Measure the tables that have changed since a published build read them, and keep the look of the others.
 
-    A scale is made of values, so a column with a `sensitive` name gets none.
+    A scale is made of values, so that of a column with a `sensitive` name is blurred.
     """
     wanted = [
         {"schema_name": each.relation.schema, "table_name": each.relation.name, "version_id": each.version_id}
@@ -137,11 +137,12 @@ def take_looks(
             installation=layout.installation,
         )
         # Drift looks after the units of a registered table.
-        scaled = [] if target.version_id else [each for each in scan.zero_columns if each.lower() not in sensitive]
+        scaled = [] if target.version_id else scan.zero_columns
         if target.kind == "view":
             looks[name] = _finish_view(tx, scan, scaled, looks[name])
         elif target.kind == "table" and scaled:
             looks[name] = _add_scales(tx, scan, scaled, looks[name])
+        looks[name] = replace(looks[name], scales=blur_sensitive(looks[name].scales, sensitive))
     return looks
 
 

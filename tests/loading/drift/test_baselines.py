@@ -1,6 +1,7 @@
 """A column's type and format are remembered through a version that does not show them."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -34,3 +35,28 @@ def test_a_change_is_seen_across_a_broken_version(good, broken, changed, code):
     assert [change.code for change in changes_between(between, changed)] == [code]
     assert changes_between(between, good) == []
     assert carry_forward(good, between) == good
+
+
+def hidden(cells, category="S"):
+    shown = snapshot(cells, category)
+    return replace(shown, profile=shown.profile.without_values({"a"}))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "codes"),
+    [
+        (DMY, MDY, ["reformatted"]),
+        (DMY, DMY[3:], []),
+        (POINTS, COMMAS, ["reformatted"]),
+        ([f"1.08{n}" for n in range(10, 60)], [f"108.{n}" for n in range(10, 60)], ["rescaled"]),
+        (range(1, 101), range(1, 10_001), []),
+        (range(1, 101), range(9951, 10_051), []),
+        (range(7, 700, 7), range(7, 70_000, 7), []),
+    ],
+)
+def test_a_sensitive_column_gets_the_verdict_of_an_open_one(before, after, codes):
+    before, after = list(map(str, before)), list(map(str, after))
+    for old, new in ((snapshot, snapshot), (hidden, hidden), (hidden, snapshot)):
+        assert [change.code for change in changes_between(old(before), new(after))] == codes
+    profile = hidden(before).profile
+    assert Profile.from_json(json.loads(profile.to_json())) == profile == profile.without_values({"a"})

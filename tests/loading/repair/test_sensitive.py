@@ -7,7 +7,11 @@ import pytest
 
 @pytest.fixture
 def classified(project):
-    schema = [{"name": "gastos", "properties": [{"name": "provincia", "classification": "restricted"}]}]
+    classify(project, "provincia")
+
+
+def classify(project, *names):
+    schema = [{"name": "gastos", "properties": [{"name": name, "classification": "restricted"} for name in names]}]
     contract = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "c", "version": "1", "status": "active"}
     project.write("contracts/c.yaml", json.dumps(contract | {"schema": schema}))
 
@@ -27,3 +31,40 @@ def test_a_first_row_that_was_taken_for_the_header_is_not_quoted(classified, por
     [finding] = project.json("findings")["findings"]
     assert "no header" in finding["message"]
     assert "Salta" not in f"{summary} {finding} {project.json('ledger', 'failures', 'ingest')}"
+
+
+def send(portal, count, factor=1, names=None):
+    rows = [[*row[:-1], f"{float(row[-1]) * factor:.2f}"] for row in portal.rows(count)]
+    portal.publish([names or portal.names, *rows], contract="c")
+    portal.night()
+
+
+@pytest.mark.parametrize("factor", [0.01, 10, 100])
+@pytest.mark.parametrize("marked", ["first", "later"])
+def test_a_sensitive_amount_keeps_its_unit_check(portal, project, mart, db, factor, marked):
+    mart("totals", "select count(*) as n, sum(monto::numeric) as total from {{ live_table('p::gastos') }}")
+    classify(project, "monto" if marked == "first" else "provincia")
+    send(portal, 200)
+    send(portal, 210, 1.3)
+    classify(project, "monto")
+    project.json("maintain", "sensitive_values")
+    send(portal, 220, 1.3 * factor)
+    assert f"monto are about {factor} times" in portal.verdict()["reason"]
+    assert db.execute("select n from mart.totals").fetchone().n == 210
+    stored = str(db.execute("select profile::text from dqops.schema_snapshots").fetchall())
+    assert not any(row[-1] in stored for row in portal.rows(220))
+    send(portal, 230, 1.4)
+    assert (db.execute("select n from mart.totals").fetchone().n, portal.findings()) == (230, set())
+
+
+def test_a_remembered_rename_of_a_sensitive_amount_is_checked_by_its_size(portal, project):
+    classify(project, "monto")
+    names = [*portal.names[:-1], "importe"]
+    send(portal, 200)
+    send(portal, 210, names=names)
+    project.json("repair", "approve", 1)
+    send(portal, 220, names=names)
+    assert (len(portal.live()), portal.findings()) == (221, set())
+    portal.publish([names, *([*row[:-1], f"{80_000 + int(row[0])}.25"] for row in portal.rows(230))])
+    portal.night()
+    assert len(portal.live()) == 221

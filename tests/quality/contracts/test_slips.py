@@ -66,4 +66,4 @@ def test_a_marts_record_of_its_inputs_has_no_value_of_a_sensitive_column(project
     mart("m", "select count(born) from people")
     project.json("build")
     [(look,)] = db.execute("select look from dqops.mart_input_history")
-    assert list(look["scales"]) == ["id"]
+    assert "born" in look["scales"] and "777" not in str(look["scales"])

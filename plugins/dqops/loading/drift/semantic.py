@@ -4,10 +4,9 @@ import math
 from collections import defaultdict
 from statistics import median
 
-from dqops.quality.profile.magnitude import Magnitude
+from dqops.quality.profile.magnitude import MIN_DISTINCT, Magnitude
 from dqops.quality.profile.model import ColumnProfile
 
-MIN_DISTINCT = 5  # fewer values are codes, which have no unit
 _MIN_DECILES = 3  # a median of fewer ratios proves nothing
 _TENFOLD_TOLERANCE = 0.05  # in powers of ten; data may really grow tenfold, so that factor must be almost exact
 _SURE_POWER = 1.5  # from about 30 times on, a factor need not be exact

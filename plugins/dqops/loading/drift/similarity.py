@@ -9,6 +9,7 @@ from typing import Any
 
 from dqops.files.reader.names import ROW
 from dqops.files.reader.notation import is_number_shape
+from dqops.quality.profile.magnitude import Magnitude, blur
 from dqops.quality.profile.model import ColumnProfile, Profile, Values, shape
 
 MATCH = 0.7  # from this score on, the values themselves agree
@@ -29,6 +30,7 @@ class Traits:
     values: Values
     forms: Mapping[str, float]
     numbers: Sequence[float]
+    magnitude: Magnitude | None
     recurring: bool
     """Whether a few values come up again and again, as with provinces."""
     unique: bool
@@ -37,7 +39,7 @@ class Traits:
     @property
     def counter(self) -> bool:
         """Whether it holds whole numbers that hardly repeat, as an id does."""
-        return self.unique and bool(self.numbers) and all(number.is_integer() for number in self.numbers)
+        return self.unique and self.magnitude is not None and self.magnitude.is_whole
 
     @property
     def form(self) -> str:
@@ -61,7 +63,8 @@ def traits(column: ColumnProfile, rows: int | None) -> Traits | None:
         forms[_form(value_shape)] += share / covered
     not_null = (rows or 0) * (1 - values.null_share)
     recurring = values.distinct * 3 <= not_null and sum(share for _, share in values.common) >= 0.5
-    return Traits(values, forms, column.numbers, recurring, unique=values.distinct >= _UNIQUE_SHARE * not_null)
+    unique = values.distinct >= _UNIQUE_SHARE * not_null
+    return Traits(values, forms, column.numbers, column.magnitude, recurring, unique)
 
 
 def traits_of(profile: Profile) -> dict[str, Traits | None]:
@@ -86,6 +89,9 @@ def similarity(a: Traits | None, b: Traits | None) -> float:
 def _agreement(a: Traits, b: Traits) -> float:
     if a.numbers and b.numbers:
         return max(0.0, 1 - 1.5 * _distance(a.numbers, b.numbers))
+    if a.magnitude and b.magnitude:  # a sensitive column has only the bands of its numbers
+        bands = ([blur(each) for each in side.deciles] for side in (a.magnitude, b.magnitude))
+        return max(0.0, 1 - 1.5 * _distance(*bands))
     ours, theirs = dict(a.values.common), dict(b.values.common)
     shared = _overlap(ours, theirs) / max(min(sum(ours.values()), sum(theirs.values())), 0.5)
     # The order of a few recurring words says nothing, so only the words that both have count.

@@ -42,7 +42,7 @@ def settle_doubts(verification: Verification, recipe: Recipe, reference: Snapsho
     expected, renamed = traits_of(reference.profile), set(renames_in(asdict(recipe)).values())
     for score in verification.scores:
         traits = expected[score.column]
-        has_lasting_values = traits and traits.values.quantiles and not traits.moves_on
+        has_lasting_values = traits and (traits.values.quantiles or traits.magnitude) and not traits.moves_on
         if score.column in renamed and has_lasting_values and score.after < BORNE_OUT:
             doubts.append(message("repair.unconfirmed", column=score.column, similarity=score.after))
     return replace(verification, doubts=doubts)

@@ -1,8 +1,13 @@
 """How large a column's numbers are: all that is needed to tell a new unit from growth."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import median
+from typing import Any, Self
+
+MIN_DISTINCT = 5  # fewer values are codes, which have no unit
+_BANDS = 25  # in each power of ten, so a band is 10% wide: a little finer than the test for a factor of exactly 10
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,23 @@ class Magnitude:
     is_whole: bool
     start: float | None
     """The number from which they rise evenly, if they do, as ids with gaps and running totals do."""
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(**{**stored, "deciles": tuple(stored["deciles"])})
+
+    def blurred(self) -> Self:
+        """Return it with bands in place of numbers, as it may be stored for a sensitive column."""
+        deciles, start = tuple(map(blur, self.deciles)), self.start and blur(self.start)
+        return replace(self, deciles=deciles, spread=blur(self.spread), span=blur(self.span), start=start)
+
+
+def blur(number: float) -> float:
+    """Return the middle of the number's band. Ten times the number gives ten times the result."""
+    if not number or not math.isfinite(number):
+        return 0.0
+    middle = (math.floor(math.log10(abs(number)) * _BANDS) + 0.5) / _BANDS
+    return math.copysign(float(f"{10 ** min(middle, 308):.4g}"), number)
 
 
 def measure_magnitude(numbers: Sequence[float]) -> Magnitude | None:

@@ -14,7 +14,7 @@ from string import ascii_letters, digits
 from typing import Any, Literal, Self
 
 from dqops.files.reader.notation import date_order, is_number_shape, read_numbers
-from dqops.quality.profile.magnitude import Magnitude, measure_magnitude
+from dqops.quality.profile.magnitude import MIN_DISTINCT, Magnitude, measure_magnitude
 from dqops.sql.names import Relation
 
 # These limits keep a profile small, since one is stored for every version of every table.
@@ -38,7 +38,7 @@ class Values:
     """A summary of one column's values.
 
     `quantiles` are sorted by value for numbers, otherwise as text. `numbers` has the quantiles by value of a text
-    column that mostly holds numbers.
+    column that mostly holds numbers. A sensitive column has neither, nor `common`, but `magnitude` and `date_order`.
     """
 
     null_share: float
@@ -47,12 +47,20 @@ class Values:
     quantiles: tuple[str, ...] = ()
     shapes: Shares = ()
     numbers: tuple[float, ...] = ()
+    magnitude: Magnitude | None = None
+    date_order: str | None = None
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         common, shapes = tuple(map(tuple, stored["common"])), tuple(map(tuple, stored["shapes"]))
         quantiles, numbers = tuple(stored["quantiles"]), tuple(stored["numbers"])
-        return cls(stored["null_share"], stored["distinct"], common, quantiles, shapes, numbers)
+        magnitude = Magnitude.from_json(stored["magnitude"]) if stored.get("magnitude") else None
+        order = stored.get("date_order")
+        return cls(stored["null_share"], stored["distinct"], common, quantiles, shapes, numbers, magnitude, order)
+
+    @property
+    def is_withheld(self) -> bool:
+        return bool(self.shapes) and not self.quantiles
 
 
 @dataclass(frozen=True)
@@ -90,7 +98,7 @@ class ColumnProfile:
 
     @property
     def magnitude(self) -> Magnitude | None:
-        return measure_magnitude(self.numbers)
+        return (self.values.magnitude if self.values else None) or measure_magnitude(self.numbers)
 
     @property
     def date_order(self) -> str | None:
@@ -98,10 +106,13 @@ class ColumnProfile:
         if self.values is None or not any(shape.count("9") >= 3 for shape, _ in self.values.shapes):
             return None
         orders = set(map(date_order, [*self.values.quantiles, *dict(self.values.common)])) - {None}
-        return orders.pop() if len(orders) == 1 else None
+        return orders.pop() if len(orders) == 1 else self.values.date_order
 
     def without_values(self) -> Self:
-        values = self.values and replace(self.values, common=(), quantiles=(), numbers=())
+        if (values := self.values) and not values.is_withheld:
+            exact = self.magnitude if values.distinct >= MIN_DISTINCT else None
+            values = replace(values, common=(), quantiles=(), numbers=())
+            values = replace(values, magnitude=exact and exact.blurred(), date_order=self.date_order)
         return replace(self, values=values, earlier=tuple(each.without_values() for each in self.earlier))
 
 
@@ -133,7 +144,7 @@ class Profile:
         return json.dumps(self, default=vars, ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
     def without_values(self, sensitive: Collection[str]) -> Self:
-        """Return the profile without any value of the named columns. Their NULL shares and shapes remain."""
+        """Return the profile without any value of the named columns. What drift judges them by remains."""
         names = {name.lower() for name in sensitive}
         columns = tuple(column.without_values() if column.name.lower() in names else column for column in self.columns)
         return replace(self, columns=columns)
