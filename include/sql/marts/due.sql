@@ -23,6 +23,8 @@ select
         (select blocked_by from dqops.blocked_marts where mart_id = attempt.error #>> '{params,upstream}'),
         attempt.error #>> '{params,upstream}'
     ) end as stopped_by,
+    case when attempt.error ->> 'code' = 'marts.source_changed' then attempt.error #>> '{params,resource}' end as lost_in,
+    (attempt.error #>> '{params,loss,params,id}')::bigint as named_repair,
     exists (select from dqops.holds where resource_id = dqops.mart_resource(m.mart_id) and status = 'held') as held,
     m.mart_id in (
         select s.mart_id from dqops.mart_sources as s join dqops.raw_table_versions as v on v.id = s.version_id

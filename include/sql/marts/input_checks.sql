@@ -48,10 +48,6 @@ left join lateral (
 ) as right_one on true
 where s.mart_id = %(mart)s and known.resource_id = any(%(resources)s);
 
--- name: waiting_repair
-select max(r.id) from dqops.repairs as r join dqops.live_versions using (version_id)
-where r.resource_id = %(resource)s and r.status in ('reported', 'proposed');
-
 -- name: lost
 select s.resource_identity, s.schema_name, s.table_name from dqops.mart_source_states as s
 where s.mart_id = %(mart)s and s.state = 'lost' and s.version_id is not null

@@ -12,6 +12,7 @@ from dqops.core.context import Context
 from dqops.core.database import fetch, lock, scalar
 from dqops.core.queries import queries
 from dqops.core.resources import resource_id
+from dqops.loading.repair.records import find_waiting
 from dqops.loading.retirement import find_departed
 from dqops.marts.definition import Mart, load_marts
 from dqops.marts.input_changes import find_changed
@@ -39,6 +40,9 @@ class _Stored(NamedTuple):
     moved_since_failure: bool
     stopped_by: str | None
     """The mart whose block made the latest attempt fail."""
+    lost_in: str | None
+    """The resource whose lost column made it fail."""
+    named_repair: int | None
     held: bool
     reverted: bool
     inputs: dict[str, Any] | None
@@ -92,7 +96,9 @@ def _find_moved(ctx: Context, marts: Mapping[str, Mart], stored: Mapping[str, _S
             mart, row = marts[name], stored[name]
             if row.failed:
                 is_unblocked = row.stopped_by in not_blocked
-                if is_unblocked or row.moved_since_failure or row.attempted_hash != live.hash_inputs(mart):
+                has_new_remedy = row.lost_in and find_waiting(tx, row.lost_in) != row.named_repair
+                is_outdated = is_unblocked or has_new_remedy or row.moved_since_failure
+                if is_outdated or row.attempted_hash != live.hash_inputs(mart):
                     moved.add(name)
                 continue
             inputs = row.inputs and Inputs.from_json(row.inputs)

@@ -12,6 +12,7 @@ from dqops.core.database import Tx, jsonb, scalar
 from dqops.core.name_matching import match_key
 from dqops.core.queries import queries
 from dqops.loading.drift.holds import Loss, find_losses
+from dqops.loading.repair.records import find_waiting
 from dqops.loading.retirement import find_departed
 from dqops.marts.definition import Mart
 from dqops.marts.input_contracts import BuildContracts, Fault
@@ -110,7 +111,7 @@ def _find_lost_columns(ctx: Context, mart: Mart, inputs: Inputs) -> Iterator[Fau
 def explain_loss(ctx: Context, loss: Loss) -> Message:
     """Say what was lost. A verified repair comes before accepting the change, which would serve it as it is."""
     with ctx.warehouse.read() as tx:
-        repair = scalar(tx, SQL["waiting_repair"], {"resource": loss.resource_id})
+        repair = find_waiting(tx, loss.resource_id)
     if repair is None:
         return loss.message
     code = "inputs.loss_with_repair" if loss.version is None else "inputs.loss_in_version_with_repair"

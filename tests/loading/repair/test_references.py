@@ -239,3 +239,24 @@ def test_a_unit_that_was_accepted_outlasts_a_broken_version(portal, project, ser
     send(portal, 215, 0)
     send(portal, 220, 100)
     assert (served(), portal.findings()) == (220, set())
+
+
+@pytest.mark.parametrize("sql", [TOTALS, "select * from {{ live_table('p::gastos') }}"])
+def test_a_held_mart_names_the_repair_that_waits(portal, project, mart, db, sql):
+    def said():
+        return next(str(each) for each in project.json("findings")["findings"] if each["check"] == "mart_held")
+
+    mart("totals", sql)
+    portal.healthy()
+    send(portal, 210, names=RENAMED)
+    assert "repair approve 1" in said()
+    send(portal, 60, names=RENAMED)
+    assert ("p::gastos", "load_held") in portal.findings()
+    assert "repair approve 2" in said() and "repair approve 1" not in said()
+    assert "Repair 2 waits" in project.json("repair", "approve", 1, exit_code=2)["error"]
+    attempts = db.execute("select from dqops.mart_build_history").rowcount
+    portal.night()
+    assert db.execute("select from dqops.mart_build_history").rowcount == attempts
+    project.json("repair", "reject", 2)
+    portal.night()
+    assert "repair approve" not in said()

@@ -209,7 +209,12 @@ def _require_case(tx: Tx, repair: _StoredRepair) -> CaseRow:
     for row in list_open_cases(tx, [repair.resource_id]):
         if row.id == repair.version_id:
             return row
-    raise failure("repair.superseded")
+    raise _explain_superseded(tx, repair)
+
+
+def _explain_superseded(tx: Tx, repair: _StoredRepair) -> DqopsError:
+    waiting = records.find_waiting(tx, repair.resource_id)
+    return failure("repair.superseded_by", id=waiting) if waiting else failure("repair.superseded")
 
 
 def _as_message(reason: str | None) -> Message | None:

@@ -12,7 +12,7 @@ from dqops.core.queries import queries
 from dqops.findings import Finding
 from dqops.ledger.attempts import Attempt, ChangeRecord, Failure, SourceValue, record_attempts
 from dqops.loading.drift.changes import RepairClass
-from dqops.loading.repair.cases import Case, Tier
+from dqops.loading.repair.cases import Case, Tier, list_open_cases
 from dqops.loading.repair.recipe import Recipe
 from dqops.loading.repair.verifier import Verification
 from dqops.messages import Message, message
@@ -72,6 +72,12 @@ def get_repair(ctx: Context, repair_id: int) -> Repair:
     if not repairs:
         raise failure("repair.unknown", id=repair_id)
     return repairs[0]
+
+
+def find_waiting(tx: Tx, resource: str) -> int | None:
+    """Return the id of the resource's repair that can be approved now. It may be of a version that is not live."""
+    current = {row.id for row in list_open_cases(tx, [resource])}
+    return next((row.id for row in tx.execute(SQL["waiting"], {"ids": [resource]}) if row.version_id in current), None)
 
 
 def save_attempt(ctx: Context, tx: Tx, case: Case, outcome: RepairAttempt, user: str | None = None) -> None:
