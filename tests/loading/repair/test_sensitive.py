@@ -68,3 +68,38 @@ def test_a_remembered_rename_of_a_sensitive_amount_is_checked_by_its_size(portal
     portal.publish([names, *([*row[:-1], f"{80_000 + int(row[0])}.25"] for row in portal.rows(230))])
     portal.night()
     assert len(portal.live()) == 221
+
+
+RENAMED = ["id", "jurisdiccion", "año", "fecha", "monto"]
+
+
+def test_the_rename_of_a_sensitive_column_waits_for_a_person_once(classified, portal, project, db):
+    portal.trust("renamed_columns")
+    send(portal, 200)
+    send(portal, 210, names=RENAMED)
+    [repair] = portal.repairs()
+    assert repair["status"] == "proposed" and "Only its place" in repair["reason"]
+    project.json("repair", "approve", repair["id"])
+    send(portal, 220, names=RENAMED)
+    assert (portal.live()[0], len(portal.live()), portal.findings()) == (portal.names, 221, set())
+    for table in ("schema_snapshots", "repairs", "holds"):
+        assert "Salta" not in str(db.execute(f"table dqops.{table}").fetchall())
+
+
+def test_numbers_in_the_place_of_sensitive_words_are_no_rename(classified, portal):
+    send(portal, 200)
+    portal.publish([RENAMED, *([row[0], row[-1], *row[2:]] for row in portal.rows(210))])
+    portal.night()
+    assert [each["status"] for each in portal.repairs()] == ["refused"]
+
+
+def test_the_hold_of_a_renamed_column_that_moved_leads_to_aliases(classified, portal, project):
+    send(portal, 200)
+    lines = [row[::-1] for row in (RENAMED, *portal.rows(210))]
+    portal.publish(lines)
+    portal.night()
+    [finding] = project.json("findings")["findings"]
+    assert (portal.repairs(), "`aliases`" in finding["message"]) == ([], True)
+    portal.publish(lines, aliases={"provincia": ["jurisdiccion"]})
+    portal.night()
+    assert (len(portal.live()), portal.findings()) == (211, set())

@@ -21,7 +21,7 @@ from dqops.loading.repair import records, remembered
 from dqops.loading.repair.autonomy import Autonomy, read_autonomy
 from dqops.loading.repair.cases import SQL, Case, CaseRow, list_open_cases, load_case, publish, read_table, require_open
 from dqops.loading.repair.llm_tier import ask_for_mapping, has_sensitive_column, may_be_renamed
-from dqops.loading.repair.proposers import lost_typed_columns, propose_repair
+from dqops.loading.repair.proposers import lost_opaque_columns, propose_repair
 from dqops.loading.repair.recipe import BrokenTable, Recipe
 from dqops.loading.repair.records import WAITING, RepairAttempt, RepairStatus
 from dqops.loading.repair.verifier import write_and_verify
@@ -178,7 +178,7 @@ def _propose(kind: RepairClass, broken: BrokenTable, renames: Renames) -> Recipe
 def _make_proposal(ctx: Context, case: Case, renames: Renames) -> RepairAttempt | None:
     """Try the built-in proposers, then the LLM. A table that a proposer recognises and refuses skips the LLM."""
     known = case.known_class
-    if renames or (known is None and lost_typed_columns(case.reference, list(case.snapshot.columns))):
+    if renames or (known is None and lost_opaque_columns(case.reference, list(case.snapshot.columns))):
         known = "renamed_columns"
     use_llm = ctx.settings.repair.use_model and may_be_renamed(case)
     if not (known or use_llm):

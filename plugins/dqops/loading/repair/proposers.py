@@ -128,31 +128,35 @@ def undo_renames(broken: BrokenTable) -> Recipe | None:
         {name: traits for name, traits in added.items() if name not in respelled},
     ).certain
     names = respelled | {now: was for was, now in matched.items()}
-    typed = lost_typed_columns(broken.reference, broken.names)
+    opaque = lost_opaque_columns(broken.reference, broken.names)
     if len(broken.names) == len(broken.expected):  # half of a small table can be too few rows to match by
         for now, was in zip(broken.names, broken.expected, strict=True):
             free = now in added and now not in names and was in lost and was not in names.values()
             if (
                 free
                 and not is_another_period(was, now)
-                and (was in typed or similarity(lost[was], added[now]) >= COMPATIBLE)
+                and (was in opaque or similarity(lost[was], added[now]) >= COMPATIBLE)
             ):
                 names[now] = was
     columns = tuple(OutputColumn(names.get(name, name), name, name) for name in broken.names)
     return Recipe(columns, by_values=names != respelled) if names else None
 
 
-def lost_typed_columns(reference: Snapshot | None, names: Sequence[str]) -> list[str]:
-    """List the columns with a declared type that have a new name in their place.
+def lost_opaque_columns(reference: Snapshot | None, names: Sequence[str]) -> list[str]:
+    """List the columns that have a new name in their place, and whose values cannot show that it is a rename.
 
-    That column was loaded as text, so a date such as `31/01/2024` can be compared only once the repair has cast it.
+    A sensitive column's values are not kept. One with a declared type is now loaded as text, so a date such as
+    `31/01/2024` can be compared only once the repair has cast it.
     """
-    if reference is None or reference.provenance.parse_settings is None or len(names) != len(reference.columns):
+    if reference is None or len(names) != len(reference.columns):
         return []
-    expected = reference.columns
+    expected, is_declared = reference.columns, reference.provenance.parse_settings is not None
     in_place = zip(expected.items(), names, strict=True)
     return [
-        was for (was, column), now in in_place if column.category != "S" and was not in names and now not in expected
+        was
+        for (was, column), now in in_place
+        if was not in names and now not in expected
+        if (is_declared and column.category != "S") or (column.values and column.values.is_withheld)
     ]
 
 

@@ -70,7 +70,10 @@ def hold_candidate(
 def describe_hold(hold: Hold) -> Message:
     """Say why it is held, and how the candidate compares with what is served."""
     code = "holds.mart_held" if kind_of(hold.resource_id) == "mart" else "holds.load_held"
-    return message(code, id=hold.id, reasons=hold.reasons, comparison=compare(hold.served, hold.candidate))
+    reasons, comparison = hold.reasons, compare(hold.served, hold.candidate)
+    if code == "holds.load_held" and {"columns_lost", "columns_gained"} <= {part.key for part in comparison}:
+        reasons = [*reasons, message("holds.may_be_renamed")]
+    return message(code, id=hold.id, reasons=reasons, comparison=comparison)
 
 
 def clear_hold(tx: Tx, resource: str, status: Literal["cleared", "replaced"] = "cleared") -> None:
