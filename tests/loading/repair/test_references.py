@@ -260,3 +260,12 @@ def test_a_held_mart_names_the_repair_that_waits(portal, project, mart, db, sql)
     project.json("repair", "reject", 2)
     portal.night()
     assert "repair approve" not in said()
+
+
+def test_a_version_without_a_column_is_not_what_the_next_is_judged_by(portal, served):
+    portal.publish([row[:-1] for row in (portal.names, *portal.rows(205))])
+    portal.night()
+    send(portal, 210, 100)
+    assert DRIFT in portal.findings() and served() == 200
+    send(portal, 220)
+    assert (served(), portal.findings()) == (220, set())
