@@ -29,7 +29,8 @@ with reference as (
     where resource_id = %(identity)s and version_id = any(%(ids)s) and is_right
 )
 select
-    v.id, v.version, v.row_count, (v.version = reference.version) is true as is_reference,
+    v.id, v.version, v.schema_name, v.table_name, v.row_count,
+    (v.version = reference.version) is true as is_reference,
     array(
         select jsonb_array_elements_text(change -> 'columns')
         from dqops.judged_snapshots as j, jsonb_array_elements(j.changes) as change

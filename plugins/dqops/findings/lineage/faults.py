@@ -54,7 +54,7 @@ KIND_OF_MESSAGE: Mapping[str, Kind] = _by_name(
         checks.absent checks.no_column expectations.no_column audit.column_missing marts.index_columns_missing""",
     retyped="drift.retyped checks.wrong_type checks.unsuitable_type audit.column_type",
     empty="""monitors.nulls monitors.blanks monitors.zeros expectations.not_null expectations.null_jump holds.emptied
-        holds.added_rows_emptied inputs.emptied inputs.zeroed""",
+        holds.added_rows_emptied holds.added_rows_zeroed inputs.emptied inputs.zeroed""",
     amounts="""drift.rescaled monitors.level monitors.largest monitors.level_changed monitors.segment_level
         monitors.segments_level monitors.spread monitors.negatives holds.added_rows_rescaled inputs.rescaled
         inputs.added_rows_rescaled""",

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import psycopg
@@ -11,7 +12,7 @@ import psycopg
 from dqops.core.database import Tx, fetch, jsonb, reason_of, scalar, set_local
 from dqops.core.queries import queries
 from dqops.messages.errors import DqopsError
-from dqops.quality.candidates.added_rows import Baseline
+from dqops.quality.candidates.added_rows import Baseline, Delivered
 from dqops.quality.candidates.history_checks import HISTORY, Delivery
 from dqops.quality.candidates.sibling_sizes import SiblingFile
 from dqops.quality.profile.measure import measure
@@ -71,12 +72,24 @@ def read_baselines(tx: Tx, identity: str, before: int, published: Sequence[Publi
         Baseline(
             each.relation,
             each.row_count or 0,
-            [row.row_count for row in since_right if row.version > each.version and row.row_count],
+            [
+                (Relation(row.schema_name, row.table_name), row.row_count)
+                for row in sorted(since_right, key=attrgetter("version"))
+                if row.version > each.version and row.row_count
+            ],
             wrong_columns.get(each.id, ()),
+            _find_previous(each, published),
         )
         for each in reversed(published)
         if each.id in wanted
     ]
+
+
+def _find_previous(version: Published, published: Sequence[Published]) -> Delivered | None:
+    for each in reversed(published):
+        if each.version < version.version and each.row_count and each.row_count < (version.row_count or 0):
+            return each.relation, each.row_count
+    return None
 
 
 def read_sibling_files(tx: Tx, identities: Sequence[str], run_id: str) -> list[SiblingFile]:

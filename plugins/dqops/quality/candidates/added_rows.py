@@ -1,37 +1,44 @@
 """Check the rows that a version adds to an earlier one. Among all the old rows, their faults would not show.
 
-Only the two ends of each table are read, so a large one costs no more than a small one.
+Most files grow at one end, and then only their ends are read. The rows of the others are matched by their values.
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from statistics import median
 
-from psycopg.rows import tuple_row
-
 from dqops.core.database import Tx
-from dqops.core.own_columns import PART_ROW
+from dqops.core.own_columns import PART, PART_ROW
 from dqops.files.reader.names import ROW
 from dqops.files.reader.notation import read_numbers
 from dqops.messages import Message, message
 from dqops.quality.candidates.bounded_reads import try_comparing
-from dqops.quality.candidates.history_checks import find_emptied_in_sample
+from dqops.quality.candidates.history_checks import find_emptied_in_sample, find_zeroed_in_sample
+from dqops.quality.candidates.row_matching import Matched, match_rows, pick, split_by_delivery, spread, subtract
+from dqops.quality.candidates.stored_rows import StoredTable
 from dqops.quality.candidates.units import deciles_of, find_unit_change
 from dqops.quality.monitors.derived import MIN_ROWS
-from dqops.quality.profile.model import MAX_CHARACTERS, ColumnProfile, Profile
+from dqops.quality.profile.model import ColumnProfile, Profile
 from dqops.quality.profile.sample import Row, profile_rows, read_layout
 from dqops.settings import Checks
-from dqops.sql.names import Relation, identifier
+from dqops.sql.catalog import locate
+from dqops.sql.names import Relation
 
 END_ROWS = 500
 MATCHED_ROWS = 20  # at the end that stays, of which most must be the same in both versions
 MAX_SKIPPED = 200_000  # rows from the end; to reach a delivery that lies deeper would take too long
-SPARE_PAGES = 100  # a bulk load leaves some empty pages at the end
+MAX_LATER = 7  # versions that are read to tell which of them added a row
+STRAY_SHARE = 0.1  # of the rows at an end; if more of them are old, the added ones stand among the others
+NEXT_ID = 1.1  # times the last id or running total, at most, is the next
 # In powers of ten. They are wider than between siblings, as the rows may be few and there must also be a jump.
 TENFOLD_TOLERANCE, LARGER_TOLERANCE = 0.1, 0.5
+
+Delivered = tuple[Relation, int]  # a version's table, and its rows
+Jumps = Callable[[Sequence[float], Sequence[float], int], bool]
 
 
 @dataclass(frozen=True)
@@ -40,37 +47,27 @@ class Baseline:
 
     relation: Relation
     rows: int
-    later_rows: Collection[int] = ()
-    """The sizes of the deliveries since. What each added is checked apart, or good rows would hide the bad ones."""
+    later: Sequence[Delivered] = ()
+    """The deliveries since, oldest first. What each added is checked apart, or good rows would hide the bad ones."""
     wrong_columns: Collection[str] = ()
-
-
-@dataclass(frozen=True)
-class _Table:
-    relation: Relation
-    rows: int
-    columns: Sequence[ColumnProfile]
-    pages: int | None
-
-    def read_end(self, tx: Tx, names: Iterable[str], count: int, *, bottom: bool, skip: int = 0) -> list[Row]:
-        """Read the rows at the top or the bottom as text, the outermost first."""
-        pages = self.pages or 0
-        span = 2 * (skip + count) * pages // self.rows + SPARE_PAGES
-        near = f"stored.ctid >= '({max(pages - span, 0)},0)'" if bottom else f"stored.ctid < '({span},0)'"
-        order = ROW if any(column.name == ROW for column in self.columns) else "ctid"
-        order = f"stored.{order} {'desc' if bottom else 'asc'}"
-        cells = ", ".join(f"left(stored.{identifier(name)}::text, {MAX_CHARACTERS})" for name in names)
-        query = f"select {cells} from {self.relation.sql} as stored where {near} order by {order}"
-        return tx.cursor(row_factory=tuple_row).execute(f"{query} offset {skip} limit {count}").fetchall()
+    previous: Delivered | None = None
+    """The last smaller version before it, which shows what its newest rows are."""
 
 
 def check_added_rows(
     tx: Tx, baseline: Baseline, new: Relation, rows: int, checks: Checks, renames: Mapping[str, str] | None = None
 ) -> list[Message]:
-    """Return the reasons to hold a version that has the baseline's rows, and more of them below or above."""
+    """Return the reasons to hold a version that has the baseline's rows, and more."""
     if baseline.rows < MIN_ROWS or rows - baseline.rows < MIN_ROWS:
         return []
-    compare = partial(_compare_ends, tx, baseline, new, rows, checks, renames or {})
+
+    def compare() -> list[Message]:
+        before, after = _describe(tx, baseline.relation, baseline.rows), _describe(tx, new, rows)
+        names = pair_columns(after, before, baseline.wrong_columns, renames or {})
+        if not (names and before.pages and after.pages):
+            return []
+        return _Growth(tx, baseline, before, after, checks).check(names)
+
     return try_comparing(tx, baseline.relation, compare) or []
 
 
@@ -80,54 +77,130 @@ def match_names(names: Collection[str], earlier: Collection[str], renames: Mappi
     return {name: renames[name] if name not in earlier and renames.get(name) in missing else name for name in names}
 
 
-def _compare_ends(
-    tx: Tx, baseline: Baseline, new: Relation, rows: int, checks: Checks, renames: Mapping[str, str]
-) -> list[Message]:
-    before = _Table(baseline.relation, baseline.rows, *read_layout(tx, baseline.relation))
-    after = _Table(new, rows, *read_layout(tx, new))
+def pair_columns(
+    after: StoredTable, before: StoredTable, wrong: Collection[str], renames: Mapping[str, str]
+) -> dict[str, str]:
+    """Return the earlier name of each column that can be compared."""
     earlier = {column.name for column in before.columns}
     matched = match_names([column.name for column in after.columns], earlier, renames)
-    usable = earlier - {ROW, PART_ROW, *baseline.wrong_columns}
-    names = {name: was for name, was in matched.items() if was in usable}
-    columns = tuple(replace(column, name=names[column.name]) for column in after.columns if column.name in names)
-    old, stretches = _read_old_and_added(tx, before, after, names, baseline.later_rows)
-    if len(old) < MIN_ROWS:
+    return {name: was for name, was in matched.items() if was in earlier - {ROW, PART_ROW, *wrong}}
+
+
+@dataclass(frozen=True)
+class _Growth:
+    """A version and its baseline. Wherever a method takes `names`, it has the earlier name of each column to read."""
+
+    tx: Tx
+    baseline: Baseline
+    before: StoredTable
+    after: StoredTable
+    checks: Checks
+
+    def check(self, names: Mapping[str, str]) -> list[Message]:
+        for bottom in (True, False):
+            if kept := self._find_kept_at_end(names, bottom=bottom):
+                reasons, is_all = self._check_end(kept, bottom=bottom)
+                if reasons or is_all:
+                    return reasons
+        matched = match_rows(self.tx, self.before, self.after, names)
+        return self._check_matched(matched) if matched else []
+
+    def _find_kept_at_end(self, names: Mapping[str, str], *, bottom: bool) -> Mapping[str, str]:
+        """Return the columns that keep their values if rows came at this end, or none unless most of them do."""
+        read_old = partial(self.before.read_end, self.tx, names.values(), MATCHED_ROWS)
+        read_new = partial(self.after.read_end, self.tx, names, MATCHED_ROWS)
+        old, new = read_old(bottom=not bottom), read_new(bottom=not bottom)
+        if _share_among(old, new) > 0.5:
+            return names
+        kept, added = _find_same_columns(names, old, new), self.after.rows - self.before.rows
+        if 2 * len(kept) > len(names) and added <= MAX_SKIPPED:  # the old rows must also end where they did
+            kept &= _find_same_columns(names, read_old(bottom=bottom), read_new(bottom=bottom, skip=added))
+        return {name: was for name, was in names.items() if name in kept} if 2 * len(kept) > len(names) else {}
+
+    def _check_end(self, names: Mapping[str, str], *, bottom: bool) -> tuple[list[Message], bool]:
+        """Check the rows at one end. Also tell whether that settles it, as it does not in a file that is sorted."""
+        after = self.after
+        old = self.before.read_end(self.tx, names.values(), END_ROWS, bottom=bottom)
+        stretches = [
+            after.read_end(self.tx, names, min(end - start, END_ROWS), bottom=bottom, skip=after.rows - end)
+            for start, end in _list_stretches(self.before.rows, [rows for _, rows in self.baseline.later], after.rows)
+        ]
+        if len(old) < MIN_ROWS or (old_share := _share_among(stretches[0], old)) > 0.5:
+            return [], False
+        for added in stretches:
+            if reasons := self._compare(names, old, old[:MIN_ROWS], added, _jumps):
+                return reasons, True
+        is_sorted = any(_is_sorted_by(old, stretches[0], position) for position in range(len(names)))
+        return [], old_share <= STRAY_SHARE and not is_sorted and not _has_many_parts(names, stretches[0])
+
+    def _check_matched(self, matched: Matched) -> list[Message]:
+        """Check the added rows of each delivery and part against all old rows, and if they differ, the newest too."""
+        names = matched.names
+
+        @cache
+        def read_newest() -> Sequence[Row]:
+            previous = [
+                row for table in self._locate([self.baseline.previous]) for row in matched.read_other(self.tx, table)
+            ]
+            return subtract(matched.old, previous, matched.key) if previous else matched.updated
+
+        old_parts = _split_by_part(names, matched.old)
+        for delivery in split_by_delivery(self.tx, matched, self._locate(self.baseline.later[:MAX_LATER])):
+            for part, rows in _split_by_part(names, delivery).items():
+                old, added = spread(old_parts[part], END_ROWS), spread(rows, END_ROWS)
+                if self._compare(names, old, old, added, _starts_anew):
+                    newest = spread(_split_by_part(names, read_newest())[part], END_ROWS) or old
+                    usual = newest if len(newest) >= MIN_ROWS else old
+                    if reasons := self._compare(names, usual, newest, added, _starts_anew):
+                        return reasons
         return []
 
-    def profile(sample: Sequence[Row]) -> Profile:
-        return profile_rows(Profile(new.schema, new.name, columns, "none", len(sample)), sample)
+    def _locate(self, versions: Sequence[Delivered | None]) -> list[StoredTable]:
+        """Describe those of the versions that still have a table of their own."""
+        others = [each for each in versions if each and each[0] not in (self.before.relation, self.after.relation)]
+        found = locate(self.tx, [relation for relation, _ in others]) if others else {}
+        return [_describe(self.tx, *each) for each in others if each[0] in found]
 
-    usual = profile(old)
-    for added in stretches:
-        now = profile(added)
-        reasons = list(_compare_units(usual, now, old, added))
+    def _compare(
+        self, names: Mapping[str, str], old: Sequence[Row], newest: Sequence[Row], added: Sequence[Row], jumps: Jumps
+    ) -> list[Message]:
+        if min(len(old), len(added)) < MIN_ROWS:
+            return []
+        columns = [replace(each, name=names[each.name]) for each in self.after.columns if each.name in names]
+        now, usual = profile_columns(columns, added), [profile_columns(columns, each) for each in (old, newest)]
+        reasons = list(_compare_units(usual[0], now, old, added, jumps))
         # A column that is filled in later, such as a delivery date, was empty in the baseline's newest rows too.
-        if checks.null_share.enabled and (emptied := find_emptied_in_sample(now, [usual, profile(old[:MIN_ROWS])])):
-            reasons.append(message("holds.added_rows_emptied", columns=emptied))
-        if reasons:
-            return reasons
-    return []
+        if self.checks.null_share.enabled:
+            if emptied := find_emptied_in_sample(now, usual):
+                reasons.append(message("holds.added_rows_emptied", columns=emptied))
+            if zeroed := find_zeroed_in_sample(now, usual):
+                reasons.append(message("holds.added_rows_zeroed", columns=zeroed))
+        return reasons
 
 
-def _read_old_and_added(
-    tx: Tx, before: _Table, after: _Table, names: Mapping[str, str], later_rows: Collection[int]
-) -> tuple[list[Row], list[list[Row]]]:
-    """Return the newest old rows and each stretch of added ones, newest first; or nothing, unless rows came at one end.
+def profile_columns(columns: Sequence[ColumnProfile], rows: Sequence[Row]) -> Profile:
+    return profile_rows(Profile("", "", tuple(columns), "none", len(rows)), rows)
 
-    `names` has the earlier name of each column to read.
-    """
-    if names and before.pages and after.pages:
-        for bottom in (True, False):
-            kept = before.read_end(tx, names.values(), MATCHED_ROWS, bottom=not bottom)
-            if _are_mostly_among(kept, after.read_end(tx, names, MATCHED_ROWS, bottom=not bottom)):
-                old = before.read_end(tx, names.values(), END_ROWS, bottom=bottom)
-                stretches = [
-                    after.read_end(tx, names, min(end - start, END_ROWS), bottom=bottom, skip=after.rows - end)
-                    for start, end in _list_stretches(before.rows, later_rows, after.rows)
-                ]
-                if not _are_mostly_among(stretches[0], old):  # as when the file is sorted by amount
-                    return old, [added for added in stretches if len(added) >= MIN_ROWS]
-    return [], []
+
+def _describe(tx: Tx, relation: Relation, rows: int) -> StoredTable:
+    return StoredTable(relation, rows, *read_layout(tx, relation))
+
+
+def _split_by_part(names: Collection[str], rows: Sequence[Row]) -> dict[Row, list[Row]]:
+    """Group the rows of a one-table bundle by their part. Those of any other table are one group."""
+    position, parts = [at for at, name in enumerate(names) if name == PART], defaultdict(list)
+    for row in rows:
+        parts[pick(row, position)].append(row)
+    return parts
+
+
+def _has_many_parts(names: Collection[str], rows: Sequence[Row]) -> bool:
+    return len(_split_by_part(names, rows)) > 1
+
+
+def _find_same_columns(names: Collection[str], old: Sequence[Row], new: Sequence[Row]) -> set[str]:
+    pairs = list(zip(old, new, strict=False))
+    return {name for at, name in enumerate(names) if 2 * sum(a[at] == b[at] for a, b in pairs) > len(pairs)}
 
 
 def _list_stretches(first: int, later: Collection[int], last: int) -> list[tuple[int, int]]:
@@ -137,18 +210,28 @@ def _list_stretches(first: int, later: Collection[int], last: int) -> list[tuple
     return list(dict.fromkeys([(first, last), *each]))
 
 
-def _are_mostly_among(rows: Sequence[Row], others: Sequence[Row]) -> bool:
+def _share_among(rows: Sequence[Row], others: Sequence[Row]) -> float:
     known = set(others)
-    return 2 * sum(row in known for row in rows) > len(rows)
+    return sum(row in known for row in rows) / max(len(rows), 1)
 
 
-def _compare_units(usual: Profile, now: Profile, old: Sequence[Row], added: Sequence[Row]) -> Iterator[Message]:
+def _is_sorted_by(old: Sequence[Row], added: Sequence[Row], position: int) -> bool:
+    """Whether the added rows may be at the end only for the size of their numbers, and beside untypical old ones."""
+    if not (after := _sizes(added, position)) or not (before := _sizes(old, position)):
+        return False
+    sizes = [*after, *before]
+    return sorted(sizes) in (sizes, sizes[::-1]) and not 0.5 < median(after) / median(before) < 2
+
+
+def _compare_units(
+    usual: Profile, now: Profile, old: Sequence[Row], added: Sequence[Row], jumps: Jumps
+) -> Iterator[Message]:
     for position, (was, column) in enumerate(zip(usual.columns, now.columns, strict=True)):
         before, after = deciles_of(was), deciles_of(column)
         if not (power := find_unit_change(before, after, TENFOLD_TOLERANCE, LARGER_TOLERANCE)):
             continue
         is_heavy_tail = before[1] <= median(after) <= before[-2] and after[1] <= median(before) <= after[-2]
-        if not is_heavy_tail and _jumps(_sizes(old, position), _sizes(added, position), power):
+        if not is_heavy_tail and jumps(_sizes(old, position), _sizes(added, position), power):
             yield message("holds.added_rows_rescaled", column=column.name, factor=f"{10.0**power:g}")
 
 
@@ -159,6 +242,11 @@ def _jumps(old: Sequence[float], added: Sequence[float], power: int) -> bool:
     is_running = all(list(each) == sorted(each, reverse=True) for each in (old, added))
     near = 1 if is_running else MIN_ROWS
     return math.log10(median(added[-near:]) / median(old[:near])) / power > 0.5
+
+
+def _starts_anew(old: Sequence[float], added: Sequence[float], _power: int) -> bool:
+    """Tell as much as `_jumps` can of rows that are in no order."""
+    return bool(old and added) and not max(old) <= min(added) <= NEXT_ID * max(old)
 
 
 def _sizes(rows: Sequence[Row], position: int) -> list[float]:

@@ -1,5 +1,6 @@
 """Check a candidate against the data published before it: have its rows collapsed, or has a column emptied?"""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -7,6 +8,7 @@ from itertools import pairwise
 from statistics import median
 
 from dqops.messages import Message, message
+from dqops.quality.candidates.units import has_amounts
 from dqops.quality.monitors.baseline import RECENT
 from dqops.quality.monitors.derived import MIN_ROWS
 from dqops.quality.profile.model import Profile
@@ -26,6 +28,7 @@ FIRST_DAYS = 3  # of a month, on which a file may restart
 EMPTY_BELOW = 0.1  # of its usual values, a column is empty: a few stray ones do not make it filled
 FILLED_BELOW = 0.5  # of NULLs; a sparser column may well be empty for a while
 CHANCE = 0.001  # a few rows may all be NULL by chance
+_ZERO = re.compile(r"\W*0[0\W]*")  # with any sign, separators or currency symbol
 
 
 @dataclass(frozen=True)
@@ -194,11 +197,23 @@ def find_emptied_in_sample(new: Profile, usual: Sequence[Profile]) -> list[str]:
     return _find_emptied_columns(_as_delivery(new), [_as_delivery(each) for each in usual])
 
 
-def _as_delivery(sample: Profile) -> Delivery:
-    """Describe a sample, counting blank text as NULL."""
+def find_zeroed_in_sample(new: Profile, usual: Sequence[Profile]) -> list[str]:
+    """Return the columns of amounts that are empty in the new sample only if a zero counts as no value."""
+    if new.sampled_rows < MIN_ROWS:
+        return []
+    found = _find_emptied_columns(_as_delivery(new, zeros=True), [_as_delivery(each, zeros=True) for each in usual])
+    others = {
+        column.name for each in usual for column in each.columns if column.name in found and not has_amounts(column)
+    }
+    return [name for name in found if name not in others and name not in find_emptied_in_sample(new, usual)]
+
+
+def _as_delivery(sample: Profile, *, zeros: bool = False) -> Delivery:
+    """Describe a sample, counting blank text as NULL, and if asked zeros too."""
     shares = {}
     for column in sample.columns:
         if values := column.values:
             blank = sum(share for shape, share in values.shapes if not shape.strip())
+            blank += sum(share for text, share in values.common if zeros and _ZERO.fullmatch(text))
             shares[column.name] = values.null_share + blank * (1 - values.null_share)
     return Delivery(datetime.now(UTC), sample.sampled_rows, shares)

@@ -28,13 +28,23 @@ def find_unit_change(
 def deciles_of(column: ColumnProfile) -> Sequence[float]:
     """Return the deciles of a column of amounts. Codes, and whole numbers that merely count the rows, have none."""
     values = column.values
-    if values is None or values.distinct < MIN_DISTINCT:
+    if values is None or values.distinct < MIN_DISTINCT or not (numbers := _read_deciles(column)):
+        return ()
+    is_dense = all(number.is_integer() for number in numbers) and numbers[-1] - numbers[0] <= 1.5 * values.distinct
+    return () if is_dense and not values.common[1:] else numbers
+
+
+def has_amounts(column: ColumnProfile) -> bool:
+    """Whether a column has numbers that a 0 would be the loss of. A flag, or a code of the whole delivery, has none."""
+    numbers = set(_read_deciles(column)) - {0}
+    return len(numbers) > 1 or not all(number.is_integer() for number in numbers)
+
+
+def _read_deciles(column: ColumnProfile) -> Sequence[float]:
+    if (values := column.values) is None:
         return ()
     try:
         numbers = [float(text) for text in values.quantiles] if column.category == "N" else values.numbers
     except ValueError:  # money prints with its currency
         return ()
-    if not numbers or not all(map(math.isfinite, numbers)):
-        return ()
-    is_dense = all(number.is_integer() for number in numbers) and numbers[-1] - numbers[0] <= 1.5 * values.distinct
-    return () if is_dense and not values.common[1:] else numbers
+    return numbers if all(map(math.isfinite, numbers)) else ()

@@ -1,0 +1,78 @@
+"""Read a bounded number of a version's rows as text, so that a large table costs little more than a small one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from psycopg.rows import tuple_row
+
+from dqops.core.database import Tx
+from dqops.files.reader.names import ROW
+from dqops.quality.profile.model import MAX_CHARACTERS, ColumnProfile
+from dqops.quality.profile.sample import MAX_CELLS, Row
+from dqops.sql.names import Relation, identifier, literal
+
+SPARE_PAGES = 100  # a bulk load leaves some empty pages at the end
+SEARCHED_ROWS = 250_000  # at the top of a table
+SAMPLED_PAGES = 50
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    relation: Relation
+    rows: int
+    columns: Sequence[ColumnProfile]
+    pages: int | None
+
+    def read_end(self, tx: Tx, names: Iterable[str], count: int, *, bottom: bool, skip: int = 0) -> list[Row]:
+        """Read the rows at the top or the bottom, the outermost first."""
+        pages = self.pages or 0
+        span = 2 * (skip + count) * pages // self.rows + SPARE_PAGES
+        near = f"stored.ctid >= '({max(pages - span, 0)},0)'" if bottom else f"stored.ctid < '({span},0)'"
+        order = ROW if any(column.name == ROW for column in self.columns) else "ctid"
+        order = f"stored.{order} {'desc' if bottom else 'asc'}"
+        return self.read(tx, names, f"where {near} order by {order} offset {skip} limit {count}")
+
+    def read_spread(self, tx: Tx, names: Iterable[str], count: int) -> list[Row]:
+        """Read rows from all over the top half of the searched rows, in no order."""
+        pages = self._count_pages(SEARCHED_ROWS // 2)
+        sample = f"tablesample system ({100 * min(1, SAMPLED_PAGES / pages)}) repeatable (0)"
+        order = "order by md5(stored.ctid::text)"
+        return self.read(tx, names, f"{sample} where stored.ctid < '({pages},0)' {order} limit {count}")
+
+    def read_similar(self, tx: Tx, names: Sequence[str], rows: Sequence[Row], by: Iterable[int]) -> list[Row]:
+        """Read the searched rows that share the most values with these, in the columns at these positions."""
+        values = {names[at]: ", ".join(literal(row[at] or "") for row in rows) for at in by}
+        shared = " + ".join(f"(({_cell(name)} in ({each})) is true)::int" for name, each in values.items())
+        near = f"stored.ctid < '({self._count_pages(SEARCHED_ROWS)},0)'"
+        return self.read(tx, names, f"where {near} and {shared} > 0 order by {shared} desc limit {_fit(names) // 2}")
+
+    def read_slice(self, tx: Tx, names: Sequence[str], condition: str, *, further: float = 1) -> list[Row]:
+        """Read the searched rows that meet a condition of `slice_by`."""
+        near = f"stored.ctid < '({self._count_pages(round(further * SEARCHED_ROWS))},0)'"
+        return self.read(tx, names, f"where {near} and {condition} limit {4 * _fit(names)}")
+
+    def read(self, tx: Tx, names: Iterable[str], clauses: str) -> list[Row]:
+        query = f"select {', '.join(map(_cell, names))} from {self.relation.sql} as stored {clauses}"
+        return tx.cursor(row_factory=tuple_row).execute(query).fetchall()
+
+    def _count_pages(self, rows: int) -> int:
+        return rows * (self.pages or 0) // max(self.rows, rows) + 1
+
+
+def slice_by(names: Iterable[str], one_in: int) -> str:
+    """Return a condition that picks some of the rows by their values, and so the same ones wherever they stand."""
+    return f"mod(hashtext(concat({', '.join(map(_cell, names))})), {one_in}) = 0" if one_in > 1 else "true"
+
+
+def rank_by_variety(rows: Sequence[Row]) -> list[int]:
+    """Return the positions of the columns, that with the most different values first."""
+    counts = [len(set(cells)) for cells in zip(*rows, strict=True)]
+    return sorted(range(len(counts)), key=counts.__getitem__, reverse=True)
+
+
+def _cell(name: str) -> str:
+    return f"left(stored.{identifier(name)}::text, {MAX_CHARACTERS})"
+
+
+def _fit(names: Sequence[str]) -> int:
+    return MAX_CELLS // len(names)

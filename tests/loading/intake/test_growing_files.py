@@ -1,0 +1,85 @@
+"""Added rows are found however a file is ordered, and whichever of its columns change in every row."""
+
+import random
+
+import pytest
+
+from dqops.loading.intake.sweep import ingest_file
+
+ORDERS = {
+    "appended": lambda rows: rows,
+    "newest first": lambda rows: rows[::-1],
+    "by shop": lambda rows: sorted(rows, key=lambda row: row[1]),
+    "by fee": lambda rows: sorted(rows, key=lambda row: row[2]),
+    "shuffled": lambda rows: random.Random(len(rows)).sample(rows, len(rows)),
+}
+
+
+def sales(day, factor=1, rows=120):
+    draw = random.Random(day)
+    return [(day, f"s{draw.randrange(30)}", round(draw.uniform(20, 900) * factor, 2)) for _ in range(rows)]
+
+
+def export(days, order, factor=1, *, stamped=False):
+    """Write the file of so many days, in which the fees of the sixth are multiplied."""
+    rows = ORDERS[order]([row for day in range(1, days + 1) for row in sales(day, factor if day == 6 else 1)])
+    header, extra = ("n,exported,", f"{{}},2024-02-{days:02} 06:00,") if stamped else ("", "")
+    lines = (f"{extra.format(n)}2024-01-{day:02},{shop},{fee:.2f}\n" for n, (day, shop, fee) in enumerate(rows, 1))
+    return f"{header}day,shop,fee\n{''.join(lines)}"
+
+
+@pytest.fixture
+def send(project):
+    def send(content):
+        result = ingest_file(project.context(), "shop::sales", str(project.write("a.csv", content)))
+        return result.reason.text() if result.status == "held" else result.status
+
+    return send
+
+
+@pytest.mark.parametrize("stamped", [False, True])
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize(("factor", "said"), [(100, "fee are about 100 times"), (0, "zero or blank: fee")])
+def test_wrong_added_rows_are_held_until_they_are_corrected(send, order, stamped, factor, said):
+    for days in (4, 5):
+        assert send(export(days, order, stamped=stamped)) == "loaded"
+    for days in (6, 9):
+        assert said in send(export(days, order, factor, stamped=stamped))
+    assert send(export(10, order, stamped=stamped)) == "loaded"
+
+
+def test_added_rows_are_found_in_a_sample_of_the_top_of_a_large_file(send, monkeypatch):
+    monkeypatch.setattr("dqops.quality.candidates.stored_rows.SEARCHED_ROWS", 500)
+    monkeypatch.setattr("dqops.quality.candidates.row_matching.MAX_CELLS", 1500)
+    send(export(5, "by shop"))
+    assert "about 100 times" in send(export(6, "by shop", 100))
+    assert send(export(6, "by shop")) == "loaded"
+
+
+def with_refunds(days, settled, order, factor=1):
+    """A refund is 0 and its date is empty until its day is settled. The weekday and the flag are 0 on day 14."""
+    rows = ORDERS[order]([row for day in range(1, days + 1) for row in sales(day, factor if day == 15 else 1, 40)])
+    lines = (
+        f"{day},{day % 7},{int(day < 14)},{shop},{fee:.2f},{f'{fee / 9:.2f},{day + 1}' if day <= settled else '0,'}\n"
+        for day, shop, fee in rows
+    )
+    return f"day,weekday,is_open,shop,fee,refund,paid\n{''.join(lines)}"
+
+
+@pytest.mark.parametrize("order", ["appended", "by shop", "shuffled"])
+def test_columns_that_are_filled_in_later_and_codes_of_zero_pass_and_hide_nothing(send, order):
+    for days, settled in [(11, 10), (12, 11), (13, 11), (14, 11)]:
+        assert send(with_refunds(days, settled, order)) == "loaded"
+    assert "fee are about 100 times" in send(with_refunds(15, 14, order, 100))
+    assert send(with_refunds(15, 14, order)) == "loaded"
+
+
+@pytest.mark.parametrize("order", ["appended", "by shop"])
+def test_added_rows_that_were_published_are_usual(project, send, order):
+    send(export(5, order))
+    send(export(6, order, 0))
+    project.json("hold", "publish", 1)
+    more = "".join(f"2024-01-07,s{n},0.00\n" for n in range(30))
+    header, *lines = (export(6, order, 0) + more).splitlines(keepends=True)
+    lines.sort(key=lambda line: line.split(",")[order == "by shop"])
+    assert send(header + "".join(lines)) == "loaded"
