@@ -17,16 +17,6 @@ cross join lateral (select exists (
 )) as hold (overruled)
 where v.id = any(%(versions)s) and (v.owned or overruled);
 
--- name: numbered_columns
--- The columns that get a serial number or a UUID, which differs between a row and its copy. A time may tell snapshots apart.
-select array(
-    select a.attname::text from pg_catalog.pg_attribute as a
-    left join pg_catalog.pg_attrdef as d on (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
-    where a.attrelid = %(table)s::regclass and (
-        a.attidentity <> '' or pg_get_expr(d.adbin, d.adrelid) ~* 'nextval\(|uuid\w*\('
-    )
-);
-
 -- name: accepted
 select distinct on (resource_id) resource_id, taken_at, profile from dqops.schema_snapshots
 where resource_id = any(%(resources)s) and accepted_by is not null and source <> 'gone'

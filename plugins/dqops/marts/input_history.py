@@ -11,16 +11,17 @@ from dqops.core.database import Tx
 from dqops.core.queries import queries
 from dqops.marts.column_use import uses_column
 from dqops.marts.definition import Mart
-from dqops.marts.input_growth import find_added_units, find_copies
+from dqops.marts.input_growth import find_added_units
 from dqops.marts.input_units import find_rescaled
 from dqops.marts.inputs import Inputs, InputTable
 from dqops.marts.looks import LOOK, Look
 from dqops.messages import Message, message
+from dqops.quality.candidates.copies import check_copies
 from dqops.quality.candidates.history_checks import EMPTY_BELOW, FILLED_BELOW, Delivery, check_against_history
 from dqops.quality.profile.model import Profile
 
 SQL = queries("marts/input_checks")
-NAMED = {f"holds.{key}": f"inputs.{key}" for key in ("collapsed", "shrank", "emptied", "added_rows_rescaled")}
+NAMED = {f"holds.{key}": f"inputs.{key}" for key in ("collapsed", "shrank", "emptied", "copied", "added_rows_rescaled")}
 
 History = dict[str, list[tuple[Look, bool]]]  # each resource's published looks, and whether a person overruled a hold
 
@@ -60,13 +61,15 @@ def check_history(
             was_accepted or follows_its_tables or table.resource_id in drifted
         ):
             reasons += _find_new_units(ctx, tx, mart, inputs, table, [look for look, _ in looks])
-        served = history[table.resource_id]  # of earlier versions too: a load is checked for neither zeros nor copies
+        served = history[table.resource_id]  # of earlier versions too: a load may pass with a column of zeros
         if version and version.overruled:
             served = looks
         if served and not was_accepted:
             reasons += _find_zeroed(ctx, mart, inputs, table, served)
-            if ctx.settings.checks.volume.enabled and table.kind != "foreign":
-                reasons += find_copies(tx, table.relation, _name(table), served[-1][0], table.look)
+            last = served[-1][0]
+            is_counted = table.kind != "foreign" and not (last.is_partial or table.look.is_partial)
+            if ctx.settings.checks.volume.enabled and is_counted:
+                reasons += check_copies(tx, table.relation, table.look.rows, last.rows)
         is_explained |= table.kind != "view" and bool(reasons or version or was_accepted)
         yield from ((table.resource_id, name_subject(reason, _name(table))) for reason in reasons)
 

@@ -5,23 +5,20 @@ VACUUM FULL keeps them. Many tables go to a statement, a large one is sampled, a
 A view has no such ids, so every build measures it, within a time limit.
 """
 
-import logging
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-import psycopg
 from pydantic import TypeAdapter
 
-from dqops.core.database import Tx, fetch, is_lost_connection, jsonb, scalar, set_local
+from dqops.core.database import Tx, fetch, jsonb, scalar
 from dqops.core.queries import queries
 from dqops.marts.input_units import Scale, blur_sensitive, measure_scales
+from dqops.quality.candidates.bounded_reads import within_limit
 from dqops.sql.delta import Snapshot
 from dqops.sql.names import Relation, identifier
 
-log = logging.getLogger(__name__)
 SQL = queries("marts/looks")
 
 PAGES_READ = 1000  # 8 MB of a larger table give its rows to a few percent
@@ -178,19 +175,6 @@ def count_rows(tx: Tx, scans: Sequence[InputScan]) -> list[InputCount]:
 
 def _count_by_table(tx: Tx, scans: Sequence[InputScan]) -> dict[Relation, InputCount]:
     return {scan.relation: count for scan, count in zip(scans, count_rows(tx, scans), strict=True)}
-
-
-@contextmanager
-def within_limit(tx: Tx, relation: Relation, timeout: str) -> Iterator[None]:
-    """Give up on an input that is slow, or that fails in rows or columns which the mart's own query did not need."""
-    try:
-        with tx.transaction(force_rollback=True):
-            set_local(tx, statement_timeout=timeout)
-            yield
-    except psycopg.Error as error:
-        if is_lost_connection(error):
-            raise
-        log.warning("%s could not be measured in full: %s", relation, type(error).__name__)
 
 
 def _finish_view(tx: Tx, scan: InputScan, scaled: Sequence[str], look: Look) -> Look:

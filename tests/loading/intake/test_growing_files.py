@@ -83,3 +83,16 @@ def test_added_rows_that_were_published_are_usual(project, send, order):
     header, *lines = (export(6, order, 0) + more).splitlines(keepends=True)
     lines.sort(key=lambda line: line.split(",")[order == "by shop"])
     assert send(header + "".join(lines)) == "loaded"
+
+
+def test_a_doubled_file_is_held_and_is_no_baseline(send):
+    for days in range(1, 6):
+        assert send(export(days, "appended")) == "loaded"
+    doubled = export(5, "appended") + export(6, "appended").partition("\n")[2]
+    assert "from 600 to 1,320, and most are there 2 times" in send(doubled)
+    assert send(export(7, "appended")) == send(export(20, "appended")) == "loaded"
+
+
+def test_a_file_whose_rows_have_always_repeated_may_grow(send):
+    for days in (1, 2, 4):
+        assert send(export(days, "appended") + export(days, "appended").partition("\n")[2] * 2) == "loaded"

@@ -61,7 +61,7 @@ KIND_OF_MESSAGE: Mapping[str, Kind] = _by_name(
     labels="""drift.reformatted monitors.new monitors.lost monitors.share monitors.length monitors.starts_digit
         monitors.starts_upper monitors.starts_lower""",
     repeats="""monitors.repeated_rows monitors.repeated_keys expectations.business_key expectations.duplicate_rows
-        marts.duplicate_key inputs.copied""",
+        marts.duplicate_key holds.copied inputs.copied""",
     fewer="""expectations.collapse expectations.min_rows holds.collapsed holds.shrank inputs.collapsed inputs.shrank
         marts.would_empty marts.no_rows audit.empty audit.watched_empty""",
     more="expectations.explosion",

@@ -29,6 +29,7 @@ from dqops.messages.errors import DqopsError, failure
 from dqops.quality.candidates import holds, quarantine, siblings
 from dqops.quality.candidates.added_rows import check_added_rows, match_names
 from dqops.quality.candidates.comparison import measure_with_totals
+from dqops.quality.candidates.copies import check_copies
 from dqops.quality.candidates.history_checks import Delivery, check_against_history, check_line_end
 from dqops.quality.candidates.quarantine import Quarantine
 from dqops.quality.candidates.sibling_sizes import check_size, find_size_norm
@@ -184,6 +185,8 @@ def _check_against_earlier(
     names = match_names(delivery.null_shares, published[-1].null_shares or {}, renames)
     delivery = replace(delivery, null_shares={names[name]: share for name, share in delivery.null_shares.items()})
     reasons = check_against_history(delivery, [earlier for each in published if (earlier := each.delivery)], checks)
+    if checks.volume.enabled:
+        reasons += check_copies(tx, candidate.table, delivery.rows, published[-1].row_count or 0)
     for baseline in read_baselines(tx, candidate.identity, candidate.version, published):
         is_replaced = baseline.relation == candidate.table  # by its loader, so the old rows are gone
         if not is_replaced and (
