@@ -127,6 +127,22 @@ def test_a_new_member_is_held_for_a_column_that_only_it_leaves_empty(ingest):
     ingest(year(3, ""), identity="shop::sales_2025")
 
 
+def test_a_new_member_is_held_for_zeros_or_copies_and_published_zeros_vouch_for_no_unit(project, ingest):
+    def twice(text):
+        return text + text.partition("\n")[2]
+
+    ingest(sales(200, 1), identity="shop::m_1")
+    assert "there 2 times" in ingest(twice(sales(90, 2)), "held", identity="shop::m_2")["reason"]
+    zeros = ingest(sales(200, 2, times=0), "held", identity="shop::m_2")
+    assert "has amounts in them: amount" in zeros["reason"]
+    project.json("hold", "publish", zeros["hold"])
+    assert "about 100 times" in ingest(sales(200, 3, times=100), "held", identity="shop::m_3")["reason"]
+    ingest(sales(500, 3), identity="shop::m_3")
+    for number in (1, 2):
+        ingest(twice(sales(90, number)), identity=f"pairs::m_{number}")
+        ingest("id,is_open\n" + "".join(f"{n},{2 - number}\n" for n in range(50)), identity=f"flags::m_{number}")
+
+
 @pytest.fixture
 def month(ingest):
     def month(number, rows, status="loaded", *options, cut=None):

@@ -69,3 +69,39 @@ def test_a_year_that_has_just_begun_flows(ingest, rows):
     full = {f"{number}.csv": year(number, 365) for number in (2012, 2013)}
     ingest(full)
     ingest(full | {"2014.csv": year(2014, rows)})
+
+
+def fees(number, factor=1, rows=60, last=1, times=1):
+    """The fees of a year, of which those after the sixtieth are multiplied by `last` too."""
+    amounts = ((20 + (n * 37 + number) % 900) * factor * (last if n >= 60 else 1) for n in range(rows))
+    return "day,fee\n" + "".join(f"{number}-{n},{amount:.2f}\n" for n, amount in enumerate(amounts)) * times
+
+
+def all_fees(factor=1, rows=60):
+    return {f"{number}.csv": fees(number, factor, rows) for number in (2012, 2013, 2014)}
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [({"factor": 100}, "fee are about 100 times"), ({"factor": 0}, "fee is zero"), ({"times": 2}, "there 2 times")],
+)
+def test_a_first_an_old_and_a_new_part_are_held_for_gross_faults(ingest, fault, said):
+    assert said in ingest(all_fees() | {"2013.csv": fees(2013, **fault)}, "held")["reason"]
+    ingest(all_fees())
+    for number in (2013, 2015):
+        assert said in ingest(all_fees() | {f"{number}.csv": fees(number, **fault)}, "held")["reason"]
+    ingest(all_fees(rows=80) | {"2015.csv": fees(2015, 3)})
+
+
+def test_the_rows_that_one_of_several_growing_parts_adds_are_checked(ingest):
+    ingest(all_fees())
+    assert (
+        "about 100 times" in ingest(all_fees(rows=85) | {"2013.csv": fees(2013, rows=85, last=100)}, "held")["reason"]
+    )
+    ingest(all_fees(rows=85))
+
+
+def test_a_part_may_keep_its_own_unit_and_a_new_unit_in_all_parts_is_left_to_drift(project, ingest):
+    project.json("hold", "publish", ingest(all_fees() | {"yen.csv": fees(1, 100)}, "held")["hold"])
+    ingest(all_fees(rows=80) | {"yen.csv": fees(1, 100, rows=80)})
+    ingest(all_fees(100, rows=80) | {"yen.csv": fees(1, 10_000, rows=80)})

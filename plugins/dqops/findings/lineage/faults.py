@@ -54,14 +54,14 @@ KIND_OF_MESSAGE: Mapping[str, Kind] = _by_name(
         checks.absent checks.no_column expectations.no_column audit.column_missing marts.index_columns_missing""",
     retyped="drift.retyped checks.wrong_type checks.unsuitable_type audit.column_type",
     empty="""monitors.nulls monitors.blanks monitors.zeros expectations.not_null expectations.null_jump holds.emptied
-        holds.added_rows_emptied holds.added_rows_zeroed inputs.emptied inputs.zeroed""",
+        holds.added_rows_emptied holds.added_rows_zeroed holds.part_zeroed inputs.emptied inputs.zeroed""",
     amounts="""drift.rescaled monitors.level monitors.largest monitors.level_changed monitors.segment_level
         monitors.segments_level monitors.spread monitors.negatives holds.added_rows_rescaled inputs.rescaled
-        inputs.added_rows_rescaled""",
+        inputs.added_rows_rescaled holds.part_rescaled""",
     labels="""drift.reformatted monitors.new monitors.lost monitors.share monitors.length monitors.starts_digit
         monitors.starts_upper monitors.starts_lower""",
     repeats="""monitors.repeated_rows monitors.repeated_keys expectations.business_key expectations.duplicate_rows
-        marts.duplicate_key holds.copied inputs.copied""",
+        marts.duplicate_key holds.copied holds.part_doubled inputs.copied""",
     fewer="""expectations.collapse expectations.min_rows holds.collapsed holds.shrank inputs.collapsed inputs.shrank
         marts.would_empty marts.no_rows audit.empty audit.watched_empty""",
     more="expectations.explosion",

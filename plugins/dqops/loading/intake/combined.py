@@ -27,6 +27,7 @@ from dqops.loading.intake.stored_numbers import rename_stored_numbers
 from dqops.loading.registry.fingerprint import file_hash
 from dqops.messages import Message, message
 from dqops.messages.errors import Refusal, refusal
+from dqops.quality.candidates.copies import count_copies
 from dqops.quality.candidates.row_faults import RowFaults
 from dqops.sql.catalog import describe, temporary_schema
 from dqops.sql.names import Relation, identifier, identifiers, literal
@@ -84,11 +85,17 @@ class _CombinedTable:
         self._last_row += scalar(tx, f"select max({ROW}) from {staged.sql}")
         rows_digest = f"select md5(string_agg(md5(sheet.*::text), '' order by {ROW})) from {staged.sql} as sheet"
         digest = scalar(tx, rows_digest) if part.sheet else file_hash(part.path)  # a sheet has no bytes of its own
+        copies = vars(count_copies(tx, staged, loaded.rows))
         tx.execute(f"drop table {staged.sql}")
         shares = {name: loaded.null_shares.get(own, 0) for own, name in zip(loaded.names, names, strict=True)}
         outline = outline_file(part.path, loaded)
         self._outlines[part.name] = PartOutline(
-            rows=loaded.rows, null_shares=shares, first_row=outline.first_row, ending=outline.ending, digest=digest
+            rows=loaded.rows,
+            null_shares=shares,
+            first_row=outline.first_row,
+            ending=outline.ending,
+            digest=digest,
+            copies=copies,
         )
         faults = [*loaded.faults, *find_faults(loaded, outline, published=())]
         self._parts[part.name] = replace(loaded, names=names, layout=layout, null_shares=shares, faults=faults)

@@ -238,6 +238,7 @@ def _load_new_version(
         candidate = Candidate(source.id, new.version, table, rows=loaded.rows, null_shares=loaded.null_shares)
         candidate = replace(candidate, first_row=outline.first_row, faults=faults, contract=source.contract)
         candidate = replace(candidate, ending=outline.ending, quarantine=quarantine, provenance=file.provenance)
+        candidate = replace(candidate, has_parts=len(loaded.parts) > 1)
         return result if loaded.rejection else _with_reasons(result, find_reasons_to_hold(ctx, tx, candidate)), ()
     origin = {"source_location": hide_secrets(source.location), "evidence_address": archived.result()}
     layout = {**(loaded.layout or {}), "renames": renames} if renames else loaded.layout

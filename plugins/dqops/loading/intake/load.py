@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import polars as pl
 import psycopg
@@ -52,6 +52,7 @@ class PartOutline(TypedDict):
     first_row: str | None
     ending: str | None
     digest: str
+    copies: NotRequired[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dqops.loading.intake.combined import in_part
 from dqops.loading.intake.load import PartOutline
 from dqops.loading.registry.history import Published
 from dqops.messages import Message, message
+from dqops.quality.candidates.copies import Copies
 from dqops.quality.candidates.history_checks import Delivery, check_against_history, check_line_end
 from dqops.settings import Checks
 
@@ -29,6 +30,8 @@ def check_parts(parts: Parts, published: Sequence[Published], checks: Checks) ->
     now = datetime.now(UTC)
     deliveries = {name: _as_delivery(part, now) for name, part in parts.items()}
     reasons = [*_find_missing(parts, live), *_find_copies(parts, live)]
+    if checks.volume.enabled:
+        reasons += _find_doubled(parts, live)
     for name, delivery in deliveries.items():
         others = [each for other, each in deliveries.items() if other != name]
         usual = histories[name] or others
@@ -102,3 +105,17 @@ def _find_copies(parts: Parts, live: Parts) -> Iterator[Message]:
         is_served = name in live and first in live and live[name]["digest"] == live[first]["digest"]
         if first != name and not is_served:
             yield message("holds.part_copied", part=name, first=first)
+
+
+def _find_doubled(parts: Parts, live: Parts) -> Iterator[Message]:
+    """Report each part whose rows repeat, unless they did in its live version, or for a new part in any other."""
+    pairs = _pair(parts, live)
+    for name, part in parts.items() if len(parts) > 1 else ():
+        others = live.values() or [each for other, each in parts.items() if other != name]
+        usual = [live[pairs[name]]] if name in pairs else others
+        if (times := _copies_of(part).times) > 1 and not any(_copies_of(each).has_repeats for each in usual):
+            yield message("holds.part_doubled", part=name, copies=times)
+
+
+def _copies_of(part: PartOutline) -> Copies:
+    return Copies(**part.get("copies", {}))

@@ -31,6 +31,7 @@ from dqops.quality.candidates.added_rows import check_added_rows, match_names
 from dqops.quality.candidates.comparison import measure_with_totals
 from dqops.quality.candidates.copies import check_copies
 from dqops.quality.candidates.history_checks import Delivery, check_against_history, check_line_end
+from dqops.quality.candidates.parts import check_part_values
 from dqops.quality.candidates.quarantine import Quarantine
 from dqops.quality.candidates.sibling_sizes import check_size, find_size_norm
 from dqops.quality.contracts.sensitive import sensitive_columns
@@ -63,6 +64,7 @@ class Candidate:
     quarantine: Quarantine | None = None
     ending: str | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    has_parts: bool = False
 
 
 def publish_or_hold(ctx: Context, tx: Tx, version_id: int) -> holds.Hold | None:
@@ -98,6 +100,8 @@ def find_reasons_to_hold(ctx: Context, tx: Tx, candidate: Candidate) -> list[Mes
         reasons += _check_header(tx, candidate, published)
     else:
         reasons += _check_against_siblings(ctx, tx, candidate)
+        if candidate.has_parts:
+            reasons += check_part_values(tx, None, candidate.table, ctx.settings.checks, {})
     if candidate.contract:
         from dqops.quality.candidates.contract_checks import check_named_contract  # slow to import
 
@@ -125,6 +129,7 @@ def as_candidate(tx: Tx, version: Version) -> Candidate:
         quarantine=Quarantine.of(version.quarantine),
         ending=outline.get("ending"),
         provenance=version.provenance,
+        has_parts=len(outline.get("parts", ())) > 1,
     )
 
 
@@ -180,7 +185,7 @@ def _check_header(tx: Tx, candidate: Candidate, published: Sequence[Published]) 
 def _check_against_earlier(
     ctx: Context, tx: Tx, candidate: Candidate, delivery: Delivery, published: Sequence[Published]
 ) -> list[Message]:
-    """Check the whole, and then the added rows. A column whose rename was approved is checked as it will be served."""
+    """Check the whole, its parts and its added rows. A column with an approved rename is checked under that name."""
     checks, renames = ctx.settings.checks, read_renames(tx, candidate.identity)
     names = match_names(delivery.null_shares, published[-1].null_shares or {}, renames)
     delivery = replace(delivery, null_shares={names[name]: share for name, share in delivery.null_shares.items()})
@@ -188,11 +193,11 @@ def _check_against_earlier(
     if checks.volume.enabled:
         reasons += check_copies(tx, candidate.table, delivery.rows, published[-1].row_count or 0)
     for baseline in read_baselines(tx, candidate.identity, candidate.version, published):
-        is_replaced = baseline.relation == candidate.table  # by its loader, so the old rows are gone
-        if not is_replaced and (
-            added := check_added_rows(tx, baseline, candidate.table, delivery.rows, checks, renames)
-        ):
-            return reasons + added
+        if baseline.relation == candidate.table:  # its loader has replaced it, so the old rows are gone
+            continue
+        found = check_part_values(tx, baseline, candidate.table, checks, renames) if candidate.has_parts else []
+        if found := found or check_added_rows(tx, baseline, candidate.table, delivery.rows, checks, renames):
+            return reasons + found
     return reasons
 
 

@@ -23,7 +23,7 @@ from dqops.quality.candidates.stored_rows import StoredTable
 from dqops.quality.candidates.units import deciles_of, find_unit_change
 from dqops.quality.monitors.derived import MIN_ROWS
 from dqops.quality.profile.model import ColumnProfile, Profile
-from dqops.quality.profile.sample import Row, profile_rows, read_layout
+from dqops.quality.profile.sample import Row, profile_rows
 from dqops.settings import Checks
 from dqops.sql.catalog import locate
 from dqops.sql.names import Relation
@@ -62,7 +62,7 @@ def check_added_rows(
         return []
 
     def compare() -> list[Message]:
-        before, after = _describe(tx, baseline.relation, baseline.rows), _describe(tx, new, rows)
+        before, after = StoredTable.describe(tx, baseline.relation, baseline.rows), StoredTable.describe(tx, new, rows)
         names = pair_columns(after, before, baseline.wrong_columns, renames or {})
         if not (names and before.pages and after.pages):
             return []
@@ -144,12 +144,12 @@ class _Growth:
             ]
             return subtract(matched.old, previous, matched.key) if previous else matched.updated
 
-        old_parts = _split_by_part(names, matched.old)
+        old_parts = split_by_part(names, matched.old)
         for delivery in split_by_delivery(self.tx, matched, self._locate(self.baseline.later[:MAX_LATER])):
-            for part, rows in _split_by_part(names, delivery).items():
+            for part, rows in split_by_part(names, delivery).items():
                 old, added = spread(old_parts[part], END_ROWS), spread(rows, END_ROWS)
                 if self._compare(names, old, old, added, _starts_anew):
-                    newest = spread(_split_by_part(names, read_newest())[part], END_ROWS) or old
+                    newest = spread(split_by_part(names, read_newest())[part], END_ROWS) or old
                     usual = newest if len(newest) >= MIN_ROWS else old
                     if reasons := self._compare(names, usual, newest, added, _starts_anew):
                         return reasons
@@ -159,7 +159,7 @@ class _Growth:
         """Describe those of the versions that still have a table of their own."""
         others = [each for each in versions if each and each[0] not in (self.before.relation, self.after.relation)]
         found = locate(self.tx, [relation for relation, _ in others]) if others else {}
-        return [_describe(self.tx, *each) for each in others if each[0] in found]
+        return [StoredTable.describe(self.tx, *each) for each in others if each[0] in found]
 
     def _compare(
         self, names: Mapping[str, str], old: Sequence[Row], newest: Sequence[Row], added: Sequence[Row], jumps: Jumps
@@ -182,11 +182,7 @@ def profile_columns(columns: Sequence[ColumnProfile], rows: Sequence[Row]) -> Pr
     return profile_rows(Profile("", "", tuple(columns), "none", len(rows)), rows)
 
 
-def _describe(tx: Tx, relation: Relation, rows: int) -> StoredTable:
-    return StoredTable(relation, rows, *read_layout(tx, relation))
-
-
-def _split_by_part(names: Collection[str], rows: Sequence[Row]) -> dict[Row, list[Row]]:
+def split_by_part(names: Collection[str], rows: Sequence[Row]) -> dict[Row, list[Row]]:
     """Group the rows of a one-table bundle by their part. Those of any other table are one group."""
     position, parts = [at for at, name in enumerate(names) if name == PART], defaultdict(list)
     for row in rows:
@@ -195,7 +191,7 @@ def _split_by_part(names: Collection[str], rows: Sequence[Row]) -> dict[Row, lis
 
 
 def _has_many_parts(names: Collection[str], rows: Sequence[Row]) -> bool:
-    return len(_split_by_part(names, rows)) > 1
+    return len(split_by_part(names, rows)) > 1
 
 
 def _find_same_columns(names: Collection[str], old: Sequence[Row], new: Sequence[Row]) -> set[str]:

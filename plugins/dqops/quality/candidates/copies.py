@@ -29,6 +29,10 @@ class Copies:
     """How often most rows are there. It is 1 if rows repeat only by chance."""
     different_share: float = 1
 
+    @property
+    def has_repeats(self) -> bool:
+        return self.different_share < DISTINCT_SHARE
+
 
 def check_copies(tx: Tx, table: Relation, rows: int, before: int) -> list[Message]:
     """Return a reason if the table grew from `before` rows by being loaded again. Otherwise it is rarely read."""

@@ -1,7 +1,7 @@
 """Check the first version of a resource against its siblings, such as a new year's file against the other years."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -11,7 +11,8 @@ from dqops.core.resources import name_of
 from dqops.files.reader.names import ROW
 from dqops.messages import Message, message
 from dqops.quality.candidates.bounded_reads import try_comparing
-from dqops.quality.candidates.history_checks import find_emptied_in_sample
+from dqops.quality.candidates.copies import SUSPECT_GROWTH, count_copies
+from dqops.quality.candidates.history_checks import find_emptied_in_sample, find_zeroed_in_sample
 from dqops.quality.candidates.units import deciles_of, find_unit_change
 from dqops.quality.profile.model import Profile
 from dqops.quality.profile.sample import profile_sample
@@ -19,7 +20,9 @@ from dqops.settings import Checks
 from dqops.sql.names import Relation
 
 COMPARED = 3  # siblings; one that agrees is enough
+ASKED_FOR_UNIT = 7  # siblings
 SAMPLE_ROWS = 500
+ALWAYS_GROUPED = 100_000  # rows; a larger table is searched for copies only if its size gives a reason to
 # The share of columns that must be common: in one numbered series, with ids a word apart, and with any other ids.
 COMMON_IN_SERIES, COMMON_IF_NAMED_ALIKE, COMMON_OTHERWISE = 0.5, 0.66, 0.75
 MIN_COLUMNS_OTHERWISE = 3  # unrelated files share `id` and `name`, or `date` and `value`
@@ -42,15 +45,27 @@ class Sibling:
 
 
 def check_against_siblings(tx: Tx, new: Sibling, siblings: Sequence[Sibling], checks: Checks) -> list[Message]:
-    """Return how a new resource differs from its closest siblings in its columns, unless it agrees with one of them."""
-    profile = cache(partial(_profile, tx))
+    """Return how a new resource differs from its closest siblings, unless it agrees with one of them."""
+    profile, copies = cache(partial(_profile, tx)), cache(partial(count_copies, tx))
+
+    def read_deciles(first: Sibling, key: str) -> Sequence[float]:
+        """A sibling whose column is all zeros cannot vouch for its unit, so the next one is asked."""
+        columns = (column for each in (first, *siblings[:ASKED_FOR_UNIT]) for column in profile(each.table).columns)
+        return next(filter(None, (deciles_of(column) for column in columns if column.name == key)), ())
+
+    def find_copies(sibling: Sibling) -> Iterator[Message]:
+        usual, rows = profile(sibling.table).rows or 0, profile(new.table).rows or 0
+        is_suspect = rows <= ALWAYS_GROUPED or rows >= SUSPECT_GROWTH * usual
+        if is_suspect and (times := copies(new.table, rows).times) > 1 and not copies(sibling.table, usual).has_repeats:
+            yield message("holds.sibling_copied", resource=sibling.identity, copies=times)
 
     def compare(sibling: Sibling) -> list[Message]:
         theirs, ours = profile(sibling.table), profile(new.table)
-        found = [*_compare_names(sibling, new), *_compare_units(sibling, new, theirs, ours)]
-        if checks.null_share.enabled and (emptied := find_emptied_in_sample(ours, [theirs])):
-            names = [new.names[key] for key in emptied]
-            found.append(message("holds.sibling_emptied", resource=sibling.identity, columns=names))
+        found = [*_compare_names(sibling, new), *_compare_units(sibling, new, partial(read_deciles, sibling), ours)]
+        if checks.null_share.enabled:
+            found += _compare_filling(sibling, new, theirs, ours)
+        if checks.volume.enabled:
+            found += find_copies(sibling)
         return found
 
     differences = []
@@ -93,12 +108,20 @@ def _compare_names(sibling: Sibling, new: Sibling) -> Iterator[Message]:
         yield message("holds.sibling_lost", resource=sibling.identity, columns=lost)
 
 
-def _compare_units(sibling: Sibling, new: Sibling, theirs: Profile, ours: Profile) -> Iterator[Message]:
-    usual = {column.name: deciles_of(column) for column in theirs.columns}
+def _compare_units(
+    sibling: Sibling, new: Sibling, usual: Callable[[str], Sequence[float]], ours: Profile
+) -> Iterator[Message]:
     for column in ours.columns:
-        if power := find_unit_change(usual.get(column.name, ()), deciles_of(column)):
+        if (deciles := deciles_of(column)) and (power := find_unit_change(usual(column.name), deciles)):
             name, factor = new.names[column.name], f"{10.0**power:g}"
             yield message("holds.sibling_rescaled", resource=sibling.identity, column=name, factor=factor)
+
+
+def _compare_filling(sibling: Sibling, new: Sibling, theirs: Profile, ours: Profile) -> Iterator[Message]:
+    if emptied := find_emptied_in_sample(ours, [theirs]):
+        yield message("holds.sibling_emptied", resource=sibling.identity, columns=[new.names[key] for key in emptied])
+    if zeroed := find_zeroed_in_sample(ours, [theirs]):
+        yield message("holds.sibling_zeroed", resource=sibling.identity, columns=[new.names[key] for key in zeroed])
 
 
 def _profile(tx: Tx, table: Relation) -> Profile:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from psycopg.rows import tuple_row
 
 from dqops.core.database import Tx
 from dqops.files.reader.names import ROW
 from dqops.quality.profile.model import MAX_CHARACTERS, ColumnProfile
-from dqops.quality.profile.sample import MAX_CELLS, Row
+from dqops.quality.profile.sample import MAX_CELLS, Row, read_layout
 from dqops.sql.names import Relation, identifier, literal
 
 SPARE_PAGES = 100  # a bulk load leaves some empty pages at the end
@@ -22,6 +23,10 @@ class StoredTable:
     rows: int
     columns: Sequence[ColumnProfile]
     pages: int | None
+
+    @classmethod
+    def describe(cls, tx: Tx, relation: Relation, rows: int = 0) -> Self:
+        return cls(relation, rows, *read_layout(tx, relation))
 
     def read_end(self, tx: Tx, names: Iterable[str], count: int, *, bottom: bool, skip: int = 0) -> list[Row]:
         """Read the rows at the top or the bottom, the outermost first."""
