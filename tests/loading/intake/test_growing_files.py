@@ -49,7 +49,8 @@ def test_wrong_added_rows_are_held_until_they_are_corrected(send, order, stamped
 
 
 def test_added_rows_are_found_in_a_sample_of_the_top_of_a_large_file(send, monkeypatch):
-    monkeypatch.setattr("dqops.quality.candidates.stored_rows.SEARCHED_ROWS", 500)
+    for module in ("stored_rows", "row_matching"):
+        monkeypatch.setattr(f"dqops.quality.candidates.{module}.SEARCHED_ROWS", 500)
     monkeypatch.setattr("dqops.quality.candidates.row_matching.MAX_CELLS", 1500)
     send(export(5, "by shop"))
     assert "about 100 times" in send(export(6, "by shop", 100))

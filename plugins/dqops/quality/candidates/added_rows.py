@@ -20,7 +20,7 @@ from dqops.quality.candidates.bounded_reads import try_comparing
 from dqops.quality.candidates.history_checks import find_emptied_in_sample, find_zeroed_in_sample
 from dqops.quality.candidates.row_matching import Matched, match_rows, pick, split_by_delivery, spread, subtract
 from dqops.quality.candidates.stored_rows import StoredTable
-from dqops.quality.candidates.units import deciles_of, find_unit_change
+from dqops.quality.candidates.units import MIN_DISTINCT, deciles_of, find_unit_change
 from dqops.quality.monitors.derived import MIN_ROWS
 from dqops.quality.profile.model import ColumnProfile, Profile
 from dqops.quality.profile.sample import Row, profile_rows
@@ -142,16 +142,17 @@ class _Growth:
             previous = [
                 row for table in self._locate([self.baseline.previous]) for row in matched.read_other(self.tx, table)
             ]
-            return subtract(matched.old, previous, matched.key) if previous else matched.updated
+            return subtract(matched.old, previous, matched.key) if previous else []
 
         old_parts = split_by_part(names, matched.old)
         for delivery in split_by_delivery(self.tx, matched, self._locate(self.baseline.later[:MAX_LATER])):
             for part, rows in split_by_part(names, delivery).items():
                 old, added = spread(old_parts[part], END_ROWS), spread(rows, END_ROWS)
                 if self._compare(names, old, old, added, _starts_anew):
-                    newest = spread(split_by_part(names, read_newest())[part], END_ROWS) or old
+                    newest = spread(split_by_part(names, read_newest())[part], END_ROWS)
                     usual = newest if len(newest) >= MIN_ROWS else old
-                    if reasons := self._compare(names, usual, newest, added, _starts_anew):
+                    unsettled = newest or spread(matched.updated, END_ROWS) or old
+                    if reasons := self._compare(names, usual, unsettled, added, _starts_anew):
                         return reasons
         return []
 
@@ -213,7 +214,7 @@ def _share_among(rows: Sequence[Row], others: Sequence[Row]) -> float:
 
 def _is_sorted_by(old: Sequence[Row], added: Sequence[Row], position: int) -> bool:
     """Whether the added rows may be at the end only for the size of their numbers, and beside untypical old ones."""
-    if not (after := _sizes(added, position)) or not (before := _sizes(old, position)):
+    if len(set(after := _sizes(added, position))) < MIN_DISTINCT or not (before := _sizes(old, position)):
         return False
     sizes = [*after, *before]
     return sorted(sizes) in (sizes, sizes[::-1]) and not 0.5 < median(after) / median(before) < 2

@@ -44,11 +44,13 @@ class Matched:
 
 def match_rows(tx: Tx, before: StoredTable, after: StoredTable, names: Mapping[str, str]) -> Matched | None:
     """Match a version's rows with the earlier ones, or return None if it has not kept them."""
-    sample = before.read_spread(tx, names.values(), SAMPLE_ROWS)
+    # A table that is not searched whole can be matched only if it keeps its order, and then its first rows tell.
+    top = SEARCHED_ROWS if after.rows <= SEARCHED_ROWS else SEARCHED_ROWS // 10
+    sample = before.read_spread(tx, names.values(), SAMPLE_ROWS, top=top // 2)
     if len(sample) < MIN_ROWS:
         return None
     probes, varied, columns = sample[:PROBES], rank_by_variety(sample), list(names)
-    kept = _find_kept_columns(probes, after.read_similar(tx, columns, probes, varied[:SEARCHED_COLUMNS]))
+    kept = _find_kept_columns(probes, after.read_similar(tx, columns, probes, varied[:SEARCHED_COLUMNS], top=top))
     if 2 * len({pick(row, kept) for row in sample}) <= len(sample):  # so few columns would match by chance
         return None
     names = {columns[at]: names[columns[at]] for at in kept}
@@ -57,7 +59,8 @@ def match_rows(tx: Tx, before: StoredTable, after: StoredTable, names: Mapping[s
     old = before.read_slice(tx, list(names.values()), slice_by(map(names.__getitem__, by), one_in), further=FURTHER)
     new = after.read_slice(tx, list(names), slice_by(by, one_in))
     key = list(range(len(names)))
-    added, updated = subtract(new, old, key), subtract(old[: len(new)], new, key)
+    added = subtract(new, old, key)
+    updated = subtract(old if after.rows <= SEARCHED_ROWS else old[: len(new) - len(added)], new, key)
     if updated and (unchanged := _find_kept_columns(spread(updated, PROBES), added)):
         rest = subtract(added, updated, unchanged)
         if len({pick(row, unchanged) for row in updated}) == len(updated) and len(rest) >= MIN_ROWS:

@@ -37,18 +37,19 @@ class StoredTable:
         order = f"stored.{order} {'desc' if bottom else 'asc'}"
         return self.read(tx, names, f"where {near} order by {order} offset {skip} limit {count}")
 
-    def read_spread(self, tx: Tx, names: Iterable[str], count: int) -> list[Row]:
-        """Read rows from all over the top half of the searched rows, in no order."""
-        pages = self._count_pages(SEARCHED_ROWS // 2)
+    def read_spread(self, tx: Tx, names: Iterable[str], count: int, *, top: int) -> list[Row]:
+        """Read rows from all over so many of the first, in no order."""
+        pages = self._count_pages(top)
         sample = f"tablesample system ({100 * min(1, SAMPLED_PAGES / pages)}) repeatable (0)"
         order = "order by md5(stored.ctid::text)"
         return self.read(tx, names, f"{sample} where stored.ctid < '({pages},0)' {order} limit {count}")
 
-    def read_similar(self, tx: Tx, names: Sequence[str], rows: Sequence[Row], by: Iterable[int]) -> list[Row]:
-        """Read the searched rows that share the most values with these, in the columns at these positions."""
-        values = {names[at]: ", ".join(literal(row[at] or "") for row in rows) for at in by}
-        shared = " + ".join(f"(({_cell(name)} in ({each})) is true)::int" for name, each in values.items())
-        near = f"stored.ctid < '({self._count_pages(SEARCHED_ROWS)},0)'"
+    def read_similar(
+        self, tx: Tx, names: Sequence[str], rows: Sequence[Row], by: Iterable[int], *, top: int
+    ) -> list[Row]:
+        """Read those of the first rows that share the most values with these, in the columns at these positions."""
+        shared = " + ".join(f"({_is_among(names[at], [row[at] or '' for row in rows])})::int" for at in by)
+        near = f"stored.ctid < '({self._count_pages(top)},0)'"
         return self.read(tx, names, f"where {near} and {shared} > 0 order by {shared} desc limit {_fit(names) // 2}")
 
     def read_slice(self, tx: Tx, names: Sequence[str], condition: str, *, further: float = 1) -> list[Row]:
@@ -66,7 +67,8 @@ class StoredTable:
 
 def slice_by(names: Iterable[str], one_in: int) -> str:
     """Return a condition that picks some of the rows by their values, and so the same ones wherever they stand."""
-    return f"mod(hashtext(concat({', '.join(map(_cell, names))})), {one_in}) = 0" if one_in > 1 else "true"
+    values = ", ".join(map(_text, names))
+    return f"mod(hashtext(concat({values})), {one_in}) = 0" if one_in > 1 else "true"
 
 
 def rank_by_variety(rows: Sequence[Row]) -> list[int]:
@@ -75,8 +77,17 @@ def rank_by_variety(rows: Sequence[Row]) -> list[int]:
     return sorted(range(len(counts)), key=counts.__getitem__, reverse=True)
 
 
+def _is_among(name: str, cells: Sequence[str]) -> str:
+    value = _cell(name) if MAX_CHARACTERS in map(len, cells) else _text(name)  # cutting every value is slow
+    return f"({value} in ({', '.join(map(literal, cells))})) is true"
+
+
+def _text(name: str) -> str:
+    return f"stored.{identifier(name)}::text"
+
+
 def _cell(name: str) -> str:
-    return f"left(stored.{identifier(name)}::text, {MAX_CHARACTERS})"
+    return f"left({_text(name)}, {MAX_CHARACTERS})"
 
 
 def _fit(names: Sequence[str]) -> int:
