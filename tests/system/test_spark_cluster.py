@@ -16,5 +16,6 @@ def test_spark_counts_across_processes(tmp_path):
         lake.create("t", "select id % 99990 as id, nullif(id % 1000, 0) as n from range(0, 100000, 1, 8)")
         results = lake.run(Missing("n"), Duplicates(("id",)))
         assert [(each.value, len(each.samples)) for each in results] == [(100, 20), (10, 20)]
-        processes = psutil.Process().children(recursive=True)
-        assert sum("CoarseGrainedExecutorBackend" in " ".join(each.cmdline()) for each in processes) == 2
+        # A child that an earlier test has not reaped has no command line, and `as_dict` does not raise on it.
+        commands = [str(each.as_dict(["cmdline"])) for each in psutil.Process().children(recursive=True)]
+        assert sum("CoarseGrainedExecutorBackend" in each for each in commands) == 2
