@@ -14,7 +14,7 @@ from dqops.sql.names import Relation, identifier, literal
 TOTALS_SHOWN = 3
 ROWS_TRIED = 1000
 _NOT_DATA = (ROW, PART, PART_ROW)
-_NUMBER = literal(r"^-?(0|[1-9][0-9]{0,29})(\.[0-9]{1,30})?$")  # `007` is a code
+_NUMBER = literal(r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$")  # `007` is a code. Counted repeats would be three times slower
 
 
 def measure_with_totals(tx: Tx, relation: Relation) -> Measures:
@@ -31,7 +31,7 @@ def measure_with_totals(tx: Tx, relation: Relation) -> Measures:
 def _measure_as_numbers(tx: Tx, source: str, names: list[str]) -> Measures:
     if not names:
         return Measures(0, {})
-    cast = "case when {0}::text ~ {1} then {0}::text::numeric end as {0}"
+    cast = "case when octet_length({0}::text) <= 60 and {0}::text ~ {1} then {0}::text::numeric end as {0}"
     numbers = ", ".join(cast.format(identifier(name), _NUMBER) for name in names)
     # The offset keeps the planner from repeating each cast in every aggregate.
     return measure(
