@@ -15,6 +15,8 @@ from dqops.core import schema
 from dqops.integrations.local.airflow import local_airflow
 from dqops.integrations.local.connection import warehouse_variable
 from dqops.messages.errors import failure
+from dqops.stages import contracts
+from dqops.stages.runner import run_stage
 
 
 @click.command("up")
@@ -30,6 +32,7 @@ def command(cli: Invocation, once: bool, port: int) -> None:
     schema.upgrade(ctx.warehouse)
     connections = {name: value for name, value in os.environ.items() if name.startswith("AIRFLOW_CONN_")}
     environment = connections | warehouse_variable(cli.dsn) | {"DQOPS_PROJECT": str(ctx.root.resolve())}
+    run_stage(contracts.STAGE, ctx)  # so that the findings printed below include those of the contracts that are due
     _local.print_status("Starting Airflow.")
     _local.take_over_terminal()
     with local_airflow(ctx.root.resolve() / ".dqops/airflow", environment, port) as airflow:

@@ -26,7 +26,7 @@ WITHOUT_VALUES = (
         "dbt_tests.",
         "contracts.not_found",
         "contracts.no_object",
-        "contracts.same_interval",
+        "contracts.in_interval",
         "contracts.checked_in",
         "contracts.other_database",
         "contracts.other_servers",

@@ -256,7 +256,7 @@ def test_a_run_by_hand_repeats_the_interval_that_failed(project, ctx, db, contra
     project.json("check", path, "--interval", "2026-03-10", "2026-03-10T05:00", exit_code=1)
     [(finding,)] = rows(db, "select id from dqops.open_findings where detector = 'contract_check'")
     assert not check_again(ctx, finding).is_resolved
-    assert "from 2026-03-10T00:00:00+00:00 to 2026-03-10T05" in project.cli("check", str(path)).output
+    assert "2026-03-10 00:00 to 2026-03-10 05:00" in project.cli("check", str(path)).output
     db.execute("insert into events values ('2026-03-10 01:00Z')")
     assert check_again(ctx, finding).is_resolved
     assert [check["value"] for check in project.json("check", path)["checks"]] == [6]
@@ -289,14 +289,13 @@ OPEN = "select detector from dqops.open_findings order by 1"
 
 def test_a_failed_interval_stays_open_until_its_own_rows_pass(project, ctx, db, two_bad_hours):
     assert rows(db, OPEN) == [("contract_check",), ("contract_review",)]
-    assert [review.id for review in reviews.list_reviews(ctx)] == [2]
+    assert [review.id for review in reviews.list_reviews(ctx)] == [3]
     db.execute("update events set n = 1 where at > %s", [NOON])
     dispatch(ctx, NOON + 3 * HOUR)
     assert rows(db, OPEN) == [("contract_check",), ("contract_review",)]
-    checks = project.json("check", "shop", exit_code=1)["checks"]
-    [failing] = [check for check in checks if check["status"] == "fail"]
-    assert [row.at for row in db.execute(failing["query"])] == [NOON - HOUR / 2]
-    assert [check["kind"] for check in checks if check["status"] == "skipped"] == ["freshness"]
+    [failing] = reviews.run_results(ctx, 4)
+    assert [row.at for row in db.execute(failing.query)] == [NOON - HOUR / 2]
+    assert "(2026-03-10 11:00 to 2026-03-10 12:00)" in project.cli("findings").output.replace("\n", " ")
     db.execute("update events set n = 1")
     dispatch(ctx, NOON + 4 * HOUR)
     assert (rows(db, OPEN), reviews.list_reviews(ctx)) == ([], [])
@@ -305,7 +304,8 @@ def test_a_failed_interval_stays_open_until_its_own_rows_pass(project, ctx, db, 
 def test_a_triaged_review_leaves_the_inbox_and_is_not_called_open(project, ctx, db, two_bad_hours):
     assert rows(db, "select kind from dqops.inbox") == [("review",)]
     reviews.triage(ctx, 2, "acknowledged", "steward")
-    assert "Review 3 has no new failure, so it stays acknowledged" in project.cli("check", "shop").output
+    again = project.cli("check", "shop", "--interval", "2026-03-10T12:00", "2026-03-10T13:00")
+    assert "Review 4 has no new failure, so it stays acknowledged" in again.output
     assert rows(db, "select kind from dqops.inbox") == []
     assert "superseded" in project.cli("review", "list", "--all").output
 
@@ -316,13 +316,36 @@ def test_the_owner_hears_that_a_contract_is_invalid(ctx, db, contract):
     assert rows(db, "select detector, owner from dqops.open_findings") == [("contract_not_run", "sales")]
 
 
-def test_an_approved_interval_is_resolved_by_the_next(ctx, db, two_bad_hours):
-    reviews.triage(ctx, 2, "acknowledged", "steward")
-    dispatch(ctx, NOON + 3 * HOUR)
-    assert rows(db, OPEN) == [("contract_check",), ("contract_review",)]
-    reviews.triage(ctx, 2, "approved", "steward")
-    dispatch(ctx, NOON + 4 * HOUR)
+def test_an_approval_covers_only_the_interval_that_the_review_showed(ctx, db, two_bad_hours):
+    def approve_and_go_on(hours):
+        [review] = reviews.list_reviews(ctx)
+        [failing] = reviews.run_results(ctx, review.run)
+        reviews.triage(ctx, review.id, "approved", "steward")
+        dispatch(ctx, NOON + hours * HOUR)
+        return [row.at for row in db.execute(failing.query)]
+
+    db.execute("update events set n = null where at = %s", [NOON + 2.5 * HOUR])
+    assert [approve_and_go_on(hours) for hours in (3, 4, 5)] == [[NOON + n * HOUR] for n in (0.5, 2.5, -0.5)]
     assert rows(db, OPEN) == []
+
+
+def test_an_approved_interval_stays_approved_when_it_is_checked_again(project, ctx, db, contract):
+    db.execute("create table events as select %s as at, null::int as n", [NOON])
+    contract(HOURLY)
+    command = "check", "shop", "--interval", "2026-03-10", "2026-03-11"
+    project.cli(*command)
+    reviews.triage(ctx, 1, "approved", "steward")
+    assert "stays approved" in project.cli(*command).output
+
+
+def test_a_check_that_is_fixed_resolves_while_another_fails_in_its_interval(ctx, db, contract, two_bad_hours):
+    contract(HOURLY.replace("{name: at}", "{name: at, required: true}, {name: m, required: true}"))
+    db.execute("alter table events add m int")
+    dispatch(ctx, NOON + 3 * HOUR)
+    db.execute("update events set n = 1")
+    dispatch(ctx, NOON + 4 * HOUR)
+    failing = "select finding_key from dqops.open_findings where detector = 'contract_check'"
+    assert rows(db, failing) == [("events.m.required",)]
 
 
 def test_an_accepted_rule_joins_the_next_run(project, ctx, shop):

@@ -15,14 +15,18 @@ create table dqops.contract_failures (
 -- The dispatcher has seen the contract in the project, so its absence there means that it was removed.
 alter table dqops.contract_objects add column in_project boolean not null default false;
 
--- The intervals in which an object has failed, and not passed since.
+-- The intervals in which a check has failed, and not passed since.
 create table dqops.contract_failed_intervals (
     contract_id text not null,
     object_name text not null,
+    check_id text not null,
     written text[] not null,  -- the start and the end, as texts: a row filter needs the times' offsets
-    is_past boolean not null,  -- a later interval has been checked
-    keeps_open jsonb not null,  -- the check and key of each finding that only this interval can resolve
-    primary key (contract_id, object_name, written),
+    status text not null,
+    keeps_open boolean not null,  -- only this interval can resolve it
+    is_approved boolean not null default false,  -- kept only while runs look at the same interval
+    first_run bigint not null,  -- the runs that showed it
+    last_run bigint not null,
+    primary key (contract_id, object_name, check_id, written),
     foreign key (contract_id, object_name) references dqops.contract_objects on delete cascade initially deferred
 );
 

@@ -15,11 +15,11 @@ from dqops.core.summary import Summary, merge
 from dqops.findings import Evaluation, Finding, Unevaluated
 from dqops.messages import message
 from dqops.messages.errors import describe
-from dqops.quality.contracts import scores, store
+from dqops.quality.contracts import store
 from dqops.quality.contracts.accepted import UNWRITTEN, hand_over
 from dqops.quality.contracts.files import find_project_contract, project_contracts, read_owner
 from dqops.quality.contracts.model import Contract
-from dqops.quality.contracts.runs import ContractRun, evaluate, recall_failed_intervals
+from dqops.quality.contracts.runs import ContractRun, evaluate
 from dqops.quality.contracts.schedules import Interval
 from dqops.quality.contracts.stored_values import clear_newly_sensitive
 
@@ -49,8 +49,6 @@ def dispatch(ctx: Context, now: datetime | None = None) -> Summary:
                     claimed.append(contract.path)
                 elif due := list_due(tx, [contract], now)[contract.id]:  # another dispatcher may just have run it
                     runs.append(_run_due_objects(ctx, tx, contract, due))
-            if runs and runs[-1].contract.id == contract.id:
-                _look_at_failed_intervals(ctx, runs[-1])
         except Exception as error:  # one contract must not stop the others
             log.info("Contract %s could not run", contract.id, exc_info=True)
             problems[contract.path] = describe(error)
@@ -103,22 +101,12 @@ def _without_retired(contracts: Sequence[Contract]) -> list[Contract]:
 
 def _run_due_objects(ctx: Context, tx: Tx, contract: Contract, due: Mapping[str, Interval]) -> ContractRun:
     """Run and store the due objects. A locked one stays due, and is stored once so a long load opens one review."""
-    run = evaluate(ctx, contract, objects=due, intervals=due)
+    run = evaluate(ctx, contract, objects=due, intervals=due, recalls=True)
     ends = {name: interval.end for name, interval in due.items() if name not in run.busy_objects}
     if ctx.persist and (ends or not store.is_known_unevaluated(tx, run)):
         run = store.record(ctx, tx, run, "schedule")
         tx.execute(SQL["advance"], {"contract": contract.id, "objects": list(ends), "ends": list(ends.values())})
     return run
-
-
-def _look_at_failed_intervals(ctx: Context, run: ContractRun) -> None:
-    """After an object passes, see if its earlier intervals were corrected. Store the look only if one was."""
-    for name, (newest, *_) in recall_failed_intervals(ctx, run.contract).items():
-        results = [each.result for each in run.outcomes if each.object and each.object.name == name]
-        if newest.is_past and results and not scores.needs_review(results, ctx.settings.contracts):
-            again = evaluate(ctx, run.contract, objects=[name])
-            if again.passed_intervals[name] or not again.needs_review:
-                store.store(ctx, again, "schedule")
 
 
 def _record_problems(ctx: Context, tx: Tx, problems: Mapping[Path, str], claimed: Sequence[Path]) -> None:

@@ -1,56 +1,56 @@
-"""Remember the intervals in which an object failed, since a pass in another interval says nothing of their rows."""
+"""Remember the intervals in which a check failed, since a pass in another interval says nothing of their rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from dqops.core.database import Tx, jsonb
 from dqops.core.queries import queries
-from dqops.core.resources import resource_id
-from dqops.findings import Unevaluated
 from dqops.quality.contracts.schedules import Interval
 
 SQL = queries("quality/contracts/failed_intervals")
 
-Identity = tuple[str, str]
-"""A finding's check and key."""
+
+@dataclass(frozen=True)
+class Verdict:
+    """How one check fared in one interval."""
+
+    object_name: str
+    check_id: str
+    interval: Interval
+    status: str
+    keeps_open: bool = False
+    """Whether it is a failure that no other interval can resolve."""
+
+    @property
+    def row(self) -> dict[str, object]:
+        return vars(self) | {"interval": self.interval.written}
 
 
-def recall(tx: Tx, contract_id: str) -> dict[str, list[Interval]]:
-    """List each object's failed intervals, newest first. One that keeps no finding open comes last."""
-    found: dict[str, list[Interval]] = {}
-    for row in tx.execute(SQL["recall"], {"contract": contract_id}):
-        start, end = map(datetime.fromisoformat, row.written)
-        found.setdefault(row.object_name, []).append(Interval(start, end, row.is_past))
+def recall(tx: Tx, contract_id: str) -> list[Verdict]:
+    """List the failures that stand, those of the newest interval first."""
+    found = []
+    for name, check_id, (start, end), *state in tx.execute(SQL["recall"], {"contract": contract_id}):
+        interval = Interval(datetime.fromisoformat(start), datetime.fromisoformat(end), is_past=True)
+        found.append(Verdict(name, check_id, interval, *state))
     return found
 
 
-def note(
-    tx: Tx,
-    contract_id: str,
-    looked_at: Mapping[str, Sequence[Interval]],
-    failed: Mapping[str, tuple[Interval, Collection[Identity]]],
-) -> None:
-    """Replace what is known of the intervals that were looked at. An object with none was checked whole."""
-    looks = [{"object_name": name, "written": each.written} for name, seen in looked_at.items() for each in seen]
-    looks += [{"object_name": name} for name, seen in looked_at.items() if not seen]
-    failures = [
-        {"object_name": name, "written": interval.written, "is_past": interval.is_past, "keeps_open": sorted(kept)}
-        for name, (interval, kept) in failed.items()
-    ]
-    params = {"contract": contract_id, "looks": jsonb(looks), "failures": jsonb(failures)}
-    for step in ("forget", "mark_past", "add"):
-        tx.execute(SQL[step], params)
+def note(tx: Tx, contract_id: str, run: int, checks: Mapping[str, Sequence[str]], verdicts: Sequence[Verdict]) -> None:
+    """Store a run's verdicts. `checks` lists those of each of its objects that still depend on an interval."""
+    rows = jsonb([each.row for each in verdicts])
+    for step in ("forget", "add"):
+        tx.execute(SQL[step], {"contract": contract_id, "run": run, "checks": jsonb(checks), "verdicts": rows})
 
 
-def list_kept_open(tx: Tx, contract_id: str, objects: Sequence[str]) -> dict[str, list[Unevaluated]]:
-    """List, for each object, the findings that no other interval may resolve."""
-    kept: dict[str, list[Unevaluated]] = {}
-    for name, check, key in tx.execute(SQL["kept_open"], {"contract": contract_id, "objects": list(objects)}):
-        resource = resource_id("contract", contract_id, name)
-        kept.setdefault(name, []).append(Unevaluated(resource, "failed in an interval", check, key))
-    return kept
+def approve(tx: Tx, contract_id: str, run: int) -> None:
+    """Let any interval resolve the failures that a run showed: a person has taken their rows as they are."""
+    tx.execute(SQL["approve"], {"contract": contract_id, "run": run})
 
 
-def forget_approved(tx: Tx, contract_id: str) -> None:
-    """Forget the intervals of objects whose review is approved: a person has taken their rows as they are."""
-    tx.execute(SQL["forget_approved"], {"contract": contract_id})
+def end_approved_episodes(tx: Tx, failing: Sequence[tuple[str, str, str]]) -> None:
+    """Resolve approved findings that fail in an interval again, so that its other rows are news.
+
+    Each of `failing` is a finding's resource, check and key.
+    """
+    tx.execute(SQL["end_approved"], {"failing": jsonb(failing)})

@@ -118,7 +118,8 @@ def triage(ctx: Context, review_id: int, state: Triage, user: str, note: str | N
         decision.require_seen(_list_related(decision.tx, review_id))
         decision.record("triage", resource_id("review", review_id), state=state, note=note)
         decision.tx.execute(SQL["triage"], {"id": review_id, "state": state, "user": user, "note": note or None})
-        failed_intervals.forget_approved(decision.tx, before.contract_id)
+        if state == "approved":
+            failed_intervals.approve(decision.tx, before.contract_id, before.run)
     return get_review(ctx, review_id) if ctx.persist else preview
 
 

@@ -1,13 +1,12 @@
 """Run a contract's checks. This keeps each large table's look for the next run; `store` stores the results."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import cached_property, partial
-from itertools import takewhile
+from functools import cache, cached_property, partial
 from typing import Any
 
 from dqops.core.context import Context
@@ -23,6 +22,7 @@ from dqops.quality.checks.postgres import PostgresExecutor
 from dqops.quality.checks.results import as_percent, unevaluated_result
 from dqops.quality.contracts import coverage, failed_intervals, scores
 from dqops.quality.contracts.accepted import with_accepted_rules
+from dqops.quality.contracts.failed_intervals import Verdict
 from dqops.quality.contracts.flags import is_flag
 from dqops.quality.contracts.model import Contract, ContractObject
 from dqops.quality.contracts.other_schema import point_at
@@ -31,6 +31,7 @@ from dqops.quality.contracts.schedules import Interval, needs_interval, render_f
 from dqops.quality.contracts.sensitive import names_to_mask, names_to_mask_elsewhere
 from dqops.sql.engines import Database
 
+FAILING = ("fail", "error")
 BUSY = "checks.busy"
 TRANSIENT = {BUSY, "checks.timed_out"}
 MAX_ID_LENGTH = 200  # a summary goes into an XCom, so it must stay small
@@ -42,6 +43,14 @@ class ObjectResult:
 
     object: ContractObject | None
     result: Result
+    interval: Interval | None = None
+    """The one that its row filter used."""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if self.object and self.interval:
+            return Verdict(self.object.name, self.result.check.id, self.interval, self.result.status)
+        return None
 
     @property
     def table(self) -> str | None:
@@ -77,8 +86,8 @@ class ObjectResult:
 class ContractRun:
     """The results of one run of a contract. `id` and `review_id` are set once the run is stored.
 
-    `empty_objects` names those whose table, or row filter, gave no rows. `intervals` has those that a filter used,
-    and `passed_intervals` others that had failed, and were seen to pass on the way.
+    `empty_objects` names those whose table, or row filter, gave no rows. `passed_earlier` has the failures of
+    earlier intervals that were seen to be gone.
     """
 
     contract: Contract
@@ -93,8 +102,7 @@ class ContractRun:
     """The state that its review took over from an earlier one, unless it waits for a person."""
     empty_objects: tuple[str, ...] = ()
     remarks: tuple[Message, ...] = ()
-    intervals: Mapping[str, Interval] = field(default_factory=dict)
-    passed_intervals: Mapping[str, list[Interval]] = field(default_factory=dict)
+    passed_earlier: Sequence[Verdict] = ()
 
     @cached_property
     def results(self) -> list[Result]:
@@ -124,6 +132,10 @@ class ContractRun:
         named = self.contract.database
         if named and named != self.database.name and "${" not in named:
             notes.append(message("contracts.other_database", server=self.contract.server, database=named))
+        failing = [each for each in self.outcomes if each.interval and each.result.status in FAILING]
+        for interval in dict.fromkeys(each.interval for each in failing):
+            ids = [each.result.check.id for each in failing if each.interval == interval]
+            notes.append(message("contracts.in_interval", checks=ids[:MAX_LISTED], interval=str(interval)))
         return notes + [message("contracts.no_rows_in", table=name) for name in self.empty_objects] + [*self.remarks]
 
     @property
@@ -167,53 +179,60 @@ def evaluate(
     schemas: Mapping[str, str] | None = None,
     whole: bool = False,
     also_sensitive: frozenset[str] = frozenset(),
+    recalls: bool = False,
 ) -> ContractRun:
     """Check the named objects, or all. One without an interval gets its schedule's last window at `as_of`, or now.
 
+    With `recalls`, or with neither intervals nor `as_of`, it also looks again at the intervals that failed.
     `schemas` points the contract, with its accepted rules, at other schemas. `whole` carries nothing over.
     """
     contract = with_accepted_rules(ctx, contract)
     contract = point_at(contract, schemas) if schemas else contract
-    failed = recall_failed_intervals(ctx, contract) if not (intervals or as_of or schemas) else {}
-    failed = {name: each for name, each in failed.items() if not objects or name in objects}
-    passed = {name: list(takewhile(partial(_passes, ctx, contract, name), each[:-1])) for name, each in failed.items()}
-    repeated = {name: each[len(passed[name])] for name, each in failed.items()}
-    intervals = intervals or repeated
-    run = run_checks(
-        ctx,
-        contract,
-        objects=objects,
-        intervals=intervals,
-        samples=samples,
-        as_of=as_of,
-        whole=whole,
-        also_sensitive=also_sensitive,
-    )
+    failed = _recall_failures(ctx, contract) if (recalls or not (intervals or as_of)) and not schemas else []
+    unscheduled = {table.name for table in contract.objects if not table.schedule}
+    repeated = {each.object_name: each.interval for each in reversed(failed) if each.object_name in unscheduled}
+    check = partial(run_checks, ctx, contract, samples=samples, whole=whole, also_sensitive=also_sensitive)
+    run = check(objects=objects, intervals=intervals or repeated, as_of=as_of)
+    run = _add_earlier_failures(run, failed, check)
     without_object = [unevaluated_result(check) for check in contract.unplaced]
     if error := coverage.nothing_ran(run.results + without_object, contract.problem):
         without_object.append(error)
     outcomes = (*run.outcomes, *(ObjectResult(None, result) for result in without_object))
-    opens_review = any(scores.opens_review(result, ctx.settings.contracts) for result in without_object)
-    remarks = tuple(
-        message("contracts.same_interval", table=name, start=each.written[0], end=each.written[1])
-        for name, each in run.intervals.items()
-        if name in repeated
-    )
-    needs_review = run.needs_review or opens_review
-    return replace(run, outcomes=outcomes, needs_review=needs_review, remarks=remarks, passed_intervals=passed)
+    settings = ctx.settings.contracts
+    opens_review = any(scores.opens_review(result, settings) for result in without_object)
+    return replace(run, outcomes=outcomes, needs_review=scores.needs_review(run.results, settings) or opens_review)
 
 
-def recall_failed_intervals(ctx: Context, contract: Contract) -> dict[str, list[Interval]]:
-    """A run that is given no interval repeats these, up to the first that still fails."""
-    names = {table.name for table in contract.objects if needs_interval(table.row_filter)}
-    if not ctx.persist or not names:
-        return {}
+def _recall_failures(ctx: Context, contract: Contract) -> list[Verdict]:
+    if not ctx.persist or not any(needs_interval(table.row_filter) for table in contract.objects):
+        return []
     with ctx.warehouse.read() as tx:
-        return {name: each for name, each in failed_intervals.recall(tx, contract.id).items() if name in names}
+        return failed_intervals.recall(tx, contract.id)
 
 
-def _passes(ctx: Context, contract: Contract, name: str, interval: Interval) -> bool:
-    return not run_checks(ctx, contract, objects=[name], intervals={name: interval}, samples=0).needs_review
+def _add_earlier_failures(
+    run: ContractRun, failed: Sequence[Verdict], check: Callable[..., ContractRun]
+) -> ContractRun:
+    """Give each check that does not fail in this run the result of its newest interval that still does."""
+
+    @cache
+    def look_again(name: str, interval: Interval) -> Sequence[ObjectResult]:
+        return check(objects=[name], intervals={name: interval}).outcomes
+
+    outcomes, passed = list(run.outcomes), []
+    for earlier in (each for each in failed if each.keeps_open):
+        for place, outcome in enumerate(outcomes):
+            now = outcome.verdict
+            is_same_check = now and (now.object_name, now.check_id) == (earlier.object_name, earlier.check_id)
+            if not now or not is_same_check or now.status in FAILING or now.interval == earlier.interval:
+                continue
+            found = look_again(earlier.object_name, earlier.interval)
+            again = next((each for each in found if each.result.check == outcome.result.check), None)
+            if again and again.result.status in FAILING:
+                outcomes[place] = again
+            else:
+                passed.append(replace(earlier, status="pass"))
+    return replace(run, outcomes=tuple(outcomes), passed_earlier=passed)
 
 
 def run_checks(
@@ -261,11 +280,13 @@ def run_checks(
             results.update(zip(suites, executor.run(masked), strict=True))
     results |= {name: list(map(_skip_if_age, results[name])) for name, interval in used.items() if interval.is_past}
     covered = {table.name: coverage.apply_coverage(table, results[table.name]) for table in chosen}
-    outcomes = [ObjectResult(table, result) for table in chosen for result in covered[table.name].results]
+    outcomes = [
+        ObjectResult(table, result, used.get(table.name)) for table in chosen for result in covered[table.name].results
+    ]
     needs_review = scores.needs_review([outcome.result for outcome in outcomes], ctx.settings.contracts)
     empty = tuple(name for name, each in covered.items() if each.is_empty)
     run = ContractRun(contract, chosen, tuple(outcomes), database, started, needs_review)
-    return replace(run, empty_objects=empty, intervals=used)
+    return replace(run, empty_objects=empty)
 
 
 def build_failure_error(run: ContractRun) -> DqopsError:

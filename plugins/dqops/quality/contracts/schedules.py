@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -16,8 +16,11 @@ _VARIABLES = ("data_interval_start", "data_interval_end", "ds")
 class Interval:
     start: datetime
     end: datetime
-    is_past: bool = False
-    """Whether it is looked at again after a later one. Its rows then say nothing of how fresh the table is."""
+    is_past: bool = field(default=False, compare=False)
+    """Whether it is being looked at again. Its rows then say nothing of how fresh the table is."""
+
+    def __str__(self) -> str:
+        return f"{self.start:%F %R} to {self.end:%F %R}"
 
     @property
     def written(self) -> tuple[str, str]:

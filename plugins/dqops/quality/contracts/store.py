@@ -17,7 +17,7 @@ from dqops.quality.contracts import failed_intervals, reviews, scores, worsening
 from dqops.quality.contracts.files import FOLDER
 from dqops.quality.contracts.model import Contract
 from dqops.quality.contracts.runs import ContractRun, ObjectResult
-from dqops.quality.contracts.schedules import Interval, needs_interval
+from dqops.quality.contracts.schedules import needs_interval
 from dqops.quality.contracts.stored_values import clear_newly_sensitive
 from dqops.settings.contracts import Contracts
 
@@ -49,7 +49,6 @@ def record(ctx: Context, tx: Tx, run: ContractRun, trigger: str) -> ContractRun:
         note_in_project(tx, [contract])
     if review:
         stored = replace(stored, triage=reviews.take_over_triage(tx, review, alerted))
-        failed_intervals.forget_approved(tx, contract.id)
     reviews.close_passed(tx, contract.id)
     forget_old(ctx, tx)
     return stored
@@ -139,6 +138,10 @@ def _record_findings(tx: Tx, run: ContractRun, settings: Contracts) -> list[Find
         if outcome.result.status == "fail" and not worsening.is_masked(outcome.result)
     }
     worsening.end_outgrown_episodes(tx, FAILED, sizes, [each for each in found if each.check == NOT_EVALUATED])
+    if kept_open:
+        failing = {(each.resource_id, each.check, each.key) for each in found}
+        unapproved = {(gap.resource_id, gap.check, gap.key) for each in kept_open.values() for gap in each}
+        failed_intervals.end_approved_episodes(tx, list(failing.intersection(unapproved)))
     findings.record(tx, Evaluation(MODE, resources, found, gaps))
     worsening.keep_least_sizes(tx, FAILED, sizes)
     return [each for each in found if each.alert != "never"]
@@ -146,17 +149,24 @@ def _record_findings(tx: Tx, run: ContractRun, settings: Contracts) -> list[Find
 
 def _record_intervals(tx: Tx, run: ContractRun, settings: Contracts) -> dict[str, list[Unevaluated]]:
     """Store the intervals that failed. Return the findings of each object that such intervals keep open."""
-    failed: dict[str, tuple[Interval, set[failed_intervals.Identity]]] = {}
-    for _, key, outcome in _identify_outcomes(run):
-        result, name = outcome.result, outcome.object.name if outcome.object else ""
-        if name in run.intervals and result.status in ("fail", "error"):
-            _, kept = failed.setdefault(name, (run.intervals[name], set()))
-            if scores.opens_review(result, settings) and not isinstance(result.check.rule, rules.Age):
-                kept.add((FAILED, key) if result.status == "fail" else (NOT_EVALUATED, ""))
-    looked_at = {name: [interval, *run.passed_intervals.get(name, ())] for name, interval in run.intervals.items()}
-    looked_at |= {table.name: [] for table in run.objects if not needs_interval(table.row_filter)}
-    failed_intervals.note(tx, run.contract.id, looked_at, failed)
-    return failed_intervals.list_kept_open(tx, run.contract.id, [table.name for table in run.objects])
+    verdicts = list(run.passed_earlier)
+    checks: dict[str, list[str]] = {table.name: [] for table in run.objects}
+    for outcome in run.outcomes:
+        if outcome.object and needs_interval(outcome.object.row_filter):
+            checks[outcome.object.name].append(outcome.result.check.id)
+        if verdict := outcome.verdict:
+            lasts = not isinstance(outcome.result.check.rule, rules.Age)
+            verdicts.append(replace(verdict, keeps_open=lasts and scores.opens_review(outcome.result, settings)))
+    failed_intervals.note(tx, run.contract.id, run.id or 0, checks, verdicts)
+    standing = [each for each in failed_intervals.recall(tx, run.contract.id) if each.keeps_open]
+    statuses = {(each.object_name, each.check_id, each.status) for each in standing}
+    kept: dict[str, list[Unevaluated]] = {}
+    for resource, key, outcome in _identify_outcomes(run):
+        name, check_id = outcome.object.name if outcome.object else "", outcome.result.check.id
+        for status, finding in (("fail", (FAILED, key)), ("error", (NOT_EVALUATED, ""))):
+            if (name, check_id, status) in statuses:
+                kept.setdefault(name, []).append(Unevaluated(resource, "failed in an interval", *finding))
+    return kept
 
 
 def _record_objects(tx: Tx, run: ContractRun, settings: Contracts, kept: Set[str]) -> tuple[list[str], bool]:
@@ -205,6 +215,8 @@ def _list_findings(run: ContractRun) -> Iterator[Finding | Unevaluated]:
         result = outcome.result
         if result.status == "fail":
             details = {"table": str(outcome.object and outcome.object.relation), "reason": result.message}
+            if outcome.interval:
+                details["table"] = f"{details['table']} ({outcome.interval})"
             text = message("contracts.check_failed", check=result.check.id, contract=run.contract.id, **details)
             yield replace(_build_finding(run.contract, resource, FAILED, [outcome], text), key=key)
         elif result.status != "pass":
