@@ -31,16 +31,16 @@ def left_after_pruning(project, db):
 
 @pytest.mark.parametrize("broken", [RENAMED, TITLE])
 def test_the_last_healthy_version_stays_also_before_drift_has_looked(project, load, left_after_pruning, broken):
-    for times in (1, 2):
-        load(HEADER + ROWS * times)
+    for added in ("", "50,Salta,75.0\n"):
+        load(HEADER + ROWS + added)
         project.json("run", "drift")
     load(broken + ROWS)
     assert left_after_pruning() == [2, 3]
     project.json("run", "drift")
     assert left_after_pruning() == [2, 3]
 
-    for times in (3, 4):
-        load(HEADER + ROWS * times)
+    for added in ("51,Jujuy,76.5\n", "52,Salta,78.0\n"):
+        load(HEADER + ROWS + added)
         project.json("run", "drift")
     assert left_after_pruning() == [5]
 

@@ -125,9 +125,12 @@ def _require_database(manifest: Manifest, database: str) -> None:
         raise failure("dbt.other_database", path=manifest.path, theirs=sorted(built_in), ours=database)
 
 
-def find_other_target(tx: Tx, manifest: Manifest) -> dict[str, list[str]] | None:
+def find_other_target(
+    tx: Tx, manifest: Manifest, stored: Mapping[str, StoredNode] | None = None
+) -> dict[str, list[str]] | None:
     """Name their schemas and ours if most models are elsewhere in this database, and the known ones are still there."""
-    stored = read_nodes(tx) if scalar(tx, SQL["is_installed"]) else {}
+    if stored is None:
+        stored = read_nodes(tx) if scalar(tx, SQL["is_installed"]) else {}
     known = [(stored[node.unique_id], node.relation) for node in manifest.of_kind("model") if node.unique_id in stored]
     places = [(old, new.schema) for old, new in known if new and old.schema_name]
     moved = [(old, schema) for old, schema in places if old.schema_name != schema]

@@ -13,16 +13,16 @@ from dqops.quality.contracts.store import record_history
 from dqops.quality.contracts.stored_values import clear_newly_sensitive
 from dqops.quality.dbt import problems, sweep
 from dqops.quality.dbt.data_tests.runs import DbtRun
-from dqops.quality.dbt.nodes import merge_nodes, name_database
+from dqops.quality.dbt.nodes import merge_nodes, name_database, read_nodes
 from dqops.quality.dbt.results import Outcome, Result, merge_results
 from dqops.quality.dbt.state import (
     State,
     find_other_target,
+    merge_state,
     pick_own,
     read_artifacts,
     read_state,
     replace_rows,
-    store_state,
 )
 
 
@@ -31,11 +31,10 @@ def store_tests(ctx: Context, tested: DbtRun, trigger: str) -> ContractRun:
     if not ctx.persist:
         return tested.run
     with ctx.warehouse.read() as tx:
-        is_known = bool(read_state(tx).nodes)
-    if ctx.settings.dbt and not is_known:  # learn where production's models are
-        store_state(ctx, read_artifacts(ctx))
-    with ctx.warehouse.read() as tx:
-        if schemas := find_other_target(tx, tested.manifest):
+        watched = read_nodes(tx)
+        if ctx.settings.dbt and not watched:  # before the first night, only `dbt.target` says where the models are
+            watched = dict(merge_state(tx, State({}, {}), read_artifacts(ctx)).nodes)
+        if schemas := find_other_target(tx, tested.manifest, watched):
             return replace(tested.run, remarks=(*tested.run.remarks, message("dbt_tests.not_stored", **schemas)))
     clear_newly_sensitive(ctx, [tested.run.contract])
     with ctx.warehouse.write(lock_timeout="60s") as tx:
