@@ -13,4 +13,4 @@ marts = Param([], type="array", items={"type": "string"}, description="Mart ids.
 with suite_dag(
     "mart_build", doc=__doc__, schedule="@hourly", params={"marts": marts}, render_template_as_native_obj=True
 ) as dag:
-    BuildMartsOperator(task_id="build", marts="{{ params.marts }}", only_due=True)
+    BuildMartsOperator(task_id="build", marts="{{ params.marts }}", only_due=True, with_later=True)

@@ -58,7 +58,7 @@ def test_a_new_source_version_makes_its_marts_and_theirs_due(ctx, mart, source, 
 
     source("p::a", "a2", "select 2 as n")
     assert marts_to_retry(ctx) == ["base", "top"]
-    build("base")
+    build_marts(ctx, ["base"])
     assert marts_to_retry(ctx) == ["top"]
 
 

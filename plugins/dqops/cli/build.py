@@ -1,6 +1,7 @@
 """Build and check marts, each after those that it reads.
 
-With no MART, builds all. Either way, the serving blocks in every mart's file take effect first.
+With MART, also builds those after it that are not `manual`. With none, builds all.
+Either way, the serving blocks in every mart's file take effect first.
 """
 
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ import click
 
 from dqops.cli._invocation import DATA_FAILED, Invocation, with_invocation
 from dqops.cli._text import printable, table
-from dqops.marts.build import Build, build_marts
+from dqops.marts.build import Build, rebuild
 from dqops.messages import Language
 
 
@@ -19,7 +20,7 @@ from dqops.messages import Language
 @with_invocation
 def command(cli: Invocation, marts: tuple[str, ...], allow_empty: bool) -> None:
     ctx = cli.context()
-    builds = build_marts(ctx, marts or None, allow_empty=allow_empty)
+    builds = rebuild(ctx, marts or None, allow_empty=allow_empty)
     results, text = describe_builds(builds, ctx.settings.language, f"There are no mart files in {ctx.root / 'marts'}.")
     cli.report({"marts": results}, text, exit_code=DATA_FAILED if any(build.failed for build in builds) else 0)
 

@@ -86,6 +86,15 @@ def build_marts(ctx: Context, ids: Sequence[str] | None = None, *, allow_empty: 
     return builds
 
 
+def rebuild(ctx: Context, ids: Sequence[str] | None, *, allow_empty: bool = False) -> list[Build]:
+    """Build the marts that a person asks for, and then those after them, which would else go on serving old rows."""
+    builds = {build.id: build for build in build_marts(ctx, ids, allow_empty=allow_empty)}
+    later = _list_downstream(ctx, [name for name in builds.keys() & set(ids or ()) if builds[name].status == "built"])
+    if not builds.keys() >= set(later):
+        builds |= {build.id: build for build in build_marts(ctx, later)}
+    return list(builds.values())
+
+
 def publish_held(ctx: Context, user: str, hold_id: int) -> list[Build]:
     """Publish the build that this hold kept back. Then build the marts after it, and return those builds."""
     return _build_downstream(ctx, overrule.publish_held_build(ctx, user, hold_id))
@@ -108,16 +117,21 @@ def _describe(build: Build, error: Message) -> Message:
 
 
 def _build_downstream(ctx: Context, mart_id: str) -> list[Build]:
-    if not ctx.persist:
+    due = _list_downstream(ctx, [mart_id])
+    return build_marts(ctx, due) if due else []
+
+
+def _list_downstream(ctx: Context, mart_ids: Sequence[str]) -> list[str]:
+    """List the marts that read these, or read one that does, less the `manual` ones."""
+    if not ctx.persist or not mart_ids:
         return []
     with ctx.warehouse.read() as tx:
-        downstream = set(scalar(tx, SQL["downstream"], {"mart": mart_id}))
+        downstream = {name for each in mart_ids for name in scalar(tx, SQL["downstream"], {"mart": each})}
     marts = load_marts(ctx.root).marts.values()
     for mart in marts:  # one that was never built has no recorded sources
-        if mart.template.upstream & {mart_id, *downstream}:
+        if mart.template.upstream & {*mart_ids, *downstream}:
             downstream.add(mart.id)
-    due = [mart.id for mart in marts if mart.id in downstream and mart.definition.refresh.policy != "manual"]
-    return build_marts(ctx, due) if due else []
+    return [mart.id for mart in marts if mart.id in downstream and mart.definition.refresh.policy != "manual"]
 
 
 def _try_build(

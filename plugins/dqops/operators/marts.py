@@ -20,25 +20,34 @@ class BuildMartsOperator(WritingOperator):
     """Builds marts in dependency order. If any fails or is held, the rest are still built, and then the task fails.
 
     :param marts: The ids of the marts to build. By default, all.
+    :param with_later: Also build the marts after those, except `manual` ones.
     :param only_due: In a scheduled run, build just the hourly and daily marts whose time has come.
     """
 
     template_fields: Sequence[str] = (*DqopsOperator.template_fields, "marts")
 
-    def __init__(self, *, marts: Sequence[str] | str | None = None, only_due: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        marts: Sequence[str] | str | None = None,
+        only_due: bool = False,
+        with_later: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.marts = marts
         self.only_due = only_due
+        self.with_later = with_later
 
     def run(self, ctx: "Context", context: TaskContext) -> Summary:
-        from dqops.marts.build import build_marts, summarise
+        from dqops.marts.build import build_marts, rebuild, summarise
         from dqops.marts.due import list_scheduled_marts
 
         self.begin_writing(ctx, "build")
         if self.only_due and context["dag_run"].run_type == "scheduled":
             builds = build_marts(ctx, list_scheduled_marts(ctx))
         else:
-            builds = build_marts(ctx, as_list(self.marts) or None)
+            builds = (rebuild if self.with_later else build_marts)(ctx, as_list(self.marts) or None)
         self.keep_only(resource_id("mart", build.id) for build in builds)
         summary = summarise(builds)
         if statuses := {build.status for build in builds if build.failed}:

@@ -10,7 +10,7 @@ from dqops.findings.triage import OpenFinding, open_findings, read_finding
 from dqops.loading.intake.bundle_parts import with_parts
 from dqops.loading.intake.catalogues.store import read_sources
 from dqops.marts import catalog
-from dqops.marts.build import build_marts
+from dqops.marts.build import rebuild
 from dqops.marts.definition import load_marts
 from dqops.migrate.definition import find_by_ledger_name, read_migration
 from dqops.migrate.run import migrate
@@ -70,7 +70,7 @@ def _run_steps(ctx: Context, finding: Any) -> Summary:
 def _build(ctx: Context, mart_id: str) -> None:
     files = load_marts(ctx.root)
     if mart_id in files.marts:
-        build_marts(ctx, [mart_id])
+        rebuild(ctx, [mart_id])
     elif ctx.persist:
         catalog.store_definitions(ctx, files)
 
