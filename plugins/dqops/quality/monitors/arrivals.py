@@ -1,12 +1,11 @@
-"""Learn when a relation's rows arrive: which buckets are still filling, and how much past ones usually change."""
+"""Learn when a relation's rows arrive: which buckets are still filling, and when a load is late."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from itertools import pairwise
 from statistics import median
 
-from dqops.quality.monitors.judge import FEW_ROWS, KINDS
-from dqops.quality.monitors.model import ROWS, Arrival, Band, Bucket, Metric, Monitor, Oddity, Reading
+from dqops.quality.monitors.judge import FEW_ROWS
+from dqops.quality.monitors.model import Arrival, Bucket, Monitor
 from dqops.quality.monitors.periods import GRAINS, HOUR
 
 ENOUGH_BUCKETS = 3
@@ -18,10 +17,6 @@ PATIENCE = 36.0  # hours without a new row, while the rhythm is unknown: a daily
 STALLED = 26.0  # the same for a bucket that has begun: the next daily load should have finished it
 STRAGGLERS = 12.0  # hours that a bucket whose rows reach its end is given for the rest of them
 EARLY = 2 * HOUR  # rows that stop this much earlier than in most recent buckets have stopped early
-PART_MATTERS = {"share": 0.15, "level": 0.8}  # the change in one value's share, or in one segment's level
-CHANGE_MATTERS = {"rows": 0.05, "level": 0.05, "nulls": 0.25, "zeros": 0.25, "repeats": 0.1}  # on each kind's scale
-TIMES_USUAL_CHANGE = 3
-ROUNDING = 1e-6  # a mean differs by less when its rows are added up in another order
 ENOUGH_RUNS = 6
 
 
@@ -96,71 +91,6 @@ def _list_seen_at(monitor: Monitor, age: float) -> list[Bucket]:
         if each.rows and age_of(monitor, each, monitor.watched_since) <= age
         if age_of(monitor, each, monitor.looked_at) + MAX_JITTER >= age
     ]
-
-
-def pick_settled(readings: Mapping[Metric, Reading], sampled: float) -> dict[Metric, float]:
-    """Pick the readings whose later changes are watched. Two samples differ anyway, so then it is only the rows."""
-    watched = CHANGE_MATTERS | PART_MATTERS if sampled == 1 else ("rows",)
-    return {metric: each.value for metric, each in readings.items() if metric.kind in watched}
-
-
-def is_of_part(metric: Metric) -> bool:
-    """Whether a metric is one value's share or one segment's level."""
-    return metric.kind == "share" or bool(metric.segment)
-
-
-def change_key(metric: Metric) -> str:
-    """Name a metric's usual changes. A column's parts move more than the whole, so they are learnt apart."""
-    return f"{metric.column} by {metric.segment or metric.column}" if is_of_part(metric) else metric.column
-
-
-def judge_change(
-    monitor: Monitor, bucket: Bucket, current: Mapping[Metric, float], now: datetime
-) -> tuple[list[Oddity], dict[str, float]]:
-    """Compare a judged bucket with what it was. Return the odd changes, and how far each column moved."""
-    age, grain = age_of(monitor, bucket, now), GRAINS[monitor.plan.grain]
-    as_old = [each for other in monitor.buckets for each in other.arrivals if each.age >= age / 2 - MAX_JITTER]
-    # Until it has been watched for some days, nobody knows how late its rows come, or how long they are edited.
-    is_learning = now - monitor.watched_since < ENOUGH_BUCKETS * max(grain.length, 24 * HOUR) + grain.length
-    oddities, changes = [], dict[str, float]()
-    mixed = {metric.column for metric in current if metric.kind == "share"}
-    for metric, was in bucket.settled.items():
-        is_lost = metric.kind == "share" and metric.column in mixed
-        scale, value, key = KINDS[metric.kind].scale, current.get(metric, 0 if is_lost else was), change_key(metric)
-        if (moved := abs(scale.to(value) - scale.to(was))) < ROUNDING:
-            continue
-        changes[key] = max(moved, changes.get(key, 0))
-        usual = max((each.changes.get(key, 0) for each in as_old), default=0)
-        reach = max((PART_MATTERS if is_of_part(metric) else CHANGE_MATTERS)[metric.kind], TIMES_USUAL_CHANGE * usual)
-        if metric == ROWS:
-            is_excused = abs(value - was) < FEW_ROWS or (is_learning and was < value < 1.5 * was)
-        elif is_of_part(metric):
-            is_few = metric.kind == "share" and abs(value - was) * current[ROWS] < FEW_ROWS
-            is_excused = moved <= reach or is_few or _is_like_others(monitor, bucket, metric, value)
-        else:  # a few more rows move a small bucket's level, and a column that is filled in later loses its NULLs
-            if metric.kind != "repeats":  # rows that come late do not repeat the earlier ones
-                reach += abs(current[ROWS] - bucket.settled[ROWS]) / max(current[ROWS], 1)
-            is_excused = current[ROWS] < FEW_ROWS or (KINDS[metric.kind].only_up and value < was)
-            is_excused |= is_learning and moved < min(KINDS[metric.kind].matters, TIMES_USUAL_CHANGE * reach)
-        if moved > reach and not is_excused:
-            band = Band(scale.back(scale.to(was) - reach), was, scale.back(scale.to(was) + reach))
-            oddities.append(Oddity(metric, value, band, moved / reach, is_change=True))
-    return oddities, changes
-
-
-def _is_like_others(monitor: Monitor, bucket: Bucket, metric: Metric, value: float) -> bool:
-    """Whether other buckets have had about this value, as when a status moves on or a segment's rows come late."""
-    sound = [each for each in monitor.buckets if all(odd.is_change for odd in each.open_oddities)]
-    others = [each for each in sound if each is not bucket and each.rows and each.settled]
-    seen = [each.settled.get(metric, 0) for each in others if metric in each.settled or metric.kind == "share"]
-    seen += [each.readings[metric].value for each in others if metric in each.readings]
-    to_scale, margin = KINDS[metric.kind].scale.to, PART_MATTERS[metric.kind] / 2
-    return not seen or to_scale(min(seen)) - margin <= to_scale(value) <= to_scale(max(seen)) + margin
-
-
-def size_of(change: Oddity) -> float:
-    scale = KINDS[change.metric.kind].scale
-    return abs(scale.to(change.value) - scale.to(change.band.usual))
 
 
 def next_load_by(monitor: Monitor) -> datetime | None:

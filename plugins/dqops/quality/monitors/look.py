@@ -119,6 +119,7 @@ def _follow_renames(monitor: Monitor, plan: Plan) -> None:
         bucket.readings = {rename(metric): each for metric, each in bucket.readings.items()}
         bucket.bands = {rename(metric): each for metric, each in bucket.bands.items()}
         bucket.settled = {rename(metric): each for metric, each in bucket.settled.items()}
+        bucket.unsettled = {rename(metric): each for metric, each in bucket.unsettled.items()}
         bucket.oddities = [odd._replace(metric=rename(odd.metric)) for odd in bucket.oddities]
     monitor.new_normals = [
         each._replace(columns=tuple(names.get(name, name) for name in each.columns)) for each in monitor.new_normals
@@ -133,7 +134,7 @@ def _forget_unplanned(monitor: Monitor, plan: Plan) -> None:
     gone = {name for name, role in old.roles.items() if plan.roles.get(name) != role}
     gone |= {name for name, sql in old.custom.items() if plan.custom.get(name) != sql}
     for bucket in monitor.buckets:
-        for by_metric in bucket.readings, bucket.bands, bucket.settled:
+        for by_metric in bucket.readings, bucket.bands, bucket.settled, bucket.unsettled:
             for metric in [each for each in by_metric if gone & {each.column, each.segment}]:
                 del by_metric[metric]
         bucket.oddities = [odd for odd in bucket.oddities if not gone & {odd.metric.column, odd.metric.segment}]
@@ -189,6 +190,7 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
         monitor.syntax.between(column, *span) for span in join_spans((at, grain.end(at)) for at in filled)
     )
     readings = reader.measure(monitor.syntax.bucket_of(column, grain.name), where, share) if filled else {}
+    measured = []
     for bucket in stale:
         count = counts.get(bucket.start, Count())
         found = {ROWS: Reading(count.rows, count.rows, 1)} | readings.get(bucket.start, {})
@@ -196,7 +198,8 @@ def _read_buckets(reader: _Reader, monitor: Monitor, column: str, now: datetime)
         is_purged = bucket.start == cut_short and count.rows < bucket.rows and not bucket.open_oddities
         bucket.rows, bucket.last_row_at = count.rows, count.last_row_at
         if not is_purged:
-            verdicts.update(monitor, bucket, found if bucket.start < current else {}, share, now)
+            measured.append((bucket, found if bucket.start < current else {}))
+    verdicts.update(monitor, measured, share, now)
     present = counts.get(current, Count()).rows
     return {ROWS: Reading(present, present, 1)} | readings.get(current, {})
 

@@ -87,6 +87,8 @@ class Bucket:
     """The latest readings that were no anomaly. Later changes are measured from these."""
     condition: str = "true"
     """SQL that selects its rows."""
+    unsettled: dict[Metric, float] = field(default_factory=dict)
+    """The latest readings, if they moved with an anomaly. They are settled once a person accepts it."""
 
     @property
     def open_oddities(self) -> list[Oddity]:

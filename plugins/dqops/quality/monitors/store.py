@@ -132,7 +132,7 @@ def _to_row(bucket: Bucket) -> dict[str, object]:
         "readings": list(bucket.readings.items()),
         "bands": list(bucket.bands.items()),
         "oddities": bucket.oddities,
-        "details": details | {"settled": list(bucket.settled.items())},
+        "details": details | {name: list(getattr(bucket, name).items()) for name in ("settled", "unsettled")},
     }
 
 
@@ -153,6 +153,7 @@ def _to_bucket(row: Any) -> Bucket:
         [Arrival(*each) for each in details["arrivals"]],
         {Metric(*metric): value for metric, value in details["settled"]},
         details["condition"],
+        {Metric(*metric): value for metric, value in details.get("unsettled", ())},
     )
 
 

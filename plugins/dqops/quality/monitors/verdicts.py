@@ -1,13 +1,14 @@
 """Keep a monitor's verdicts up to date, as measures come in and time passes. It reads nothing from the database."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 
-from dqops.quality.monitors import arrivals, mending
+from dqops.quality.monitors import arrivals, changes, mending
 from dqops.quality.monitors.anomalies import CLEARLY, Anomaly, assign, is_early_break
+from dqops.quality.monitors.changes import Move, Survey
 from dqops.quality.monitors.judge import FEW_ROWS, LASTING, can_last, judge
 from dqops.quality.monitors.model import (
     ROWS,
@@ -57,33 +58,64 @@ def leave_out_purged(
     return extend(monitor, oldest, now), oldest
 
 
-def update(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading], sampled: float, now: datetime) -> None:
-    """Take in a bucket's new readings. One that was in order must not have changed much; any other is judged anew."""
-    current, changes = arrivals.pick_settled(readings, sampled), dict[str, float]()
-    is_history = bucket.start < monitor.judged_from
-    if bucket.settled and (bucket.is_judged or is_history) and all(odd.is_change for odd in bucket.open_oddities):
-        oddities, changes = arrivals.judge_change(monitor, bucket, current, now)
-        is_mended = oddities and all(_mends_run(monitor, bucket, change) for change in oddities)
-        if is_mended:
-            arrivals.forget_delay(monitor, bucket)
-        if is_mended or (oddities and is_history and _is_repair(monitor, bucket, readings)):
-            oddities, changes, bucket.readings = [], {}, {}
-        label = GRAINS[monitor.plan.grain].label
-        changed = assign(monitor, bucket, oddities, f"changed {label(bucket.start)} on {label(now)}")
-        bucket.oddities = [odd for odd in bucket.oddities if odd.outcome] + changed
-        measured = {metric.column for metric in bucket.readings}
-        bucket.readings |= {metric: each for metric, each in readings.items() if metric.column not in measured}
-        if changed:
-            changes = {}
+def update(
+    monitor: Monitor, found: Sequence[tuple[Bucket, Mapping[Metric, Reading]]], sampled: float, now: datetime
+) -> None:
+    """Take in a look's readings. A bucket that was in order must not have changed much; any other is judged anew."""
+    values = [(bucket, changes.pick_settled(readings, sampled)) for bucket, readings in found]
+    survey = changes.survey(monitor, [each for each in values if _is_settled(monitor, each[0])], now)
+    for (bucket, readings), (_, current) in zip(found, values, strict=True):
+        learnt = dict[str, float]()
+        if _is_settled(monitor, bucket):
+            moves = changes.list_moves(monitor, bucket, current, now, survey.shared)
+            if _judge_moves(monitor, bucket, readings, moves, survey, now):
+                bucket.settled, bucket.unsettled = current, {}
+                learnt = changes.pick_largest(moves) if _are_usual(moves, survey) else {}
+            else:
+                bucket.unsettled = current
         else:
-            bucket.settled = current
-    else:
-        if bucket.open_oddities:
-            arrivals.forget_delay(monitor, bucket)
-        bucket.readings, bucket.settled, bucket.sampled, bucket.is_judged = dict(readings), current, sampled, False
-    if changes or not bucket.arrivals or bucket.arrivals[-1].rows != bucket.rows:
-        arrival = Arrival(arrivals.age_of(monitor, bucket, now), bucket.rows, changes)
-        bucket.arrivals = [*bucket.arrivals[: MAX_ARRIVALS - 1], arrival]
+            if bucket.open_oddities:
+                arrivals.forget_delay(monitor, bucket)
+            bucket.readings, bucket.sampled, bucket.is_judged = dict(readings), sampled, False
+            bucket.settled, bucket.unsettled = current, {}
+        if learnt or not bucket.arrivals or bucket.arrivals[-1].rows != bucket.rows:
+            arrival = Arrival(arrivals.age_of(monitor, bucket, now), bucket.rows, learnt)
+            bucket.arrivals = [*bucket.arrivals[: MAX_ARRIVALS - 1], arrival]
+
+
+def _is_settled(monitor: Monitor, bucket: Bucket) -> bool:
+    """Whether a bucket has been in order, so that it is compared with what it was."""
+    is_past = bucket.is_judged or bucket.start < monitor.judged_from
+    return bool(bucket.settled) and is_past and all(odd.is_change for odd in bucket.open_oddities)
+
+
+def _judge_moves(
+    monitor: Monitor,
+    bucket: Bucket,
+    readings: Mapping[Metric, Reading],
+    moves: Sequence[Move],
+    survey: Survey,
+    now: datetime,
+) -> bool:
+    """Give a bucket the oddities of its moves. Return whether its new values are fit to measure later changes from."""
+    oddities, is_history = changes.pick_oddities(moves), bucket.start < monitor.judged_from
+    is_suspect = any(move.is_far and move.way in survey.shared for move in moves)
+    is_mended = oddities and all(_mends_run(monitor, bucket, change) for change in oddities)
+    if is_mended:
+        arrivals.forget_delay(monitor, bucket)
+    if is_mended or (oddities and is_history and _is_repair(monitor, bucket, readings)):
+        oddities, is_suspect, bucket.readings = [], False, {}
+    label = GRAINS[monitor.plan.grain].label
+    changed = assign(monitor, bucket, oddities, f"changed {label(bucket.start)} on {label(now)}")
+    bucket.oddities = [odd for odd in bucket.oddities if odd.outcome] + changed
+    measured = {metric.column for metric in bucket.readings}
+    bucket.readings |= {metric: each for metric, each in readings.items() if metric.column not in measured}
+    return not changed and not is_suspect
+
+
+def _are_usual(moves: Sequence[Move], survey: Survey) -> bool:
+    """Whether moves show how buckets usually change. A repair does not, nor what came with an anomaly."""
+    return not changes.pick_oddities(moves) and all(move.way not in survey.shared for move in moves)
 
 
 def _is_repair(monitor: Monitor, bucket: Bucket, readings: Mapping[Metric, Reading]) -> bool:
@@ -215,8 +247,12 @@ def _may_be_missing_rows(oddity: Oddity) -> bool:
 
 def decide(monitor: Monitor, anomaly: Anomaly, outcome: Outcome) -> None:
     """Close an anomaly as a person decided. Its buckets join the history; a new normal also moves the baseline."""
+    closed = anomaly.oddities
     for _, buckets in groupby(anomaly.buckets, key=lambda bucket: anomaly.oddities_in(bucket)[0].is_change):
         _decide_alike(monitor, replace(anomaly, buckets=list(buckets)), outcome)
+    if any(odd.is_change for odd in closed):  # all that moved with it is accepted too
+        for bucket in (each for each in monitor.buckets if each.unsettled and not each.open_oddities):
+            bucket.settled, bucket.unsettled = bucket.unsettled, {}
 
 
 def _decide_alike(monitor: Monitor, anomaly: Anomaly, outcome: Outcome) -> None:
@@ -237,5 +273,5 @@ def _decide_alike(monitor: Monitor, anomaly: Anomaly, outcome: Outcome) -> None:
             bucket.settled |= {odd.metric: odd.value for odd in closed}
             if outcome == "normal" and bucket.arrivals:
                 bucket.arrivals[-1].changes.update(
-                    {arrivals.change_key(odd.metric): arrivals.size_of(odd) for odd in closed}
+                    {changes.change_key(odd.metric): changes.size_of(odd) for odd in closed}
                 )
