@@ -91,3 +91,39 @@ def test_a_small_table_whose_rows_come_over_weeks_is_quiet(shop, rows):
 
     first = shop.day(60)
     assert [rebuild() for _ in range(12)] == [[]] * 12
+
+
+JOINED = "select ordered_at, country, amount, case when order_id % 5 > 0 then 100 + order_id % 7 end as seats"
+
+
+def rebuild_joined(shop, first, is_broken, nights=0, where="true"):
+    """Build a model in which a fifth of the rows have no match, and are lost if its left join is an inner one."""
+    shop.now += timedelta(nights)
+    orders = shop.orders((shop.day(0) - first).days, 1, 300, f"({where}) and (n % 5 > 0 or not {is_broken})")
+    shop.db.execute(f"drop table if exists shop.orders; create table shop.orders as {JOINED} from ({orders}) as o")
+    return shop.look()
+
+
+def test_an_odd_day_that_a_break_makes_usual_is_not_taken_for_repaired(shop):
+    first, busy = shop.day(40), f"n % 7 < 4 or day = '{shop.day(15)}'"
+    assert rebuild_joined(shop, first, False, where=busy) == []
+    assert rebuild_joined(shop, first, True, where=busy)
+    assert rebuild_joined(shop, first, False, where=busy) == []
+
+
+def test_days_that_came_during_a_break_are_put_right_with_the_others(shop):
+    first = shop.day(40)
+    assert [rebuild_joined(shop, first, False, nights=1) for _ in range(5)] == [[]] * 5
+    assert all(rebuild_joined(shop, first, True, nights=1) for _ in range(2))
+    assert rebuild_joined(shop, first, False, nights=1) == []
+    shop.change("delete from shop.orders where {day} and seats is null", ago=2)
+    assert "It had 300 rows, and now has 240." in shop.look()[0].message
+
+
+def test_a_fix_that_also_hits_days_that_were_sound_is_an_anomaly(shop):
+    shop.create()
+    assert shop.look() == []
+    shop.change(f"update shop.orders set amount = amount * 1.3 where ordered_at < '{shop.day(2)}'")
+    assert shop.look()
+    shop.change("update shop.orders set amount = amount / 1.3")
+    assert "It affects 2 periods" in shop.look()[0].message

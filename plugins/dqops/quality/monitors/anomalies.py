@@ -55,12 +55,12 @@ def assign(monitor: Monitor, bucket: Bucket, oddities: Sequence[Oddity], new_key
     earlier = [each for each in monitor.buckets if each.start < bucket.start and (each.rows or each.oddities)]
     nearby = monitor.buckets if is_change else [*earlier[-PAUSE:], bucket]
     # New rows that are off in the way that the old ones were just restated have the same cause.
-    shifts = set() if is_change else {(odd.metric, odd.is_above) for odd in oddities}
+    shifts = set() if is_change else {odd.way for odd in oddities}
     running = {
         odd.metric.column: odd.anomaly
         for each in nearby
         for odd in each.open_oddities
-        if odd.is_change == is_change or (odd.metric, odd.is_above) in shifts
+        if odd.is_change == is_change or odd.way in shifts
     }
     joined = next((running[odd.metric.column] for odd in oddities if odd.metric.column in running), None)
     rest = [odd for odd in oddities if odd.metric.column not in running]

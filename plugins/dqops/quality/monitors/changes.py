@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dqops.quality.monitors.arrivals import ENOUGH_BUCKETS, MAX_JITTER, age_of
 from dqops.quality.monitors.judge import FEW_ROWS, KINDS, TINY
-from dqops.quality.monitors.model import ROWS, Band, Bucket, Metric, Monitor, Oddity, Reading
+from dqops.quality.monitors.model import ROWS, Band, Bucket, Metric, Monitor, Oddity, Reading, Way
 from dqops.quality.monitors.periods import DAY, GRAINS, HOUR
 
 PART_MATTERS = {"share": 0.15, "level": 0.8}  # the change in one value's share, or in one segment's level
@@ -18,9 +18,6 @@ TIMES_USUAL_CHANGE = 3
 ROUNDING = 1e-6  # a mean differs by less when its rows are added up in another order
 MANY_BUCKETS = FEW_ROWS  # so many differ in enough rows between them, however small each is
 LATE_BATCH = 7 * DAY  # one batch of late rows may touch every bucket of so long a time
-
-Way = tuple[Metric, bool]
-"""A metric, and whether it went up."""
 
 
 class Move(NamedTuple):
@@ -48,6 +45,13 @@ class Survey:
     """What many buckets did at once in one look."""
 
     shared: Collection[Way]
+    undone: Mapping[Way, datetime]
+    """The ways in which they came back from an anomaly, each with the oldest bucket that did."""
+
+    def is_undoing(self, bucket: Bucket, moves: Sequence[Move]) -> bool:
+        """Whether a bucket that was no part of an anomaly moved as those before it did in coming back from it."""
+        is_along = any(bucket.start > self.undone.get(move.way, bucket.start) for move in moves)
+        return is_along and not bucket.open_oddities and any(move.is_far for move in moves)
 
 
 def pick_settled(readings: Mapping[Metric, Reading], sampled: float) -> dict[Metric, float]:
@@ -69,12 +73,24 @@ def change_key(metric: Metric) -> str:
 def survey(monitor: Monitor, found: Sequence[tuple[Bucket, Mapping[Metric, float]]], now: datetime) -> Survey:
     """Find the ways in which many of these buckets moved, given their current values."""
     moved: dict[Way, list[datetime]] = defaultdict(list)
+    back: dict[Way, list[datetime]] = defaultdict(list)
     if len(found) >= MANY_BUCKETS and sum(each.settled.get(ROWS, 0) for each in monitor.buckets) >= TINY:
         for bucket, current in found:
             either_way = {(metric, is_up) for metric in bucket.settled for is_up in (False, True)}
             for oddity in pick_oddities(list_moves(monitor, bucket, current, now, either_way)):
-                moved[oddity.metric, oddity.is_above].append(bucket.start)
-    return Survey({way for way, starts in moved.items() if _are_many(monitor, starts)})
+                moved[oddity.way].append(bucket.start)
+            for oddity in bucket.open_oddities:
+                if not _is_unfixed(oddity.band.usual, oddity.value, current.get(oddity.metric, oddity.value)):
+                    back[oddity.metric, not oddity.is_above].append(bucket.start)
+    return Survey(
+        {way for way, starts in moved.items() if _are_many(monitor, starts)},
+        {way: starts[0] for way, starts in back.items() if _are_many(monitor, starts)},
+    )
+
+
+def _is_unfixed(was: float, told: float, value: float) -> bool:
+    """Whether a value is nearer to the one that was told as an anomaly than to what it was before."""
+    return abs(value - told) < abs(value - was)
 
 
 def _are_many(monitor: Monitor, starts: Sequence[datetime]) -> bool:
@@ -94,8 +110,7 @@ def list_moves(
     told = {odd.metric: odd.value for odd in bucket.open_oddities}
     moves = []
     for metric, was, value, size in _list_differences(bucket, current):
-        is_unfixed = abs(value - told.get(metric, was)) < abs(value - was)
-        is_sure = is_unfixed or (metric, value > was) in shared
+        is_sure = (metric, value > was) in shared or _is_unfixed(was, told.get(metric, was), value)
         largest = usual[change_key(metric)]  # a correction to one or two buckets is no precedent for all of them
         matters = (PART_MATTERS if is_of_part(metric) else CHANGE_MATTERS)[metric.kind]
         reach = max(matters, TIMES_USUAL_CHANGE * largest[-1 if is_sure else 0])

@@ -25,6 +25,8 @@ class Metric(NamedTuple):
 ROWS = Metric("rows")
 WRITTEN = Metric("written")
 """The rows that a day's loads add to a relation that is followed run by run."""
+Way = tuple[Metric, bool]
+"""A metric, and whether it went up."""
 
 
 class Reading(NamedTuple):
@@ -58,6 +60,10 @@ class Oddity(NamedTuple):
     @property
     def is_above(self) -> bool:
         return self.value > self.band.usual
+
+    @property
+    def way(self) -> Way:
+        return self.metric, self.is_above
 
 
 class Arrival(NamedTuple):

@@ -66,15 +66,17 @@ def update(
     survey = changes.survey(monitor, [each for each in values if _is_settled(monitor, each[0])], now)
     for (bucket, readings), (_, current) in zip(found, values, strict=True):
         learnt = dict[str, float]()
-        if _is_settled(monitor, bucket):
-            moves = changes.list_moves(monitor, bucket, current, now, survey.shared)
+        is_settled = _is_settled(monitor, bucket)
+        moves = changes.list_moves(monitor, bucket, current, now, survey.shared) if is_settled else []
+        was_broken = bucket.is_judged and survey.is_undoing(bucket, moves)  # it was first seen in a broken build
+        if is_settled and not was_broken:
             if _judge_moves(monitor, bucket, readings, moves, survey, now):
                 bucket.settled, bucket.unsettled = current, {}
                 learnt = changes.pick_largest(moves) if _are_usual(moves, survey) else {}
             else:
                 bucket.unsettled = current
         else:
-            if bucket.open_oddities:
+            if bucket.open_oddities or was_broken:
                 arrivals.forget_delay(monitor, bucket)
             bucket.readings, bucket.sampled, bucket.is_judged = dict(readings), sampled, False
             bucket.settled, bucket.unsettled = current, {}
@@ -104,13 +106,20 @@ def _judge_moves(
     if is_mended:
         arrivals.forget_delay(monitor, bucket)
     if is_mended or (oddities and is_history and _is_repair(monitor, bucket, readings)):
-        oddities, is_suspect, bucket.readings = [], False, {}
+        is_suspect = not is_mended and _goes_with_anomaly(monitor, bucket, oddities)  # so it is usual only by chance
+        oddities, bucket.readings = [], bucket.readings if is_suspect else {}
     label = GRAINS[monitor.plan.grain].label
     changed = assign(monitor, bucket, oddities, f"changed {label(bucket.start)} on {label(now)}")
     bucket.oddities = [odd for odd in bucket.oddities if odd.outcome] + changed
     measured = {metric.column for metric in bucket.readings}
     bucket.readings |= {metric: each for metric, each in readings.items() if metric.column not in measured}
     return not changed and not is_suspect
+
+
+def _goes_with_anomaly(monitor: Monitor, bucket: Bucket, oddities: Sequence[Oddity]) -> bool:
+    """Whether another bucket has an open change in the same way as one of these."""
+    others = (odd for each in monitor.buckets if each is not bucket for odd in each.open_oddities if odd.is_change)
+    return not {odd.way for odd in oddities}.isdisjoint(odd.way for odd in others)
 
 
 def _are_usual(moves: Sequence[Move], survey: Survey) -> bool:
