@@ -97,3 +97,36 @@ def test_a_doubled_file_is_held_and_is_no_baseline(send):
 def test_a_file_whose_rows_have_always_repeated_may_grow(send):
     for days in (1, 2, 4):
         assert send(export(days, "appended") + export(days, "appended").partition("\n")[2] * 2) == "loaded"
+
+
+def numbered(days, order, wrong=None, *, dated=True, rows=120):
+    """Write the file of these days, with ids. `wrong` has the factor of a day's fees."""
+    sold = [
+        (*row, day * 10_000 + n) for day in days for n, row in enumerate(sales(day, (wrong or {}).get(day, 1), rows))
+    ]
+    lines = (
+        f"{n},{f'2024-01-{day:02}' if dated else ''},{shop},{fee:.2f}\n" for day, shop, fee, n in ORDERS[order](sold)
+    )
+    return f"id,day,shop,fee\n{''.join(lines)}"
+
+
+FAULTS = [(100, "fee are about 100 times"), (0, "zero or blank: fee")]
+
+
+@pytest.mark.parametrize("dated", [True, False])
+@pytest.mark.parametrize(("order", "rows"), [*((order, 120) for order in ORDERS), ("appended", 3000)])
+def test_each_day_of_a_file_that_catches_up_is_judged_alone(send, order, rows, dated):
+    def send_days(last, wrong=None):
+        return send(numbered(range(11, last + 1), order, wrong, dated=dated, rows=rows))
+
+    assert send_days(14) == send_days(15) == "loaded"
+    for day, (factor, said) in zip((18, 17), FAULTS, strict=True):
+        assert said in send_days(18, {day: factor})
+    assert send_days(18) == send_days(25) == "loaded"
+
+
+@pytest.mark.parametrize("order", ["appended", "by shop"])
+def test_a_day_may_be_zero_if_earlier_ones_were(send, order):
+    sundays = dict.fromkeys(range(3, 29, 7), 0)
+    for last in (14, 21, 28):
+        assert send(numbered(range(1, last + 1), order, sundays)) == "loaded"

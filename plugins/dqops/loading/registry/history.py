@@ -4,7 +4,9 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 from operator import attrgetter
+from statistics import median_low
 from typing import Any
 
 import psycopg
@@ -15,6 +17,7 @@ from dqops.messages.errors import DqopsError
 from dqops.quality.candidates.added_rows import Baseline, Delivered
 from dqops.quality.candidates.history_checks import HISTORY, Delivery
 from dqops.quality.candidates.sibling_sizes import SiblingFile
+from dqops.quality.monitors.baseline import RECENT
 from dqops.quality.profile.measure import measure
 from dqops.quality.profile.sample import SAMPLE_ROWS, plan_sample, read_layout
 from dqops.sql.catalog import locate
@@ -79,10 +82,18 @@ def read_baselines(tx: Tx, identity: str, before: int, published: Sequence[Publi
             ],
             wrong_columns.get(each.id, ()),
             _find_previous(each, published),
+            _find_usual_step(published),
         )
         for each in reversed(published)
         if each.id in wanted
     ]
+
+
+def _find_usual_step(published: Sequence[Published]) -> int:
+    """Return the rows that a version usually adds, or 0 unless the data mostly grows."""
+    sizes = [each.row_count for each in published[-RECENT:] if each.row_count]
+    steps = [after - before for before, after in pairwise(sizes) if after != before]
+    return max(0, median_low(steps)) if steps else 0
 
 
 def _find_previous(version: Published, published: Sequence[Published]) -> Delivered | None:

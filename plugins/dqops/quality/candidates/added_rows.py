@@ -5,7 +5,7 @@ Most files grow at one end, and then only their ends are read. The rows of the o
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
@@ -19,11 +19,12 @@ from dqops.messages import Message, message
 from dqops.quality.candidates.bounded_reads import try_comparing
 from dqops.quality.candidates.history_checks import find_emptied_in_sample, find_zeroed_in_sample
 from dqops.quality.candidates.row_matching import Matched, match_rows, pick, split_by_delivery, spread, subtract
-from dqops.quality.candidates.stored_rows import StoredTable
+from dqops.quality.candidates.stored_rows import StoredTable, rank_by_variety
+from dqops.quality.candidates.stretches import split_stretches
 from dqops.quality.candidates.units import MIN_DISTINCT, deciles_of, find_unit_change
 from dqops.quality.monitors.derived import MIN_ROWS
 from dqops.quality.profile.model import ColumnProfile, Profile
-from dqops.quality.profile.sample import Row, profile_rows
+from dqops.quality.profile.sample import MAX_CELLS, Row, profile_rows
 from dqops.settings import Checks
 from dqops.sql.catalog import locate
 from dqops.sql.names import Relation
@@ -33,12 +34,16 @@ MATCHED_ROWS = 20  # at the end that stays, of which most must be the same in bo
 MAX_SKIPPED = 200_000  # rows from the end; to reach a delivery that lies deeper would take too long
 MAX_LATER = 7  # versions that are read to tell which of them added a row
 STRAY_SHARE = 0.1  # of the rows at an end; if more of them are old, the added ones stand among the others
+CATCHING_UP = 1.5  # usual deliveries, or more, have come in one
+SAMPLED_ROWS = 5000  # from all over the added rows, to be split into stretches
+LOOK_BACK = 8  # times as many old rows show what a stretch may be like: over a week, if a day was added
 NEXT_ID = 1.1  # times the last id or running total, at most, is the next
 # In powers of ten. They are wider than between siblings, as the rows may be few and there must also be a jump.
 TENFOLD_TOLERANCE, LARGER_TOLERANCE = 0.1, 0.5
 
 Delivered = tuple[Relation, int]  # a version's table, and its rows
 Jumps = Callable[[Sequence[float], Sequence[float], int], bool]
+Compare = Callable[[Sequence[Row]], list[Message]]
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Baseline:
     wrong_columns: Collection[str] = ()
     previous: Delivered | None = None
     """The last smaller version before it, which shows what its newest rows are."""
+    step: int = 0
+    """The rows that a delivery usually adds, if that is known."""
 
 
 def check_added_rows(
@@ -120,18 +127,49 @@ class _Growth:
     def _check_end(self, names: Mapping[str, str], *, bottom: bool) -> tuple[list[Message], bool]:
         """Check the rows at one end. Also tell whether that settles it, as it does not in a file that is sorted."""
         after = self.after
-        old = self.before.read_end(self.tx, names.values(), END_ROWS, bottom=bottom)
+        old, count = (
+            self.before.read_end(self.tx, names.values(), END_ROWS, bottom=bottom),
+            after.rows - self.before.rows,
+        )
         stretches = [
             after.read_end(self.tx, names, min(end - start, END_ROWS), bottom=bottom, skip=after.rows - end)
             for start, end in _list_stretches(self.before.rows, [rows for _, rows in self.baseline.later], after.rows)
         ]
         if len(old) < MIN_ROWS or (old_share := _share_among(stretches[0], old)) > 0.5:
             return [], False
-        for added in stretches:
-            if reasons := self._compare(names, old, old[:MIN_ROWS], added, _jumps):
-                return reasons, True
+        compare = self._prepare(names, old, old[:MIN_ROWS], _jumps)
+        if reasons := next(filter(None, map(compare, stretches)), None):
+            return reasons, True
         is_sorted = any(_is_sorted_by(old, stretches[0], position) for position in range(len(names)))
-        return [], old_share <= STRAY_SHARE and not is_sorted and not _has_many_parts(names, stretches[0])
+        if old_share > STRAY_SHARE or is_sorted or _has_many_parts(names, stretches[0]):
+            return [], False
+        if self._is_one_delivery(count):
+            return [], True
+        count, by = min(count, MAX_SKIPPED), rank_by_variety(old)[:2]
+        added = stretches[0] if count <= END_ROWS else self._sample_end(after, names, count, by, bottom=bottom)
+        deliveries, earlier = self._count_deliveries(count), min(self.before.rows, LOOK_BACK * count, MAX_SKIPPED)
+
+        def split_old() -> list[Sequence[Row]]:
+            rows = self._sample_end(self.before, names.values(), earlier, by, bottom=bottom)
+            return split_stretches(rows, deliveries * earlier / count, newest_first=True)
+
+        return _check_stretches(compare, split_stretches(added, deliveries, newest_first=True), split_old), True
+
+    def _sample_end(
+        self, table: StoredTable, names: Iterable[str], count: int, by: Iterable[int], *, bottom: bool
+    ) -> list[Row]:
+        """Sample the rows at an end by the columns at these positions, so that a row comes with all its copies."""
+        columns = list(names)
+        one_in = count // min(SAMPLED_ROWS, MAX_CELLS // len(columns)) + 1
+        return table.sample_end(self.tx, columns, count, one_in, [columns[at] for at in by], bottom=bottom)
+
+    def _is_one_delivery(self, added: int) -> bool:
+        """Whether so many added rows are known to be one usual delivery. A few cost nothing to split anyway."""
+        return END_ROWS < added < CATCHING_UP * self.baseline.step
+
+    def _count_deliveries(self, added: float) -> float:
+        """Estimate how many usual deliveries so many added rows are."""
+        return max(1, added / self.baseline.step) if self.baseline.step else 1 + len(self.baseline.later)
 
     def _check_matched(self, matched: Matched) -> list[Message]:
         """Check the added rows of each delivery and part against all old rows, and if they differ, the newest too."""
@@ -145,16 +183,31 @@ class _Growth:
             return subtract(matched.old, previous, matched.key) if previous else []
 
         old_parts = split_by_part(names, matched.old)
-        for delivery in split_by_delivery(self.tx, matched, self._locate(self.baseline.later[:MAX_LATER])):
-            for part, rows in split_by_part(names, delivery).items():
-                old, added = spread(old_parts[part], END_ROWS), spread(rows, END_ROWS)
-                if self._compare(names, old, old, added, _starts_anew):
-                    newest = spread(split_by_part(names, read_newest())[part], END_ROWS)
-                    usual = newest if len(newest) >= MIN_ROWS else old
-                    unsettled = newest or spread(matched.updated, END_ROWS) or old
-                    if reasons := self._compare(names, usual, unsettled, added, _starts_anew):
-                        return reasons
-        return []
+
+        @cache
+        def prepare(part: Row, *, with_newest: bool) -> Compare:
+            usual = unsettled = old = spread(old_parts[part], END_ROWS)
+            if with_newest:
+                newest = spread(split_by_part(names, read_newest())[part], END_ROWS)
+                usual = newest if len(newest) >= MIN_ROWS else old
+                unsettled = newest or spread(matched.updated, END_ROWS) or old
+            return self._prepare(names, usual, unsettled, _starts_anew)
+
+        def compare(rows: Sequence[Row]) -> list[Message]:
+            for part, added in split_by_part(names, rows).items():
+                if prepare(part, with_newest=False)(added) and (reasons := prepare(part, with_newest=True)(added)):
+                    return reasons
+            return []
+
+        delivered = split_by_delivery(self.tx, matched, self._locate(self.baseline.later[:MAX_LATER]))
+        if reasons := next(filter(None, map(compare, delivered)), None):
+            return reasons
+        share = len(matched.added) / max(len(matched.old), 1)
+        deliveries = self._count_deliveries(share * self.before.rows)
+        stretches = split_stretches(matched.added, deliveries, newest_first=False)
+        return _check_stretches(
+            compare, stretches, lambda: split_stretches(matched.old, deliveries / share, newest_first=False)
+        )
 
     def _locate(self, versions: Sequence[Delivered | None]) -> list[StoredTable]:
         """Describe those of the versions that still have a table of their own."""
@@ -162,13 +215,22 @@ class _Growth:
         found = locate(self.tx, [relation for relation, _ in others]) if others else {}
         return [StoredTable.describe(self.tx, *each) for each in others if each[0] in found]
 
-    def _compare(
-        self, names: Mapping[str, str], old: Sequence[Row], newest: Sequence[Row], added: Sequence[Row], jumps: Jumps
-    ) -> list[Message]:
-        if min(len(old), len(added)) < MIN_ROWS:
-            return []
+    def _prepare(self, names: Mapping[str, str], old: Sequence[Row], newest: Sequence[Row], jumps: Jumps) -> Compare:
+        """Profile the old rows once, to compare any number of added ones with them."""
         columns = [replace(each, name=names[each.name]) for each in self.after.columns if each.name in names]
-        now, usual = profile_columns(columns, added), [profile_columns(columns, each) for each in (old, newest)]
+        return partial(self._compare, columns, old, [profile_columns(columns, each) for each in (old, newest)], jumps)
+
+    def _compare(
+        self,
+        columns: Sequence[ColumnProfile],
+        old: Sequence[Row],
+        usual: Sequence[Profile],
+        jumps: Jumps,
+        added: Sequence[Row],
+    ) -> list[Message]:
+        if min(len(old), len(added := spread(added, END_ROWS))) < MIN_ROWS:
+            return []
+        now = profile_columns(columns, added)
         reasons = list(_compare_units(usual[0], now, old, added, jumps))
         # A column that is filled in later, such as a delivery date, was empty in the baseline's newest rows too.
         if self.checks.null_share.enabled:
@@ -177,6 +239,27 @@ class _Growth:
             if zeroed := find_zeroed_in_sample(now, usual):
                 reasons.append(message("holds.added_rows_zeroed", columns=zeroed))
         return reasons
+
+
+def _check_stretches(
+    compare: Compare, stretches: Sequence[Sequence[Row]], split_old: Callable[[], Sequence[Sequence[Row]]]
+) -> list[Message]:
+    """Return the faults of the stretches, but for those that old ones have too, as each Sunday may."""
+    reasons = [reason for rows in stretches for reason in compare(rows)]
+    known = (
+        {fault for rows in split_old() for each in compare(rows) for fault in _list_faults(each)} if reasons else set()
+    )
+    unusual = []
+    for reason in reasons:
+        if not known.issuperset(faults := _list_faults(reason)):
+            unusual.append(reason)
+            known.update(faults)
+    return unusual
+
+
+def _list_faults(reason: Message) -> list[tuple[str, str, object]]:
+    params = reason.params
+    return [(reason.code, column, params.get("factor")) for column in params.get("columns") or [params["column"]]]
 
 
 def profile_columns(columns: Sequence[ColumnProfile], rows: Sequence[Row]) -> Profile:

@@ -30,12 +30,15 @@ class StoredTable:
 
     def read_end(self, tx: Tx, names: Iterable[str], count: int, *, bottom: bool, skip: int = 0) -> list[Row]:
         """Read the rows at the top or the bottom, the outermost first."""
-        pages = self.pages or 0
-        span = 2 * (skip + count) * pages // self.rows + SPARE_PAGES
-        near = f"stored.ctid >= '({max(pages - span, 0)},0)'" if bottom else f"stored.ctid < '({span},0)'"
-        order = ROW if any(column.name == ROW for column in self.columns) else "ctid"
-        order = f"stored.{order} {'desc' if bottom else 'asc'}"
-        return self.read(tx, names, f"where {near} order by {order} offset {skip} limit {count}")
+        near = self._near_end(skip + count, bottom=bottom)
+        return self.read(tx, names, f"where {near} {self._outermost_first(bottom=bottom)} offset {skip} limit {count}")
+
+    def sample_end(
+        self, tx: Tx, names: Iterable[str], count: int, one_in: int, by: Iterable[str], *, bottom: bool
+    ) -> list[Row]:
+        """Read a `slice_by` of about so many rows at the top or the bottom, the outermost first."""
+        condition = f"{self._near_end(count, bottom=bottom)} and {slice_by(by, one_in)}"
+        return self.read(tx, names, f"where {condition} {self._outermost_first(bottom=bottom)} limit {count // one_in}")
 
     def read_spread(self, tx: Tx, names: Iterable[str], count: int, *, top: int) -> list[Row]:
         """Read rows from all over so many of the first, in no order."""
@@ -60,6 +63,18 @@ class StoredTable:
     def read(self, tx: Tx, names: Iterable[str], clauses: str) -> list[Row]:
         query = f"select {', '.join(map(_cell, names))} from {self.relation.sql} as stored {clauses}"
         return tx.cursor(row_factory=tuple_row).execute(query).fetchall()
+
+    @property
+    def _place(self) -> str:
+        return f"stored.{ROW if any(column.name == ROW for column in self.columns) else 'ctid'}"
+
+    def _outermost_first(self, *, bottom: bool) -> str:
+        return f"order by {self._place} {'desc' if bottom else 'asc'}"
+
+    def _near_end(self, rows: int, *, bottom: bool) -> str:
+        pages = self.pages or 0
+        span = 2 * rows * pages // self.rows + SPARE_PAGES
+        return f"stored.ctid >= '({max(pages - span, 0)},0)'" if bottom else f"stored.ctid < '({span},0)'"
 
     def _count_pages(self, rows: int) -> int:
         return rows * (self.pages or 0) // max(self.rows, rows) + 1
