@@ -158,3 +158,13 @@ def test_a_file_is_read_again_with_the_renames_that_it_was_loaded_with(shop, por
     portal.night()
     assert db.execute("select from dqops.raw_table_versions where confirmed_by is not null").rowcount == 1
     assert (db.execute("select from dqops.raw_table_versions").rowcount, portal.findings()) == (versions, set())
+
+
+@pytest.mark.parametrize("nights", [[1100], [1100, 1200]])
+def test_nights_of_zeros_hide_no_fault_in_the_next_rows(shop, portal, nights):
+    for rows in nights:
+        shop.send(rows, dict.fromkeys(range(1, rows + 1), "0"))
+    shop.send(1300, in_cents(1201, 1300))
+    assert HELD in portal.findings() and shop.live_rows() == nights[-1]
+    shop.send(1300)
+    assert portal.findings() == set() and shop.serves(1300)

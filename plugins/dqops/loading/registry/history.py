@@ -81,7 +81,7 @@ def read_baselines(tx: Tx, identity: str, before: int, published: Sequence[Publi
                 if row.version > each.version and row.row_count
             ],
             wrong_columns.get(each.id, ()),
-            _find_previous(each, published),
+            _list_earlier(each, published),
             _find_usual_step(published),
         )
         for each in reversed(published)
@@ -96,11 +96,12 @@ def _find_usual_step(published: Sequence[Published]) -> int:
     return max(0, median_low(steps)) if steps else 0
 
 
-def _find_previous(version: Published, published: Sequence[Published]) -> Delivered | None:
-    for each in reversed(published):
-        if each.version < version.version and each.row_count and each.row_count < (version.row_count or 0):
-            return each.relation, each.row_count
-    return None
+def _list_earlier(version: Published, published: Sequence[Published]) -> list[Delivered]:
+    return [
+        (each.relation, each.row_count)
+        for each in reversed(published)
+        if each.version < version.version and each.row_count
+    ]
 
 
 def read_sibling_files(tx: Tx, identities: Sequence[str], run_id: str) -> list[SiblingFile]:

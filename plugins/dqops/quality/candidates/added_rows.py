@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 from statistics import median
+from typing import Self
 
 from dqops.core.database import Tx
 from dqops.core.own_columns import PART, PART_ROW
@@ -55,10 +56,22 @@ class Baseline:
     later: Sequence[Delivered] = ()
     """The deliveries since, oldest first. What each added is checked apart, or good rows would hide the bad ones."""
     wrong_columns: Collection[str] = ()
-    previous: Delivered | None = None
-    """The last smaller version before it, which shows what its newest rows are."""
+    earlier: Sequence[Delivered] = ()
+    """The versions that were served before it, the latest first."""
     step: int = 0
     """The rows that a delivery usually adds, if that is known."""
+
+    @property
+    def previous(self) -> Delivered | None:
+        """The last smaller version before it, which shows what its newest rows are."""
+        return next((each for each in self.earlier if each[1] < self.rows), None)
+
+    def step_back(self) -> Self:
+        """Return the version before it as a baseline."""
+        (relation, rows), *earlier = self.earlier
+        return replace(
+            self, relation=relation, rows=rows, later=[(self.relation, self.rows), *self.later], earlier=earlier
+        )
 
 
 def check_added_rows(
@@ -73,7 +86,10 @@ def check_added_rows(
         names = pair_columns(after, before, baseline.wrong_columns, renames or {})
         if not (names and before.pages and after.pages):
             return []
-        return _Growth(tx, baseline, before, after, checks).check(names)
+        growth = _Growth(tx, baseline, before, after, checks)
+        if (reasons := growth.check(names)) or not (baseline.earlier and growth.has_regained_values(names)):
+            return reasons
+        return check_added_rows(tx, baseline.step_back(), new, rows, checks, renames)
 
     return try_comparing(tx, baseline.relation, compare) or []
 
@@ -111,6 +127,13 @@ class _Growth:
                     return reasons
         matched = match_rows(self.tx, self.before, self.after, names)
         return self._check_matched(matched) if matched else []
+
+    def has_regained_values(self, names: Mapping[str, str]) -> bool:
+        """Whether a column had one value throughout, such as 0, so that only an earlier version shows its unit."""
+        old = self.before.read_ends(self.tx, names.values(), MATCHED_ROWS)
+        flat = [name for name, cells in zip(names, zip(*old, strict=True), strict=False) if len(set(cells)) == 1]
+        new = self.after.read_ends(self.tx, flat, MATCHED_ROWS) if flat else []
+        return any(len(set(cells)) >= MIN_DISTINCT for cells in zip(*new, strict=True))
 
     def _find_kept_at_end(self, names: Mapping[str, str], *, bottom: bool) -> Mapping[str, str]:
         """Return the columns that keep their values if rows came at this end, or none unless most of them do."""

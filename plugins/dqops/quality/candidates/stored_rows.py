@@ -1,6 +1,6 @@
 """Read a bounded number of a version's rows as text, so that a large table costs little more than a small one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -32,6 +32,9 @@ class StoredTable:
         """Read the rows at the top or the bottom, the outermost first."""
         near = self._near_end(skip + count, bottom=bottom)
         return self.read(tx, names, f"where {near} {self._outermost_first(bottom=bottom)} offset {skip} limit {count}")
+
+    def read_ends(self, tx: Tx, names: Collection[str], count: int) -> list[Row]:
+        return [row for bottom in (False, True) for row in self.read_end(tx, names, count, bottom=bottom)]
 
     def sample_end(
         self, tx: Tx, names: Iterable[str], count: int, one_in: int, by: Iterable[str], *, bottom: bool
