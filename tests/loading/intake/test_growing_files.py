@@ -130,3 +130,29 @@ def test_a_day_may_be_zero_if_earlier_ones_were(send, order):
     sundays = dict.fromkeys(range(3, 29, 7), 0)
     for last in (14, 21, 28):
         assert send(numbered(range(1, last + 1), order, sundays)) == "loaded"
+
+
+@pytest.mark.parametrize("dated", [True, False])
+@pytest.mark.parametrize(("order", "rows"), [*((order, 120) for order in ORDERS), ("newest first", 3000)])
+def test_the_rows_that_a_rolling_file_adds_are_judged(send, order, rows, dated):
+    def send_week(last, wrong=None):
+        return send(numbered(range(last - 6, last + 1), order, wrong, dated=dated, rows=rows))
+
+    assert send_week(17) == send_week(18) == "loaded"
+    for last, (factor, said) in zip((19, 20), FAULTS, strict=True):
+        assert said in send_week(last, {19: factor})
+    assert send_week(20) == send_week(21) == "loaded"
+
+
+@pytest.mark.parametrize("order", ["appended", "by shop", "shuffled"])
+def test_a_rolling_file_may_fill_in_a_column_later(send, order):
+    for last in range(11, 15):
+        header, *lines = with_refunds(last, last - 1, order).splitlines(keepends=True)
+        assert send(header + "".join(line for line in lines if int(line.partition(",")[0]) > last - 7)) == "loaded"
+
+
+@pytest.mark.parametrize("first", [0, 300, 570])
+def test_rows_that_are_updated_to_zero_are_not_added_ones(send, first):
+    for paid in ((), range(first, first + 30)):
+        lines = (f"{n},{shop},{0 if n in paid else fee}\n" for n, (_, shop, fee) in enumerate(sales(1, rows=600)))
+        assert send(f"id,shop,owed\n{''.join(lines)}") == "loaded"

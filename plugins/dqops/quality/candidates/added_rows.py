@@ -1,6 +1,6 @@
 """Check the rows that a version adds to an earlier one. Among all the old rows, their faults would not show.
 
-Most files grow at one end, and then only their ends are read. The rows of the others are matched by their values.
+Most files grow or roll on at one end, and then only their ends are read. The others are matched by their values.
 """
 
 import math
@@ -77,8 +77,8 @@ class Baseline:
 def check_added_rows(
     tx: Tx, baseline: Baseline, new: Relation, rows: int, checks: Checks, renames: Mapping[str, str] | None = None
 ) -> list[Message]:
-    """Return the reasons to hold a version that has the baseline's rows, and more."""
-    if baseline.rows < MIN_ROWS or rows - baseline.rows < MIN_ROWS:
+    """Return the reasons to hold a version that adds rows to the baseline's, whether or not old ones have left."""
+    if min(baseline.rows, rows) < MIN_ROWS:
         return []
 
     def compare() -> list[Message]:
@@ -120,13 +120,35 @@ class _Growth:
     checks: Checks
 
     def check(self, names: Mapping[str, str]) -> list[Message]:
-        for bottom in (True, False):
-            if kept := self._find_kept_at_end(names, bottom=bottom):
-                reasons, is_all = self._check_end(kept, bottom=bottom)
-                if reasons or is_all:
-                    return reasons
-        matched = match_rows(self.tx, self.before, self.after, names)
+        for added, bottom, kept in self._find_ends(names):
+            reasons, is_all = self._check_end(kept, added, bottom=bottom)
+            if reasons or is_all:
+                return reasons
+        matched = None if self._has_same_ends(names) else match_rows(self.tx, self.before, self.after, names)
         return self._check_matched(matched) if matched else []
+
+    @property
+    def _growth(self) -> int:
+        return self.after.rows - self.before.rows
+
+    def _find_ends(self, names: Mapping[str, str]) -> Iterator[tuple[int, bool, Mapping[str, str]]]:
+        """Yield how many rows may have come at an end, whether that is the bottom, and the columns that are kept."""
+        for bottom in (True, False) if self._growth >= MIN_ROWS else ():
+            if kept := self._find_kept_at_end(names, self._growth, bottom=bottom):
+                yield self._growth, bottom, kept
+        for bottom in (True, False):
+            last = self.before.read_end(self.tx, names.values(), MATCHED_ROWS, bottom=bottom)
+            added = self.after.find_depth(self.tx, list(names), last, MAX_SKIPPED, bottom=bottom)
+            has_rolled = added >= MIN_ROWS and 0 < added - self._growth <= MAX_SKIPPED
+            if has_rolled and (kept := self._find_kept_at_end(names, added, bottom=bottom)):
+                yield added, bottom, kept
+
+    def _has_same_ends(self, names: Mapping[str, str]) -> bool:
+        """Whether it has not grown, and begins and ends as before, as a file does that was only corrected."""
+        if self._growth >= MIN_ROWS:
+            return False
+        old = self.before.read_ends(self.tx, names.values(), MATCHED_ROWS)
+        return old == self.after.read_ends(self.tx, names, MATCHED_ROWS)
 
     def has_regained_values(self, names: Mapping[str, str]) -> bool:
         """Whether a column had one value throughout, such as 0, so that only an earlier version shows its unit."""
@@ -135,28 +157,27 @@ class _Growth:
         new = self.after.read_ends(self.tx, flat, MATCHED_ROWS) if flat else []
         return any(len(set(cells)) >= MIN_DISTINCT for cells in zip(*new, strict=True))
 
-    def _find_kept_at_end(self, names: Mapping[str, str], *, bottom: bool) -> Mapping[str, str]:
-        """Return the columns that keep their values if rows came at this end, or none unless most of them do."""
+    def _find_kept_at_end(self, names: Mapping[str, str], added: int, *, bottom: bool) -> Mapping[str, str]:
+        """Return the columns that keep their values if so many rows came at this end, or none unless most do."""
         read_old = partial(self.before.read_end, self.tx, names.values(), MATCHED_ROWS)
         read_new = partial(self.after.read_end, self.tx, names, MATCHED_ROWS)
-        old, new = read_old(bottom=not bottom), read_new(bottom=not bottom)
-        if _share_among(old, new) > 0.5:
+        gone = added - self._growth
+        old, new = read_old(bottom=not bottom, skip=gone), read_new(bottom=not bottom)
+        if not gone and _share_among(old, new) > 0.5:
             return names
-        kept, added = _find_same_columns(names, old, new), self.after.rows - self.before.rows
+        kept = _find_same_columns(names, old, new)
         if 2 * len(kept) > len(names) and added <= MAX_SKIPPED:  # the old rows must also end where they did
             kept &= _find_same_columns(names, read_old(bottom=bottom), read_new(bottom=bottom, skip=added))
         return {name: was for name, was in names.items() if name in kept} if 2 * len(kept) > len(names) else {}
 
-    def _check_end(self, names: Mapping[str, str], *, bottom: bool) -> tuple[list[Message], bool]:
-        """Check the rows at one end. Also tell whether that settles it, as it does not in a file that is sorted."""
+    def _check_end(self, names: Mapping[str, str], count: int, *, bottom: bool) -> tuple[list[Message], bool]:
+        """Check so many rows at one end. Also tell whether that settles it, as it does not in a sorted file."""
         after = self.after
-        old, count = (
-            self.before.read_end(self.tx, names.values(), END_ROWS, bottom=bottom),
-            after.rows - self.before.rows,
-        )
+        old = self.before.read_end(self.tx, names.values(), END_ROWS, bottom=bottom)
+        later = [rows for _, rows in self.baseline.later] if count == self._growth else []
         stretches = [
             after.read_end(self.tx, names, min(end - start, END_ROWS), bottom=bottom, skip=after.rows - end)
-            for start, end in _list_stretches(self.before.rows, [rows for _, rows in self.baseline.later], after.rows)
+            for start, end in _list_stretches(after.rows - count, later, after.rows)
         ]
         if len(old) < MIN_ROWS or (old_share := _share_among(stretches[0], old)) > 0.5:
             return [], False
@@ -168,9 +189,10 @@ class _Growth:
             return [], False
         if self._is_one_delivery(count):
             return [], True
+        deliveries = self._count_deliveries(count) * min(1, MAX_SKIPPED / count)
         count, by = min(count, MAX_SKIPPED), rank_by_variety(old)[:2]
         added = stretches[0] if count <= END_ROWS else self._sample_end(after, names, count, by, bottom=bottom)
-        deliveries, earlier = self._count_deliveries(count), min(self.before.rows, LOOK_BACK * count, MAX_SKIPPED)
+        earlier = min(self.before.rows, LOOK_BACK * count, MAX_SKIPPED)
 
         def split_old() -> list[Sequence[Row]]:
             rows = self._sample_end(self.before, names.values(), earlier, by, bottom=bottom)
@@ -188,18 +210,26 @@ class _Growth:
 
     def _is_one_delivery(self, added: int) -> bool:
         """Whether so many added rows are known to be one usual delivery. A few cost nothing to split anyway."""
-        return END_ROWS < added < CATCHING_UP * self.baseline.step
+        return added == self._growth and END_ROWS < added < CATCHING_UP * self.baseline.step
 
     def _count_deliveries(self, added: float) -> float:
         """Estimate how many usual deliveries so many added rows are."""
-        return max(1, added / self.baseline.step) if self.baseline.step else 1 + len(self.baseline.later)
+        if self.baseline.step and added <= 2 * self._growth:  # the size of a rolling file says nothing of its step
+            return max(1, added / self.baseline.step)
+        return 1 + len(self.baseline.later)
 
     def _check_matched(self, matched: Matched) -> list[Message]:
         """Check the added rows of each delivery and part against all old rows, and if they differ, the newest too."""
-        names = matched.names
+        names, share = matched.names, len(matched.added) / max(len(matched.old), 1)
+        if min(len(matched.added), len(matched.old)) < MIN_ROWS:
+            return []
+        deliveries = self._count_deliveries(share * self.before.rows)
+        split_old = cache(partial(split_stretches, matched.old, deliveries / share, newest_first=False))
 
         @cache
         def read_newest() -> Sequence[Row]:
+            if matched.has_rolled:
+                return next(iter(split_old()), [])
             previous = [
                 row for table in self._locate([self.baseline.previous]) for row in matched.read_other(self.tx, table)
             ]
@@ -225,12 +255,7 @@ class _Growth:
         delivered = split_by_delivery(self.tx, matched, self._locate(self.baseline.later[:MAX_LATER]))
         if reasons := next(filter(None, map(compare, delivered)), None):
             return reasons
-        share = len(matched.added) / max(len(matched.old), 1)
-        deliveries = self._count_deliveries(share * self.before.rows)
-        stretches = split_stretches(matched.added, deliveries, newest_first=False)
-        return _check_stretches(
-            compare, stretches, lambda: split_stretches(matched.old, deliveries / share, newest_first=False)
-        )
+        return _check_stretches(compare, split_stretches(matched.added, deliveries, newest_first=False), split_old)
 
     def _locate(self, versions: Sequence[Delivered | None]) -> list[StoredTable]:
         """Describe those of the versions that still have a table of their own."""

@@ -7,13 +7,13 @@ from itertools import compress
 from operator import eq
 
 from dqops.core.database import Tx
-from dqops.quality.candidates.stored_rows import SEARCHED_ROWS, StoredTable, rank_by_variety, slice_by
+from dqops.quality.candidates.stored_rows import SEARCHED_COLUMNS, SEARCHED_ROWS, StoredTable, rank_by_variety, slice_by
 from dqops.quality.monitors.derived import MIN_ROWS
 from dqops.quality.profile.sample import MAX_CELLS, Row
 
 SAMPLE_ROWS = 200
 PROBES = 20  # old rows that are looked for in the new version
-SEARCHED_COLUMNS, SLICED_COLUMNS = 4, 2  # of the most varied
+SLICED_COLUMNS = 2  # of the most varied
 FURTHER = 1.2  # times as far is an earlier table searched, so that no old row at the edge is taken for a new one
 
 
@@ -31,6 +31,8 @@ class Matched:
     added: Sequence[Row]
     updated: Sequence[Row]
     """The old rows that have changed or gone, as they were."""
+    has_rolled: bool
+    """Old rows have left, to make room for many of the added ones."""
 
     def read_other(self, tx: Tx, table: StoredTable) -> list[Row]:
         """Read the same slice of a third version. It is empty if that lacks a column."""
@@ -43,7 +45,7 @@ class Matched:
 
 
 def match_rows(tx: Tx, before: StoredTable, after: StoredTable, names: Mapping[str, str]) -> Matched | None:
-    """Match a version's rows with the earlier ones, or return None if it has not kept them."""
+    """Match a version's rows with the earlier ones, or return None if it has not kept most."""
     # A table that is not searched whole can be matched only if it keeps its order, and then its first rows tell.
     top = SEARCHED_ROWS if after.rows <= SEARCHED_ROWS else SEARCHED_ROWS // 10
     sample = before.read_spread(tx, names.values(), SAMPLE_ROWS, top=top // 2)
@@ -63,10 +65,13 @@ def match_rows(tx: Tx, before: StoredTable, after: StoredTable, names: Mapping[s
     updated = subtract(old if after.rows <= SEARCHED_ROWS else old[: len(new) - len(added)], new, key)
     if updated and (unchanged := _find_kept_columns(spread(updated, PROBES), added)):
         rest = subtract(added, updated, unchanged)
-        if len({pick(row, unchanged) for row in updated}) == len(updated) and len(rest) >= MIN_ROWS:
+        has_grown = after.rows - before.rows >= MIN_ROWS and len(rest) >= MIN_ROWS
+        is_key = has_grown and len({pick(row, unchanged) for row in updated}) == len(updated)
+        if is_key or 2 * len({pick(row, unchanged) for row in old}) > len(old):
             key, added = unchanged, rest
     is_growth = len(added) <= 2 * len(new) * (1 - before.rows / after.rows)
-    return Matched(names, one_in, by, key, old, added, updated) if is_growth else None
+    has_rolled = not is_growth and after.rows <= SEARCHED_ROWS and 2 * len(added) <= len(new)
+    return Matched(names, one_in, by, key, old, added, updated, has_rolled) if is_growth or has_rolled else None
 
 
 def subtract(rows: Sequence[Row], others: Sequence[Row], key: Sequence[int]) -> list[Row]:

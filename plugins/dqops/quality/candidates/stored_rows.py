@@ -6,7 +6,7 @@ from typing import Self
 
 from psycopg.rows import tuple_row
 
-from dqops.core.database import Tx
+from dqops.core.database import Tx, scalar
 from dqops.files.reader.names import ROW
 from dqops.quality.profile.model import MAX_CHARACTERS, ColumnProfile
 from dqops.quality.profile.sample import MAX_CELLS, Row, read_layout
@@ -15,6 +15,7 @@ from dqops.sql.names import Relation, identifier, literal
 SPARE_PAGES = 100  # a bulk load leaves some empty pages at the end
 SEARCHED_ROWS = 250_000  # at the top of a table
 SAMPLED_PAGES = 50
+SEARCHED_COLUMNS = 4  # of the most varied
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,22 @@ class StoredTable:
         self, tx: Tx, names: Sequence[str], rows: Sequence[Row], by: Iterable[int], *, top: int
     ) -> list[Row]:
         """Read those of the first rows that share the most values with these, in the columns at these positions."""
-        shared = " + ".join(f"({_is_among(names[at], [row[at] or '' for row in rows])})::int" for at in by)
+        shared = _count_shared(names, rows, by)
         near = f"stored.ctid < '({self._count_pages(top)},0)'"
         return self.read(tx, names, f"where {near} and {shared} > 0 order by {shared} desc limit {_fit(names) // 2}")
+
+    def find_depth(self, tx: Tx, names: Sequence[str], rows: Sequence[Row], within: int, *, bottom: bool) -> int:
+        """Count the rows between an end and the one most like the first of these. It is 0 if none is much like it."""
+        by = rank_by_variety(rows)[:SEARCHED_COLUMNS]
+        if not by:
+            return 0
+        shared, table = _count_shared(names, rows[:1], by), f"{self.relation.sql} as stored"
+        near = self._near_end(within, bottom=bottom, margin=1)
+        best = f"select {self._place} as place from {table} where {near} and {shared} > {len(by) // 2}"
+        outside = f"select count(*) from {table} where {near} and {self._place} {'>' if bottom else '<'} best.place"
+        return scalar(
+            tx, f"select coalesce((select ({outside}) from ({best} order by {shared} desc limit 1) as best), 0)"
+        )
 
     def read_slice(self, tx: Tx, names: Sequence[str], condition: str, *, further: float = 1) -> list[Row]:
         """Read the searched rows that meet a condition of `slice_by`."""
@@ -74,9 +88,9 @@ class StoredTable:
     def _outermost_first(self, *, bottom: bool) -> str:
         return f"order by {self._place} {'desc' if bottom else 'asc'}"
 
-    def _near_end(self, rows: int, *, bottom: bool) -> str:
+    def _near_end(self, rows: int, *, bottom: bool, margin: int = 2) -> str:
         pages = self.pages or 0
-        span = 2 * rows * pages // self.rows + SPARE_PAGES
+        span = margin * rows * pages // self.rows + SPARE_PAGES
         return f"stored.ctid >= '({max(pages - span, 0)},0)'" if bottom else f"stored.ctid < '({span},0)'"
 
     def _count_pages(self, rows: int) -> int:
@@ -93,6 +107,10 @@ def rank_by_variety(rows: Sequence[Row]) -> list[int]:
     """Return the positions of the columns, that with the most different values first."""
     counts = [len(set(cells)) for cells in zip(*rows, strict=True)]
     return sorted(range(len(counts)), key=counts.__getitem__, reverse=True)
+
+
+def _count_shared(names: Sequence[str], rows: Sequence[Row], by: Iterable[int]) -> str:
+    return " + ".join(f"({_is_among(names[at], [row[at] or '' for row in rows])})::int" for at in by)
 
 
 def _is_among(name: str, cells: Sequence[str]) -> str:
