@@ -156,3 +156,20 @@ def test_rows_that_are_updated_to_zero_are_not_added_ones(send, first):
     for paid in ((), range(first, first + 30)):
         lines = (f"{n},{shop},{0 if n in paid else fee}\n" for n, (_, shop, fee) in enumerate(sales(1, rows=600)))
         assert send(f"id,shop,owed\n{''.join(lines)}") == "loaded"
+
+
+@pytest.mark.parametrize(("order", "rows"), [*((order, 120) for order in ORDERS), ("appended", 3000)])
+def test_a_day_that_is_there_twice_is_held(send, order, rows):
+    for last in (16, 17):
+        assert send(numbered(range(10, last), order, rows=rows)) == "loaded"
+    for added in ([16], [17, 17], [16, 17], [17, 17, 18]):
+        assert "copies of other rows" in send(numbered([*range(10, 17), *added], order, rows=rows))
+    assert send(numbered(range(10, 19), order, rows=rows)) == "loaded"
+
+
+@pytest.mark.parametrize("order", ["appended", "by shop"])
+def test_added_rows_may_be_equal_by_chance(send, order):
+    for last in range(4, 8):
+        rows = ORDERS[order]([row for day in range(last) for row in sales(day)])
+        lines = (f"2024-01-0{day + 1},{shop},{fee // 300}\n" for day, shop, fee in rows)
+        assert send(f"day,shop,size\n{''.join(lines)}") == "loaded"

@@ -18,6 +18,7 @@ from dqops.files.reader.names import ROW
 from dqops.files.reader.notation import read_numbers
 from dqops.messages import Message, message
 from dqops.quality.candidates.bounded_reads import try_comparing
+from dqops.quality.candidates.copies import check_added_copies
 from dqops.quality.candidates.history_checks import find_emptied_in_sample, find_zeroed_in_sample
 from dqops.quality.candidates.row_matching import Matched, match_rows, pick, split_by_delivery, spread, subtract
 from dqops.quality.candidates.stored_rows import StoredTable, rank_by_variety
@@ -120,12 +121,18 @@ class _Growth:
     checks: Checks
 
     def check(self, names: Mapping[str, str]) -> list[Message]:
+        copies: list[Message] = []  # the last reason to give, as rows that have lost their amounts are equal too
         for added, bottom, kept in self._find_ends(names):
             reasons, is_all = self._check_end(kept, added, bottom=bottom)
-            if reasons or is_all:
+            if reasons:
                 return reasons
-        matched = None if self._has_same_ends(names) else match_rows(self.tx, self.before, self.after, names)
-        return self._check_matched(matched) if matched else []
+            copies = copies or self._check_copies_at_end(kept, added, bottom=bottom)
+            if is_all:
+                return copies
+        if self._has_same_ends(names) or not (matched := match_rows(self.tx, self.before, self.after, names)):
+            return copies
+        old, new = matched.old, [*matched.old, *matched.added]
+        return self._check_matched(matched) or copies or self._check_copies(old, new, len(matched.added))
 
     @property
     def _growth(self) -> int:
@@ -199,6 +206,22 @@ class _Growth:
             return split_stretches(rows, deliveries * earlier / count, newest_first=True)
 
         return _check_stretches(compare, split_stretches(added, deliveries, newest_first=True), split_old), True
+
+    def _check_copies_at_end(self, names: Mapping[str, str], count: int, *, bottom: bool) -> list[Message]:
+        """Look for copies among the added rows and as many old ones, unless one usual delivery of new rows came."""
+        last = self.before.read_end(self.tx, names.values(), MATCHED_ROWS, bottom=bottom)
+        if self._is_one_delivery(count) and last != self.after.read_end(self.tx, names, MATCHED_ROWS, bottom=bottom):
+            return []
+        count, by = min(count, MAX_SKIPPED // 2), rank_by_variety(last)[:2]
+        rows = min(count + max(count, END_ROWS), self.after.rows)
+        new = self._sample_end(self.after, names, rows, by, bottom=bottom)
+        if len(new) - len(set(new)) < MIN_ROWS:
+            return []
+        old = self._sample_end(self.before, names.values(), min(rows, self.before.rows), by, bottom=bottom)
+        return self._check_copies(old, new, len(new) * count // rows)
+
+    def _check_copies(self, old: Sequence[Row], new: Sequence[Row], added: int) -> list[Message]:
+        return check_added_copies(old, new, added) if self.checks.volume.enabled else []
 
     def _sample_end(
         self, table: StoredTable, names: Iterable[str], count: int, by: Iterable[int], *, bottom: bool

@@ -1,4 +1,4 @@
-"""Tell whether most rows of a table are there equally often, as when a load is repeated."""
+"""Tell whether a load was repeated: most rows of a table are there equally often, or many added ones are copies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from dqops.messages import Message, message
 from dqops.quality.candidates.bounded_reads import within_limit
 from dqops.quality.candidates.stored_rows import StoredTable, rank_by_variety, slice_by
 from dqops.quality.monitors.derived import MIN_ROWS
+from dqops.quality.profile.sample import Row
 from dqops.sql.names import Relation, identifiers
 
 SQL = queries("quality/candidates/copies")
@@ -21,6 +22,8 @@ GROUPED_ROWS = 20_000  # of a larger table, only the rows with certain hashes ar
 SAMPLE_ROWS = 200
 COPIED_SHARE = 0.6  # of the rows. Where rows are equal by chance, under 40% have any one number of copies
 DISTINCT_SHARE = 0.75  # of the earlier rows; a table with fewer different ones had repeats already
+ADDED_COPIES = 0.1  # of the added rows: one repeated day among several
+STRAY_COPIES = 0.002  # of the old rows; with more, rows are equal by chance
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,14 @@ def check_copies(tx: Tx, table: Relation, rows: int, before: int) -> list[Messag
     if copies.times == 1 or copies.different_share * rows < DISTINCT_SHARE * before:
         return []
     return [message("holds.copied", before=before, rows=rows, copies=copies.times)]
+
+
+def check_added_copies(old: Sequence[Row], new: Sequence[Row], added: int) -> list[Message]:
+    """Return a reason if rows repeat in the new sample, of which so many were added, and did not in the old one."""
+    before, now = (len(rows) - len(set(rows)) for rows in (old, new))
+    if before > STRAY_COPIES * len(old) or now - before < max(MIN_ROWS, ADDED_COPIES * added):
+        return []
+    return [message("holds.added_rows_copied")]
 
 
 def count_copies(tx: Tx, table: Relation, rows: int) -> Copies:

@@ -68,9 +68,7 @@ class StoredTable:
         near = self._near_end(within, bottom=bottom, margin=1)
         best = f"select {self._place} as place from {table} where {near} and {shared} > {len(by) // 2}"
         outside = f"select count(*) from {table} where {near} and {self._place} {'>' if bottom else '<'} best.place"
-        return scalar(
-            tx, f"select coalesce((select ({outside}) from ({best} order by {shared} desc limit 1) as best), 0)"
-        )
+        return int(scalar(tx, f"select (select ({outside}) from ({best} order by {shared} desc limit 1) as best)") or 0)
 
     def read_slice(self, tx: Tx, names: Sequence[str], condition: str, *, further: float = 1) -> list[Row]:
         """Read the searched rows that meet a condition of `slice_by`."""
