@@ -32,7 +32,7 @@ def test_each_kind_of_incomplete_file_is_held_and_a_return_to_the_live_bytes_cle
     later = sales(210, 1)
     for content, said in [
         (sales(20, 2), "rows fell to 20"),
-        (later[:-2], "no line end"),
+        (later[:-2], "and this one does not"),
         (later[:-8], "middle of row 211"),
         (good[: good.index("\n180,") + 1], "only the beginning"),
         (
@@ -155,7 +155,7 @@ def test_a_new_member_needs_the_line_end_that_its_siblings_have(project, month, 
     month(1, 300)
     month(2, 280, "held", "--no-persist", cut=-2)
     for _ in range(2):
-        assert "no line end" in month(2, 280, "held", cut=-2)["reason"]
+        assert "and this one does not" in month(2, 280, "held", cut=-2)["reason"]
     assert live("shop::m_02") == []
     month(2, 300)
     project.json("hold", "publish", month(3, 300, "held", cut=-1)["hold"])
