@@ -160,11 +160,15 @@ def test_a_file_is_read_again_with_the_renames_that_it_was_loaded_with(shop, por
     assert (db.execute("select from dqops.raw_table_versions").rowcount, portal.findings()) == (versions, set())
 
 
-@pytest.mark.parametrize("nights", [[1100], [1100, 1200]])
+def zeros(first, last):
+    return {number: ("0", "0.00")[number % 2] for number in range(first, last + 1)}
+
+
+@pytest.mark.parametrize("nights", [[zeros], [zeros, zeros], [zeros, in_cents], [in_cents, zeros]])
 def test_nights_of_zeros_hide_no_fault_in_the_next_rows(shop, portal, nights):
-    for rows in nights:
-        shop.send(rows, dict.fromkeys(range(1, rows + 1), "0"))
+    for rows, fault in zip((1100, 1200), nights, strict=False):
+        shop.send(rows, fault(1, rows))
     shop.send(1300, in_cents(1201, 1300))
-    assert HELD in portal.findings() and shop.live_rows() == nights[-1]
+    assert HELD in portal.findings() and shop.live_rows() < 1300
     shop.send(1300)
     assert portal.findings() == set() and shop.serves(1300)

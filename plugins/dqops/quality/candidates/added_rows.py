@@ -7,10 +7,9 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from statistics import median
-from typing import Self
 
 from dqops.core.database import Tx
 from dqops.core.own_columns import PART, PART_ROW
@@ -61,18 +60,22 @@ class Baseline:
     """The versions that were served before it, the latest first."""
     step: int = 0
     """The rows that a delivery usually adds, if that is known."""
+    steps_back: int = 0
+
+    @property
+    def can_step_back(self) -> bool:
+        return bool(self.earlier) and self.steps_back < MAX_LATER
 
     @property
     def previous(self) -> Delivered | None:
         """The last smaller version before it, which shows what its newest rows are."""
         return next((each for each in self.earlier if each[1] < self.rows), None)
 
-    def step_back(self) -> Self:
+    def step_back(self) -> "Baseline":
         """Return the version before it as a baseline."""
         (relation, rows), *earlier = self.earlier
-        return replace(
-            self, relation=relation, rows=rows, later=[(self.relation, self.rows), *self.later], earlier=earlier
-        )
+        later = [(self.relation, self.rows), *self.later]
+        return Baseline(relation, rows, later, (), earlier, self.step, self.steps_back + 1)
 
 
 def check_added_rows(
@@ -87,8 +90,8 @@ def check_added_rows(
         names = pair_columns(after, before, baseline.wrong_columns, renames or {})
         if not (names and before.pages and after.pages):
             return []
-        growth = _Growth(tx, baseline, before, after, checks)
-        if (reasons := growth.check(names)) or not (baseline.earlier and growth.has_regained_values(names)):
+        growth = _Growth(tx, baseline, before, after, checks, names)
+        if (reasons := growth.check()) or not (baseline.can_step_back and growth.hides_amounts()):
             return reasons
         return check_added_rows(tx, baseline.step_back(), new, rows, checks, renames)
 
@@ -119,8 +122,11 @@ class _Growth:
     before: StoredTable
     after: StoredTable
     checks: Checks
+    paired: Mapping[str, str]
+    """The `names` of all the columns that can be compared."""
 
-    def check(self, names: Mapping[str, str]) -> list[Message]:
+    def check(self) -> list[Message]:
+        names = self.paired
         copies: list[Message] = []  # the last reason to give, as rows that have lost their amounts are equal too
         for added, bottom, kept in self._find_ends(names):
             reasons, is_all = self._check_end(kept, added, bottom=bottom)
@@ -129,7 +135,8 @@ class _Growth:
             copies = copies or self._check_copies_at_end(kept, added, bottom=bottom)
             if is_all:
                 return copies
-        if self._has_same_ends(names) or not (matched := match_rows(self.tx, self.before, self.after, names)):
+        is_only_corrected = self._growth < MIN_ROWS and self._ends[0] == self._ends[1]
+        if is_only_corrected or not (matched := match_rows(self.tx, self.before, self.after, names)):
             return copies
         old, new = matched.old, [*matched.old, *matched.added]
         return self._check_matched(matched) or copies or self._check_copies(old, new, len(matched.added))
@@ -150,19 +157,24 @@ class _Growth:
             if has_rolled and (kept := self._find_kept_at_end(names, added, bottom=bottom)):
                 yield added, bottom, kept
 
-    def _has_same_ends(self, names: Mapping[str, str]) -> bool:
-        """Whether it has not grown, and begins and ends as before, as a file does that was only corrected."""
-        if self._growth >= MIN_ROWS:
-            return False
-        old = self.before.read_ends(self.tx, names.values(), MATCHED_ROWS)
-        return old == self.after.read_ends(self.tx, names, MATCHED_ROWS)
+    @cached_property
+    def _ends(self) -> tuple[list[Row], list[Row]]:
+        """The first and the last rows of the baseline, and those of the version."""
+        old = self.before.read_ends(self.tx, self.paired.values(), MATCHED_ROWS)
+        return old, self.after.read_ends(self.tx, self.paired, MATCHED_ROWS)
 
-    def has_regained_values(self, names: Mapping[str, str]) -> bool:
-        """Whether a column had one value throughout, such as 0, so that only an earlier version shows its unit."""
-        old = self.before.read_ends(self.tx, names.values(), MATCHED_ROWS)
-        flat = [name for name, cells in zip(names, zip(*old, strict=True), strict=False) if len(set(cells)) == 1]
-        new = self.after.read_ends(self.tx, flat, MATCHED_ROWS) if flat else []
-        return any(len(set(cells)) >= MIN_DISTINCT for cells in zip(*new, strict=True))
+    def hides_amounts(self) -> bool:
+        """Whether only an earlier version can show a column's amounts, as the baseline has one throughout, such as 0.
+
+        A version that was stepped back to may itself be wrong, and then it has none of the candidate's.
+        """
+        old, new = self._ends
+        for position in range(len(self.paired)):
+            before, after = set(_sizes(old, position)), set(_sizes(new, position))
+            is_wrong = self.baseline.steps_back > 0 and 10 * len(before & after) < len(after)
+            if len(after) >= MIN_DISTINCT and (len(before) <= 1 or is_wrong):
+                return True
+        return False
 
     def _find_kept_at_end(self, names: Mapping[str, str], added: int, *, bottom: bool) -> Mapping[str, str]:
         """Return the columns that keep their values if so many rows came at this end, or none unless most do."""

@@ -46,13 +46,17 @@ class Matched:
 
 def match_rows(tx: Tx, before: StoredTable, after: StoredTable, names: Mapping[str, str]) -> Matched | None:
     """Match a version's rows with the earlier ones, or return None if it has not kept most."""
+    has_grown = after.rows - before.rows >= MIN_ROWS
+    if not has_grown and after.rows > SEARCHED_ROWS:
+        return None
     # A table that is not searched whole can be matched only if it keeps its order, and then its first rows tell.
     top = SEARCHED_ROWS if after.rows <= SEARCHED_ROWS else SEARCHED_ROWS // 10
     sample = before.read_spread(tx, names.values(), SAMPLE_ROWS, top=top // 2)
     if len(sample) < MIN_ROWS:
         return None
     probes, varied, columns = sample[:PROBES], rank_by_variety(sample), list(names)
-    kept = _find_kept_columns(probes, after.read_similar(tx, columns, probes, varied[:SEARCHED_COLUMNS], top=top))
+    similar = after.read_similar(tx, columns, probes, varied[:SEARCHED_COLUMNS], top=top, in_most=not has_grown)
+    kept = _find_kept_columns(probes, similar)
     if 2 * len({pick(row, kept) for row in sample}) <= len(sample):  # so few columns would match by chance
         return None
     names = {columns[at]: names[columns[at]] for at in kept}
@@ -65,8 +69,7 @@ def match_rows(tx: Tx, before: StoredTable, after: StoredTable, names: Mapping[s
     updated = subtract(old if after.rows <= SEARCHED_ROWS else old[: len(new) - len(added)], new, key)
     if updated and (unchanged := _find_kept_columns(spread(updated, PROBES), added)):
         rest = subtract(added, updated, unchanged)
-        has_grown = after.rows - before.rows >= MIN_ROWS and len(rest) >= MIN_ROWS
-        is_key = has_grown and len({pick(row, unchanged) for row in updated}) == len(updated)
+        is_key = has_grown and len(rest) >= MIN_ROWS and len({pick(row, unchanged) for row in updated}) == len(updated)
         if is_key or 2 * len({pick(row, unchanged) for row in old}) > len(old):
             key, added = unchanged, rest
     is_growth = len(added) <= 2 * len(new) * (1 - before.rows / after.rows)

@@ -32,7 +32,9 @@ class StoredTable:
     def read_end(self, tx: Tx, names: Iterable[str], count: int, *, bottom: bool, skip: int = 0) -> list[Row]:
         """Read the rows at the top or the bottom, the outermost first."""
         near = self._near_end(skip + count, bottom=bottom)
-        return self.read(tx, names, f"where {near} {self._outermost_first(bottom=bottom)} offset {skip} limit {count}")
+        return self.read(
+            tx, names, f"where {near} order by {self._outermost_first(bottom=bottom)} offset {skip} limit {count}"
+        )
 
     def read_ends(self, tx: Tx, names: Collection[str], count: int) -> list[Row]:
         return [row for bottom in (False, True) for row in self.read_end(tx, names, count, bottom=bottom)]
@@ -41,8 +43,10 @@ class StoredTable:
         self, tx: Tx, names: Iterable[str], count: int, one_in: int, by: Iterable[str], *, bottom: bool
     ) -> list[Row]:
         """Read a `slice_by` of about so many rows at the top or the bottom, the outermost first."""
-        condition = f"{self._near_end(count, bottom=bottom)} and {slice_by(by, one_in)}"
-        return self.read(tx, names, f"where {condition} {self._outermost_first(bottom=bottom)} limit {count // one_in}")
+        condition = f"{self._near_end(count, bottom=bottom, margin=1.2)} and {slice_by(by, one_in)}"
+        return self.read(
+            tx, names, f"where {condition} order by {self._outermost_first(bottom=bottom)} limit {count // one_in}"
+        )
 
     def read_spread(self, tx: Tx, names: Iterable[str], count: int, *, top: int) -> list[Row]:
         """Read rows from all over so many of the first, in no order."""
@@ -52,12 +56,13 @@ class StoredTable:
         return self.read(tx, names, f"{sample} where stored.ctid < '({pages},0)' {order} limit {count}")
 
     def read_similar(
-        self, tx: Tx, names: Sequence[str], rows: Sequence[Row], by: Iterable[int], *, top: int
+        self, tx: Tx, names: Sequence[str], rows: Sequence[Row], by: Sequence[int], *, top: int, in_most: bool
     ) -> list[Row]:
         """Read those of the first rows that share the most values with these, in the columns at these positions."""
         shared = _count_shared(names, rows, by)
         near = f"stored.ctid < '({self._count_pages(top)},0)'"
-        return self.read(tx, names, f"where {near} and {shared} > 0 order by {shared} desc limit {_fit(names) // 2}")
+        condition = _shares_most(names, rows, by) if in_most else f"{shared} > 0"
+        return self.read(tx, names, f"where {near} and {condition} order by {shared} desc limit {_fit(names) // 2}")
 
     def find_depth(self, tx: Tx, names: Sequence[str], rows: Sequence[Row], within: int, *, bottom: bool) -> int:
         """Count the rows between an end and the one most like the first of these. It is 0 if none is much like it."""
@@ -66,9 +71,10 @@ class StoredTable:
             return 0
         shared, table = _count_shared(names, rows[:1], by), f"{self.relation.sql} as stored"
         near = self._near_end(within, bottom=bottom, margin=1)
-        best = f"select {self._place} as place from {table} where {near} and {shared} > {len(by) // 2}"
+        best = f"select {self._place} as place from {table} where {near} and {_shares_most(names, rows[:1], by)}"
         outside = f"select count(*) from {table} where {near} and {self._place} {'>' if bottom else '<'} best.place"
-        return int(scalar(tx, f"select (select ({outside}) from ({best} order by {shared} desc limit 1) as best)") or 0)
+        order = f"order by {shared} desc, {self._outermost_first(bottom=bottom)} limit 1"
+        return int(scalar(tx, f"select (select ({outside}) from ({best} {order}) as best)") or 0)
 
     def read_slice(self, tx: Tx, names: Sequence[str], condition: str, *, further: float = 1) -> list[Row]:
         """Read the searched rows that meet a condition of `slice_by`."""
@@ -84,11 +90,11 @@ class StoredTable:
         return f"stored.{ROW if any(column.name == ROW for column in self.columns) else 'ctid'}"
 
     def _outermost_first(self, *, bottom: bool) -> str:
-        return f"order by {self._place} {'desc' if bottom else 'asc'}"
+        return f"{self._place} {'desc' if bottom else 'asc'}"
 
-    def _near_end(self, rows: int, *, bottom: bool, margin: int = 2) -> str:
+    def _near_end(self, rows: int, *, bottom: bool, margin: float = 2) -> str:
         pages = self.pages or 0
-        span = margin * rows * pages // self.rows + SPARE_PAGES
+        span = int(margin * rows) * pages // self.rows + SPARE_PAGES
         return f"stored.ctid >= '({max(pages - span, 0)},0)'" if bottom else f"stored.ctid < '({span},0)'"
 
     def _count_pages(self, rows: int) -> int:
@@ -109,6 +115,12 @@ def rank_by_variety(rows: Sequence[Row]) -> list[int]:
 
 def _count_shared(names: Sequence[str], rows: Sequence[Row], by: Iterable[int]) -> str:
     return " + ".join(f"({_is_among(names[at], [row[at] or '' for row in rows])})::int" for at in by)
+
+
+def _shares_most(names: Sequence[str], rows: Sequence[Row], by: Sequence[int]) -> str:
+    """Return a condition that half of the columns, the most varied, are enough to fail. It is faster so."""
+    is_possible = f"{_count_shared(names, rows, by[: (len(by) + 1) // 2])} > 0"
+    return f"case when {is_possible} then {_count_shared(names, rows, by)} > {len(by) // 2} end"
 
 
 def _is_among(name: str, cells: Sequence[str]) -> str:
