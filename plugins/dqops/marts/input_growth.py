@@ -8,7 +8,9 @@ from collections.abc import Collection
 from dqops.core.database import Tx, scalar
 from dqops.marts.looks import Look
 from dqops.messages import Message
-from dqops.quality.candidates.added_rows import END_ROWS, Baseline, check_added_rows
+from dqops.quality.candidates.added_faults import END_ROWS
+from dqops.quality.candidates.added_rows import check_added_rows
+from dqops.quality.candidates.baseline import Baseline
 from dqops.quality.candidates.bounded_reads import within_limit
 from dqops.quality.monitors.derived import MIN_ROWS
 from dqops.settings import Checks

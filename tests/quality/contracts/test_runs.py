@@ -295,7 +295,7 @@ def test_a_failed_interval_stays_open_until_its_own_rows_pass(project, ctx, db, 
     assert rows(db, OPEN) == [("contract_check",), ("contract_review",)]
     [failing] = reviews.run_results(ctx, 4)
     assert [row.at for row in db.execute(failing.query)] == [NOON - HOUR / 2]
-    assert "(2026-03-10 11:00 to 2026-03-10 12:00)" in project.cli("findings").output.replace("\n", " ")
+    assert "(2026-03-10 11:00 to 2026-03-10 12:00)" in str(project.json("findings"))
     db.execute("update events set n = 1")
     dispatch(ctx, NOON + 4 * HOUR)
     assert (rows(db, OPEN), reviews.list_reviews(ctx)) == ([], [])

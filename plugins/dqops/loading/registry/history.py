@@ -14,7 +14,7 @@ import psycopg
 from dqops.core.database import Tx, fetch, jsonb, reason_of, scalar, set_local
 from dqops.core.queries import queries
 from dqops.messages.errors import DqopsError
-from dqops.quality.candidates.added_rows import Baseline, Delivered
+from dqops.quality.candidates.baseline import Baseline, Delivered
 from dqops.quality.candidates.history_checks import HISTORY, Delivery
 from dqops.quality.candidates.sibling_sizes import SiblingFile
 from dqops.quality.monitors.baseline import RECENT

@@ -3,9 +3,8 @@
 Most files grow or roll on at one end, and then only their ends are read. The others are matched by their values.
 """
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import pairwise
@@ -14,68 +13,37 @@ from statistics import median
 from dqops.core.database import Tx
 from dqops.core.own_columns import PART, PART_ROW
 from dqops.files.reader.names import ROW
-from dqops.files.reader.notation import read_numbers
-from dqops.messages import Message, message
+from dqops.messages import Message
+from dqops.quality.candidates.added_faults import (
+    END_ROWS,
+    Compare,
+    Jumps,
+    check_stretches,
+    compare_rows,
+    jumps_at_start,
+    list_sizes,
+    profile_columns,
+    starts_anew,
+)
+from dqops.quality.candidates.baseline import MAX_LATER, Baseline, Delivered
 from dqops.quality.candidates.bounded_reads import try_comparing
 from dqops.quality.candidates.copies import check_added_copies
-from dqops.quality.candidates.history_checks import find_emptied_in_sample, find_zeroed_in_sample
 from dqops.quality.candidates.row_matching import Matched, match_rows, pick, split_by_delivery, spread, subtract
 from dqops.quality.candidates.stored_rows import StoredTable, rank_by_variety
 from dqops.quality.candidates.stretches import split_stretches
-from dqops.quality.candidates.units import MIN_DISTINCT, deciles_of, find_unit_change
+from dqops.quality.candidates.units import MIN_DISTINCT
 from dqops.quality.monitors.derived import MIN_ROWS
-from dqops.quality.profile.model import ColumnProfile, Profile
-from dqops.quality.profile.sample import MAX_CELLS, Row, profile_rows
+from dqops.quality.profile.sample import MAX_CELLS, Row
 from dqops.settings import Checks
 from dqops.sql.catalog import locate
 from dqops.sql.names import Relation
 
-END_ROWS = 500
 MATCHED_ROWS = 20  # at the end that stays, of which most must be the same in both versions
 MAX_SKIPPED = 200_000  # rows from the end; to reach a delivery that lies deeper would take too long
-MAX_LATER = 7  # versions that are read to tell which of them added a row
 STRAY_SHARE = 0.1  # of the rows at an end; if more of them are old, the added ones stand among the others
 CATCHING_UP = 1.5  # usual deliveries, or more, have come in one
 SAMPLED_ROWS = 5000  # from all over the added rows, to be split into stretches
 LOOK_BACK = 8  # times as many old rows show what a stretch may be like: over a week, if a day was added
-NEXT_ID = 1.1  # times the last id or running total, at most, is the next
-# In powers of ten. They are wider than between siblings, as the rows may be few and there must also be a jump.
-TENFOLD_TOLERANCE, LARGER_TOLERANCE = 0.1, 0.5
-
-Delivered = tuple[Relation, int]  # a version's table, and its rows
-Jumps = Callable[[Sequence[float], Sequence[float], int], bool]
-Compare = Callable[[Sequence[Row]], list[Message]]
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """An earlier table, whose rows the candidate may have added to."""
-
-    relation: Relation
-    rows: int
-    later: Sequence[Delivered] = ()
-    """The deliveries since, oldest first. What each added is checked apart, or good rows would hide the bad ones."""
-    wrong_columns: Collection[str] = ()
-    earlier: Sequence[Delivered] = ()
-    """The versions that were served before it, the latest first."""
-    step: int = 0
-    """The rows that a delivery usually adds, if that is known."""
-    steps_back: int = 0
-
-    @property
-    def can_step_back(self) -> bool:
-        return bool(self.earlier) and self.steps_back < MAX_LATER
-
-    @property
-    def previous(self) -> Delivered | None:
-        """The last smaller version before it, which shows what its newest rows are."""
-        return next((each for each in self.earlier if each[1] < self.rows), None)
-
-    def step_back(self) -> "Baseline":
-        """Return the version before it as a baseline."""
-        (relation, rows), *earlier = self.earlier
-        later = [(self.relation, self.rows), *self.later]
-        return Baseline(relation, rows, later, (), earlier, self.step, self.steps_back + 1)
 
 
 def check_added_rows(
@@ -170,7 +138,7 @@ class _Growth:
         """
         old, new = self._ends
         for position in range(len(self.paired)):
-            before, after = set(_sizes(old, position)), set(_sizes(new, position))
+            before, after = set(list_sizes(old, position)), set(list_sizes(new, position))
             is_wrong = self.baseline.steps_back > 0 and 10 * len(before & after) < len(after)
             if len(after) >= MIN_DISTINCT and (len(before) <= 1 or is_wrong):
                 return True
@@ -200,7 +168,7 @@ class _Growth:
         ]
         if len(old) < MIN_ROWS or (old_share := _share_among(stretches[0], old)) > 0.5:
             return [], False
-        compare = self._prepare(names, old, old[:MIN_ROWS], _jumps)
+        compare = self._prepare(names, old, old[:MIN_ROWS], jumps_at_start)
         if reasons := next(filter(None, map(compare, stretches)), None):
             return reasons, True
         is_sorted = any(_is_sorted_by(old, stretches[0], position) for position in range(len(names)))
@@ -217,7 +185,7 @@ class _Growth:
             rows = self._sample_end(self.before, names.values(), earlier, by, bottom=bottom)
             return split_stretches(rows, deliveries * earlier / count, newest_first=True)
 
-        return _check_stretches(compare, split_stretches(added, deliveries, newest_first=True), split_old), True
+        return check_stretches(compare, split_stretches(added, deliveries, newest_first=True), split_old), True
 
     def _check_copies_at_end(self, names: Mapping[str, str], count: int, *, bottom: bool) -> list[Message]:
         """Look for copies among the added rows and as many old ones, unless one usual delivery of new rows came."""
@@ -279,7 +247,7 @@ class _Growth:
                 newest = spread(split_by_part(names, read_newest())[part], END_ROWS)
                 usual = newest if len(newest) >= MIN_ROWS else old
                 unsettled = newest or spread(matched.updated, END_ROWS) or old
-            return self._prepare(names, usual, unsettled, _starts_anew)
+            return self._prepare(names, usual, unsettled, starts_anew)
 
         def compare(rows: Sequence[Row]) -> list[Message]:
             for part, added in split_by_part(names, rows).items():
@@ -290,7 +258,7 @@ class _Growth:
         delivered = split_by_delivery(self.tx, matched, self._locate(self.baseline.later[:MAX_LATER]))
         if reasons := next(filter(None, map(compare, delivered)), None):
             return reasons
-        return _check_stretches(compare, split_stretches(matched.added, deliveries, newest_first=False), split_old)
+        return check_stretches(compare, split_stretches(matched.added, deliveries, newest_first=False), split_old)
 
     def _locate(self, versions: Sequence[Delivered | None]) -> list[StoredTable]:
         """Describe those of the versions that still have a table of their own."""
@@ -301,52 +269,8 @@ class _Growth:
     def _prepare(self, names: Mapping[str, str], old: Sequence[Row], newest: Sequence[Row], jumps: Jumps) -> Compare:
         """Profile the old rows once, to compare any number of added ones with them."""
         columns = [replace(each, name=names[each.name]) for each in self.after.columns if each.name in names]
-        return partial(self._compare, columns, old, [profile_columns(columns, each) for each in (old, newest)], jumps)
-
-    def _compare(
-        self,
-        columns: Sequence[ColumnProfile],
-        old: Sequence[Row],
-        usual: Sequence[Profile],
-        jumps: Jumps,
-        added: Sequence[Row],
-    ) -> list[Message]:
-        if min(len(old), len(added := spread(added, END_ROWS))) < MIN_ROWS:
-            return []
-        now = profile_columns(columns, added)
-        reasons = list(_compare_units(usual[0], now, old, added, jumps))
-        # A column that is filled in later, such as a delivery date, was empty in the baseline's newest rows too.
-        if self.checks.null_share.enabled:
-            if emptied := find_emptied_in_sample(now, usual):
-                reasons.append(message("holds.added_rows_emptied", columns=emptied))
-            if zeroed := find_zeroed_in_sample(now, usual):
-                reasons.append(message("holds.added_rows_zeroed", columns=zeroed))
-        return reasons
-
-
-def _check_stretches(
-    compare: Compare, stretches: Sequence[Sequence[Row]], split_old: Callable[[], Sequence[Sequence[Row]]]
-) -> list[Message]:
-    """Return the faults of the stretches, but for those that old ones have too, as each Sunday may."""
-    reasons = [reason for rows in stretches for reason in compare(rows)]
-    known = (
-        {fault for rows in split_old() for each in compare(rows) for fault in _list_faults(each)} if reasons else set()
-    )
-    unusual = []
-    for reason in reasons:
-        if not known.issuperset(faults := _list_faults(reason)):
-            unusual.append(reason)
-            known.update(faults)
-    return unusual
-
-
-def _list_faults(reason: Message) -> list[tuple[str, str, object]]:
-    params = reason.params
-    return [(reason.code, column, params.get("factor")) for column in params.get("columns") or [params["column"]]]
-
-
-def profile_columns(columns: Sequence[ColumnProfile], rows: Sequence[Row]) -> Profile:
-    return profile_rows(Profile("", "", tuple(columns), "none", len(rows)), rows)
+        usual = [profile_columns(columns, each) for each in (old, newest)]
+        return partial(compare_rows, self.checks, columns, old, usual, jumps)
 
 
 def split_by_part(names: Collection[str], rows: Sequence[Row]) -> dict[Row, list[Row]]:
@@ -380,40 +304,7 @@ def _share_among(rows: Sequence[Row], others: Sequence[Row]) -> float:
 
 def _is_sorted_by(old: Sequence[Row], added: Sequence[Row], position: int) -> bool:
     """Whether the added rows may be at the end only for the size of their numbers, and beside untypical old ones."""
-    if len(set(after := _sizes(added, position))) < MIN_DISTINCT or not (before := _sizes(old, position)):
+    if len(set(after := list_sizes(added, position))) < MIN_DISTINCT or not (before := list_sizes(old, position)):
         return False
     sizes = [*after, *before]
     return sorted(sizes) in (sizes, sizes[::-1]) and not 0.5 < median(after) / median(before) < 2
-
-
-def _compare_units(
-    usual: Profile, now: Profile, old: Sequence[Row], added: Sequence[Row], jumps: Jumps
-) -> Iterator[Message]:
-    for position, (was, column) in enumerate(zip(usual.columns, now.columns, strict=True)):
-        before, after = deciles_of(was), deciles_of(column)
-        if not (power := find_unit_change(before, after, TENFOLD_TOLERANCE, LARGER_TOLERANCE)):
-            continue
-        is_heavy_tail = before[1] <= median(after) <= before[-2] and after[1] <= median(before) <= after[-2]
-        if not is_heavy_tail and jumps(_sizes(old, position), _sizes(added, position), power):
-            yield message("holds.added_rows_rescaled", column=column.name, factor=f"{10.0**power:g}")
-
-
-def _jumps(old: Sequence[float], added: Sequence[float], power: int) -> bool:
-    """Whether the numbers jump where the added rows begin. Ids and running totals go on from where they were."""
-    if not (old and added):
-        return False
-    is_running = all(list(each) == sorted(each, reverse=True) for each in (old, added))
-    near = 1 if is_running else MIN_ROWS
-    return math.log10(median(added[-near:]) / median(old[:near])) / power > 0.5
-
-
-def _starts_anew(old: Sequence[float], added: Sequence[float], _power: int) -> bool:
-    """Tell as much as `_jumps` can of rows that are in no order."""
-    return bool(old and added) and not max(old) <= min(added) <= NEXT_ID * max(old)
-
-
-def _sizes(rows: Sequence[Row], position: int) -> list[float]:
-    """Return the sizes of a column's numbers, in the order of the rows and without the zeros."""
-    cells = [cell for row in rows if (cell := row[position])]
-    numbers = read_numbers(dict.fromkeys(cells))
-    return [abs(numbers[cell]) for cell in cells if numbers.get(cell)]

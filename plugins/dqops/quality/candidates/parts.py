@@ -7,7 +7,9 @@ from dqops.core.database import Tx
 from dqops.core.own_columns import PART
 from dqops.files.reader.names import ROW
 from dqops.messages import Message, message
-from dqops.quality.candidates.added_rows import Baseline, pair_columns, profile_columns, split_by_part
+from dqops.quality.candidates.added_faults import profile_columns
+from dqops.quality.candidates.added_rows import pair_columns, split_by_part
+from dqops.quality.candidates.baseline import Baseline
 from dqops.quality.candidates.bounded_reads import try_comparing
 from dqops.quality.candidates.history_checks import find_zeroed_in_sample
 from dqops.quality.candidates.stored_rows import StoredTable

@@ -63,6 +63,7 @@ def _clean_bucket(row: Any, columns: Collection[str], *, can_measure_again: bool
         return segment not in columns and not (column in columns and (can_measure_again or kind in KINDS_WITH_VALUES))
 
     is_judged = row.details["is_judged"] and all(is_kept(oddity) or oddity[-1] for oddity in row.oddities)
-    details = row.details | {"settled": list(filter(is_kept, row.details["settled"])), "is_judged": is_judged}
+    values = {name: list(filter(is_kept, row.details[name])) for name in ("settled", "unsettled")}
+    details = row.details | values | {"is_judged": is_judged}
     lists = {name: jsonb(list(filter(is_kept, getattr(row, name)))) for name in ("readings", "bands", "oddities")}
     return lists | {"details": jsonb(details), "resource": row.resource_id, "bucket": row.bucket}

@@ -153,7 +153,7 @@ def _to_bucket(row: Any) -> Bucket:
         [Arrival(*each) for each in details["arrivals"]],
         {Metric(*metric): value for metric, value in details["settled"]},
         details["condition"],
-        {Metric(*metric): value for metric, value in details.get("unsettled", ())},
+        {Metric(*metric): value for metric, value in details["unsettled"]},
     )
 
 
