@@ -50,12 +50,13 @@ def test_whatever_a_real_model_answers_the_queue_holds_only_tried_rules(project,
 
     def dqops(*arguments):
         command = [sys.executable, "-m", "dqops", "--project", project.root, "--dsn", project.dsn, *arguments]
-        subprocess.run(command, env=environment, check=True)
+        return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     dqops("consent", "grant", "suggest", "--yes")
-    dqops("suggest", "public.staff")
+    printed = dqops("suggest", "public.staff")
     calls = db.execute("select output_tokens, error from dqops.model_calls").fetchall()
-    print(calls)
-    assert any(call.output_tokens and not call.error for call in calls)
+    assert calls and all(call.output_tokens for call in calls)
+    # A small model sometimes rambles until it is cut off, and the person must then be told.
+    assert ("no usable answer" in printed) == any(call.error for call in calls)
     project.json("suggestion", "accept", "--passing", "public.staff")
     assert {check["status"] for check in project.json("check", "public.staff")["checks"]} == {"pass"}
